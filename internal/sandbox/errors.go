@@ -1,0 +1,38 @@
+package sandbox
+
+import "fmt"
+
+// A HintError is a failure together with the user's next step. The command
+// line prints the hint on a line of its own, however deeply it is wrapped.
+type HintError struct {
+	Err  error
+	Hint string
+}
+
+func (e *HintError) Error() string { return e.Err.Error() }
+func (e *HintError) Unwrap() error { return e.Err }
+
+// WithHint attaches a next step to err.
+func WithHint(err error, hint string) error { return &HintError{Err: err, Hint: hint} }
+
+// A UsageError is a mistake in the arguments or the environment: exit 2.
+type UsageError struct{ Message string }
+
+func (e *UsageError) Error() string { return e.Message }
+
+// Usagef formats a UsageError.
+func Usagef(format string, args ...any) error {
+	return &UsageError{Message: fmt.Sprintf(format, args...)}
+}
+
+// NotFound is the error for an id that names no sandbox.
+func NotFound(id string) error {
+	return WithHint(fmt.Errorf("no running container for sandbox '%s'", id),
+		"`sandbox list` shows the sandboxes that exist, and `sandbox create` makes one")
+}
+
+// Unsupported is a provider's refusal of something that it cannot do or enforce.
+func Unsupported(provider, what string) error {
+	return WithHint(fmt.Errorf("the %s provider does not support %s", provider, what),
+		"leave that out, or use the docker provider")
+}

@@ -1,0 +1,38 @@
+package sandbox
+
+import (
+	"crypto/rand"
+	"encoding/hex"
+	"regexp"
+)
+
+// The providers' names. An id is 12 hex digits, after "<provider>-" for all
+// but Docker.
+const (
+	Docker  = "docker"
+	Local   = "local"
+	Daytona = "daytona"
+	TFY     = "tfy"
+)
+
+var idPattern = regexp.MustCompile(`^(?:(local|daytona|tfy)-)?[0-9a-f]{12}$`)
+
+// NewID returns a random id that names its provider.
+func NewID(provider string) string {
+	var random [6]byte
+	_, _ = rand.Read(random[:]) // never fails
+	if provider == Docker {
+		return hex.EncodeToString(random[:])
+	}
+	return provider + "-" + hex.EncodeToString(random[:])
+}
+
+// ProviderOf returns the provider that id names. For text that is not an id
+// it returns Docker and false.
+func ProviderOf(id string) (provider string, isID bool) {
+	match := idPattern.FindStringSubmatch(id)
+	if match == nil || match[1] == "" {
+		return Docker, match != nil
+	}
+	return match[1], true
+}

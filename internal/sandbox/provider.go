@@ -1,0 +1,59 @@
+// Package sandbox is the seam between the command line and the places where a
+// sandbox can live: the Provider interface, its requests, results and errors.
+package sandbox
+
+import (
+	"context"
+	"io"
+)
+
+// Paths that are the same in every container that holds a repository.
+const (
+	RepoDir = "/work/repo"
+	DepsDir = "/deps"
+	HomeDir = "/home/sbx"
+)
+
+// A Provider keeps sandboxes. It refuses a request that it cannot enforce, and
+// never carries out a weaker one instead.
+type Provider interface {
+	// Create makes a sandbox that is ready for Exec. When it fails or is
+	// cancelled it removes what it made, and the error names any leftover.
+	Create(ctx context.Context, req CreateRequest) (Created, error)
+
+	// Exec runs a command at most once, first starting the sandbox if it is
+	// stopped. A cancel, a timeout and an overflow are outcomes, not errors.
+	Exec(ctx context.Context, req ExecRequest) (Outcome, error)
+
+	// CopyOut writes path to w as a tar stream rooted at its last element, or
+	// at "." if it ends in "/." or is ".". A relative path starts at the
+	// repository. The stream is untrusted.
+	CopyOut(ctx context.Context, id, path string, w io.Writer) error
+
+	// Interrupt ends the execs that no process of ours on this machine is
+	// waiting for. With none running it changes nothing.
+	Interrupt(ctx context.Context, id string) (Interrupted, error)
+
+	// Destroy removes a sandbox and checks that it is gone. It outlives a
+	// cancel of ctx. An unknown id is not a failure.
+	Destroy(ctx context.Context, req DestroyRequest) (Teardown, error)
+}
+
+// A Sheller can attach our own standard streams to a shell in a sandbox.
+type Sheller interface {
+	Shell(ctx context.Context, req ShellRequest) (Outcome, error)
+}
+
+// A Stopper can stop a sandbox and start it again, files intact. Both succeed
+// when there is nothing to do.
+type Stopper interface {
+	Stop(ctx context.Context, id string) error
+	Start(ctx context.Context, req StartRequest) (notes []string, err error)
+}
+
+// A Lister can find its sandboxes without being told their ids.
+type Lister interface {
+	// List never reports a failed listing as an empty one.
+	List(ctx context.Context) ([]Entry, error)
+	Prune(ctx context.Context, req PruneRequest) (Teardown, error)
+}

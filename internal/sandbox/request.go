@@ -1,0 +1,123 @@
+package sandbox
+
+import (
+	"io"
+	"time"
+
+	"github.com/sandbox/sandbox/network"
+)
+
+// CreateRequest describes a new sandbox. The zero value of a field means that
+// the user did not ask for anything.
+type CreateRequest struct {
+	Source  string // a folder or a URL; the URL may hold a credential
+	Name    string
+	Ref     string
+	Depth   *int // commits to clone; 0 is all, nil is one
+	SSHKey  string
+	CAFile  string
+	Rebuild bool
+	Setup   string // shell text, for network.CloneThenCut
+	Settings
+
+	Snapshot   string // Daytona's name for a base
+	Unconfined bool   // the user accepts a provider with no isolation
+	Progress   Progress
+}
+
+// Settings are the choices that stay with a sandbox, so that a kept volume
+// comes back as it was. The JSON form is stored in a label.
+type Settings struct {
+	Policy  network.Policy `json:"net"`
+	Allow   []string       `json:"allow,omitempty"`
+	Limits  Limits         `json:"limits,omitzero"`
+	Image   string         `json:"image,omitempty"`
+	Builder Builder        `json:"builder,omitempty"`
+}
+
+// Limits bound a container. A zero field takes its default.
+type Limits struct {
+	Memory int64   `json:"memory,omitempty"` // bytes
+	CPUs   float64 `json:"cpus,omitempty"`
+	Pids   int     `json:"pids,omitempty"`
+}
+
+// Builder names what plans a repository's dependencies. Empty is BuilderAuto.
+type Builder string
+
+// The values of --builder.
+const (
+	BuilderAuto     Builder = "auto"
+	BuilderNixpacks Builder = "nixpacks"
+	BuilderBuiltin  Builder = "builtin"
+	BuilderNone     Builder = "none"
+)
+
+// DefaultExecTimeout is the deadline of a command that names none.
+const DefaultExecTimeout = 30 * time.Minute
+
+// ExecRequest is one command to run.
+type ExecRequest struct {
+	ID      string
+	Argv    []string
+	Env     []string  // NAME=value, with shell identifiers as names; values may be secrets
+	Workdir string    // relative to the repository unless absolute
+	Stdin   io.Reader // nil is an empty input; may block for ever
+	Stdout  io.Writer
+	Stderr  io.Writer
+	Timeout time.Duration // always positive
+	// MaxBytes is the output, both streams together, past which the command is
+	// ended as an overflow. It is positive, or dockerexec.Unlimited.
+	MaxBytes int64
+	// KillOnCancel ends only this command's processes, where the default is to
+	// stop the whole sandbox. It covers a timeout and an overflow too.
+	KillOnCancel bool
+}
+
+// ShellRequest is an interactive or piped shell on our standard streams.
+type ShellRequest struct {
+	ID       string
+	Shell    string // "sh" or "bash"
+	Terminal bool   // our stdin and stdout are a terminal
+}
+
+// StartRequest names a stopped sandbox or a kept volume.
+type StartRequest struct {
+	ID       string
+	CAFile   string
+	Progress Progress
+}
+
+// DestroyRequest names a sandbox to remove.
+type DestroyRequest struct {
+	ID         string
+	KeepVolume bool
+}
+
+// PruneRequest selects sandboxes to remove; the zero value selects all.
+type PruneRequest struct {
+	OlderThan time.Duration
+	Images    bool // also cached images that no box uses
+	DryRun    bool // report what would go, and remove nothing
+}
+
+// Progress hears how a create is going. Its zero value discards everything.
+// Text may come from the repository, so the listener makes it safe to show.
+type Progress struct {
+	OnPhase func(name string)
+	OnLine  func(line string)
+}
+
+// Phase ends the current phase and begins the next.
+func (p Progress) Phase(name string) {
+	if p.OnPhase != nil {
+		p.OnPhase(name)
+	}
+}
+
+// Line reports the latest output of the current phase.
+func (p Progress) Line(line string) {
+	if p.OnLine != nil {
+		p.OnLine(line)
+	}
+}

@@ -1,0 +1,60 @@
+package sandbox
+
+import (
+	"time"
+
+	"github.com/sandbox/sandbox/dockerexec"
+)
+
+// Created is the result of a create, in the order of its JSON keys. A provider
+// leaves empty what it has no counterpart for.
+type Created struct {
+	ID          string   `json:"id"`
+	VolumeName  string   `json:"volumeName"`
+	Image       string   `json:"image"`
+	ContainerID string   `json:"containerId"`
+	Notes       []string `json:"notes"`
+	// Warnings are notes that are owed on stderr too: a fallback, or weaker
+	// isolation than usual. The command line adds them to Notes.
+	Warnings []string `json:"-"`
+}
+
+// Outcome is how a command ended.
+type Outcome struct {
+	ExitCode  int                   // the command's own; ignored when KilledBy is set
+	KilledBy  dockerexec.KillReason // why we ended it, if we did
+	OOMKilled bool
+	// Notice says what became of a command that we ended, as one line with no
+	// program name. It closes the command's stderr.
+	Notice      string
+	DeniedHosts []string
+}
+
+// Interrupted is what a Provider's Interrupt found and did.
+type Interrupted struct {
+	Execs int
+	Notes []string // what it could not do
+}
+
+// State is the condition of an Entry.
+type State string
+
+// The states that every provider shares. A service may report others.
+const (
+	Running State = "running"
+	Stopped State = "stopped"
+	Kept    State = "kept"   // a source volume without a box
+	Leaked  State = "leaked" // parts of a sandbox that is not whole
+)
+
+// Entry is one row of a listing.
+type Entry struct {
+	ID       string    `json:"id"`
+	Name     string    `json:"name"`
+	Provider string    `json:"provider"`
+	Source   string    `json:"source"`
+	Commit   string    `json:"commit"`
+	State    State     `json:"state"`
+	Network  string    `json:"network"`
+	Created  time.Time `json:"created"`
+}
