@@ -1,0 +1,145 @@
+package proxy
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/sandbox/sandbox/network"
+)
+
+// Verdict is what became of a connection.
+type Verdict string
+
+// The verdicts. Failed is a host that a rule allows but that was not reached.
+const (
+	Allowed Verdict = "allowed"
+	Denied  Verdict = "denied"
+	Failed  Verdict = "failed"
+)
+
+const (
+	// For each verdict the log keeps its first entries for good, and its most
+	// recent ones. So a flood erases neither what went before it nor any entry
+	// of another verdict, and what follows it is still seen.
+	keepFirst  = 200
+	keepRecent = 100
+
+	maxReason = 200
+)
+
+// An Entry counts the connections to one endpoint that had one verdict.
+type Entry struct {
+	Host    string    `json:"host"`
+	Port    uint16    `json:"port"`
+	Verdict Verdict   `json:"verdict"`
+	Reason  string    `json:"reason,omitempty"` // of the last one, unless allowed
+	Count   uint64    `json:"count"`
+	First   time.Time `json:"first"`
+	Last    time.Time `json:"last"`
+	Seq     uint64    `json:"seq"` // the last one's place among all connections, from 1
+}
+
+// A Log is what the proxy has seen, in order of first appearance.
+type Log struct {
+	Entries []Entry `json:"entries"`
+	Dropped uint64  `json:"dropped"` // connections whose entries gave way to newer ones
+}
+
+// ReadLog decodes the file at LogPath. Its first line is the number of
+// connections so far, where a shell's `read` finds it; the JSON follows.
+func ReadLog(r io.Reader) (log Log, total uint64, err error) {
+	decoder := json.NewDecoder(r)
+	if err := errors.Join(decoder.Decode(&total), decoder.Decode(&log)); err != nil {
+		return Log{}, 0, fmt.Errorf("the egress log is damaged: %w", err)
+	}
+	return log, total, nil
+}
+
+// A journal keeps a Log in a file that is whole at every moment, since the
+// proxy is stopped by SIGKILL.
+type journal struct {
+	path string
+
+	mu    sync.Mutex
+	log   Log
+	total uint64
+}
+
+// openJournal goes on from the file at path, or afresh if it cannot be read.
+func openJournal(path string) (*journal, error) {
+	j := &journal{path: path}
+	if file, err := os.Open(path); err == nil {
+		j.log, j.total, _ = ReadLog(file)
+		_ = file.Close()
+	}
+	if j.log.Entries == nil {
+		j.log.Entries = []Entry{}
+	}
+	return j, j.save()
+}
+
+// record logs a connection to target; outcome is nil if it was made.
+func (j *journal) record(target network.Endpoint, outcome error) error {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.add(target, outcome)
+	return j.save()
+}
+
+func (j *journal) add(target network.Endpoint, outcome error) {
+	verdict, reason := Allowed, ""
+	if outcome != nil {
+		verdict, reason = Failed, fmt.Sprintf("%.*s", maxReason, outcome)
+	}
+	if errors.As(outcome, new(*refusal)) {
+		verdict = Denied
+	}
+	now := time.Now().UTC().Truncate(time.Second)
+	i := slices.IndexFunc(j.log.Entries, func(e Entry) bool {
+		return e.Host == target.Host && e.Port == target.Port && e.Verdict == verdict
+	})
+	if i < 0 {
+		j.makeRoom(verdict)
+		i = len(j.log.Entries)
+		j.log.Entries = append(j.log.Entries, Entry{Host: target.Host, Port: target.Port, Verdict: verdict, First: now})
+	}
+	j.total++
+	entry := &j.log.Entries[i]
+	entry.Reason, entry.Last, entry.Seq = reason, now, j.total
+	entry.Count++
+}
+
+func (j *journal) makeRoom(verdict Verdict) {
+	entries := j.log.Entries
+	var alike []int
+	for i := range entries {
+		if entries[i].Verdict == verdict {
+			alike = append(alike, i)
+		}
+	}
+	if len(alike) < keepFirst+keepRecent {
+		return
+	}
+	stalest := slices.MinFunc(alike[keepFirst:], func(a, b int) int { return cmp.Compare(entries[a].Seq, entries[b].Seq) })
+	j.log.Dropped += entries[stalest].Count
+	j.log.Entries = slices.Delete(entries, stalest, stalest+1)
+}
+
+func (j *journal) save() error {
+	body, err := json.Marshal(j.log)
+	if err != nil {
+		return err
+	}
+	next := j.path + ".next"
+	if err := os.WriteFile(next, fmt.Appendf(nil, "%d\n%s\n", j.total, body), 0o644); err != nil { //nolint:gosec // the box reads the first line
+		return err
+	}
+	return os.Rename(next, j.path)
+}

@@ -1,0 +1,83 @@
+// Package proxy is the Linux program behind the allowlist. In the sidecar it is
+// the proxy, which listens on a unix socket in a volume. In the box it is the
+// relay, which joins a loopback port to that socket.
+//
+// It is also compiled on its own from embedded source, so it imports only the
+// standard library and what network.RuleSource holds.
+package proxy
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"net"
+	"os"
+	"time"
+
+	"github.com/sandbox/sandbox/network"
+)
+
+// Where the program's parts meet. Dir is a volume that the box can only read.
+const (
+	Dir       = "/run/sandbox-egress"
+	StateDir  = Dir + "/state" // the only place that the proxy can write
+	LogPath   = StateDir + "/log"
+	RelayAddr = "127.0.0.1:3128"
+
+	socketPath = StateDir + "/socket"
+)
+
+// The program's first argument.
+const (
+	Serve = "serve" // in the sidecar; the rules follow
+	Relay = "relay" // in the box
+	Await = "await" // in the box; ends when the proxy answers through the relay
+)
+
+const awaitTimeout = 30 * time.Second
+
+// Main runs the program and returns its exit code.
+func Main(args []string) int {
+	var err error
+	switch {
+	case len(args) > 0 && args[0] == Serve:
+		err = serve(args[1:])
+	case len(args) == 1 && args[0] == Relay:
+		err = runRelay()
+	case len(args) == 1 && args[0] == Await:
+		err = await(RelayAddr, awaitTimeout)
+	default:
+		err = fmt.Errorf("want %s RULE..., %s or %s", Serve, Relay, Await)
+	}
+	if err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		return 1
+	}
+	return 0
+}
+
+func serve(texts []string) error {
+	rules, err := network.ParseRules(texts)
+	if err != nil {
+		return err
+	}
+	log, err := openJournal(LogPath)
+	if err != nil {
+		return err
+	}
+	if err := os.Remove(socketPath); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	listener, err := net.Listen("unix", socketPath)
+	if err != nil {
+		return err
+	}
+	// The relay runs as another user than the proxy.
+	if err := os.Chmod(socketPath, 0o666); err != nil { //nolint:gosec // only the box and the sidecar see this volume
+		return err
+	}
+	// The sidecar has no C library to resolve names with.
+	resolver := &net.Resolver{PreferGo: true}
+	g := &gate{rules: rules, lookup: resolver.LookupNetIP, dial: new(net.Dialer).DialContext}
+	return (&server{gate: g, journal: log, limits: defaultLimits}).serve(listener)
+}

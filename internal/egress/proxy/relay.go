@@ -1,0 +1,102 @@
+package proxy
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"runtime"
+	"sync"
+	"time"
+)
+
+const (
+	spareThreads = 6
+	retryPause   = 10 * time.Millisecond
+
+	proxyIsDown = "HTTP/1.1 503 Service Unavailable\r\nConnection: close\r\nContent-Type: text/plain\r\n\r\n" +
+		"sandbox: the allowlist proxy is not running, so nothing is let out.\nOn the host, `sandbox start` starts it again.\n"
+)
+
+func runRelay() error {
+	reserveThreads()
+	listener, err := net.Listen("tcp", RelayAddr)
+	if err != nil {
+		return err
+	}
+	relay(listener, socketPath)
+	return nil
+}
+
+// reserveThreads makes now all the threads that the relay will need. It shares
+// the box's process limit, and the Go runtime dies when it is refused a thread.
+func reserveThreads() {
+	runtime.GOMAXPROCS(1)
+	var locked sync.WaitGroup
+	locked.Add(spareThreads)
+	for range spareThreads {
+		go func() {
+			runtime.LockOSThread()
+			defer runtime.UnlockOSThread()
+			locked.Done()
+			locked.Wait()
+		}()
+	}
+	locked.Wait()
+}
+
+// relay joins each connection to the proxy's socket until listener is closed.
+// It decides nothing: a program in the box could use the socket itself.
+func relay(listener net.Listener, socket string) {
+	listener = bound(listener, defaultLimits)
+	for {
+		client, err := listener.Accept()
+		switch {
+		case errors.Is(err, net.ErrClosed):
+			return
+		case err != nil:
+			time.Sleep(retryPause)
+		default:
+			go relayOne(client, socket)
+		}
+	}
+}
+
+func relayOne(client net.Conn, socket string) {
+	defer client.Close()
+	upstream, err := net.Dial("unix", socket)
+	if err != nil {
+		_ = client.SetDeadline(time.Now().Add(defaultLimits.header))
+		_, _ = io.WriteString(client, proxyIsDown)
+		_ = closeWrite(client)
+		// Closing with the request unread would reset the connection and lose the reply.
+		_, _ = io.Copy(io.Discard, client)
+		return
+	}
+	defer upstream.Close()
+	join(client, upstream, func() error {
+		// The proxy may answer and hang up before it has read everything. Its
+		// answer is still to be delivered, so a failed write is no error here.
+		_, _ = io.Copy(upstream, client)
+		return nil
+	})
+}
+
+// await returns once the proxy answers through the relay at address.
+func await(address string, timeout time.Duration) error {
+	client := &http.Client{Timeout: timeout, Transport: &http.Transport{DisableKeepAlives: true}}
+	for deadline := time.Now().Add(timeout); ; time.Sleep(retryPause) {
+		silent := "relay"
+		if reply, err := client.Get("http://" + address); err == nil {
+			_ = reply.Body.Close()
+			if reply.StatusCode == http.StatusBadRequest { // the proxy's answer to a request with no target
+				return nil
+			}
+			silent = "proxy"
+		}
+		if time.Now().After(deadline) {
+			return fmt.Errorf("the %s did not answer within %s", silent, timeout)
+		}
+	}
+}

@@ -1,0 +1,123 @@
+package proxy
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log"
+	"net"
+	"net/http"
+	"net/http/httputil"
+	"time"
+
+	"github.com/sandbox/sandbox/network"
+)
+
+// limits bound what the box can make the proxy hold.
+type limits struct {
+	conns       int // open at once; more wait their turn
+	headerBytes int
+	header      time.Duration // to send a request's header, or to begin the next request
+	idle        time.Duration // with no byte in either direction
+}
+
+var defaultLimits = limits{conns: 256, headerBytes: 64 << 10, header: 30 * time.Second, idle: 10 * time.Minute}
+
+// A server answers CONNECT and plain HTTP proxy requests.
+type server struct {
+	gate    *gate
+	journal *journal
+	limits  limits
+}
+
+// discard silences net/http, whose complaints the box could multiply at will.
+var discard = log.New(io.Discard, "", 0)
+
+func (s *server) serve(listener net.Listener) error {
+	front := &http.Server{
+		Handler:           s,
+		MaxHeaderBytes:    s.limits.headerBytes,
+		ReadHeaderTimeout: s.limits.header,
+		IdleTimeout:       s.limits.header,
+		ErrorLog:          discard,
+	}
+	return front.Serve(bound(listener, s.limits))
+}
+
+// ServeHTTP gives each request a connection of its own, and so its own check
+// and its own record.
+func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	target, err := targetOf(r)
+	if err != nil {
+		http.Error(w, "sandbox: bad proxy request: "+err.Error(), http.StatusBadRequest)
+		return
+	}
+	// net/http cancels a request whose sender has merely finished writing.
+	ctx, cancel := context.WithCancel(context.WithoutCancel(r.Context()))
+	defer cancel()
+	upstream, err := s.open(ctx, target)
+	if err != nil {
+		fail(w, target, err)
+		return
+	}
+	defer upstream.Close()
+	if r.Method == http.MethodConnect {
+		s.tunnel(w, upstream, target)
+	} else {
+		s.forward(w, r.WithContext(ctx), upstream, target)
+	}
+}
+
+// forward sends one plain request over upstream. net/http has put the URL's
+// host in place of the Host header, so the server's other sites are out of reach.
+func (s *server) forward(w http.ResponseWriter, r *http.Request, upstream net.Conn, target network.Endpoint) {
+	(&httputil.ReverseProxy{
+		// The default drops query parameters that it cannot parse.
+		Rewrite:       func(r *httputil.ProxyRequest) { r.Out.URL.RawQuery = r.In.URL.RawQuery },
+		FlushInterval: -1,
+		ErrorLog:      discard,
+		ErrorHandler:  func(w http.ResponseWriter, _ *http.Request, err error) { fail(w, target, err) },
+		Transport: &http.Transport{
+			DialContext:            func(context.Context, string, string) (net.Conn, error) { return upstream, nil },
+			DisableKeepAlives:      true,
+			DisableCompression:     true,
+			MaxResponseHeaderBytes: int64(s.limits.headerBytes),
+		},
+	}).ServeHTTP(w, r)
+}
+
+func targetOf(r *http.Request) (network.Endpoint, error) {
+	switch {
+	case r.Method == http.MethodConnect:
+		return network.ParseEndpoint(r.URL.Host)
+	case r.URL.Scheme == "http":
+		return network.ParseEndpoint(net.JoinHostPort(r.URL.Hostname(), cmp.Or(r.URL.Port(), "80")))
+	}
+	return network.Endpoint{}, errors.New("send an absolute http:// URL, or use CONNECT for https and all else")
+}
+
+// open connects to target if the policy allows it. The log has the outcome
+// before the client does, and nothing passes that could not be logged.
+func (s *server) open(ctx context.Context, target network.Endpoint) (net.Conn, error) {
+	conn, err := s.gate.connect(ctx, target)
+	if logErr := s.journal.record(target, err); logErr != nil && err == nil {
+		_ = conn.Close()
+		return nil, fmt.Errorf("cannot write the egress log: %w", logErr)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return watch(conn, s.limits.idle, func() {}), nil
+}
+
+func fail(w http.ResponseWriter, target network.Endpoint, err error) {
+	w.Header().Set("Connection", "close")
+	var refused *refusal
+	if errors.As(err, &refused) {
+		http.Error(w, fmt.Sprintf("sandbox: %s is denied: %s.\n%s", target, refused.reason, refused.advice), http.StatusForbidden)
+		return
+	}
+	http.Error(w, fmt.Sprintf("sandbox: %s is allowed but cannot be reached: %v", target, err), http.StatusBadGateway)
+}
