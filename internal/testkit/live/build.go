@@ -1,0 +1,58 @@
+package live
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"sync"
+	"testing"
+)
+
+// Module is the import path of the main package.
+const Module = "github.com/sandbox/sandbox"
+
+var builds sync.Map // of output path to func() error
+
+// Binary returns the path of "sandbox", or of a program under cmd/, built once
+// per package. CA_SANDBOX_TEST_RACE=1 builds it with the race detector.
+func Binary(t testing.TB, name string) string {
+	t.Helper()
+	args := []string{Module}
+	if name != "sandbox" {
+		args = []string{Module + "/cmd/" + name}
+	}
+	if os.Getenv("CA_SANDBOX_TEST_RACE") == "1" {
+		args = append([]string{"-race"}, args...)
+	}
+	return Build(t, name, nil, args...)
+}
+
+// Build runs `go build args` with env added, once per name, and returns the
+// program's path.
+func Build(t testing.TB, name string, env []string, args ...string) string {
+	t.Helper()
+	path := filepath.Join(Scratch(t), "bin", name)
+	if runtime.GOOS == "windows" {
+		path += ".exe"
+	}
+	build, _ := builds.LoadOrStore(path, sync.OnceValue(func() error {
+		cmd := exec.Command("go", append([]string{"build", "-buildvcs=false", "-o", path}, args...)...)
+		cmd.Env = append(os.Environ(), env...)
+		if out, err := cmd.CombinedOutput(); err != nil {
+			return fmt.Errorf("building %s: %w\n%s", name, err, out)
+		}
+		return nil
+	}))
+	Check(t, build.(func() error)())
+	return path
+}
+
+// Check ends the test on an error in its own set-up.
+func Check(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
