@@ -2,6 +2,7 @@ package live
 
 import (
 	"fmt"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -38,6 +39,9 @@ func Build(t testing.TB, name string, env []string, args ...string) string {
 		path += ".exe"
 	}
 	build, _ := builds.LoadOrStore(path, sync.OnceValue(func() error {
+		if err := readSources(); err != nil {
+			return err
+		}
 		cmd := exec.Command("go", append([]string{"build", "-buildvcs=false", "-o", path}, args...)...)
 		cmd.Env = append(os.Environ(), env...)
 		if out, err := cmd.CombinedOutput(); err != nil {
@@ -48,6 +52,21 @@ func Build(t testing.TB, name string, env []string, args ...string) string {
 	Check(t, build.(func() error)())
 	return path
 }
+
+// readSources lists each folder of the module. `go test` watches what a test
+// opens, and would otherwise reuse a pass after the product had changed.
+var readSources = sync.OnceValue(func() error {
+	gomod, err := exec.Command("go", "env", "GOMOD").Output()
+	if err != nil {
+		return fmt.Errorf("finding the module: %w", err)
+	}
+	return filepath.WalkDir(filepath.Dir(string(gomod)), func(_ string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.IsDir() && entry.Name() == ".git" {
+			return fs.SkipDir
+		}
+		return nil
+	})
+})
 
 // Check ends the test on an error in its own set-up.
 func Check(t testing.TB, err error) {

@@ -1,0 +1,57 @@
+name: ci
+
+on:
+  push:
+    branches: [main]
+  pull_request:
+
+permissions:
+  contents: read
+
+jobs:
+  golden:
+    strategy:
+      fail-fast: false
+      matrix:
+        os: [ubuntu-latest, macos-latest, windows-latest]
+    runs-on: ${{ matrix.os }}
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-go@v5
+        with:
+          go-version-file: go.mod
+      - run: go test -short ./...
+
+  # Of the hosted runners, only the Linux ones have an engine for Linux containers.
+  live:
+    runs-on: ubuntu-latest
+    timeout-minutes: 90
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-go@v5
+        with:
+          go-version: stable
+      - name: Let bubblewrap make user namespaces
+        run: sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
+      - run: bash .ci/run
+
+  # Every other test of nixpacks replays recorded plans through a fake.
+  nixpacks:
+    runs-on: ubuntu-latest
+    timeout-minutes: 60
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-go@v5
+        with:
+          go-version-file: go.mod
+      - run: cargo install --locked nixpacks
+      - run: go build .
+      - name: A stack that also has a built-in planner
+        run: ./sandbox try examples/hello --builder nixpacks -- go test ./...
+      - name: A stack that only nixpacks brings
+        run: |
+          mkdir "$RUNNER_TEMP/deno"
+          echo '{}' >"$RUNNER_TEMP/deno/deno.json"
+          echo 'console.log("hello")' >"$RUNNER_TEMP/deno/index.ts"
+          ./sandbox try "$RUNNER_TEMP/deno" -- deno run index.ts
