@@ -2,7 +2,14 @@
 // dependencies. It only reads: nothing from the repository runs here.
 package deps
 
-import "context"
+import (
+	"context"
+
+	"github.com/sandbox/sandbox/internal/deps/version"
+)
+
+// NotePrefix starts a line of an Install step's output that is a note for the user.
+const NotePrefix = "ca-sandbox-note: "
 
 // A Tree is a read-only view of a repository, wherever it lies.
 type Tree interface {
@@ -51,6 +58,23 @@ type Runtime struct {
 	From string `json:"from,omitempty"`
 	// AtLeast is set when a newer toolchain satisfies the repository too.
 	AtLeast bool `json:"atLeast,omitempty"`
+	// Range is the repository's own wording, where Version is our pick from it.
+	Range string `json:"range,omitempty"`
+}
+
+// Accepts reports whether a toolchain of that version is what the repository asks for.
+func (r Runtime) Accepts(have string) bool {
+	wanted := r.Version
+	switch {
+	case r.From == "":
+		return true
+	case r.Range != "":
+		wanted = r.Range
+	case r.AtLeast:
+		wanted = ">=" + r.Version
+	}
+	versions, _ := version.ParseRange(wanted)
+	return versions.Contains(have)
 }
 
 // Step is one POSIX shell script, run under `set -e` in a shell of its own.

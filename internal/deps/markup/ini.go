@@ -1,0 +1,39 @@
+package markup
+
+import "strings"
+
+// INI reads Python's configparser format into a table of sections. Each value
+// is the list of its lines. What is neither a section nor a setting is ignored.
+func INI(src string) *Node {
+	root := table()
+	section := table()
+	var value *Node
+	keyIndent := 0
+	for line := range strings.Lines(src) {
+		text := strings.TrimSpace(line)
+		switch {
+		case text == "" || text[0] == '#' || text[0] == ';':
+			continue
+		case value != nil && indentOf(line) > keyIndent:
+		case text[0] == '[':
+			name, _, _ := strings.Cut(text[1:], "]")
+			section, value = table(), nil
+			root.set(name, section)
+			continue
+		default:
+			split := strings.IndexAny(text, "=:")
+			if split < 0 {
+				continue
+			}
+			value, keyIndent = &Node{kind: List}, indentOf(line)
+			section.set(strings.TrimSpace(text[:split]), value)
+			text = strings.TrimSpace(text[split+1:])
+		}
+		if text != "" {
+			value.items = append(value.items, scalar(text))
+		}
+	}
+	return root
+}
+
+func indentOf(line string) int { return len(line) - len(strings.TrimLeft(line, " \t")) }
