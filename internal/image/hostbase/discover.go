@@ -1,0 +1,195 @@
+package hostbase
+
+import (
+	"cmp"
+	"io"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/sandbox/sandbox/internal/deps"
+)
+
+// installed lists a stack's toolchains: those on PATH in its order, then those
+// that version managers keep, newest first.
+func installed(stack deps.Stack) []Toolchain {
+	var onPath, kept []string
+	switch stack {
+	case deps.Go:
+		onPath = lookPath("go")
+		kept = slices.Concat(managed("go", "golang", "go", "bin/go"), under(home("sdk"), "go*/bin/go"),
+			under(folder("GOPATH", "go"), "pkg/mod/golang.org/toolchain@*/bin/go"),
+			under("/usr/local/go", "bin/go"), under("/usr/lib", "go-*/bin/go"), under("/snap/go/current", "bin/go"))
+	case deps.Node:
+		onPath = lookPath("node")
+		kept = slices.Concat(managed("node", "nodejs", "node", "bin/node"),
+			under(folder("NVM_DIR", ".nvm"), "versions/node/*/bin/node"),
+			under(folder("FNM_DIR", ".local/share/fnm"), "node-versions/*/installation/bin/node"),
+			under(folder("VOLTA_HOME", ".volta"), "tools/image/node/*/bin/node"))
+	case deps.Python:
+		onPath = lookPath("python3")
+		kept = slices.Concat(managed("python", "python", "Python", "bin/python3"),
+			under(folder("PYENV_ROOT", ".pyenv"), "versions/*/bin/python3"),
+			under(home(".local/share/uv/python"), "cpython-*/bin/python3"), under("/usr/bin", "python3.[0-9]*[0-9]"))
+	case deps.Rust:
+		onPath = lookPath("rustc")
+		kept = under(folder("RUSTUP_HOME", ".rustup"), "toolchains/[s0-9]*/bin/rustc") // stable and numbered
+	}
+	others := identifyAll(stack, kept)
+	slices.SortStableFunc(others, func(a, b Toolchain) int { return byVersion(b, a) })
+	return append(identifyAll(stack, onPath), others...)
+}
+
+func identifyAll(stack deps.Stack, programs []string) []Toolchain {
+	var found []Toolchain
+	for _, program := range programs {
+		if toolchain, ok := identify(stack, behindShim(stack, program)); ok {
+			found = append(found, toolchain)
+		}
+	}
+	return found
+}
+
+var (
+	firstWord     = regexp.MustCompile(`^\s*([\w.-]+)`)
+	rustupDefault = regexp.MustCompile(`(?m)^default_toolchain = "([\w.-]+)"`)
+)
+
+// behindShim follows pyenv and rustup to their global default.
+func behindShim(stack deps.Stack, program string) string {
+	dir := filepath.Dir(program)
+	switch {
+	case stack == deps.Python && filepath.Base(dir) == "shims":
+		root := filepath.Dir(dir)
+		return filepath.Join(root, "versions", scan(filepath.Join(root, "version"), firstWord), "bin/python3")
+	case stack == deps.Rust && sameFile(program, filepath.Join(dir, "rustup")):
+		root := folder("RUSTUP_HOME", ".rustup")
+		return filepath.Join(root, "toolchains", scan(filepath.Join(root, "settings.toml"), rustupDefault), "bin/rustc")
+	}
+	return program
+}
+
+var (
+	goVersion     = regexp.MustCompile(`^go(\d+(?:\.\d+)*)`)
+	nodeVersion   = regexp.MustCompile(`NODE_MAJOR_VERSION (\d+)\s+#define NODE_MINOR_VERSION (\d+)\s+#define NODE_PATCH_VERSION (\d+)`)
+	pythonVersion = regexp.MustCompile(`#define PY_VERSION\s+"(\d+(?:\.\d+)*)`)
+	pythonName    = regexp.MustCompile(`^python(3\.\d+)$`)
+	rustVersion   = regexp.MustCompile(`\[pkg\.rustc\]\s+version = "(\d+(?:\.\d+)*)`)
+)
+
+// identify accepts a program only inside a whole installation, which shims and
+// virtual environments are not.
+func identify(stack deps.Stack, program string) (Toolchain, bool) {
+	program = realPath(program)
+	if !isELF(program) || filepath.Base(filepath.Dir(program)) != "bin" {
+		return Toolchain{}, false
+	}
+	t := Toolchain{Stack: stack, Prefix: filepath.Dir(filepath.Dir(program)), program: program}
+	var whole bool
+	switch stack {
+	case deps.Go:
+		t.Version, whole = scan(t.in("VERSION"), goVersion), exists(t.in("src/runtime"))
+	case deps.Node:
+		t.Version, whole = scan(t.in("include/node/node_version.h"), nodeVersion), strings.HasPrefix(filepath.Base(program), "node")
+	case deps.Python:
+		if name := pythonName.FindStringSubmatch(filepath.Base(program)); name != nil {
+			t.Version = cmp.Or(scan(t.in("include", name[0], "patchlevel.h"), pythonVersion), name[1])
+			whole = exists(t.in("lib", name[0], "os.py")) || exists(t.in("lib64", name[0], "os.py"))
+		}
+	case deps.Rust:
+		t.Version = scan(t.in("lib/rustlib/multirust-channel-manifest.toml"), rustVersion)
+		whole = exists(t.in("lib/rustlib")) && exists(t.in("bin/cargo"))
+	}
+	return t, whole
+}
+
+func (t Toolchain) in(parts ...string) string {
+	return filepath.Join(append([]string{t.Prefix}, parts...)...)
+}
+
+// lookPath finds every program of a name in PATH's absolute folders.
+func lookPath(name string) []string {
+	var found []string
+	for _, dir := range filepath.SplitList(os.Getenv("PATH")) {
+		if program := filepath.Join(dir, name); filepath.IsAbs(dir) && exists(program) {
+			found = append(found, program)
+		}
+	}
+	return found
+}
+
+// managed finds a program under mise, asdf and GitHub's tool cache, each of
+// which has its own name for the stack.
+func managed(mise, asdf, actions, program string) []string {
+	return slices.Concat(
+		under(folder("MISE_DATA_DIR", ".local/share/mise"), "installs/"+mise+"/*/"+program),
+		under(folder("ASDF_DATA_DIR", ".asdf"), "installs/"+asdf+"/*/"+program),
+		under(folder("ASDF_DATA_DIR", ".asdf"), "installs/"+asdf+"/*/go/"+program),
+		under(os.Getenv("RUNNER_TOOL_CACHE"), actions+"/*/*/"+program))
+}
+
+func folder(variable, inHome string) string { return cmp.Or(os.Getenv(variable), home(inHome)) }
+
+func home(name string) string { return filepath.Join(os.Getenv("HOME"), name) }
+
+// under matches a pattern below dir, and nothing if dir is relative.
+func under(dir, pattern string) []string {
+	if !filepath.IsAbs(dir) {
+		return nil
+	}
+	matches, _ := filepath.Glob(filepath.Join(globEscaper.Replace(dir), pattern)) // our patterns are well formed
+	return matches
+}
+
+var globEscaper = strings.NewReplacer("*", "[*]", "?", "[?]", "[", "[[]")
+
+// scan joins with dots what pattern captures in a file.
+func scan(file string, pattern *regexp.Regexp) string {
+	content := head(file, 2<<20)
+	start, _ := pattern.LiteralPrefix()
+	match := pattern.FindStringSubmatch(content[max(strings.Index(content, start), 0):]) // rustup's manifest is a megabyte
+	if match == nil {
+		return ""
+	}
+	return strings.Join(match[1:], ".")
+}
+
+// head returns the start of a regular file, or nothing.
+func head(file string, limit int64) string {
+	info, err := os.Stat(file)
+	if err != nil || !info.Mode().IsRegular() || !filepath.IsAbs(file) {
+		return ""
+	}
+	f, err := os.Open(file)
+	if err != nil {
+		return ""
+	}
+	defer f.Close()
+	data := make([]byte, min(limit, info.Size()))
+	n, _ := io.ReadFull(f, data)
+	return string(data[:n])
+}
+
+func isELF(file string) bool { return head(file, 4) == "\x7fELF" }
+
+func exists(file string) bool {
+	_, err := os.Stat(file)
+	return err == nil
+}
+
+func sameFile(a, b string) bool {
+	infoA, errA := os.Stat(a)
+	infoB, errB := os.Stat(b)
+	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
+}
+
+// realPath is empty for a path that is relative or leads nowhere.
+func realPath(file string) string {
+	resolved, err := filepath.EvalSymlinks(file)
+	if err != nil || !filepath.IsAbs(file) {
+		return ""
+	}
+	return resolved
+}

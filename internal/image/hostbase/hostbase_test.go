@@ -1,0 +1,173 @@
+package hostbase
+
+import (
+	"archive/tar"
+	"bytes"
+	"errors"
+	"io"
+	"os"
+	"path"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/sandbox/sandbox/internal/deps"
+)
+
+const program = "\x7fELF and no more"
+
+// newHome makes a home folder, which holds every toolchain that PATH leads to.
+func newHome(t *testing.T, files map[string]string, path ...string) string {
+	t.Helper()
+	if runtime.GOOS != "linux" {
+		t.Skip("only Linux builds a base from its own programs")
+	}
+	dir := t.TempDir()
+	for name, content := range files {
+		file := filepath.Join(dir, name)
+		err := os.MkdirAll(filepath.Dir(file), 0o700)
+		if target, ok := strings.CutPrefix(content, "-> "); ok {
+			err = errors.Join(err, os.Symlink(strings.Replace(target, "~", dir, 1), file))
+		} else {
+			err = errors.Join(err, os.WriteFile(file, []byte(content), 0o700))
+		}
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	for _, name := range strings.Fields("GOPATH NVM_DIR FNM_DIR VOLTA_HOME PYENV_ROOT RUSTUP_HOME MISE_DATA_DIR ASDF_DATA_DIR RUNNER_TOOL_CACHE") {
+		t.Setenv(name, "")
+	}
+	t.Setenv("HOME", dir)
+	t.Setenv("PATH", strings.ReplaceAll(strings.Join(path, ":"), "~", dir))
+	return dir
+}
+
+func addNode(files map[string]string, prefix, major string) map[string]string {
+	files[prefix+"/bin/node"] = program
+	files[prefix+"/include/node/node_version.h"] = "#define NODE_MAJOR_VERSION " + major + "\n#define NODE_MINOR_VERSION 2\n#define NODE_PATCH_VERSION 1\n"
+	return files
+}
+
+func find(t *testing.T, want deps.Runtime) *Base {
+	t.Helper()
+	base, err := Find([]deps.Runtime{want})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return base
+}
+
+func TestTheVersionThatFitsIsChosen(t *testing.T) {
+	files := map[string]string{}
+	for _, major := range []string{"18", "20", "24"} {
+		addNode(files, ".nvm/versions/node/v"+major, major)
+	}
+	newHome(t, files, "~/.nvm/versions/node/v20/bin")
+	for _, c := range []struct {
+		want  deps.Runtime
+		got   string
+		warns bool
+	}{
+		{deps.Runtime{Version: "22"}, "20.2.1", false},
+		{deps.Runtime{Version: "18", From: ".nvmrc"}, "18.2.1", false},
+		{deps.Runtime{Version: "18", From: "package.json", AtLeast: true}, "20.2.1", false},
+		{deps.Runtime{Version: "22", From: "package.json", Range: ">=21"}, "24.2.1", false},
+		{deps.Runtime{Version: "18.19.0", From: ".nvmrc"}, "18.2.1", true},
+		{deps.Runtime{Version: "22", From: ".nvmrc"}, "24.2.1", true},
+		{deps.Runtime{Version: "99", From: ".nvmrc"}, "24.2.1", true},
+	} {
+		c.want.Stack = deps.Node
+		if base := find(t, c.want); base.Toolchains[0].Version != c.got || (len(base.Warnings) > 0) != c.warns {
+			t.Errorf("%+v: got %v with warnings %q", c.want, base.Toolchains, base.Warnings)
+		}
+	}
+	if _, err := Find([]deps.Runtime{{Stack: deps.Rust, Version: "1"}}); !errors.Is(err, ErrNoToolchain) {
+		t.Errorf("a missing stack: %v", err)
+	}
+}
+
+func TestShimsLeadToTheGlobalDefaultWhateverTheDirectory(t *testing.T) {
+	files := map[string]string{
+		".pyenv/shims/python3": "#!/bin/sh\nexit 1\n", ".pyenv/version": "3.90.1\n",
+		".cargo/bin/rustup": program, ".cargo/bin/rustc": "-> rustup", ".rustup/settings.toml": `default_toolchain = "1.80.0-x"`,
+		"repo/.python-version": "3.91.1", "repo/rust-toolchain": "1.81.0",
+	}
+	for _, v := range []string{"3.90", "3.91"} {
+		prefix := ".pyenv/versions/" + v + ".1/"
+		files[prefix+"bin/python"+v], files[prefix+"bin/python3"], files[prefix+"lib/python"+v+"/os.py"] = program, "-> python"+v, ""
+	}
+	for _, v := range []string{"1.80.0", "1.81.0"} {
+		prefix := ".rustup/toolchains/" + v + "-x/"
+		files[prefix+"bin/rustc"], files[prefix+"bin/cargo"] = program, program
+		files[prefix+"lib/rustlib/multirust-channel-manifest.toml"] = "[pkg.rustc]\nversion = \"" + v + " (abc)\"\n"
+	}
+	t.Chdir(newHome(t, addNode(files, "repo", "20"), "bin", ".", "~/.pyenv/shims", "~/.cargo/bin") + "/repo")
+	for stack, want := range map[deps.Stack]string{deps.Python: "3.90", deps.Rust: "1.80.0"} {
+		if got := find(t, deps.Runtime{Stack: stack, Version: "1"}).Toolchains[0].Version; got != want {
+			t.Errorf("%s is %s, want %s", stack, got, want)
+		}
+	}
+	if base, err := Find([]deps.Runtime{{Stack: deps.Node, Version: "20"}}); err == nil {
+		t.Errorf("took a node from the current directory: %v", base.Toolchains)
+	}
+}
+
+func TestIdentityFollowsTheToolchainAlone(t *testing.T) {
+	dir := newHome(t, addNode(map[string]string{}, "node", "20"), "~/node/bin")
+	first := find(t, deps.Runtime{Stack: deps.Node, Version: "20"}).Identity
+	t.Setenv("PATH", "/nowhere:"+dir+"/node/bin")
+	if find(t, deps.Runtime{Stack: deps.Node, Version: "18", From: ".nvmrc"}).Identity != first {
+		t.Error("the same toolchain has two identities")
+	}
+	if err := os.Chtimes(dir+"/node/bin/node", time.Time{}, time.Unix(1e9, 0)); err != nil {
+		t.Fatal(err)
+	}
+	if find(t, deps.Runtime{Stack: deps.Node, Version: "20"}).Identity == first {
+		t.Error("a replaced toolchain kept its identity")
+	}
+}
+
+func TestOnlyTheToolchainLeavesAHomeFolder(t *testing.T) {
+	const secret = "hunter2-of-this-test"
+	npm := "node/lib/node_modules/npm/"
+	dir := newHome(t, addNode(map[string]string{
+		".npmrc": secret, "key": secret, "node/etc/npmrc": secret, "node/lib/node_modules/private/index.js": secret,
+		npm + "npmrc": secret, npm + "key": "-> ~/key", npm + "home": "-> ~", npm + "accounts": "-> /etc/passwd",
+		npm + "package.json": "{}", npm + "bin/npm-cli.js": "npm", "node/bin/npm": "-> ../lib/node_modules/npm/bin/npm-cli.js",
+		"node/bin/yarn": "#!/bin/sh\nTOKEN=" + secret,
+	}, "node", "20"), "~/node/bin")
+	var stream bytes.Buffer
+	w := tar.NewWriter(&stream)
+	if err := errors.Join(find(t, deps.Runtime{Stack: deps.Node, Version: "20"}).WriteTo(t.Context(), w), w.Close()); err != nil {
+		t.Fatal(err)
+	}
+	for _, leak := range []string{secret, dir} {
+		if bytes.Contains(stream.Bytes(), []byte(leak)) {
+			t.Errorf("the image holds %q", leak)
+		}
+	}
+	seen := map[string]bool{".": true}
+	for r := tar.NewReader(&stream); ; {
+		h, err := r.Next()
+		if err == io.EOF {
+			break
+		} else if err != nil {
+			t.Fatal(err)
+		}
+		if seen[h.Name] || !seen[path.Dir(h.Name)] || h.Mode&0o7004 != 0o004 {
+			t.Errorf("%s (%o) is repeated, before its parent, special or unreadable", h.Name, h.Mode)
+		}
+		if strings.HasSuffix(h.Name, "/accounts") || strings.Contains(h.Name, "gitconfig") || strings.HasPrefix(h.Name, "etc/ssh") {
+			t.Errorf("the image holds %s", h.Name)
+		}
+		seen[h.Name] = true
+	}
+	for _, name := range []string{"usr/bin/sh", "usr/local/bin/node", "usr/local/bin/npm", "usr/local/lib/node_modules/npm/bin/npm-cli.js"} {
+		if !seen[name] {
+			t.Errorf("the image lacks %s", name)
+		}
+	}
+}
