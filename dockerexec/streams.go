@@ -1,0 +1,189 @@
+package dockerexec
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"sync/atomic"
+	"time"
+)
+
+const (
+	// linger is how long a grandchild may hold an output pipe open after the
+	// child has gone. Time spent waiting for a slow writer does not count, which
+	// is why exec.Cmd.WaitDelay would not do.
+	linger     = 500 * time.Millisecond
+	lingerTick = 10 * time.Millisecond
+)
+
+// streams moves bytes between a child's pipes and the caller's streams.
+type streams struct {
+	kill    context.CancelCauseFunc
+	limit   int64
+	total   atomic.Int64
+	lost    atomic.Bool // some input or output did not arrive
+	ours    []*os.File  // our ends of the pipes
+	theirs  []*os.File  // the child's ends
+	outputs []*output
+}
+
+type output struct {
+	writing atomic.Bool
+	done    chan struct{}
+}
+
+// start connects cmd to c's streams and starts it.
+func start(cmd *exec.Cmd, c Command, kill context.CancelCauseFunc) (*streams, error) {
+	s := &streams{kill: kill, limit: cmp.Or(c.MaxBytes, DefaultMaxBytes)}
+	defer func() { closeAll(s.theirs) }()
+	var inErr, outErr, errErr error
+	cmd.Stdin, inErr = s.input(c.Stdin)
+	cmd.Stdout, outErr = s.output(c.Stdout, c.Foreground)
+	cmd.Stderr, errErr = s.output(c.Stderr, c.Foreground)
+	err := errors.Join(inErr, outErr, errErr)
+	if err == nil {
+		err = cmd.Start()
+	}
+	if err != nil {
+		closeAll(s.ours)
+		return nil, err
+	}
+	return s, nil
+}
+
+func (s *streams) input(src io.Reader) (io.Reader, error) {
+	if _, isFile := src.(*os.File); isFile || src == nil {
+		return src, nil
+	}
+	r, w, err := os.Pipe()
+	if err != nil {
+		return nil, err
+	}
+	s.ours, s.theirs = append(s.ours, w), append(s.theirs, r)
+	go s.feed(w, src)
+	return r, nil
+}
+
+// feed kills the child when src fails, so that it cannot take a cut input for a
+// whole one.
+func (s *streams) feed(pipe *os.File, src io.Reader) {
+	buf := make([]byte, 32<<10)
+	for {
+		n, err := src.Read(buf)
+		if _, writeErr := pipe.Write(buf[:n]); writeErr != nil || errors.Is(err, io.EOF) {
+			_ = pipe.Close()
+			return
+		}
+		if err != nil {
+			s.fail(Abort, err)
+			return
+		}
+	}
+}
+
+func (s *streams) output(dst io.Writer, direct bool) (io.Writer, error) {
+	if _, isFile := dst.(*os.File); isFile && direct {
+		return dst, nil
+	}
+	r, w, err := os.Pipe()
+	if err != nil {
+		return nil, err
+	}
+	out := &output{done: make(chan struct{})}
+	s.ours, s.theirs, s.outputs = append(s.ours, r), append(s.theirs, w), append(s.outputs, out)
+	go s.pump(out, dst, r)
+	return w, nil
+}
+
+func (s *streams) pump(out *output, dst io.Writer, pipe *os.File) {
+	defer close(out.done)
+	buf := make([]byte, 64<<10)
+	for {
+		n, readErr := pipe.Read(buf)
+		var excess int64
+		if s.limit != Unlimited {
+			excess = min(int64(n), max(0, s.total.Add(int64(n))-s.limit))
+		}
+		if excess > 0 {
+			s.fail(Overflow, fmt.Errorf("%w of %d bytes", ErrOverflow, s.limit))
+		}
+		if keep := buf[:n-int(excess)]; len(keep) > 0 {
+			out.writing.Store(true)
+			_, err := dst.Write(keep)
+			out.writing.Store(false)
+			if err != nil {
+				s.fail(Abort, err)
+				return
+			}
+		}
+		if readErr != nil || excess > 0 {
+			return
+		}
+	}
+}
+
+func (s *streams) fail(reason KillReason, err error) {
+	s.kill(&killCause{reason, err})
+	s.lost.Store(true)
+}
+
+// drain delivers what the child wrote before it ended, and reports whether all
+// of it arrived. A writer that blocks is given up only once doomed is done.
+func (s *streams) drain(doomed context.Context) (whole bool) {
+	tick := time.NewTicker(lingerTick)
+	defer tick.Stop()
+	for waited := time.Duration(0); waited < linger; {
+		out := s.unfinished()
+		if out == nil {
+			break
+		}
+		select {
+		case <-out.done:
+		case <-tick.C:
+			if !s.writing() || doomed.Err() != nil {
+				waited += lingerTick
+			}
+		}
+	}
+	closeAll(s.ours)
+	for _, out := range s.outputs {
+		select {
+		case <-out.done:
+		case <-time.After(linger):
+			if doomed.Err() != nil && out.writing.Load() {
+				return false
+			}
+		}
+	}
+	return !s.lost.Load()
+}
+
+func (s *streams) unfinished() *output {
+	for _, out := range s.outputs {
+		select {
+		case <-out.done:
+		default:
+			return out
+		}
+	}
+	return nil
+}
+
+func (s *streams) writing() bool {
+	for _, out := range s.outputs {
+		if out.writing.Load() {
+			return true
+		}
+	}
+	return false
+}
+
+func closeAll(files []*os.File) {
+	for _, f := range files {
+		_ = f.Close()
+	}
+}

@@ -1,0 +1,41 @@
+// Package shell writes text into POSIX shell scripts so that it stays text.
+package shell
+
+import (
+	"regexp"
+	"strings"
+)
+
+var (
+	bare       = regexp.MustCompile(`^[A-Za-z0-9_./:@%+,-]+$`)
+	identifier = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
+)
+
+// Quote returns s as one word. A shell cannot hold a NUL, so those are dropped.
+func Quote(s string) string {
+	if bare.MatchString(s) {
+		return s
+	}
+	return "'" + strings.NewReplacer("'", `'\''`, "\x00", "").Replace(s) + "'"
+}
+
+// Join returns words as a command line.
+func Join(words ...string) string {
+	quoted := make([]string, len(words))
+	for i, word := range words {
+		quoted[i] = Quote(word)
+	}
+	return strings.Join(quoted, " ")
+}
+
+// Export returns one line for each NAME=value of env, which exports it.
+func Export(env ...string) string {
+	var b strings.Builder
+	for _, pair := range env {
+		b.WriteString("export " + Quote(pair) + "\n")
+	}
+	return b.String()
+}
+
+// IsName reports whether a shell variable can have this name.
+func IsName(name string) bool { return identifier.MatchString(name) }

@@ -1,0 +1,72 @@
+package text
+
+import (
+	"bytes"
+	"regexp"
+	"strings"
+	"sync"
+)
+
+const (
+	tailLines = 30
+	// A line is masked at up to maxLine bytes and shown at up to maxShown, so a
+	// secret that the first cut splits is beyond the second.
+	maxLine  = 64 << 10
+	maxShown = 1000
+)
+
+var colour = regexp.MustCompile(`\x1b\[[0-9;?]*[A-Za-z]`)
+
+// A Log takes the output of an untrusted program, and keeps its last lines,
+// masked and cleaned, in flat memory. It is safe for concurrent use.
+type Log struct {
+	Secrets []string
+	OnLine  func(line string) // optional
+
+	mu      sync.Mutex
+	partial []byte
+	tail    []string
+}
+
+func (l *Log) Write(p []byte) (int, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for rest := p; len(rest) > 0; {
+		end := bytes.IndexAny(rest, "\r\n")
+		if end < 0 {
+			l.hold(rest)
+			break
+		}
+		l.hold(rest[:end])
+		l.endLine()
+		rest = rest[end+1:]
+	}
+	return len(p), nil
+}
+
+func (l *Log) hold(p []byte) {
+	l.partial = append(l.partial, p[:min(len(p), maxLine-len(l.partial))]...)
+}
+
+func (l *Log) endLine() {
+	line := Mask(colour.ReplaceAllString(string(l.partial), ""), l.Secrets...)
+	l.partial = l.partial[:0]
+	if len(line) > maxShown {
+		line = line[:maxShown] + "..."
+	}
+	if line = Clean(strings.TrimRight(line, " \t")); line == "" {
+		return
+	}
+	l.tail = append(l.tail[max(0, len(l.tail)-tailLines+1):], line)
+	if l.OnLine != nil {
+		l.OnLine(line)
+	}
+}
+
+// Tail ends any unfinished line, and returns the last lines.
+func (l *Log) Tail() string {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.endLine()
+	return strings.Join(l.tail, "\n")
+}
