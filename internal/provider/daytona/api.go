@@ -1,0 +1,189 @@
+package daytona
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"time"
+
+	"github.com/sandbox/sandbox/internal/provider/remote"
+	"github.com/sandbox/sandbox/internal/sandbox"
+)
+
+const (
+	labelOurs      = "ca.sandbox"
+	labelID        = "ca.sandbox.id"
+	labelNamespace = "ca.sandbox.namespace"
+	labelName      = "ca.sandbox.name"
+	labelSource    = "ca.sandbox.source"
+	labelCommit    = "ca.sandbox.commit"
+	labelNetwork   = "ca.sandbox.net"
+)
+
+const (
+	callTimeout   = 2 * time.Minute // also a stop or a delete, waits included
+	startTimeout  = 5 * time.Minute
+	createTimeout = 30 * time.Minute // an image may have to be built
+)
+
+var errGone = errors.New("the sandbox no longer exists")
+
+// A record is the service's account of a sandbox.
+type record struct {
+	ID              string
+	Name            string
+	Labels          map[string]string
+	State           string
+	DesiredState    string
+	ErrorReason     string
+	Snapshot        string
+	NetworkBlockAll bool
+	ToolboxProxyURL string
+	CreatedAt       time.Time
+	UpdatedAt       string // only ever compared
+}
+
+// Any state but these three kinds is a transition, new ones included.
+func (r record) usable() bool {
+	return r.State == "started" && (r.DesiredState == "" || r.DesiredState == "started")
+}
+
+func (r record) atRest() bool {
+	return r.State == "stopped" || r.State == "archived" || r.State == "paused"
+}
+
+func (r record) failed() bool { return r.State == "error" || r.State == "build_failed" }
+
+// labels returns those that mark a sandbox as ours.
+func (p *Provider) labels() map[string]string {
+	labels := map[string]string{labelOurs: "1"}
+	if p.namespace != "" {
+		labels[labelNamespace] = p.namespace
+	}
+	return labels
+}
+
+func (p *Provider) owns(r record) bool {
+	provider, _ := sandbox.ProviderOf(r.Labels[labelID])
+	return provider == sandbox.Daytona && r.Labels[labelOurs] == "1" && (p.namespace == "" || r.Labels[labelNamespace] == p.namespace)
+}
+
+func (p *Provider) call(ctx context.Context, method, path string, in, out any) error {
+	ctx, cancel := remote.Within(ctx, callTimeout, "a request to Daytona")
+	defer cancel()
+	return explain(p.client.JSON(ctx, method, p.api+path, in, out))
+}
+
+func route(ref string) string { return "/sandbox/" + url.PathEscape(ref) }
+
+// get takes a name or the service's id. Another's sandbox is errGone too.
+func (p *Provider) get(ctx context.Context, ref string) (r record, err error) {
+	err = p.call(ctx, http.MethodGet, route(ref), nil, &r)
+	switch {
+	case remote.Status(err) == http.StatusNotFound:
+		return r, errGone
+	case err != nil:
+		return r, err
+	case r.ID == "":
+		return r, errors.New("the reply from Daytona is not a sandbox; is DAYTONA_API_URL right?")
+	case r.State == "destroyed" || !p.owns(r):
+		return r, errGone
+	}
+	return r, nil
+}
+
+// watch shows step the sandbox's record until step is done with it. A 409, and
+// a service that is briefly down, are waited out until ctx's deadline.
+func (p *Provider) watch(ctx context.Context, ref string, step func(record) (done bool, err error)) error {
+	var pause remote.Backoff
+	for {
+		r, err := p.get(ctx, ref)
+		done := false
+		if err == nil {
+			done, err = step(r)
+		}
+		switch remote.Status(err) {
+		case http.StatusConflict, http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout:
+		default:
+			if done || err != nil {
+				return err
+			}
+			err = fmt.Errorf("the sandbox is %s", p.client.Excerpt(r.State))
+		}
+		if cause := remote.Sleep(ctx, pause.Next()); cause != nil {
+			return fmt.Errorf("%w; %w", cause, err)
+		}
+	}
+}
+
+// start returns the sandbox once it is usable.
+func (p *Provider) start(ctx context.Context, ref string) (started record, err error) {
+	err = p.watch(ctx, ref, func(r record) (bool, error) {
+		started = r
+		switch {
+		case r.failed():
+			return true, p.failed(r)
+		case r.atRest():
+			return false, p.call(ctx, http.MethodPost, route(r.ID)+"/start", nil, nil)
+		}
+		return r.usable(), nil
+	})
+	return started, err
+}
+
+// stop kills the sandbox's processes, and outlives ctx: it is the cleanup for
+// a cancel. It asks only until it is heard, so that it cannot stop what
+// another process has started since.
+func (p *Provider) stop(ctx context.Context, ref string) error {
+	ctx, cancel := remote.Within(context.WithoutCancel(ctx), callTimeout, "stopping the sandbox")
+	defer cancel()
+	heard := false
+	return p.watch(ctx, ref, func(r record) (bool, error) {
+		switch {
+		case r.failed():
+			return true, p.failed(r)
+		case heard || r.State != "started":
+			return r.atRest() || (heard && r.DesiredState == "started"), nil
+		}
+		err := p.call(ctx, http.MethodPost, route(r.ID)+"/stop?force=true", nil, nil)
+		if remote.Status(err) == http.StatusBadRequest {
+			if now, getErr := p.get(ctx, r.ID); getErr == nil && now.State != "started" {
+				return false, nil // another process got there first
+			}
+		}
+		heard = err == nil
+		return false, err
+	})
+}
+
+// remove deletes a sandbox and waits until it is gone. It outlives ctx.
+func (p *Provider) remove(ctx context.Context, serviceID string) error {
+	ctx, cancel := remote.Within(context.WithoutCancel(ctx), callTimeout, "deleting the sandbox")
+	defer cancel()
+	heard := false
+	err := p.watch(ctx, serviceID, func(r record) (bool, error) {
+		if heard && r.failed() {
+			return true, p.failed(r)
+		}
+		if heard || r.State == "destroying" {
+			return false, nil
+		}
+		err := p.call(ctx, http.MethodDelete, route(r.ID), nil, nil)
+		heard = err == nil
+		return false, err
+	})
+	if errors.Is(err, errGone) || remote.Status(err) == http.StatusNotFound {
+		return nil
+	}
+	return err
+}
+
+// named turns errGone into the error for an unknown id.
+func named(id string, err error) error {
+	if errors.Is(err, errGone) {
+		return sandbox.NotFound(id)
+	}
+	return err
+}

@@ -1,0 +1,150 @@
+package daytona
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"net/http"
+	"net/url"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/sandbox/sandbox/internal/provider/remote"
+	"github.com/sandbox/sandbox/internal/sandbox"
+)
+
+const (
+	maxPages        = 1000
+	parallelDeletes = 8
+)
+
+// Destroy implements sandbox.Provider. It asks by name, because the service's
+// listings lag.
+func (p *Provider) Destroy(ctx context.Context, req sandbox.DestroyRequest) (sandbox.Teardown, error) {
+	if req.KeepVolume {
+		return sandbox.Teardown{}, sandbox.Unsupported(sandbox.Daytona, "--keep-volume")
+	}
+	return p.destroy(ctx, req.ID, clonerName(req.ID)), nil
+}
+
+func (p *Provider) destroy(ctx context.Context, names ...string) (t sandbox.Teardown) {
+	var found []record
+	for _, name := range names {
+		r, err := p.get(context.WithoutCancel(ctx), name)
+		if err == nil {
+			found = append(found, r)
+		} else if !errors.Is(err, errGone) {
+			t.Failures = append(t.Failures, failure(sandbox.ListContainers, name, err))
+			break
+		}
+	}
+	t.Add(p.removeAll(ctx, found))
+	return t
+}
+
+func failure(op, ref string, err error) sandbox.Failure {
+	return sandbox.NewFailure(op, ref, max(remote.Status(err), 1), err.Error())
+}
+
+func (p *Provider) removeAll(ctx context.Context, records []record) (t sandbox.Teardown) {
+	errs := make([]error, len(records))
+	slots := make(chan struct{}, parallelDeletes)
+	var group sync.WaitGroup
+	for i, r := range records {
+		slots <- struct{}{}
+		group.Go(func() {
+			errs[i] = p.remove(ctx, r.ID)
+			<-slots
+		})
+	}
+	group.Wait()
+	for i, r := range records {
+		if errs[i] == nil {
+			t.RemovedContainers = append(t.RemovedContainers, r.ID)
+			continue
+		}
+		t.Failures = append(t.Failures, failure(sandbox.RemoveContainer, r.ID, errs[i]))
+		t.RemainingContainers = append(t.RemainingContainers, r.ID)
+	}
+	return t
+}
+
+// Prune implements sandbox.Lister.
+func (p *Provider) Prune(ctx context.Context, req sandbox.PruneRequest) (t sandbox.Teardown, _ error) {
+	if req.Images {
+		return t, sandbox.Unsupported(sandbox.Daytona, "--images")
+	}
+	records, err := p.list(ctx)
+	if err != nil {
+		t.Failures = append(t.Failures, failure(sandbox.ListContainers, "label="+labelOurs+"=1", err))
+		return t, nil
+	}
+	if req.OlderThan > 0 {
+		records = slices.DeleteFunc(records, func(r record) bool { return r.CreatedAt.IsZero() || time.Since(r.CreatedAt) < req.OlderThan })
+	}
+	if !req.DryRun {
+		return p.removeAll(ctx, records), nil
+	}
+	for _, r := range records {
+		t.RemovedContainers = append(t.RemovedContainers, r.ID)
+	}
+	return t, nil
+}
+
+// List implements sandbox.Lister. A cloner without its sandbox is a leak.
+func (p *Provider) List(ctx context.Context) ([]sandbox.Entry, error) {
+	records, err := p.list(ctx)
+	names := map[string]bool{}
+	for _, r := range records {
+		names[r.Name] = true
+	}
+	var entries []sandbox.Entry
+	for _, r := range records {
+		id, state := r.Labels[labelID], sandbox.State(r.State)
+		switch {
+		case r.Name == clonerName(id) && names[id]:
+			continue
+		case r.Name == clonerName(id):
+			state = sandbox.Leaked
+		case r.State == "started":
+			state = sandbox.Running
+		}
+		entries = append(entries, sandbox.Entry{
+			ID: id, Name: r.Labels[labelName], Provider: sandbox.Daytona, Source: r.Labels[labelSource],
+			Commit: r.Labels[labelCommit], State: state, Network: r.Labels[labelNetwork], Created: r.CreatedAt,
+		})
+	}
+	return entries, err
+}
+
+// list follows every page. It checks the labels again, since a filter that the
+// service ignored would otherwise have a prune delete other people's work.
+func (p *Provider) list(ctx context.Context) (records []record, _ error) {
+	labels, _ := json.Marshal(p.labels()) // strings always encode
+	query := url.Values{"labels": {string(labels)}, "limit": {"200"}}
+	seen := map[string]bool{}
+	for range maxPages {
+		var page struct {
+			Items      []record
+			NextCursor string
+		}
+		if err := p.call(ctx, http.MethodGet, "/sandbox?"+query.Encode(), nil, &page); err != nil {
+			return nil, err
+		}
+		if page.Items == nil {
+			return nil, errors.New("the reply from Daytona is not a list of sandboxes")
+		}
+		for _, r := range page.Items {
+			if p.owns(r) && r.State != "destroyed" && !seen[r.ID] {
+				seen[r.ID] = true
+				records = append(records, r)
+			}
+		}
+		if page.NextCursor == "" {
+			return records, nil
+		}
+		query.Set("cursor", page.NextCursor)
+	}
+	return nil, errors.New("the list of sandboxes from Daytona has no last page")
+}

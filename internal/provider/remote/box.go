@@ -1,0 +1,123 @@
+// Package remote is what the providers behind an HTTP service share. Such a
+// service runs shell text and returns one string; on that alone this package
+// builds separate binary-safe streams, live output, a kill and file transfer.
+package remote
+
+import (
+	"context"
+	"crypto/rand"
+	_ "embed"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/sandbox/sandbox/internal/sandbox"
+	"github.com/sandbox/sandbox/internal/shell"
+)
+
+//go:embed box.sh
+var library string
+
+const (
+	replyMark = "\nca-sandbox-reply "
+	// callTimeout bounds each request but the one that runs a job.
+	callTimeout = time.Minute
+)
+
+// errMissing says that a service's sandbox does not hold our folder.
+var errMissing = errors.New("the sandbox's folder is missing")
+
+// A Call is one request to a service's shell.
+type Call struct {
+	Command string
+	Env     map[string]string
+	Seconds int // the service's own deadline
+}
+
+// A Box is one sandbox on a service: a folder that holds the repository and
+// the spools of its jobs.
+type Box struct {
+	ID string
+	// Parent is a shell expression for the directory that holds the folder.
+	Parent string
+	// Shell sends a call once, and returns its merged output.
+	Shell func(ctx context.Context, call Call) (string, error)
+	// Put, if set, writes a file faster than Shell can.
+	Put func(ctx context.Context, path string, data []byte) error
+}
+
+// Init makes the folder, with an empty repository.
+func (b Box) Init(ctx context.Context) error {
+	_, err := b.ask(ctx, "", "op_init")
+	return err
+}
+
+// Interrupt kills the users' commands, whoever started them. It counts them,
+// and those of them that were not seen to die.
+func (b Box) Interrupt(ctx context.Context) (found, left int, err error) {
+	reply, err := b.op(ctx, "", "op_interrupt")
+	if err == nil {
+		_, err = fmt.Sscan(reply, &found, &left)
+	}
+	return found, left, err
+}
+
+// Erase kills every process of ours, and removes the folder if it exists.
+func (b Box) Erase(ctx context.Context) (existed, allDead bool, err error) {
+	reply, err := b.op(ctx, "", "op_erase")
+	if errors.Is(err, errMissing) {
+		return false, true, nil
+	}
+	return true, strings.TrimSpace(reply) == "0", err
+}
+
+// Ask runs text of ours beside the functions of box.sh, and returns what it
+// passed to `say`.
+func (b Box) Ask(ctx context.Context, text string) (string, error) {
+	reply, err := b.op(ctx, "", text)
+	return strings.TrimSpace(reply), err
+}
+
+// needFolder keeps a request from making a sandbox out of an unknown id.
+const needFolder = `[ -d "$root" ] || { say missing; exit; }` + "\n"
+
+func (b Box) op(ctx context.Context, job, text string) (string, error) {
+	return b.ask(ctx, job, needFolder+text)
+}
+
+func (b Box) ask(ctx context.Context, job, text string) (string, error) {
+	ctx, cancel := Within(ctx, callTimeout, "a request to the sandbox")
+	defer cancel()
+	return b.send(ctx, Call{Command: b.script(job, text), Seconds: int(callTimeout.Seconds())})
+}
+
+// send returns the output from the reply's mark on, since a shell's start-up
+// files may print something first.
+func (b Box) send(ctx context.Context, call Call) (string, error) {
+	output, err := b.Shell(ctx, call)
+	if err != nil {
+		return "", err
+	}
+	_, reply, ok := strings.Cut("\n"+output, replyMark)
+	if !ok {
+		return "", fmt.Errorf("the sandbox's shell failed: %s", excerpt(output))
+	}
+	if strings.TrimSpace(reply) == "missing" {
+		return "", missingError{sandbox.NotFound(b.ID)}
+	}
+	return reply, nil
+}
+
+type missingError struct{ error }
+
+func (e missingError) Unwrap() []error { return []error{e.error, errMissing} }
+
+// script hands text to sh, whatever shell the service uses. A here-document
+// needs no second round of quoting, and keeps the text out of the process
+// list, where a user's `pkill -f` would match it.
+func (b Box) script(job, text string) string {
+	end := "END_" + rand.Text()
+	return fmt.Sprintf("exec sh <<'%s'\nid=%s name=%s\nroot=%s/$id\n%s{\n%s\n} </dev/null\n%s\n",
+		end, shell.Quote(b.ID), shell.Quote(job), b.Parent, library, text, end)
+}

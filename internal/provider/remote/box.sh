@@ -1,0 +1,134 @@
+# Runs commands for a service that returns one merged text and cannot cancel.
+# Each request is these functions and a call to one. $id, $root and $name (the
+# job's) are set above. A job is a folder: its input is uploaded there, and its
+# two streams are spooled there, to be fetched while it runs.
+job=$root/jobs/$name
+
+say() { printf '\nca-sandbox-reply %s\n' "$*"; }
+size() { if [ -f "$1" ]; then wc -c <"$1"; else echo 0; fi; }
+
+# alive JOB: its launch has not ended. The mark guards against a reused pid.
+alive() {
+	read -r pid <"$1/pid" && grep -q "CA_SANDBOX_JOB=$id/${1##*/}" "/proc/$pid/environ"
+} 2>/dev/null
+
+# family MARK: the processes that inherited MARK, and their descendants.
+family() {
+	marked=$(grep -l "CA_SANDBOX_JOB=$1" /proc/[0-9]*/environ | cut -d/ -f3 | tr '\n' ' ')
+	[ -n "$marked" ] || return 0
+	cat /proc/[0-9]*/status | awk -v marked="$marked" '
+		$1 == "Pid:" { pid = $2 }
+		$1 == "PPid:" { parent[pid] = $2 }
+		END {
+			n = split(marked, found, " ")
+			for (i = 1; i <= n; i++) ours[found[i]] = 1
+			for (pid in parent)
+				for (p = pid; (p in parent) && hops[pid]++ < 4096; p = parent[p])
+					if (p in ours) { print pid; break }
+		}'
+} 2>/dev/null
+
+# slay MARK fails unless the family is seen to be gone. It is frozen first, so
+# that no child is orphaned before it is found.
+slay() {
+	[ -r /proc/self/environ ] && command -v awk >/dev/null || return 1
+	for _ in 1 2 3 4 5 6 7 8 9 10; do
+		pids=$(family "$1")
+		[ -n "$pids" ] || return 0
+		kill -STOP $pids
+		kill -KILL $pids $(family "$1")
+	done
+	return 1
+} 2>/dev/null
+
+# bar JOB: it will not start if it has not yet, and its owner will learn why.
+bar() { mkdir -p "$1/claim" && : >"$1/ended"; }
+
+# spool STREAM BLOCKS. The command writes to a pipe, since a file would be
+# truncated by `>/dev/stderr`, and only a pipe's reader can take a size limit.
+spool() {
+	exec <"$job/$1.pipe" >>"$job/$1" 2>/dev/null
+	ulimit -c 0
+	ulimit -f "$2"
+	exec cat
+}
+
+joined() { for part in "$job/$1".*; do [ ! -f "$part" ] || { cat "$part" && rm "$part"; } || return; done; }
+
+# sweep removes the day-old jobs of callers that died.
+sweep() {
+	find "$root/jobs" -mindepth 1 -maxdepth 1 -mtime +0 | while read -r old; do
+		alive "$old" || rm -rf "$old"
+	done
+}
+
+op_init() { mkdir -p "$root/repo" "$root/jobs" && say ok; }
+op_prepare() { mkdir -p "$job" && say ok && printf '%s\n' "$job"; }
+op_put() { printf %s "$2" | base64 -d >"$job/$1" && say ok; }
+
+# op_launch KIND BLOCKS runs the function `main`, unless the job is claimed.
+op_launch() {
+	mkdir -p "$job" && mkdir "$job/claim" || return
+	echo $$ >"$job/pid" && : >"$job/$1" || return
+	joined in >"$job/input" && mkfifo "$job/out.pipe" "$job/err.pipe" || return
+	spool out "$2" &
+	out=$!
+	spool err "$2" &
+	err=$!
+	(main) <"$job/input" >"$job/out.pipe" 2>"$job/err.pipe"
+	code=$?
+	sweep
+	# A child left in the background holds the pipes, and gets about a second.
+	for _ in 1 2 3 4 5 6 7 8 9 10; do
+		kill -0 $out || kill -0 $err || break
+		sleep 0.1
+	done 2>/dev/null
+	state=exited
+	for reader in $out $err; do kill -0 "$reader" 2>/dev/null || wait "$reader" || state=full; done
+	echo $state $code $(size "$job/out") $(size "$job/err") >"$job/exit.new" && mv "$job/exit.new" "$job/exit" && say ok
+}
+
+# op_read OUT_OFFSET ERR_OFFSET LIMIT prints the job's state and more output.
+op_read() {
+	exec 2>/dev/null
+	state=lost code=0
+	[ -d "$job/claim" ] || state=absent
+	if alive "$job"; then state=running; elif [ -e "$job/ended" ]; then state=ended; fi
+	out=$(size "$job/out") err=$(size "$job/err")
+	[ ! -f "$job/exit" ] || read -r state code out err <"$job/exit"
+	say $state $code $out $err
+	tail -c +$(($1 + 1)) "$job/out" | head -c "$3" | base64
+	echo .
+	tail -c +$(($2 + 1)) "$job/err" | head -c "$3" | base64
+	echo .
+}
+
+op_forget() { rm -rf "$job" && say ok; }
+
+# op_end kills the job, reads it a last time and frees its space.
+op_end() {
+	bar "$job"
+	slay "$id/$name" || exit
+	op_read "$@"
+	rm -f "$job/out" "$job/err" "$job/input" "$job"/in.*
+}
+
+# op_interrupt kills the users' commands, and counts them and the survivors.
+op_interrupt() {
+	found=0 left=0
+	for job in "$root"/jobs/*; do
+		[ -e "$job/exec" ] && alive "$job" || continue
+		found=$((found + 1))
+		bar "$job"
+		slay "$id/${job##*/}" || left=$((left + 1))
+	done
+	say $found $left
+}
+
+op_erase() {
+	left=0
+	slay "$id/" || left=1
+	chmod -R u+rwX "$root"
+	rm -rf "$root"
+	[ ! -e "$root" ] && say $left
+}

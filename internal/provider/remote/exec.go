@@ -1,0 +1,66 @@
+package remote
+
+import (
+	"context"
+	"errors"
+	"io"
+	"strings"
+
+	"github.com/sandbox/sandbox/dockerexec"
+	"github.com/sandbox/sandbox/internal/sandbox"
+	"github.com/sandbox/sandbox/internal/shell"
+)
+
+const maxStdin = 1 << 30
+
+// Exec runs a user's command.
+func (b Box) Exec(ctx context.Context, req sandbox.ExecRequest) (Result, error) {
+	job := Job{
+		Script: "exec " + shell.Join(req.Argv...), Stdout: req.Stdout, Stderr: req.Stderr,
+		Timeout: req.Timeout, MaxBytes: req.MaxBytes, Secret: shell.Export(req.Env...), user: true,
+	}
+	if req.Workdir != "" {
+		job.Script = "cd " + shell.Quote(locate(req.Workdir)) + " || exit 126\n" + job.Script
+	}
+	if req.Stdin != nil {
+		job.Stdin = &cappedInput{r: req.Stdin}
+	}
+	return b.Run(ctx, job)
+}
+
+// locate returns path as the repository's directory sees it, where the place
+// of that directory in a container stands for it too. The result never looks
+// like an option.
+func locate(path string) string {
+	if rest, ok := strings.CutPrefix(path, sandbox.RepoDir); ok && (rest == "" || rest[0] == '/') {
+		return "../repo" + rest
+	}
+	if strings.HasPrefix(path, "/") {
+		return path
+	}
+	return "./" + path
+}
+
+type cappedInput struct {
+	r    io.Reader
+	read int64
+}
+
+func (c *cappedInput) Read(p []byte) (int, error) {
+	n, err := c.r.Read(p)
+	if c.read += int64(n); c.read > maxStdin {
+		return n, sandbox.WithHint(errors.New("stdin is longer than 1 GiB"), "a remote sandbox gets all of its input before the command starts")
+	}
+	return n, err
+}
+
+// Occasion names why we ended a command, for the end of a notice.
+func (r Result) Occasion() string {
+	switch r.KilledBy {
+	case dockerexec.Timeout:
+		return "after the exec deadline"
+	case dockerexec.Overflow:
+		return "after too much output"
+	}
+	return "after cancellation"
+}

@@ -1,0 +1,81 @@
+package remote
+
+import (
+	"cmp"
+	"compress/gzip"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"path"
+	"strings"
+	"time"
+
+	"github.com/sandbox/sandbox/dockerexec"
+	"github.com/sandbox/sandbox/internal/archive"
+	"github.com/sandbox/sandbox/internal/sandbox"
+	"github.com/sandbox/sandbox/internal/shell"
+	"github.com/sandbox/sandbox/internal/text"
+)
+
+// taskTimeout bounds a transfer, a clone and a set-up command.
+const taskTimeout = 30 * time.Minute
+
+// CopyOut writes a path to w as a tar stream, as sandbox.Provider describes.
+func (b Box) CopyOut(ctx context.Context, from string, w io.Writer) error {
+	from = locate(from)
+	if trimmed := strings.TrimRight(from, "/"); trimmed != "" {
+		from = trimmed
+	}
+	dir, name := path.Split(from)
+	if name == "" || name == ".." || from == "." {
+		dir, name = from, "."
+	}
+	// GNU tar alone reads backslashes in a name as escapes, and this variable.
+	script := fmt.Sprintf("cd %s && TAR_OPTIONS=--no-unquote exec tar -cf - -- %s", shell.Quote(dir), shell.Quote(name))
+	script = fmt.Sprintf("[ -e %[1]s ] || [ -L %[1]s ] || { echo 'no such file or directory in the sandbox' >&2; exit 1; }\n%s", shell.Quote(from), script)
+	return b.must(ctx, "copying "+strings.TrimPrefix(from, "./"), Job{Script: script, Stdout: w}, sandbox.Progress{})
+}
+
+// Unpack fills the repository from the tar stream that write makes.
+func (b Box) Unpack(ctx context.Context, write func(context.Context, io.Writer) error) error {
+	return archive.Pipe(func(w io.Writer) error {
+		packer, _ := gzip.NewWriterLevel(w, gzip.BestSpeed) // the level is valid
+		if err := write(ctx, packer); err != nil {
+			return err
+		}
+		return packer.Close()
+	}, func(r io.Reader) error {
+		return b.must(ctx, "unpacking the source", Job{Script: "exec tar -xzof -", Stdin: r}, sandbox.Progress{})
+	})
+}
+
+// must runs a task that has to succeed. The end of its stderr explains a
+// failure, with its stdout unless the job has a place for that.
+func (b Box) must(ctx context.Context, work string, job Job, progress sandbox.Progress) error {
+	log := &text.Log{OnLine: progress.Line}
+	if job.Stderr = log; job.Stdout == nil {
+		job.Stdout = log
+	}
+	code, err := b.task(ctx, work, job)
+	if err == nil && code != 0 {
+		err = fmt.Errorf("%s failed with exit %d: %s", work, code, log.Tail())
+	}
+	return err
+}
+
+// task runs a job of ours, for which being ended is an error.
+func (b Box) task(ctx context.Context, work string, job Job) (code int, err error) {
+	job.MaxBytes, job.Timeout = dockerexec.Unlimited, cmp.Or(job.Timeout, taskTimeout)
+	result, err := b.Run(ctx, job)
+	switch {
+	case err != nil || result.KilledBy == "":
+	case ctx.Err() != nil:
+		err = context.Cause(ctx)
+	case result.KilledBy == dockerexec.Timeout:
+		err = fmt.Errorf("%s: %w after %s", work, dockerexec.ErrTimeout, job.Timeout)
+	default:
+		err = errors.New(work + " was interrupted")
+	}
+	return result.ExitCode, err
+}
