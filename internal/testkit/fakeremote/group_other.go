@@ -1,0 +1,11 @@
+//go:build !linux
+
+package fakeremote
+
+import "os/exec"
+
+// The fakes skip their test on any other system.
+
+func ownGroup(*exec.Cmd) {}
+
+func killGroup(int) {}
