@@ -1,0 +1,141 @@
+package archive
+
+import (
+	"archive/tar"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/sandbox/sandbox/internal/sandbox"
+)
+
+// Extract writes the archive r to dest by the rules of `docker cp`. If dest is
+// a directory the tree goes inside it, under its own name, or as its contents
+// when it is rooted at ".". Otherwise the tree takes dest's name.
+//
+// Nothing at dest changes until r has been read to a clean end. A link that is
+// in the way is replaced, never followed. Each line of skipped names an entry
+// that was left out, and why.
+func Extract(ctx context.Context, r io.Reader, dest string) (skipped []string, err error) {
+	return extract(newScanner(ctx, r), "", dest)
+}
+
+// ExtractPath is Extract for the archive of the box's path source. The tree
+// is named after source, whatever the archive calls it, so a box that makes
+// its own tar cannot choose which file of dest is written.
+func ExtractPath(ctx context.Context, r io.Reader, source, dest string) (skipped []string, err error) {
+	return extract(newScanner(ctx, r), RootName(source), dest)
+}
+
+// Seed is Extract for a sandbox's own new folder, where the tree belongs to
+// the guest: its symbolic links are kept wherever they point.
+func Seed(ctx context.Context, r io.Reader, dest string) (skipped []string, err error) {
+	scan := newScanner(ctx, r)
+	scan.keepLinks = true
+	return extract(scan, ".", dest)
+}
+
+// CheckDirectory says why a directory's contents could not be extracted to
+// dest, for a caller that has work to do first.
+func CheckDirectory(dest string) error {
+	dir, name, err := place(dest, ".", true)
+	if err != nil {
+		return err
+	}
+	st, err := newStage(dir, name, nil)
+	if err != nil {
+		return err
+	}
+	return st.close()
+}
+
+func extract(scan *scanner, rootName, dest string) (skipped []string, err error) {
+	var st *stage
+	defer func() {
+		if st != nil {
+			err = errors.Join(err, st.close())
+		}
+	}()
+	err = scan.each(func(e entry) (err error) {
+		if st == nil {
+			if rootName == "" {
+				rootName = scan.root
+			}
+			dir, name, err := place(dest, rootName, e.name != "." || e.kind == tar.TypeDir)
+			if err != nil {
+				return err
+			}
+			if st, err = newStage(dir, name, scan); err != nil {
+				return err
+			}
+		}
+		return st.add(e)
+	})
+	if err == nil {
+		err = st.commit()
+	}
+	if err != nil {
+		return nil, err
+	}
+	return scan.report(), nil
+}
+
+// place returns the existing directory that receives a tree, and the tree's
+// name in it. Only links that the user wrote into dest are followed, and only
+// to a directory.
+func place(dest, rootName string, isDir bool) (dir, name string, err error) {
+	if dest == "" {
+		return "", "", errors.New("the destination is empty")
+	}
+	if rootName == "." && !isDir || !plain([]string{rootName}) {
+		return "", "", fmt.Errorf("cannot copy to %q: the source has no name that a file can take", dest)
+	}
+	if info, err := os.Stat(dest); err == nil && info.IsDir() {
+		return dest, rootName, nil
+	}
+	trimmed := strings.TrimRight(dest, "/"+string(filepath.Separator))
+	dir, name = filepath.Split(trimmed)
+	if name == "." && dir != "" { // "new/." is "new/"
+		return place(dir, rootName, isDir)
+	}
+	if dir == "" {
+		dir = "."
+	}
+	info, err := os.Lstat(trimmed)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		if _, err := os.Stat(dir); err != nil {
+			return "", "", noDirectory(dir)
+		}
+		if trimmed != dest && !isDir {
+			return "", "", noDirectory(dest)
+		}
+	case err != nil:
+		return "", "", err
+	case !info.Mode().IsRegular():
+		return "", "", sandbox.WithHint(fmt.Errorf("the destination %q is a link or a special file", dest),
+			"name a regular file or a directory, or - for a tar on stdout")
+	case isDir:
+		return "", "", conflict(dest, true)
+	case trimmed != dest:
+		return "", "", noDirectory(dest)
+	}
+	return dir, name, nil
+}
+
+func noDirectory(dir string) error {
+	return sandbox.WithHint(fmt.Errorf("the destination directory %q does not exist", dir), "create it first")
+}
+
+func conflict(name string, withDir bool) error {
+	err := fmt.Errorf("cannot overwrite the directory %q with a file", name)
+	if withDir {
+		err = fmt.Errorf("cannot overwrite the file %q with a directory", name)
+	}
+	return sandbox.WithHint(err, "move it away, or choose another destination")
+}

@@ -1,0 +1,160 @@
+package archive
+
+import (
+	"archive/tar"
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"runtime"
+	"syscall"
+)
+
+// boxUser owns every entry that Write makes.
+const boxUser = 1000
+
+// readFlags keep an open from waiting on a FIFO that took a file's place.
+const readFlags = os.O_RDONLY | syscall.O_NONBLOCK
+
+// Write writes the slash-separated path name of root to w as a tar rooted at
+// RootName(name) and owned by the box's user. Links are written as links, and
+// none is followed out of root. Sockets and devices are left out.
+func Write(ctx context.Context, w io.Writer, root *os.Root, name string) error {
+	buffered := bufio.NewWriterSize(w, bufferSize)
+	p := packer{ctx: ctx, out: tar.NewWriter(buffered), buffer: make([]byte, bufferSize)}
+	if err := p.add(root, name, RootName(name), 0); err != nil {
+		return err
+	}
+	if err := p.out.Close(); err != nil {
+		return err
+	}
+	return buffered.Flush()
+}
+
+type packer struct {
+	ctx    context.Context
+	out    *tar.Writer
+	buffer []byte
+	tally
+}
+
+// add writes dir's entry name, which the archive calls as.
+func (p *packer) add(dir *os.Root, name, as string, depth int) error {
+	if err := context.Cause(p.ctx); err != nil {
+		return err
+	}
+	info, err := dir.Lstat(name)
+	if errors.Is(err, fs.ErrNotExist) && depth > 0 {
+		return nil // removed since the listing
+	}
+	if err != nil {
+		return unreadable(as, err)
+	}
+	header := &tar.Header{Name: as, Mode: int64(info.Mode().Perm()), ModTime: info.ModTime(), Uid: boxUser, Gid: boxUser}
+	if runtime.GOOS == "windows" { // it has no execute bit to carry over
+		header.Mode = header.Mode&0o755 | 0o111
+	}
+	switch info.Mode().Type() {
+	case 0:
+		header.Typeflag, header.Size = tar.TypeReg, info.Size()
+		return p.addFile(dir, name, header)
+	case fs.ModeDir:
+		header.Typeflag, header.Name = tar.TypeDir, as+"/"
+		return p.addDir(dir, name, header, depth)
+	case fs.ModeSymlink:
+		target, err := dir.Readlink(name)
+		if err != nil {
+			return unreadable(as, err)
+		}
+		header.Typeflag, header.Linkname = tar.TypeSymlink, filepath.ToSlash(target)
+	case fs.ModeNamedPipe:
+		header.Typeflag = tar.TypeFifo
+	default:
+		return nil
+	}
+	return p.writeHeader(header)
+}
+
+func (p *packer) writeHeader(header *tar.Header) error {
+	if err := p.count(header); err != nil {
+		return err
+	}
+	return p.out.WriteHeader(header)
+}
+
+func (p *packer) addFile(dir *os.Root, name string, header *tar.Header) error {
+	file, err := dir.OpenFile(name, readFlags, 0)
+	if err != nil {
+		return unreadable(header.Name, err)
+	}
+	defer file.Close()
+	if err := p.writeHeader(header); err != nil {
+		return err
+	}
+	content := &meter{ctx: p.ctx, r: file, left: header.Size}
+	n, err := io.CopyBuffer(p.out, io.LimitReader(content, header.Size), p.buffer)
+	if err == nil && n < header.Size {
+		return fmt.Errorf("%.200q shrank while it was being copied", header.Name)
+	}
+	return err
+}
+
+func (p *packer) addDir(parent *os.Root, name string, header *tar.Header, depth int) error {
+	if depth > maxDepth {
+		return tooLarge(fmt.Sprintf("%d nested directories", maxDepth))
+	}
+	// The "/." makes the open fail on a FIFO, where it would wait.
+	dir, err := parent.OpenRoot(path.Clean(name) + "/.")
+	if err != nil {
+		return unreadable(header.Name, err)
+	}
+	defer dir.Close()
+	children, err := readNames(dir, ".")
+	if err != nil {
+		return unreadable(header.Name, err)
+	}
+	err = p.writeHeader(header)
+	for i := 0; err == nil && i < len(children); i++ {
+		err = p.add(dir, children[i], header.Name+children[i], depth+1)
+	}
+	return err
+}
+
+func unreadable(name string, err error) error {
+	var pathErr *fs.PathError
+	if errors.As(err, &pathErr) {
+		err = pathErr.Err
+	}
+	return fmt.Errorf("cannot read %.200q: %w", name, err)
+}
+
+// Pipe connects a producer of a stream to its consumer, and returns when both
+// have. The failure that came first is the one reported.
+func Pipe(produce func(io.Writer) error, consume func(io.Reader) error) error {
+	r, w := io.Pipe()
+	produced := make(chan error, 1)
+	go func() {
+		err := produce(w)
+		produced <- err
+		w.CloseWithError(err)
+	}()
+	err := consume(r)
+	select {
+	case first := <-produced:
+		if first != nil {
+			return first
+		}
+		return err
+	default:
+	}
+	_ = r.Close() // never fails
+	if late := <-produced; err == nil && !errors.Is(late, io.ErrClosedPipe) {
+		return late
+	}
+	return err
+}

@@ -1,0 +1,54 @@
+package archive
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"os"
+	"testing"
+)
+
+func openRoot(t *testing.T, dir string) *os.Root {
+	t.Helper()
+	root, err := os.OpenRoot(dir)
+	must(t, err)
+	t.Cleanup(func() { must(t, root.Close()) })
+	return root
+}
+
+func TestWrite(t *testing.T) {
+	needUnix(t)
+	top := plant(t, "secret=s", "box/d/", "box/d/f=1", "box/d/l -> ../../secret", "box/out -> ..", "box/in -> d")
+	root := openRoot(t, top+"/box")
+	for name, want := range map[string][]string{
+		"d/f":        {"x=1"},
+		"d":          {"x/", "x/f=1", "x/l -> ../../secret"},
+		"in/.":       {"x/", "x/f=1", "x/l -> ../../secret"},
+		"out/secret": nil,
+		"out/.":      nil,
+		"../secret":  nil,
+		"missing":    nil,
+	} {
+		var b bytes.Buffer
+		if err := Write(t.Context(), &b, root, name); want == nil {
+			if err == nil || b.Len() > 0 {
+				t.Errorf("Write(%q) gave %d bytes and %v", name, b.Len(), err)
+			}
+			continue
+		}
+		dir := plant(t)
+		scan := newScanner(t.Context(), &b)
+		scan.keepLinks = true
+		_, err := extract(scan, "", dir+"/x")
+		must(t, err)
+		wantListing(t, dir, want...)
+	}
+}
+
+func TestPipeReportsTheFirstFailure(t *testing.T) {
+	flood := func(w io.Writer) error { _, err := io.Copy(w, endless([]byte("x"))); return err }
+	drain := func(r io.Reader) error { _, err := io.ReadAll(r); return err }
+	wantError(t, Pipe(flood, func(io.Reader) error { return errors.New("disk full") }), "disk full")
+	wantError(t, Pipe(func(io.Writer) error { return errors.New("no such file") }, drain), "no such file")
+	wantError(t, Pipe(func(io.Writer) error { return nil }, drain), "")
+}
