@@ -1,0 +1,136 @@
+package source
+
+import (
+	"cmp"
+	_ "embed"
+	"encoding/base64"
+	"net/url"
+	"os"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/sandbox/sandbox/internal/access"
+	"github.com/sandbox/sandbox/internal/sandbox"
+	"github.com/sandbox/sandbox/internal/shell"
+)
+
+// CloneRequest describes a clone. A Cloner needs only the first group of fields.
+type CloneRequest struct {
+	Source Source
+	Ref    string // a branch, a tag, a commit or a full ref; empty is the default branch
+	Depth  *int   // 0 is all, nil is one
+	SSHKey string // a file
+	Access access.Access
+
+	ID          string // the sandbox
+	Image       string
+	Volume      string // empty, and writable by the job
+	Limits      sandbox.Limits
+	Timeout     time.Duration // for the clone; zero is 5 minutes
+	ReadTimeout time.Duration // for each Read; zero is 2 minutes
+	Progress    sandbox.Progress
+}
+
+const tokenVariable = "CA_SANDBOX_GIT_TOKEN"
+
+//go:embed clone.sh
+var cloneScript string
+
+// A Cloner is a clone as shell text, for wherever a shell and git can run.
+type Cloner struct {
+	req            CloneRequest
+	user, password string
+	ssh            sshFiles
+}
+
+// NewCloner checks a request, and reads the credentials that it will need.
+func NewCloner(req CloneRequest) (*Cloner, error) {
+	if req.Ref != "" && (badRef.MatchString(req.Ref) || strings.ContainsFunc(req.Ref, unicode.IsControl)) {
+		return nil, sandbox.Usagef("--ref %q is not the name of a branch, a tag or a commit", req.Ref)
+	}
+	token := strings.TrimSpace(os.Getenv(tokenVariable))
+	if strings.ContainsFunc(token, unicode.IsControl) {
+		return nil, sandbox.Usagef("%s must be one line of text", tokenVariable)
+	}
+	c := &Cloner{req: req}
+	if !req.Source.ssh {
+		c.user, c.password = credential(req.Source, token)
+	}
+	var err error
+	c.ssh, err = readSSHFiles(req.SSHKey)
+	return c, err
+}
+
+// badRef matches what git would take for a flag, a refspec or an expression.
+var badRef = regexp.MustCompile(`^[-+/]|[ ~^:?*\[\\]|\.\.|@\{|//|[/.]$`)
+
+var fullRef = regexp.MustCompile(`^([0-9a-fA-F]{40}|[0-9a-fA-F]{64}|refs/.*|HEAD)$`)
+
+// credential prefers a password in the URL to the token. A URL with only a user
+// names the token's owner, or else is a token itself, and servers differ on which
+// half they look for it in.
+func credential(src Source, token string) (user, password string) {
+	return cmp.Or(src.user, "x-access-token"), cmp.Or(src.password, token, src.user)
+}
+
+// Script is one shell command that clones into the current, empty directory. It
+// holds the credentials, so it must go in no argument list. It reads no input,
+// and removes its temporary files.
+func (c *Cloner) Script() string {
+	src, ref := c.req.Source, c.req.Ref
+	var depth, isName, origin string
+	if c.req.Depth == nil {
+		depth = "1"
+	} else if *c.req.Depth > 0 {
+		depth = strconv.Itoa(*c.req.Depth)
+	}
+	if !fullRef.MatchString(ref) {
+		isName = "yes"
+	}
+	if !src.ssh {
+		origin = "https://" + src.authority()
+	}
+
+	var b strings.Builder
+	b.WriteString("(\nset +eu\nexec </dev/null\nCA_SANDBOX_TMP=$(mktemp -d) || exit\nexport CA_SANDBOX_TMP\n" +
+		"trap 'rm -rf \"$CA_SANDBOX_TMP\"' EXIT\ntrap 'exit 1' HUP INT TERM\n")
+	for _, v := range [][2]string{
+		{"url", src.url}, {"ref", ref}, {"is_name", isName}, {"depth", depth},
+		{"host", src.host}, {"https_origin", origin}, {"user", c.user}, {"password", c.password},
+		{"ssh_key", c.ssh.key}, {"known_hosts", c.ssh.knownHosts},
+		{"max_bytes", strconv.FormatInt(maxBytes, 10)}, {"max_files", strconv.Itoa(maxFiles)},
+	} {
+		b.WriteString(v[0] + "=" + shell.Quote(v[1]) + "\n")
+	}
+	return b.String() + c.req.Access.CloneScript() + cloneScript + ")"
+}
+
+// Secrets are what must be masked in the script's output.
+func (c *Cloner) Secrets() []string {
+	secrets := c.req.Access.Secrets()
+	if c.password != "" {
+		secrets = append(secrets, c.password, url.QueryEscape(c.password),
+			base64.StdEncoding.EncodeToString([]byte(c.user+":"+c.password)))
+	}
+	return secrets
+}
+
+// Result reads the script's exit code and its output, or the end of it.
+func (c *Cloner) Result(code int, stdout, stderr string) (commit string, notes []string, err error) {
+	if code != 0 {
+		return "", nil, c.explain(code, stderr)
+	}
+	for line := range strings.Lines(stdout) {
+		switch kind, value, _ := strings.Cut(strings.TrimSpace(line), " "); {
+		case kind == "commit" && objectName.MatchString(value):
+			commit = value
+		case kind == "note" && !slices.Contains(notes, value):
+			notes = append(notes, value)
+		}
+	}
+	return commit, notes, nil
+}

@@ -1,0 +1,178 @@
+package source
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/sandbox/sandbox/internal/deps"
+	"github.com/sandbox/sandbox/internal/sandbox"
+	"github.com/sandbox/sandbox/internal/source/gitfile"
+)
+
+// A Folder is what git would show of a folder on this machine: tracked and
+// untracked files, and nothing ignored. It is listed once, when it is opened.
+// Read and WriteTar may run at the same time.
+type Folder struct {
+	scan
+	git     *gitDir // nil if the box gets a new repository
+	entries []deps.Entry
+}
+
+// OpenFolder lists a folder. It starts no process, and the folder's content
+// cannot lead it to a file outside.
+func OpenFolder(ctx context.Context, src Source) (*Folder, error) {
+	dir, err := filepath.EvalSymlinks(src.dir)
+	if err != nil {
+		return nil, copyError(src.dir, err)
+	}
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return nil, copyError(dir, err)
+	}
+	f := &Folder{scan: scan{root: root, user: readUserGit(), tracked: map[string]tracked{}, gitDirs: map[string]bool{}}}
+	if err := f.list(ctx); err != nil {
+		root.Close()
+		return nil, copyError(dir, err)
+	}
+	return f, nil
+}
+
+var errBare = errors.New("it is a bare repository")
+
+func copyError(dir string, cause error) error {
+	err := fmt.Errorf("cannot copy the folder %q: %w", dir, cause)
+	switch {
+	case errors.Is(cause, errBare):
+		return sandbox.WithHint(err, "check it out with `git clone`, and name the checkout")
+	case errors.Is(cause, errTooManyBytes), errors.Is(cause, errTooManyFiles):
+		return sandbox.WithHint(err, "list what the box does not need in .gitignore, or name a smaller folder")
+	case errors.Is(cause, fs.ErrPermission):
+		return sandbox.WithHint(err, "make it readable, or list it in .gitignore")
+	case errors.Is(cause, errShrank):
+		return sandbox.WithHint(err, "try again once nothing is writing to it")
+	}
+	return err
+}
+
+func (f *Folder) list(ctx context.Context) error {
+	in, err := f.topScope(ctx)
+	if err != nil {
+		return err
+	}
+	if err := f.walk(ctx, f.root, "", in); err != nil {
+		return err
+	}
+	for _, it := range f.items {
+		if !it.git && it.kind != fs.ModeDir {
+			f.entries = append(f.entries, deps.Entry{Path: it.path, Size: it.size, Link: it.kind == fs.ModeSymlink})
+		}
+	}
+	sortEntries(f.entries)
+	if n := len(f.skipped); n > 0 {
+		f.notes = append(f.notes, fmt.Sprintf(
+			"left out %d FIFO(s), socket(s), device(s) or unreadable folder(s), such as %q", n, f.skipped[0]))
+	}
+	return nil
+}
+
+func (f *Folder) topScope(ctx context.Context) (scope, error) {
+	if g := openGitDir(f.root, "", f.user); g != nil {
+		if g.unusable == nil {
+			f.git = g
+		}
+		if own, _ := g.config[len(f.user.config):].Get("core.excludesfile"); own != "" {
+			f.notes = append(f.notes, "core.excludesFile in the folder's own git config was not read")
+		}
+		return f.addRepo(ctx, g, "", scope{})
+	}
+	if bare := (gitDir{root: f.root, path: "."}); bare.text("HEAD") != "" && bare.hasDir("objects") && bare.hasDir("refs") {
+		return scope{}, errBare
+	}
+	in, err := f.enclosingScope()
+	if err != nil {
+		return in, err
+	}
+	return in, f.addNewGitDir("", in.rules)
+}
+
+func sortEntries(entries []deps.Entry) {
+	slices.SortFunc(entries, func(a, b deps.Entry) int { return strings.Compare(a.Path, b.Path) })
+}
+
+// findEntries returns the entry of each path, if one Read may hold them all.
+func findEntries(entries []deps.Entry, paths []string) ([]deps.Entry, error) {
+	found := make([]deps.Entry, len(paths))
+	var total int64
+	for i, path := range paths {
+		at, ok := slices.BinarySearchFunc(entries, path, func(e deps.Entry, p string) int { return strings.Compare(e.Path, p) })
+		if !ok {
+			return nil, &fs.PathError{Op: "read", Path: path, Err: fs.ErrNotExist}
+		}
+		if total += entries[at].Size; total > maxReadBytes {
+			return nil, errReadTooLarge
+		}
+		found[i] = entries[at]
+	}
+	return found, nil
+}
+
+// Entries implements deps.Tree.
+func (f *Folder) Entries() []deps.Entry { return f.entries }
+
+// Read implements deps.Tree.
+func (f *Folder) Read(ctx context.Context, paths []string) ([]deps.File, error) {
+	found, err := findEntries(f.entries, paths)
+	if err != nil {
+		return nil, err
+	}
+	files := make([]deps.File, len(found))
+	for i, e := range found {
+		if err := ctx.Err(); err != nil {
+			return nil, err
+		}
+		if files[i], err = f.read(e); err != nil {
+			return nil, copyError(f.root.Name(), err)
+		}
+	}
+	return files, nil
+}
+
+func (f *Folder) read(e deps.Entry) (deps.File, error) {
+	if e.Link {
+		target, err := f.root.Readlink(e.Path)
+		return deps.File{Path: e.Path, Data: []byte(filepath.ToSlash(target)), Link: true}, err
+	}
+	info, err := f.root.Lstat(e.Path)
+	if err != nil {
+		return deps.File{}, err
+	}
+	data, err := readRegular(f.root, e.Path, maxReadBytes)
+	return deps.File{Path: e.Path, Data: data, Executable: f.executable(e.Path, info)}, err
+}
+
+func (f *Folder) executable(path string, info fs.FileInfo) bool {
+	if t := f.tracked[path]; t.indexMode {
+		return t.mode == gitfile.ModeExecutable
+	}
+	return info.Mode()&0o100 != 0
+}
+
+// Commit is the folder's HEAD, or empty. The files may differ from it.
+func (f *Folder) Commit() string {
+	if f.git == nil {
+		return ""
+	}
+	return f.git.head()
+}
+
+// Notes tell of what was left out, other than ignored files.
+func (f *Folder) Notes() []string { return f.notes }
+
+// Close releases the folder.
+func (f *Folder) Close() error { return f.root.Close() }

@@ -1,0 +1,186 @@
+package source
+
+import (
+	"archive/tar"
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"hash"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"time"
+
+	"github.com/sandbox/sandbox/internal/source/gitfile"
+)
+
+// exactMark tells changes.Baseline that the index holds exactly the bytes of the
+// files, which saves it from reading them all again.
+const exactMark = ".git/ca-sandbox-exact"
+
+var errShrank = errors.New("it shrank while it was being read")
+
+// WriteTar streams the folder as directories, files and links that belong to
+// 1000:1000, parents first. A file that has gone since the listing is left out.
+func (f *Folder) WriteTar(ctx context.Context, w io.Writer) error {
+	buffered := bufio.NewWriterSize(w, 256<<10)
+	p := packer{Folder: f, tar: tar.NewWriter(buffered), buffer: make([]byte, 1<<20), now: time.Now()}
+	defer p.closeDir()
+	p.exact = f.git != nil && f.repos == 1
+	for _, it := range f.items {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		if err := p.write(ctx, it); err != nil && !isAbsent(err) {
+			return copyError(f.root.Name(), fmt.Errorf("%q: %w", it.path, err))
+		}
+	}
+	if p.exact && p.matched == len(f.git.index) || f.git == nil && f.repos == 0 && !p.converts {
+		if err := p.write(ctx, item{path: exactMark}); err != nil {
+			return err
+		}
+	}
+	if err := p.tar.Close(); err != nil {
+		return err
+	}
+	return buffered.Flush()
+}
+
+type packer struct {
+	*Folder
+	tar     *tar.Writer
+	buffer  []byte
+	now     time.Time
+	written int64
+
+	dir     *os.Root // the latest file's directory, since its siblings come next
+	dirName string
+
+	exact    bool // every file so far is as the index has it
+	matched  int
+	converts bool // a .gitattributes may make git store other bytes than a file's
+}
+
+func (p *packer) write(ctx context.Context, it item) error {
+	header := &tar.Header{Name: it.path, Mode: 0o644, Uid: 1000, Gid: 1000, ModTime: p.now.Truncate(time.Second)}
+	switch {
+	case it.kind == fs.ModeDir:
+		header.Typeflag, header.Name, header.Mode = tar.TypeDir, it.path+"/", 0o755
+		return p.tar.WriteHeader(header)
+	case it.from == "":
+		header.Size = int64(len(it.text))
+		if err := p.tar.WriteHeader(header); err != nil {
+			return err
+		}
+		_, err := io.WriteString(p.tar, it.text)
+		return err
+	}
+	dir, name := path.Split(it.from)
+	if err := p.enter(dir); err != nil {
+		return err
+	}
+	if it.kind == fs.ModeSymlink {
+		return p.writeLink(it, name, header)
+	}
+	p.converts = p.converts || name == ".gitattributes"
+	return p.writeFile(ctx, it, name, header)
+}
+
+func (p *packer) enter(dir string) (err error) {
+	if p.dir == nil || dir != p.dirName {
+		p.closeDir()
+		p.dirName = dir
+		p.dir, err = openDir(p.root, "./"+dir)
+	}
+	return err
+}
+
+func (p *packer) closeDir() {
+	if p.dir != nil {
+		p.dir.Close()
+	}
+}
+
+func (p *packer) writeLink(it item, name string, header *tar.Header) error {
+	target, err := p.dir.Readlink(name)
+	if err != nil {
+		return errNotRegular // it is no longer a link
+	}
+	header.Typeflag, header.Linkname, header.Mode = tar.TypeSymlink, filepath.ToSlash(target), 0o777
+	if sum := p.startBlob(it, int64(len(target))); sum != nil {
+		sum.Write([]byte(header.Linkname))
+		p.compare(it, gitfile.ModeLink, sum)
+	}
+	return p.tar.WriteHeader(header)
+}
+
+// writeFile reads the start of a file before it commits to a size, so that only
+// a large file can fail by shrinking. One that grows is cut at its first size.
+func (p *packer) writeFile(ctx context.Context, it item, name string, header *tar.Header) error {
+	file, info, err := openRegular(p.dir, name)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	header.Size, header.ModTime = info.Size(), info.ModTime().Truncate(time.Second)
+	n, err := io.ReadFull(file, p.buffer[:min(header.Size, int64(len(p.buffer)))])
+	if errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, io.EOF) {
+		header.Size = int64(n)
+	} else if err != nil {
+		return err
+	}
+	if p.written += header.Size; p.written > maxBytes {
+		return errTooManyBytes
+	}
+	mode := uint32(gitfile.ModeFile)
+	if p.executable(it.path, info) {
+		mode, header.Mode = gitfile.ModeExecutable, 0o755
+	}
+	if err := p.tar.WriteHeader(header); err != nil {
+		return err
+	}
+	sum := p.startBlob(it, header.Size)
+	if sum == nil {
+		return p.copy(ctx, p.tar, file, n, header.Size)
+	}
+	err = p.copy(ctx, io.MultiWriter(p.tar, sum), file, n, header.Size)
+	p.compare(it, mode, sum)
+	return err
+}
+
+// copy writes size bytes: the n that are in the buffer, then more of file.
+func (p *packer) copy(ctx context.Context, w io.Writer, file io.Reader, n int, size int64) error {
+	for {
+		if _, err := w.Write(p.buffer[:n]); err != nil {
+			return err
+		}
+		if size -= int64(n); size == 0 || ctx.Err() != nil {
+			return ctx.Err()
+		}
+		var err error
+		if n, err = file.Read(p.buffer[:min(size, int64(len(p.buffer)))]); errors.Is(err, io.EOF) {
+			return errShrank
+		} else if err != nil {
+			return err
+		}
+	}
+}
+
+// startBlob begins git's hash of a file, or returns nil if there is no use for it.
+func (p *packer) startBlob(it item, size int64) hash.Hash {
+	if it.git || !p.exact {
+		return nil
+	}
+	sum := p.git.newHash()
+	fmt.Fprintf(sum, "blob %d\x00", size)
+	return sum
+}
+
+func (p *packer) compare(it item, mode uint32, sum hash.Hash) {
+	t := p.tracked[it.path]
+	p.exact = t.mode == mode && t.hash == string(sum.Sum(nil))
+	p.matched++
+}

@@ -1,0 +1,112 @@
+package source
+
+import (
+	"bufio"
+	"errors"
+	"io"
+	"io/fs"
+	"strconv"
+	"strings"
+
+	"github.com/sandbox/sandbox/internal/deps"
+	"github.com/sandbox/sandbox/internal/shell"
+)
+
+// Names are printed as they are, so a record ends with what no path can hold.
+// Both commands work with GNU's tools and with busybox's.
+const (
+	recordEnd   = "//\n"
+	listCommand = `find . -name .git -prune -o \( -type f -o -type l \) -exec stat -c '%f %s %n//' {} + || exit
+echo //`
+)
+
+var errGarbled = errors.New("the container's answer is garbled")
+
+// A listing is the files of a checkout.
+type listing struct {
+	entries    []deps.Entry
+	executable map[string]bool
+}
+
+func readListing(r *bufio.Reader) (listing, error) {
+	l := listing{executable: map[string]bool{}}
+	for total := 0; ; {
+		record, err := readRecord(r)
+		if err != nil || record == "" {
+			sortEntries(l.entries)
+			return l, err
+		}
+		modeText, rest, _ := strings.Cut(record, " ")
+		sizeText, path, _ := strings.Cut(rest, " ./")
+		mode, modeErr := strconv.ParseUint(modeText, 16, 32)
+		size, sizeErr := strconv.ParseUint(sizeText, 10, 62)
+		if modeErr != nil || sizeErr != nil || !fs.ValidPath(strings.ToValidUTF8(path, "?")) {
+			return l, errGarbled
+		}
+		if total += len(record); len(l.entries) == maxFiles || total > maxReadBytes {
+			return l, errTooManyFiles
+		}
+		link := mode&0o170000 == 0o120000
+		l.entries = append(l.entries, deps.Entry{Path: path, Size: int64(size), Link: link})
+		if !link && mode&0o100 != 0 {
+			l.executable[path] = true
+		}
+	}
+}
+
+// readRecord returns the text before the next recordEnd.
+func readRecord(r *bufio.Reader) (string, error) {
+	const maxRecordBytes = 64 << 10
+	var record []byte
+	for len(record) < maxRecordBytes {
+		line, err := r.ReadSlice('\n')
+		if errors.Is(err, bufio.ErrBufferFull) {
+			break
+		} else if err != nil {
+			return "", err
+		}
+		record = append(record, line...)
+		if end := len(record) - len(recordEnd); end >= 0 && string(record[end:]) == recordEnd {
+			return string(record[:end]), nil
+		}
+	}
+	return "", errGarbled
+}
+
+// readCommands print the entries back to back. The listing has their sizes, so
+// no archive format is needed, nor its rules for quoting names.
+func readCommands(entries []deps.Entry) string {
+	const maxArgumentBytes = 64 << 10
+	var b strings.Builder
+	b.WriteString(":")
+	room := 0 // what the current cat can still take
+	for _, e := range entries {
+		name := shell.Quote("./" + e.Path)
+		switch {
+		case e.Link:
+			b.WriteString(" || exit\nreadlink -n")
+			room = 0
+		case room < len(name):
+			b.WriteString(" || exit\ncat")
+			room = maxArgumentBytes
+		}
+		b.WriteString(" " + name)
+		room -= len(name)
+	}
+	return b.String() + " || exit\necho //"
+}
+
+// readFiles reads what readCommands print.
+func (l listing) readFiles(r *bufio.Reader, entries []deps.Entry) ([]deps.File, error) {
+	files := make([]deps.File, len(entries))
+	for i, e := range entries {
+		files[i] = deps.File{Path: e.Path, Data: make([]byte, e.Size), Link: e.Link, Executable: l.executable[e.Path]}
+		if _, err := io.ReadFull(r, files[i].Data); err != nil {
+			return nil, err
+		}
+	}
+	if rest, err := readRecord(r); err != nil || rest != "" {
+		return nil, errors.Join(errors.New("a file changed while it was being read"), err)
+	}
+	return files, nil
+}
