@@ -46,12 +46,7 @@ jobs:
         with:
           go-version-file: go.mod
       - run: cargo install --locked nixpacks
-      - run: go build .
-      - name: A stack that also has a built-in planner
-        run: ./sandbox try examples/hello --builder nixpacks -- go test ./...
-      - name: A stack that only nixpacks brings
-        run: |
-          mkdir "$RUNNER_TEMP/deno"
-          echo '{}' >"$RUNNER_TEMP/deno/deno.json"
-          echo 'console.log("hello")' >"$RUNNER_TEMP/deno/index.ts"
-          ./sandbox try "$RUNNER_TEMP/deno" -- deno run index.ts
+      - run: go test -timeout 50m -run TestRealNixpacks ./internal/live/images
+        env:
+          CA_SANDBOX_REAL_NIXPACKS: "1"
+          CA_SANDBOX_REQUIRE_DOCKER: "1"

@@ -17,18 +17,21 @@ const Module = "github.com/sandbox/sandbox"
 var builds sync.Map // of output path to func() error
 
 // Binary returns the path of "sandbox", or of a program under cmd/, built once
-// per package. CA_SANDBOX_TEST_RACE=1 builds it with the race detector.
+// per package.
 func Binary(t testing.TB, name string) string {
 	t.Helper()
 	args := []string{Module}
 	if name != "sandbox" {
 		args = []string{Module + "/cmd/" + name}
 	}
-	if os.Getenv("CA_SANDBOX_TEST_RACE") == "1" {
+	if Race() {
 		args = append([]string{"-race"}, args...)
 	}
 	return Build(t, name, nil, args...)
 }
+
+// Race reports whether CA_SANDBOX_TEST_RACE asks for binaries with the race detector.
+func Race() bool { return os.Getenv("CA_SANDBOX_TEST_RACE") == "1" }
 
 // Build runs `go build args` with env added, once per name, and returns the
 // program's path.

@@ -4,12 +4,10 @@ containers() { docker ps -aq --filter "label=$1"; }
 volumes() { docker volume ls -q --filter "label=$1"; }
 networks() { docker network ls -q --filter "label=$1"; }
 
-# Base images stay, since every test shares them.
 images() {
 	docker images --filter "label=$1" --format '{{.Repository}} {{.Tag}} {{.ID}}' |
 		while read -r repository tag id; do
 			case $repository in
-			ca-sbx-base*) ;;
 			'<none>') echo "$id" ;;
 			*) echo "$repository:$tag" ;;
 			esac
