@@ -1,0 +1,115 @@
+package markup
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+)
+
+var (
+	statement  = regexp.MustCompile(`(?m)^(?:(\w+)(?:: *[^=\n]+)? *= *|[ \t]*(?:setuptools\.)?setup *\()`)
+	identifier = regexp.MustCompile(`^[A-Za-z_]\w*`)
+	keyword    = regexp.MustCompile(`^(\w+) *= *`)
+)
+
+// SetupArguments returns the keyword arguments of a setup.py's setup call, as
+// far as literals, their sums and top-level variables give them. An argument
+// that would have to be computed is among the Keys, with a missing value.
+func SetupArguments(src string) *Node {
+	p := &pythonParser{tomlParser: tomlParser{src: src}, variables: map[string]*Node{}}
+	for _, m := range statement.FindAllStringSubmatchIndex(src, -1) {
+		if m[0] < p.pos {
+			continue
+		}
+		if p.pos = m[1]; m[2] < 0 {
+			return p.collection(")", true, 0)
+		}
+		p.variables[src[m[2]:m[3]]] = p.expression(0)
+	}
+	return nil
+}
+
+// A pythonParser borrows the TOML parser's cursor, and skips what it cannot read.
+type pythonParser struct {
+	tomlParser
+	variables map[string]*Node
+}
+
+// expression reads up to the comma, colon, bracket or line end that closes it.
+func (p *pythonParser) expression(depth int) *Node {
+	const maxItems = 10000 // sums of variables could otherwise double without end
+	value := p.operand(depth)
+	for p.skip(depth > 0); p.more() && !strings.ContainsAny(p.src[p.pos:p.pos+1], ",:)]}\n"); p.skip(depth > 0) {
+		sum := p.eat("+")
+		next := p.operand(depth)
+		if sum && value.Kind() == List && next.Kind() == List && len(value.items) < maxItems {
+			value = &Node{kind: List, items: slices.Concat(value.items, next.items)}
+		} else {
+			value = nil
+		}
+	}
+	return value
+}
+
+func (p *pythonParser) operand(depth int) *Node {
+	p.skip(depth > 0)
+	switch {
+	case depth > maxDepth || !p.more():
+		p.pos = len(p.src)
+		return nil
+	case p.at(`"`), p.at("'"):
+		return p.literal()
+	case p.eat("["):
+		return p.collection("]", false, depth)
+	case p.eat("("):
+		return p.collection(")", false, depth)
+	case p.eat("{"):
+		return p.collection("}", true, depth)
+	case p.eat("dict("):
+		return p.collection(")", true, depth)
+	}
+	name := identifier.FindString(p.src[p.pos:])
+	p.pos += max(1, len(name))
+	return p.variables[name]
+}
+
+func (p *pythonParser) literal() *Node {
+	end := p.src[p.pos : p.pos+1]
+	if long := strings.Repeat(end, 3); p.at(long) {
+		end = long
+	}
+	p.eat(end)
+	var text strings.Builder
+	for p.more() && !p.eat(end) {
+		if p.eat(`\`) && !p.more() {
+			break
+		}
+		text.WriteByte(p.src[p.pos])
+		p.pos++
+	}
+	return scalar(text.String())
+}
+
+func (p *pythonParser) collection(end string, keyed bool, depth int) *Node {
+	node, computed := &Node{kind: List}, false
+	if keyed {
+		node = table()
+	}
+	for p.skip(true); p.more() && !p.eat(end); p.skip(true) {
+		if m := keyword.FindStringSubmatch(p.src[p.pos:]); m != nil && keyed {
+			p.pos += len(m[0])
+			node.set(m[1], p.expression(depth+1))
+		} else if value := p.expression(depth + 1); keyed && p.eat(":") {
+			node.set(value.Text(), p.expression(depth+1))
+		} else if !keyed {
+			node.items, computed = append(node.items, value), computed || value == nil
+		}
+		if p.more() && !p.at(end) {
+			p.pos++ // the comma
+		}
+	}
+	if computed && len(node.Texts()) == 0 {
+		return nil
+	}
+	return node
+}
