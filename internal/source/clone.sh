@@ -56,12 +56,12 @@ echo "$max_bytes $max_files" >"$tmp/left"
 download() {
 	read -r bytes files <"$tmp/left"
 	{
-		(ulimit -f $((bytes / 512 + 1)) 2>/dev/null; exec git "$@") 2>&1
+		(trap '' XFSZ; ulimit -f $((bytes / 512 + 1)) 2>/dev/null; exec git "$@") 2>&1
 		echo $? >"$tmp/status"
 	} | tee "$tmp/log" >&2
 	read -r status <"$tmp/status"
 	[ "$status" != 0 ] || return 0
-	if said 'died of signal 25'; then exit 82; fi
+	if said 'write error: File too large'; then exit 82; fi
 	return 1
 }
 
