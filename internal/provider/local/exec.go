@@ -1,0 +1,163 @@
+package local
+
+import (
+	"context"
+	"crypto/rand"
+	_ "embed"
+	"fmt"
+	"io"
+	"os"
+	"path"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/sandbox/sandbox/dockerexec"
+	"github.com/sandbox/sandbox/internal/sandbox"
+)
+
+//go:embed launch.sh
+var launchScript string
+
+const killedCode = 128 + 9
+
+// A command is a request, and where in a folder it runs.
+type command struct {
+	sandbox.ExecRequest
+	base     string // the guest's writable tree: the repository or the workspace
+	online   bool
+	building bool // the folder is not ready, and nobody else knows of it
+	terminal bool // its streams are a terminal's own files
+}
+
+// Exec implements sandbox.Provider. What a command leaves in the background
+// runs on until the sandbox stops.
+func (p *Provider) Exec(ctx context.Context, req sandbox.ExecRequest) (sandbox.Outcome, error) {
+	f, err := p.find(req.ID)
+	if err != nil {
+		return sandbox.Outcome{}, err
+	}
+	return f.run(ctx, command{ExecRequest: req, base: sandbox.RepoDir})
+}
+
+func (f folder) run(ctx context.Context, c command) (sandbox.Outcome, error) {
+	unlock, err := f.lock(ctx)
+	if ctx.Err() != nil && err != nil {
+		return sandbox.Outcome{KilledBy: dockerexec.Abort}, nil
+	}
+	if err != nil {
+		return sandbox.Outcome{}, err
+	}
+	unlock = sync.OnceFunc(unlock)
+	defer unlock()
+	if !c.building {
+		if err := f.start(); err != nil {
+			return sandbox.Outcome{}, err
+		}
+	}
+	name := rand.Text()
+	runner, call, err := f.prepare(c, name)
+	if err != nil {
+		return sandbox.Outcome{}, err
+	}
+
+	result, own := supervise(ctx, runner, call, f.mark(name), func(first identity) {
+		self, _ := lookUp(os.Getpid())
+		_ = f.save(name, record{Roots: []identity{first}, Waiter: &self.identity}) // a full disk leaves the mark
+		unlock()
+	})
+	unlock()
+	if result.LaunchErr != nil {
+		return sandbox.Outcome{}, result.Err()
+	}
+	outcome := sandbox.Outcome{ExitCode: result.Code, KilledBy: result.KilledBy}
+	if outcome.KilledBy == "" && outcome.ExitCode == killedCode {
+		// One cancel reaches each exec in turn, and the first stops the sandbox.
+		outcome.KilledBy = dockerexec.ReasonOf(ctx)
+	}
+	if outcome.KilledBy == "" {
+		left, _ := own.members()
+		_ = f.save(name, record{Roots: left})
+	} else if result.Started {
+		outcome.Notice = f.settle(context.WithoutCancel(ctx), name, own, c.KillOnCancel, outcome.KilledBy)
+	}
+	return outcome, nil
+}
+
+// settle makes sure that a command that we ended is gone, stops the sandbox
+// unless only the command is to go, and says how that went.
+func (f folder) settle(ctx context.Context, name string, own tree, only bool, why dockerexec.KillReason) (notice string) {
+	after := map[dockerexec.KillReason]string{
+		dockerexec.Abort: "cancellation", dockerexec.Timeout: "the exec deadline", dockerexec.Overflow: "too much output",
+	}[why]
+	if err := own.kill(); err == nil && only {
+		_ = f.save(name, record{}) // a stale record names nothing
+		return fmt.Sprintf("killed the command after %s.", after)
+	}
+	if err := f.locked(ctx, f.stop); err != nil {
+		return fmt.Sprintf("could not stop sandbox %s after %s: %v", f.id, after, err)
+	}
+	return fmt.Sprintf("stopped sandbox %s after %s.", f.id, after)
+}
+
+// prepare turns a command into a process to start.
+func (f folder) prepare(c command, name string) (dockerexec.Runner, dockerexec.Command, error) {
+	tools := findToolchains()
+	dir := path.Join(c.base, c.Workdir)
+	if path.IsAbs(c.Workdir) {
+		dir = path.Clean(c.Workdir)
+	}
+	runner := dockerexec.Runner{Path: "/bin/sh", Env: f.environment(c, name, tools)}
+	call := dockerexec.Command{
+		Args:    slices.Concat([]string{"-c", launchScript, "ca-sandbox", f.seen(dir)}, c.Argv),
+		Stdin:   c.Stdin,
+		Stdout:  c.Stdout,
+		Stderr:  c.Stderr,
+		Dir:     "/",
+		Timeout: c.Timeout, MaxBytes: c.MaxBytes, Foreground: c.terminal,
+	}
+	if f.is(unconfined) {
+		return runner, call, nil
+	}
+	bwrap, err := findBubblewrap()
+	if err != nil {
+		return runner, call, fmt.Errorf("sandbox '%s' is confined, but %w", f.id, err)
+	}
+	if !c.terminal && c.Stdin != nil {
+		call.Stdin = struct{ io.Reader }{c.Stdin} // a pipe: through /proc the guest could reopen a file for writing
+	}
+	confinement, err := f.confine(c, tools)
+	call.Args, runner.Path = slices.Concat(confinement, []string{runner.Path}, call.Args), bwrap
+	return runner, call, err
+}
+
+// seen is the name by which a command reaches one of the guest's paths.
+func (f folder) seen(guestPath string) string {
+	own := []string{sandbox.RepoDir, sandbox.HomeDir, tmpDir, WorkspaceDir, ContextDir}
+	if f.is(unconfined) && !within(guestPath, f.dir) && slices.ContainsFunc(own, func(dir string) bool { return within(guestPath, dir) }) {
+		return f.host(guestPath)
+	}
+	return guestPath
+}
+
+// environment is all that a command inherits: nothing of ours but the terminal's
+// type and, when it is unconfined, PATH.
+func (f folder) environment(c command, name string, tools toolchains) []string {
+	dirs := slices.Clone(tools.bins)
+	if f.is(unconfined) {
+		// A relative entry would find the repository's programs before the system's.
+		dirs = append(dirs, slices.DeleteFunc(strings.Split(os.Getenv("PATH"), ":"), func(dir string) bool { return !path.IsAbs(dir) })...)
+	}
+	dirs = append(dirs, "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin")
+	env := []string{
+		"PATH=" + strings.Join(dirs, ":"), "HOME=" + f.seen(sandbox.HomeDir), "TMPDIR=" + f.seen(tmpDir),
+		"LANG=C.UTF-8", markVariable + "=" + f.mark(name),
+	}
+	if term := os.Getenv("TERM"); c.terminal && term != "" {
+		env = append(env, "TERM="+term)
+	}
+	for i, pair := range c.Env {
+		env = append(env, fmt.Sprintf("CA_SANDBOX_ENV_%d=%s", i+1, pair))
+	}
+	return env
+}

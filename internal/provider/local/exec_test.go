@@ -1,0 +1,56 @@
+package local
+
+import (
+	"errors"
+	"io"
+	"os/exec"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/sandbox/sandbox/dockerexec"
+	"github.com/sandbox/sandbox/internal/sandbox"
+)
+
+type writerFunc func([]byte)
+
+func (f writerFunc) Write(p []byte) (int, error) { f(p); return len(p), nil }
+
+// The child has no mark and a session of its own, so only its parent, which the
+// kill takes first, connects it to the command.
+func TestOverflowEndsAChildThatOnlyItsParentKnows(t *testing.T) {
+	for name, unconfined := range map[string]bool{"confined": false, "unconfined": true} {
+		t.Run(name, func(t *testing.T) {
+			t.Setenv("CA_SANDBOX_STATE_DIR", t.TempDir())
+			p, err := New("")
+			if _, missing := exec.LookPath("setsid"); errors.Is(err, errors.ErrUnsupported) || missing != nil || !unconfined && Bubblewrap(t.Context()) != nil {
+				t.Skip("needs setsid, and bubblewrap to confine")
+			}
+			created, err := p.Create(t.Context(), sandbox.CreateRequest{Source: t.TempDir(), Unconfined: unconfined})
+			if err != nil {
+				t.Fatal(err)
+			}
+			var started []identity
+			outcome, err := p.Exec(t.Context(), sandbox.ExecRequest{
+				ID: created.ID, Timeout: 5 * time.Minute, MaxBytes: 4 << 20, Stderr: io.Discard,
+				Argv: []string{"sh", "-c", `env -i setsid sh -c ': >up; exec sleep 600' & until [ -e up ]; do sleep 0.05; done; yes`},
+				Stdout: writerFunc(func([]byte) {
+					if started == nil {
+						started, _ = tree{mark: created.ID}.members()
+					}
+				}),
+			})
+			if err != nil || outcome.KilledBy != dockerexec.Overflow || !strings.HasPrefix(outcome.Notice, "stopped sandbox") || len(started) < 2 {
+				t.Errorf("outcome %+v, error %v, with %d processes", outcome, err, len(started))
+			}
+			for _, process := range started {
+				if process.alive() {
+					t.Errorf("pid %d survived", process.PID)
+				}
+			}
+			if gone, _ := p.Destroy(t.Context(), sandbox.DestroyRequest{ID: created.ID}); gone.Err() != nil || len(gone.RemovedVolumes) != 1 {
+				t.Errorf("destroy gave %+v", gone)
+			}
+		})
+	}
+}

@@ -1,0 +1,84 @@
+package local
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"strings"
+)
+
+// A record lets another process find what one command started. Losing it
+// leaves the mark in the processes' environment to go by.
+type record struct {
+	Boot  string     `json:"boot"`
+	Roots []identity `json:"roots"`
+	// Waiter is the process of ours that waits for the command. It is nil once
+	// the command has ended, and Roots are what it left in the background.
+	Waiter *identity `json:"waiter,omitempty"`
+}
+
+// records reads the folder's records by command. One that is damaged, or from
+// an earlier boot, is empty.
+func (f folder) records() (map[string]record, error) {
+	entries, err := os.ReadDir(f.path(commandsDir))
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	records := map[string]record{}
+	for _, entry := range entries {
+		if command, ok := strings.CutSuffix(entry.Name(), ".json"); ok {
+			var r record
+			if !readJSON(f.recordFile(command), &r) || r.Boot != bootID() {
+				r = record{}
+			}
+			records[command] = r
+		}
+	}
+	return records, nil
+}
+
+func (f folder) recordFile(command string) string { return f.path(commandsDir, command+".json") }
+
+// save writes a command's record, or removes it if it has no processes.
+func (f folder) save(command string, r record) error {
+	if len(r.Roots) == 0 {
+		return removeFile(f.recordFile(command))
+	}
+	r.Boot = bootID()
+	return writeJSON(f.recordFile(command), r)
+}
+
+func (f folder) mark(command string) string { return f.id + "/" + command }
+
+// killAll ends every process of the sandbox. The caller holds the lock.
+func (f folder) killAll() error {
+	records, err := f.records()
+	all := tree{mark: f.mark("")}
+	for _, r := range records {
+		all.roots = append(all.roots, r.Roots...)
+	}
+	if err := errors.Join(err, all.kill()); err != nil {
+		return err
+	}
+	for command := range records {
+		err = errors.Join(err, removeFile(f.recordFile(command)))
+	}
+	return err
+}
+
+// abandoned counts the commands that still run with no process waiting for them.
+func (f folder) abandoned() (int, error) {
+	records, err := f.records()
+	count := 0
+	for command, r := range records {
+		if r.Waiter == nil || r.Waiter.alive() {
+			continue
+		}
+		members, err := tree{mark: f.mark(command), roots: r.Roots}.members()
+		if err != nil {
+			return 0, err
+		}
+		count += min(len(members), 1)
+	}
+	return count, err
+}

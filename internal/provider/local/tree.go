@@ -1,0 +1,104 @@
+package local
+
+import (
+	"bytes"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"time"
+)
+
+const (
+	// markVariable is in the environment of every command, and so of nearly all
+	// its descendants. Its value is the sandbox's id, a slash and the command's.
+	markVariable = "CA_SANDBOX_COMMAND"
+
+	killDeadline = 10 * time.Second
+)
+
+// An identity names a process for good: a pid alone is used again.
+type identity struct {
+	PID   int   `json:"pid"`
+	Start int64 `json:"start"`
+}
+
+func (id identity) alive() bool {
+	p, alive := lookUp(id.PID)
+	return alive && p.identity == id
+}
+
+type process struct {
+	identity
+	parent, session int
+}
+
+// A tree is the processes of one command, or of a whole sandbox: its roots,
+// those that bear its mark, and all that descend from or share the session of
+// one of these. Under bubblewrap one of them is the first process of a PID
+// namespace, and the kernel ends the rest with it.
+type tree struct {
+	mark  string // a prefix of markVariable's value
+	roots []identity
+	// session is that of a command that we have only just waited for. Later
+	// its number may be somebody else's, so it is never stored.
+	session int
+}
+
+func (t tree) members() ([]identity, error) {
+	all, err := processes()
+	if err != nil {
+		return nil, fmt.Errorf("cannot list processes: %w", err)
+	}
+	roots, leaders := map[identity]bool{}, map[int]bool{}
+	for _, root := range t.roots {
+		roots[root], leaders[root.PID] = true, true
+	}
+	mark := []byte(markVariable + "=" + t.mark)
+	followers := map[int][]process{}
+	var queue []process
+	for _, p := range all {
+		if p.PID == os.Getpid() {
+			continue
+		}
+		followers[p.parent] = append(followers[p.parent], p)
+		followers[p.session] = append(followers[p.session], p)
+		if roots[p.identity] || t.session > 0 && p.session == t.session || bytes.Contains(environment(p.PID), mark) {
+			queue = append(queue, p)
+		}
+	}
+	found := map[identity]bool{}
+	for i := 0; i < len(queue); i++ {
+		if p := queue[i]; !found[p.identity] {
+			found[p.identity] = true
+			queue = append(queue, followers[p.PID]...)
+			if leaders[p.session] { // a root made this session, though it may be gone
+				delete(leaders, p.session)
+				queue = append(queue, followers[p.session]...)
+			}
+		}
+	}
+	return slices.Collect(maps.Keys(found)), nil
+}
+
+// kill sends SIGKILL to the tree until a fresh look finds none of it.
+func (t tree) kill() error {
+	deadline := time.Now().Add(killDeadline)
+	for pause := time.Millisecond; ; pause = min(2*pause, 100*time.Millisecond) {
+		members, err := t.members()
+		if err != nil || len(members) == 0 {
+			return err
+		}
+		if time.Now().After(deadline) {
+			return fmt.Errorf("%d process(es) survived SIGKILL, such as pid %d", len(members), members[0].PID)
+		}
+		for _, member := range members {
+			if p, err := os.FindProcess(member.PID); err == nil {
+				_ = p.Kill() // the next look tells
+				_ = p.Release()
+			}
+		}
+		t.roots = members
+		time.Sleep(pause)
+	}
+}
