@@ -136,6 +136,13 @@ func TestIgnoreFileEncodings(t *testing.T) {
 	wantPaths(t, open(d), ".env", ".gitignore")
 }
 
+func TestWhoseRulesHoldInANestedRepository(t *testing.T) {
+	d := gittest.New(t)
+	d.Sh(`git init -q; echo .env >.gitignore; mkdir shared; touch shared/a shared/.env; commit
+		git init -q shared; git init -q own; touch own/.env`)
+	wantPaths(t, open(d), ".gitignore", "own/.env", "shared/a")
+}
+
 func TestPartOfACheckout(t *testing.T) {
 	d := gittest.New(t)
 	d.Sh(`git init -q; printf '*.log\nscratch/\n' >.gitignore; mkdir part scratch

@@ -23,11 +23,16 @@ func (s *scan) enterRepo(ctx context.Context, prefix string, in scope) (scope, e
 
 func (s *scan) addRepo(ctx context.Context, g *gitDir, prefix string, in scope) (scope, error) {
 	s.repos++
-	submodule := s.tracked[strings.TrimSuffix(prefix, "/")].mode == gitfile.ModeSubmodule
+	outer, known := s.tracked[strings.TrimSuffix(prefix, "/")]
+	submodule := outer.mode == gitfile.ModeSubmodule
 	if err := s.track(g, "", prefix); err != nil {
 		return in, err
 	}
 	own := scope{rules: g.rules(in.base+prefix, s.user), foldCase: g.foldsCase(), base: in.base}
+	if known && outer.mode == 0 {
+		// The outer repository tracks files here, so git goes on with its rules.
+		own = in
+	}
 	if g.path != "" {
 		s.gitDirs[g.path] = true
 	}
