@@ -1,0 +1,90 @@
+package container
+
+import (
+	"bytes"
+	"context"
+	_ "embed"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/sandbox/sandbox/internal/shell"
+)
+
+const (
+	// choreTimeout is short: a box that is slow to answer gets stopped instead.
+	choreTimeout = 5 * time.Second
+	probeTries   = 3
+	probePause   = 150 * time.Millisecond
+)
+
+var (
+	// ErrBoxStopped means that the container was stopped under a command.
+	ErrBoxStopped = errors.New("the box was stopped while the command ran")
+	// ErrLost means that a command was started, and that its end is unknown.
+	ErrLost = errors.New("lost contact with the command; it was started once, and how it ended is not known")
+)
+
+//go:embed kill.sh
+var killScript string
+
+// chore runs a short script of ours, outliving ctx, and returns its stdout.
+func (e *Engine) chore(ctx context.Context, ref, script string, args ...string) (string, error) {
+	var stdout bytes.Buffer
+	err := e.Exec(context.WithoutCancel(ctx), ref, Exec{
+		Argv: shell.Argv(script, args...), Stdout: &stdout, Timeout: choreTimeout, MaxBytes: 1 << 20, Chore: true,
+	}).Err()
+	return stdout.String(), err
+}
+
+// Kill ends the whole process tree of x, and nothing else. An error means that
+// this could not be confirmed.
+func (e *Engine) Kill(ctx context.Context, x Execution) error {
+	if !x.Released {
+		return nil
+	}
+	_, err := e.chore(ctx, x.container, killScript, x.token, decimal(x.wrapper.pid), decimal(x.wrapper.started))
+	return err
+}
+
+// Explain finds out what became of a command that was released and not killed
+// by us, yet has not Ended. It returns nil if the wrapper died of a signal in the
+// box, so that Client.Code stands; otherwise ErrBoxStopped or ErrLost.
+func (e *Engine) Explain(ctx context.Context, x *Execution) error {
+	const probe = `started 1; boot=$_started; started "$1"; ooms; echo "$boot $_started $_ooms"`
+	signalled := x.Client.Code > 128
+	for try := range probeTries {
+		time.Sleep(time.Duration(try) * probePause) // a box that is stopping fails in other ways
+		out, err := e.chore(ctx, x.container, vitalsScript+probe, decimal(x.wrapper.pid))
+		if IsMissing(err) || IsStopped(err) {
+			return ErrBoxStopped
+		}
+		var now wrapperState
+		if _, scanErr := fmt.Sscan(out, &now.boot, &now.started, &now.ooms); err != nil || scanErr != nil {
+			continue
+		}
+		switch {
+		case now.boot != x.wrapper.boot:
+			return ErrBoxStopped
+		case signalled && now.started != x.wrapper.started:
+			x.OOMKilled = now.ooms > x.wrapper.ooms
+			return nil
+		}
+		break
+	}
+	return ErrLost
+}
+
+// Commands counts the users' commands that run in a container, whoever started them.
+func (e *Engine) Commands(ctx context.Context, ref string) (int, error) {
+	// A wrapper has the token and, having come from outside, no parent.
+	const script = `for file in $(grep -ls "$1" /proc/[0-9]*/environ); do
+		if grep -qs '^PPid:.0$' "${file%environ}status"; then echo "$file"; fi
+	done`
+	out, err := e.chore(ctx, ref, script, tokenVariable+"="+commandToken)
+	return len(strings.Fields(out)), err
+}
+
+func decimal(n int64) string { return strconv.FormatInt(n, 10) }

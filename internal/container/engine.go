@@ -1,0 +1,150 @@
+// Package container is the one way to make, run and remove containers. Every
+// container is described by a Spec, hardened, labelled, and inspected before it
+// may start.
+package container
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"io"
+	"os"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/sandbox/sandbox/dockerexec"
+	"github.com/sandbox/sandbox/internal/sandbox"
+)
+
+// makeGrace is how long a call that makes an object may run on after a cancel,
+// so that the teardown which follows finds the object.
+const makeGrace = 10 * time.Second
+
+// Engine is a Docker engine, as seen from one namespace.
+type Engine struct {
+	Docker *dockerexec.Docker
+	// Namespace, if set, is on all that we make and narrows every listing.
+	Namespace string
+	// Network is the docker network of online containers; empty is the default bridge.
+	Network string
+}
+
+var objectName = regexp.MustCompile(`^[a-zA-Z0-9][a-zA-Z0-9_.-]{0,127}$`)
+
+// FromEnv returns the engine that the environment describes. It calls nothing.
+func FromEnv() (*Engine, error) {
+	e := &Engine{Docker: dockerexec.New(), Namespace: os.Getenv("CA_SANDBOX_NAMESPACE"), Network: os.Getenv("CA_SANDBOX_NETWORK")}
+	const form = "up to 128 letters, digits, '_', '.' or '-', starting with a letter or a digit"
+	if e.Namespace != "" && !objectName.MatchString(e.Namespace) {
+		return nil, sandbox.Usagef("CA_SANDBOX_NAMESPACE must be %s (got %q)", form, e.Namespace)
+	}
+	if e.Network != "" && (!objectName.MatchString(e.Network) || e.Network == "host") {
+		return nil, sandbox.Usagef("CA_SANDBOX_NETWORK must name a docker network other than host: %s (got %q)", form, e.Network)
+	}
+	return e, nil
+}
+
+// BoxName is the name of a sandbox's box. It follows from the id and the
+// namespace, so that an exec needs no listing.
+func (e *Engine) BoxName(id string) string {
+	sum := sha256.Sum256([]byte(e.Namespace))
+	return fmt.Sprintf("ca-sbx-%s-%x", id, sum[:4])
+}
+
+// VolumeName is the name of a sandbox's source volume.
+func VolumeName(id string) string { return "ca-sbx-vol-" + id }
+
+func (e *Engine) run(ctx context.Context, args ...string) dockerexec.Result {
+	return e.Docker.Run(ctx, dockerexec.Command{Args: args})
+}
+
+// CreateVolume makes a labelled volume, with more labels (key=value) than a
+// mount can carry.
+func (e *Engine) CreateVolume(ctx context.Context, id string, role Role, name string, labels ...string) error {
+	args := append([]string{"volume", "create"}, each("--label", append(e.labels(id, role), labels...))...)
+	return e.Docker.Run(ctx, dockerexec.Command{Args: append(args, name), Grace: makeGrace}).Err()
+}
+
+// Start starts containers that Create made. Those that run already are left alone.
+func (e *Engine) Start(ctx context.Context, refs ...string) error {
+	return e.Docker.Run(ctx, dockerexec.Command{Args: append([]string{"start"}, refs...), Grace: makeGrace}).Err()
+}
+
+// Stop stops a container with no grace period, checks that it has stopped, and
+// returns its id. It outlives ctx: it is the cleanup for a call that ctx has
+// just cancelled.
+func (e *Engine) Stop(ctx context.Context, ref string) (id string, err error) {
+	ctx = context.WithoutCancel(ctx)
+	stop := e.run(ctx, "stop", "-t", "0", ref)
+	if IsMissing(stop.Err()) {
+		return ref, stop.Err()
+	}
+	info, err := e.Inspect(ctx, ref)
+	switch {
+	case err == nil && !info.State.Running:
+		return info.ID, nil
+	case err == nil:
+		ref, err = info.ID, fmt.Errorf("docker says that it is still %s", info.State.Status)
+	}
+	if stop.Err() != nil {
+		err = stop.Err()
+	}
+	return ref, err
+}
+
+// Remove removes containers, running or not, with their anonymous volumes. It
+// outlives ctx. Only Teardown verifies.
+func (e *Engine) Remove(ctx context.Context, refs ...string) error {
+	err := e.run(context.WithoutCancel(ctx), append([]string{"rm", "-f", "-v"}, refs...)...).Err()
+	if IsMissing(err) {
+		return nil
+	}
+	return err
+}
+
+// RemoveVolumes removes volumes that no container uses. It outlives ctx.
+func (e *Engine) RemoveVolumes(ctx context.Context, names ...string) error {
+	return e.run(context.WithoutCancel(ctx), append([]string{"volume", "rm", "-f"}, names...)...).Err()
+}
+
+// CopyIn unpacks a tar into dir, keeping its owners. The container need not run.
+func (e *Engine) CopyIn(ctx context.Context, ref, dir string, tar io.Reader) error {
+	return e.Docker.Run(ctx, dockerexec.Command{Args: []string{"cp", "-", ref + ":" + dir}, Stdin: tar}).Err()
+}
+
+// CopyOut writes path as a tar. It cannot see a tmpfs, and until it ends the
+// engine may hold up every other call on the container.
+func (e *Engine) CopyOut(ctx context.Context, ref, path string, tar io.Writer) error {
+	args := []string{"cp", ref + ":" + path, "-"}
+	return e.Docker.Run(ctx, dockerexec.Command{Args: args, Stdout: tar, MaxBytes: dockerexec.Unlimited}).Err()
+}
+
+// IsMissing reports whether err is docker's word that there is no such
+// container. Never give it text that a guest could have written.
+func IsMissing(err error) bool { return says(err, "no such container", "no such object") }
+
+// IsStopped reports whether err is docker's word that a container does not run.
+func IsStopped(err error) bool { return says(err, "is not running") }
+
+func says(err error, phrases ...string) bool {
+	return err != nil && containsAny(err.Error(), phrases...)
+}
+
+func containsAny(message string, phrases ...string) bool {
+	message = strings.ToLower(message)
+	for _, phrase := range phrases {
+		if strings.Contains(message, phrase) {
+			return true
+		}
+	}
+	return false
+}
+
+func each(flag string, values []string) []string {
+	args := make([]string, 0, 2*len(values))
+	for _, value := range values {
+		args = append(args, flag, value)
+	}
+	return args
+}

@@ -1,0 +1,129 @@
+package container
+
+import (
+	"context"
+	_ "embed"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/sandbox/sandbox/dockerexec"
+	"github.com/sandbox/sandbox/internal/sandbox"
+	"github.com/sandbox/sandbox/internal/shell"
+)
+
+const (
+	// tokenVariable marks the processes of one exec, and of no other.
+	tokenVariable = "CA_SANDBOX_EXEC"
+	// The token starts with one of these: a cancel is for commands alone.
+	commandToken = "command-"
+	choreToken   = "chore-"
+)
+
+var (
+	//go:embed vitals.sh
+	vitalsScript string
+	//go:embed exec.sh
+	execScript string
+)
+
+// Exec is one process to run in a running container. Its fields are those of
+// sandbox.ExecRequest; a nil Stdout or Stderr is discarded.
+type Exec struct {
+	Argv           []string
+	Env            []string
+	Workdir        string
+	Stdin          io.Reader
+	Stdout, Stderr io.Writer
+	Timeout        time.Duration
+	MaxBytes       int64
+	// Chore marks work of our own, as opposed to a user's command.
+	Chore bool
+}
+
+// Execution is what we know of an Exec once the docker client has ended.
+//
+// Docker's exit code and stderr mix its own failures with the command's, and a
+// guest can imitate both. So a wrapper in the box reports that it is there, runs
+// the command only when we answer, and reports how it ended.
+type Execution struct {
+	Client dockerexec.Result
+	// Released is false only if the command has not run, and never will.
+	Released bool
+	// Ended means that Client.Code is the command's, and all its output arrived.
+	Ended     bool
+	OOMKilled bool
+	// EgressMark is the position in the egress log at the start, if there is one.
+	EgressMark string
+
+	container, token string
+	wrapper          wrapperState
+}
+
+type wrapperState struct {
+	pid, started int64
+	boot         int64 // when the container's first process started
+	ooms         int64
+}
+
+// Exec runs x in a container, at most once, with one docker call.
+func (e *Engine) Exec(ctx context.Context, ref string, x Exec) Execution {
+	run := Execution{container: ref, token: newToken(x.Chore)}
+	talk := newConversation(ctx, run.token, x)
+	args := slices.Concat(execArgs(run.token), []string{"--interactive", ref}, shell.Argv(vitalsScript+execScript, x.Argv...))
+	run.Client = e.Docker.Run(ctx, dockerexec.Command{
+		Args: args, Timeout: x.Timeout, MaxBytes: x.MaxBytes,
+		Stdin: talk.stdin(), Stdout: talk.stdout(), Stderr: talk.stderr(),
+	})
+	talk.finish(&run)
+	return run
+}
+
+// Terminal runs argv in a container on the terminal that c's streams are.
+func (e *Engine) Terminal(ctx context.Context, ref string, argv, env []string, c dockerexec.Command) dockerexec.Result {
+	c.Args = slices.Concat(execArgs(newToken(true)), each("--env", env), []string{"--interactive", "--tty", ref}, argv)
+	c.Foreground = true
+	return e.Docker.Run(ctx, c)
+}
+
+func execArgs(token string) []string {
+	return []string{"exec", "--user", User, "--env", tokenVariable + "=" + token}
+}
+
+func newToken(chore bool) string {
+	if chore {
+		return choreToken + sandbox.NewID(sandbox.Docker)
+	}
+	return commandToken + sandbox.NewID(sandbox.Docker)
+}
+
+// setupLine is our answer to the wrapper: the shell text that prepares the
+// command, on one line. Values travel here to stay out of argument lists.
+func (x Exec) setupLine() string {
+	oneLine := func(s string) string { return strings.ReplaceAll(shell.Quote(s), "\n", `'"$_nl"'`) }
+	var b strings.Builder
+	if x.Workdir != "" {
+		dir := x.Workdir
+		if !strings.HasPrefix(dir, "/") {
+			dir = "./" + dir
+		}
+		fmt.Fprintf(&b, "cd %s || exit 126; ", oneLine(dir))
+	}
+	for _, pair := range x.Env {
+		fmt.Fprintf(&b, "export %s; ", oneLine(pair))
+	}
+	if x.Stdin == nil {
+		b.WriteString("exec </dev/null")
+	}
+	return b.String() + "\n"
+}
+
+// Err is nil if the process ran to its end and exited 0.
+func (x Execution) Err() error {
+	if err := x.Client.Err(); err != nil || x.Ended {
+		return err
+	}
+	return ErrLost
+}

@@ -1,0 +1,28 @@
+# Runs "$@" once the host has answered our first report, and reports its end.
+# A report is a line on stderr that starts with RS and the exec's token.
+_token=$CA_SANDBOX_EXEC _mark=
+[ ! -r /run/sandbox-egress/state/log ] || read -r _mark </run/sandbox-egress/state/log
+started 1
+_boot=$_started
+started $$
+ooms
+printf '\036%s begin %s %s %s %s %s\n' "$_token" $$ "$_started" "$_boot" "$_ooms" "$_mark" >&2
+IFS= read -r _setup || exit 125
+# From here on our own stderr is shut, or we would announce a child's signal.
+exec 3>&2 2>/dev/null
+trap 'echo "ca-sandbox: the box is at its process limit; stop it to end them all" >&3; printf "\036%s end 126 %s\n" "$_token" "$_ooms" >&3; exit 126' EXIT
+(
+	trap - EXIT
+	# When memory runs out, the command goes before we and the box do.
+	[ ! -w /proc/self/oom_score_adj ] || echo 1000 >/proc/self/oom_score_adj
+	exec 2>&3 3>&-
+	_nl='
+	'
+	eval "$_setup"
+	exec "$@"
+)
+_code=$?
+trap - EXIT
+ooms
+printf '\036%s end %s %s\n' "$_token" $_code "$_ooms" >&3
+exit $_code

@@ -1,0 +1,113 @@
+package container
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/sandbox/sandbox/internal/sandbox"
+)
+
+// Info is what we read of `docker inspect`.
+type Info struct {
+	ID    string `json:"Id"`
+	Image string
+	State struct {
+		Status    string
+		Running   bool
+		OOMKilled bool
+		ExitCode  int
+	}
+	ExecIDs []string
+	Config  struct {
+		User       string
+		WorkingDir string
+		Labels     map[string]string
+	}
+	HostConfig struct {
+		Binds, CapAdd, CapDrop, SecurityOpt, VolumesFrom   []string
+		Devices                                            []struct{ PathOnHost string }
+		Privileged, ReadonlyRootfs                         bool
+		NetworkMode, PidMode, IpcMode, UTSMode, UsernsMode string
+		Memory, NanoCpus, PidsLimit                        int64
+	}
+	Mounts []struct {
+		Type, Name, Source, Destination string
+	}
+	NetworkSettings struct {
+		Networks map[string]struct{ IPAddress string }
+	}
+}
+
+// Inspect describes one container.
+func (e *Engine) Inspect(ctx context.Context, ref string) (Info, error) {
+	result := e.run(ctx, "inspect", "--type", "container", ref)
+	if err := result.Err(); err != nil {
+		return Info{}, err
+	}
+	var infos []Info
+	if err := json.Unmarshal(result.Stdout, &infos); err != nil || len(infos) != 1 {
+		return Info{}, fmt.Errorf("docker inspect did not describe container %s", ref)
+	}
+	return infos[0], nil
+}
+
+// Offline reports whether the container is on no network.
+func (i Info) Offline() bool {
+	for name := range i.NetworkSettings.Networks {
+		if name != "none" {
+			return false
+		}
+	}
+	return i.HostConfig.NetworkMode == "none"
+}
+
+// gate refuses a container that came out weaker than we asked, as a wrapper
+// around docker or a plugin in the engine can make it.
+func (i Info) gate(online bool) error {
+	var faults []string
+	note := func(broken bool, fault string) {
+		if broken {
+			faults = append(faults, fault)
+		}
+	}
+	host := i.HostConfig
+	bind, socket := len(host.Binds)+len(host.VolumesFrom) > 0, false
+	for _, m := range i.Mounts {
+		bind = bind || m.Type != "volume" && m.Type != "tmpfs"
+		socket = socket || strings.HasSuffix(m.Source, "docker.sock") || strings.HasSuffix(m.Destination, "docker.sock")
+	}
+	hasOption := func(part string) bool {
+		return slices.ContainsFunc(host.SecurityOpt, func(option string) bool { return strings.Contains(option, part) })
+	}
+	note(bind, "a bind mount")
+	note(socket, "the docker socket")
+	note(host.Privileged, "privileged mode")
+	note(len(host.CapAdd) > 0 || !slices.Contains(host.CapDrop, "ALL"), "capabilities")
+	note(len(host.Devices) > 0, "a host device")
+	note(!hasOption("no-new-privileges") || hasOption("false") || hasOption("unconfined"), "weakened security options")
+	note(slices.Contains([]string{host.NetworkMode, host.PidMode, host.IpcMode, host.UTSMode, host.UsernsMode}, "host"), "a host namespace")
+	note(!host.ReadonlyRootfs, "a writable root")
+	note(i.Config.User != User, "another user than "+User)
+	note(!online && !i.Offline(), "a network")
+	if len(faults) == 0 {
+		return nil
+	}
+	return sandbox.WithHint(fmt.Errorf("refusing to start a container that has %s", strings.Join(faults, ", ")),
+		"we did not ask for that: look for a wrapper around `docker`, or a plugin in the engine")
+}
+
+// unenforced names the limits that the engine dropped for want of kernel support.
+func (i Info) unenforced() (warnings []string) {
+	for _, limit := range []struct {
+		name  string
+		value int64
+	}{{"memory", i.HostConfig.Memory}, {"CPU", i.HostConfig.NanoCpus}, {"process", i.HostConfig.PidsLimit}} {
+		if limit.value <= 0 {
+			warnings = append(warnings, "this engine cannot enforce the "+limit.name+" limit; see `sandbox doctor`")
+		}
+	}
+	return warnings
+}

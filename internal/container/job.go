@@ -1,0 +1,43 @@
+package container
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/sandbox/sandbox/dockerexec"
+	"github.com/sandbox/sandbox/internal/shell"
+)
+
+// jobScript reads a length and that many bytes of script, and leaves the rest
+// of stdin to that script.
+const jobScript = `read -r size && eval "$(dd bs="$size" count=1 iflag=fullblock 2>/dev/null)"`
+
+// CreateJob is Create for a container that runs one script, which RunJob sends.
+func (e *Engine) CreateJob(ctx context.Context, spec Spec) (Container, error) {
+	spec.Command, spec.Stdin = shell.Argv(jobScript), true
+	return e.Create(ctx, spec)
+}
+
+// RunJob runs script in a container from CreateJob. It travels over stdin, ahead
+// of c.Stdin, so a secret in it is in no argument list and no inspect output.
+func (e *Engine) RunJob(ctx context.Context, ref, script string, c dockerexec.Command) dockerexec.Result {
+	script = "{\n:\n" + script + "\n}\n" // so that a script cut short runs not at all
+	input := []io.Reader{strings.NewReader(fmt.Sprintf("%d\n%s", len(script), script))}
+	if c.Stdin != nil {
+		input = append(input, c.Stdin)
+	}
+	c.Stdin = io.MultiReader(input...)
+	return e.Attach(ctx, ref, c)
+}
+
+// Attach starts a created container on c's streams, and waits for its first
+// process. A kill ends only the client: the caller removes the container.
+func (e *Engine) Attach(ctx context.Context, ref string, c dockerexec.Command) dockerexec.Result {
+	c.Args = []string{"start", "--attach", ref}
+	if c.Stdin != nil {
+		c.Args = []string{"start", "--attach", "--interactive", ref}
+	}
+	return e.Docker.Run(ctx, c)
+}

@@ -1,0 +1,42 @@
+# Kills the processes of the exec whose token is $1, whose wrapper is process $2
+# and started at $3. Exits 0 only if none is left and none can have slipped away.
+token=$1 leader=$2 since=$3 ours=' '
+
+# stat sets state, parent, session and start for the process in $dir.
+stat() {
+	line=
+	{ while read -r part; do line=$part; done <"$dir/stat"; } 2>/dev/null
+	set -- ${line##*) }
+	[ $# -ge 20 ] && state=$1 parent=$2 session=$4 start=${20} && [ "$state" != Z ]
+}
+
+# scan freezes each process that has our token, our session or a parent of ours.
+scan() {
+	grew= alive=
+	marked=$(grep -ls "CA_SANDBOX_EXEC=$token" /proc/[0-9]*/environ)
+	for dir in /proc/[0-9]*; do
+		pid=${dir#/proc/}
+		stat || continue
+		case $ours in *" $pid "*) alive="$alive $pid" && continue ;; esac
+		case $marked in *"$dir/"*) session=$leader ;; esac
+		case $ours in *" $parent "*) session=$leader ;; esac
+		[ "$session" = "$leader" ] || continue
+		kill -STOP "$pid" 2>/dev/null
+		ours="$ours$pid " alive="$alive $pid" grew=1
+	done
+}
+
+command -v grep >/dev/null || exit 1
+round=0
+while scan && [ -n "$alive" ]; do
+	[ $((round += 1)) -le 200 ] || exit 1
+	[ -n "$grew" ] || { kill -KILL $alive 2>/dev/null; sleep 0.01; }
+done
+
+# An orphan with no token, younger than the command, may be the command's.
+marked=$(grep -ls CA_SANDBOX_EXEC= /proc/[0-9]*/environ)
+for dir in /proc/[0-9]*; do
+	stat && [ "$parent" = 1 ] && [ "$start" -ge "$since" ] && [ "$session" != 1 ] || continue
+	case $marked in *"$dir/"*) ;; *) exit 1 ;; esac
+done
+exit 0

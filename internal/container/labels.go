@@ -1,0 +1,47 @@
+package container
+
+// The labels that are our only state on an engine. The first two are shared
+// with the TypeScript tool, whose objects have none of the others.
+const (
+	LabelOurs      = "ca.sandbox"
+	LabelID        = "ca.sandbox.id"
+	LabelNamespace = "ca.sandbox.namespace"
+	LabelRole      = "ca.sandbox.role"
+	LabelName      = "ca.sandbox.name"
+	LabelSource    = "ca.sandbox.source"
+	LabelCommit    = "ca.sandbox.commit"
+	LabelSettings  = "ca.sandbox.settings" // sandbox.Settings as JSON
+)
+
+// Role is what a container or a volume is for.
+type Role string
+
+// The roles. Only a box is ever the target of an exec.
+const (
+	RoleBox     Role = "box" // also its source volume
+	RoleClone   Role = "clone"
+	RoleInstall Role = "install"
+	RoleSetup   Role = "setup"
+	RoleCopy    Role = "copy"
+	RoleScratch Role = "scratch"
+	RoleProxy   Role = "proxy"
+	RoleRun     Role = "run"
+	// RoleAnonymous marks a volume that goes with its container.
+	RoleAnonymous Role = "anonymous"
+)
+
+// filters select the objects of a sandbox, or of all if id is empty.
+func (e *Engine) filters(id string) []string {
+	labels := []string{LabelOurs + "=1"}
+	if id != "" {
+		labels = append(labels, LabelID+"="+id)
+	}
+	if e.Namespace != "" {
+		labels = append(labels, LabelNamespace+"="+e.Namespace)
+	}
+	return labels
+}
+
+func (e *Engine) labels(id string, role Role) []string {
+	return append(e.filters(id), LabelRole+"="+string(role))
+}

@@ -1,0 +1,229 @@
+package container
+
+import (
+	"cmp"
+	"context"
+	_ "embed"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/sandbox/sandbox/dockerexec"
+	"github.com/sandbox/sandbox/internal/sandbox"
+	"github.com/sandbox/sandbox/internal/shell"
+	"github.com/sandbox/sandbox/mounts"
+)
+
+const (
+	// User owns every process that we start.
+	User = "1000:1000"
+
+	defaultMemory = 4 << 30
+	defaultCPUs   = 2
+	defaultPids   = 512
+)
+
+//go:embed keepalive.sh
+var keepaliveScript string
+
+// Spec describes a container. It has no field for raw flags, and the hardening
+// is not optional.
+type Spec struct {
+	ID    string // the sandbox that it belongs to
+	Role  Role
+	Name  string // empty: BoxName for a box, and a fresh one for the rest
+	Image string
+
+	// Mounts come on top of a tmpfs at /tmp and, unless one of them is there, an
+	// anonymous volume at the home folder. All volumes get the sandbox's labels
+	// if docker has to create them.
+	Mounts []mounts.Mount
+	// NoHome leaves out the home volume; HOME is then /tmp.
+	NoHome bool
+
+	Env []string // NAME=value
+	// SecretEnv is like Env, but in no argument list. `docker inspect` shows it.
+	SecretEnv []string
+	Labels    []string // key=value
+	Workdir   string
+	Limits    sandbox.Limits
+	Online    bool // join Engine.Network
+
+	// Command is the first process, run with no shell. Without one the container
+	// idles until it is stopped, having started Background, if that is set.
+	Command    []string
+	Background []string
+	Stdin      bool // keep stdin open for Attach
+}
+
+// Container is a created container that has passed the gate.
+type Container struct {
+	ID string
+	// Warnings name the limits that the engine will not enforce.
+	Warnings []string
+}
+
+// Create makes a container, and inspects it. One that is not as locked down as
+// we asked is removed. After any error the caller's Teardown verifies.
+func (e *Engine) Create(ctx context.Context, spec Spec) (Container, error) {
+	args, err := e.createArgs(ctx, spec)
+	if err != nil {
+		return Container{}, err
+	}
+	id, err := e.create(ctx, args, spec.SecretEnv)
+	if err != nil {
+		return Container{}, err
+	}
+	info, err := e.Inspect(ctx, id)
+	if err != nil {
+		return Container{}, err
+	}
+	if err := info.gate(spec.Online); err != nil {
+		return Container{}, errors.Join(err, e.Remove(ctx, id))
+	}
+	return Container{ID: id, Warnings: info.unenforced()}, nil
+}
+
+// CreateScratch makes a container whose root can be copied into and committed.
+// It has no program, so it cannot be started.
+func (e *Engine) CreateScratch(ctx context.Context, id, image string) (containerID string, err error) {
+	spec := Spec{ID: id, Role: RoleScratch, Image: image, Command: []string{"/never-started"}}
+	args, err := e.commonArgs(spec)
+	if err != nil {
+		return "", err
+	}
+	return e.create(ctx, append(args, spec.programArgs()...), nil)
+}
+
+func (e *Engine) create(ctx context.Context, args, env []string) (id string, err error) {
+	result := e.Docker.Run(ctx, dockerexec.Command{Args: args, Env: env, Grace: makeGrace})
+	if err := result.Err(); err != nil {
+		return "", err
+	}
+	words := strings.Fields(string(result.Stdout))
+	if len(words) == 0 {
+		return "", errors.New("docker create printed no container id")
+	}
+	return words[len(words)-1], nil
+}
+
+func (e *Engine) commonArgs(spec Spec) ([]string, error) {
+	if spec.Image == "" || strings.HasPrefix(spec.Image, "-") {
+		return nil, fmt.Errorf("%q is not an image reference", spec.Image)
+	}
+	name, network := spec.Name, "none"
+	if name == "" && spec.Role == RoleBox {
+		name = e.BoxName(spec.ID)
+	} else if name == "" {
+		name = fmt.Sprintf("ca-sbx-%s-%s-%.8s", spec.ID, spec.Role, sandbox.NewID(sandbox.Docker))
+	}
+	if spec.Online {
+		network = cmp.Or(e.Network, "bridge")
+	}
+	return slices.Concat(
+		[]string{"create", "--name", name, "--pull", "never", "--network", network, "--user", User,
+			"--cap-drop", "ALL", "--security-opt", "no-new-privileges", "--log-driver", "none"},
+		each("--label", slices.Concat(e.labels(spec.ID, spec.Role), spec.Labels)),
+		each("--env", spec.envWithBlankProxies()),
+	), nil
+}
+
+func (e *Engine) createArgs(ctx context.Context, spec Spec) ([]string, error) {
+	limits, err := e.resolve(ctx, spec.Limits)
+	if err != nil {
+		return nil, err
+	}
+	home := sandbox.HomeDir
+	if spec.NoHome {
+		home = "/tmp"
+	}
+	spec.Env = append([]string{"HOME=" + home}, spec.Env...)
+	args, err := e.commonArgs(spec)
+	if err != nil {
+		return nil, err
+	}
+	mountArgs, err := mounts.Args(e.mounts(spec, limits)...)
+	if err != nil {
+		return nil, err
+	}
+	memory := formatBytes(limits.Memory)
+	args = append(args, "--read-only", "--no-healthcheck", "--pids-limit", strconv.Itoa(limits.Pids),
+		"--memory", memory, "--memory-swap", memory, "--cpus", strconv.FormatFloat(limits.CPUs, 'f', -1, 64))
+	for _, secret := range spec.SecretEnv {
+		name, _, _ := strings.Cut(secret, "=")
+		args = append(args, "--env", name)
+	}
+	if spec.Workdir != "" {
+		args = append(args, "--workdir", spec.Workdir)
+	}
+	if spec.Stdin {
+		args = append(args, "--interactive")
+	}
+	return slices.Concat(args, mountArgs, spec.programArgs()), nil
+}
+
+// resolve fills in the defaults. Docker refuses more CPUs than the engine has.
+func (e *Engine) resolve(ctx context.Context, limits sandbox.Limits) (sandbox.Limits, error) {
+	if limits.CPUs <= 0 {
+		engine, err := e.Docker.Detect(ctx)
+		if err != nil {
+			return limits, err
+		}
+		limits.CPUs = float64(min(defaultCPUs, max(1, engine.CPUs)))
+	}
+	limits.Memory = cmp.Or(max(0, limits.Memory), defaultMemory)
+	limits.Pids = cmp.Or(max(0, limits.Pids), defaultPids)
+	return limits, nil
+}
+
+func (e *Engine) mounts(spec Spec, limits sandbox.Limits) []mounts.Mount {
+	// A tmpfs counts as memory: a full one must leave room to run a command.
+	all := append([]mounts.Mount{mounts.Tmpfs("/tmp", limits.Memory/2)}, spec.Mounts...)
+	if !spec.NoHome && !slices.ContainsFunc(all, func(m mounts.Mount) bool { return m.Target == sandbox.HomeDir }) {
+		all = append(all, mounts.Volume("", sandbox.HomeDir))
+	}
+	for i, m := range all {
+		switch {
+		case m.Type != mounts.TypeVolume || m.Labels != nil:
+		case m.Source == "":
+			all[i].Labels = e.labels(spec.ID, RoleAnonymous)
+		default:
+			all[i].Labels = e.labels(spec.ID, spec.Role)
+		}
+	}
+	return all
+}
+
+// envWithBlankProxies blanks each proxy variable that the Spec does not set.
+// The client would fill those from its config file, passwords included.
+func (s Spec) envWithBlankProxies() []string {
+	env := slices.Clone(s.Env)
+	for _, upper := range []string{"HTTP_PROXY=", "HTTPS_PROXY=", "FTP_PROXY=", "ALL_PROXY=", "NO_PROXY="} {
+		for _, blank := range []string{upper, strings.ToLower(upper)} {
+			if !slices.ContainsFunc(s.Env, func(pair string) bool { return strings.HasPrefix(pair, blank) }) {
+				env = append(env, blank)
+			}
+		}
+	}
+	return env
+}
+
+func (s Spec) programArgs() []string {
+	command := s.Command
+	if len(command) == 0 {
+		command = shell.Argv(keepaliveScript, s.Background...)
+	}
+	return append([]string{"--entrypoint", command[0], s.Image}, command[1:]...)
+}
+
+func formatBytes(n int64) string {
+	switch {
+	case n%(1<<30) == 0:
+		return fmt.Sprintf("%dg", n>>30)
+	case n%(1<<20) == 0:
+		return fmt.Sprintf("%dm", n>>20)
+	}
+	return strconv.FormatInt(n, 10)
+}
