@@ -18,6 +18,12 @@ fail() {
 	exit "$1"
 }
 
+# give_up CODE names the latest submodule last, since only the log's end is kept.
+give_up() {
+	[ ! -f "$tmp/submodule" ] || printf 'ca-sandbox-submodule: %s\n' "$(cat "$tmp/submodule")" >&2
+	exit "$1"
+}
+
 note() { printf 'note %s\n' "$1"; }
 
 # One pack for each fetch, so that a limit on a file's size bounds the download.
@@ -130,9 +136,9 @@ submodule() {
 	path=$(git config --blob HEAD:.gitmodules "$2.path")
 	case $(git ls-tree HEAD -- "$path" 2>/dev/null) in "160000 "*) ;; *) return 0 ;; esac
 	[ "$(git config --blob HEAD:.gitmodules "$2.update")" != none ] && [ ! -e "./$path/.git" ] || return 0
-	[ "${nesting:=0}" -lt 10 ] || fail 85 "$1$path"
+	[ "${nesting:=0}" -lt 10 ] || exit 85
 	nesting=$((nesting + 1))
-	printf 'ca-sandbox-submodule: %s\n' "$1$path" >&2
+	printf '%s\n' "$1$path" >"$tmp/submodule"
 	wanted=$(git rev-parse "HEAD:$path") || exit
 	# This resolves a relative URL. git itself drops one that looks like a flag.
 	git submodule --quiet init -- "$path" >&2 && url=$(git config "$2.url") ||
@@ -167,7 +173,7 @@ fi
 
 if resolve HEAD; then
 	echo "commit $commit"
-	check_out ""
+	(check_out "") || give_up $?
 	# changes.Baseline reads no file if it finds this mark.
 	[ -e "$tmp/inexact" ] || : >.git/ca-sandbox-exact
 else

@@ -39,7 +39,7 @@ func (c *Cloner) parseLog(stderr string) cloneLog {
 	for line := range strings.FieldsFuncSeq(stderr, func(r rune) bool { return r == '\n' || r == '\r' }) {
 		line = strings.TrimSpace(text.Clean(line))
 		if name, ok := strings.CutPrefix(line, "ca-sandbox-submodule: "); ok {
-			log = cloneLog{submodule: name}
+			log.submodule = name
 		} else if detail, ok := strings.CutPrefix(line, "ca-sandbox-detail: "); ok {
 			log.detail = detail
 		} else if line != "" && !chatter.MatchString(line) {

@@ -141,7 +141,7 @@ func TestCloneCredentials(t *testing.T) {
 	other := serve(s.Dir)
 	t.Setenv("CA_SANDBOX_GIT_TOKEN", token)
 	s.Sh(withSubmodule("parent", other.url+"/private", "private"))
-	s.clone(s.url+"/parent", source.CloneRequest{}).wantError("another server wants a credential")
+	s.clone(s.url+"/parent", source.CloneRequest{}).wantError(`"a sub" of ` + s.url + "/parent: another server wants a credential")
 	port := other.url[strings.LastIndex(other.url, ":")+1:]
 	s.clone(s.url+"/moved/"+port+"/private", source.CloneRequest{}).wantError("another server wants a credential")
 	if n := other.authorized.Load(); n != 0 {

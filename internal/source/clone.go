@@ -1,0 +1,86 @@
+package source
+
+import (
+	"context"
+	"errors"
+	"io"
+	"os"
+	"sync"
+	"time"
+
+	"github.com/sandbox/sandbox/dockerexec"
+	"github.com/sandbox/sandbox/internal/container"
+	"github.com/sandbox/sandbox/internal/sandbox"
+	"github.com/sandbox/sandbox/internal/text"
+	"github.com/sandbox/sandbox/mounts"
+)
+
+// sessionLifetime is a backstop. A session idles through an install, and each
+// request to it has a deadline of its own.
+const sessionLifetime = 24 * time.Hour
+
+// Clone clones into req.Volume, in one container that then serves the Checkout.
+// After an error the caller's Teardown removes that container.
+func Clone(ctx context.Context, engine *container.Engine, req CloneRequest) (*Checkout, error) {
+	cloner, err := NewCloner(req)
+	if err != nil {
+		return nil, err
+	}
+	c, err := attach(ctx, engine, container.Spec{
+		ID: req.ID, Image: req.Image, Limits: req.Limits, Online: true,
+		Mounts: []mounts.Mount{mounts.Volume(req.Volume, sandbox.RepoDir)},
+	}, &text.Log{Secrets: cloner.Secrets(), OnLine: req.Progress.Line})
+	if err != nil {
+		return nil, err
+	}
+	c.readTimeout = req.ReadTimeout
+	if err := c.clone(ctx, cloner); err != nil {
+		c.shell.close()
+		return nil, err
+	}
+	return c, nil
+}
+
+// OpenVolume shows the files of a kept volume, ignored ones included, through a
+// container that is offline and cannot change them.
+func OpenVolume(ctx context.Context, engine *container.Engine, id, image, volume string) (*Checkout, error) {
+	mount := mounts.Volume(volume, sandbox.RepoDir)
+	mount.ReadOnly = true
+	c, err := attach(ctx, engine, container.Spec{ID: id, Image: image, Mounts: []mounts.Mount{mount}}, &text.Log{})
+	if err != nil {
+		return nil, err
+	}
+	if err := c.open(ctx); err != nil {
+		return nil, errors.Join(err, c.Close(ctx))
+	}
+	return c, nil
+}
+
+// attach makes spec a shell in the repository. Its commands come over stdin, so a
+// secret in them is in no argument list and no inspect output.
+func attach(ctx context.Context, engine *container.Engine, spec container.Spec, log *text.Log) (*Checkout, error) {
+	spec.Role, spec.Workdir, spec.NoHome = container.RoleClone, sandbox.RepoDir, true
+	spec.Command, spec.Stdin = []string{"sh"}, true
+	made, err := engine.Create(ctx, spec)
+	if err != nil {
+		return nil, err
+	}
+	var once sync.Once
+	remove := func(ctx context.Context) (err error) {
+		once.Do(func() { err = engine.Remove(ctx, made.ID) })
+		return err
+	}
+	shell, err := startSession(ctx, func(ctx context.Context, stdin *os.File, stdout io.Writer) (int, error) {
+		result := engine.Attach(ctx, made.ID, dockerexec.Command{
+			Stdin: stdin, Stdout: stdout, Stderr: log, Timeout: sessionLifetime, MaxBytes: dockerexec.Unlimited,
+		})
+		if result.KilledBy != "" || result.LaunchErr != nil {
+			return result.Code, result.Err()
+		}
+		return result.Code, nil
+	})
+	if err != nil {
+		return nil, errors.Join(err, remove(ctx))
+	}
+	return &Checkout{shell: shell, log: log.Tail, remove: remove}, nil
+}
