@@ -60,6 +60,9 @@ type Command struct {
 	Foreground bool
 	// OnStart, if set, is told the child's process id.
 	OnStart func(pid int)
+	// OnKill, if set, is called just before a kill, while the child's
+	// descendants still have their parents. It may overlap OnStart.
+	OnKill func()
 }
 
 // Run runs c and waits for it. Once ctx is done it starts nothing.
@@ -88,6 +91,9 @@ func (r *Runner) Run(ctx context.Context, c Command) Result {
 	cmd.Env = r.environ(c)
 	cmd.SysProcAttr = procAttr(c.Foreground)
 	cmd.Cancel = func() error {
+		if c.OnKill != nil {
+			c.OnKill()
+		}
 		signalled.Store(true)
 		return killTree(cmd.Process, c.Foreground)
 	}

@@ -84,6 +84,25 @@ func (f folder) run(ctx context.Context, c command) (sandbox.Outcome, error) {
 	return outcome, nil
 }
 
+// supervise runs call, and returns its tree with its result. The runner's kill
+// cuts children from their parents, so the tree is traced just before one.
+func supervise(ctx context.Context, runner dockerexec.Runner, call dockerexec.Command, mark string, started func(first identity)) (dockerexec.Result, tree) {
+	own, known := tree{mark: mark}, make(chan struct{})
+	call.OnStart = func(pid int) {
+		first, _ := lookUp(pid)
+		own.roots, own.session = []identity{first.identity}, pid
+		close(known)
+		started(first.identity)
+	}
+	call.OnKill = func() {
+		<-known
+		members, _ := own.members() // a failure shows again in settle
+		own.roots = append(own.roots, members...)
+	}
+	result := runner.Run(ctx, call)
+	return result, own
+}
+
 // settle makes sure that a command that we ended is gone, stops the sandbox
 // unless only the command is to go, and says how that went.
 func (f folder) settle(ctx context.Context, name string, own tree, only bool, why dockerexec.KillReason) (notice string) {

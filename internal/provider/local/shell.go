@@ -2,6 +2,7 @@ package local
 
 import (
 	"context"
+	"math"
 	"os"
 
 	"github.com/sandbox/sandbox/dockerexec"
@@ -16,7 +17,7 @@ func (p *Provider) Shell(ctx context.Context, req sandbox.ShellRequest) (sandbox
 	}
 	c := command{base: sandbox.RepoDir, terminal: req.Terminal, ExecRequest: sandbox.ExecRequest{
 		Argv: []string{req.Shell}, Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr,
-		Timeout: forever, MaxBytes: dockerexec.Unlimited, KillOnCancel: true,
+		Timeout: math.MaxInt64, MaxBytes: dockerexec.Unlimited, KillOnCancel: true,
 	}}
 	if !req.Terminal || f.is(unconfined) {
 		return f.run(ctx, c)
