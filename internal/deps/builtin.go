@@ -26,7 +26,7 @@ var scripts embed.FS
 // Builtin plans the installation of a repository's Node, Python, Go and Rust
 // dependencies. A repository with none of them gets a plan with no steps.
 func Builtin(ctx context.Context, tree Tree) (Plan, error) {
-	p := &planner{ctx: ctx, index: newIndex(tree), tree: tree, files: map[string]File{}, inputs: map[string]File{}}
+	p := &planner{ctx: ctx, index: newIndex(tree), tree: tree, files: map[string]File{}, inputs: map[string]File{}, stubDirs: map[string]bool{}}
 	p.prefetch()
 	p.planNode()
 	p.planPython()
@@ -51,6 +51,7 @@ type planner struct {
 	files     map[string]File // what has been read
 	readBytes int64
 	inputs    map[string]File
+	stubDirs  map[string]bool
 	plan      Plan
 	err       error
 }

@@ -49,13 +49,6 @@ func (p *planner) addOwnPackage(dir string, manifest *markup.Node) {
 	}
 }
 
-// stub gives the installer a stand-in for a source file that a tool only looks for.
-func (p *planner) stub(file, content string) {
-	if _, ok := p.inputs[file]; !ok && len(p.under(file)) == 0 && !slices.ContainsFunc(ancestors(path.Dir(file)), func(dir string) bool { return p.has(dir) }) {
-		p.put(file, content)
-	}
-}
-
 // A localPackage is a dependency on a folder of the repository.
 type localPackage struct {
 	dir string

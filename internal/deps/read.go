@@ -3,6 +3,7 @@ package deps
 import (
 	"path"
 	"slices"
+	"strings"
 
 	"github.com/sandbox/sandbox/internal/deps/markup"
 	"github.com/sandbox/sandbox/internal/text"
@@ -128,6 +129,23 @@ func (p *planner) addExact(files ...string) {
 			p.inputs[file] = f
 		}
 	}
+}
+
+// stub gives the installer a stand-in for a source file that a tool only looks
+// for, unless the path is taken or leads through a file.
+func (p *planner) stub(file, content string) {
+	folders := ancestors(path.Dir(file))
+	_, taken := p.inputs[file]
+	if taken || p.stubDirs[file] || len(p.under(file)) > 0 || strings.HasPrefix(file, ownDir) || slices.ContainsFunc(folders, func(dir string) bool {
+		_, given := p.inputs[dir]
+		return given || p.has(dir)
+	}) {
+		return
+	}
+	for _, dir := range folders {
+		p.stubDirs[dir] = true
+	}
+	p.put(file, content)
 }
 
 // local resolves a path that manifest gives relative to dir.

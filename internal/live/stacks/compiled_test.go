@@ -1,0 +1,114 @@
+//go:build linux
+
+package stacks
+
+import (
+	"testing"
+
+	"github.com/sandbox/sandbox/internal/testkit/live"
+)
+
+func TestGo(t *testing.T) {
+	r := newRegistry(t, "go")
+	sums := r.putModule("mods.test/dep", "package dep\n\nconst V = 42\n")
+	files := live.Txtar(`
+-- go.work --
+go 1.22
+use (
+	.
+	./member
+)
+-- go.mod --
+module app.test/app
+go 1.22
+require app.test/local v0.0.0
+replace app.test/local => ./third_party/local
+-- main.go --
+package main
+import ("app.test/local"; "app.test/member")
+func main() { println("sum", local.V+member.V) }
+-- third_party/local/go.mod --
+module app.test/local
+-- third_party/local/local.go --
+package local
+const V = 1
+-- member/go.mod --
+module app.test/member
+go 1.22
+require mods.test/dep v1.0.0
+-- member/member.go --
+package member
+import "mods.test/dep"
+const V = dep.V
+-- tools/go.mod --
+module app.test/tools
+go 1.22
+require mods.test/absent v1.0.0
+-- testdata/go.mod --
+broken
+`)
+	files["member/go.sum"] = sums
+	box := r.Create(r.Repo(files))
+	r.wantClean(box)
+	r.wantNote(box, "go mod download in tools failed")
+	r.want(box, `go install . && app && test -x "$GOPATH/bin/app"`, "sum 43")
+}
+
+func TestGoTest(t *testing.T) {
+	r := newRegistry(t, "go")
+	box := r.Create(r.Repo(live.Files{
+		"go.mod":    "module app.test/app\r\n\r\ngo 1.22\r\n\r\nrequire mods.test/dep v1.0.0\r\n",
+		"go.sum":    r.putModule("mods.test/dep", "package dep\n\nconst V = 42\n"),
+		"a_test.go": "package app\nimport (\"testing\"; \"mods.test/dep\")\nfunc TestV(t *testing.T) { if dep.V != 42 { t.Fail() } }\n",
+	}))
+	r.want(box, "go test ./...", "ok")
+	r.wantClean(box)
+}
+
+func TestRust(t *testing.T) {
+	r := newRegistry(t, "cargo", "cc")
+	sum := r.putCrate("leaf", "1.0.0")
+	r.putCrate("leaf", "1.1.0")
+	r.putCrate("check", "1.0.0")
+	fromGit := r.server.PutRepo(r.Repo(live.Files{"Cargo.toml": "[package]\nname = \"far\"\nversion = \"0.1.0\"\n", "src/lib.rs": "pub const V: u8 = 7;\n"}))
+	files := live.Txtar(`
+-- .gitignore --
+target
+-- rust-toolchain.toml --
+[toolchain]
+channel = "stable"
+-- Cargo.toml --
+[workspace]
+members = ["crates/*"]
+resolver = "2"
+dependencies.leaf = "1"
+-- crates/app/Cargo.toml --
+[package]
+name = "app"
+version = "0.1.0"
+edition = "2021"
+[[bench]]
+name = "speed"
+[dependencies]
+leaf.workspace = true
+near = { path = "../../near" }
+[target.'cfg(unix)'.dev-dependencies]
+check = "1"
+-- crates/app/benches/speed.rs --
+-- crates/app/src/main.rs --
+fn main() {}
+#[test]
+fn versions() { println!("got {} {} {}", leaf::V, check::V, near::V); }
+-- near/src/lib.rs --
+extern crate far;
+pub use far::V;
+`)
+	files["near/Cargo.toml"] = "[package]\nname = \"near\"\nversion = \"0.1.0\"\n[dependencies]\nfar = { git = \"" + fromGit + "\" }\n"
+	dir := r.Repo(files)
+	box := r.Create(dir, "--ca-file", r.server.CAFile)
+	r.want(box, `cargo test -p app -- --nocapture; touch "$CARGO_HOME/x"; echo "[$(git status --porcelain)]"`, "got 1.1.0 1.0.0 7", "[]")
+
+	locked := r.Sh(box.ID, `sed '/^name = "leaf"/,/^$/{ s/1\.1\.0/1.0.0/; s/^checksum.*/checksum = "`+sum+`"/; }' Cargo.lock`)
+	r.Commit(dir, live.Files{"Cargo.lock": locked + "\n"})
+	r.want(r.Create(dir, "--ca-file", r.server.CAFile), "cargo test --locked -p app -- --nocapture", "got 1.0.0 1.0.0 7")
+}
