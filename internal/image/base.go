@@ -1,0 +1,209 @@
+package image
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"regexp"
+	"runtime"
+	"slices"
+	"strings"
+
+	"github.com/sandbox/sandbox/dephash"
+	"github.com/sandbox/sandbox/internal/deps"
+	"github.com/sandbox/sandbox/internal/image/hostbase"
+	"github.com/sandbox/sandbox/internal/nixpacks"
+	"github.com/sandbox/sandbox/internal/sandbox"
+)
+
+const (
+	gitImage = "alpine/git:latest@sha256:77418e6e7c7f434c4a98eaff04ef16840cf03649c881c03948e3e213923e3136"
+	// plainImage is what the official language images are built on.
+	plainImage = "buildpack-deps:bookworm"
+
+	// layout changes with what we add to a base, so that older ones are not reused.
+	layout = "1"
+)
+
+// want describes a base.
+type want struct {
+	sources    []string // images: the first is the bottom, the rest give their toolchains
+	private    bool     // a user or a repository chose them
+	toolchain  *nixpacks.Toolchain
+	runtimes   []deps.Runtime // for a host base
+	hostWillDo bool
+	needsGit   bool
+}
+
+// wantOfficial puts Python at the bottom: it alone depends on the libraries of
+// the distribution that it was built for.
+func wantOfficial(runtimes []deps.Runtime) want {
+	w := want{runtimes: runtimes, hostWillDo: true}
+	for _, stack := range []deps.Stack{deps.Python, deps.Rust, deps.Node, deps.Go} {
+		if i := slices.IndexFunc(runtimes, func(r deps.Runtime) bool { return r.Stack == stack }); i >= 0 {
+			name := string(stack)
+			if stack == deps.Go {
+				name = "golang"
+			}
+			w.sources = append(w.sources, name+":"+runtimes[i].Version)
+		}
+	}
+	if len(w.sources) == 0 {
+		w.sources = []string{plainImage}
+	}
+	return w
+}
+
+var reference = regexp.MustCompile(`^[A-Za-z0-9][\w./:@-]{0,511}$`)
+
+func wantNamed(ref string) (want, error) {
+	if !reference.MatchString(ref) {
+		return want{}, sandbox.Usagef("%q is not the name of an image", ref)
+	}
+	return want{sources: []string{ref}, private: true}, nil
+}
+
+// base is a want with its origin settled. It may not be made yet.
+type base struct {
+	want
+	origin   Origin
+	tag      string
+	identity string // empty while a source is not on the engine
+	host     *hostbase.Base
+	images   []imageInfo // the sources
+	current  *imageInfo  // what tag named when the sources were looked up
+	warnings []string
+}
+
+// resolve settles a base, pulling what that takes.
+func (s *Store) resolve(ctx context.Context, w want, progress sandbox.Progress) (*base, error) {
+	b, err := s.foresee(ctx, w)
+	if err != nil || b.identity != "" {
+		return b, err
+	}
+	host, hostErr := s.standIn(w)
+	pullErr := s.pullAll(ctx, w.sources, host != nil || w.toolchain != nil, progress)
+	switch {
+	case ctx.Err() != nil:
+		return nil, context.Cause(ctx)
+	case pullErr == nil:
+		if b, err = s.fromSources(ctx, w); err == nil && b.identity == "" {
+			err = fmt.Errorf("%s is not on the engine after its pull", strings.Join(w.sources, " or "))
+		}
+		return b, err
+	case host != nil:
+		return s.fallBack(host, pullErr.Error()), nil
+	case hostErr != nil:
+		return nil, fmt.Errorf("%w, and %w", pullErr, hostErr)
+	}
+	return nil, sandbox.WithHint(pullErr, "check the name and the engine's way to its registry, or `docker load` the image")
+}
+
+// foresee settles a base as far as it can without a pull.
+func (s *Store) foresee(ctx context.Context, w want) (*base, error) {
+	if s.mode == Host && w.hostWillDo {
+		return fromHost(w)
+	}
+	b, err := s.fromSources(ctx, w)
+	if err != nil || b.identity != "" {
+		return b, err
+	}
+	if s.mode == Host {
+		return nil, sandbox.WithHint(fmt.Errorf("the image %s is not on the engine, and CA_SANDBOX_BASE=host allows no pull", w.sources[0]),
+			"pull or load it yourself, or unset CA_SANDBOX_BASE")
+	}
+	if reason := recall(append([]string{anyImage}, w.sources...)...); reason != "" {
+		if host, _ := s.standIn(w); host != nil {
+			return s.fallBack(host, reason), nil
+		}
+	}
+	return b, nil
+}
+
+// standIn returns the host base if auto may fall back to it, or why it cannot.
+func (s *Store) standIn(w want) (*base, error) {
+	if s.mode != Auto || !w.hostWillDo || runtime.GOOS != "linux" {
+		return nil, nil
+	}
+	return fromHost(w)
+}
+
+func (s *Store) fallBack(host *base, reason string) *base {
+	if !s.warned.Swap(true) {
+		host.warnings = slices.Insert(host.warnings, 0, "the base image is built from this machine's programs: "+reason)
+	}
+	return host
+}
+
+func fromHost(w want) (*base, error) {
+	if runtime.GOOS != "linux" {
+		return nil, sandbox.WithHint(errors.New("only a Linux machine can build a base image from its own programs"), "unset CA_SANDBOX_BASE")
+	}
+	if w.needsGit && !hostbase.HasGit() {
+		return nil, sandbox.WithHint(errors.New("this machine has no git to build a base image from"), "install git")
+	}
+	host, err := hostbase.Find(w.runtimes)
+	if err != nil {
+		return nil, err
+	}
+	name := "host"
+	for _, toolchain := range host.Toolchains {
+		name += "-" + string(toolchain.Stack) + toolchain.Version
+	}
+	tag := baseTag(name, host.Identity)
+	return &base{origin: Host, tag: tag, identity: tag, host: host, warnings: host.Warnings}, nil
+}
+
+var digest = regexp.MustCompile(`@\S*`)
+
+// fromSources names the base after its sources' names, and identifies it by
+// their content. So one call finds both them and it.
+func (s *Store) fromSources(ctx context.Context, w want) (*base, error) {
+	b := &base{want: w, origin: Pulled}
+	recipe := strings.Join(w.sources, " ")
+	name := strings.ReplaceAll(digest.ReplaceAllString(recipe, ""), ":", "")
+	if w.private {
+		b.origin, recipe = Named, recipe+" namespace="+s.engine.Namespace
+	}
+	if w.toolchain != nil {
+		b.origin, name, recipe = Nixpacked, "nixpacks", fmt.Sprintf("%s %v", recipe, *w.toolchain)
+	}
+	b.tag = baseTag(name, recipe)
+	var err error
+	if b.current, b.images, err = s.inspect(ctx, b.tag, w.sources...); err != nil || len(b.images) < len(w.sources) {
+		return b, err
+	}
+	b.identity = b.tag
+	for _, image := range b.images {
+		b.identity += " " + image.ID
+	}
+	return b, nil
+}
+
+func baseTag(name, recipe string) string {
+	sum := sha256.Sum256([]byte(layout + "\n" + recipe))
+	return baseRepository + strings.TrimPrefix(dephash.Tag(name, hex.EncodeToString(sum[:6])), depsRepository)
+}
+
+// make puts b on the engine unless it is there, and returns it.
+func (s *Store) make(ctx context.Context, req Request, b *base) (*imageInfo, error) {
+	fresh := func(image *imageInfo) bool { return image != nil && image.Config.Labels[labelBase] == b.identity }
+	if fresh(b.current) {
+		return b.current, nil
+	}
+	if b.host != nil {
+		if image, _, err := s.inspect(ctx, b.tag); err != nil || fresh(image) {
+			return image, err
+		}
+	}
+	req.Progress.Phase("building the base image")
+	image, _, err := s.buildOnce(ctx, b.tag, fresh, func() error {
+		if b.host != nil {
+			return s.importHost(ctx, b)
+		}
+		return s.prepare(ctx, req, b)
+	})
+	return image, err
+}

@@ -1,0 +1,126 @@
+package image
+
+import (
+	"archive/tar"
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/sandbox/sandbox/dockerexec"
+	"github.com/sandbox/sandbox/internal/archive"
+	"github.com/sandbox/sandbox/internal/container"
+)
+
+// withScratch calls use with a container of image that never starts.
+func (s *Store) withScratch(ctx context.Context, id, image string, use func(scratch string) error) error {
+	scratch, err := s.engine.CreateScratch(ctx, id, image)
+	if err != nil {
+		return err
+	}
+	return errors.Join(use(scratch), s.engine.Remove(ctx, scratch))
+}
+
+// derive makes tag: the image from, with settings and whatever fill copies into
+// it. A commit tags in the same step, so no cancel leaves half an image.
+func (s *Store) derive(ctx context.Context, id, from, tag string, env, labels []string, fill func(scratch string) error) error {
+	// A commit keeps the container's labels, and can blank but not remove them.
+	blanked := []string{container.LabelOurs + "=", container.LabelID + "=", container.LabelRole + "="}
+	settings, err := changes(env, append(blanked, labels...))
+	if err != nil {
+		return err
+	}
+	return s.withScratch(ctx, id, from, func(scratch string) error {
+		if fill != nil {
+			if err := fill(scratch); err != nil {
+				return err
+			}
+		}
+		args := slices.Concat([]string{"commit", "--change", "ENTRYPOINT []", "--change", `CMD ["sh"]`}, settings, []string{scratch, tag})
+		return s.engine.Docker.Run(ctx, dockerexec.Command{Args: args, Timeout: buildTimeout}).Err()
+	})
+}
+
+// prepare makes a base from images that are on the engine.
+func (s *Store) prepare(ctx context.Context, req Request, b *base) error {
+	bottom, labels := b.images[0].ID, s.labels(b.private, labelBase+"="+b.identity)
+	if b.toolchain != nil {
+		bottom = b.tag + "-toolchain"
+		defer s.discardBuild(ctx, bottom, b.identity)
+		if err := s.buildToolchain(ctx, req, *b.toolchain, bottom, labels); err != nil {
+			return err
+		}
+	}
+	return s.derive(ctx, req.ID, bottom, b.tag, layeredEnv(b.images), labels, func(scratch string) error {
+		for _, image := range b.images[1:] {
+			if err := s.withScratch(ctx, req.ID, image.ID, func(donor string) error { return s.copyToolchain(ctx, donor, scratch) }); err != nil {
+				return err
+			}
+		}
+		passwd, err := s.readFile(ctx, scratch, "/etc/passwd")
+		if err != nil {
+			return err
+		}
+		group, err := s.readFile(ctx, scratch, "/etc/group")
+		if err != nil {
+			return err
+		}
+		return s.copyIn(ctx, scratch, "/", func(w *tar.Writer) error { return writeUser(w, passwd, group) })
+	})
+}
+
+// copyToolchain takes the folders where the official images keep theirs.
+func (s *Store) copyToolchain(ctx context.Context, from, to string) error {
+	for _, dir := range []string{"/usr/local", "/opt"} {
+		err := archive.Pipe(func(w io.Writer) error { return s.engine.CopyOut(ctx, from, dir, w) },
+			func(r io.Reader) error { return s.engine.CopyIn(ctx, to, path.Dir(dir), r) })
+		if err != nil && !noSuchPath(err) {
+			return err
+		}
+	}
+	return nil
+}
+
+// noSuchPath knows the words of older and newer clients.
+func noSuchPath(err error) bool {
+	return strings.Contains(err.Error(), "Could not find the file") || strings.Contains(err.Error(), "No such container:path")
+}
+
+// readFile returns nothing for a file that is missing.
+func (s *Store) readFile(ctx context.Context, ref, file string) (content string, err error) {
+	err = s.copyOut(ctx, ref, file, func(stream io.Reader) error {
+		r := tar.NewReader(stream)
+		if _, err := r.Next(); err != nil {
+			return err
+		}
+		data, err := io.ReadAll(io.LimitReader(r, 1<<20))
+		content = string(data)
+		return err
+	})
+	if err != nil && noSuchPath(err) {
+		return "", nil
+	}
+	return content, err
+}
+
+// layeredEnv is what the toolchains of images need beyond the first's own
+// environment.
+func layeredEnv(images []imageInfo) (env []string) {
+	dirs := strings.Split(images[0].path(), ":")
+	for i, image := range images {
+		// rustup would otherwise try to install what a rust-toolchain file names.
+		if version := image.getenv("RUST_VERSION"); version != "" && image.getenv("RUSTUP_HOME") != "" {
+			env = append(env, "RUSTUP_TOOLCHAIN="+cmp.Or(image.getenv("RUSTUP_TOOLCHAIN"), version))
+		}
+		if i > 0 {
+			env = append(env, image.Config.Env...)
+			own := slices.DeleteFunc(strings.Split(image.path(), ":"), func(dir string) bool { return slices.Contains(dirs, dir) })
+			dirs = append(own, dirs...)
+			env = append(env, "PATH="+strings.Join(dirs, ":"))
+		}
+	}
+	return env
+}

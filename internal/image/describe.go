@@ -1,0 +1,101 @@
+package image
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/sandbox/sandbox/internal/deps"
+	"github.com/sandbox/sandbox/internal/image/hostbase"
+	"github.com/sandbox/sandbox/internal/sandbox"
+)
+
+// Description is what a create of a repository would do. No list is nil.
+type Description struct {
+	Builder  sandbox.Builder `json:"builder"`
+	Stacks   []string        `json:"stacks"`
+	Runtimes []deps.Runtime  `json:"runtimes"`
+	Origin   Origin          `json:"baseOrigin"`
+	Base     string          `json:"base"`
+	Install  []deps.Step     `json:"install"`
+	Files    []string        `json:"files"` // in the key
+	// Image is empty until the base is pulled, since its content is in the key.
+	Image string   `json:"image"`
+	Hit   bool     `json:"hit"`
+	Notes []string `json:"notes"`
+}
+
+// Describe plans as Ensure does. It pulls, builds and installs nothing.
+func (s *Store) Describe(ctx context.Context, req Request) (d Description, err error) {
+	err = withRecipe(ctx, req, func(r recipe) error {
+		d, err = s.describe(ctx, req, r)
+		return err
+	})
+	return d, err
+}
+
+func (s *Store) describe(ctx context.Context, req Request, r recipe) (Description, error) {
+	b, err := s.foresee(ctx, r.want)
+	if err != nil {
+		return Description{}, err
+	}
+	d := Description{
+		Builder: r.builder, Stacks: notNil(r.stacks), Runtimes: notNil(r.plan.Runtimes), Install: notNil(r.plan.Install),
+		Origin: b.origin, Base: strings.Join(b.sources, " + "), Files: []string{}, Notes: notNil(slices.Concat(r.plan.Notes, r.warnings, b.warnings)),
+	}
+	if b.origin == Host {
+		d.Base = b.tag
+	}
+	for _, input := range r.plan.Inputs {
+		d.Files = append(d.Files, input.Path)
+	}
+	slices.Sort(d.Files)
+	if b.identity == "" {
+		d.Notes = append(d.Notes, "the base image has yet to be pulled")
+		return d, nil
+	}
+	if d.Image, err = r.tag(req.Repo, b.identity, s.engine.Namespace); err != nil {
+		return Description{}, err
+	}
+	image, _, err := s.inspect(ctx, d.Image)
+	d.Hit = image != nil && !req.Rebuild
+	return d, err
+}
+
+func notNil[T any](list []T) []T { return append([]T{}, list...) }
+
+// Status is where a create would get its base image.
+type Status struct {
+	Origin Origin // Pulled or Host
+	Detail string // one line, for people
+}
+
+// Status reaches no registry. Its error, which has a hint, means that no create
+// could get a base.
+func (s *Store) Status(ctx context.Context) (Status, error) {
+	if s.mode == Pulled {
+		return Status{Pulled, "official images, because CA_SANDBOX_BASE=pull"}, nil
+	}
+	_, hostErr := fromHost(want{needsGit: true})
+	if hostErr == nil {
+		hostErr = s.checkArchitecture(ctx)
+	}
+	var toolchains []string
+	for _, toolchain := range hostbase.Installed() {
+		toolchains = append(toolchains, toolchain.String())
+	}
+	programs := fmt.Sprintf("this machine's programs (%s)", strings.Join(append([]string{"git"}, toolchains...), ", "))
+	switch reason := recall(anyImage); {
+	case s.mode == Host:
+		return Status{Host, programs + ", because CA_SANDBOX_BASE=host"}, hostErr
+	case reason != "" && hostErr != nil:
+		return Status{}, errors.Join(errors.New(reason), hostErr)
+	case reason != "":
+		return Status{Host, programs + ", because we " + reason}, nil
+	case hostErr != nil:
+		return Status{Pulled, "official images, with no fallback: " + hostErr.Error()}, nil
+	}
+	return Status{Pulled, "official images, or if a pull fails " + programs}, nil
+}

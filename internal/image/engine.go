@@ -1,0 +1,142 @@
+package image
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/sandbox/sandbox/dockerexec"
+	"github.com/sandbox/sandbox/internal/container"
+	"github.com/sandbox/sandbox/internal/state"
+)
+
+const (
+	depsRepository = "ca-sbx"
+	baseRepository = "ca-sbx-base"
+
+	buildTimeout = 30 * time.Minute
+
+	// labelOurs is on every image that we make, finished or not. Its value is
+	// the namespace that made it.
+	labelOurs = "ca.sandbox.image"
+	// labelBase holds a base's identity.
+	labelBase = "ca.sandbox.image.base"
+	// labelNotes holds what the install had to say, as JSON.
+	labelNotes = "ca.sandbox.image.notes"
+)
+
+// imageInfo is what we read of `docker image inspect`.
+type imageInfo struct {
+	ID       string `json:"Id"`
+	RepoTags []string
+	Created  time.Time
+	Config   struct {
+		Env    []string
+		Labels map[string]string
+	}
+}
+
+func (i imageInfo) getenv(name string) string {
+	for _, pair := range slices.Backward(i.Config.Env) {
+		if value, ok := strings.CutPrefix(pair, name+"="); ok {
+			return value
+		}
+	}
+	return ""
+}
+
+// path is the PATH that a container of the image gets.
+func (i imageInfo) path() string {
+	return cmp.Or(i.getenv("PATH"), "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin")
+}
+
+func (s *Store) docker(ctx context.Context, args ...string) dockerexec.Result {
+	return s.engine.Docker.Run(ctx, dockerexec.Command{Args: args})
+}
+
+// inspect looks up a tag of ours and other images in one call. What is not on
+// the engine is left out.
+func (s *Store) inspect(ctx context.Context, tag string, others ...string) (ours *imageInfo, found []imageInfo, err error) {
+	result := s.docker(ctx, append([]string{"image", "inspect", tag}, others...)...)
+	if err := result.Err(); err != nil && !onlyMissing(result) {
+		return nil, nil, err
+	}
+	if err := json.Unmarshal(result.Stdout, &found); err != nil && result.Code == 0 {
+		return nil, nil, fmt.Errorf("reading docker image inspect: %w", err)
+	}
+	if len(found) > 0 && slices.Contains(found[0].RepoTags, tag) {
+		return &found[0], found[1:], nil
+	}
+	return nil, found, nil
+}
+
+func onlyMissing(result dockerexec.Result) bool {
+	message := strings.ToLower(string(result.Stderr))
+	return result.Code == 1 && (strings.Contains(message, "no such image") || strings.Contains(message, "image not known"))
+}
+
+// buildOnce runs build, which makes tag, unless another process does so first.
+// It removes the image that the tag is taken from, if no box runs on that.
+func (s *Store) buildOnce(ctx context.Context, tag string, fresh func(*imageInfo) bool, build func() error) (image *imageInfo, built bool, err error) {
+	unlock, err := state.Lock(ctx, "image-"+strings.ReplaceAll(tag, ":", "-"))
+	if err != nil {
+		return nil, false, err
+	}
+	defer unlock()
+	old, _, err := s.inspect(ctx, tag)
+	if err != nil || fresh(old) {
+		return old, false, err
+	}
+	if err := build(); err != nil {
+		return nil, false, err
+	}
+	if old != nil && len(old.RepoTags) == 1 {
+		s.docker(ctx, "rmi", old.ID) // one in use is left for a prune
+	}
+	if image, _, err = s.inspect(ctx, tag); err == nil && image == nil {
+		err = fmt.Errorf("%s was removed as soon as it was built", tag)
+	}
+	return image, true, err
+}
+
+// labels mark an image as ours. A private one belongs to the namespace, and any
+// other is shared by all.
+func (s *Store) labels(private bool, more ...string) []string {
+	owner := ""
+	if private {
+		owner = s.engine.Namespace
+	}
+	return append([]string{labelOurs + "=" + s.engine.Namespace, container.LabelNamespace + "=" + owner}, more...)
+}
+
+var dockerfileEscaper = strings.NewReplacer(`\`, `\\`, `"`, `\"`, `$`, `\$`)
+
+// instruction writes an ENV or a LABEL line that sets NAME=value literally.
+func instruction(keyword, pair string) (string, error) {
+	name, value, _ := strings.Cut(pair, "=")
+	if name == "" || strings.ContainsAny(name, " \t\"'\\$") || strings.ContainsAny(pair, "\n\r\x00") {
+		return "", fmt.Errorf("an image cannot hold the setting %.80q: it has a line break or an odd name", name)
+	}
+	return keyword + " " + name + `="` + dockerfileEscaper.Replace(value) + `"`, nil
+}
+
+// changes are the flags that give a commit or an import its settings.
+func changes(env, labels []string) ([]string, error) {
+	var args []string
+	for i, pair := range slices.Concat(env, labels) {
+		keyword := "ENV"
+		if i >= len(env) {
+			keyword = "LABEL"
+		}
+		line, err := instruction(keyword, pair)
+		if err != nil {
+			return nil, err
+		}
+		args = append(args, "--change", line)
+	}
+	return args, nil
+}

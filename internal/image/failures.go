@@ -1,0 +1,60 @@
+package image
+
+import (
+	"encoding/json"
+	"maps"
+	"os"
+	"time"
+
+	"github.com/sandbox/sandbox/internal/state"
+)
+
+// retryAfter is how long a failure that has a fallback is not paid for again.
+const retryAfter = time.Hour
+
+// anyImage stands for every pull, when the failure was not one image's.
+const anyImage = "*"
+
+type failure struct {
+	Reason string    `json:"reason"`
+	At     time.Time `json:"at"`
+}
+
+// loadFailures is a cache: what cannot be read counts as no failure.
+func loadFailures() (file string, failures map[string]failure) {
+	file, err := state.Path("image-failures.json")
+	if err != nil {
+		return "", map[string]failure{}
+	}
+	if data, err := os.ReadFile(file); err != nil || json.Unmarshal(data, &failures) != nil || failures == nil {
+		return file, map[string]failure{}
+	}
+	maps.DeleteFunc(failures, func(_ string, f failure) bool { return time.Since(f.At) > retryAfter || time.Until(f.At) > time.Minute })
+	return file, failures
+}
+
+// recall returns why the first of subjects that failed lately did.
+func recall(subjects ...string) string {
+	_, failures := loadFailures()
+	for _, subject := range subjects {
+		if f, ok := failures[subject]; ok {
+			return f.Reason
+		}
+	}
+	return ""
+}
+
+// remember records a failure; an empty reason forgets one.
+func remember(subject, reason string) {
+	file, failures := loadFailures()
+	if file == "" || reason == "" && failures[subject].Reason == "" {
+		return
+	}
+	if failures[subject] = (failure{reason, time.Now()}); reason == "" {
+		delete(failures, subject)
+	}
+	data, _ := json.Marshal(failures)
+	if _, err := state.Dir(); err == nil {
+		_ = state.WriteFile(file, data) // at worst the failure is paid for again
+	}
+}

@@ -1,0 +1,34 @@
+package image
+
+import (
+	"archive/tar"
+	"context"
+	"errors"
+	"fmt"
+	"runtime"
+
+	"github.com/sandbox/sandbox/internal/sandbox"
+)
+
+func (s *Store) importHost(ctx context.Context, b *base) error {
+	if err := s.checkArchitecture(ctx); err != nil {
+		return err
+	}
+	settings, err := changes(b.host.Env(), s.labels(false, labelBase+"="+b.identity))
+	if err != nil {
+		return err
+	}
+	return s.importTar(ctx, b.tag, settings, asTar(func(w *tar.Writer) error {
+		tmp := &tar.Header{Typeflag: tar.TypeDir, Name: "tmp", Mode: 0o1777}
+		return errors.Join(w.WriteHeader(tmp), b.host.WriteTo(ctx, w), writeUser(w, "", ""))
+	}))
+}
+
+func (s *Store) checkArchitecture(ctx context.Context) error {
+	engine, err := s.engine.Docker.Detect(ctx)
+	if err != nil || engine.Arch == runtime.GOARCH {
+		return err
+	}
+	return sandbox.WithHint(fmt.Errorf("this machine's programs (%s) cannot run on the engine (%s)", runtime.GOARCH, engine.Arch),
+		"let the engine pull its base images, or `docker load` one and name it with --image")
+}

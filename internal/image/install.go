@@ -1,0 +1,127 @@
+package image
+
+import (
+	"archive/tar"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/sandbox/sandbox/dockerexec"
+	"github.com/sandbox/sandbox/internal/archive"
+	"github.com/sandbox/sandbox/internal/container"
+	"github.com/sandbox/sandbox/internal/deps"
+	"github.com/sandbox/sandbox/internal/sandbox"
+	"github.com/sandbox/sandbox/internal/shell"
+	"github.com/sandbox/sandbox/internal/text"
+	"github.com/sandbox/sandbox/mounts"
+)
+
+const (
+	stepPrefix = "==> "
+	maxNotes   = 20
+	// The installer's limits are at least these, whatever the box is given.
+	installMemory = 4 << 30
+	installPids   = 1024
+)
+
+// install runs the plan's steps on base. It hands keep the finished installer,
+// whose /deps holds the result, and the notes that the steps printed.
+func (s *Store) install(ctx context.Context, req Request, base string, plan deps.Plan, keep func(installer string, notes []string) error) (err error) {
+	req.Progress.Phase("installing dependencies")
+	limits := req.Settings.Limits
+	limits.Memory, limits.Pids = max(limits.Memory, installMemory), max(limits.Pids, installPids)
+	job, err := s.engine.CreateJob(ctx, container.Spec{
+		ID: req.ID, Role: container.RoleInstall, Image: base, Online: true, Limits: limits, Workdir: sandbox.RepoDir,
+		Mounts: []mounts.Mount{mounts.Volume("", sandbox.RepoDir), mounts.Volume("", sandbox.DepsDir)},
+	})
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, s.engine.Remove(ctx, job.ID)) }()
+	if err := s.copyIn(ctx, job.ID, sandbox.RepoDir, func(w *tar.Writer) error { return writeInputs(w, plan.Inputs) }); err != nil {
+		return err
+	}
+	notes, err := s.runSteps(ctx, req, job.ID, plan)
+	if err != nil {
+		return err
+	}
+	return keep(job.ID, notes)
+}
+
+func (s *Store) runSteps(ctx context.Context, req Request, installer string, plan deps.Plan) (notes []string, err error) {
+	step := "the install"
+	log := &text.Log{Secrets: req.Access.Secrets(), OnLine: func(line string) {
+		if note, ok := strings.CutPrefix(line, deps.NotePrefix); ok && len(notes) < maxNotes && !slices.Contains(notes, note) {
+			notes = append(notes, note)
+		}
+		if name, ok := strings.CutPrefix(line, stepPrefix); ok && slices.ContainsFunc(plan.Install, func(s deps.Step) bool { return title(s) == name }) {
+			step = name
+		}
+		req.Progress.Line(line)
+	}}
+	script := "exec 2>&1 </dev/null\n" + req.Access.InstallScript() + "\n" + stepsScript(plan)
+	result := s.engine.RunJob(ctx, installer, script, dockerexec.Command{Stdout: log, Stderr: log, Timeout: buildTimeout, MaxBytes: dockerexec.Unlimited})
+	tail := log.Tail()
+	switch {
+	case result.Err() == nil:
+		return notes, s.checkFinished(ctx, installer)
+	case result.KilledBy == dockerexec.Abort || !result.Started:
+		return nil, result.Err()
+	case result.KilledBy != "":
+		return nil, fmt.Errorf("%s did not finish: %w\n%s", step, result.Err(), tail)
+	}
+	hint := "check the log above, and your mirror and proxy settings; --builder none gives a box without dependencies"
+	if result.Code == 137 {
+		hint = "it may have run out of memory: pass a --memory above 4g"
+	}
+	return nil, sandbox.WithHint(fmt.Errorf("installing dependencies failed: %s exited %d:\n%s", step, result.Code, strings.Join(append(req.Access.Notes(), tail), "\n")), hint)
+}
+
+// checkFinished keeps half an install out of the cache: a docker client that is
+// signalled, or loses its engine, can exit 0.
+func (s *Store) checkFinished(ctx context.Context, installer string) error {
+	info, err := s.engine.Inspect(ctx, installer)
+	if err == nil && (info.State.Status != "exited" || info.State.ExitCode != 0) {
+		return fmt.Errorf("lost contact with the installer, which is %s with code %d", info.State.Status, info.State.ExitCode)
+	}
+	return err
+}
+
+func title(step deps.Step) string {
+	name := text.Line(step.Name)
+	if dir := path.Clean(step.Dir); dir != "." {
+		name += " in " + text.Line(dir)
+	}
+	return fmt.Sprintf("%.200s", name)
+}
+
+func stepsScript(plan deps.Plan) string {
+	var b strings.Builder
+	if len(plan.Path) > 0 {
+		fmt.Fprintf(&b, "export PATH=%s:\"$PATH\"\n", shell.Quote(strings.Join(plan.Path, ":")))
+	}
+	for _, step := range plan.Install {
+		fmt.Fprintf(&b, "printf '\\n%%s\\n' %s\n(cd %s && exec sh -ec %s) || exit\n",
+			shell.Quote(stepPrefix+title(step)), shell.Quote(path.Join(sandbox.RepoDir, step.Dir)), shell.Quote(step.Script))
+	}
+	return b.String()
+}
+
+func (s *Store) copyIn(ctx context.Context, ref, dir string, entries func(*tar.Writer) error) error {
+	return archive.Pipe(asTar(entries), func(r io.Reader) error { return s.engine.CopyIn(ctx, ref, dir, r) })
+}
+
+// copyOut lets read see the tar of a path, and fails if the copy did not end well.
+func (s *Store) copyOut(ctx context.Context, ref, path string, read func(io.Reader) error) error {
+	return archive.Pipe(func(w io.Writer) error { return s.engine.CopyOut(ctx, ref, path, w) }, func(r io.Reader) error {
+		if err := read(r); err != nil {
+			return err
+		}
+		_, err := io.Copy(io.Discard, r)
+		return err
+	})
+}

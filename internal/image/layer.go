@@ -1,0 +1,146 @@
+package image
+
+import (
+	"archive/tar"
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"path"
+	"strings"
+	"time"
+
+	"github.com/sandbox/sandbox/internal/deps"
+	"github.com/sandbox/sandbox/internal/sandbox"
+)
+
+// maxLayer stops a sparse file from filling the engine's disk.
+const maxLayer = 32 << 30
+
+// writeInputs writes the files that an installer may see, as its own.
+func writeInputs(w *tar.Writer, files []deps.File) error {
+	made := map[string]bool{".": true}
+	var mkdir func(dir string) error
+	mkdir = func(dir string) error {
+		if made[dir] {
+			return nil
+		}
+		made[dir] = true
+		return errors.Join(mkdir(path.Dir(dir)), w.WriteHeader(&tar.Header{Typeflag: tar.TypeDir, Name: dir, Mode: 0o755, Uid: uid, Gid: uid}))
+	}
+	for _, file := range files {
+		if file.Link || path.IsAbs(file.Path) || within(path.Clean(file.Path), "..") {
+			return fmt.Errorf("the installer takes only regular files of the repository, not %q", file.Path)
+		}
+		header := tar.Header{Name: file.Path, Mode: 0o644, Uid: uid, Gid: uid, ModTime: time.Now().Truncate(time.Second)}
+		if file.Executable {
+			header.Mode = 0o755
+		}
+		if err := errors.Join(mkdir(path.Dir(file.Path)), writeFile(w, header, file.Data)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func within(name, dir string) bool { return strings.HasPrefix(name+"/", dir+"/") }
+
+// copyLayer copies the tar of an installer's /deps, which untrusted code
+// wrote. Only folders, files and links pass, without special bits or extended
+// attributes, and with no secret left as the password of a URL.
+func copyLayer(w *tar.Writer, in io.Reader, secrets []string) error {
+	root := path.Base(sandbox.DepsDir)
+	r, mask := tar.NewReader(in), newURLMask(secrets)
+	var total int64
+	for {
+		entry, err := r.Next()
+		if errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		header := tar.Header{Typeflag: entry.Typeflag, Name: path.Clean(entry.Name), Linkname: entry.Linkname,
+			Mode: entry.Mode&0o755 | 0o600, Uid: uid, Gid: uid, ModTime: entry.ModTime}
+		// In a layer, a name that starts with .wh. deletes its namesake.
+		unsafe := func(name string) bool { return !within(name, root) || strings.Contains(name, "/.wh.") }
+		switch {
+		case unsafe(header.Name) || header.Name == root:
+			continue
+		case entry.Typeflag == tar.TypeDir:
+			header.Mode |= 0o700
+		case entry.Typeflag == tar.TypeReg:
+			header.Size = entry.Size
+		case entry.Typeflag == tar.TypeSymlink:
+		case entry.Typeflag == tar.TypeLink && !unsafe(path.Clean(entry.Linkname)):
+		default:
+			continue
+		}
+		if header.Size > maxLayer-total {
+			return fmt.Errorf("the dependencies are larger than %d GiB", maxLayer>>30)
+		}
+		total += header.Size
+		if err := w.WriteHeader(&header); err != nil {
+			return err
+		}
+		if err := mask.copy(w, r); err != nil {
+			return err
+		}
+	}
+}
+
+// urlMask overwrites the credentials in URLs, which package managers record
+// beside what they fetched. It keeps every length. A bare secret is left alone:
+// it may be a common word.
+type urlMask struct {
+	patterns [][]byte
+	overlap  int
+	buffer   []byte
+}
+
+func newURLMask(secrets []string) *urlMask {
+	m := &urlMask{}
+	for _, secret := range secrets {
+		m.patterns = append(m.patterns, []byte(":"+secret+"@"), []byte("://"+secret+"@"))
+		m.overlap = max(m.overlap, len(secret)+3)
+	}
+	m.buffer = make([]byte, 64<<10+m.overlap)
+	return m
+}
+
+func (m *urlMask) copy(w io.Writer, r io.Reader) error {
+	held := 0
+	for {
+		n, readErr := r.Read(m.buffer[held:])
+		data := m.buffer[:held+n]
+		m.overwrite(data)
+		if held = min(len(data), m.overlap); readErr != nil {
+			held = 0
+		}
+		if _, err := w.Write(data[:len(data)-held]); err != nil {
+			return err
+		}
+		if errors.Is(readErr, io.EOF) {
+			return nil
+		} else if readErr != nil {
+			return readErr
+		}
+		copy(m.buffer, data[len(data)-held:])
+	}
+}
+
+func (m *urlMask) overwrite(data []byte) {
+	for _, pattern := range m.patterns {
+		lead := 1
+		if bytes.HasPrefix(pattern, []byte("://")) {
+			lead = 3
+		}
+		for rest := data; ; {
+			i := bytes.Index(rest, pattern)
+			if i < 0 {
+				break
+			}
+			copy(rest[i+lead:], bytes.Repeat([]byte("x"), len(pattern)-lead-1))
+			rest = rest[i+len(pattern):]
+		}
+	}
+}

@@ -1,0 +1,123 @@
+package image
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/sandbox/sandbox/dockerexec"
+	"github.com/sandbox/sandbox/internal/container"
+	"github.com/sandbox/sandbox/internal/nixpacks"
+	"github.com/sandbox/sandbox/internal/sandbox"
+)
+
+// Prune removes the untagged images that a killed create or a rebuild left, and
+// with req.Images the cached ones too, but none that a container uses. Under a
+// namespace it removes only that namespace's, and never a shared base.
+func (s *Store) Prune(ctx context.Context, req sandbox.PruneRequest) (t sandbox.Teardown) {
+	if !req.DryRun {
+		nixpacks.Sweep()
+	}
+	filter := "label=" + labelOurs
+	if s.engine.Namespace != "" {
+		filter += "=" + s.engine.Namespace
+	}
+	args := []string{"images", "--quiet", "--no-trunc", "--filter", filter}
+	if !req.Images {
+		args = append(args, "--filter", "dangling=true")
+	}
+	listing := s.docker(ctx, args...)
+	ids := slices.Compact(slices.Sorted(strings.FieldsSeq(string(listing.Stdout))))
+	if listing.Err() != nil {
+		t.Failures = append(t.Failures, failed(sandbox.ListImages, filter, listing))
+	}
+	if len(t.Failures) > 0 || len(ids) == 0 {
+		return t
+	}
+	refs, err := s.unused(ctx, ids, req.OlderThan)
+	if err != nil {
+		t.Failures = append(t.Failures, sandbox.NewFailure(sandbox.ListImages, filter, 1, err.Error()))
+		return t
+	}
+	if req.DryRun {
+		t.RemovedImages = refs
+		return t
+	}
+	return s.remove(ctx, refs)
+}
+
+func failed(op, ref string, result dockerexec.Result) sandbox.Failure {
+	return sandbox.NewFailure(op, ref, result.Code, result.Message())
+}
+
+// unused names the images among ids that may go, each before its base.
+func (s *Store) unused(ctx context.Context, ids []string, olderThan time.Duration) ([]string, error) {
+	_, images, err := s.inspect(ctx, ids[0], ids[1:]...)
+	if err != nil {
+		return nil, err
+	}
+	used, err := s.imagesOfContainers(ctx)
+	if err != nil {
+		return nil, err
+	}
+	// Children first: one that stays keeps its base, which has its identity.
+	slices.SortStableFunc(images, func(a, b imageInfo) int { return b.Created.Compare(a.Created) })
+	var refs []string
+	needed := map[string]bool{}
+	for _, image := range images {
+		names, identity := s.removableNames(image), image.Config.Labels[labelBase]
+		isBase := slices.ContainsFunc(image.RepoTags, func(tag string) bool { return strings.HasPrefix(tag, baseRepository+":") })
+		if len(names) == 0 || used[image.ID] || isBase && needed[identity] || time.Since(image.Created) < olderThan {
+			needed[identity] = true
+			continue
+		}
+		refs = append(refs, names...)
+	}
+	return refs, nil
+}
+
+// removableNames leaves out a user's own tags, as on an image built from ours.
+func (s *Store) removableNames(image imageInfo) []string {
+	if len(image.RepoTags) == 0 {
+		return []string{image.ID}
+	}
+	if s.engine.Namespace != "" && image.Config.Labels[container.LabelNamespace] != s.engine.Namespace {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(image.RepoTags), func(tag string) bool {
+		repository, _, _ := strings.Cut(tag, ":")
+		return repository != depsRepository && repository != baseRepository
+	})
+}
+
+// imagesOfContainers asks for ids: a listing has only the names that containers
+// were made from, which a rebuild moves.
+func (s *Store) imagesOfContainers(ctx context.Context) (map[string]bool, error) {
+	listing := s.docker(ctx, "ps", "--all", "--quiet")
+	used := map[string]bool{}
+	for batch := range slices.Chunk(strings.Fields(string(listing.Stdout)), 500) {
+		result := s.docker(ctx, append([]string{"container", "inspect", "--format", "{{.Image}}"}, batch...)...)
+		if result.Err() != nil && !strings.Contains(strings.ToLower(string(result.Stderr)), "no such") {
+			return nil, result.Err()
+		}
+		for id := range strings.FieldsSeq(string(result.Stdout)) {
+			used[id] = true
+		}
+	}
+	return used, listing.Err()
+}
+
+// remove never forces, so the engine refuses what has come into use since.
+func (s *Store) remove(ctx context.Context, refs []string) (t sandbox.Teardown) {
+	for _, ref := range refs {
+		result := s.docker(ctx, "rmi", ref)
+		switch {
+		case result.Err() == nil || onlyMissing(result):
+			t.RemovedImages = append(t.RemovedImages, ref)
+		case !strings.Contains(string(result.Stderr), "conflict:"):
+			t.Failures = append(t.Failures, failed(sandbox.RemoveImage, ref, result))
+		}
+	}
+	return t
+}

@@ -1,0 +1,45 @@
+package image
+
+import (
+	"context"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/sandbox/sandbox/dockerexec"
+	"github.com/sandbox/sandbox/internal/archive"
+)
+
+// Scratch returns the cached image called name, which has no base: its files
+// are the tar that write writes, when the engine does not have it yet. The name
+// must change with those files and with the namespace.
+func (s *Store) Scratch(ctx context.Context, name string, write func(io.Writer) error) (string, error) {
+	tag := depsRepository + ":" + name
+	_, _, err := s.buildOnce(ctx, tag, func(old *imageInfo) bool { return old != nil }, func() error {
+		settings, err := changes(nil, s.labels(true))
+		if err != nil {
+			return err
+		}
+		return s.importTar(ctx, tag, settings, write)
+	})
+	return tag, err
+}
+
+// importTar tags the image only once it is whole. If we are killed, docker
+// sees its input end and imports what it has.
+func (s *Store) importTar(ctx context.Context, tag string, settings []string, write func(io.Writer) error) error {
+	var imageID string
+	err := archive.Pipe(write, func(r io.Reader) error {
+		args := slices.Concat([]string{"import"}, settings, []string{"-"})
+		result := s.engine.Docker.Run(ctx, dockerexec.Command{Args: args, Stdin: r, Timeout: buildTimeout})
+		imageID = strings.TrimSpace(string(result.Stdout))
+		return result.Err()
+	})
+	if err == nil {
+		err = s.docker(context.WithoutCancel(ctx), "tag", imageID, tag).Err()
+	}
+	if err != nil && strings.HasPrefix(imageID, "sha256:") {
+		s.docker(context.WithoutCancel(ctx), "rmi", imageID) // or a prune will
+	}
+	return err
+}

@@ -1,0 +1,57 @@
+package image
+
+import (
+	"archive/tar"
+	"bytes"
+	"context"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/sandbox/sandbox/dockerexec"
+	"github.com/sandbox/sandbox/internal/deps"
+	"github.com/sandbox/sandbox/internal/nixpacks"
+	"github.com/sandbox/sandbox/internal/text"
+)
+
+// buildToolchain is our only `docker build`.
+func (s *Store) buildToolchain(ctx context.Context, req Request, toolchain nixpacks.Toolchain, tag string, labels []string) error {
+	// Straight after FROM, one LABEL marks all that a killed build leaves.
+	dockerfile := "FROM " + toolchain.From + "\nLABEL"
+	for _, label := range labels {
+		setting, err := instruction("", label)
+		if err != nil {
+			return err
+		}
+		dockerfile += setting
+	}
+	files := append([]deps.File{{Path: "Dockerfile", Data: []byte(dockerfile + "\n" + toolchain.Steps)}}, toolchain.Files...)
+	var buildContext bytes.Buffer
+	if err := asTar(func(w *tar.Writer) error { return writeInputs(w, files) })(&buildContext); err != nil {
+		return err
+	}
+	args := []string{"build", "--force-rm", "--tag", tag}
+	if s.engine.Network != "" {
+		args = append(args, "--network", s.engine.Network)
+	}
+	// The client takes these from our environment, and keeps them out of the image.
+	for _, name := range []string{"HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "no_proxy"} {
+		if os.Getenv(name) != "" {
+			args = append(args, "--build-arg", name)
+		}
+	}
+	log := &text.Log{Secrets: req.Access.Secrets(), OnLine: req.Progress.Line}
+	result := s.engine.Docker.Run(ctx, dockerexec.Command{Args: append(args, "-"), Stdin: &buildContext, Stdout: log, Stderr: log})
+	if result.Err() == nil || result.KilledBy != "" || !result.Started {
+		return result.Err()
+	}
+	return fmt.Errorf("building the nixpacks toolchain failed with exit %d:\n%s", result.Code, log.Tail())
+}
+
+// discardBuild removes a build's tag, and the untagged steps of one that failed.
+// What it misses is labelled, for a prune.
+func (s *Store) discardBuild(ctx context.Context, tag, identity string) {
+	ctx = context.WithoutCancel(ctx)
+	steps := s.docker(ctx, "images", "--quiet", "--filter", "dangling=true", "--filter", "label="+labelBase+"="+identity)
+	s.docker(ctx, append([]string{"rmi", tag}, strings.Fields(string(steps.Stdout))...)...)
+}

@@ -1,0 +1,89 @@
+// Package nixpacks asks the nixpacks program how to give a repository its
+// toolchain and dependencies.
+//
+// Run on a checkout, nixpacks lets the repository read and overwrite host
+// files. So it only ever plans, on a scratch copy, and its plan is as untrusted
+// as the repository: names are validated, and commands run in the installer.
+package nixpacks
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/sandbox/sandbox/dockerexec"
+	"github.com/sandbox/sandbox/internal/deps"
+	"github.com/sandbox/sandbox/internal/text"
+)
+
+// InstallHint is the next step for a user without nixpacks.
+const InstallHint = "install nixpacks (https://nixpacks.com/docs/install), or pass --builder none for a box without dependencies"
+
+const (
+	deadline  = 2 * time.Minute
+	maxOutput = 8 << 20
+)
+
+// ErrNothingDetected means that nixpacks knows no stack of the repository.
+var ErrNothingDetected = errors.New("nixpacks detects no stack in this repository")
+
+// Program is an installed nixpacks.
+type Program struct{ path string }
+
+// Find looks for nixpacks on PATH, never in the current directory.
+func Find() (Program, bool) {
+	path, err := exec.LookPath("nixpacks")
+	return Program{path}, err == nil
+}
+
+// Version asks the program for its version, such as "1.39.0".
+func (p Program) Version(ctx context.Context) (string, error) {
+	out, err := p.run(ctx, os.TempDir(), "--version")
+	return text.Line(strings.TrimPrefix(strings.TrimSpace(out), "nixpacks ")), err
+}
+
+// Plan runs `nixpacks plan` on a scratch copy of tree.
+func (p Program) Plan(ctx context.Context, tree deps.Tree) (*Plan, error) {
+	config, err := readConfig(ctx, tree)
+	if err != nil {
+		return nil, err
+	}
+	dir, remove, err := newScratch()
+	if err != nil {
+		return nil, err
+	}
+	defer remove()
+	app, configFile := filepath.Join(dir, "app"), filepath.Join(dir, "config.json")
+	if err := errors.Join(os.WriteFile(configFile, config.json(), 0o600), writeScratch(ctx, tree, app)); err != nil {
+		return nil, fmt.Errorf("copying the repository for nixpacks: %w", err)
+	}
+	out, err := p.run(ctx, dir, "plan", app, "--format", "json", "--config", configFile)
+	if err != nil {
+		return nil, err
+	}
+	plan, err := Parse([]byte(out))
+	if err != nil {
+		return nil, err
+	}
+	plan.Warnings = config.ignored
+	plan.Version, err = p.Version(ctx)
+	return plan, err
+}
+
+func (p Program) run(ctx context.Context, dir string, args ...string) (string, error) {
+	env := []string{"PATH=" + os.Getenv("PATH"), "HOME=" + dir, "NO_COLOR=1"}
+	if root := os.Getenv("SYSTEMROOT"); root != "" {
+		env = append(env, "SYSTEMROOT="+root) // Windows starts no program without it
+	}
+	runner := dockerexec.Runner{Path: p.path, Env: env}
+	result := runner.Run(ctx, dockerexec.Command{Args: args, Dir: dir, Timeout: deadline, MaxBytes: maxOutput})
+	if result.Started && result.KilledBy == "" && result.Code != 0 {
+		return "", fmt.Errorf("nixpacks %s exited %d: %.500s", args[0], result.Code, text.Line(strings.Join(strings.Fields(result.Message()), " ")))
+	}
+	return string(result.Stdout), result.Err()
+}

@@ -1,0 +1,165 @@
+package nixpacks
+
+import (
+	"bytes"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"os"
+	"path"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/sandbox/sandbox/internal/deps"
+	"github.com/sandbox/sandbox/internal/state"
+	"github.com/sandbox/sandbox/internal/text"
+)
+
+const (
+	// A larger file is copied as an empty one: it is no manifest.
+	maxScratchFile = 16 << 20
+	batchBytes     = 32 << 20
+	batchFiles     = 2000
+)
+
+// withheld are the files that make nixpacks open a path of their choosing, or
+// that only say how to deploy.
+var withheld = append([]string{"nx.json", "turbo.json", "procfile"}, configFiles...)
+
+// plainPath admits names that mean the same on every file system.
+var plainPath = regexp.MustCompile(`^[\w@+=,. ()\[\]/-]{1,900}$`)
+
+const claimSuffix = ".claim"
+
+// newScratch makes a private folder, claimed so that Sweep leaves it alone.
+func newScratch() (dir string, remove func(), err error) {
+	parent, err := state.Dir("nixpacks")
+	if err != nil {
+		return "", nil, err
+	}
+	dir = filepath.Join(parent, rand.Text())
+	claim, err := state.TryClaim(dir + claimSuffix)
+	if claim == nil {
+		return "", nil, errors.Join(errors.New("cannot claim a scratch folder for nixpacks"), err)
+	}
+	if err := os.Mkdir(dir, 0o700); err != nil {
+		claim.Release()
+		return "", nil, err
+	}
+	return dir, func() { discard(dir, claim) }, nil
+}
+
+func discard(dir string, claim *state.Claim) {
+	_ = os.RemoveAll(dir) // it holds only plain files and folders of ours
+	claim.Release()
+}
+
+// Sweep removes the scratch copies of processes that were killed.
+func Sweep() {
+	parent, err := state.Path("nixpacks")
+	if err != nil {
+		return
+	}
+	entries, _ := os.ReadDir(parent) // usually there is no such folder
+	for _, entry := range entries {
+		dir := filepath.Join(parent, strings.TrimSuffix(entry.Name(), claimSuffix))
+		if claim, _ := state.TryClaim(dir + claimSuffix); claim != nil {
+			discard(dir, claim)
+		}
+	}
+}
+
+// writeScratch copies the regular files of tree into the new folder dir.
+func writeScratch(ctx context.Context, tree deps.Tree, dir string) error {
+	// Finding nothing, nixpacks would plan a lone subfolder instead, and not say so.
+	for _, decoy := range []string{".sandbox-a", ".sandbox-b"} {
+		if err := os.MkdirAll(filepath.Join(dir, decoy), 0o700); err != nil {
+			return err
+		}
+	}
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	var wanted []deps.Entry
+	for _, entry := range tree.Entries() {
+		switch {
+		case entry.Link || !copyable(entry.Path):
+		case entry.Size <= maxScratchFile:
+			wanted = append(wanted, entry)
+		default:
+			if err := writeFile(root, deps.File{Path: entry.Path}); err != nil {
+				return err
+			}
+		}
+	}
+	return readAll(ctx, tree, wanted, func(file deps.File) error { return writeFile(root, file) })
+}
+
+func copyable(name string) bool {
+	return plainPath.MatchString(name) && filepath.IsLocal(name) && !slices.Contains(withheld, strings.ToLower(name)) &&
+		!strings.Contains(name+"/", "./") && !strings.Contains(name+"/", " /") // Windows drops a last dot or space
+}
+
+// readAll hands over the regular files among entries, a bounded batch at a time.
+func readAll(ctx context.Context, tree deps.Tree, entries []deps.Entry, use func(deps.File) error) error {
+	for len(entries) > 0 {
+		var paths []string
+		for size := int64(0); len(entries) > 0 && len(paths) < batchFiles && size < batchBytes; entries = entries[1:] {
+			paths, size = append(paths, entries[0].Path), size+entries[0].Size
+		}
+		files, err := tree.Read(ctx, paths)
+		if err != nil {
+			return err
+		}
+		for _, file := range files {
+			if err := ctx.Err(); err != nil {
+				return err
+			}
+			if file.Link {
+				continue
+			}
+			if err := use(file); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func writeFile(root *os.Root, file deps.File) error {
+	err := root.MkdirAll(path.Dir(file.Path), 0o700)
+	if err == nil {
+		err = root.WriteFile(file.Path, defused(file), 0o600)
+	}
+	// Where case is ignored, a file and a folder may meet under one name.
+	if errors.Is(err, syscall.ENOTDIR) || errors.Is(err, syscall.EISDIR) || errors.Is(err, os.ErrExist) {
+		return nil
+	}
+	return err
+}
+
+var rustVersion = regexp.MustCompile(`(?m)^rust-version *= *"[\d.]+"`)
+
+// defused stands in for the manifests whose paths nixpacks follows out of the
+// repository: tsconfig's extends and Cargo's workspace members.
+func defused(file deps.File) []byte {
+	switch name := strings.ToLower(path.Base(file.Path)); {
+	case name == "tsconfig.json":
+		return []byte("{}\n")
+	case name == "cargo.toml":
+		manifest := fmt.Appendf(nil, "[package]\nname = \"app\"\nversion = \"0.0.0\"\n%s\n", rustVersion.Find(text.Decode(file.Data)))
+		if bytes.Contains(file.Data, []byte("openssl")) {
+			manifest = append(manifest, "[dependencies]\nopenssl = \"*\"\n"...)
+		}
+		return manifest
+	case !strings.Contains(file.Path, "/") && path.Ext(name) != ".lockb":
+		return text.Decode(file.Data) // nixpacks cannot read a BOM or UTF-16
+	}
+	return file.Data
+}
