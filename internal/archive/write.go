@@ -132,29 +132,3 @@ func unreadable(name string, err error) error {
 	}
 	return fmt.Errorf("cannot read %.200q: %w", name, err)
 }
-
-// Pipe connects a producer of a stream to its consumer, and returns when both
-// have. The failure that came first is the one reported.
-func Pipe(produce func(io.Writer) error, consume func(io.Reader) error) error {
-	r, w := io.Pipe()
-	produced := make(chan error, 1)
-	go func() {
-		err := produce(w)
-		produced <- err
-		w.CloseWithError(err)
-	}()
-	err := consume(r)
-	select {
-	case first := <-produced:
-		if first != nil {
-			return first
-		}
-		return err
-	default:
-	}
-	_ = r.Close() // never fails
-	if late := <-produced; err == nil && !errors.Is(late, io.ErrClosedPipe) {
-		return late
-	}
-	return err
-}

@@ -50,5 +50,7 @@ func TestPipeReportsTheFirstFailure(t *testing.T) {
 	drain := func(r io.Reader) error { _, err := io.ReadAll(r); return err }
 	wantError(t, Pipe(flood, func(io.Reader) error { return errors.New("disk full") }), "disk full")
 	wantError(t, Pipe(func(io.Writer) error { return errors.New("no such file") }, drain), "no such file")
+	late := func(w io.Writer) error { _, _ = io.WriteString(w, "x"); return errors.New("bad checksum") }
+	wantError(t, Pipe(late, func(io.Reader) error { return nil }), "bad checksum")
 	wantError(t, Pipe(func(io.Writer) error { return nil }, drain), "")
 }

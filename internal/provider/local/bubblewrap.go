@@ -113,11 +113,11 @@ func readOnly(patterns []string) (args []string) {
 	return args
 }
 
-// hide covers the user's home and the sandboxes' folders where they lie within
-// the system's, as /usr/home does.
+// hide covers what is private and yet lies within the system's paths: local
+// settings and sockets, and on some machines the user's home and our folders.
 func hide(sandboxDir string) (args []string) {
 	home, _ := os.UserHomeDir()
-	for _, dir := range []string{filepath.Dir(sandboxDir), home} {
+	for _, dir := range []string{"/usr/local/etc", "/usr/local/var", "/usr/local/run", filepath.Dir(sandboxDir), home} {
 		if dir, err := filepath.EvalSymlinks(dir); err == nil && inSystem(filepath.Dir(dir)) {
 			args = append(args, "--tmpfs", dir)
 		}
@@ -127,6 +127,12 @@ func hide(sandboxDir string) (args []string) {
 
 func inSystem(name string) bool {
 	return slices.ContainsFunc(systemPaths, func(dir string) bool { return within(name, dir) })
+}
+
+// inGuest reports whether name is one of the paths that a sandbox's folder holds.
+func inGuest(name string) bool {
+	own := []string{sandbox.RepoDir, sandbox.HomeDir, tmpDir, WorkspaceDir, ContextDir}
+	return slices.ContainsFunc(own, func(dir string) bool { return within(name, dir) })
 }
 
 func within(name, dir string) bool {

@@ -121,7 +121,7 @@ func (f folder) settle(ctx context.Context, name string, own tree, only bool, wh
 
 // prepare turns a command into a process to start.
 func (f folder) prepare(c command, name string) (dockerexec.Runner, dockerexec.Command, error) {
-	tools := findToolchains()
+	tools := findToolchains(!f.is(unconfined))
 	dir := path.Join(c.base, c.Workdir)
 	if path.IsAbs(c.Workdir) {
 		dir = path.Clean(c.Workdir)
@@ -152,8 +152,7 @@ func (f folder) prepare(c command, name string) (dockerexec.Runner, dockerexec.C
 
 // seen is the name by which a command reaches one of the guest's paths.
 func (f folder) seen(guestPath string) string {
-	own := []string{sandbox.RepoDir, sandbox.HomeDir, tmpDir, WorkspaceDir, ContextDir}
-	if f.is(unconfined) && !within(guestPath, f.dir) && slices.ContainsFunc(own, func(dir string) bool { return within(guestPath, dir) }) {
+	if f.is(unconfined) && inGuest(guestPath) && !within(guestPath, f.dir) {
 		return f.host(guestPath)
 	}
 	return guestPath

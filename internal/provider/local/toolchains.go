@@ -4,7 +4,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 
 	"github.com/sandbox/sandbox/internal/deps"
 	"github.com/sandbox/sandbox/internal/image/hostbase"
@@ -27,25 +26,28 @@ type toolchains struct {
 	mounts []string // bwrap's arguments
 }
 
-func findToolchains() (found toolchains) {
+func findToolchains(confined bool) (found toolchains) {
 	home, _ := os.UserHomeDir()
 	shown := map[string]bool{}
 	for _, t := range hostbase.Installed() {
 		if t.Prefix == "/usr" || t.Prefix == "/usr/local" {
 			continue
 		}
-		if bin := filepath.Join(t.Prefix, "bin"); !slices.Contains(found.bins, bin) {
-			found.bins = append(found.bins, bin)
+		at := t.Prefix
+		// bwrap would make the mount points through any link that the guest left there.
+		if confined && inGuest(at) {
+			at = "/opt" + at
 		}
-		if inSystem(t.Prefix) && !(inSystem(home) && within(t.Prefix, home)) {
+		found.bins = append(found.bins, at+"/bin")
+		if !confined || inSystem(at) && !(inSystem(home) && within(at, home)) {
 			continue
 		}
 		for _, pattern := range toolchainParts[t.Stack] {
 			matches, _ := fs.Glob(os.DirFS(t.Prefix), pattern) // our patterns are well formed
 			for _, match := range matches {
-				if name := filepath.Join(t.Prefix, match); !shown[name] {
-					shown[name] = true
-					found.mounts = append(found.mounts, mountPart(name)...)
+				if target := filepath.Join(at, match); !shown[target] {
+					shown[target] = true
+					found.mounts = append(found.mounts, mountPart(filepath.Join(t.Prefix, match), target)...)
 				}
 			}
 		}
@@ -55,9 +57,9 @@ func findToolchains() (found toolchains) {
 
 // mountPart shows a link as a link: it may lead to the rest of the toolchain,
 // and must not bring in anything else.
-func mountPart(name string) []string {
-	if target, err := os.Readlink(name); err == nil {
-		return []string{"--symlink", target, name}
+func mountPart(name, target string) []string {
+	if link, err := os.Readlink(name); err == nil {
+		return []string{"--symlink", link, target}
 	}
-	return []string{"--ro-bind", name, name}
+	return []string{"--ro-bind", name, target}
 }
