@@ -8,19 +8,12 @@ import (
 	"net/url"
 	"time"
 
+	"github.com/sandbox/sandbox/internal/container"
 	"github.com/sandbox/sandbox/internal/provider/remote"
 	"github.com/sandbox/sandbox/internal/sandbox"
 )
 
-const (
-	labelOurs      = "ca.sandbox"
-	labelID        = "ca.sandbox.id"
-	labelNamespace = "ca.sandbox.namespace"
-	labelName      = "ca.sandbox.name"
-	labelSource    = "ca.sandbox.source"
-	labelCommit    = "ca.sandbox.commit"
-	labelNetwork   = "ca.sandbox.net"
-)
+const labelNetwork = "ca.sandbox.net"
 
 const (
 	callTimeout   = 2 * time.Minute // also a stop or a delete, waits included
@@ -58,16 +51,16 @@ func (r record) failed() bool { return r.State == "error" || r.State == "build_f
 
 // labels returns those that mark a sandbox as ours.
 func (p *Provider) labels() map[string]string {
-	labels := map[string]string{labelOurs: "1"}
+	labels := map[string]string{container.LabelOurs: "1"}
 	if p.namespace != "" {
-		labels[labelNamespace] = p.namespace
+		labels[container.LabelNamespace] = p.namespace
 	}
 	return labels
 }
 
 func (p *Provider) owns(r record) bool {
-	provider, _ := sandbox.ProviderOf(r.Labels[labelID])
-	return provider == sandbox.Daytona && r.Labels[labelOurs] == "1" && (p.namespace == "" || r.Labels[labelNamespace] == p.namespace)
+	provider, _ := sandbox.ProviderOf(r.Labels[container.LabelID])
+	return provider == sandbox.Daytona && r.Labels[container.LabelOurs] == "1" && (p.namespace == "" || r.Labels[container.LabelNamespace] == p.namespace)
 }
 
 func (p *Provider) call(ctx context.Context, method, path string, in, out any) error {

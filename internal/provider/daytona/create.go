@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/sandbox/sandbox/internal/container"
 	"github.com/sandbox/sandbox/internal/provider/remote"
 	"github.com/sandbox/sandbox/internal/sandbox"
 )
@@ -51,8 +52,8 @@ func (p *Provider) create(ctx context.Context, id string, s spec, seed *remote.S
 
 	req.Progress.Phase("start")
 	s.Name, s.Labels = id, p.labels()
-	s.Labels[labelID], s.Labels[labelName], s.Labels[labelNetwork] = id, req.Name, req.Policy.String()
-	s.Labels[labelSource], s.Labels[labelCommit] = seed.String(), seed.Commit
+	s.Labels[container.LabelID], s.Labels[container.LabelName], s.Labels[labelNetwork] = id, req.Name, req.Policy.String()
+	s.Labels[container.LabelSource], s.Labels[container.LabelCommit] = seed.String(), seed.Commit
 	r, box, err := p.launch(ctx, s)
 	tested := false
 	if err == nil && s.NetworkBlockAll {
@@ -95,7 +96,7 @@ func (p *Provider) create(ctx context.Context, id string, s spec, seed *remote.S
 func (p *Provider) clone(ctx context.Context, id string, seed *remote.Seed, progress sandbox.Progress) (func(context.Context, io.Writer) error, error) {
 	progress.Phase("clone")
 	s := spec{Name: clonerName(id), Labels: p.labels(), AutoDeleteInterval: 0, TTLMinutes: clonerMinutes}
-	s.Labels[labelID], s.Labels[labelSource] = id, seed.String()
+	s.Labels[container.LabelID], s.Labels[container.LabelSource] = id, seed.String()
 	_, box, err := p.launch(ctx, s)
 	if err == nil {
 		err = seed.Clone(ctx, box, progress)

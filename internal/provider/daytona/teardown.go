@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/sandbox/sandbox/internal/container"
 	"github.com/sandbox/sandbox/internal/provider/remote"
 	"github.com/sandbox/sandbox/internal/sandbox"
 )
@@ -77,7 +78,7 @@ func (p *Provider) Prune(ctx context.Context, req sandbox.PruneRequest) (t sandb
 	}
 	records, err := p.list(ctx)
 	if err != nil {
-		t.Failures = append(t.Failures, failure(sandbox.ListContainers, "label="+labelOurs+"=1", err))
+		t.Failures = append(t.Failures, failure(sandbox.ListContainers, "label="+container.LabelOurs+"=1", err))
 		return t, nil
 	}
 	if req.OlderThan > 0 {
@@ -101,7 +102,7 @@ func (p *Provider) List(ctx context.Context) ([]sandbox.Entry, error) {
 	}
 	var entries []sandbox.Entry
 	for _, r := range records {
-		id, state := r.Labels[labelID], sandbox.State(r.State)
+		id, state := r.Labels[container.LabelID], sandbox.State(r.State)
 		switch {
 		case r.Name == clonerName(id) && names[id]:
 			continue
@@ -111,8 +112,8 @@ func (p *Provider) List(ctx context.Context) ([]sandbox.Entry, error) {
 			state = sandbox.Running
 		}
 		entries = append(entries, sandbox.Entry{
-			ID: id, Name: r.Labels[labelName], Provider: sandbox.Daytona, Source: r.Labels[labelSource],
-			Commit: r.Labels[labelCommit], State: state, Network: r.Labels[labelNetwork], Created: r.CreatedAt,
+			ID: id, Name: r.Labels[container.LabelName], Provider: sandbox.Daytona, Source: r.Labels[container.LabelSource],
+			Commit: r.Labels[container.LabelCommit], State: state, Network: r.Labels[labelNetwork], Created: r.CreatedAt,
 		})
 	}
 	return entries, err

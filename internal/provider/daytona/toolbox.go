@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"net/url"
 
+	"github.com/sandbox/sandbox/internal/container"
 	"github.com/sandbox/sandbox/internal/provider/remote"
 )
 
@@ -31,7 +32,7 @@ func (p *Provider) box(ctx context.Context, r record) (remote.Box, error) {
 		return remote.Box{}, fmt.Errorf("the toolbox address that Daytona named %w", err)
 	}
 	t := toolbox{&p.client, base + "/" + url.PathEscape(r.ID)}
-	return remote.Box{ID: r.Labels[labelID], Parent: `"${HOME:-$PWD}"`, Shell: t.execute, Put: t.upload}, nil
+	return remote.Box{ID: r.Labels[container.LabelID], Parent: `"${HOME:-$PWD}"`, Shell: t.execute, Put: t.upload}, nil
 }
 
 func (t toolbox) execute(ctx context.Context, call remote.Call) (string, error) {

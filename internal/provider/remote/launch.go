@@ -108,8 +108,10 @@ func fill(ctx context.Context, in io.Reader, buffer []byte) (int, error) {
 	done := make(chan error, 1)
 	go func() {
 		var err error
-		for read := 0; n < len(buffer) && err == nil; n += read {
+		for n < len(buffer) && err == nil {
+			var read int
 			read, err = in.Read(buffer[n:])
+			n += read
 		}
 		done <- err
 	}()
