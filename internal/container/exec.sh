@@ -1,7 +1,12 @@
 # Runs "$@" once the host has answered our first report, and reports its end.
 # A report is a line on stderr that starts with RS and the exec's token.
 _token=$CA_SANDBOX_EXEC _mark=
-[ ! -r /run/sandbox-egress/state/log ] || read -r _mark </run/sandbox-egress/state/log
+# In an allowlist box the relay listens before any command runs, even if one killed it.
+if [ -x /run/sandbox-egress/run ]; then
+	/run/sandbox-egress/run up </dev/null >/dev/null 2>&1
+	_mark=0
+	[ ! -r /run/sandbox-egress/state/log ] || read -r _mark </run/sandbox-egress/state/log
+fi
 started 1
 _boot=$_started
 started $$

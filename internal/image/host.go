@@ -2,10 +2,11 @@ package image
 
 import (
 	"archive/tar"
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"runtime"
+	"slices"
 
 	"github.com/sandbox/sandbox/internal/sandbox"
 )
@@ -20,7 +21,7 @@ func (s *Store) importHost(ctx context.Context, b *base) error {
 	}
 	return s.importTar(ctx, b.tag, settings, asTar(func(w *tar.Writer) error {
 		tmp := &tar.Header{Typeflag: tar.TypeDir, Name: "tmp", Mode: 0o1777}
-		return errors.Join(w.WriteHeader(tmp), b.host.WriteTo(ctx, w), writeUser(w, "", ""))
+		return cmp.Or(w.WriteHeader(tmp), writeUser(w, "", ""), b.host.AddTo(ctx, w, slices.Concat(rootFolders, mountPoints, []string{"/tmp"})...))
 	}))
 }
 

@@ -19,9 +19,12 @@ import (
 
 // Where the program's parts meet. Dir is a volume that the box can only read.
 const (
-	Dir       = "/run/sandbox-egress"
-	StateDir  = Dir + "/state" // the only place that the proxy can write
-	LogPath   = StateDir + "/log"
+	Dir      = "/run/sandbox-egress"
+	StateDir = Dir + "/state" // the only place that the proxy can write
+	LogPath  = StateDir + "/log"
+	// Launcher runs the program in the box, whichever form it has. So a box made
+	// by one of our binaries can be started by another.
+	Launcher  = Dir + "/run"
 	RelayAddr = "127.0.0.1:3128"
 
 	socketPath = StateDir + "/socket"
@@ -30,8 +33,10 @@ const (
 // The program's first argument.
 const (
 	Serve = "serve" // in the sidecar; the rules follow
-	Relay = "relay" // in the box
+	Up    = "up"    // in the box; ends when a relay listens, having started one if need be
 	Await = "await" // in the box; ends when the proxy answers through the relay
+
+	relayMode = "relay" // what Up starts
 )
 
 const awaitTimeout = 30 * time.Second
@@ -42,12 +47,14 @@ func Main(args []string) int {
 	switch {
 	case len(args) > 0 && args[0] == Serve:
 		err = serve(args[1:])
-	case len(args) == 1 && args[0] == Relay:
+	case len(args) == 1 && args[0] == Up:
+		err = up()
+	case len(args) == 1 && args[0] == relayMode:
 		err = runRelay()
 	case len(args) == 1 && args[0] == Await:
 		err = await(RelayAddr, awaitTimeout)
 	default:
-		err = fmt.Errorf("want %s RULE..., %s or %s", Serve, Relay, Await)
+		err = fmt.Errorf("want %s RULE..., %s or %s", Serve, Up, Await)
 	}
 	if err != nil {
 		fmt.Fprintln(os.Stderr, err)
@@ -70,10 +77,6 @@ func serve(texts []string) error {
 	}
 	listener, err := net.Listen("unix", socketPath)
 	if err != nil {
-		return err
-	}
-	// The relay runs as another user than the proxy.
-	if err := os.Chmod(socketPath, 0o666); err != nil { //nolint:gosec // only the box and the sidecar see this volume
 		return err
 	}
 	// The sidecar has no C library to resolve names with.

@@ -6,26 +6,55 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"net/netip"
+	"os"
 	"runtime"
 	"sync"
+	"syscall"
 	"time"
 )
 
 const (
 	spareThreads = 6
 	retryPause   = 10 * time.Millisecond
+	proxyStartup = 3 * time.Second // how long a client waits for a proxy that may be starting
 
 	proxyIsDown = "HTTP/1.1 503 Service Unavailable\r\nConnection: close\r\nContent-Type: text/plain\r\n\r\n" +
 		"sandbox: the allowlist proxy is not running, so nothing is let out.\nOn the host, `sandbox start` starts it again.\n"
 )
 
-func runRelay() error {
-	reserveThreads()
-	listener, err := net.Listen("tcp", RelayAddr)
+// up binds the port before it starts the relay, so clients can connect as soon
+// as it returns, and of several that race only one starts a relay.
+func up() error {
+	listener, err := net.ListenTCP("tcp", net.TCPAddrFromAddrPort(netip.MustParseAddrPort(RelayAddr)))
+	if errors.Is(err, syscall.EADDRINUSE) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	socket, err := listener.File()
 	if err != nil {
 		return err
 	}
-	relay(listener, socketPath)
+	null, err := os.OpenFile(os.DevNull, os.O_RDWR, 0)
+	if err != nil {
+		return err
+	}
+	// With none of our streams or variables, it is no part of the exec that ran us.
+	_, err = os.StartProcess(Launcher, []string{Launcher, relayMode}, &os.ProcAttr{
+		Dir: "/", Env: []string{}, Files: []*os.File{socket, null, null},
+	})
+	return err
+}
+
+// runRelay serves the listening socket that is its stdin.
+func runRelay() error {
+	reserveThreads()
+	listener, err := net.FileListener(os.Stdin)
+	if err != nil {
+		return err
+	}
+	relay(listener, socketPath, proxyStartup)
 	return nil
 }
 
@@ -48,7 +77,7 @@ func reserveThreads() {
 
 // relay joins each connection to the proxy's socket until listener is closed.
 // It decides nothing: a program in the box could use the socket itself.
-func relay(listener net.Listener, socket string) {
+func relay(listener net.Listener, socket string, patience time.Duration) {
 	listener = bound(listener, defaultLimits)
 	for {
 		client, err := listener.Accept()
@@ -58,14 +87,18 @@ func relay(listener net.Listener, socket string) {
 		case err != nil:
 			time.Sleep(retryPause)
 		default:
-			go relayOne(client, socket)
+			go relayOne(client, socket, patience)
 		}
 	}
 }
 
-func relayOne(client net.Conn, socket string) {
+func relayOne(client net.Conn, socket string, patience time.Duration) {
 	defer client.Close()
 	upstream, err := net.Dial("unix", socket)
+	for deadline := time.Now().Add(patience); err != nil && time.Now().Before(deadline); {
+		time.Sleep(retryPause)
+		upstream, err = net.Dial("unix", socket)
+	}
 	if err != nil {
 		_ = client.SetDeadline(time.Now().Add(defaultLimits.header))
 		_, _ = io.WriteString(client, proxyIsDown)

@@ -17,7 +17,7 @@ func TestRelayFailsClosedThenCarriesATunnel(t *testing.T) {
 	socket := filepath.Join(dir, "socket")
 	listener := listen(t, "tcp", "127.0.0.1:0")
 	address := listener.Addr().String()
-	go relay(listener, socket)
+	go relay(listener, socket, 0)
 
 	contains(t, send(t, address, connect("pkg.test:443")).reply(), "503 ", "sandbox start")
 	if await(address, 50*time.Millisecond) == nil {

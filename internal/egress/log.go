@@ -1,0 +1,73 @@
+package egress
+
+import (
+	"archive/tar"
+	"context"
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/sandbox/sandbox/internal/archive"
+	"github.com/sandbox/sandbox/internal/container"
+	"github.com/sandbox/sandbox/internal/egress/proxy"
+	"github.com/sandbox/sandbox/internal/sandbox"
+	"github.com/sandbox/sandbox/network"
+)
+
+// Log is what a sandbox's proxy has allowed and denied.
+type Log = proxy.Log
+
+const (
+	maxLog        = 4 << 20 // well above what the proxy keeps
+	readAttempts  = 3
+	deniedTimeout = 10 * time.Second
+)
+
+// ReadLog reads a sandbox's log, whether or not its sidecar runs.
+func ReadLog(ctx context.Context, engine *container.Engine, id string) (log Log, err error) {
+	// The copy fails if the proxy replaces the file as the engine opens it.
+	for range readAttempts {
+		err = archive.Pipe(func(w io.Writer) error {
+			return engine.CopyOut(ctx, sidecarName(engine, id), proxy.LogPath, w)
+		}, func(r io.Reader) error {
+			files := tar.NewReader(io.LimitReader(r, maxLog))
+			_, err := files.Next()
+			if err == nil {
+				log, _, err = proxy.ReadLog(files)
+			}
+			_, _ = io.CopyN(io.Discard, r, maxLog) // lets docker finish
+			return err
+		})
+		if err == nil || ctx.Err() != nil {
+			break
+		}
+		if container.IsMissing(err) {
+			return Log{}, sandbox.WithHint(fmt.Errorf("sandbox '%s' has no allowlist proxy", id),
+				"a sandbox gets one from `sandbox create --net allowlist --experimental --allow HOST`")
+		}
+	}
+	return log, err
+}
+
+// DeniedSince returns each HOST:PORT that was denied after mark, a
+// container.Execution's EgressMark. It outlives ctx, since a command that timed
+// out may have been waiting for a host that it was denied.
+func DeniedSince(ctx context.Context, engine *container.Engine, id, mark string) ([]string, error) {
+	since, err := strconv.ParseUint(mark, 10, 64)
+	if err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), deniedTimeout)
+	defer cancel()
+	log, err := ReadLog(ctx, engine, id)
+	var denied []string
+	for _, e := range log.Entries {
+		if e.Verdict == proxy.Denied && e.Seq > since {
+			denied = append(denied, network.Endpoint{Host: e.Host, Port: e.Port}.String())
+		}
+	}
+	slices.Sort(denied)
+	return denied, err
+}

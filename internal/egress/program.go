@@ -1,0 +1,107 @@
+package egress
+
+import (
+	"archive/tar"
+	"crypto/sha256"
+	"embed"
+	"fmt"
+	"io"
+	"io/fs"
+	"maps"
+	"os"
+	"runtime"
+	"slices"
+	"strings"
+
+	"github.com/sandbox/sandbox/internal/egress/proxy"
+	"github.com/sandbox/sandbox/network"
+)
+
+const (
+	binDir      = proxy.Dir + "/bin"
+	programName = "egress"
+)
+
+// A program is the proxy's program in a form that the engine can run.
+type program struct {
+	argv  []string          // runs it; the mode follows
+	files map[string]string // names in binDir to paths on the host
+}
+
+//go:embed proxy/conn.go proxy/gate.go proxy/journal.go proxy/main.go proxy/relay.go proxy/server.go proxy/tunnel.go
+var proxySource embed.FS
+
+// module returns the files of a Go module whose root is the program.
+func module() map[string]string {
+	const path = "github.com/sandbox/sandbox"
+	files := map[string]string{
+		"go.mod":          "module " + path + "\n\ngo 1.25.0\n",
+		"network/rule.go": network.RuleSource(),
+		"main.go": `package main
+
+import (
+	"os"
+
+	"` + path + `/proxy"
+)
+
+func main() { os.Exit(proxy.Main(os.Args[1:])) }
+`,
+	}
+	// Embedded files are always there to read.
+	names, _ := fs.Glob(proxySource, "proxy/*")
+	for _, name := range names {
+		text, _ := proxySource.ReadFile(name)
+		files[name] = string(text)
+	}
+	return files
+}
+
+// fingerprint changes with the program's source, its form and our Go release.
+func (p program) fingerprint(more ...string) string {
+	sum := sha256.Sum256(fmt.Appendf(nil, "%q %q %q %q", module(), p.argv, runtime.Version(), more))
+	return fmt.Sprintf("%x", sum[:6])
+}
+
+// writeRoot writes the sidecar's whole file system as a tar. The engine fills
+// the volume from it, owners included, so only the state can ever be written.
+func (p program) writeRoot(w io.Writer) error {
+	root := tar.NewWriter(w)
+	for _, dir := range []tar.Header{{Name: "/run"}, {Name: proxy.Dir}, {Name: binDir}, {Name: proxy.StateDir, Uid: 1000, Gid: 1000}} {
+		dir.Typeflag, dir.Name, dir.Mode = tar.TypeDir, dir.Name[1:]+"/", 0o755
+		if err := root.WriteHeader(&dir); err != nil {
+			return err
+		}
+	}
+	script := "#!/bin/sh\nexec " + strings.Join(p.argv, " ") + " \"$@\"\n"
+	if err := addFile(root, proxy.Launcher, int64(len(script)), strings.NewReader(script)); err != nil {
+		return err
+	}
+	for _, name := range slices.Sorted(maps.Keys(p.files)) {
+		if err := addHostFile(root, binDir+"/"+name, p.files[name]); err != nil {
+			return err
+		}
+	}
+	return root.Close()
+}
+
+func addHostFile(w *tar.Writer, name, hostPath string) error {
+	file, err := os.Open(hostPath)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	info, err := file.Stat()
+	if err != nil {
+		return err
+	}
+	return addFile(w, name, info.Size(), file)
+}
+
+func addFile(w *tar.Writer, name string, size int64, content io.Reader) error {
+	if err := w.WriteHeader(&tar.Header{Name: strings.TrimPrefix(name, "/"), Mode: 0o755, Size: size}); err != nil {
+		return err
+	}
+	_, err := io.Copy(w, content)
+	return err
+}
