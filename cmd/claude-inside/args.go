@@ -1,0 +1,88 @@
+package main
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/sandbox/sandbox/internal/sandbox"
+	"github.com/sandbox/sandbox/internal/tokenbox"
+)
+
+const usage = `usage: claude-inside --image <tag> --home-volume <name> [--net offline|anthropic-only]
+       claude-inside --build-image
+
+Starts a locked-down box for Claude Code, with the token in CLAUDE_CODE_OAUTH_TOKEN
+and no repository, and prints its container id for ` + "`sandbox shell` and `sandbox destroy`" + `.
+
+  --image <tag>         the image to run
+  --home-volume <name>  the volume at /home/sbx; it outlives the box
+  --net <policy>        offline (default), or anthropic-only (experimental)
+  --build-image         build the pinned image and print its tag
+`
+
+// refused are the flags that someone might expect, and why there are none.
+var refused = map[string]string{
+	"--token":         "any user of this machine can read an argument list; set " + tokenbox.TokenVariable + " instead",
+	"--source-volume": "code from a repository could read the token; use `sandbox create` for repositories",
+}
+
+// options are the arguments as they were given.
+type options struct {
+	image, homeVolume, net string
+	help, buildImage       bool
+}
+
+// parse reports the first bad argument. Of a repeated flag, the last one wins.
+func parse(args []string, token string) (options, error) {
+	var o options
+	values := map[string]*string{"--image": &o.image, "--home-volume": &o.homeVolume, "--net": &o.net}
+	for i := 0; i < len(args); i++ {
+		name, value, inline := strings.Cut(args[i], "=")
+		if values[name] != nil && !inline && i+1 < len(args) && !strings.HasPrefix(args[i+1], "--") {
+			i++
+			value = args[i]
+		}
+		switch {
+		case refused[name] != "":
+			return o, sandbox.Usagef("%s is refused: %s", name, refused[name])
+		case holds(args[i], token):
+			return o, sandbox.Usagef("an argument holds the token, which belongs in %s alone", tokenbox.TokenVariable)
+		case args[i] == "--help" || args[i] == "-h":
+			return options{help: true}, nil
+		case args[i] == "--build-image":
+			o.buildImage = true
+		case values[name] == nil:
+			return o, sandbox.Usagef("unknown argument %q", name)
+		case value == "":
+			return o, sandbox.Usagef("%s requires a value", name)
+		default:
+			*values[name] = value
+		}
+	}
+	if o.buildImage && o != (options{buildImage: true}) {
+		return o, sandbox.Usagef("--build-image takes no other argument")
+	}
+	return o, nil
+}
+
+// holds ignores a placeholder so short that it could be part of any word.
+func holds(arg, token string) bool { return len(token) >= 8 && strings.Contains(arg, token) }
+
+// request checks that the options and the token describe a box.
+func (o options) request(token string) (tokenbox.Request, error) {
+	policies := []string{"offline", "anthropic-only"}
+	policy := cmp.Or(o.net, policies[0])
+	req := tokenbox.Request{Image: o.image, HomeVolume: o.homeVolume, AnthropicOnly: policy == policies[1], Token: token}
+	switch {
+	case !slices.Contains(policies, policy):
+		return req, sandbox.Usagef("--net must be one of %s (got %q)", strings.Join(policies, ", "), policy)
+	case o.image == "":
+		return req, sandbox.Usagef("--image is required")
+	case o.homeVolume == "":
+		return req, sandbox.Usagef("--home-volume is required")
+	case token == "":
+		return req, sandbox.Usagef("%s is not set: export the token that `claude setup-token` prints", tokenbox.TokenVariable)
+	}
+	return req, nil
+}

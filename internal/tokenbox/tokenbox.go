@@ -1,0 +1,132 @@
+// Package tokenbox makes the box that holds a Claude Code token. Whatever runs
+// in it can read the token, so it never has a repository.
+package tokenbox
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/sandbox/sandbox/internal/container"
+	"github.com/sandbox/sandbox/internal/egress"
+	"github.com/sandbox/sandbox/internal/image"
+	"github.com/sandbox/sandbox/internal/sandbox"
+	"github.com/sandbox/sandbox/internal/text"
+	"github.com/sandbox/sandbox/mounts"
+	"github.com/sandbox/sandbox/network"
+)
+
+// TokenVariable holds the token, on the host and in the box.
+const TokenVariable = "CLAUDE_CODE_OAUTH_TOKEN" //nolint:gosec // a name, not a secret
+
+var anthropicHosts = []string{"api.anthropic.com", "console.anthropic.com", "statsig.anthropic.com"}
+
+// Request describes a token box.
+type Request struct {
+	Image         string
+	HomeVolume    string
+	AnthropicOnly bool // otherwise offline
+	Token         string
+}
+
+// Start makes and starts a box, and hands it to announce. After a cancel or a
+// failure, announce's included, it removes all but the home volume, and the
+// error names any leftover.
+func Start(ctx context.Context, engine *container.Engine, req Request, announce func(container.Container) error) error {
+	home := mounts.Volume(req.HomeVolume, sandbox.HomeDir)
+	home.Labels = []string{} // none of ours, so that no teardown takes it
+	if _, err := mounts.Args(home); err != nil {
+		return sandbox.Usagef("--home-volume takes the name of a docker volume, not %q", req.HomeVolume)
+	}
+	images, err := image.NewStore(engine)
+	if err != nil {
+		return err
+	}
+	if _, err := engine.Docker.Detect(ctx); err != nil {
+		return err
+	}
+	if err := claimHome(ctx, engine, req.HomeVolume); err != nil {
+		return err
+	}
+	spec := container.Spec{
+		ID: sandbox.NewID(sandbox.Docker), Role: container.RoleBox,
+		Mounts: []mounts.Mount{home}, Workdir: sandbox.HomeDir,
+		Env: []string{"DISABLE_AUTOUPDATER=1"}, SecretEnv: []string{TokenVariable + "=" + req.Token},
+	}
+	box, err := start(ctx, engine, images, spec, req)
+	if err = cmp.Or(err, context.Cause(ctx)); err == nil {
+		err = announce(box)
+	}
+	if err != nil {
+		return errors.Join(err, engine.Teardown(ctx, spec.ID).Err())
+	}
+	return nil
+}
+
+func start(ctx context.Context, engine *container.Engine, images *image.Store, spec container.Spec, req Request) (box container.Container, err error) {
+	ready, err := images.Named(ctx, spec.ID, req.Image, nil, sandbox.Progress{})
+	if err != nil {
+		return box, err
+	}
+	settings := sandbox.Settings{Image: req.Image}
+	if req.AnthropicOnly {
+		settings.Policy, settings.Allow = network.Allowlist, anthropicHosts
+		if err := egress.Attach(ctx, engine, images, &spec, anthropicHosts, sandbox.Progress{}); err != nil {
+			return box, err
+		}
+	}
+	encoded, err := json.Marshal(settings)
+	if err != nil {
+		return box, err
+	}
+	spec.Image = ready.Ref
+	spec.Labels = []string{container.LabelSource + "=claude-inside", container.LabelSettings + "=" + string(encoded)}
+	if box, err = engine.Create(ctx, spec); err != nil {
+		return box, err
+	}
+	if err := engine.Start(ctx, box.ID); err != nil {
+		return box, err
+	}
+	if req.AnthropicOnly {
+		box.Warnings = append(box.Warnings, "anthropic-only rests on the allowlist, which is EXPERIMENTAL")
+		return box, egress.Verify(ctx, engine, box.ID)
+	}
+	// An image with no shell starts and ends at once.
+	return box, engine.Exec(ctx, box.ID, container.Exec{Argv: []string{"sh", "-c", ":"}, Chore: true}).Err()
+}
+
+// claimHome makes the volume unless it exists, and refuses one that could bring
+// a repository or the host's files next to the token.
+func claimHome(ctx context.Context, engine *container.Engine, name string) error {
+	refuse := func(why string) error {
+		return sandbox.WithHint(fmt.Errorf("refusing volume %s as the home volume: %s", name, why),
+			"give --home-volume a name of its own, such as claude-home; it is made if it is missing")
+	}
+	if id, ok := strings.CutPrefix(name, container.VolumeName("")); ok {
+		return refuse("by its name it belongs to sandbox " + id)
+	}
+	if _, err := engine.Docker.Output(ctx, "volume", "create", name); err != nil {
+		return err
+	}
+	described, err := engine.Docker.Output(ctx, "volume", "inspect", "--format", "{{json .}}", name)
+	if err != nil {
+		return err
+	}
+	var volume struct{ Labels, Options map[string]string }
+	if err := json.Unmarshal([]byte(described), &volume); err != nil {
+		return fmt.Errorf("reading docker volume inspect: %w", err)
+	}
+	id, hasID := volume.Labels[container.LabelID]
+	switch {
+	case hasID:
+		return refuse("it belongs to sandbox " + text.Clean(id))
+	case volume.Labels[container.LabelOurs] != "":
+		return refuse("it has the label " + container.LabelOurs + ", so a prune would remove it")
+	case strings.Contains(volume.Options["o"], "bind"):
+		return refuse("it is a folder of the host")
+	}
+	return nil
+}
