@@ -39,7 +39,7 @@ func (s *Store) derive(ctx context.Context, id, from, tag string, env, labels []
 				return err
 			}
 		}
-		args := slices.Concat([]string{"commit", "--change", "ENTRYPOINT []", "--change", `CMD ["sh"]`}, settings, []string{scratch, tag})
+		args := slices.Concat([]string{"commit", "--change", `ENTRYPOINT [""]`, "--change", `CMD ["sh"]`}, settings, []string{scratch, tag})
 		return s.engine.Docker.Run(ctx, dockerexec.Command{Args: args, Timeout: buildTimeout}).Err()
 	})
 }

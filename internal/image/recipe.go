@@ -1,10 +1,12 @@
 package image
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 
@@ -76,10 +78,27 @@ func builtinRecipe(req Request, builder sandbox.Builder, plan deps.Plan) (r reci
 	for _, runtime := range plan.Runtimes {
 		r.stacks = append(r.stacks, string(runtime.Stack))
 	}
+	if buildsAddons(req.Tree, plan) && slices.ContainsFunc(hostbase.Installed(), func(t hostbase.Toolchain) bool { return t.Stack == deps.Python }) {
+		r.want.runtimes = append(slices.Clone(plan.Runtimes), deps.Runtime{Stack: deps.Python, Version: "3"})
+	}
 	if req.Settings.Image != "" {
 		r.want, err = wantNamed(req.Settings.Image)
 	}
 	return r, err
+}
+
+// buildsAddons guesses whether node-gyp will run. It needs Python and a compiler,
+// which the official image has and a host base gets only on request.
+func buildsAddons(tree deps.Tree, plan deps.Plan) bool {
+	if !slices.ContainsFunc(plan.Runtimes, func(r deps.Runtime) bool { return r.Stack == deps.Node }) {
+		return false
+	}
+	mentions := func(file deps.File) bool {
+		return (strings.Contains(file.Path, "lock") || strings.HasSuffix(file.Path, "package.json")) &&
+			slices.ContainsFunc([]string{"node-gyp", "node-addon-api", "prebuild-install", `/nan"`}, func(name string) bool { return bytes.Contains(file.Data, []byte(name)) })
+	}
+	return slices.ContainsFunc(plan.Inputs, mentions) ||
+		slices.ContainsFunc(tree.Entries(), func(e deps.Entry) bool { return path.Base(e.Path) == "binding.gyp" })
 }
 
 func withBuiltin(ctx context.Context, req Request, use func(recipe) error, explain func(*recipe)) error {

@@ -13,6 +13,8 @@ import (
 
 const uid = 1000
 
+var rootFolders = []string{"/etc", "/work", "/home"}
+
 // mountPoints belong to the user, because a new volume takes the owner of the
 // folder that it is first mounted on.
 var mountPoints = []string{sandbox.RepoDir, sandbox.DepsDir, sandbox.HomeDir, "/work/out", "/workspace", "/context"}
@@ -20,8 +22,8 @@ var mountPoints = []string{sandbox.RepoDir, sandbox.DepsDir, sandbox.HomeDir, "/
 // writeUser adds the user and its folders to an image whose account files are
 // passwd and group.
 func writeUser(w *tar.Writer, passwd, group string) error {
-	for _, dir := range []string{"etc", "work", "home"} {
-		if err := w.WriteHeader(&tar.Header{Typeflag: tar.TypeDir, Name: dir, Mode: 0o755}); err != nil {
+	for _, dir := range rootFolders {
+		if err := w.WriteHeader(&tar.Header{Typeflag: tar.TypeDir, Name: dir[1:], Mode: 0o755}); err != nil {
 			return err
 		}
 	}

@@ -103,6 +103,10 @@ func (b *Base) needsCompiler() bool {
 	return b.has(deps.Go) || b.has(deps.Python) || b.has(deps.Rust)
 }
 
+func (b *Base) hasNodeHeaders(t Toolchain) bool {
+	return t.Stack == deps.Node && t.Version != "" && b.has(deps.Python)
+}
+
 // identity leaves the shared libraries out: finding them means parsing every
 // program.
 func (b *Base) identity() string {
@@ -140,20 +144,30 @@ func (b *Base) Env() []string {
 		if toolchain.Stack == deps.Go {
 			env = append(env, "GOTOOLCHAIN=local")
 		}
+		if b.hasNodeHeaders(toolchain) {
+			env = append(env, "npm_config_nodedir="+toolchain.home()) // or node-gyp downloads them
+		}
 	}
 	path = append(path, "/usr/local/bin", "/usr/bin", "/bin")
 	return append(env, "PATH="+strings.Join(path, ":"))
 }
 
-// WriteTo adds the file system to w, all of it root's and readable by anyone.
-func (b *Base) WriteTo(ctx context.Context, w *tar.Writer) error {
+// AddTo adds the file system to w, all of it root's and readable by anyone. It
+// does not repeat the folders that w already has.
+func (b *Base) AddTo(ctx context.Context, w *tar.Writer, folders ...string) error {
 	fs := newRootFS(ctx, w)
+	for _, folder := range folders {
+		fs.taken[folder] = true
+	}
 	addSystem(fs)
 	if len(b.Toolchains) > 0 {
 		fs.tree("/usr/share/zoneinfo", "/usr/share/zoneinfo", named("right", "posix"))
 	}
 	for _, toolchain := range b.Toolchains {
 		toolchain.add(fs)
+		if b.hasNodeHeaders(toolchain) {
+			fs.tree(toolchain.in("include/node"), toolchain.home()+"/include/node", named("BSD-*", "VC-*", "aix*", "darwin*", "solaris*"))
+		}
 	}
 	for _, helper := range b.helpers {
 		helper.add(fs)

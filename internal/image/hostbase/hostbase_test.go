@@ -141,7 +141,7 @@ func TestOnlyTheToolchainLeavesAHomeFolder(t *testing.T) {
 	}, "node", "20"), "~/node/bin")
 	var stream bytes.Buffer
 	w := tar.NewWriter(&stream)
-	if err := errors.Join(find(t, deps.Runtime{Stack: deps.Node, Version: "20"}).WriteTo(t.Context(), w), w.Close()); err != nil {
+	if err := errors.Join(find(t, deps.Runtime{Stack: deps.Node, Version: "20"}).AddTo(t.Context(), w), w.Close()); err != nil {
 		t.Fatal(err)
 	}
 	for _, leak := range []string{secret, dir} {
