@@ -11,7 +11,7 @@ import (
 
 func TestRelayFailsClosedThenCarriesATunnel(t *testing.T) {
 	// t.TempDir can be too long for a socket's path.
-	dir, err := os.MkdirTemp("", "relay") //nolint:usetesting
+	dir, err := os.MkdirTemp("", "relay")
 	must(t, err)
 	t.Cleanup(func() { _ = os.RemoveAll(dir) })
 	socket := filepath.Join(dir, "socket")
