@@ -1,10 +1,12 @@
-# exclude PATH hides a path from git status and from diff.
-exclude() {
+# ignore RULE hides new files from git status and from diff.
+ignore() {
 	[ -d .git ] || return 0
-	mkdir -p .git/info
-	rule=$(printf '/%s' "$1" | sed 's/[][*?\\]/\\&/g')
-	grep -qsxF -- "$rule" .git/info/exclude || printf '\n%s\n' "$rule" >>.git/info/exclude
+	[ -d .git/info ] || mkdir .git/info
+	grep -qsxF -- "$1" .git/info/exclude || printf '\n%s\n' "$1" >>.git/info/exclude
 }
+
+# exclude PATH is ignore for one path.
+exclude() { ignore "$(printf '/%s' "$1" | sed 's/[][*?\\]/\\&/g')"; }
 
 # restore PATH supplies a lockfile that the installer had to make.
 restore() {

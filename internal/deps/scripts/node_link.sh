@@ -6,8 +6,8 @@ while IFS= read -r modules; do
 			'for link; do [ -e "$link" ] || rm "$link"; done' sh {} +
 		cp -RPn "/deps/links/$modules/." "./$modules" || true
 	elif [ -d "./${modules%node_modules}" ]; then
-		rm -f "./$modules"
+		[ ! -L "$modules" ] || rm "./$modules"
 		cp -RP "/deps/links/$modules" "./$modules"
 	fi
-	exclude "$modules"
 done </deps/links/.list
+ignore node_modules/

@@ -50,6 +50,8 @@ function mirror(from, to) {
   for (const entry of list(from)) {
     const [source, link] = [from, to].map((dir) => path.join(dir, entry.name));
     if (entry.isDirectory() && /^(@|\.bin$|\.cache$)/.test(entry.name)) mirror(source, link);
+    // pnpm's launchers find their programs relative to where they lie.
+    else if (entry.isFile() && path.basename(from) === '.bin') fs.copyFileSync(source, link);
     else fs.symlinkSync(source, link);
   }
 }
