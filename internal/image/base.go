@@ -35,6 +35,7 @@ type want struct {
 	runtimes   []deps.Runtime // for a host base
 	hostWillDo bool
 	needsGit   bool
+	guess      *guess // looked up along with the sources
 }
 
 // wantOfficial puts Python at the bottom: it alone depends on the libraries of
@@ -171,8 +172,8 @@ func (s *Store) fromSources(ctx context.Context, w want) (*base, error) {
 		b.origin, name, recipe = Nixpacked, "nixpacks", fmt.Sprintf("%s %v", recipe, *w.toolchain)
 	}
 	b.tag = baseTag(name, recipe)
-	var err error
-	if b.current, b.images, err = s.inspect(ctx, b.tag, w.sources...); err != nil || len(b.images) < len(w.sources) {
+	current, found, err := s.inspect(ctx, b.tag, w.guess.before(w.sources)...)
+	if b.current, b.images = current, w.guess.take(found); err != nil || len(b.images) < len(w.sources) {
 		return b, err
 	}
 	b.identity = b.tag

@@ -46,15 +46,7 @@ func (s *Store) Ensure(ctx context.Context, req Request) (built Built, err error
 }
 
 func (s *Store) ensure(ctx context.Context, req Request, r recipe) (Built, error) {
-	b, err := s.resolve(ctx, r.want, req.Progress)
-	if err != nil {
-		return Built{}, err
-	}
-	tag, err := r.tag(req.Repo, b.identity, s.engine.Namespace)
-	if err != nil {
-		return Built{}, err
-	}
-	image, _, err := s.inspect(ctx, tag)
+	b, tag, image, err := s.lookUp(ctx, req, r)
 	if err != nil {
 		return Built{}, err
 	}

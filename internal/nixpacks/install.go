@@ -83,6 +83,7 @@ func (p *Plan) step(command string) deps.Step {
 // places maps where nixpacks installs as root to where uid 1000 can.
 var places = map[string]string{
 	"/app": sandbox.RepoDir, "/root": sandbox.HomeDir, "/opt/venv": sandbox.DepsDir + "/venv", "/usr/local/rvm": sandbox.DepsDir + "/rvm",
+	"/var/log": "/tmp/log", "/var/cache": "/tmp/cache", // PHP's plan makes folders for nginx
 }
 
 var absolutePath = regexp.MustCompile(`(^|[\s=:'"<>(;&|])(/[\w./-]+)`)

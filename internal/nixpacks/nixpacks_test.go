@@ -193,6 +193,7 @@ func TestRelocate(t *testing.T) {
 	for from, want := range map[string]string{
 		". /opt/venv/bin/activate && ls /app": ". /deps/venv/bin/activate && ls /work/repo",
 		"X=/root/a:/root/b >>/root/.profile":  "X=/home/sbx/a:/home/sbx/b >>/home/sbx/.profile",
+		"mkdir -p /var/log/nginx":             "mkdir -p /tmp/log/nginx",
 		"./app /apple src/app http://h/app":   "./app /apple src/app http://h/app",
 	} {
 		if got := relocate(from); got != want {
