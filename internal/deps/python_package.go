@@ -27,6 +27,8 @@ type pyPackage struct {
 	roots []string
 	// unread is set when setup.py has requirements that only running it would tell.
 	unread bool
+	// extensions is set when setup.py has modules to compile.
+	extensions bool
 }
 
 // ownPackage reads a package of the repository, once.
@@ -135,6 +137,7 @@ func (p *planner) readSetupPy(k *pyPackage) {
 	k.name, k.version = cmp.Or(k.name, args.Get("name").Text()), cmp.Or(k.version, args.Get("version").Text())
 	k.wishPython(file, args.Get("python_requires").Text())
 	k.requires = append(k.requires, lines(args.Get("install_requires"))...)
+	k.extensions = slices.Contains(args.Keys(), "ext_modules")
 	k.unread = slices.Contains(args.Keys(), "install_requires") && args.Get("install_requires") == nil
 	for _, key := range args.Get("extras_require").Keys() {
 		name, marker, _ := strings.Cut(key, ":")
@@ -158,6 +161,9 @@ func (p *planner) addPackage(y *pyProject, dir string, extras []string) {
 	k := p.ownPackage(y, dir)
 	if y.once("package", dir, "") {
 		p.require(y, k, k.manifest, k.requires...)
+		if k.extensions {
+			p.require(y, k, k.manifest, append([]string{"setuptools"}, k.project.Get("build-system", "requires").Texts()...)...)
+		}
 	}
 	for _, extra := range extras {
 		if extra = canonical(extra); y.once("extra", dir, extra) {

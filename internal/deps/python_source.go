@@ -38,6 +38,9 @@ func (p *planner) exposePackages(packages map[string]*pyPackage) []string {
 				roots = appendNew(roots, path.Join(repoDir, root))
 			}
 		}
+		if k.extensions {
+			p.plan.Scripts = append(p.plan.Scripts, Step{Name: "setup.py build_ext", Dir: dir, Script: "python3 setup.py build_ext --inplace --build-temp /tmp/build --build-lib /tmp/build"})
+		}
 		if validName.MatchString(k.name) {
 			calls = append(calls, p.describePackage(k, folders)...)
 		}
@@ -45,7 +48,7 @@ func (p *planner) exposePackages(packages map[string]*pyPackage) []string {
 	if len(calls) > 0 {
 		roots = append(roots, metadataDir)
 		p.addPath(launchersDir)
-		p.plan.Link = append(p.plan.Link, Step{Name: "register Python packages", Dir: ".", Script: strings.Join(calls, "\n")})
+		p.link("register Python packages", calls...)
 	}
 	p.setenv("PYTHONPATH="+strings.Join(roots, ":"), "PYTHONDONTWRITEBYTECODE=1")
 	return roots
@@ -87,6 +90,10 @@ func (p *planner) describePackage(k *pyPackage, roots []string) []string {
 		fmt.Fprintf(&entryPoints, "[%s]\n%s\n", group, strings.Join(k.entryPoints[group], "\n"))
 	}
 	calls := []string{shell.Join("mkdir", "-p", info, launchersDir), write(info+"/METADATA", metadata), write(info+"/entry_points.txt", entryPoints.String())}
+	if file := p.generatedVersionFile(k); file != "" {
+		content := fmt.Sprintf("__version__ = version = %q\n__version_tuple__ = version_tuple = (0, 0, 0)\n", version)
+		calls = append(calls, shell.Join("supply", file, content))
+	}
 	for _, line := range slices.Concat(k.entryPoints["console_scripts"], k.entryPoints["gui_scripts"]) {
 		if m := consoleScript.FindStringSubmatch(line); m != nil {
 			object, _, _ := strings.Cut(m[3], ".")
@@ -95,6 +102,17 @@ func (p *planner) describePackage(k *pyPackage, roots []string) []string {
 		}
 	}
 	return calls
+}
+
+// generatedVersionFile returns the module that a build would write from git's tags.
+func (p *planner) generatedVersionFile(k *pyPackage) string {
+	tool := k.project.Get("tool")
+	file, inside := within(k.dir, cmp.Or(tool.Get("setuptools_scm", "version_file").Text(), tool.Get("setuptools_scm", "write_to").Text(),
+		tool.Get("hatch", "build", "hooks", "vcs", "version-file").Text()))
+	if !inside || path.Ext(file) != ".py" || p.has(file) || len(p.under(path.Dir(file))) == 0 {
+		return ""
+	}
+	return file
 }
 
 // packageVersion looks where a dynamic version is usually kept.

@@ -96,6 +96,7 @@ func (p *planner) versionFiles(stack Stack, projects []string) []wish {
 		for _, line := range significantLines(p.text(file)) {
 			if words := strings.Fields(line); len(words) > 1 && slices.Contains(t.tools, words[0]) {
 				wishes = append(wishes, wish{file, words[1]})
+				p.addText(file)
 			}
 		}
 		for _, file := range inEach([]string{dir}, "mise.toml", ".mise.toml") {
@@ -103,6 +104,7 @@ func (p *planner) versionFiles(stack Stack, projects []string) []wish {
 			for _, tool := range t.tools {
 				for _, item := range tools.Get(tool).Items() {
 					wishes = append(wishes, wish{file, cmp.Or(item.Text(), item.Get("version").Text())})
+					p.addText(file)
 				}
 			}
 		}

@@ -2,6 +2,7 @@ package deps
 
 import (
 	"cmp"
+	"fmt"
 	"path"
 	"regexp"
 	"slices"
@@ -37,7 +38,7 @@ func (p *planner) planRust() {
 	p.addPath(homeDir + "/.cargo/bin")
 	for _, dir := range fetching {
 		p.addText(append(cargoConfigs(dir), path.Join(dir, "Cargo.lock"))...)
-		p.install(Rust, "cargo vendor", dir, "cargo_vendor")
+		p.install(Rust, "cargo vendor", dir, shell.Join("cargo_vendor", p.mirrorOverrides(dir)))
 		links = append(links, shell.Join("restore", path.Join(dir, "Cargo.lock")))
 	}
 	if len(links) > 0 {
@@ -48,6 +49,21 @@ func (p *planner) planRust() {
 
 func cargoConfigs(dir string) []string {
 	return inEach(ancestors(dir), ".cargo/config.toml", ".cargo/config")
+}
+
+// mirrorOverrides returns the settings that lead a mirror of the repository's
+// own choosing on to our vendor folder. The repository's settings outrank ours,
+// so its replacement of the default registry cannot be undone.
+func (p *planner) mirrorOverrides(dir string) string {
+	var settings strings.Builder
+	for _, file := range cargoConfigs(dir) {
+		sources := p.parse(file, markup.TOML).Get("source")
+		name := sources.Get("crates-io", "replace-with").Text()
+		if index := sources.Get(name, "registry").Text(); index != "" {
+			fmt.Fprintf(&settings, "[source.%q]\nregistry = %q\nreplace-with = \"vendored-sources\"\n\n", name, index)
+		}
+	}
+	return settings.String()
 }
 
 // vendorsCrates reports whether the repository's settings point Cargo at crates that it holds.

@@ -15,3 +15,9 @@ restore() {
 		exclude "$1"
 	fi
 }
+
+# supply PATH CONTENT writes a file that a build would have made.
+supply() {
+	[ -e "$1" ] || printf '%s' "$2" >"./$1"
+	exclude "$1"
+}

@@ -16,8 +16,8 @@ rust_toolchain() {
 	done
 }
 
-# cargo_vendor copies the crates to /deps. Unlike Cargo's cache, a vendor folder
-# does not depend on the mirror that it came from.
+# cargo_vendor SETTINGS copies the crates to /deps. Unlike Cargo's cache, a vendor
+# folder does not depend on the mirror that it came from.
 cargo_vendor() {
 	export CARGO_HOME="$HOME/.cargo" RUSTC_WRAPPER='' RUSTC_WORKSPACE_WRAPPER=''
 	mkdir -p "$CARGO_HOME" /deps/cargo
@@ -28,7 +28,7 @@ cargo_vendor() {
 	unset CARGO_REGISTRIES_CRATES_IO_INDEX
 	locked=$(grep -E '^(name|version) = "' Cargo.lock 2>/dev/null || true)
 	cargo vendor --respect-source-config --no-delete --versioned-dirs /deps/cargo/vendor >>/tmp/cargo-sources
-	echo >>/tmp/cargo-sources
+	printf '\n%s' "$1" >>/tmp/cargo-sources
 	awk 'BEGIN { RS = ""; ORS = "\n\n" } !seen[$0]++' /tmp/cargo-sources >/deps/cargo/config.toml
 	if [ -z "$locked" ]; then
 		keep Cargo.lock

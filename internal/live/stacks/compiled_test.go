@@ -109,6 +109,10 @@ pub use far::V;
 	r.want(box, `cargo test -p app -- --nocapture; touch "$CARGO_HOME/x"; echo "[$(git status --porcelain)]"`, "got 1.1.0 1.0.0 7", "[]")
 
 	locked := r.Sh(box.ID, `sed '/^name = "leaf"/,/^$/{ s/1\.1\.0/1.0.0/; s/^checksum.*/checksum = "`+sum+`"/; }' Cargo.lock`)
-	r.Commit(dir, live.Files{"Cargo.lock": locked + "\n"})
+	r.Commit(dir, live.Files{
+		"Cargo.lock":         locked + "\n",
+		".cargo/config.toml": "[source]\ncrates-io.replace-with = 'own'\nown.registry = '" + r.Getenv("CARGO_REGISTRIES_CRATES_IO_INDEX") + "'\n",
+	})
+	r.Unsetenv("CARGO_REGISTRIES_CRATES_IO_INDEX")
 	r.want(r.Create(dir, "--ca-file", r.server.CAFile), "cargo test --locked -p app -- --nocapture", "got 1.0.0 1.0.0 7")
 }

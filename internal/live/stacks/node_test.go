@@ -120,7 +120,7 @@ func (r *registry) putYarn(version string) {
 		}
 		// One of Node's own modules has no folder, and adds nothing.
 		_ = fs.WalkDir(os.DirFS(dir), ".", func(name string, _ fs.DirEntry, _ error) error {
-			if data, err := os.ReadFile(filepath.Join(dir, name)); err == nil && files[as+name] == "" && !strings.HasSuffix(name, ".ts") {
+			if data, err := os.ReadFile(filepath.Join(dir, name)); err == nil && files[as+name] == "" && strings.Contains(filepath.Ext(name), "js") {
 				files[as+name] = string(data)
 				for _, m := range required.FindAllSubmatch(data, -1) {
 					modules = append(modules, string(m[1]))

@@ -3,6 +3,7 @@
 package stacks
 
 import (
+	"path/filepath"
 	"testing"
 
 	"github.com/sandbox/sandbox/internal/testkit/live"
@@ -33,9 +34,11 @@ name = "my-app"
 dynamic = ["version"]
 optional-dependencies = { test = ["checker"], gpu = ["absent"] }
 scripts.my-app = "my_app:main"
+[tool.setuptools_scm]
+version_file = "src/my_app/_version.py"
 -- src/my_app/__init__.py --
 __version__ = "3.1"
-import inner
+import inner, my_app._version
 def main(): print("app one", inner.V)
 `)))
 	r.wantClean(box)
@@ -113,4 +116,23 @@ dependencies = ["outer"]
 import inner
 `)))
 	r.want(box, "uv; checker; python -c 'import lib; lib.inner.main()'", "uv 0.9", "checker 1.0", "inner 1.0")
+}
+
+func TestOwnExtension(t *testing.T) {
+	r := newRegistry(t, "python3", "cc")
+	wheels, _ := filepath.Glob("/usr/share/python-wheels/setuptools-*.whl")
+	if len(wheels) == 0 {
+		live.Skip(t, "Debian's python3-setuptools-whl is not installed")
+	}
+	r.server.Put(live.Files{"simple/setuptools/" + filepath.Base(wheels[0]): live.ReadFile(t, wheels[0])})
+	box := r.Create(r.Repo(live.Txtar(`
+-- setup.py --
+from setuptools import setup, Extension
+setup(name="fast", ext_modules=[Extension("fast", ["fast.c"])])
+-- fast.c --
+#include <Python.h>
+static PyModuleDef module = {PyModuleDef_HEAD_INIT, "fast", "from C"};
+PyMODINIT_FUNC PyInit_fast(void) { return PyModule_Create(&module); }
+`)))
+	r.want(box, "cd /; python -c 'import fast; print(fast.__doc__)'", "from C")
 }
