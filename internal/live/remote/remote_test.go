@@ -90,9 +90,10 @@ func lifecycle(t *testing.T, e *live.Env, route *route) {
 		t.Errorf("destroy = %+v", result)
 	}
 	e.WantNothingLeft()
+	calls := strings.ReplaceAll(shim.String(), "ca.sandbox.source="+folder, "") // a label, for `list`
 	for _, ours := range []string{folder, filepath.Dir(dest), e.Home, e.StateDir} {
-		if strings.Contains(shim.String(), ours) {
-			t.Errorf("docker was given %s, which a remote engine does not have:\n%s", ours, shim)
+		if at := strings.Index(calls, ours); at >= 0 {
+			t.Errorf("docker was given a path that a remote engine does not have: %s", calls[max(at-80, 0):at+len(ours)])
 		}
 	}
 }
