@@ -1,0 +1,167 @@
+package images
+
+import (
+	"archive/tar"
+	"bytes"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/sandbox/sandbox/internal/testkit/fixture"
+	"github.com/sandbox/sandbox/internal/testkit/live"
+)
+
+var boxPrograms = strings.Fields("sh bash env true dd sleep cat id whoami touch mkdir mktemp rm mv cp ln ls find sed awk grep tr git sort cut head wc xargs chmod dirname")
+
+// standIn makes an image that plays one from a registry: some host programs,
+// and files on top.
+func standIn(e *live.Env, files live.Files, dockerfile string) string {
+	e.T.Helper()
+	var context bytes.Buffer
+	w := tar.NewWriter(&context)
+	add := func(name, content string) {
+		live.Check(e.T, w.WriteHeader(&tar.Header{Name: name, Mode: 0o755, Size: int64(len(content))}))
+		_, err := w.Write([]byte(content))
+		live.Check(e.T, err)
+	}
+	add("Dockerfile", fmt.Sprintf("FROM %s\nCOPY root /\n%s\n", fixture.Image(e, boxPrograms...), dockerfile))
+	for name, content := range files {
+		add("root/"+name, content)
+	}
+	live.Check(e.T, w.Close())
+	tag := live.Unique("sbx-stand-in") + ":latest"
+	_, err := live.Docker(&context, "build", "--network", "none", "-t", tag, "-")
+	live.Check(e.T, err)
+	return tag
+}
+
+// failPulls makes every pull run script, and reach no registry.
+func failPulls(e *live.Env, script string) *live.Shim {
+	return e.Shim(`if [ "$1" = pull ]; then ` + script + `; exit 1; fi`)
+}
+
+// unpullable asks for a Node that no engine has.
+var unpullable = live.Files{"package.json": `{"name":"app"}`, ".nvmrc": "97\n"}
+
+func TestAutoPaysForAFailedPullOnce(t *testing.T) {
+	for name, c := range map[string]struct{ script, reason string }{
+		"refused": {`echo 'Error response from daemon: proxyconnect http://me:pw-of-test@proxy.test: connection refused' >&2`, "connection refused"},
+		"silent":  {`exec sleep 600`, "no answer"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			e := live.New(t)
+			e.Need("node")
+			e.Setenv("CA_SANDBOX_BASE", "auto")
+			live.Write(t, e.StateDir, live.Files{"image-failures.json": `{"*":{"reason":`})
+			shim, dir := failPulls(e, c.script), e.Folder(unpullable)
+			for range 2 {
+				result := e.Must("create", dir).WantStderr("this machine's programs", c.reason, ".nvmrc asks for node 97").WantStdout(c.reason)
+				e.Must("destroy", live.Decode[live.Box](result).ID)
+				if strings.Contains(result.Stdout+result.Stderr, "pw-of-test") {
+					t.Errorf("the proxy's password is shown: %s", result)
+				}
+			}
+			if count(shim, "pull") != 1 {
+				t.Errorf("want one pull:\n%s", shim)
+			}
+			shim = failPulls(e, c.script)
+			if e.Must("try", dir, "--", "true"); count(shim, "image") != 1 {
+				t.Errorf("a cache hit is not one look-up:\n%s", shim)
+			}
+			e.Run("doctor").WantStdout(c.reason)
+		})
+	}
+}
+
+func TestPullModeNeverFallsBack(t *testing.T) {
+	e := live.New(t)
+	shim, dir := failPulls(e, `echo 'manifest unknown' >&2`), e.Folder(unpullable)
+	e.Setenv("CA_SANDBOX_BASE", "pull")
+	if d := plan(e, dir); d.Base != "node:97" || d.Hit || count(shim, "pull") > 0 {
+		t.Errorf("planned %+v with\n%s", d, shim)
+	}
+	e.Run("create", dir).Want(1).WantStderr("could not pull node:97", "manifest unknown", "hint:")
+	e.Setenv("CA_SANDBOX_BASE", "hots")
+	e.Run("create", dir).Want(2).WantStderr("CA_SANDBOX_BASE")
+}
+
+func TestPulledToolchainsAreLayeredIntoOneBase(t *testing.T) {
+	e := live.New(t)
+	e.Setenv("CA_SANDBOX_BASE", "pull")
+	node := standIn(e, live.Files{
+		"usr/local/bin/node": "#!/bin/sh\necho node 97", "etc/passwd": "root:x:0:0::/root:/bin/sh\nnode:x:1000:1000::/home/node:/bin/sh\n",
+	}, "ENTRYPOINT [\"false\"]")
+	golang := standIn(e, live.Files{"usr/local/go/bin/go": "#!/bin/sh\necho go $GOTOOLCHAIN"}, "ENV PATH=/usr/local/go/bin:/bin GOTOOLCHAIN=local")
+	// Until its pull, an official name stands for nothing; then for its stand-in.
+	shim := e.Shim(`
+		if [ "$1" = pull ]; then echo "Pulling from $2"; : >"$dir/$2"; exit; fi
+		for arg; do
+			shift
+			if [ -e "$dir/$arg" ]; then case $arg in node:97) arg=` + node + ` ;; golang:1.97*) arg=` + golang + ` ;; esac; fi
+			set -- "$@" "$arg"
+		done`)
+	files := live.Files{"go.mod": "module app\n\ngo 1.97\n"}
+	maps.Copy(files, unpullable)
+	dir := e.Folder(files)
+	t.Cleanup(func() {
+		e.Must("prune", "--images")
+		e.Docker(append([]string{"rmi"}, strings.Fields(e.Docker("images", "--format", "{{.Repository}}:{{.Tag}}", "ca-sbx-base:node97-*"))...)...)
+	})
+	for range 2 {
+		e.Must("try", dir, "--builder", "none", "--", "sh", "-c", `node; go; whoami; touch a ~/b; grep -c . /etc/passwd`).WantStdout("node 97\ngo local\nsbx\n2\n")
+	}
+	if count(shim, "pull") != 2 || count(shim, "commit") != 2 {
+		t.Errorf("want two pulls, a base and an image:\n%s", shim)
+	}
+}
+
+func TestANamedImageIsMadeReadyAndIsInTheKey(t *testing.T) {
+	e := live.New(t)
+	name := standIn(e, live.Files{"edition": "first"}, "USER 0\nWORKDIR /elsewhere")
+	dir := e.Folder(live.Files{"Gemfile": "", "app.rb": ""})
+	const script = `cat /edition; whoami; touch a ~/b`
+	e.Must("try", dir, "--image", name, "--", "sh", "-ec", script).WantStdout("firstsbx").WantStderr("Gemfile")
+
+	shim := failPulls(e, ":")
+	if e.Must("try", dir, "--image", name, "--", "true"); count(shim, "image") != 1 {
+		t.Errorf("a cache hit is not one look-up:\n%s", shim)
+	}
+
+	e.Docker("tag", standIn(e, live.Files{"edition": "second"}, ""), name)
+	e.Must("try", dir, "--image", name, "--", "sh", "-ec", script).WantStdout("secondsbx")
+
+	e.Run("create", dir, "--image", "absent.test/image").Want(1).WantStderr("absent.test/image", "hint:")
+	e.Run("create", dir, "--image=--privileged").Want(2)
+	removed := live.Decode[live.Teardown](e.Must("prune", "--images")).RemovedImages
+	isBase := func(ref string) bool { return strings.HasPrefix(ref, "ca-sbx-base:") }
+	if !slices.ContainsFunc(removed, isBase) || len(dangling(e))+len(e.Images())+count(shim, "pull") > 0 {
+		t.Errorf("pruned %q, leaving %q:\n%s", removed, dangling(e), shim)
+	}
+}
+
+func TestAHostBaseCompilesANodeAddon(t *testing.T) {
+	e := live.New(t)
+	e.Need("node", "npm", "python3", "g++", "make")
+	dir := e.Folder(live.Files{
+		"package.json": `{"name":"app"}`, "binding.gyp": `{"targets":[{"target_name":"a","sources":["a.c"]}]}`,
+		"a.c": "#include <node_api.h>\nNAPI_MODULE_INIT() { napi_value v; napi_create_int32(env, 42, &v); return v; }\n",
+	})
+	e.Must("try", dir, "--", "sh", "-ec", `npm rebuild >&2; node -p 'require("./build/Release/a.node")'`).WantStdout("42")
+}
+
+func TestEachHostToolchainWorksInABox(t *testing.T) {
+	for _, c := range []struct{ program, manifest, content, script string }{
+		{"go", "go.mod", "module app\n", `go version; echo 'int main(){}' >a.c; cc a.c; ./a.out`},
+		{"node", "package.json", "{}", `node -e 'require("crypto")'; npm -v`},
+		{"python3", "requirements.txt", "six\n", `python -c 'import ssl, sqlite3, zlib'; python3 -m venv v; v/bin/pip -V`},
+		{"cargo", "Cargo.toml", "[package]\nname = \"app\"\nversion = \"0.1.0\"\n", `mkdir src; echo 'fn main(){}' >src/main.rs; cargo run --offline`},
+	} {
+		t.Run(c.program, func(t *testing.T) {
+			e := live.New(t)
+			e.Need(c.program)
+			e.Must("try", e.Folder(live.Files{c.manifest: c.content}), "--builder", "none", "--", "sh", "-ec", c.script+"; git status; ssh -V; curl -V")
+		})
+	}
+}
