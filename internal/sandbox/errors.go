@@ -1,6 +1,11 @@
 package sandbox
 
-import "fmt"
+import (
+	"errors"
+	"fmt"
+
+	"github.com/sandbox/sandbox/dockerexec"
+)
 
 // A HintError is a failure together with the user's next step. The command
 // line prints the hint on a line of its own, however deeply it is wrapped.
@@ -14,6 +19,23 @@ func (e *HintError) Unwrap() error { return e.Err }
 
 // WithHint attaches a next step to err.
 func WithHint(err error, hint string) error { return &HintError{Err: err, Hint: hint} }
+
+// HintOf returns the user's next step after err, or nothing.
+func HintOf(err error) string {
+	var (
+		hinted      *HintError
+		unavailable *dockerexec.UnavailableError
+	)
+	switch {
+	case errors.As(err, &hinted):
+		return hinted.Hint
+	case errors.As(err, &unavailable):
+		return unavailable.Hint()
+	case errors.As(err, new(*dockerexec.Error)):
+		return "`sandbox doctor` checks the engine, and --verbose shows each docker call"
+	}
+	return ""
+}
 
 // A UsageError is a mistake in the arguments or the environment: exit 2.
 type UsageError struct{ Message string }

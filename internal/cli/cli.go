@@ -1,0 +1,116 @@
+// Package cli is the command line: one file for each command, and the parsing,
+// output and exit codes that they share.
+package cli
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"slices"
+
+	urfave "github.com/urfave/cli/v2"
+
+	"github.com/sandbox/sandbox/internal/text"
+)
+
+// A command is the one declaration that the parser, the help and the shell
+// completions all read.
+type command struct {
+	name     string
+	synopsis string // what follows the name in the usage text
+	summary  string
+	about    string
+	examples []string
+
+	params []param
+	flags  []flag
+	// trailing, if set, receives all that follows the first "--".
+	trailing *[]string
+
+	run func(ctx context.Context, s *session) error
+}
+
+// commands returns fresh declarations. The contract's six come first.
+func commands() []*command {
+	return []*command{
+		createCommand(), shellCommand(), execCommand(), cpCommand(), destroyCommand(), pruneCommand(),
+		tryCommand(), runCommand(), listCommand(), diffCommand(), cancelCommand(), stopCommand(), startCommand(),
+		egressCommand(), planCommand(), doctorCommand(), completionCommand(),
+	}
+}
+
+// Run carries out one command line, and returns the exit code.
+func Run(ctx context.Context, args []string) int {
+	var code int
+	app := newApp(func(c *command, args []string) error {
+		code = invoke(ctx, c, args)
+		return nil
+	})
+	app.Action = func(c *urfave.Context) error {
+		code = root(c, args)
+		return nil
+	}
+	if err := app.RunContext(ctx, append([]string{"sandbox"}, args...)); err != nil {
+		return report(ctx, "", err)
+	}
+	return code
+}
+
+// newApp has the library dispatch and render help, and nothing more: its flag
+// parser stops at the first positional, and the contract's does not.
+func newApp(action func(c *command, args []string) error) *urfave.App {
+	app := &urfave.App{
+		Name: "sandbox", Writer: os.Stdout, ErrWriter: os.Stderr,
+		SkipFlagParsing: true, HideHelp: true, HideHelpCommand: true, HideVersion: true,
+		ExitErrHandler: func(*urfave.Context, error) {},
+	}
+	for _, c := range commands() {
+		entry := c.describe()
+		entry.Action = func(call *urfave.Context) error { return action(c, call.Args().Slice()) }
+		app.Commands = append(app.Commands, entry)
+	}
+	return app
+}
+
+// root answers a command line that names no command.
+func root(c *urfave.Context, args []string) int {
+	switch {
+	case len(args) == 0 || args[0] == "":
+		fmt.Fprint(os.Stderr, usage())
+		return exitUsage
+	case args[0] == "--version" || args[0] == "version":
+		fmt.Println("sandbox", version())
+		return 0
+	case !slices.Contains([]string{"--help", "-h", "help"}, args[0]):
+	case len(args) == 1:
+		fmt.Print(overview())
+		return 0
+	case c.App.Command(args[1]) != nil:
+		showHelp(c.App.Command(args[1]))
+		return 0
+	default:
+		args = args[1:]
+	}
+	fmt.Fprintf(os.Stderr, "sandbox: unknown subcommand '%s'\n%s", text.Line(args[0]), usage())
+	if meant := suggest(args[0]); meant != "" {
+		fmt.Fprintf(os.Stderr, "\nDid you mean `sandbox %s`?\n", meant)
+	}
+	return exitUsage
+}
+
+func invoke(ctx context.Context, c *command, args []string) int {
+	common, err := c.parse(args)
+	if err != nil {
+		return report(ctx, c.name, err)
+	}
+	if common.help {
+		showHelp(c.describe())
+		return 0
+	}
+	s, err := newSession(common.verbose)
+	if err == nil {
+		err = c.run(ctx, s)
+		s.progress.end(err == nil)
+	}
+	return report(ctx, c.name, err)
+}

@@ -1,0 +1,49 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/sandbox/sandbox/internal/doctor"
+	"github.com/sandbox/sandbox/internal/text"
+)
+
+func doctorCommand() *command {
+	var asJSON bool
+	return &command{
+		name: "doctor", synopsis: "[--json]",
+		summary:  "Check that this machine can run sandboxes",
+		about:    "Each problem comes with its fix. Exits 1 if a create could not work.",
+		examples: []string{"sandbox doctor"},
+		flags:    []flag{jsonFlag(&asJSON)},
+		run: func(ctx context.Context, s *session) error {
+			report := doctor.Examine(ctx, s.engine.Docker, s.images, s.docker)
+			if ctx.Err() != nil {
+				return context.Cause(ctx)
+			}
+			show := printChecks
+			if asJSON {
+				show = printJSON[doctor.Report]
+			}
+			if err := show(report); err != nil || report.OK {
+				return err
+			}
+			return exit(exitFailure)
+		},
+	}
+}
+
+func printChecks(report doctor.Report) error {
+	inks := map[doctor.Status]ink{doctor.OK: green, doctor.Warn: yellow, doctor.Fail: red}
+	var b strings.Builder
+	for _, check := range report.Checks {
+		status := inks[check.Status].on(os.Stdout, fmt.Sprintf("%-4s", check.Status))
+		fmt.Fprintf(&b, "%s  %-10s  %s\n", status, check.Name, text.Line(check.Detail))
+		if check.Fix != "" {
+			fmt.Fprintf(&b, "%18sfix: %s\n", "", text.Line(check.Fix))
+		}
+	}
+	return printBytes([]byte(b.String()))
+}

@@ -1,0 +1,117 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/sandbox/sandbox/internal/sandbox"
+)
+
+func switchFlag(name string, to *bool, usage string) flag {
+	return flag{name: name, usage: usage, set: func(value string) (err error) {
+		if *to, err = strconv.ParseBool(value); err != nil {
+			return errors.New("true or false")
+		}
+		return nil
+	}}
+}
+
+func textFlag(name, placeholder string, to *string, usage string) flag {
+	return flag{name: name, placeholder: placeholder, usage: usage, set: func(value string) error {
+		if value == "" {
+			return sandbox.Usagef("--%s requires a value", name)
+		}
+		*to = value
+		return nil
+	}}
+}
+
+func pathFlag(name, placeholder string, to *string, usage string) flag {
+	f := textFlag(name, placeholder, to, usage)
+	f.completes.files = true
+	return f
+}
+
+func choiceFlag(name string, choices []string, choose func(string), usage string) flag {
+	return flag{name: name, placeholder: strings.Join(choices, "|"), usage: usage, completes: completion{words: choices}, set: func(value string) error {
+		if !slices.Contains(choices, value) {
+			return sandbox.Usagef("unknown --%s value '%s' (one of: %s)", name, value, strings.Join(choices, ", "))
+		}
+		choose(value)
+		return nil
+	}}
+}
+
+// valueFlag is a flag whose value parse reads.
+func valueFlag[T any](name, placeholder string, to *T, parse func(string) (T, error), usage string) flag {
+	return flag{name: name, placeholder: placeholder, usage: usage, set: func(value string) (err error) {
+		*to, err = parse(value)
+		return err
+	}}
+}
+
+func providerFlag(to *string, usage string) flag {
+	providers := []string{sandbox.Docker, sandbox.Local, sandbox.Daytona, sandbox.TFY}
+	return choiceFlag("provider", providers, func(name string) { *to = name }, usage)
+}
+
+func jsonFlag(to *bool) flag { return switchFlag("json", to, "print JSON") }
+
+// countFrom parses whole numbers no less than least.
+func countFrom(least int) func(string) (int, error) {
+	return func(value string) (int, error) {
+		n, err := strconv.ParseInt(value, 10, 32)
+		if err != nil || int(n) < least {
+			return 0, fmt.Errorf("a whole number, %d or more", least)
+		}
+		return int(n), nil
+	}
+}
+
+var sizePattern = regexp.MustCompile(`^(\d+(?:\.\d+)?) ?(?:([kmgt])i?)?b?$`)
+
+// sizeFrom parses sizes as docker does, in powers of 1024, no less than least.
+func sizeFrom(least int64, form string) func(string) (int64, error) {
+	return func(value string) (int64, error) {
+		match := sizePattern.FindStringSubmatch(strings.ToLower(value))
+		if match == nil {
+			return 0, errors.New(form)
+		}
+		size, _ := strconv.ParseFloat(match[1], 64) // too many digits give +Inf
+		if match[2] != "" {
+			size *= math.Pow(1024, float64(1+strings.Index("kmgt", match[2])))
+		}
+		if size < float64(least) || size > 1<<50 {
+			return 0, errors.New(form)
+		}
+		return int64(size), nil
+	}
+}
+
+func parseCPUs(value string) (float64, error) {
+	if cpus, err := strconv.ParseFloat(value, 64); err == nil && cpus >= 0.01 && cpus <= 4096 {
+		return math.Round(cpus*1000) / 1000, nil
+	}
+	return 0, errors.New("a number from 0.01 up, such as 2 or 0.5")
+}
+
+// parseDuration also knows days.
+func parseDuration(value string) (time.Duration, error) {
+	const day, longest = 24 * time.Hour, 10 * 365
+	d, err := time.ParseDuration(value)
+	if number, ok := strings.CutSuffix(value, "d"); ok {
+		if days, notDays := strconv.ParseFloat(number, 64); notDays == nil && days > 0 && days <= longest {
+			d, err = time.Duration(days*float64(day)), nil
+		}
+	}
+	if err != nil || d <= 0 || d > longest*day {
+		return 0, errors.New("a positive duration with a unit, such as 90s, 5m, 24h or 7d")
+	}
+	return d, nil
+}

@@ -1,0 +1,111 @@
+package cli
+
+import (
+	"fmt"
+	"os"
+	"runtime/debug"
+	"strings"
+
+	urfave "github.com/urfave/cli/v2"
+)
+
+// release is the version of a release archive, set by the linker.
+var release string
+
+func version() string {
+	if info, ok := debug.ReadBuildInfo(); ok && release == "" && info.Main.Version != "" {
+		return info.Main.Version
+	}
+	if release == "" {
+		return "(devel)"
+	}
+	return release
+}
+
+// usage opens with the contract's seven lines.
+func usage() string {
+	var b strings.Builder
+	b.WriteString("usage: sandbox <subcommand> ...\n")
+	for _, c := range commands() {
+		fmt.Fprintf(&b, "  %s\n", c.line())
+	}
+	b.WriteString("\n`sandbox <subcommand> --help` gives flags and examples; `sandbox --version` the version.\n")
+	return b.String()
+}
+
+func (c *command) line() string { return strings.TrimSpace(c.name + " " + c.synopsis) }
+
+func overview() string {
+	var b strings.Builder
+	b.WriteString(usage())
+	b.WriteString("\nRun a repository that you do not trust in a throwaway, offline container.\n\n")
+	for _, c := range commands() {
+		fmt.Fprintf(&b, "  %-11s %s\n", c.name, c.summary)
+	}
+	b.WriteString("\nExample:\n  sandbox try . -- npm test\n")
+	return b.String()
+}
+
+// describe is the command as the library knows it.
+func (c *command) describe() *urfave.Command {
+	var details strings.Builder
+	fmt.Fprintf(&details, "%s\n\nFlags:\n", c.about)
+	const column = 22
+	for _, f := range c.allFlags(new(commonFlags)) {
+		form := strings.TrimSpace("--" + f.name + " " + f.placeholder)
+		if f.alias != "" {
+			f.usage += "; also --" + f.alias
+		}
+		if len(form) > column {
+			form += "\n" + strings.Repeat(" ", 2+column)
+		}
+		fmt.Fprintf(&details, "  %-*s %s\n", column, form, f.usage)
+	}
+	fmt.Fprintf(&details, "\nExamples:\n  %s", strings.Join(c.examples, "\n  "))
+	return &urfave.Command{
+		Name: c.name, Usage: c.summary, UsageText: c.line(), Description: details.String(),
+		SkipFlagParsing: true, HideHelp: true, HideHelpCommand: true,
+	}
+}
+
+func showHelp(c *urfave.Command) {
+	urfave.HelpPrinter(os.Stdout, "usage: sandbox {{.UsageText}}\n\n{{.Usage}}.\n{{.Description}}\n", c)
+}
+
+// suggest returns the command that a mistyped or a borrowed name most likely means.
+func suggest(typed string) string {
+	borrowed := map[string]string{"ls": "list", "ps": "list", "rm": "destroy", "delete": "destroy", "new": "create", "kill": "cancel", "copy": "cp", "sh": "shell"}
+	typed = strings.ToLower(typed)
+	if meant := borrowed[typed]; meant != "" || len(typed) > 20 {
+		return meant
+	}
+	meant, least := "", min(3, len(typed))
+	for _, c := range commands() {
+		distance := editDistance(typed, c.name)
+		if len(typed) > 2 && strings.HasPrefix(c.name, typed) {
+			distance = 0
+		}
+		if distance < least {
+			meant, least = c.name, distance
+		}
+	}
+	return meant
+}
+
+func editDistance(a, b string) int {
+	row := make([]int, len(b)+1)
+	for j := range row {
+		row[j] = j
+	}
+	for i := range len(a) {
+		diagonal := row[0]
+		row[0] = i + 1
+		for j := range len(b) {
+			if a[i] != b[j] {
+				diagonal++
+			}
+			diagonal, row[j+1] = row[j+1], min(diagonal, row[j]+1, row[j+1]+1)
+		}
+	}
+	return row[len(b)]
+}

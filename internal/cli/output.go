@@ -1,0 +1,97 @@
+package cli
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+	"text/tabwriter"
+	"unicode/utf8"
+
+	"golang.org/x/term"
+
+	"github.com/sandbox/sandbox/internal/text"
+)
+
+// rawControls are the characters that JSON leaves as they are and a terminal may obey.
+var rawControls = regexp.MustCompile(`[\x{7f}-\x{9f}]`)
+
+// printJSON writes one line of compact JSON, in one piece.
+func printJSON[T any](result T) error {
+	var buffer bytes.Buffer
+	encoder := json.NewEncoder(&buffer)
+	encoder.SetEscapeHTML(false)
+	if err := encoder.Encode(result); err != nil {
+		return err
+	}
+	line := buffer.Bytes()
+	if isTerminal(os.Stdout) {
+		line = rawControls.ReplaceAllFunc(line, func(char []byte) []byte {
+			r, _ := utf8.DecodeRune(char)
+			return fmt.Appendf(nil, `\u%04x`, r)
+		})
+	}
+	return printBytes(line)
+}
+
+func printBytes(data []byte) error {
+	if _, err := os.Stdout.Write(data); err != nil {
+		return fmt.Errorf("printing the result: %w", err)
+	}
+	return nil
+}
+
+// printTable writes rows in aligned columns, each cell made safe to show.
+func printTable(rows [][]string) error {
+	var buffer bytes.Buffer
+	table := tabwriter.NewWriter(&buffer, 0, 0, 2, ' ', 0)
+	for _, row := range rows {
+		for i, cell := range row {
+			row[i] = text.Line(cell)
+		}
+		fmt.Fprintln(table, strings.Join(row, "\t"))
+	}
+	_ = table.Flush() // into memory
+	return printBytes(buffer.Bytes())
+}
+
+// list is items as JSON must show them: [], never null.
+func list[T any](items []T) []T { return append([]T{}, items...) }
+
+// distinct keeps the first of each line, and is never nil.
+func distinct(lines []string) []string {
+	kept := []string{}
+	for _, line := range lines {
+		if !slices.Contains(kept, line) {
+			kept = append(kept, line)
+		}
+	}
+	return kept
+}
+
+func isTerminal(f *os.File) bool { return term.IsTerminal(int(f.Fd())) }
+
+// An ink is an ANSI style.
+type ink string
+
+const (
+	bold   ink = "1"
+	dim    ink = "2"
+	red    ink = "31"
+	green  ink = "32"
+	yellow ink = "33"
+	cyan   ink = "36"
+)
+
+// on returns s in this style, if f is a terminal that wants one.
+func (i ink) on(f *os.File, s string) string {
+	if os.Getenv("NO_COLOR") != "" || !isSmartTerminal(f) {
+		return s
+	}
+	return "\x1b[" + string(i) + "m" + s + "\x1b[0m"
+}
+
+func isSmartTerminal(f *os.File) bool { return isTerminal(f) && os.Getenv("TERM") != "dumb" }

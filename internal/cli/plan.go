@@ -1,0 +1,71 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	"github.com/sandbox/sandbox/internal/image"
+)
+
+func planCommand() *command {
+	var (
+		o      createOptions
+		asJSON bool
+	)
+	return &command{
+		name: "plan", synopsis: "<url|folder> [--json]",
+		summary:  "Show what create would install",
+		about:    "Shows the stacks, the base image, the install commands, the files in the cache\nkey, and whether that is a hit. It installs nothing.",
+		examples: []string{"sandbox plan .", "sandbox plan . --json | jq .files"},
+		params:   []param{sourceParam(&o.Source)},
+		flags:    append(o.planFlags(), jsonFlag(&asJSON)),
+		run: func(ctx context.Context, s *session) error {
+			o.Progress = s.progress.listener()
+			description, err := s.docker.Plan(ctx, o.CreateRequest)
+			if err != nil {
+				return err
+			}
+			s.progress.end(true)
+			if asJSON {
+				return printJSON(description)
+			}
+			return printPlan(description)
+		},
+	}
+}
+
+func printPlan(d image.Description) error {
+	var rows [][]string
+	section := func(title string, lines ...string) {
+		if len(lines) == 0 {
+			lines = []string{"none"}
+		}
+		for _, line := range lines {
+			rows, title = append(rows, []string{title, line}), ""
+		}
+	}
+	var runtimes, install []string
+	for _, r := range d.Runtimes {
+		runtimes = append(runtimes, fmt.Sprintf("%s %s (%s)", r.Stack, r.Version, cmp.Or(r.From, "the default")))
+	}
+	for _, step := range d.Install {
+		install = append(install, fmt.Sprintf("%s (in %s)", step.Name, cmp.Or(step.Dir, ".")))
+	}
+	cache := "miss"
+	if d.Hit {
+		cache = "hit"
+	}
+	section("Builder", string(d.Builder))
+	section("Stacks", d.Stacks...)
+	section("Runtimes", runtimes...)
+	section("Base", d.Base)
+	section("Install", install...)
+	section("Key files", d.Files...)
+	section("Image", cmp.Or(d.Image, "not known until the base is pulled"))
+	section("Cache", cache)
+	if len(d.Notes) > 0 {
+		section("Notes", d.Notes...)
+	}
+	return printTable(rows)
+}

@@ -1,0 +1,80 @@
+package cli
+
+import (
+	"context"
+	"slices"
+
+	"github.com/sandbox/sandbox/internal/sandbox"
+	"github.com/sandbox/sandbox/internal/toolcall"
+)
+
+func runCommand() *command {
+	var (
+		call    toolcall.Request
+		o       commandOptions
+		profile bool
+	)
+	return &command{
+		name: "run", synopsis: "[flags] -- <cmd> [args...]",
+		summary: "Run one command in a throwaway container",
+		about: "Runs the command offline in /workspace, prints exec's JSON, and removes everything.\n" +
+			"Without Docker it says so, and runs on this machine only if the context matches its\n" +
+			"SHA256SUMS and you confirm.",
+		examples: []string{
+			"sandbox run -- node -p '6 * 7'",
+			"sandbox run --workspace draft --context tools --out result -- node /context/format.js",
+			"sandbox run --print-profile",
+		},
+		flags: slices.Concat([]flag{
+			textFlag("image", "IMAGE", &call.Image, "the container's image (default "+toolcall.DefaultImage+")"),
+			pathFlag("workspace", "DIR", &call.Workspace, "copy this folder to /workspace first"),
+			pathFlag("out", "DIR", &call.Out, "copy /workspace to this folder afterwards"),
+			pathFlag("context", "DIR", &call.Context, "copy this folder to /context, read-only"),
+			pathFlag("sums", "FILE", &call.Sums, "the context's checksums (default: its own SHA256SUMS)"),
+			switchFlag("require-docker", &call.RequireDocker, "fail if Docker is not available"),
+			switchFlag("yes", &call.Yes, "confirm a run without a container ahead of time"),
+			switchFlag("print-profile", &profile, "print the profile in JSON, and run nothing"),
+		}, o.inputFlags(), o.outputFlags()),
+		trailing: &o.Argv,
+		run: func(ctx context.Context, s *session) (err error) {
+			call.Warn, call.Progress, call.OnImage = s.progress.warn, s.progress.listener(), s.progress.end
+			if profile {
+				return printProfile(ctx, s, call)
+			}
+			if len(o.Argv) == 0 {
+				return sandbox.Usagef("requires a command after '--' (e.g. run -- sh -c ...)")
+			}
+			if call.ExecRequest, err = o.request(s); err != nil {
+				return err
+			}
+			return o.runOnce(ctx, s, call)
+		},
+	}
+}
+
+func printProfile(ctx context.Context, s *session, call toolcall.Request) error {
+	profile, err := toolcall.Resolve(ctx, s.engine, call)
+	if err != nil {
+		return err
+	}
+	return printJSON(profile)
+}
+
+// runOnce prints the result whenever the command ran. A failure after that
+// outranks the command's exit code.
+func (o *commandOptions) runOnce(ctx context.Context, s *session, call toolcall.Request) error {
+	result, err := toolcall.Run(ctx, s.engine, call)
+	if result == nil {
+		return err
+	}
+	if o.stream && result.OOMKilled { // the usual remark names a flag of create's
+		result.OOMKilled, result.Notice = false, "the command passed the container's memory limit."
+	}
+	code := o.print(ctx, finished{
+		Outcome: result.Outcome, id: result.ID, duration: result.Duration, dockerIsolation: &result.DockerIsolation,
+	})
+	if err != nil {
+		return err
+	}
+	return code
+}

@@ -1,0 +1,150 @@
+// Package doctor finds out whether this machine can run sandboxes, and what to
+// do about each thing that stands in the way.
+package doctor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/sandbox/sandbox/dockerexec"
+	"github.com/sandbox/sandbox/internal/image"
+	"github.com/sandbox/sandbox/internal/nixpacks"
+	"github.com/sandbox/sandbox/internal/provider/local"
+	"github.com/sandbox/sandbox/internal/sandbox"
+	"github.com/sandbox/sandbox/internal/state"
+)
+
+// Status is a check's verdict.
+type Status string
+
+// Only Fail means that a create could not work.
+const (
+	OK   Status = "ok"
+	Warn Status = "warn"
+	Fail Status = "fail"
+)
+
+// Check is one finding. All but those that are OK have a Fix.
+type Check struct {
+	Name   string `json:"name"`
+	Status Status `json:"status"`
+	Detail string `json:"detail"`
+	Fix    string `json:"fix,omitempty"`
+}
+
+// Report is all the findings.
+type Report struct {
+	OK     bool    `json:"ok"`
+	Checks []Check `json:"checks"`
+}
+
+// Examine runs every check that the earlier ones allow. It changes nothing on
+// the engine, and reaches no registry.
+func Examine(ctx context.Context, docker *dockerexec.Docker, images *image.Store, boxes sandbox.Lister) Report {
+	engine, err := docker.Detect(ctx)
+	checks := []Check{client(ctx, docker, err)}
+	switch {
+	case checks[0].Status == Fail:
+	case err != nil:
+		checks = append(checks, problem("engine", Fail, err))
+	default:
+		detail := fmt.Sprintf("Docker %s, %s/%s, %d CPUs, %.1f GiB", engine.Version, engine.OS, engine.Arch, engine.CPUs, float64(engine.Memory)/(1<<30))
+		checks = append(checks, fine("engine", detail), limits(engine), base(ctx, images), leftovers(ctx, boxes))
+	}
+	checks = append(checks, stateDir(), builder(), bubblewrap(ctx))
+	return Report{OK: !slices.ContainsFunc(checks, func(c Check) bool { return c.Status == Fail }), Checks: checks}
+}
+
+func fine(name, detail string) Check { return Check{Name: name, Status: OK, Detail: detail} }
+
+func problem(name string, status Status, err error) Check {
+	fix := sandbox.HintOf(err)
+	if fix == "" {
+		fix = "run `sandbox doctor --verbose` to see the call that failed"
+	}
+	return Check{name, status, err.Error(), fix}
+}
+
+func client(ctx context.Context, docker *dockerexec.Docker, detected error) Check {
+	var unavailable *dockerexec.UnavailableError
+	if errors.As(detected, &unavailable) && unavailable.Problem == dockerexec.NotInstalled {
+		return problem("client", Fail, detected)
+	}
+	version, err := docker.Output(ctx, "--version")
+	if err != nil {
+		return problem("client", Warn, err)
+	}
+	return fine("client", version)
+}
+
+func limits(engine dockerexec.Engine) Check {
+	var missing []string
+	for name, enforced := range map[string]bool{"memory": engine.MemoryLimit, "swap": engine.SwapLimit, "CPU": engine.CPULimit, "process": engine.PidsLimit} {
+		if !enforced {
+			missing = append(missing, name)
+		}
+	}
+	if missing == nil {
+		return fine("limits", "memory, swap, CPU and process limits are enforced")
+	}
+	slices.Sort(missing)
+	status := Warn
+	if !engine.CPULimit { // docker drops the others with a warning, but refuses --cpus
+		status = Fail
+	}
+	return Check{"limits", status, "the engine cannot enforce these limits: " + strings.Join(missing, ", "),
+		"use cgroup v2 with the memory, cpu and pids controllers; rootless Docker needs them delegated"}
+}
+
+func base(ctx context.Context, images *image.Store) Check {
+	status, err := images.Status(ctx)
+	if err != nil {
+		return problem("base", Fail, err)
+	}
+	return fine("base", status.Detail)
+}
+
+func leftovers(ctx context.Context, boxes sandbox.Lister) Check {
+	entries, err := boxes.List(ctx)
+	if err != nil {
+		return problem("leftovers", Fail, err)
+	}
+	var leaked []string
+	for _, entry := range entries {
+		if entry.State == sandbox.Leaked {
+			leaked = append(leaked, entry.ID)
+		}
+	}
+	if leaked == nil {
+		return fine("leftovers", fmt.Sprintf("none, among %d sandbox(es)", len(entries)))
+	}
+	slices.Sort(leaked)
+	return Check{"leftovers", Warn, "parts of sandboxes that are not whole: " + strings.Join(leaked, ", "),
+		"unless a create is still running, `sandbox destroy` each; `sandbox prune` removes every sandbox"}
+}
+
+func stateDir() Check {
+	dir, err := state.Dir()
+	if err != nil {
+		return problem("state", Fail, err)
+	}
+	return fine("state", dir)
+}
+
+func builder() Check {
+	if _, found := nixpacks.Find(); found {
+		return fine("nixpacks", "on PATH, so it plans installs unless --builder says otherwise")
+	}
+	return Check{"nixpacks", Warn, "not installed; Node, Python, Go and Rust work without it",
+		"for other stacks, install nixpacks and put it on your PATH"}
+}
+
+func bubblewrap(ctx context.Context) Check {
+	if err := local.Bubblewrap(ctx); err != nil {
+		return problem("bubblewrap", Warn, err)
+	}
+	return fine("bubblewrap", "confines local sandboxes")
+}

@@ -1,0 +1,147 @@
+// Package docker keeps sandboxes on a Docker engine: a box, its source volume,
+// and the helpers that fill them. Labels on those objects are the only state.
+package docker
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/sandbox/sandbox/dockerexec"
+	"github.com/sandbox/sandbox/internal/container"
+	"github.com/sandbox/sandbox/internal/image"
+	"github.com/sandbox/sandbox/internal/sandbox"
+	"github.com/sandbox/sandbox/internal/state"
+)
+
+// lockTimeout bounds the wait for another process's stop or start.
+const lockTimeout = 30 * time.Second
+
+// Provider is the docker provider.
+type Provider struct {
+	engine   *container.Engine
+	images   *image.Store
+	timeouts Timeouts
+}
+
+// Timeouts are the deadlines that a user can change; zero takes the default.
+type Timeouts struct {
+	Clone time.Duration
+	Read  time.Duration // of the checkout
+}
+
+// New returns the provider for an engine. It calls nothing.
+func New(engine *container.Engine, images *image.Store, timeouts Timeouts) *Provider {
+	return &Provider{engine: engine, images: images, timeouts: timeouts}
+}
+
+// explain replaces a failed docker call by the reason that Docker is not
+// available, if it is not. Asking only after a failure keeps success fast.
+func (p *Provider) explain(ctx context.Context, err error) error {
+	var call *dockerexec.Error
+	if !errors.As(err, &call) || call.KilledBy != "" {
+		return err
+	}
+	var unavailable *dockerexec.UnavailableError
+	if _, cause := p.engine.Docker.Detect(ctx); errors.As(cause, &unavailable) {
+		return unavailable
+	}
+	return err
+}
+
+// parts are the containers of one sandbox that a command can need.
+type parts struct {
+	box     container.Object
+	proxies []container.Object
+}
+
+var errNoBox = errors.New("no box")
+
+// find lists a sandbox's containers. Its error wraps errNoBox if it has no box.
+func (p *Provider) find(ctx context.Context, id string) (parts, error) {
+	all, err := p.engine.Containers(ctx, id)
+	if err != nil {
+		return parts{}, p.explain(ctx, err)
+	}
+	box, ok := pickBox(all)
+	if !ok {
+		return parts{}, noBoxError{sandbox.NotFound(id)}
+	}
+	return parts{box, slices.DeleteFunc(all, func(o container.Object) bool { return o.Role != container.RoleProxy })}, nil
+}
+
+type noBoxError struct{ error }
+
+func (e noBoxError) Unwrap() []error { return []error{e.error, errNoBox} }
+
+// pickBox prefers the newest box that runs, as the TypeScript tool does.
+func pickBox(newestFirst []container.Object) (container.Object, bool) {
+	i := slices.IndexFunc(newestFirst, func(o container.Object) bool { return o.IsBox() && o.Running() })
+	if i < 0 {
+		i = slices.IndexFunc(newestFirst, container.Object.IsBox)
+	}
+	if i < 0 {
+		return container.Object{}, false
+	}
+	return newestFirst[i], true
+}
+
+// lock keeps our processes from starting a box while one of them stops it. It
+// only spares them spurious errors, so they go on without it if they must.
+func lock(ctx context.Context, id string) (unlock func()) {
+	if _, isID := sandbox.ProviderOf(id); isID {
+		ctx, cancel := context.WithTimeout(ctx, lockTimeout)
+		defer cancel()
+		if unlock, err := state.Lock(ctx, "box-"+id); err == nil {
+			return unlock
+		}
+	}
+	return func() {}
+}
+
+// wake starts what is stopped of a sandbox, and returns its box.
+func (p *Provider) wake(ctx context.Context, id string) (ref string, err error) {
+	defer lock(ctx, id)()
+	found, err := p.find(ctx, id)
+	if err != nil {
+		return "", err
+	}
+	for _, o := range append(found.proxies, found.box) {
+		if !o.Running() {
+			if err := p.engine.Start(ctx, o.Ref); err != nil {
+				return "", err
+			}
+		}
+	}
+	return found.box.Ref, nil
+}
+
+// Stop implements sandbox.Stopper.
+func (p *Provider) Stop(ctx context.Context, id string) error {
+	defer lock(ctx, id)()
+	found, err := p.find(ctx, id)
+	if err != nil {
+		return err
+	}
+	_, err = p.engine.Stop(ctx, found.box.Ref)
+	for _, proxy := range found.proxies {
+		_, proxyErr := p.engine.Stop(ctx, proxy.Ref)
+		err = errors.Join(err, proxyErr)
+	}
+	return err
+}
+
+// Start implements sandbox.Stopper. A kept volume gets a new box.
+func (p *Provider) Start(ctx context.Context, req sandbox.StartRequest) ([]string, error) {
+	_, err := p.wake(ctx, req.ID)
+	if errors.Is(err, errNoBox) {
+		return p.revive(ctx, req)
+	}
+	return nil, err
+}
+
+// Destroy implements sandbox.Provider.
+func (p *Provider) Destroy(ctx context.Context, req sandbox.DestroyRequest) (sandbox.Teardown, error) {
+	return p.engine.Sweep(ctx, container.Selection{ID: req.ID, KeepSource: req.KeepVolume}), nil
+}

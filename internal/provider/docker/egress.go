@@ -1,0 +1,34 @@
+package docker
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/sandbox/sandbox/internal/container"
+	"github.com/sandbox/sandbox/internal/egress"
+	"github.com/sandbox/sandbox/internal/sandbox"
+)
+
+// attachEgress starts the sidecar of a box that is yet to be created.
+func (p *Provider) attachEgress(ctx context.Context, spec *container.Spec, allow []string, progress sandbox.Progress) error {
+	return egress.Attach(ctx, p.engine, p.images, spec, allow, progress)
+}
+
+func (p *Provider) deniedSince(ctx context.Context, id, mark string) []string {
+	// The command has run, and an unreadable log must not cost its result.
+	denied, _ := egress.DeniedSince(ctx, p.engine, id, mark)
+	return denied
+}
+
+// Egress returns what a sandbox's proxy has allowed and denied.
+func (p *Provider) Egress(ctx context.Context, id string) (egress.Log, error) {
+	log, err := egress.ReadLog(ctx, p.engine, id)
+	if !container.IsMissing(err) {
+		return log, p.explain(ctx, err)
+	}
+	if _, err := p.find(ctx, id); err != nil {
+		return log, err
+	}
+	return log, sandbox.WithHint(fmt.Errorf("sandbox '%s' has no allowlist", id),
+		"a sandbox gets one from `sandbox create --net allowlist --experimental --allow HOST`")
+}

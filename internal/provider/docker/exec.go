@@ -1,0 +1,152 @@
+package docker
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"time"
+
+	"github.com/sandbox/sandbox/dockerexec"
+	"github.com/sandbox/sandbox/internal/container"
+	"github.com/sandbox/sandbox/internal/sandbox"
+)
+
+const (
+	// wakeTries allows for others stopping the box as we start it.
+	wakeTries    = 4
+	wakePause    = 100 * time.Millisecond
+	shellTimeout = 24 * time.Hour
+)
+
+// Exec implements sandbox.Provider.
+func (p *Provider) Exec(ctx context.Context, req sandbox.ExecRequest) (sandbox.Outcome, error) {
+	return p.command(ctx, req.ID, req.KillOnCancel, container.Exec{
+		Argv: req.Argv, Env: req.Env, Workdir: req.Workdir, Timeout: req.Timeout, MaxBytes: req.MaxBytes,
+		Stdin: req.Stdin, Stdout: req.Stdout, Stderr: req.Stderr,
+	})
+}
+
+// Shell implements sandbox.Sheller.
+func (p *Provider) Shell(ctx context.Context, req sandbox.ShellRequest) (sandbox.Outcome, error) {
+	if !req.Terminal {
+		return p.command(ctx, req.ID, false, container.Exec{
+			Argv: []string{req.Shell}, Timeout: shellTimeout, MaxBytes: dockerexec.Unlimited, Chore: true,
+			Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr,
+		})
+	}
+	ref, err := p.wake(ctx, req.ID)
+	if err != nil {
+		return sandbox.Outcome{}, err
+	}
+	argv := []string{"/bin/sh", "-c", `exec "$1"`, "ca-sandbox", req.Shell}
+	env := []string{"PS1=sandbox:$PWD$ "}
+	result := p.engine.Terminal(ctx, ref, argv, env, dockerexec.Command{Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr, Timeout: shellTimeout})
+	if result.KilledBy != "" {
+		return sandbox.Outcome{KilledBy: result.KilledBy, Notice: p.stopAfter(ctx, req.ID, ref, occasion(result.KilledBy))}, nil
+	}
+	return sandbox.Outcome{ExitCode: result.Code}, result.LaunchErr
+}
+
+func (p *Provider) command(ctx context.Context, id string, killOnly bool, x container.Exec) (sandbox.Outcome, error) {
+	ref, run, err := p.launch(ctx, id, x)
+	if err != nil {
+		if reason := dockerexec.ReasonOf(ctx); reason != "" {
+			return sandbox.Outcome{KilledBy: reason, Notice: "the command was not started."}, nil
+		}
+		return sandbox.Outcome{}, err
+	}
+	var outcome sandbox.Outcome
+	switch {
+	case run.Client.KilledBy != "":
+		outcome.KilledBy = run.Client.KilledBy
+		outcome.Notice = p.end(ctx, id, ref, run, killOnly, occasion(outcome.KilledBy))
+	case !run.Ended:
+		err = p.engine.Explain(ctx, &run)
+	}
+	switch {
+	case errors.Is(err, container.ErrBoxStopped):
+		outcome.KilledBy, outcome.Notice = dockerexec.Abort, err.Error()+"."
+	case err != nil:
+		err = fmt.Errorf("%w; %s", err, p.end(ctx, id, ref, run, killOnly, "losing contact"))
+		return sandbox.Outcome{}, sandbox.WithHint(err, "check the engine with `sandbox doctor`, then look at what the command left")
+	}
+	outcome.ExitCode, outcome.OOMKilled = run.Client.Code, run.OOMKilled
+	if run.EgressMark != "" {
+		outcome.DeniedHosts = p.deniedSince(context.WithoutCancel(ctx), id, run.EgressMark)
+	}
+	return outcome, nil
+}
+
+// launch runs x in the sandbox's box. It goes by name first, which costs one
+// docker call, and looks for the box only if that did not release the command.
+// An error means that the command has not run.
+func (p *Provider) launch(ctx context.Context, id string, x container.Exec) (ref string, run container.Execution, err error) {
+	launched := func() bool {
+		run = p.engine.Exec(ctx, ref, x)
+		return run.Released || run.Client.Started && run.Client.KilledBy != ""
+	}
+	if _, isID := sandbox.ProviderOf(id); isID {
+		if ref = p.engine.BoxName(id); launched() {
+			return ref, run, nil
+		}
+	}
+	for try := range wakeTries {
+		time.Sleep(time.Duration(try) * wakePause)
+		if ref, err = p.wake(ctx, id); err != nil || launched() {
+			return ref, run, err
+		}
+	}
+	return ref, run, sandbox.WithHint(fmt.Errorf("the command could not be started: %s", run.Client.Message()),
+		"a box needs /bin/sh and room for one more process; `sandbox stop "+id+"` ends all that runs in it")
+}
+
+// end ends what is left of a command whose client has gone, and says how.
+func (p *Provider) end(ctx context.Context, id, ref string, run container.Execution, killOnly bool, after string) string {
+	if !killOnly {
+		return p.stopAfter(ctx, id, ref, after)
+	}
+	if p.engine.Kill(ctx, run) == nil {
+		return "killed the command's processes after " + after + "."
+	}
+	return "could not confirm that the command's processes were killed; " + p.stopAfter(ctx, id, ref, after)
+}
+
+func (p *Provider) stopAfter(ctx context.Context, id, ref, after string) string {
+	defer lock(context.WithoutCancel(ctx), id)()
+	stopped, err := p.engine.Stop(ctx, ref)
+	if err != nil {
+		return fmt.Sprintf("could not stop container %s after %s: %v", stopped, after, err)
+	}
+	return fmt.Sprintf("stopped container %s after %s.", stopped, after)
+}
+
+func occasion(reason dockerexec.KillReason) string {
+	switch reason {
+	case dockerexec.Timeout:
+		return "the exec deadline"
+	case dockerexec.Overflow:
+		return "an output overflow"
+	}
+	return "cancellation"
+}
+
+// Interrupt implements sandbox.Provider. It stops the box if a command runs in
+// it, or if the box cannot say.
+func (p *Provider) Interrupt(ctx context.Context, id string) (sandbox.Interrupted, error) {
+	defer lock(ctx, id)()
+	found, err := p.find(ctx, id)
+	if err != nil || !found.box.Running() {
+		return sandbox.Interrupted{}, err
+	}
+	var result sandbox.Interrupted
+	result.Execs, err = p.engine.Commands(ctx, found.box.Ref)
+	if err == nil && result.Execs == 0 || container.IsStopped(err) {
+		return result, nil
+	}
+	if err != nil {
+		result.Notes = []string{"stopped the box, which could not say what runs in it: " + err.Error()}
+	}
+	_, err = p.engine.Stop(ctx, found.box.Ref)
+	return result, err
+}

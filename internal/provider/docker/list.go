@@ -1,0 +1,124 @@
+package docker
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/sandbox/sandbox/internal/container"
+	"github.com/sandbox/sandbox/internal/sandbox"
+)
+
+const shortID = 12
+
+// owner is the id under which an object is listed. One with no id label, such
+// as the TypeScript tool's token box, stands alone.
+func owner(o container.Object) string {
+	return cmp.Or(o.Sandbox, o.Ref[:min(len(o.Ref), shortID)])
+}
+
+// List implements sandbox.Lister, in at most three docker calls.
+func (p *Provider) List(ctx context.Context) ([]sandbox.Entry, error) {
+	listing := p.engine.List(ctx, "")
+	if err := listing.Err(); err != nil {
+		return nil, p.explain(ctx, err)
+	}
+	containers := make(map[string][]container.Object)
+	for _, c := range listing.Containers {
+		containers[owner(c)] = append(containers[owner(c)], c)
+	}
+	volumes := make(map[string]container.Object)
+	var alone []string
+	for _, v := range listing.Volumes {
+		if _, seen := volumes[owner(v)]; !seen || isSource(v) {
+			volumes[owner(v)] = v
+		}
+		if containers[owner(v)] == nil {
+			alone = append(alone, v.Ref)
+		}
+	}
+	made, err := p.engine.VolumeTimes(ctx, alone)
+	if err != nil {
+		return nil, err
+	}
+
+	var entries []sandbox.Entry
+	for id, own := range containers {
+		box, ok := pickBox(own)
+		switch {
+		case !ok:
+			entries = append(entries, entry(id, volumes[id], sandbox.Leaked, own[0].CreatedAt()))
+		case box.Running():
+			entries = append(entries, entry(id, box, sandbox.Running, box.CreatedAt()))
+		default:
+			entries = append(entries, entry(id, box, sandbox.Stopped, box.CreatedAt()))
+		}
+	}
+	for id, v := range volumes {
+		switch {
+		case containers[id] != nil:
+		case isSource(v):
+			entries = append(entries, entry(id, v, sandbox.Kept, made[v.Ref]))
+		default:
+			entries = append(entries, entry(id, v, sandbox.Leaked, made[v.Ref]))
+		}
+	}
+	return entries, nil
+}
+
+func isSource(v container.Object) bool { return v.Ref == container.VolumeName(v.Sandbox) }
+
+func entry(id string, o container.Object, state sandbox.State, created time.Time) sandbox.Entry {
+	return sandbox.Entry{
+		ID: id, Name: o.Name, Provider: sandbox.Docker, Source: o.Source, Commit: o.Commit,
+		State: state, Network: settingsOf(o).Policy.String(), Created: created.UTC(),
+	}
+}
+
+// settingsOf falls back on the defaults, which are offline, where the label is
+// absent or damaged.
+func settingsOf(o container.Object) (settings sandbox.Settings) {
+	if json.Unmarshal([]byte(o.Settings), &settings) != nil {
+		return sandbox.Settings{}
+	}
+	return settings
+}
+
+// Lookup returns the id of the sandbox that has this name, or whose box has this
+// container id; it is empty if there is none.
+func (p *Provider) Lookup(ctx context.Context, ref string) (string, error) {
+	listing := p.engine.List(ctx, "")
+	if err := listing.Err(); err != nil {
+		return "", p.explain(ctx, err)
+	}
+	for _, o := range slices.Concat(listing.Containers, listing.Volumes) {
+		if o.Name == ref || o.State != "" && o.IsBox() && len(ref) > shortID && strings.HasPrefix(o.Ref, ref) {
+			return o.Sandbox, nil
+		}
+	}
+	return "", nil
+}
+
+// Prune implements sandbox.Lister.
+func (p *Provider) Prune(ctx context.Context, req sandbox.PruneRequest) (sandbox.Teardown, error) {
+	selection := container.Selection{DryRun: req.DryRun}
+	if req.OlderThan > 0 {
+		entries, err := p.List(ctx)
+		if err != nil {
+			return sandbox.Teardown{}, err
+		}
+		old := make(map[string]bool)
+		for _, e := range entries {
+			old[e.ID] = !e.Created.IsZero() && time.Since(e.Created) > req.OlderThan
+		}
+		selection.Only = func(o container.Object) bool { return old[owner(o)] }
+	}
+	teardown := p.engine.Sweep(ctx, selection)
+	if req.Images || len(teardown.Failures) == 0 {
+		teardown.Add(p.images.Prune(ctx, req))
+	}
+	return teardown, nil
+}

@@ -1,0 +1,141 @@
+package docker
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path"
+	"strings"
+
+	"github.com/sandbox/sandbox/dockerexec"
+	"github.com/sandbox/sandbox/internal/changes"
+	"github.com/sandbox/sandbox/internal/container"
+	"github.com/sandbox/sandbox/internal/deps"
+	"github.com/sandbox/sandbox/internal/sandbox"
+	"github.com/sandbox/sandbox/internal/shell"
+	"github.com/sandbox/sandbox/internal/text"
+	"github.com/sandbox/sandbox/mounts"
+)
+
+// baselineFailed is what the first script in a box prints if git fails there.
+const baselineFailed = "ca-sandbox: no baseline"
+
+// A scriptError is a script that ran in the box, and failed.
+type scriptError struct {
+	code int
+	log  string
+}
+
+func (e *scriptError) Error() string {
+	return strings.TrimSpace(fmt.Sprintf("exit %d\n%s", e.code, e.log))
+}
+
+// prepare readies a started box for its first command.
+func (c *creation) prepare(ctx context.Context) error {
+	baseline := changes.Baseline + " || echo " + shell.Quote(baselineFailed) + "\n"
+	log, err := c.script(ctx, baseline+steps(c.plan.Link...))
+	if err != nil {
+		return fmt.Errorf("preparing the box: %w", err)
+	}
+	if strings.Contains(log, baselineFailed) {
+		c.Warnings = append(c.Warnings, "git cannot read this repository, so `sandbox diff` will not work: "+text.Line(log))
+	}
+	if c.req.Setup == "" && len(c.plan.Scripts) == 0 {
+		return nil
+	}
+	if c.req.Setup != "" {
+		if err := c.setup(ctx); err != nil {
+			return err
+		}
+	}
+	for _, step := range c.plan.Scripts {
+		c.req.Progress.Phase("Running " + step.Name)
+		if err := c.optional(ctx, step.Name, steps(step)); err != nil {
+			return err
+		}
+	}
+	// What those wrote is part of the starting point, not a change to it.
+	_, err = c.script(ctx, baseline)
+	return err
+}
+
+// optional runs a script whose failure leaves a box that is still worth having.
+func (c *creation) optional(ctx context.Context, name, script string) error {
+	_, err := c.script(ctx, script)
+	if failed := (*scriptError)(nil); errors.As(err, &failed) {
+		c.Warnings = append(c.Warnings, name+" failed in the offline box: "+failed.Error())
+		return nil
+	}
+	return err
+}
+
+// script runs shell text in the box, and returns the end of its output. It goes
+// over stdin, since a large workspace's would not fit in an argument.
+func (c *creation) script(ctx context.Context, script string) (string, error) {
+	log := &text.Log{OnLine: c.req.Progress.Line}
+	run := c.engine.Exec(ctx, c.ContainerID, container.Exec{
+		Argv: []string{"/bin/sh"}, Stdin: strings.NewReader("{\n:\n" + script + "\n} </dev/null\n"), Stdout: log, Stderr: log, Chore: true,
+	})
+	if run.Ended && run.Client.Code != 0 {
+		return "", &scriptError{run.Client.Code, log.Tail()}
+	}
+	return log.Tail(), run.Err()
+}
+
+// steps is shell text that runs each step in a shell of its own, up to the
+// first that fails.
+func steps(list ...deps.Step) string {
+	var b strings.Builder
+	for _, step := range list {
+		fmt.Fprintf(&b, "(\nset -e\ncd %s\n%s\n)\ncode=$?; [ $code = 0 ] || exit $code\n", shell.Quote(path.Join(sandbox.RepoDir, step.Dir)), step.Script)
+	}
+	return b.String()
+}
+
+// setup runs the user's --setup with a network, in a container of its own that
+// shares the box's repository and home. The box itself never has a network, and
+// removing that container ends every process that the command left.
+func (c *creation) setup(ctx context.Context) error {
+	c.req.Progress.Phase("Running --setup")
+	box, err := c.engine.Inspect(ctx, c.ContainerID)
+	if err != nil {
+		return err
+	}
+	spec := c.spec(container.RoleSetup)
+	spec.Online = true
+	for _, m := range box.Mounts {
+		if m.Destination == sandbox.HomeDir {
+			spec.Mounts = append(spec.Mounts, mounts.Volume(m.Name, m.Destination))
+		}
+	}
+	job, err := c.engine.CreateJob(ctx, spec)
+	if err != nil {
+		return err
+	}
+	log := &text.Log{Secrets: c.access.Secrets(), OnLine: c.req.Progress.Line}
+	script := c.access.InstallScript() + "\n(eval " + shell.Quote(c.req.Setup) + ") </dev/null"
+	result := c.engine.RunJob(ctx, job.ID, script, dockerexec.Command{Stdout: log, Stderr: log, Timeout: sandbox.DefaultExecTimeout})
+	if result.KilledBy != "" || result.LaunchErr != nil {
+		return fmt.Errorf("--setup: %w", result.Err())
+	}
+	if result.Code != 0 {
+		return sandbox.WithHint(fmt.Errorf("--setup failed: %w", &scriptError{result.Code, log.Tail()}),
+			"it runs as uid 1000, and can write only to the repository, HOME and /tmp")
+	}
+	return c.confirmCut(ctx)
+}
+
+func (c *creation) confirmCut(ctx context.Context) error {
+	isSetup := func(o container.Object) bool { return o.Role == container.RoleSetup }
+	if err := c.engine.Sweep(ctx, container.Selection{ID: c.ID, Only: isSetup}).Err(); err != nil {
+		return fmt.Errorf("could not confirm that --setup has ended: %w", err)
+	}
+	box, err := c.engine.Inspect(ctx, c.ContainerID)
+	if err == nil && !box.Offline() {
+		err = errors.New("docker shows it on a network")
+	}
+	if err != nil {
+		return fmt.Errorf("could not confirm that the box is offline: %w", err)
+	}
+	return nil
+}

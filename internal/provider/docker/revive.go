@@ -1,0 +1,66 @@
+package docker
+
+import (
+	"context"
+	"errors"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/sandbox/sandbox/internal/container"
+	"github.com/sandbox/sandbox/internal/sandbox"
+	"github.com/sandbox/sandbox/internal/source"
+	"github.com/sandbox/sandbox/internal/state"
+)
+
+// revive gives a kept volume a new box, with the settings in its labels and the
+// dependencies that its manifests now ask for. A failure never costs the volume.
+func (p *Provider) revive(ctx context.Context, req sandbox.StartRequest) (notes []string, err error) {
+	volumes, err := p.engine.Volumes(ctx, req.ID)
+	if err != nil {
+		return nil, err
+	}
+	i := slices.IndexFunc(volumes, isSource)
+	if i < 0 {
+		return nil, sandbox.NotFound(req.ID)
+	}
+	kept := volumes[i]
+
+	// Of two at once, the loser's cleanup would remove the winner's box.
+	unlock, err := state.Lock(ctx, "revive-"+kept.Ref)
+	if err != nil {
+		return nil, err
+	}
+	defer unlock()
+	if _, err := p.wake(ctx, req.ID); !errors.Is(err, errNoBox) {
+		return nil, err
+	}
+
+	c, err := p.newCreation(req.ID, sandbox.CreateRequest{Name: kept.Name, Settings: settingsOf(kept), CAFile: req.CAFile, Progress: req.Progress})
+	if err != nil {
+		return nil, err
+	}
+	c.origin, c.repo = kept.Source, strings.TrimSuffix(path.Base(filepath.ToSlash(kept.Source)), ".git")
+	if err := c.fromVolume(ctx); err != nil {
+		return nil, errors.Join(err, p.engine.Sweep(ctx, container.Selection{ID: req.ID, KeepSource: true}).Err())
+	}
+	return slices.Concat(c.Warnings, c.Notes), nil
+}
+
+func (c *creation) fromVolume(ctx context.Context) error {
+	git, err := c.images.Git(ctx, c.ID, c.req.Progress)
+	if err != nil {
+		return err
+	}
+	c.heed(git)
+	c.req.Progress.Phase("Reading the volume")
+	checkout, err := source.OpenVolume(ctx, c.engine, c.ID, git.Ref, c.VolumeName)
+	if err != nil {
+		return err
+	}
+	if err := c.fromCheckout(ctx, checkout); err != nil {
+		return err
+	}
+	return c.optional(ctx, "linking the dependencies", steps(c.plan.Link...))
+}
