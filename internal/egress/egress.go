@@ -43,7 +43,7 @@ func Attach(ctx context.Context, engine *container.Engine, images *image.Store, 
 	if err != nil {
 		return fmt.Errorf("preparing the allowlist proxy: %w", err)
 	}
-	progress.Phase("starting the allowlist proxy")
+	progress.Phase("Starting the allowlist proxy")
 	shared := mounts.Volume("ca-sbx-egress-"+box.ID, proxy.Dir)
 	sidecar, err := engine.Create(ctx, container.Spec{
 		ID: box.ID, Role: container.RoleProxy, Name: sidecarName(engine, box.ID), Image: ref,

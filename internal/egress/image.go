@@ -51,7 +51,7 @@ func (m maker) image(ctx context.Context) (ref string, argv []string, err error)
 }
 
 func (m maker) writeCompiled(ctx context.Context, w io.Writer, arch string) error {
-	m.progress.Phase("compiling the allowlist proxy")
+	m.progress.Phase("Compiling the allowlist proxy")
 	dir, err := os.MkdirTemp("", "ca-sbx-egress-")
 	if err != nil {
 		return err

@@ -3,7 +3,6 @@ package egress
 import (
 	"archive/tar"
 	"context"
-	"fmt"
 	"io"
 	"slices"
 	"strconv"
@@ -12,7 +11,6 @@ import (
 	"github.com/sandbox/sandbox/internal/archive"
 	"github.com/sandbox/sandbox/internal/container"
 	"github.com/sandbox/sandbox/internal/egress/proxy"
-	"github.com/sandbox/sandbox/internal/sandbox"
 	"github.com/sandbox/sandbox/network"
 )
 
@@ -25,7 +23,8 @@ const (
 	deniedTimeout = 10 * time.Second
 )
 
-// ReadLog reads a sandbox's log, whether or not its sidecar runs.
+// ReadLog reads a sandbox's log, whether or not its sidecar runs. For a sandbox
+// with none, the error is one that container.IsMissing knows.
 func ReadLog(ctx context.Context, engine *container.Engine, id string) (log Log, err error) {
 	// The copy fails if the proxy replaces the file as the engine opens it.
 	for range readAttempts {
@@ -40,12 +39,8 @@ func ReadLog(ctx context.Context, engine *container.Engine, id string) (log Log,
 			_, _ = io.CopyN(io.Discard, r, maxLog) // lets docker finish
 			return err
 		})
-		if err == nil || ctx.Err() != nil {
+		if err == nil || ctx.Err() != nil || container.IsMissing(err) {
 			break
-		}
-		if container.IsMissing(err) {
-			return Log{}, sandbox.WithHint(fmt.Errorf("sandbox '%s' has no allowlist proxy", id),
-				"a sandbox gets one from `sandbox create --net allowlist --experimental --allow HOST`")
 		}
 	}
 	return log, err
