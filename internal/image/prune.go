@@ -57,9 +57,15 @@ func (s *Store) unused(ctx context.Context, ids []string, olderThan time.Duratio
 	if err != nil {
 		return nil, err
 	}
-	used, err := s.imagesOfContainers(ctx)
+	// This names a container's image by its tag, or by its id once the tag has
+	// moved. An inspect would wait for every copy in progress on the engine.
+	listing, err := s.engine.Docker.Output(ctx, "ps", "--all", "--no-trunc", "--format", "{{.Image}}")
 	if err != nil {
 		return nil, err
+	}
+	used := map[string]bool{}
+	for ref := range strings.FieldsSeq(listing) {
+		used[ref] = true
 	}
 	// Children first: one that stays keeps its base, which has its identity.
 	slices.SortStableFunc(images, func(a, b imageInfo) int { return b.Created.Compare(a.Created) })
@@ -68,7 +74,8 @@ func (s *Store) unused(ctx context.Context, ids []string, olderThan time.Duratio
 	for _, image := range images {
 		names, identity := s.removableNames(image), image.Config.Labels[labelBase]
 		isBase := slices.ContainsFunc(image.RepoTags, func(tag string) bool { return strings.HasPrefix(tag, baseRepository+":") })
-		if len(names) == 0 || used[image.ID] || isBase && needed[identity] || time.Since(image.Created) < olderThan {
+		inUse := used[image.ID] || slices.ContainsFunc(image.RepoTags, func(tag string) bool { return used[tag] })
+		if len(names) == 0 || inUse || isBase && needed[identity] || time.Since(image.Created) < olderThan {
 			needed[identity] = true
 			continue
 		}
@@ -89,23 +96,6 @@ func (s *Store) removableNames(image imageInfo) []string {
 		repository, _, _ := strings.Cut(tag, ":")
 		return repository != depsRepository && repository != baseRepository
 	})
-}
-
-// imagesOfContainers asks for ids: a listing has only the names that containers
-// were made from, which a rebuild moves.
-func (s *Store) imagesOfContainers(ctx context.Context) (map[string]bool, error) {
-	listing := s.docker(ctx, "ps", "--all", "--quiet")
-	used := map[string]bool{}
-	for batch := range slices.Chunk(strings.Fields(string(listing.Stdout)), 500) {
-		result := s.docker(ctx, append([]string{"container", "inspect", "--format", "{{.Image}}"}, batch...)...)
-		if result.Err() != nil && !strings.Contains(strings.ToLower(string(result.Stderr)), "no such") {
-			return nil, result.Err()
-		}
-		for id := range strings.FieldsSeq(string(result.Stdout)) {
-			used[id] = true
-		}
-	}
-	return used, listing.Err()
 }
 
 // remove never forces, so the engine refuses what has come into use since.
