@@ -50,10 +50,12 @@ type planner struct {
 	tree      Tree
 	files     map[string]File // what has been read
 	readBytes int64
-	inputs    map[string]File
-	stubDirs  map[string]bool
-	plan      Plan
-	err       error
+	// referenced counts the requirements that manifests take from elsewhere.
+	referenced int
+	inputs     map[string]File
+	stubDirs   map[string]bool
+	plan       Plan
+	err        error
 }
 
 // fail records a fault in one of the repository's files.

@@ -9,6 +9,9 @@ import (
 	"strings"
 )
 
+// maxPathBytes bounds a path in a manifest.
+const maxPathBytes = 1024
+
 // Projects that no manifest refers to are installed within these bounds.
 const (
 	maxProjectDepth = 4
@@ -173,7 +176,7 @@ var absolute = regexp.MustCompile(`^([/~]|[A-Za-z]:/)`)
 func within(dir, name string) (string, bool) {
 	name = strings.ReplaceAll(name, `\`, "/")
 	joined := path.Join(dir, name)
-	return joined, !absolute.MatchString(name) && joined != ".." && !strings.HasPrefix(joined, "../") && !strings.Contains(joined, "\x00")
+	return joined, len(name) <= maxPathBytes && !absolute.MatchString(name) && joined != ".." && !strings.HasPrefix(joined, "../") && !strings.Contains(joined, "\x00")
 }
 
 // ancestors returns dir and the folders above it, innermost first.

@@ -96,10 +96,20 @@ func (p *planner) linesOf(k *pyPackage, names []string) []string {
 	var lines []string
 	for _, name := range names {
 		if file, ok := p.local(k.manifest, k.dir, strings.TrimSpace(name)); ok {
-			lines = append(lines, requirementLines(p.text(file))...)
+			lines = append(lines, p.refer(k, requirementLines(p.text(file)))...)
 		}
 	}
 	return slices.DeleteFunc(lines, func(line string) bool { return line[0] == '-' })
+}
+
+// refer bounds the requirements that a manifest multiplies by naming them again and again.
+func (p *planner) refer(k *pyPackage, lines []string) []string {
+	const limit = 1_000_000
+	if p.referenced += len(lines); p.referenced > limit {
+		p.fail(k.manifest, "more than the limit of %d requirements", limit)
+		return nil
+	}
+	return lines
 }
 
 func (p *planner) readSetupCfg(k *pyPackage) {

@@ -27,7 +27,7 @@ func (p *planner) readPoetry(k *pyPackage) {
 	}
 	for _, extra := range poetry.Get("extras").Keys() {
 		for _, name := range poetry.Get("extras", extra).Texts() {
-			k.addExtra(extra, optional[canonical(name)])
+			k.addExtra(extra, p.refer(k, optional[canonical(name)]))
 		}
 	}
 	k.addEntryPoints("console_scripts", poetry.Get("scripts"))

@@ -1,6 +1,7 @@
 package deps
 
 import (
+	"cmp"
 	"path"
 	"slices"
 	"strings"
@@ -50,7 +51,7 @@ func (p *planner) load(files ...string) {
 		}
 		wanted = append(wanted, file)
 	}
-	if len(wanted) == 0 || p.err != nil {
+	if p.err = cmp.Or(p.err, p.ctx.Err()); len(wanted) == 0 || p.err != nil {
 		return
 	}
 	var read []File
@@ -152,7 +153,7 @@ func (p *planner) stub(file, content string) {
 func (p *planner) local(manifest, dir, name string) (string, bool) {
 	target, inside := within(dir, name)
 	if !inside {
-		p.fail(manifest, "the path %q leads out of the repository", name)
+		p.fail(manifest, "the path %.200q leads out of the repository", name)
 	}
 	return target, inside
 }

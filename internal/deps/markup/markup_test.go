@@ -47,6 +47,7 @@ var cases = []struct{ format, src, want string }{
 	{"yaml", "a: [1", "line 1: a bracket is not closed"},
 	{"yaml", "a:\n    b: 1\n  c: 2", "line 3: unexpected text or indentation"},
 	{"ini", "[a]\nb = 1\nc:\n  x>=1\n  ; no\n\n  y\n[d]", "{a={b=[1]|c=[x>=1|y]}|d={}}"},
+	{"setup", "A = ['x']\n" + strings.Repeat("A = A + A\n", 64) + "setup(a=A)", "{a=?}"},
 	{"setup", "A = {'t': ['x',\n 'y']}\nsetuptools.setup(a=A, b=f(1, c=2), d=dict(e='f'), **k)", "{a={t=[x|y]}|b=?|d={e=f}}"},
 }
 

@@ -16,7 +16,7 @@ var (
 // far as literals, their sums and top-level variables give them. An argument
 // that would have to be computed is among the Keys, with a missing value.
 func SetupArguments(src string) *Node {
-	p := &pythonParser{tomlParser: tomlParser{src: src}, variables: map[string]*Node{}}
+	p := &pythonParser{tomlParser: tomlParser{src: src}, variables: map[string]variable{}}
 	for _, m := range statement.FindAllStringSubmatchIndex(src, -1) {
 		if m[0] < p.pos {
 			continue
@@ -24,7 +24,9 @@ func SetupArguments(src string) *Node {
 		if p.pos = m[1]; m[2] < 0 {
 			return p.collection(")", true, 0)
 		}
-		p.variables[src[m[2]:m[3]]] = p.expression(0)
+		before := p.expanded
+		value := p.expression(0)
+		p.variables[src[m[2]:m[3]]] = variable{value, p.pos - m[1] + p.expanded - before}
 	}
 	return nil
 }
@@ -32,18 +34,27 @@ func SetupArguments(src string) *Node {
 // A pythonParser borrows the TOML parser's cursor, and skips what it cannot read.
 type pythonParser struct {
 	tomlParser
-	variables map[string]*Node
+	variables map[string]variable
+	// expanded sums the sizes of the variables used. Past maxExpanded they count
+	// as computed, or a short file could stand for a value of any size.
+	expanded int
+}
+
+const maxExpanded = 1 << 20
+
+type variable struct {
+	value *Node
+	size  int // of its text, with other variables written out
 }
 
 // expression reads up to the comma, colon, bracket or line end that closes it.
 func (p *pythonParser) expression(depth int) *Node {
-	const maxItems = 10000 // sums of variables could otherwise double without end
 	value := p.operand(depth)
 	for p.skip(depth > 0); p.more() && !strings.ContainsAny(p.src[p.pos:p.pos+1], ",:)]}\n"); p.skip(depth > 0) {
 		sum := p.eat("+")
 		next := p.operand(depth)
-		if sum && value.Kind() == List && next.Kind() == List && len(value.items) < maxItems {
-			value = &Node{kind: List, items: slices.Concat(value.items, next.items)}
+		if sum && value.Kind() == List && next.Kind() == List {
+			value = &Node{kind: List, items: append(value.items, next.items...)}
 		} else {
 			value = nil
 		}
@@ -70,7 +81,15 @@ func (p *pythonParser) operand(depth int) *Node {
 	}
 	name := identifier.FindString(p.src[p.pos:])
 	p.pos += max(1, len(name))
-	return p.variables[name]
+	v := p.variables[name]
+	if p.expanded+v.size > maxExpanded {
+		return nil
+	}
+	p.expanded += v.size
+	if v.value.Kind() == List {
+		return &Node{kind: List, items: slices.Clone(v.value.items)} // a sum appends to it
+	}
+	return v.value
 }
 
 func (p *pythonParser) literal() *Node {
