@@ -39,7 +39,7 @@ func (p *Provider) Create(ctx context.Context, req sandbox.CreateRequest) (sandb
 	f, err := p.newFolder(!req.Unconfined, m, sandbox.RepoDir)
 	created := sandbox.Created{ID: f.id, Notes: []string{noDependencies, noLimits}}
 	if err == nil {
-		err = f.build(ctx, req, src, m, &created)
+		err = p.build(ctx, f, req, src, m, &created)
 	}
 	if err != nil {
 		return sandbox.Created{}, errors.Join(err, f.remove(ctx).Err())
@@ -83,21 +83,21 @@ func admit(ctx context.Context, req sandbox.CreateRequest, src source.Source) er
 	return err
 }
 
-func (f folder) build(ctx context.Context, req sandbox.CreateRequest, src source.Source, m meta, created *sandbox.Created) (err error) {
+func (p *Provider) build(ctx context.Context, f folder, req sandbox.CreateRequest, src source.Source, m meta, created *sandbox.Created) (err error) {
 	var notes []string
 	if src.IsFolder() {
-		req.Progress.Phase("copying the folder")
+		req.Progress.Phase("Copying the folder")
 		m.Commit, notes, err = f.copyFolder(ctx, src)
 	} else {
-		req.Progress.Phase("cloning")
-		m.Commit, notes, err = f.clone(ctx, req, src)
+		req.Progress.Phase("Cloning")
+		m.Commit, notes, err = f.clone(ctx, req, src, cmp.Or(p.CloneTimeout, 5*time.Minute))
 	}
 	if err != nil {
 		return err
 	}
 	created.Notes = append(created.Notes, notes...)
 
-	req.Progress.Phase("recording the starting point")
+	req.Progress.Phase("Recording the starting point")
 	log := &text.Log{OnLine: req.Progress.Line}
 	code, err := f.script(ctx, changes.Baseline, command{ExecRequest: sandbox.ExecRequest{
 		Stdout: io.Discard, Stderr: log, Timeout: sandbox.DefaultExecTimeout,
@@ -133,7 +133,7 @@ func (f folder) copyFolder(ctx context.Context, src source.Source) (commit strin
 }
 
 // clone runs the host's git, confined as any command is but for the network.
-func (f folder) clone(ctx context.Context, req sandbox.CreateRequest, src source.Source) (commit string, notes []string, err error) {
+func (f folder) clone(ctx context.Context, req sandbox.CreateRequest, src source.Source, timeout time.Duration) (commit string, notes []string, err error) {
 	way, err := access.FromEnv(req.CAFile)
 	if err != nil {
 		return "", nil, err
@@ -145,7 +145,7 @@ func (f folder) clone(ctx context.Context, req sandbox.CreateRequest, src source
 	var stdout bytes.Buffer
 	log := &text.Log{OnLine: req.Progress.Line, Secrets: cloner.Secrets()}
 	code, err := f.script(ctx, cloner.Script(), command{online: true, ExecRequest: sandbox.ExecRequest{
-		Stdout: &stdout, Stderr: log, Timeout: 5 * time.Minute,
+		Stdout: &stdout, Stderr: log, Timeout: timeout,
 	}})
 	if err != nil {
 		return "", nil, fmt.Errorf("cannot clone %s: %w", src, err)

@@ -61,9 +61,10 @@ func (f folder) run(ctx context.Context, c command) (sandbox.Outcome, error) {
 		return sandbox.Outcome{}, err
 	}
 
+	recorded := false // a full disk leaves only the mark
 	result, own := supervise(ctx, runner, call, f.mark(name), func(first identity) {
 		self, _ := lookUp(os.Getpid())
-		_ = f.save(name, record{Roots: []identity{first}, Waiter: &self.identity}) // a full disk leaves the mark
+		recorded = f.save(name, record{Roots: []identity{first}, Waiter: &self.identity}) == nil
 		unlock()
 	})
 	unlock()
@@ -71,14 +72,13 @@ func (f folder) run(ctx context.Context, c command) (sandbox.Outcome, error) {
 		return sandbox.Outcome{}, result.Err()
 	}
 	outcome := sandbox.Outcome{ExitCode: result.Code, KilledBy: result.KilledBy}
-	if outcome.KilledBy == "" && outcome.ExitCode == killedCode {
-		// One cancel reaches each exec in turn, and the first stops the sandbox.
-		outcome.KilledBy = dockerexec.ReasonOf(ctx)
-	}
-	if outcome.KilledBy == "" {
+	switch {
+	case result.KilledBy == "" && result.Code == killedCode && recorded && f.swept(ctx, name):
+		outcome.KilledBy, outcome.Notice = dockerexec.Abort, "the sandbox was stopped while the command ran."
+	case result.KilledBy == "":
 		left, _ := own.members()
 		_ = f.save(name, record{Roots: left})
-	} else if result.Started {
+	case result.Started:
 		outcome.Notice = f.settle(context.WithoutCancel(ctx), name, own, c.KillOnCancel, outcome.KilledBy)
 	}
 	return outcome, nil
@@ -107,11 +107,11 @@ func supervise(ctx context.Context, runner dockerexec.Runner, call dockerexec.Co
 // unless only the command is to go, and says how that went.
 func (f folder) settle(ctx context.Context, name string, own tree, only bool, why dockerexec.KillReason) (notice string) {
 	after := map[dockerexec.KillReason]string{
-		dockerexec.Abort: "cancellation", dockerexec.Timeout: "the exec deadline", dockerexec.Overflow: "too much output",
+		dockerexec.Abort: "cancellation", dockerexec.Timeout: "the exec deadline", dockerexec.Overflow: "an output overflow",
 	}[why]
 	if err := own.kill(); err == nil && only {
 		_ = f.save(name, record{}) // a stale record names nothing
-		return fmt.Sprintf("killed the command after %s.", after)
+		return fmt.Sprintf("killed the command's processes after %s.", after)
 	}
 	if err := f.locked(ctx, f.stop); err != nil {
 		return fmt.Sprintf("could not stop sandbox %s after %s: %v", f.id, after, err)

@@ -12,6 +12,7 @@ import (
 	"path"
 	"runtime"
 	"strings"
+	"time"
 
 	"github.com/sandbox/sandbox/internal/archive"
 	"github.com/sandbox/sandbox/internal/sandbox"
@@ -22,6 +23,8 @@ const tmpDir = "/tmp"
 
 // Provider implements sandbox.Provider, Sheller, Stopper and Lister.
 type Provider struct {
+	CloneTimeout time.Duration // zero is 5 minutes
+
 	dir    string // holds one folder for each sandbox
 	suffix string // ends the names of the namespace's folders
 }

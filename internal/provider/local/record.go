@@ -1,6 +1,7 @@
 package local
 
 import (
+	"context"
 	"errors"
 	"io/fs"
 	"os"
@@ -64,6 +65,16 @@ func (f folder) killAll() error {
 		err = errors.Join(err, removeFile(f.recordFile(command)))
 	}
 	return err
+}
+
+// swept reports whether killAll has taken a command's record. The lock waits
+// for one that is under way.
+func (f folder) swept(ctx context.Context, command string) bool {
+	err := f.locked(context.WithoutCancel(ctx), func() error {
+		_, err := os.Lstat(f.recordFile(command))
+		return err
+	})
+	return errors.Is(err, fs.ErrNotExist) || errors.As(err, new(notFound))
 }
 
 // abandoned counts the commands that still run with no process waiting for them.
