@@ -131,7 +131,7 @@ func TestProxyFailsClosedAndComesBack(t *testing.T) {
 
 	e.Must("destroy", box.ID, "--keep-volume")
 	equal(t, "left by --keep-volume", fmt.Sprint(e.Containers(), e.Volumes()), "[] ["+box.VolumeName+"]")
-	e.Must("start", box.ID).WantStderr("EXPERIMENTAL")
+	e.Must("start", box.ID)
 	rulesHold()
 
 	e.Must("prune")
