@@ -86,7 +86,7 @@ func root(c *urfave.Context, args []string) int {
 		fmt.Print(overview())
 		return 0
 	case c.App.Command(args[1]) != nil:
-		showHelp(c.App.Command(args[1]))
+		showHelp(os.Stdout, c.App.Command(args[1]))
 		return 0
 	default:
 		args = args[1:]
@@ -104,7 +104,7 @@ func invoke(ctx context.Context, c *command, args []string) int {
 		return report(ctx, c.name, err)
 	}
 	if common.help {
-		showHelp(c.describe())
+		showHelp(os.Stdout, c.describe())
 		return 0
 	}
 	s, err := newSession(common.verbose)

@@ -2,7 +2,7 @@ package cli
 
 import (
 	"fmt"
-	"os"
+	"io"
 	"runtime/debug"
 	"strings"
 
@@ -68,8 +68,8 @@ func (c *command) describe() *urfave.Command {
 	}
 }
 
-func showHelp(c *urfave.Command) {
-	urfave.HelpPrinter(os.Stdout, "usage: sandbox {{.UsageText}}\n\n{{.Usage}}.\n{{.Description}}\n", c)
+func showHelp(w io.Writer, c *urfave.Command) {
+	urfave.HelpPrinter(w, "usage: sandbox {{.UsageText}}\n\n{{.Usage}}.\n{{.Description}}\n", c)
 }
 
 // suggest returns the command that a mistyped or a borrowed name most likely means.

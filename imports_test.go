@@ -1,0 +1,69 @@
+package main
+
+import (
+	"go/parser"
+	"go/token"
+	"io/fs"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+)
+
+const module = "github.com/sandbox/sandbox/"
+
+// layer ranks a package: it may import its own rank and below.
+func layer(pkg string) int {
+	switch {
+	case !strings.Contains(pkg, "/") && pkg != ".":
+		return 0 // the public packages
+	case pkg == "." || strings.HasPrefix(pkg, "cmd/") || pkg == "internal/cli":
+		return 4
+	case pkg == "internal/toolcall" || pkg == "internal/doctor":
+		return 3
+	case strings.HasPrefix(pkg, "internal/provider/"):
+		return 2
+	}
+	return 1
+}
+
+func TestImportsRunOneWay(t *testing.T) {
+	testOnly := []string{"internal/testkit", "internal/live", "internal/conformance", "examples"}
+	err := filepath.WalkDir(".", func(name string, entry fs.DirEntry, err error) error {
+		name = filepath.ToSlash(name)
+		if err == nil && (slices.Contains(testOnly, name) || entry.Name() == "testdata") {
+			return fs.SkipDir
+		}
+		if err != nil || !strings.HasSuffix(name, ".go") || strings.HasSuffix(name, "_test.go") {
+			return err
+		}
+		file, err := parser.ParseFile(token.NewFileSet(), name, nil, parser.ImportsOnly)
+		if err != nil {
+			return err
+		}
+		for _, spec := range file.Imports {
+			if target := strings.Trim(spec.Path.Value, `"`); !mayImport(path.Dir(name), target) {
+				t.Errorf("%s imports %s", name, target)
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func mayImport(pkg, target string) bool {
+	ours, isOurs := strings.CutPrefix(target, module)
+	switch {
+	case isOurs:
+		return layer(ours) <= layer(pkg) && !strings.HasPrefix(ours, "internal/testkit")
+	case target == "github.com/urfave/cli/v2":
+		return pkg == "internal/cli"
+	case strings.HasPrefix(target, "golang.org/x/"):
+		return layer(pkg) > 0
+	}
+	first, _, _ := strings.Cut(target, "/")
+	return !strings.Contains(first, ".")
+}
