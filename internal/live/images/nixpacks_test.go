@@ -138,6 +138,10 @@ func TestAHostileRepositoryTouchesNoHostFile(t *testing.T) {
 	seen := fakeNixpacks(e, "1.39.0", replay(buildImage(e), "other", "hello", "cat * .nvmrc >copy || true"))
 
 	for _, builder := range []string{"nixpacks", "builtin"} {
+		if builder == "builtin" { // which refuses a link in place of a file that it needs
+			e.Run("plan", dir, "--builder", builder).Want(1).WantStderr(".nvmrc", "a link")
+			live.Check(t, os.Rename(filepath.Join(dir, ".nvmrc"), filepath.Join(dir, "unneeded")))
+		}
 		result := e.Must("try", dir, "--builder", builder, "--", "sh", "-c", "env; grep -rs secret-of /deps /work ~ || true")
 		if strings.Contains(result.Stdout+result.Stderr, secret) {
 			t.Errorf("%s let a host file out: %s", builder, result)
