@@ -33,10 +33,11 @@ func ExtractPath(ctx context.Context, r io.Reader, source, dest string) (skipped
 }
 
 // Seed is Extract for a sandbox's own new folder, where the tree belongs to
-// the guest: its symbolic links are kept wherever they point.
+// the guest: its symbolic links are kept wherever they point. Every name is
+// relative to dest, with or without a root entry.
 func Seed(ctx context.Context, r io.Reader, dest string) (skipped []string, err error) {
 	scan := newScanner(ctx, r)
-	scan.keepLinks = true
+	scan.root, scan.keepLinks = ".", true
 	return extract(scan, ".", dest)
 }
 
@@ -76,7 +77,7 @@ func extract(scan *scanner, rootName, dest string) (skipped []string, err error)
 		}
 		return st.add(e)
 	})
-	if err == nil {
+	if err == nil && st != nil {
 		err = st.commit()
 	}
 	if err != nil {

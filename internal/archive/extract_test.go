@@ -114,9 +114,9 @@ func TestTheBoxDoesNotNameTheCopy(t *testing.T) {
 func TestSeedKeepsLinksAndWritesThroughNone(t *testing.T) {
 	needUnix(t)
 	dir := plant(t)
-	skipped, err := Seed(t.Context(), bytes.NewReader(tarOf(t, "./", "up -> ..", "up/f=1")), dir+"/repo")
+	skipped, err := Seed(t.Context(), bytes.NewReader(tarOf(t, "up -> ..", "up/f=1", "a=1", "d/b=2")), dir+"/repo")
 	must(t, err)
-	wantListing(t, dir, "repo/", "repo/up -> ..")
+	wantListing(t, dir, "repo/", "repo/up -> ..", "repo/a=1", "repo/d/", "repo/d/b=2")
 	if len(skipped) != 1 {
 		t.Errorf("skipped %q, want the file", skipped)
 	}
