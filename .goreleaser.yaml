@@ -1,0 +1,30 @@
+version: 2
+project_name: sandbox
+
+builds:
+  - &build
+    id: sandbox
+    main: .
+    binary: sandbox
+    env: [CGO_ENABLED=0]
+    goos: [linux, darwin, windows]
+    goarch: [amd64, arm64]
+    flags: [-trimpath]
+    ldflags: ["-s -w -X github.com/sandbox/sandbox/internal/cli.release=v{{ .Version }}"]
+  - <<: *build
+    id: claude-inside
+    main: ./cmd/claude-inside
+    binary: claude-inside
+
+archives:
+  - formats: [tar.gz]
+    format_overrides:
+      - goos: windows
+        formats: [zip]
+    files: [README.md, docs/*]
+
+checksum:
+  name_template: checksums.txt
+
+changelog:
+  disable: true

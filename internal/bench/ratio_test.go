@@ -1,0 +1,176 @@
+//go:build linux
+
+// Package bench times the built binary against the docker calls that it cannot
+// do without, and at ten times the usual size.
+package bench
+
+import (
+	"os"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/sandbox/sandbox/internal/testkit/fixture"
+	"github.com/sandbox/sandbox/internal/testkit/live"
+)
+
+func TestMain(m *testing.M) { live.Main(m, "bench") }
+
+// A trial does its own set-up and cleanup, and returns the time of the work alone.
+type trial func() time.Duration
+
+// compare runs ours and bare in turn, so that both meet the same machine, and
+// reports the median of each and of their ratios.
+func compare(b *testing.B, ours, bare trial) {
+	ours() // fills the caches
+	var oursMs, bareMs, ratios []float64
+	for b.Loop() {
+		x, y := ours().Seconds()*1000, bare().Seconds()*1000
+		oursMs, bareMs, ratios = append(oursMs, x), append(bareMs, y), append(ratios, x/y)
+	}
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(median(oursMs), "ms")
+	b.ReportMetric(median(bareMs), "bare-ms")
+	b.ReportMetric(median(ratios), "ratio")
+}
+
+func median(values []float64) float64 {
+	slices.Sort(values)
+	return values[len(values)/2]
+}
+
+func timed(work func()) time.Duration {
+	began := time.Now()
+	work()
+	return time.Since(began)
+}
+
+// A rig has a small repository whose image is cached.
+type rig struct {
+	*live.Env
+	repo, image string
+}
+
+func newRig(b *testing.B) rig {
+	r := rig{Env: live.New(b)}
+	r.repo = r.Repo(live.Files{"README.md": "# A repository\n", "src/main.sh": "echo hello\n"})
+	box := r.create(r.repo)
+	r.image = box.Image
+	r.Must("destroy", box.ID)
+	b.Cleanup(func() { r.Must("prune") })
+	return r
+}
+
+func (r rig) create(args ...string) live.Box {
+	return live.Decode[live.Box](r.Must(append([]string{"create"}, args...)...))
+}
+
+func (r rig) docker(args ...string) string {
+	return strings.TrimSpace(r.Program("docker", args...).Run().Want(0).Stdout)
+}
+
+// runArgs are those of a bare `docker run` with a box's hardening.
+func (r rig) runArgs(more ...string) []string {
+	return append([]string{"run", "--label", r.Label(), "--user", "1000:1000", "--read-only", "--cap-drop", "ALL", "--security-opt", "no-new-privileges",
+		"--pids-limit", "512", "--memory", "4g", "--cpus", "1", "--network", "none", "--tmpfs", "/tmp", "--entrypoint", ""}, more...)
+}
+
+// bareBox is `docker run -d` with a volume, which is anonymous if it has no name.
+func (r rig) bareBox(volume string) string {
+	mount := "type=volume,target=/work/repo,volume-label=" + r.Label()
+	if volume != "" {
+		mount += ",source=" + volume
+	}
+	return r.docker(r.runArgs("-d", "--mount", mount, r.image, "sleep", "3600")...)
+}
+
+func BenchmarkExec(b *testing.B) {
+	r := newRig(b)
+	box := r.create(r.repo)
+	compare(b,
+		func() time.Duration { return timed(func() { r.Must("exec", box.ID, "--", "true") }) },
+		func() time.Duration { return timed(func() { r.docker("exec", box.ContainerID, "true") }) })
+}
+
+func BenchmarkCreateFromFolder(b *testing.B) {
+	r := newRig(b)
+	r.compareCreate(b, r.repo)
+}
+
+func BenchmarkCreateFromURL(b *testing.B) {
+	r := newRig(b)
+	server := fixture.Start(r.Env, fixture.Options{})
+	r.compareCreate(b, server.PutRepo(r.repo), "--ca-file", server.CAFile)
+}
+
+func (r rig) compareCreate(b *testing.B, args ...string) {
+	compare(b, func() time.Duration {
+		var box live.Box
+		defer func() { r.Must("destroy", box.ID) }()
+		return timed(func() { box = r.create(args...) })
+	}, func() time.Duration {
+		var id string
+		defer func() { r.docker("rm", "-fv", id) }()
+		return timed(func() { id = r.bareBox("") })
+	})
+}
+
+func BenchmarkDestroy(b *testing.B) {
+	r := newRig(b)
+	compare(b, func() time.Duration {
+		box := r.create(r.repo)
+		return timed(func() { r.Must("destroy", box.ID) })
+	}, func() time.Duration {
+		id := r.bareBox("")
+		return timed(func() { r.docker("rm", "-fv", id) })
+	})
+}
+
+func BenchmarkPrune24(b *testing.B) {
+	const boxes = 24
+	r := newRig(b)
+	compare(b, func() time.Duration {
+		for range boxes {
+			r.create(r.repo)
+		}
+		return timed(func() { r.Must("prune") })
+	}, func() time.Duration {
+		remove, removeVolumes := []string{"rm", "-f"}, []string{"volume", "rm"}
+		for range boxes {
+			volume := live.Unique("bare")
+			remove, removeVolumes = append(remove, r.bareBox(volume)), append(removeVolumes, volume)
+		}
+		return timed(func() {
+			r.docker(remove...)
+			r.docker(removeVolumes...)
+		})
+	})
+}
+
+func BenchmarkSignalToExit(b *testing.B) {
+	r := newRig(b)
+	box := r.create(r.repo)
+	const script = "echo up; sleep 600"
+	compare(b, func() time.Duration {
+		p := r.Start("exec", box.ID, "--stream", "--", "sh", "-c", script)
+		p.AwaitOutput("up")
+		return timed(func() {
+			p.Signal(os.Interrupt)
+			p.Wait().Want(130)
+		})
+	}, func() time.Duration {
+		r.docker("start", box.ContainerID)
+		p := r.Program("docker", "exec", box.ContainerID, "sh", "-c", script).Start()
+		p.AwaitOutput("up")
+		defer p.Wait()
+		return timed(func() { r.docker("stop", "-t", "0", box.ContainerID) })
+	})
+}
+
+func BenchmarkRun(b *testing.B) {
+	r := newRig(b)
+	compare(b,
+		func() time.Duration { return timed(func() { r.Must("run", "--", "true") }) },
+		func() time.Duration { return timed(func() { r.docker(r.runArgs("--rm", r.image, "true")...) }) })
+}
