@@ -113,14 +113,8 @@ func (o *createOptions) checkPolicy() (warnings []string, err error) {
 		return nil, sandbox.Usagef("--allow is EXPERIMENTAL; add --experimental to use it")
 	case len(o.Allow) > 0 && o.Policy != network.Allowlist:
 		return nil, sandbox.Usagef("--allow requires --net allowlist")
-	case o.Policy != network.Allowlist:
-		return nil, nil
 	}
-	warnings = []string{"the allowlist policy is EXPERIMENTAL: the box can send anything to a host that you allow"}
-	if len(o.Allow) == 0 {
-		warnings = append(warnings, "no --allow was given, so the box is offline")
-	}
-	return warnings, nil
+	return o.Warnings(), nil
 }
 
 // create makes the sandbox, and says what is owed about it. After an error or a

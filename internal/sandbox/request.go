@@ -35,6 +35,18 @@ type Settings struct {
 	Builder Builder        `json:"builder,omitempty"`
 }
 
+// Warnings is what must be said each time a box gets these settings.
+func (s Settings) Warnings() []string {
+	if s.Policy != network.Allowlist {
+		return nil
+	}
+	warnings := []string{"the allowlist policy is EXPERIMENTAL: the box can send anything to a host that you allow"}
+	if len(s.Allow) == 0 {
+		warnings = append(warnings, "no --allow was given, so the box is offline")
+	}
+	return warnings
+}
+
 // Limits bound a container. A zero field takes its default.
 type Limits struct {
 	Memory int64   `json:"memory,omitempty"` // bytes

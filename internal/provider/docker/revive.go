@@ -45,7 +45,7 @@ func (p *Provider) revive(ctx context.Context, req sandbox.StartRequest) (notes 
 	if err := c.fromVolume(ctx); err != nil {
 		return nil, errors.Join(err, p.engine.Sweep(ctx, container.Selection{ID: req.ID, KeepSource: true}).Err())
 	}
-	return slices.Concat(c.Warnings, c.Notes), nil
+	return slices.Concat(c.req.Warnings(), c.Warnings, c.Notes), nil
 }
 
 func (c *creation) fromVolume(ctx context.Context) error {
