@@ -21,7 +21,8 @@ import (
 type containerSite struct {
 	engine *container.Engine
 	id     string
-	box    string // runs the command
+	box    container.Once
+	ended  bool   // the command has, and the box with it
 	filler string // never started: docker will not copy into a read-only mount
 }
 
@@ -40,16 +41,12 @@ func (s *containerSite) prepare(ctx context.Context, req Request, in *inputs) er
 	if err := s.create(ctx, req, ref, in.context != nil); err != nil {
 		return err
 	}
-	err = in.copyTo(ctx, func(dir string, r io.Reader) error {
+	return in.copyTo(ctx, func(dir string, r io.Reader) error {
 		if dir == local.ContextDir {
 			return s.engine.CopyIn(ctx, s.filler, dir, r)
 		}
-		return s.engine.CopyIn(ctx, s.box, dir, r)
+		return s.engine.CopyIn(ctx, s.box.ID, dir, r)
 	})
-	if err != nil {
-		return err
-	}
-	return s.engine.Start(ctx, s.box)
 }
 
 // image lets the host base stand in for the default image, and for no other.
@@ -89,46 +86,58 @@ func (s *containerSite) create(ctx context.Context, req Request, ref string, wit
 		volume.ReadOnly = true
 		spec.Mounts = append(spec.Mounts, volume)
 	}
-	box, err := s.engine.Create(ctx, spec)
+	box, err := s.engine.CreateOnce(ctx, spec, req.Argv)
 	filled.Wait()
-	s.box, s.filler = box.ID, filler.ID
+	s.box, s.filler = box, filler.ID
 	for _, warning := range box.Warnings {
 		req.Warn(warning)
 	}
 	return cmp.Or(err, fillerErr)
 }
 
-// CopyOut first ends what the command left running, which could still be writing.
+// CopyOut first ends a command that could still be writing.
 func (s *containerSite) CopyOut(ctx context.Context, w io.Writer) error {
-	if _, err := s.engine.Stop(ctx, s.box); err != nil {
-		return err
+	if !s.ended {
+		if _, err := s.engine.Stop(ctx, s.box.ID); err != nil {
+			return err
+		}
 	}
-	return s.engine.CopyOut(ctx, s.box, local.WorkspaceDir+"/.", w)
+	return s.engine.CopyOut(ctx, s.box.ID, local.WorkspaceDir+"/.", w)
 }
 
 // Remove goes straight for the containers that it knows. The teardown finds
 // whatever that leaves, and verifies.
 func (s *containerSite) Remove(ctx context.Context) sandbox.Teardown {
-	if known := slices.DeleteFunc([]string{s.box, s.filler}, func(id string) bool { return id == "" }); len(known) > 0 {
+	if known := slices.DeleteFunc([]string{s.box.ID, s.filler}, func(id string) bool { return id == "" }); len(known) > 0 {
 		_ = s.engine.Remove(ctx, known...)
 	}
 	return s.engine.Teardown(ctx, s.id)
 }
 
 func (s *containerSite) Exec(ctx context.Context, req sandbox.ExecRequest) (sandbox.Outcome, error) {
-	x := s.engine.Exec(ctx, s.box, container.Exec{
-		Argv: req.Argv, Env: req.Env, Workdir: req.Workdir, Stdin: req.Stdin,
+	x := s.engine.RunOnce(ctx, s.box, container.Exec{
+		Env: req.Env, Workdir: req.Workdir, Stdin: req.Stdin,
 		Stdout: req.Stdout, Stderr: req.Stderr, Timeout: req.Timeout, MaxBytes: req.MaxBytes,
 	})
+	s.ended = x.Ended
 	var err error
 	switch {
 	case x.Client.KilledBy != "":
 		notice := fmt.Sprintf("removing the container, and the command with it (%s).", x.Client.KilledBy)
 		return sandbox.Outcome{KilledBy: x.Client.KilledBy, Notice: notice}, nil
 	case !x.Released:
-		err = sandbox.WithHint(fmt.Errorf("the command could not be started: %s", x.Client.Message()), "the image needs a working /bin/sh")
+		err = sandbox.WithHint(fmt.Errorf("the command could not be started: %s", x.Client.Message()), "check that the image has a /bin/sh, and the engine with `sandbox doctor`")
 	case !x.Ended:
-		err = s.engine.Explain(ctx, &x)
+		return s.explain(ctx)
 	}
 	return sandbox.Outcome{ExitCode: x.Client.Code, OOMKilled: x.OOMKilled}, err
+}
+
+// explain asks the engine about a command whose wrapper did not report its end.
+func (s *containerSite) explain(ctx context.Context) (sandbox.Outcome, error) {
+	info, err := s.engine.Inspect(context.WithoutCancel(ctx), s.box.ID)
+	if err != nil || info.State.Running || !info.State.OOMKilled {
+		return sandbox.Outcome{}, sandbox.WithHint(container.ErrLost, "check the engine with `sandbox doctor`")
+	}
+	return sandbox.Outcome{ExitCode: info.State.ExitCode, OOMKilled: true}, nil
 }

@@ -55,6 +55,12 @@ func TestAFailedContainerNeverFallsBack(t *testing.T) {
 	}
 }
 
+func TestALostReplyIsNotASuccess(t *testing.T) {
+	e := live.New(t)
+	e.Shim(`if [ "$1" = start ]; then exit 0; fi`)
+	equal(t, "stdout", script(e, "true").Run().Want(1).WantStderr("could not be started").Stdout, "")
+}
+
 func TestAFailedTeardownIsNeverExitZero(t *testing.T) {
 	e := live.New(t)
 	script(e, "true").Run().Want(0)

@@ -44,6 +44,8 @@ func TestExecFlags(t *testing.T) {
 		equal(t, "the tail", tail.Stdout, "89\n")
 		equal(t, "raw output", script(e, `printf '\377'; exit 3`, "--yes", "--stream").Run().Want(3).Stdout, "\xff")
 
+		equal(t, "stdout, with a job left behind", ran(t, script(e, "sleep 600 & echo done", "--yes").Run(), 0, docker).Stdout, "done\n")
+
 		missing := ran(t, e.Run("run", "--yes", "--", "no-such-program"), 127, docker)
 		equal(t, "the program named on stderr", strings.Contains(missing.Stderr, "no-such-program"), true)
 	})
@@ -101,4 +103,12 @@ func TestBadArgumentsRunNothing(t *testing.T) {
 	}
 	e.Run("run").Want(2)
 	e.Run("run", "true").Want(2)
+}
+
+func TestAFailedCopyOutIsNeverExitZero(t *testing.T) {
+	e := offEngine(t)
+	out := e.Folder(live.Files{"a": "old", "z/kept": "old"})
+	script(e, "echo new | tee a z", "--yes", "--out", out).Run().Want(1).
+		WantStdout(`"exitCode":0`).WantStderr("the command ran", "cannot overwrite")
+	equal(t, "the file that had no conflict", live.ReadFile(t, out+"/a"), "old")
 }
