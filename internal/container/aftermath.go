@@ -79,6 +79,9 @@ func (e *Engine) Explain(ctx context.Context, x *Execution) error {
 
 // Commands counts the users' commands that run in a container, whoever started them.
 func (e *Engine) Commands(ctx context.Context, ref string) (int, error) {
+	if info, err := e.Inspect(ctx, ref); err != nil || len(info.ExecIDs) == 0 {
+		return 0, err
+	}
 	// A wrapper has the token and, having come from outside, no parent.
 	const script = `for file in $(grep -ls "$1" /proc/[0-9]*/environ); do
 		if grep -qs '^PPid:.0$' "${file%environ}status"; then echo "$file"; fi

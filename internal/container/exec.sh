@@ -24,6 +24,10 @@ trap 'echo "ca-sandbox: the box is at its process limit; stop it to end them all
 	_nl='
 	'
 	eval "$_setup"
+	case $1 in
+	*/*) ;;
+	*) command -v -- "$1" >/dev/null || { printf 'ca-sandbox: %s: command not found\n' "$1" >&2; exit 127; } ;;
+	esac
 	exec "$@"
 )
 _code=$?

@@ -141,10 +141,12 @@ func (p *Provider) Interrupt(ctx context.Context, id string) (sandbox.Interrupte
 	}
 	var result sandbox.Interrupted
 	result.Execs, err = p.engine.Commands(ctx, found.box.Ref)
-	if err == nil && result.Execs == 0 || container.IsStopped(err) {
+	switch {
+	case err == nil && result.Execs == 0, container.IsStopped(err), container.IsMissing(err):
 		return result, nil
-	}
-	if err != nil {
+	case ctx.Err() != nil:
+		return result, context.Cause(ctx)
+	case err != nil:
 		result.Notes = []string{"stopped the box, which could not say what runs in it: " + err.Error()}
 	}
 	_, err = p.engine.Stop(ctx, found.box.Ref)
