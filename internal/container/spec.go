@@ -20,6 +20,10 @@ const (
 	// User owns every process that we start.
 	User = "1000:1000"
 
+	// systemPath starts our own scripts: a box's PATH leads with folders that a
+	// guest can write.
+	systemPath = "PATH=/usr/bin:/bin:$PATH\n"
+
 	defaultMemory = 4 << 30
 	defaultCPUs   = 2
 	defaultPids   = 512
@@ -213,7 +217,7 @@ func (s Spec) envWithBlankProxies() []string {
 func (s Spec) programArgs() []string {
 	command := s.Command
 	if len(command) == 0 {
-		command = shell.Argv(keepaliveScript, s.Background...)
+		command = shell.Argv(systemPath+keepaliveScript, s.Background...)
 	}
 	return append([]string{"--entrypoint", command[0], s.Image}, command[1:]...)
 }
