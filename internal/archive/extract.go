@@ -14,25 +14,19 @@ import (
 	"github.com/sandbox/sandbox/internal/sandbox"
 )
 
-// Extract writes the archive r to dest by the rules of `docker cp`. If dest is
-// a directory the tree goes inside it, under its own name, or as its contents
-// when it is rooted at ".". Otherwise the tree takes dest's name.
+// ExtractPath writes r, the archive of the box's path source, to dest by the
+// rules of `docker cp`. If dest is a directory the tree goes inside it as
+// RootName(source), whatever the archive calls it, so a box that makes its own
+// tar cannot choose which file is written. Otherwise the tree takes dest's name.
 //
 // Nothing at dest changes until r has been read to a clean end. A link that is
 // in the way is replaced, never followed. Each line of skipped names an entry
 // that was left out, and why.
-func Extract(ctx context.Context, r io.Reader, dest string) (skipped []string, err error) {
-	return extract(newScanner(ctx, r), "", dest)
-}
-
-// ExtractPath is Extract for the archive of the box's path source. The tree
-// is named after source, whatever the archive calls it, so a box that makes
-// its own tar cannot choose which file of dest is written.
 func ExtractPath(ctx context.Context, r io.Reader, source, dest string) (skipped []string, err error) {
 	return extract(newScanner(ctx, r), RootName(source), dest)
 }
 
-// Seed is Extract for a sandbox's own new folder, where the tree belongs to
+// Seed is ExtractPath for a sandbox's own new folder, where the tree belongs to
 // the guest: its symbolic links are kept wherever they point. Every name is
 // relative to dest, with or without a root entry.
 func Seed(ctx context.Context, r io.Reader, dest string) (skipped []string, err error) {
@@ -64,9 +58,6 @@ func extract(scan *scanner, rootName, dest string) (skipped []string, err error)
 	}()
 	err = scan.each(func(e entry) (err error) {
 		if st == nil {
-			if rootName == "" {
-				rootName = scan.root
-			}
 			dir, name, err := place(dest, rootName, e.name != "." || e.kind == tar.TypeDir)
 			if err != nil {
 				return err

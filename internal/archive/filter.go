@@ -7,8 +7,8 @@ import (
 	"io"
 )
 
-// Filter copies the archive r to w without the entries that Extract would
-// skip. After a failure, w has no closing marker.
+// Filter copies the archive r to w without the entries that ExtractPath
+// would skip. After a failure, w has no closing marker.
 func Filter(ctx context.Context, w io.Writer, r io.Reader) (skipped []string, err error) {
 	scan := newScanner(ctx, r)
 	buffered := bufio.NewWriterSize(w, bufferSize)

@@ -18,7 +18,11 @@ func checkContained(t *testing.T, archives ...[]byte) {
 	dest := filepath.Join(top, "dest")
 	for _, archive := range archives {
 		before := listing(t, top)
-		if _, err := Extract(t.Context(), bytes.NewReader(archive), dest); err != nil {
+		source := "."
+		if !bytes.HasPrefix(archive, []byte("./")) {
+			source = "v" // aimed at the old link
+		}
+		if _, err := ExtractPath(t.Context(), bytes.NewReader(archive), source, dest); err != nil {
 			wantListing(t, top, before...)
 			continue
 		}
@@ -72,7 +76,7 @@ func TestFilterAndWriteAgreeWithExtract(t *testing.T) {
 	rng := rand.New(rand.NewPCG(3, 4))
 	for range 100 {
 		archive, direct := tarOf(t, randomLines(rng)...), plant(t)
-		_, err := Extract(t.Context(), bytes.NewReader(archive), direct+"/d")
+		_, err := ExtractPath(t.Context(), bytes.NewReader(archive), ".", direct+"/d")
 		must(t, err)
 		var filtered, written bytes.Buffer
 		_, err = Filter(t.Context(), &filtered, bytes.NewReader(archive))
@@ -80,7 +84,7 @@ func TestFilterAndWriteAgreeWithExtract(t *testing.T) {
 		must(t, Write(t.Context(), &written, openRoot(t, direct), "d/."))
 		for _, again := range []*bytes.Buffer{&filtered, &written} {
 			dir := plant(t)
-			if skipped, err := Extract(t.Context(), again, dir+"/d"); err != nil || skipped != nil {
+			if skipped, err := ExtractPath(t.Context(), again, ".", dir+"/d"); err != nil || skipped != nil {
 				t.Fatalf("skipped %q, error %v", skipped, err)
 			}
 			wantListing(t, dir, listing(t, direct)...)

@@ -29,6 +29,8 @@ type session struct {
 	images    *image.Store
 	docker    *docker.Provider
 	keepBytes int64 // of each stream of an exec
+
+	cloneTimeout time.Duration // zero is the provider's default
 }
 
 // newSession reads the environment, and calls nothing.
@@ -46,9 +48,9 @@ func newSession(verbose bool) (s *session, err error) {
 	keep, keepErr := envNumber("CA_SANDBOX_EXEC_MAX_BYTES", 0, defaultKeepBytes)
 	clone, cloneErr := envNumber("CA_SANDBOX_CLONE_TIMEOUT_MS", 1, 0)
 	read, readErr := envNumber("CA_SANDBOX_CP_TIMEOUT_MS", 1, 0)
-	s.keepBytes = keep
+	s.keepBytes, s.cloneTimeout = keep, time.Duration(clone)*time.Millisecond
 	s.docker = docker.New(s.engine, s.images, docker.Timeouts{
-		Clone: time.Duration(clone) * time.Millisecond, Read: time.Duration(read) * time.Millisecond,
+		Clone: s.cloneTimeout, Read: time.Duration(read) * time.Millisecond,
 	})
 	return s, cmp.Or(keepErr, cloneErr, readErr)
 }
@@ -69,7 +71,12 @@ func envNumber(name string, least, unset int64) (int64, error) {
 func (s *session) provider(name string) (sandbox.Provider, error) {
 	switch name {
 	case sandbox.Local:
-		return local.New(s.engine.Namespace)
+		folders, err := local.New(s.engine.Namespace)
+		if err != nil {
+			return nil, err
+		}
+		folders.CloneTimeout = s.cloneTimeout
+		return folders, nil
 	case sandbox.Daytona:
 		return daytona.New(s.engine.Namespace)
 	case sandbox.TFY:

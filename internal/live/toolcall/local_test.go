@@ -249,6 +249,9 @@ func TestLocalClone(t *testing.T) {
 		})
 		args := append([]string{server.URL + "/" + filepath.Base(repo), "--provider", "local", "--ca-file", e.Home + "/ca.pem"}, flags...)
 		e.Run(append([]string{"create", "--ref", "absent"}, args...)...).Want(1).WantStderr("absent")
+		hurried := e.With(t)
+		hurried.Setenv("CA_SANDBOX_CLONE_TIMEOUT_MS", "1")
+		hurried.Run(append([]string{"create"}, args...)...).Want(124).WantStderr("timed out")
 		equal(t, "folders after a failed create", len(folders(e)), 0)
 
 		id := e.Create(args...).ID
