@@ -48,7 +48,7 @@ func isRunning(e *live.Env, box live.Box) bool {
 // processes lists the command lines in a box.
 func processes(e *live.Env, box live.Box) string {
 	e.T.Helper()
-	return e.Sh(box.ID, `for p in /proc/[0-9]*; do tr '\0' ' ' <$p/cmdline || :; echo; done 2>/dev/null`)
+	return e.Sh(box.ID, `for p in /proc/[0-9]*; do tr '\0\n' '  ' <$p/cmdline || :; echo; done 2>/dev/null`)
 }
 
 func equal[T comparable](t testing.TB, what string, got, want T) {

@@ -24,16 +24,16 @@ func TestListShowsEveryState(t *testing.T) {
 	equal(t, "entries at first", len(list(e)), 0)
 	repo := e.Repo(plainFiles)
 	running := e.Create(repo, "--name", "first")
-	shim := e.Shim("")
 	equal(t, "the entry", list(e)[running.ID], entry{running.ID, "first", repo, e.Git(repo, "rev-parse", "HEAD"), "running", "offline"})
-	callsForOne := len(shim.Calls())
 
 	stopped, kept := e.Create(repo), e.Create(repo)
 	e.Must("stop", stopped.ID)
 	e.Must("destroy", kept.ID, "--keep-volume")
-	shim = e.Shim("")
+	shim := e.Shim("")
 	listed := list(e)
-	equal(t, "docker calls", len(shim.Calls()), callsForOne)
+	if len(shim.Calls()) > 3 {
+		t.Errorf("more than two listings and one inspection:\n%s", shim)
+	}
 	equal(t, "entries", len(listed), 3)
 	equal(t, "state", listed[stopped.ID].State, "stopped")
 	equal(t, "state", listed[kept.ID].State, "kept")

@@ -17,7 +17,9 @@ func (e *Env) Script(name, body string) string {
 	// it would then fail as "text file busy".
 	syscall.ForkLock.RLock()
 	defer syscall.ForkLock.RUnlock()
-	Check(e.T, os.WriteFile(path, []byte("#!/bin/sh\n"+body+"\n"), 0o755))
+	// A shell may still be reading an earlier script of this name.
+	Check(e.T, os.WriteFile(path+".new", []byte("#!/bin/sh\n"+body+"\n"), 0o755))
+	Check(e.T, os.Rename(path+".new", path))
 	return path
 }
 

@@ -43,8 +43,8 @@ func ReadFile(t testing.TB, path string) string {
 	return string(data)
 }
 
-// Folder writes files to a new folder and returns its path. Its name is unique
-// because it goes into the cached image's tag, which all namespaces share.
+// Folder writes files to a new folder and returns its path. Its name is unique,
+// so its first create misses the cache.
 func (e *Env) Folder(files Files) string {
 	e.T.Helper()
 	dir := e.mkdir(filepath.Join("work", Unique("repo")))

@@ -1,0 +1,119 @@
+package faults
+
+import (
+	"path/filepath"
+	"strings"
+
+	"github.com/sandbox/sandbox/internal/testkit/fixture"
+	"github.com/sandbox/sandbox/internal/testkit/live"
+)
+
+// A command is one use of the binary, and what its exit code promises.
+type command struct {
+	name string
+	// prepare makes what the command needs, free of faults, and returns its arguments.
+	prepare func(*trial) []string
+	stdin   string
+	success int  // the exit code when all goes well
+	json    bool // stdout is a JSON result or nothing
+	// verify checks, after the success code, that the work was done.
+	verify func(*trial)
+}
+
+// guestScript exits 7, so that a docker client's own 0 or 1 cannot pass for its
+// code. It counts its runs in a file, and prints a mark that is not in its text.
+const (
+	guestScript = `echo >>runs; echo "began-$((1 + 1))"; sleep 0.2; echo ended; exit 7`
+	guestMark   = "began-2"
+	guestCode   = 7
+)
+
+var commands = []command{
+	{name: "create from a folder", json: true, verify: (*trial).wantOneRunningBox, prepare: func(t *trial) []string {
+		return []string{"create", t.world.folder, "--name", "named"}
+	}},
+	{name: "create from a URL", json: true, verify: (*trial).wantOneRunningBox, prepare: func(t *trial) []string {
+		return []string{"create", t.world.url, "--ca-file", t.world.caFile}
+	}},
+	{name: "create and install", json: true, prepare: func(t *trial) []string {
+		return []string{"create", t.Folder(fixture.NodeApp(t.world.dependency))}
+	}, verify: func(t *trial) {
+		t.expect(t.Sh(t.box.ID, `node -p 'require("dep")'`) == "42", "the dependency is missing")
+	}},
+	{name: "exec", json: true, success: guestCode, verify: (*trial).wantGuestEnded, prepare: func(t *trial) []string {
+		return []string{"exec", t.newBox(), "--", "sh", "-c", guestScript}
+	}},
+	{name: "exec in a stopped box", json: true, success: guestCode, verify: (*trial).wantGuestEnded, prepare: func(t *trial) []string {
+		t.Must("stop", t.newBox())
+		return []string{"exec", t.box.ID, "--", "sh", "-c", guestScript}
+	}},
+	{name: "exec past its deadline", json: true, success: 124, verify: (*trial).wantSleepEndedOrAdmitted, prepare: func(t *trial) []string {
+		return []string{"exec", t.newBox(), "--timeout", "2s", "--on-cancel", "kill", "--", "sh", "-c", "echo >>runs; sleep 600"}
+	}},
+	{name: "shell", stdin: guestScript, success: guestCode, verify: (*trial).wantGuestEnded, prepare: func(t *trial) []string {
+		return []string{"shell", t.newBox()}
+	}},
+	{name: "try", success: guestCode, verify: (*trial).wantGuestEnded, prepare: func(t *trial) []string {
+		return []string{"try", t.world.folder, "--", "sh", "-c", guestScript}
+	}},
+	{name: "run", json: true, success: guestCode, verify: (*trial).wantGuestEnded, prepare: func(t *trial) []string {
+		return []string{"run", "--require-docker", "--workspace", t.world.folder, "--out", t.TempDir(), "--", "sh", "-c", guestScript}
+	}},
+	{name: "cp", prepare: func(t *trial) []string {
+		return []string{"cp", t.newBox() + ":work", hostFile}
+	}, verify: func(t *trial) {
+		t.expect(live.ReadFile(t.T, filepath.Join(t.Dir, hostFile)) == usersWork, "the file was not copied")
+	}},
+	{name: "diff", prepare: func(t *trial) []string {
+		return []string{"diff", t.newBox()}
+	}, verify: func(t *trial) { t.wantPrinted("+" + usersWork) }},
+	{name: "list", json: true, prepare: func(t *trial) []string {
+		t.newBox()
+		return []string{"list", "--json"}
+	}, verify: func(t *trial) { t.wantPrinted(t.box.ID) }},
+	{name: "cancel", json: true, verify: (*trial).wantSleepEndedOrAdmitted, prepare: func(t *trial) []string {
+		turn := t.Start("exec", t.newBox(), "--stream", "--", "sh", "-c", "echo >>runs; echo started; sleep 600")
+		turn.AwaitOutput("started")
+		t.inFlight = turn
+		return []string{"cancel", t.box.ID}
+	}},
+	{name: "stop", prepare: func(t *trial) []string {
+		return []string{"stop", t.newBox()}
+	}, verify: func(t *trial) { t.expect(len(t.running()) == 0, "the box is running") }},
+	{name: "start a kept volume", verify: (*trial).wantOneRunningBox, prepare: func(t *trial) []string {
+		t.Must("destroy", t.newBox(), "--keep-volume")
+		return []string{"start", t.box.ID}
+	}},
+	{name: "destroy and keep", json: true, prepare: func(t *trial) []string {
+		return []string{"destroy", t.newBox(), "--keep-volume"}
+	}, verify: func(t *trial) { t.expect(len(t.Containers()) == 0, "a container is left") }},
+	{name: "destroy", json: true, verify: (*trial).WantNothingLeft, prepare: func(t *trial) []string {
+		t.doomed = true
+		return []string{"destroy", t.newBox()}
+	}},
+	{name: "prune", json: true, verify: (*trial).WantNothingLeft, prepare: func(t *trial) []string {
+		t.doomed = true
+		t.newBox()
+		return []string{"prune", "--images"}
+	}},
+}
+
+func (t *trial) running() []string {
+	return strings.Fields(t.Docker("ps", "-q", "--filter", "label="+t.Label()))
+}
+
+func (t *trial) wantOneRunningBox() { t.expect(len(t.running()) == 1, "there is not one running box") }
+
+func (t *trial) wantGuestEnded() { t.wantPrinted("ended") }
+
+func (t *trial) wantPrinted(text string) {
+	t.expect(t.plan.fault.deaf || strings.Contains(t.result.Stdout, text), "the output lacks %q", text)
+}
+
+func (t *trial) wantSleepEndedOrAdmitted() {
+	if t.plan.fault.deaf || strings.Contains(t.result.Stdout+t.result.Stderr, "could not stop") {
+		return
+	}
+	top, _ := live.Docker(nil, "top", t.box.ContainerID) // fails for a stopped box
+	t.expect(!strings.Contains(top, "sleep 600"), "the command is still running:\n%s", top)
+}
