@@ -23,16 +23,20 @@ func (s *Store) Prune(ctx context.Context, req sandbox.PruneRequest) (t sandbox.
 	if s.engine.Namespace != "" {
 		filter += "=" + s.engine.Namespace
 	}
-	args := []string{"images", "--quiet", "--no-trunc", "--filter", filter}
-	if !req.Images {
-		args = append(args, "--filter", "dangling=true")
+	listings := [][]string{listUntagged(filter)}
+	if req.Images {
+		listings = append(listings, listImages(filter))
 	}
-	listing := s.docker(ctx, args...)
-	ids := slices.Compact(slices.Sorted(strings.FieldsSeq(string(listing.Stdout))))
-	if listing.Err() != nil {
-		t.Failures = append(t.Failures, failed(sandbox.ListImages, filter, listing))
+	var ids []string
+	for _, args := range listings {
+		listing := s.docker(ctx, args...)
+		if listing.Err() != nil {
+			t.Failures = append(t.Failures, failed(sandbox.ListImages, filter, listing))
+			return t
+		}
+		ids = append(ids, strings.Fields(string(listing.Stdout))...)
 	}
-	if len(t.Failures) > 0 || len(ids) == 0 {
+	if ids = slices.Compact(slices.Sorted(slices.Values(ids))); len(ids) == 0 {
 		return t
 	}
 	refs, err := s.unused(ctx, ids, req.OlderThan)
@@ -45,6 +49,16 @@ func (s *Store) Prune(ctx context.Context, req sandbox.PruneRequest) (t sandbox.
 		return t
 	}
 	return s.remove(ctx, refs)
+}
+
+func listImages(filter string) []string {
+	return []string{"images", "--quiet", "--no-trunc", "--filter", filter}
+}
+
+// listUntagged needs --all for Docker 29, whose client hides such images. Its
+// first releases do so even under the filter that asks for them.
+func listUntagged(filter string) []string {
+	return append(listImages(filter), "--all", "--filter", "dangling=true")
 }
 
 func failed(op, ref string, result dockerexec.Result) sandbox.Failure {

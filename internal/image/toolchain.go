@@ -52,6 +52,6 @@ func (s *Store) buildToolchain(ctx context.Context, req Request, toolchain nixpa
 // What it misses is labelled, for a prune.
 func (s *Store) discardBuild(ctx context.Context, tag, identity string) {
 	ctx = context.WithoutCancel(ctx)
-	steps := s.docker(ctx, "images", "--quiet", "--filter", "dangling=true", "--filter", "label="+labelBase+"="+identity)
+	steps := s.docker(ctx, listUntagged("label="+labelBase+"="+identity)...)
 	s.docker(ctx, append([]string{"rmi", tag}, strings.Fields(string(steps.Stdout))...)...)
 }
