@@ -18,8 +18,9 @@ const firstAnswer = 10 * time.Second
 
 var (
 	errNoAnswer = fmt.Errorf("no answer from the registry in %v", firstAnswer)
-	// noSuchImage is a registry's answer about one image, so others may pull.
-	noSuchImage = regexp.MustCompile(`(?i)manifest|not found|does not exist`)
+	// noSuchImage is a registry's answer about one image, so others may pull. A
+	// failure to connect can quote an address with "/manifests/" in it.
+	noSuchImage = regexp.MustCompile(`(?i)manifest\b|not found|does not exist`)
 )
 
 // pullAll pulls the refs that the engine lacks. An impatient pull gives up on a
