@@ -154,9 +154,28 @@ func (p *planner) addToxDeps(y *pyProject) {
 	}
 }
 
-func (p *planner) configuresPytest(y *pyProject) bool {
-	return y.packages[y.dir].project.Get("tool", "pytest") != nil ||
-		slices.ContainsFunc([]string{"pytest.ini", "conftest.py", "tests/conftest.py"}, func(name string) bool { return p.has(y.dir, name) })
+var (
+	pytestFile = regexp.MustCompile(`^(\.?pytest\.(ini|toml)|(tests?/)?conftest\.py)$`)
+	testModule = regexp.MustCompile(`(^|/)(test_[^/]*|[^/]*_test)\.py$`)
+	// pytestStyle matches what unittest would not run.
+	pytestStyle = regexp.MustCompile(`(?m)^((import|from) pytest\b|(async )?def test_)`)
+)
+
+// usesPytest goes by its settings, and then by the first few test modules.
+func (p *planner) usesPytest(y *pyProject) bool {
+	const sampled, maxModuleBytes = 20, 1 << 20
+	section := func(file, name string) bool { return markup.INI(p.text(path.Join(y.dir, file))).Get(name) != nil }
+	if y.packages[y.dir].project.Get("tool", "pytest") != nil || len(p.filesUnder(y.dir, pytestFile)) > 0 ||
+		section("setup.cfg", "tool:pytest") || section("tox.ini", "pytest") {
+		return true
+	}
+	modules := slices.DeleteFunc(p.filesUnder(y.dir, testModule), func(file string) bool {
+		e, _ := p.entry(file)
+		return e.Link || e.Size > maxModuleBytes || foreignDir.MatchString(path.Dir(file))
+	})
+	modules = modules[:min(len(modules), sampled)]
+	p.load(modules...)
+	return slices.ContainsFunc(modules, func(file string) bool { return pytestStyle.MatchString(p.text(file)) })
 }
 
 func (p *planner) installPython(y *pyProject, id string, roots []string) {
@@ -172,7 +191,7 @@ func (p *planner) installPython(y *pyProject, id string, roots []string) {
 		}
 		calls = append(calls, call)
 	}
-	if !y.wanted["pytest"] && y.named["pytest"] == "" && p.configuresPytest(y) {
+	if !y.wanted["pytest"] && y.named["pytest"] == "" && p.usesPytest(y) {
 		calls = append(calls, "undeclared_pytest")
 	}
 	if y.manager != "" {

@@ -2,6 +2,7 @@ package deps
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 )
 
@@ -67,4 +68,25 @@ func TestLockWithSeveralVersions(t *testing.T) {
 
 func TestComputedRequirementsAreNoted(t *testing.T) {
 	wantIn(t, fmt.Sprint(mustPlan(t, files{"setup.py": "setup(install_requires=[l for l in open('r')])"}).Notes), "setup.py computes")
+}
+
+func TestUndeclaredPytest(t *testing.T) {
+	for _, c := range []struct {
+		tree  files
+		added bool
+	}{
+		{files{"setup.cfg": "[tool:pytest]\n"}, true},
+		{files{"tox.ini": "[pytest]\n"}, true},
+		{files{"test/conftest.py": ""}, true},
+		{files{"tests/unit/test_a.py": "import pytest\n"}, true},
+		{files{"a_test.py": "import a\n\ndef test_a():\n    assert a\n"}, true},
+		{files{"tests/test_a.py": "class A(unittest.TestCase):\n    def test_a(self): pass\n"}, false},
+		{files{"vendor/b/test_b.py": "import pytest\n"}, false},
+		{files{"test_a.py": "import pytest\n", "requirements.txt": "pytest<8"}, false},
+	} {
+		plan := mustPlan(t, files{"requirements.txt": "a"}.with(c.tree))
+		if added := strings.Contains(describe(plan.Install), "undeclared_pytest"); added != c.added {
+			t.Errorf("%v: added is %v", c.tree, added)
+		}
+	}
 }

@@ -1,5 +1,9 @@
 export PIP_DISABLE_PIP_VERSION_CHECK=1 PIP_NO_INPUT=1 PIP_NO_CACHE_DIR=1 PIP_PROGRESS_BAR=off
 
+# pip holds every wheel in TMPDIR until it installs them, and /tmp is memory.
+export TMPDIR="$HOME/tmp"
+mkdir -p "$TMPDIR"
+
 # base_python is the interpreter from outside our environment.
 base_python() {
 	PATH=$(printf '%s' "$PATH" | sed 's,/deps/[^:]*:,,g') python3 "$@"
@@ -27,9 +31,9 @@ pip_install_locked() {
 undeclared_pytest() {
 	[ ! -x /deps/python/bin/pytest ] || return 0
 	if pip_install --retries 1 pytest; then
-		note "pytest is configured but not declared, so it was added"
+		note "pytest is used but not declared, so it was added"
 	else
-		note "pytest is configured but not declared, and could not be fetched"
+		note "pytest is used but not declared, and could not be fetched"
 	fi
 }
 
