@@ -17,7 +17,9 @@ get_manager() {
 	case $have. in
 	"$3".*) ;;
 	*)
-		if (cd / && npm install --global --prefix "$1" --fetch-retry-mintimeout=1000 --fetch-retry-maxtimeout=3000 "$4@$3"); then
+		# pnpm 12 gets its program from an install script, which npm 12 skips unless told.
+		if (cd / && npm_config_allow_scripts=$4 npm install --global --prefix "$1" \
+			--fetch-retry-mintimeout=1000 --fetch-retry-maxtimeout=3000 "$4@$3"); then
 			hash -r
 			return 0
 		fi
@@ -58,12 +60,15 @@ npm_install() {
 }
 
 pnpm_install() {
+	# Early releases of pnpm 12 refuse --prod=false, so take away what it would undo.
+	unset NODE_ENV
+	export npm_config_production=false
 	if [ -n "$1" ]; then
-		attempt pnpm install --prod=false --frozen-lockfile && return
+		attempt pnpm install --frozen-lockfile && return
 		failed_with 'ERR_PNPM_[A-Z_]*LOCKFILE' || return 1
 		stale "$1"
 	fi
-	pnpm install --prod=false --no-frozen-lockfile
+	pnpm install --no-frozen-lockfile
 }
 
 yarn_install() {

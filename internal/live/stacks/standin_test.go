@@ -14,7 +14,8 @@ import (
 const pnpmStandIn = `#!/bin/sh
 set -e
 [ "$1" = install ] || { echo "pnpm ran $*"; exit; }
-[ "$3" != --frozen-lockfile ] || { echo ERR_PNPM_OUTDATED_LOCKFILE; exit 1; }
+[ $# = 2 ] || { echo "unexpected argument in: $*"; exit 2; }
+[ "$2" != --frozen-lockfile ] || { echo ERR_PNPM_OUTDATED_LOCKFILE; exit 1; }
 store=node_modules/.pnpm
 mkdir -p $store/outer@1/node_modules/outer $store/inner@1/node_modules/inner app/node_modules/.bin
 echo 'module.exports = require("inner")' >$store/outer@1/node_modules/outer/index.js
