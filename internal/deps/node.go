@@ -57,8 +57,29 @@ func (p *planner) planNode() {
 	p.plan.Runtimes = append(p.plan.Runtimes, p.runtime(Node, dirs, wishes...))
 	p.setNodeEnv(projects, modules)
 	if len(modules) > 0 {
-		p.link("link node_modules", append(links, script("node_link.sh"))...)
+		from := "from=/deps/links"
+		if slices.ContainsFunc(projects, (*nodeProject).needsCopies) {
+			from = "from=/deps"
+		}
+		p.link("link node_modules", append(links, from, script("node_link.sh"))...)
 	}
+}
+
+// needsCopies reports whether the project uses a tool that links into /deps would
+// break. Next's bundler, and Vite when it serves a DOM test, refuse files outside
+// the project. Prisma generates its client within its own package.
+func (n *nodeProject) needsCopies() bool {
+	uses := func(names ...string) bool {
+		for _, manifest := range n.packages {
+			for _, field := range []string{"dependencies", "devDependencies"} {
+				if slices.ContainsFunc(names, func(name string) bool { return manifest.Get(field, name) != nil }) {
+					return true
+				}
+			}
+		}
+		return false
+	}
+	return uses("next", "prisma") || uses("vitest") && uses("jsdom", "happy-dom")
 }
 
 func (p *planner) setNodeEnv(projects []*nodeProject, modules []string) {
@@ -68,7 +89,8 @@ func (p *planner) setNodeEnv(projects []*nodeProject, modules []string) {
 		return slices.ContainsFunc(projects, func(n *nodeProject) bool { return n.manager.kind() == name })
 	}
 	if uses("pnpm") {
-		p.setenv("pnpm_config_verify_deps_before_run=false")
+		// Otherwise `pnpm run` may start an install, or fetch another pnpm.
+		p.setenv("pnpm_config_verify_deps_before_run=false", "pnpm_config_pm_on_fail=ignore")
 	}
 	// Yarn 2 and later refuse a variable that they do not know.
 	if uses("berry") {

@@ -37,3 +37,16 @@ func TestNamesReachScriptsQuoted(t *testing.T) {
 	plan := mustPlan(t, files{"package.json": `{"workspaces":["*"]}`, "$(a) b/package.json": "{}"})
 	wantIn(t, describe(plan.Install), `'$(a) b'`)
 }
+
+func TestToolsThatLinksWouldBreakGetCopies(t *testing.T) {
+	for dependencies, from := range map[string]string{
+		`{"next":"16"}`:               "/deps",
+		`{"prisma":"6"}`:              "/deps",
+		`{"vitest":"4","jsdom":"26"}`: "/deps",
+		`{"vitest":"4"}`:              "/deps/links",
+		`{"jest":"30","jsdom":"26"}`:  "/deps/links",
+	} {
+		plan := mustPlan(t, files{"package.json": `{"workspaces":["web"]}`, "web/package.json": `{"devDependencies":` + dependencies + `}`})
+		wantIn(t, describe(plan.Link), "from="+from+"\n")
+	}
+}

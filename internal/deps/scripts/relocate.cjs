@@ -70,5 +70,8 @@ for (const dir of packages) {
   fs.mkdirSync(path.join('/deps', dir), { recursive: true });
   execFileSync('mv', [path.join(repo, name), path.join('/deps', name)]);
   mirror(path.join('/deps', name), path.join('/deps/links', name));
+  // For node_link.sh: links follow a new install, and a copy does not.
+  fs.writeFileSync(path.join('/deps/links', name, '.sandbox-stamp'), 'links\n');
+  fs.writeFileSync(path.join('/deps', name, '.sandbox-stamp'), `copy ${Date.now()}\n`);
   fs.appendFileSync('/deps/links/.list', name + '\n');
 }

@@ -46,6 +46,17 @@ func TestNpmWithoutLockfile(t *testing.T) {
 		"esm 1.0.0", "esm bin", "from linked", "built", "from packed")
 }
 
+func TestCopiedModules(t *testing.T) {
+	r := newRegistry(t, "node", "npm")
+	r.putNode(live.Files{
+		"package.json": `{"name":"prisma","version":"1.0.0","bin":"cli.js"}`,
+		"cli.js":       "#!/usr/bin/env node\nrequire('fs').writeFileSync(__dirname + '/index.js', 'console.log(`generated in`, __dirname)')\n",
+	})
+	box := r.Create(r.Repo(live.Files{"package.json": `{"scripts":{"postinstall":"prisma generate"},"devDependencies":{"prisma":"1"}}`}))
+	r.wantClean(box)
+	r.want(box, "node -r prisma -e 0", "generated in /work/repo/node_modules/prisma")
+}
+
 func TestNpmLockfile(t *testing.T) {
 	r := newRegistry(t, "node", "npm")
 	r.putESM("1.0.0")
