@@ -215,12 +215,23 @@ func TestLimits(t *testing.T) {
 	wantError(t, (&tally{names: maxNameBytes}).count(&tar.Header{Name: "f"}), "file names")
 }
 
+func TestTheBoxDoesNotNameAFilteredTree(t *testing.T) {
+	var filtered bytes.Buffer
+	_, err := Filter(t.Context(), &filtered, bytes.NewReader(tarOf(t, ".bashrc=x")), "/tmp/report.txt")
+	must(t, err)
+	header, err := tar.NewReader(&filtered).Next()
+	must(t, err)
+	if header.Name != "report.txt" {
+		t.Errorf("the entry is %q", header.Name)
+	}
+}
+
 func TestTheReportIsShortAndSafeToShow(t *testing.T) {
 	lines := []string{"./"}
 	for i := range maxSkipped + 7 {
 		lines = append(lines, fmt.Sprintf("\x1b[2J%d|", i))
 	}
-	skipped, err := Filter(t.Context(), io.Discard, bytes.NewReader(tarOf(t, lines...)))
+	skipped, err := Filter(t.Context(), io.Discard, bytes.NewReader(tarOf(t, lines...)), ".")
 	must(t, err)
 	if len(skipped) != maxSkipped+1 || skipped[maxSkipped] != "7 more entries" || strings.Contains(skipped[0], "\x1b") {
 		t.Errorf("skipped = %q", skipped)

@@ -7,18 +7,19 @@ import (
 	"io"
 )
 
-// Filter copies the archive r to w without the entries that ExtractPath
-// would skip. After a failure, w has no closing marker.
-func Filter(ctx context.Context, w io.Writer, r io.Reader) (skipped []string, err error) {
+// Filter copies r, the archive of a box's path source, to w without the entries
+// that ExtractPath would skip. It is rooted at source's name, whatever the box
+// says. After a failure, w has no closing marker.
+func Filter(ctx context.Context, w io.Writer, r io.Reader, source string) (skipped []string, err error) {
 	scan := newScanner(ctx, r)
 	buffered := bufio.NewWriterSize(w, bufferSize)
 	out := tar.NewWriter(buffered)
 	buffer := make([]byte, bufferSize)
 	rooted := func(name string) string {
 		if name == "." {
-			return scan.root
+			return RootName(source)
 		}
-		return scan.root + "/" + name
+		return RootName(source) + "/" + name
 	}
 	err = scan.each(func(e entry) error {
 		header := &tar.Header{

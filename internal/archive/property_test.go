@@ -79,7 +79,7 @@ func TestFilterAndWriteAgreeWithExtract(t *testing.T) {
 		_, err := ExtractPath(t.Context(), bytes.NewReader(archive), ".", direct+"/d")
 		must(t, err)
 		var filtered, written bytes.Buffer
-		_, err = Filter(t.Context(), &filtered, bytes.NewReader(archive))
+		_, err = Filter(t.Context(), &filtered, bytes.NewReader(archive), ".")
 		must(t, err)
 		must(t, Write(t.Context(), &written, openRoot(t, direct), "d/."))
 		for _, again := range []*bytes.Buffer{&filtered, &written} {

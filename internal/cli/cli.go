@@ -91,7 +91,7 @@ func root(c *urfave.Context, args []string) int {
 	default:
 		args = args[1:]
 	}
-	fmt.Fprintf(os.Stderr, "sandbox: unknown subcommand '%s'\n%s", text.Line(args[0]), usage())
+	fmt.Fprintf(os.Stderr, "sandbox: unknown subcommand '%s'\n%s", text.Line(text.Mask(args[0])), usage())
 	if meant := suggest(args[0]); meant != "" {
 		fmt.Fprintf(os.Stderr, "\nDid you mean `sandbox %s`?\n", meant)
 	}

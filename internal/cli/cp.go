@@ -41,7 +41,7 @@ func cpCommand() *command {
 			var skipped []string
 			err = archive.Pipe(func(w io.Writer) error { return t.CopyOut(ctx, t.id, path, w) }, func(r io.Reader) (err error) {
 				if dest == "-" {
-					skipped, err = archive.Filter(ctx, os.Stdout, r)
+					skipped, err = archive.Filter(ctx, os.Stdout, r, path)
 				} else {
 					skipped, err = archive.ExtractPath(ctx, r, path, dest)
 				}

@@ -142,7 +142,7 @@ func (o *createOptions) create(ctx context.Context, s *session) (t target, creat
 	if created, err = provider.Create(ctx, o.CreateRequest); err != nil {
 		return t, created, err
 	}
-	t = target{provider, created.ID, cmp.Or(o.provider, sandbox.Docker)}
+	t = target{provider, created.ID, cmp.Or(o.provider, sandbox.Docker), s.engine.Namespace}
 	if ctx.Err() != nil {
 		return t, created, errors.Join(context.Cause(ctx), t.discard(ctx, s))
 	}

@@ -43,7 +43,10 @@ func destroyCommand() *command {
 			if teardown.Err() == nil {
 				err = cmp.Or(err, searchErr)
 			}
-			if err == nil && prune && teardown.Err() == nil {
+			if err == nil && prune {
+				if t.kind == sandbox.Docker || t.kind == sandbox.Local { // the prune tries again, and reports afresh
+					teardown.Failures, teardown.RemainingContainers, teardown.RemainingVolumes = nil, nil, nil
+				}
 				err = s.pruneInto(ctx, &teardown, "", sandbox.PruneRequest{})
 			}
 			if err != nil {

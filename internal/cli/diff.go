@@ -45,7 +45,7 @@ func (t target) diff(ctx context.Context, s *session, stat bool, w io.Writer) er
 	var log text.Log
 	outcome, err := t.Exec(ctx, sandbox.ExecRequest{
 		ID: t.id, Argv: []string{"sh", "-c", changes.Diff(stat)}, Stdout: w, Stderr: &log,
-		Timeout: sandbox.DefaultExecTimeout, MaxBytes: dockerexec.Unlimited,
+		Timeout: sandbox.DefaultExecTimeout, MaxBytes: dockerexec.Unlimited, Chore: true,
 		// Giving up on a diff should not end the user's commands.
 		KillOnCancel: t.kind == sandbox.Docker || t.kind == sandbox.Local,
 	})

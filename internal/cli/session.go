@@ -17,6 +17,7 @@ import (
 	"github.com/sandbox/sandbox/internal/provider/local"
 	"github.com/sandbox/sandbox/internal/provider/tfy"
 	"github.com/sandbox/sandbox/internal/sandbox"
+	"github.com/sandbox/sandbox/internal/state"
 )
 
 const defaultKeepBytes = 1 << 20
@@ -88,14 +89,15 @@ func (s *session) provider(name string) (sandbox.Provider, error) {
 // A target is one sandbox, and the provider that keeps it.
 type target struct {
 	sandbox.Provider
-	id   string
-	kind string // the provider's name
+	id        string
+	kind      string // the provider's name
+	namespace string
 }
 
 func (s *session) target(id string) (target, error) {
 	kind, _ := sandbox.ProviderOf(id)
 	provider, err := s.provider(kind)
-	return target{provider, id, kind}, err
+	return target{provider, id, kind, s.engine.Namespace}, err
 }
 
 // resolve finds the sandbox that an id or a name stands for. An id costs no
@@ -160,7 +162,7 @@ func (s *session) listers(name string) ([]sandbox.Lister, error) {
 		return []sandbox.Lister{lister}, err
 	}
 	folders, err := s.lister(sandbox.Local)
-	if errors.Is(err, errors.ErrUnsupported) {
+	if errors.Is(err, errors.ErrUnsupported) || errors.Is(err, state.ErrNoDir) {
 		return []sandbox.Lister{s.docker}, nil
 	}
 	return []sandbox.Lister{s.docker, folders}, err

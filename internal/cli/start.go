@@ -17,11 +17,11 @@ func startCommand() *command {
 		params:   []param{idParam(&ref)},
 		flags:    []flag{pathFlag("ca-file", "FILE", &caFile, "more CA certificates, if a kept volume needs an install")},
 		run: func(ctx context.Context, s *session) error {
-			id, stopper, err := s.stopper(ctx, ref)
+			t, stopper, err := s.stopper(ctx, ref)
 			if err != nil {
 				return err
 			}
-			notes, err := stopper.Start(ctx, sandbox.StartRequest{ID: id, CAFile: caFile, Progress: s.progress.listener()})
+			notes, err := stopper.Start(ctx, sandbox.StartRequest{ID: t.id, CAFile: caFile, Progress: s.progress.listener()})
 			if err != nil {
 				return err
 			}
@@ -30,7 +30,7 @@ func startCommand() *command {
 			for _, note := range notes {
 				s.progress.warn(note)
 			}
-			return printJSON(stateResult{ID: id, State: sandbox.Running, Notes: notes})
+			return printJSON(stateResult{ID: t.id, State: sandbox.Running, Notes: notes})
 		},
 	}
 }

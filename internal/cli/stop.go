@@ -23,25 +23,25 @@ func stopCommand() *command {
 		examples: []string{"sandbox stop work"},
 		params:   []param{idParam(&ref)},
 		run: func(ctx context.Context, s *session) error {
-			id, stopper, err := s.stopper(ctx, ref)
+			t, stopper, err := s.stopper(ctx, ref)
 			if err != nil {
 				return err
 			}
-			if _, err := inflight.Cancel(ctx, id, "", func() error { return stopper.Stop(ctx, id) }); err != nil {
+			if _, err := inflight.Cancel(ctx, t.id, t.namespace, "", func() error { return stopper.Stop(ctx, t.id) }); err != nil {
 				return err
 			}
-			return printJSON(stateResult{ID: id, State: sandbox.Stopped, Notes: []string{}})
+			return printJSON(stateResult{ID: t.id, State: sandbox.Stopped, Notes: []string{}})
 		},
 	}
 }
 
-func (s *session) stopper(ctx context.Context, ref string) (id string, _ sandbox.Stopper, _ error) {
+func (s *session) stopper(ctx context.Context, ref string) (target, sandbox.Stopper, error) {
 	t, err := s.resolve(ctx, ref)
 	if err != nil {
-		return "", nil, err
+		return t, nil, err
 	}
 	if stopper, ok := t.Provider.(sandbox.Stopper); ok {
-		return t.id, stopper, nil
+		return t, stopper, nil
 	}
-	return "", nil, sandbox.Unsupported(t.kind, "stop and start")
+	return t, nil, sandbox.Unsupported(t.kind, "stop and start")
 }

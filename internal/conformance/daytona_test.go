@@ -162,7 +162,7 @@ func TestDaytonaCloneThenCut(t *testing.T) {
 
 func TestDaytonaCreateOptions(t *testing.T) {
 	e, fake := newDaytona(t)
-	for _, flags := range [][]string{{"--pids", "9"}, {"--memory", "1g"}, {"--image", "a:1", "--cpus", "0.5"}, {"--net", "allowlist"}, {"--builder", "nixpacks"}} {
+	for _, flags := range [][]string{{"--pids", "99"}, {"--memory", "1g"}, {"--image", "a:1", "--cpus", "0.5"}, {"--net", "allowlist"}, {"--builder", "nixpacks"}} {
 		createOnDaytona(e, flags...).Run().Want(1).WantStderr("the daytona provider does not support")
 	}
 	createOnDaytona(e, "--image", "a:1\nRUN true").Run().Want(2)

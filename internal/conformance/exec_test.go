@@ -44,13 +44,9 @@ func testExitCodes(t *testing.T, b box) {
 }
 
 func testArguments(t *testing.T, b box) {
-	raw := "\xff\x81\x88"
-	if b.utf8 {
-		raw = "\u0081"
-	}
 	for _, args := range [][]string{
 		{"", "a b", "'", `"`, `\`, `\n`, "$HOME", "$(touch pwned)", "`touch pwned`", "; touch pwned", "*", "~", "-n", "!!", "=ls", "}", "a\nEOF\n\tb\n", "%s"},
-		{"é∂😀", raw, "\x01\x7f\r", "\n"},
+		{"é∂😀", "\xff\x81\x88", "\x01\x7f\r", "\n"},
 		{strings.Repeat("'", 30_000), strings.Repeat("x", 100_000)},
 	} {
 		got := b.Must(append([]string{"exec", b.id, "--stream", "--", "printf", `%s\0`}, args...)...).Stdout

@@ -23,13 +23,12 @@ type target struct {
 	stops bool // stop and start
 	lists bool // list, names and prune
 	noGit bool // its sandboxes have no git, so no diff
-	utf8  bool // arguments cross an API that holds only UTF-8
 }
 
 var unconfined = []string{"--unconfined"}
 
 var targets = []target{
-	{name: "docker", provider: "docker", stops: true, lists: true, utf8: true, env: func(t *testing.T) *live.Env { return live.New(t) }},
+	{name: "docker", provider: "docker", stops: true, lists: true, env: func(t *testing.T) *live.Env { return live.New(t) }},
 	{name: "local", provider: "local", stops: true, lists: true, env: func(t *testing.T) *live.Env {
 		if err := local.Bubblewrap(t.Context()); err != nil {
 			t.Skip(err)

@@ -103,11 +103,6 @@ func (e *Engine) Remove(ctx context.Context, refs ...string) error {
 	return err
 }
 
-// RemoveVolumes removes volumes that no container uses. It outlives ctx.
-func (e *Engine) RemoveVolumes(ctx context.Context, names ...string) error {
-	return e.run(context.WithoutCancel(ctx), append([]string{"volume", "rm", "-f"}, names...)...).Err()
-}
-
 // CopyIn unpacks a tar into dir, keeping its owners. The container need not run.
 func (e *Engine) CopyIn(ctx context.Context, ref, dir string, tar io.Reader) error {
 	return e.Docker.Run(ctx, dockerexec.Command{Args: []string{"cp", "-", ref + ":" + dir}, Stdin: tar}).Err()

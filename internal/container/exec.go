@@ -20,6 +20,13 @@ const (
 	// The token starts with one of these: a cancel is for commands alone.
 	commandToken = "command-"
 	choreToken   = "chore-"
+
+	// The wrapper's script travels in this variable, and the command on stdin,
+	// so that a guest's `pkill -f` finds neither in the wrapper's arguments.
+	wrapperVariable = "CA_SANDBOX_WRAPPER"
+	// Soon after a process ends, the engine drops what is still in its pipes.
+	// This many lines of padding push a slow reader's output through them first.
+	paddingLines = 80
 )
 
 var (
@@ -72,13 +79,17 @@ type wrapperState struct {
 func (e *Engine) Exec(ctx context.Context, ref string, x Exec) Execution {
 	run := Execution{container: ref, token: newToken(x.Chore)}
 	talk := newConversation(ctx, run.token, x)
-	args := slices.Concat(execArgs(run.token), []string{"--interactive", ref}, shell.Argv(vitalsScript+execScript, x.Argv...))
-	run.Client = e.Docker.Run(ctx, dockerexec.Command{
-		Args: args, Timeout: x.Timeout, MaxBytes: x.MaxBytes,
-		Stdin: talk.stdin(), Stdout: talk.stdout(), Stderr: talk.stderr(),
-	})
+	call := talk.command()
+	script, argv := wrapper()
+	call.Args = slices.Concat(execArgs(run.token), []string{"--env", script, "--interactive", ref}, argv)
+	run.Client = e.Docker.Run(ctx, call)
 	talk.finish(&run)
 	return run
+}
+
+// wrapper returns the variable that holds exec.sh, and the command that runs it.
+func wrapper() (variable string, argv []string) {
+	return wrapperVariable + "=" + shell.Compact(vitalsScript+execScript), shell.Argv(`eval "$` + wrapperVariable + `"`)
 }
 
 // Terminal runs argv in a container on the terminal that c's streams are.
@@ -99,11 +110,20 @@ func newToken(chore bool) string {
 	return commandToken + sandbox.NewID(sandbox.Docker)
 }
 
-// setupLine is our answer to the wrapper: the shell text that prepares the
-// command, on one line. Values travel here to stay out of argument lists.
+// streamed reports whether the output goes to a reader who may be slow.
+func (x Exec) streamed() bool { return x.MaxBytes == dockerexec.Unlimited }
+
+// setupLine is our answer to the wrapper: how much padding to send, then the
+// shell text that prepares the command. Values travel here to stay out of
+// argument lists.
 func (x Exec) setupLine() string {
 	oneLine := func(s string) string { return strings.ReplaceAll(shell.Quote(s), "\n", `'"$_nl"'`) }
+	var padding int
+	if x.streamed() {
+		padding = paddingLines
+	}
 	var b strings.Builder
+	fmt.Fprintf(&b, "%d ", padding)
 	if x.Workdir != "" {
 		dir := x.Workdir
 		if !strings.HasPrefix(dir, "/") {
@@ -115,7 +135,11 @@ func (x Exec) setupLine() string {
 		fmt.Fprintf(&b, "export %s; ", oneLine(pair))
 	}
 	if x.Stdin == nil {
-		b.WriteString("exec </dev/null")
+		b.WriteString("exec </dev/null; ")
+	}
+	b.WriteString("set --")
+	for _, word := range x.Argv {
+		b.WriteString(" " + oneLine(word))
 	}
 	return b.String() + "\n"
 }

@@ -1,6 +1,11 @@
-# Runs "$@" once the host has answered our first report, and reports its end.
-# A report is a line on stderr that starts with RS and the exec's token.
+# Runs the command that the host sends in answer to our first report, and reports
+# its end. A report is a line that starts with RS and the exec's token.
+unset CA_SANDBOX_WRAPPER
 _token=$CA_SANDBOX_EXEC _mark=
+# A command may leave our output non-blocking, so a full pipe fails the write.
+report() {
+	until printf "\036%s $1\n" "$_token"; do sleep 0.1 || break; done
+}
 # In an allowlist box the relay listens before any command runs, even if one killed it.
 if [ -x /run/sandbox-egress/run ]; then
 	/run/sandbox-egress/run up </dev/null >/dev/null 2>&1
@@ -12,15 +17,18 @@ _boot=$_started
 started $$
 ooms
 printf '\036%s begin %s %s %s %s %s\n' "$_token" $$ "$_started" "$_boot" "$_ooms" "$_mark" >&2
-IFS= read -r _setup || exit 125
+IFS=' ' read -r _padding _setup || exit 125
 # From here on our own stderr is shut, or we would announce a child's signal.
 exec 3>&2 2>/dev/null
-trap 'echo "ca-sandbox: the box is at its process limit; stop it to end them all" >&3; printf "\036%s end 126 %s\n" "$_token" "$_ooms" >&3; exit 126' EXIT
+# We outlive a command's `kill 0` or `pkill sh`.
+trap : HUP INT QUIT TERM USR1 USR2
+trap 'echo "ca-sandbox: the box is at its process limit; stop it to end them all" >&3; report "end 126 0"; report "end 126 0" >&3; exit 126' EXIT
 (
 	trap - EXIT
 	# When memory runs out, the command goes before we and the box do.
 	[ ! -w /proc/self/oom_score_adj ] || echo 1000 >/proc/self/oom_score_adj
 	exec 2>&3 3>&-
+	unset -f report started ooms
 	_nl='
 	'
 	eval "$_setup"
@@ -33,5 +41,10 @@ trap 'echo "ca-sandbox: the box is at its process limit; stop it to end them all
 _code=$?
 trap - EXIT
 ooms
-printf '\036%s end %s %s\n' "$_token" $_code "$_ooms" >&3
+report "end $_code $_ooms"
+report "end $_code $_ooms" >&3
+while [ $((_padding -= 1)) -ge 0 ]; do
+	report 'pad%3900s'
+	report 'pad%3900s' >&3
+done
 exit $_code

@@ -22,9 +22,8 @@ type Info struct {
 	}
 	ExecIDs []string
 	Config  struct {
-		User       string
-		WorkingDir string
-		Labels     map[string]string
+		User   string
+		Labels map[string]string
 	}
 	HostConfig struct {
 		Binds, CapAdd, CapDrop, SecurityOpt, VolumesFrom   []string
@@ -37,7 +36,7 @@ type Info struct {
 		Type, Name, Source, Destination string
 	}
 	NetworkSettings struct {
-		Networks map[string]struct{ IPAddress string }
+		Networks map[string]struct{}
 	}
 }
 

@@ -30,6 +30,9 @@ type Object struct {
 // tool's have no role.
 func (o Object) IsBox() bool { return o.Role == RoleBox || o.Role == "" }
 
+// IsSource reports whether o is a sandbox's source volume.
+func (o Object) IsSource() bool { return o.Ref == VolumeName(o.Sandbox) }
+
 // Running reports whether o is a running container.
 func (o Object) Running() bool { return o.State == "running" }
 

@@ -20,10 +20,6 @@ const (
 	// User owns every process that we start.
 	User = "1000:1000"
 
-	// systemPath starts our own scripts: a box's PATH leads with folders that a
-	// guest can write.
-	systemPath = "PATH=/usr/bin:/bin:$PATH\n"
-
 	defaultMemory = 4 << 30
 	defaultCPUs   = 2
 	defaultPids   = 512
@@ -217,9 +213,15 @@ func (s Spec) envWithBlankProxies() []string {
 func (s Spec) programArgs() []string {
 	command := s.Command
 	if len(command) == 0 {
-		command = shell.Argv(systemPath+keepaliveScript, s.Background...)
+		command = Script(keepaliveScript, s.Background...)
 	}
 	return append([]string{"--entrypoint", command[0], s.Image}, command[1:]...)
+}
+
+// Script is the command that runs a script of ours on the system's programs: a
+// box's PATH leads with folders that a guest can write.
+func Script(script string, args ...string) []string {
+	return shell.Argv("PATH=/usr/bin:/bin:$PATH\n"+script, args...)
 }
 
 func formatBytes(n int64) string {

@@ -92,7 +92,7 @@ func (s *sweep) list(ctx context.Context) {
 	listing := s.engine.List(ctx, s.ID)
 	s.kept = nil
 	listing.Volumes = slices.DeleteFunc(listing.Volumes, func(v Object) bool {
-		keep := s.KeepSource && v.Ref == VolumeName(v.Sandbox)
+		keep := s.KeepSource && v.IsSource()
 		if keep {
 			s.kept = append(s.kept, v.Ref)
 		}

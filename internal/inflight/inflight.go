@@ -44,8 +44,8 @@ func key(id string) string {
 // It waits for a cancel that is under way, which is thus never this exec's.
 // Without a state directory it registers nothing: the provider's Interrupt is
 // then what ends the exec.
-func Enter(ctx context.Context, id string) (_ context.Context, leave func()) {
-	claim, path, err := register(ctx, id)
+func Enter(ctx context.Context, id, namespace string) (_ context.Context, leave func()) {
+	claim, path, err := register(ctx, id, namespace)
 	if err != nil {
 		return ctx, func() {}
 	}
@@ -65,7 +65,7 @@ func Enter(ctx context.Context, id string) (_ context.Context, leave func()) {
 	}
 }
 
-func register(ctx context.Context, id string) (claim *state.Claim, path string, err error) {
+func register(ctx context.Context, id, namespace string) (claim *state.Claim, path string, err error) {
 	dir, err := state.Dir(folder)
 	if err != nil {
 		return nil, "", err
@@ -76,21 +76,26 @@ func register(ctx context.Context, id string) (claim *state.Claim, path string, 
 	}
 	defer unlock()
 	for claim == nil && err == nil { // a Sweep may take a new file first
-		path = filepath.Join(dir, key(id)+"-"+sandbox.NewID(sandbox.Docker))
+		path = filepath.Join(dir, key(id)+"-"+key(namespace)+"-"+sandbox.NewID(sandbox.Docker))
 		claim, err = state.TryClaim(path)
 	}
 	return claim, path, err
 }
 
 // Cancel cancels the execs in sandbox id, waits for them to end, and returns how
-// many did. It then calls rest, before any new exec can enter.
-func Cancel(ctx context.Context, id, reason string, rest func() error) (ended int, err error) {
+// many did. A namespace narrows it to those that entered with it. It then calls
+// rest, before any new exec can enter.
+func Cancel(ctx context.Context, id, namespace, reason string, rest func() error) (ended int, err error) {
 	unlock, err := state.Lock(ctx, "cancel-"+key(id))
 	if err != nil {
 		return 0, rest()
 	}
 	defer unlock()
-	execs, err := live(key(id))
+	prefix := key(id)
+	if namespace != "" {
+		prefix += "-" + key(namespace)
+	}
+	execs, err := live(prefix)
 	for _, path := range execs {
 		err = errors.Join(err, state.WriteFile(path+requestSuffix, []byte(reason)))
 	}

@@ -84,6 +84,8 @@ type ExecRequest struct {
 	// KillOnCancel ends only this command's processes, where the default is to
 	// stop the whole sandbox. It covers a timeout and an overflow too.
 	KillOnCancel bool
+	// Chore marks work of our own, which Interrupt leaves alone where it can.
+	Chore bool
 }
 
 // ShellRequest is an interactive or piped shell on our standard streams.

@@ -30,6 +30,16 @@ type Failure struct {
 	Ref     string `json:"ref"`
 	Code    int    `json:"code"`
 	Message string `json:"message"`
+
+	elsewhere bool // not on a Docker engine
+}
+
+// ProviderFailure is NewFailure for a provider other than docker. Its code is an
+// HTTP status, or 1.
+func ProviderFailure(op, ref string, code int, message string) Failure {
+	f := NewFailure(op, ref, code, message)
+	f.elsewhere = true
+	return f
 }
 
 // NewFailure puts message on one line and cuts it to the contract's length.
@@ -83,9 +93,16 @@ type IncompleteError struct{ Teardown Teardown }
 func (e *IncompleteError) Error() string {
 	t := e.Teardown
 	var b strings.Builder
-	fmt.Fprintf(&b, "teardown INCOMPLETE — %d docker operation(s) failed; %d container(s) and %d volume(s) still present.\n",
-		len(t.Failures), len(t.RemainingContainers), len(t.RemainingVolumes))
+	operations := "docker operation(s)"
+	if slices.ContainsFunc(t.Failures, func(f Failure) bool { return f.elsewhere }) {
+		operations = "operation(s)"
+	}
+	fmt.Fprintf(&b, "teardown INCOMPLETE — %d %s failed; %d container(s) and %d volume(s) still present.\n",
+		len(t.Failures), operations, len(t.RemainingContainers), len(t.RemainingVolumes))
 	writeCapped(&b, t.Failures, "failure", func(f Failure) string {
+		if f.elsewhere {
+			return fmt.Sprintf("%s %s: %s", f.Op, f.Ref, f.Message)
+		}
 		return fmt.Sprintf("%s %s: docker exit %d: %s", f.Op, f.Ref, f.Code, f.Message)
 	})
 	writeCapped(&b, t.RemainingContainers, "container", func(ref string) string { return "still present: container " + ref })

@@ -40,14 +40,19 @@ func Export(env ...string) string {
 // IsName reports whether a shell variable can have this name.
 func IsName(name string) bool { return identifier.MatchString(name) }
 
-// Argv returns the command that runs a script of ours with args. Comment lines
-// and indentation are left out, since the script shows in process listings.
+// Argv returns the command that runs a script of ours with args. It is compact,
+// since it shows in process listings.
 func Argv(script string, args ...string) []string {
+	return append([]string{"/bin/sh", "-c", Compact(script), "ca-sandbox"}, args...)
+}
+
+// Compact returns a script of ours without its comment lines and indentation.
+func Compact(script string) string {
 	var lines []string
 	for line := range strings.Lines(script) {
 		if line = strings.TrimSpace(line); line != "" && !strings.HasPrefix(line, "#") {
 			lines = append(lines, line)
 		}
 	}
-	return append([]string{"/bin/sh", "-c", strings.Join(lines, "\n"), "ca-sandbox"}, args...)
+	return strings.Join(lines, "\n")
 }

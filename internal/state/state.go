@@ -16,11 +16,14 @@ import (
 
 const lockPoll = 20 * time.Millisecond
 
+// ErrNoDir means that the environment names no place for the state directory.
+var ErrNoDir = errors.New("no state directory")
+
 // Path returns the place of elem in the state directory, and creates nothing.
 func Path(elem ...string) (string, error) {
 	root, err := root()
 	if err != nil {
-		return "", sandbox.WithHint(fmt.Errorf("no state directory: %w", err), "set CA_SANDBOX_STATE_DIR to a writable folder")
+		return "", sandbox.WithHint(fmt.Errorf("%w: %w", ErrNoDir, err), "set CA_SANDBOX_STATE_DIR to a writable folder")
 	}
 	return filepath.Join(append([]string{root}, elem...)...), nil
 }

@@ -29,7 +29,11 @@ func Clean(s string) string {
 // Line is Clean for text that must stay on one line.
 func Line(s string) string { return Clean(strings.Join(strings.Fields(s), " ")) }
 
-var urlPassword = regexp.MustCompile(`(?i)(\b(?:https?|socks5h?)://|://[^\s/@:]*:)[^\s/]+@`)
+var (
+	urlPassword = regexp.MustCompile(`(?i)(\b(?:https?|socks5h?)://|://[^\s/@:]*:)[^\s/]+@`)
+	// A password that was pasted with its slash unescaped. Digits are a port.
+	slashPassword = regexp.MustCompile(`(://[^\s/@:\[]+:)(?:\d*[^\s\d/@][^\s/@]*)?/[^\s@]*@`)
+)
 
 // Mask hides each of secrets in s, and the credential of any URL.
 func Mask(s string, secrets ...string) string {
@@ -38,5 +42,6 @@ func Mask(s string, secrets ...string) string {
 			s = strings.ReplaceAll(s, secret, "***")
 		}
 	}
+	s = slashPassword.ReplaceAllString(s, "${1}***@")
 	return urlPassword.ReplaceAllString(s, "${1}***@")
 }

@@ -44,6 +44,8 @@ func TestMask(t *testing.T) {
 		"via http://me:p@ss@proxy.test:3128/x": "via http://***@proxy.test:3128/x",
 		"HTTPS://token@git.test/r":             "HTTPS://***@git.test/r",
 		"ssh://me:word@git.test/r":             "ssh://me:***@git.test/r",
+		"https://me:pa/ss@git.test/r":          "https://***@git.test/r",
+		"https://npm.test:8443/@scope/a":       "https://npm.test:8443/@scope/a",
 		"ssh://git@git.test/r":                 "ssh://git@git.test/r",
 		"https://npm.test/@scope/a is s3cret":  "https://npm.test/@scope/a is ***",
 	} {

@@ -86,7 +86,7 @@ func (s *containerSite) create(ctx context.Context, req Request, ref string, wit
 		volume.ReadOnly = true
 		spec.Mounts = append(spec.Mounts, volume)
 	}
-	box, err := s.engine.CreateOnce(ctx, spec, req.Argv)
+	box, err := s.engine.CreateOnce(ctx, spec)
 	filled.Wait()
 	s.box, s.filler = box, filler.ID
 	for _, warning := range box.Warnings {
@@ -116,7 +116,7 @@ func (s *containerSite) Remove(ctx context.Context) sandbox.Teardown {
 
 func (s *containerSite) Exec(ctx context.Context, req sandbox.ExecRequest) (sandbox.Outcome, error) {
 	x := s.engine.RunOnce(ctx, s.box, container.Exec{
-		Env: req.Env, Workdir: req.Workdir, Stdin: req.Stdin,
+		Argv: req.Argv, Env: req.Env, Workdir: req.Workdir, Stdin: req.Stdin,
 		Stdout: req.Stdout, Stderr: req.Stderr, Timeout: req.Timeout, MaxBytes: req.MaxBytes,
 	})
 	s.ended = x.Ended

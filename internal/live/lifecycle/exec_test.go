@@ -9,7 +9,9 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"sync"
 	"testing"
+	"time"
 
 	"github.com/sandbox/sandbox/internal/testkit/live"
 )
@@ -109,6 +111,37 @@ func TestExec(t *testing.T) {
 			equal(t, "head", run(e, box, 0, "printf aéébé", "--max-bytes", "4").Stdout, "aé")
 			equal(t, "tail", run(e, box, 0, "printf aéébé", "--max-bytes", "4", "--keep", "tail").Stdout, "bé")
 		},
+		"a command finds no wrapper to kill": func(t *testing.T, e *live.Env) {
+			equal(t, "matches", e.Sh(box.ID, `grep -l 'need[l]e' /proc/$PPID/cmdline || : needle`), "")
+			equal(t, "after kill 0", run(e, box, 4, `trap '' TERM; kill 0; echo on; exit 4`).Stdout, "on\n")
+		},
+		"a slow reader gets all of a stream": func(t *testing.T, e *live.Env) {
+			// Each size fills the buffers on the way to another point. The engine
+			// gives up on a pipe 2 seconds after the process has ended.
+			var wg sync.WaitGroup
+			for size := 1_000_000; size < 3_000_000; size += 250_000 {
+				wg.Go(func() {
+					reader := &lateReader{delay: 9 * time.Second}
+					p := e.Command("exec", box.ID, "--stream", "--", "head", "-c", strconv.Itoa(size), "/dev/zero")
+					p.Cmd.Stdout = reader
+					if result := p.Run(); result.Code != 0 || reader.got != size {
+						t.Errorf("got %d of %d bytes: %s", reader.got, size, result)
+					}
+				})
+			}
+			wg.Wait()
+		},
+		"a reader that leaves ends only its command": func(t *testing.T, e *live.Env) {
+			e.Sh(box.ID, ": >/tmp/still-here")
+			gone, stdout, err := os.Pipe()
+			live.Check(t, err)
+			live.Check(t, gone.Close())
+			defer stdout.Close()
+			p := e.Command("exec", box.ID, "--stream", "--", "yes")
+			p.Cmd.Stdout = stdout
+			p.Run().Want(130).WantStderr("killed the command's processes")
+			e.Sh(box.ID, "test -e /tmp/still-here")
+		},
 		"--stream is live and uncapped": func(t *testing.T, e *live.Env) {
 			p := e.Start("exec", box.ID, "--stream", "--", "sh", "-c",
 				`echo first >&2; until [ -e /tmp/go-on ]; do sleep 0.1; done; head -c 3000000 /dev/zero; exit 5`)
@@ -121,6 +154,20 @@ func TestExec(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) { test(t, shared.With(t)) })
 	}
+}
+
+// A lateReader counts what it is sent, having let the first bytes wait.
+type lateReader struct {
+	delay time.Duration
+	got   int
+}
+
+func (r *lateReader) Write(p []byte) (int, error) {
+	if r.got == 0 {
+		time.Sleep(r.delay)
+	}
+	r.got += len(p)
+	return len(p), nil
 }
 
 // runInFlatMemory runs the binary, which must stay far smaller than its input.

@@ -54,6 +54,16 @@ func TestANameWorksWhereverAnIDDoes(t *testing.T) {
 	e.WantNothingLeft()
 }
 
+func TestDestroyTakesAnyIDThatDockerOrListShows(t *testing.T) {
+	e, box := newBox(t)
+	stray := e.Docker(slices.Concat([]string{"create", "--label", "ca.sandbox=1", "--label", e.Label()}, live.Hardening, []string{box.Image, "sh"})...)
+	e.Must("list").WantStdout(stray[:12])
+	e.Must("destroy", stray[:12]).WantStdout(stray)
+	equal(t, "the other box runs", isRunning(e, box), true)
+	e.Must("destroy", box.ContainerID[:12]).WantStdout(box.ContainerID, box.VolumeName)
+	e.WantNothingLeft()
+}
+
 func TestStartBringsBackAKeptVolume(t *testing.T) {
 	e, box := newBox(t, "--name", "kept", "--pids", "99")
 	e.Sh(box.ID, "echo edit >>README")

@@ -103,7 +103,7 @@ func TestAnthropicOnlyStartsAndKeepsTheTokenToItself(t *testing.T) {
 func TestTokenBoxIsRemovedWhenItCannotBeFinished(t *testing.T) {
 	t.Parallel()
 	r := newTokenRig(t)
-	const atTheLastStep = `case "$*" in exec*await) %s ;; esac`
+	const atTheLastStep = `if [ "$1" = exec ]; then %s; fi`
 
 	r.Shim(strings.Replace(atTheLastStep, "%s", "echo no answer >&2; exit 1", 1))
 	equal(t, "stdout", r.box("--net", "anthropic-only").Run().Want(1).WantStderr("no answer").Stdout, "")
@@ -111,7 +111,7 @@ func TestTokenBoxIsRemovedWhenItCannotBeFinished(t *testing.T) {
 
 	shim := r.Shim(strings.Replace(atTheLastStep, "%s", "exec sleep 600", 1))
 	p := r.box("--net", "anthropic-only").Start()
-	p.Await("the last step", func() bool { return strings.Contains(shim.String(), " await") })
+	p.Await("the last step", func() bool { return strings.Contains(shim.String(), "CA_SANDBOX_EXEC=") })
 	p.Signal(os.Interrupt)
 	equal(t, "stdout", p.Wait().Want(130).WantStderr("ca-sandbox: cancelling").Stdout, "")
 	r.WantNothingLeft()

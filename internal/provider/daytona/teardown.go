@@ -45,7 +45,7 @@ func (p *Provider) destroy(ctx context.Context, names ...string) (t sandbox.Tear
 }
 
 func failure(op, ref string, err error) sandbox.Failure {
-	return sandbox.NewFailure(op, ref, max(remote.Status(err), 1), err.Error())
+	return sandbox.ProviderFailure(op, ref, max(remote.Status(err), 1), err.Error())
 }
 
 func (p *Provider) removeAll(ctx context.Context, records []record) (t sandbox.Teardown) {

@@ -37,7 +37,7 @@ func (p *Provider) CopyOut(ctx context.Context, id, source string, w io.Writer) 
 func (p *Provider) copyFromMemory(ctx context.Context, id, dir, name string, w io.Writer) error {
 	var log text.Log
 	_, run, err := p.launch(ctx, id, container.Exec{
-		Argv: []string{"tar", "-cf", "-", "--", name}, Workdir: dir, Stdout: w, Stderr: &log,
+		Argv: container.Script(`exec tar -cf - -- "$1"`, name), Workdir: dir, Stdout: w, Stderr: &log,
 		Timeout: dockerexec.Deadline("cp"), MaxBytes: dockerexec.Unlimited, Chore: true,
 	})
 	if err != nil {

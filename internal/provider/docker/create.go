@@ -236,7 +236,7 @@ func (c *creation) createBox(ctx context.Context) error {
 	spec := c.spec(container.RoleBox)
 	spec.Labels = c.labels()
 	if len(c.req.Allow) > 0 {
-		if err := c.attachEgress(ctx, &spec, c.req.Allow, c.req.Progress); err != nil {
+		if err := egress.Attach(ctx, c.engine, c.images, &spec, c.req.Allow, c.req.Progress); err != nil {
 			return err
 		}
 	}

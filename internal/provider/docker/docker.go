@@ -141,7 +141,19 @@ func (p *Provider) Start(ctx context.Context, req sandbox.StartRequest) ([]strin
 	return nil, err
 }
 
-// Destroy implements sandbox.Provider.
+// Destroy implements sandbox.Provider. An id that labels nothing may still be a
+// container's, or one that List made up for an object with no id label.
 func (p *Provider) Destroy(ctx context.Context, req sandbox.DestroyRequest) (sandbox.Teardown, error) {
-	return p.engine.Sweep(ctx, container.Selection{ID: req.ID, KeepSource: req.KeepVolume}), nil
+	t := p.engine.Sweep(ctx, container.Selection{ID: req.ID, KeepSource: req.KeepVolume})
+	if t.Err() != nil || len(t.RemovedContainers)+len(t.RemovedVolumes)+len(t.KeptVolumes) > 0 {
+		return t, nil
+	}
+	listing := p.engine.List(context.WithoutCancel(ctx), "")
+	for _, o := range slices.Concat(listing.Containers, listing.Volumes) {
+		if owner(o) == req.ID || isContainer(o, req.ID) {
+			itsOwn := func(other container.Object) bool { return owner(other) == owner(o) }
+			return p.engine.Sweep(ctx, container.Selection{ID: o.Sandbox, Only: itsOwn, KeepSource: req.KeepVolume && o.Sandbox != ""}), nil
+		}
+	}
+	return t, listing.Err()
 }

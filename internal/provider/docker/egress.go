@@ -9,11 +9,6 @@ import (
 	"github.com/sandbox/sandbox/internal/sandbox"
 )
 
-// attachEgress starts the sidecar of a box that is yet to be created.
-func (p *Provider) attachEgress(ctx context.Context, spec *container.Spec, allow []string, progress sandbox.Progress) error {
-	return egress.Attach(ctx, p.engine, p.images, spec, allow, progress)
-}
-
 func (p *Provider) deniedSince(ctx context.Context, id, mark string) []string {
 	// The command has run, and an unreadable log must not cost its result.
 	denied, _ := egress.DeniedSince(ctx, p.engine, id, mark)

@@ -23,7 +23,7 @@ const (
 func (p *Provider) Exec(ctx context.Context, req sandbox.ExecRequest) (sandbox.Outcome, error) {
 	return p.command(ctx, req.ID, req.KillOnCancel, container.Exec{
 		Argv: req.Argv, Env: req.Env, Workdir: req.Workdir, Timeout: req.Timeout, MaxBytes: req.MaxBytes,
-		Stdin: req.Stdin, Stdout: req.Stdout, Stderr: req.Stderr,
+		Stdin: req.Stdin, Stdout: req.Stdout, Stderr: req.Stderr, Chore: req.Chore,
 	})
 }
 
@@ -60,6 +60,8 @@ func (p *Provider) command(ctx context.Context, id string, killOnly bool, x cont
 	switch {
 	case run.Client.KilledBy != "":
 		outcome.KilledBy = run.Client.KilledBy
+		// An abort that nobody asked for is a reader who has had enough, as `head` has.
+		killOnly = killOnly || outcome.KilledBy == dockerexec.Abort && ctx.Err() == nil
 		outcome.Notice = p.end(ctx, id, ref, run, killOnly, occasion(outcome.KilledBy))
 	case !run.Ended:
 		err = p.engine.Explain(ctx, &run)

@@ -33,7 +33,7 @@ func (p *Provider) List(ctx context.Context) ([]sandbox.Entry, error) {
 	volumes := make(map[string]container.Object)
 	var alone []string
 	for _, v := range listing.Volumes {
-		if _, seen := volumes[owner(v)]; !seen || isSource(v) {
+		if _, seen := volumes[owner(v)]; !seen || v.IsSource() {
 			volumes[owner(v)] = v
 		}
 		if containers[owner(v)] == nil {
@@ -60,7 +60,7 @@ func (p *Provider) List(ctx context.Context) ([]sandbox.Entry, error) {
 	for id, v := range volumes {
 		switch {
 		case containers[id] != nil:
-		case isSource(v):
+		case v.IsSource():
 			entries = append(entries, entry(id, v, sandbox.Kept, made[v.Ref]))
 		default:
 			entries = append(entries, entry(id, v, sandbox.Leaked, made[v.Ref]))
@@ -68,8 +68,6 @@ func (p *Provider) List(ctx context.Context) ([]sandbox.Entry, error) {
 	}
 	return entries, nil
 }
-
-func isSource(v container.Object) bool { return v.Ref == container.VolumeName(v.Sandbox) }
 
 func entry(id string, o container.Object, state sandbox.State, created time.Time) sandbox.Entry {
 	return sandbox.Entry{
@@ -95,11 +93,16 @@ func (p *Provider) Lookup(ctx context.Context, ref string) (string, error) {
 		return "", p.explain(ctx, err)
 	}
 	for _, o := range slices.Concat(listing.Containers, listing.Volumes) {
-		if o.Name == ref || o.State != "" && o.IsBox() && len(ref) > shortID && strings.HasPrefix(o.Ref, ref) {
+		if o.Name == ref || o.IsBox() && isContainer(o, ref) {
 			return o.Sandbox, nil
 		}
 	}
 	return "", nil
+}
+
+// isContainer reports whether ref is o's container id, in full or as docker shortens it.
+func isContainer(o container.Object, ref string) bool {
+	return o.State != "" && len(ref) >= shortID && strings.HasPrefix(o.Ref, ref)
 }
 
 // Prune implements sandbox.Lister.

@@ -21,7 +21,7 @@ func (p *Provider) revive(ctx context.Context, req sandbox.StartRequest) (notes 
 	if err != nil {
 		return nil, err
 	}
-	i := slices.IndexFunc(volumes, isSource)
+	i := slices.IndexFunc(volumes, container.Object.IsSource)
 	if i < 0 {
 		return nil, sandbox.NotFound(req.ID)
 	}

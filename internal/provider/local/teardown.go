@@ -26,7 +26,7 @@ func (p *Provider) Destroy(ctx context.Context, req sandbox.DestroyRequest) (san
 }
 
 func failed(op, ref string, err error) sandbox.Teardown {
-	return sandbox.Teardown{Failures: []sandbox.Failure{sandbox.NewFailure(op, ref, 1, err.Error())}}
+	return sandbox.Teardown{Failures: []sandbox.Failure{sandbox.ProviderFailure(op, ref, 1, err.Error())}}
 }
 
 func (f folder) keep(ctx context.Context) (t sandbox.Teardown) {

@@ -110,13 +110,13 @@ func (p *Provider) Destroy(ctx context.Context, req sandbox.DestroyRequest) (t s
 	existed, allDead, err := p.box(req.ID).Erase(context.WithoutCancel(ctx))
 	switch {
 	case err != nil:
-		t.Failures = []sandbox.Failure{sandbox.NewFailure(sandbox.RemoveVolume, req.ID, max(remote.Status(err), 1), err.Error())}
+		t.Failures = []sandbox.Failure{sandbox.ProviderFailure(sandbox.RemoveVolume, req.ID, max(remote.Status(err), 1), err.Error())}
 	case existed:
 		t.RemovedVolumes = []string{req.ID}
 		t.Notes = []string{fmt.Sprintf("TFY has no delete: the sandbox's folder is gone, but %s stays on the server, "+
 			"with any file written outside that folder and any process that could not be traced", p.serviceID(req.ID))}
 		if !allDead {
-			t.Failures = []sandbox.Failure{sandbox.NewFailure(sandbox.RemoveContainer, p.serviceID(req.ID), 1, "could not confirm that its processes were killed")}
+			t.Failures = []sandbox.Failure{sandbox.ProviderFailure(sandbox.RemoveContainer, p.serviceID(req.ID), 1, "could not confirm that its processes were killed")}
 		}
 	}
 	return t, nil

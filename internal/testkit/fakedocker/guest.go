@@ -10,6 +10,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -36,7 +37,12 @@ func execute(dir string, c call, loseEnd bool) (int, error) {
 	if !box.Running {
 		return 0, failure("Error response from daemon: Container " + box.ID + " is not running")
 	}
-	_, token, _ := strings.Cut(c.last("--env"), "=")
+	var token string
+	for _, pair := range c.flags["--env"] {
+		if value, ok := strings.CutPrefix(pair, "CA_SANDBOX_EXEC="); ok {
+			token = value
+		}
+	}
 	fmt.Fprintf(os.Stderr, "\x1e%s begin 7 100 %d 0\n", token, box.Boots)
 	stdin := bufio.NewReader(os.Stdin)
 	setup, err := stdin.ReadString('\n')
@@ -44,15 +50,27 @@ func execute(dir string, c call, loseEnd bool) (int, error) {
 		return 125, nil //nolint:nilerr // The wrapper exits so when it is not released.
 	}
 	g := guest{dir: dir, box: box, stdin: stdin, setup: setup}
-	argv := c.operands[slices.Index(c.operands, "ca-sandbox")+1:]
+	words := shellWords(setup)
+	argv := words[slices.Index(words, "set")+2:]
 	if strings.HasPrefix(token, "command-") {
 		err = appendLine(filepath.Join(dir, "ran"), argv[0])
 	}
 	code := g.run(argv)
 	if !loseEnd && !g.stopped {
-		fmt.Fprintf(os.Stderr, "\x1e%s end %d %d\n", token, code, g.ooms)
+		fmt.Fprintf(io.MultiWriter(os.Stdout, os.Stderr), "\x1e%s end %d %d\n", token, code, g.ooms)
 	}
 	return code, err
+}
+
+var shellWord = regexp.MustCompile(`(?:'[^']*'|\\'|[^\s'])+`)
+
+// shellWords splits and unquotes the wrapper's set-up line.
+func shellWords(line string) []string {
+	words := shellWord.FindAllString(line, -1)
+	for i, word := range words {
+		words[i] = strings.NewReplacer(`'\''`, "'", `'"$_nl"'`, "\n", "'", "").Replace(word)
+	}
+	return words
 }
 
 type guest struct {
