@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"sync"
 )
 
 const (
@@ -17,7 +18,9 @@ const (
 )
 
 var (
-	namePattern = regexp.MustCompile(`^[A-Za-z0-9_-]{1,63}(\.[A-Za-z0-9_-]{1,63})*$`)
+	namePattern = sync.OnceValue(func() *regexp.Regexp { // slow to compile, and seldom needed
+		return regexp.MustCompile(`^[A-Za-z0-9_-]{1,63}(\.[A-Za-z0-9_-]{1,63})*$`)
+	})
 	// Resolvers read a name that ends in a number, such as 127.1 or
 	// 0x7f000001, as an address.
 	numericPattern = regexp.MustCompile(`(?i)(^|\.)([0-9]+|0x[0-9a-f]*)$`)
@@ -125,7 +128,7 @@ func CanonicalHost(host string) (string, error) {
 	}
 	name := strings.TrimSuffix(host, ".")
 	switch {
-	case len(name) > maxName || !namePattern.MatchString(name):
+	case len(name) > maxName || !namePattern().MatchString(name):
 		return "", whyNotAName(name)
 	case numericPattern.MatchString(name):
 		return "", errors.New("it ends in a number but is no address: write an address in full, such as 192.0.2.7")

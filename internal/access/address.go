@@ -2,18 +2,19 @@ package access
 
 import (
 	"net/netip"
-	"regexp"
 	"runtime"
 	"slices"
 	"strings"
+
+	"github.com/sandbox/sandbox/internal/lazy"
 )
 
 // listItem is one address of a list. pip and uv separate them with white space,
 // Go with commas and bars. A separator in a password is taken as part of it.
-var listItem = regexp.MustCompile(`(?:[^\s,|]*://[^\s/]*@|[^\s/]*@)?[^\s,|]+[\s,|]*`)
+var listItem = lazy.Regexp(`(?:[^\s,|]*://[^\s/]*@|[^\s/]*@)?[^\s,|]+[\s,|]*`)
 
 func addresses(list string) []string {
-	items := listItem.FindAllString(list, -1)
+	items := listItem().FindAllString(list, -1)
 	for i := range items {
 		items[i] = trimSeparators(items[i])
 	}
@@ -42,7 +43,7 @@ func splitAddress(address string) (login, host string) {
 }
 
 // hostPath matches a path or a file URL, with or without uv's "name=" before it.
-var hostPath = regexp.MustCompile(`^([\w-]+=)?((?i:(\w+\+)?file:)|[/\\~.]|[A-Za-z]:[/\\])`)
+var hostPath = lazy.Regexp(`^([\w-]+=)?((?i:(\w+\+)?file:)|[/\\~.]|[A-Za-z]:[/\\])`)
 
 func isLoopback(host string) bool {
 	host = strings.ToLower(strings.Trim(host, "[]"))
@@ -53,10 +54,10 @@ func isLoopback(host string) bool {
 // forContainer returns list as a container can use it, and what it left out.
 // Docker Desktop forwards a name to the host's loopback; a Linux engine does not.
 func forContainer(list, goos string) (usable, leftOut string) {
-	for _, item := range listItem.FindAllString(list, -1) {
+	for _, item := range listItem().FindAllString(list, -1) {
 		login, host := splitAddress(trimSeparators(item))
 		switch {
-		case hostPath.MatchString(item):
+		case hostPath().MatchString(item):
 			leftOut = "a path on this machine"
 		case !isLoopback(host):
 			usable += item

@@ -3,8 +3,9 @@ package access
 import (
 	"cmp"
 	"os"
-	"regexp"
 	"strings"
+
+	"github.com/sandbox/sandbox/internal/lazy"
 )
 
 // A family is one setting under the names that its tools know it by. Each
@@ -34,7 +35,7 @@ var verbatim = []family{
 	{exported: []string{"COREPACK_INTEGRITY_KEYS"}},
 }
 
-var cargoIndex = regexp.MustCompile(`^CARGO_REGISTRIES_\w+_INDEX$`)
+var cargoIndex = lazy.Regexp(`^CARGO_REGISTRIES_\w+_INDEX$`)
 
 func (a *Access) readMirrors() {
 	a.mirrors = variables{}
@@ -93,7 +94,7 @@ func (a *Access) readGo() {
 // Cargo itself ignores this variable; the Rust plan makes a source replacement of it.
 func (a *Access) readCargo() {
 	for _, entry := range os.Environ() {
-		if name, value, _ := strings.Cut(entry, "="); cargoIndex.MatchString(name) {
+		if name, value, _ := strings.Cut(entry, "="); cargoIndex().MatchString(name) {
 			a.mirrors[name] = a.reachable(name, value)
 		}
 	}

@@ -2,9 +2,10 @@ package archive
 
 import (
 	"path"
-	"regexp"
 	"runtime"
 	"strings"
+
+	"github.com/sandbox/sandbox/internal/lazy"
 )
 
 // RootName is the name at which the tar of a box's path is rooted: its last
@@ -38,12 +39,12 @@ func plain(parts []string) bool {
 	return len(parts) <= maxDepth
 }
 
-var windowsTraps = regexp.MustCompile(
+var windowsTraps = lazy.Regexp(
 	`(?i)[\x00-\x1f<>:"\\|?*]|[. ]$|^(con|prn|aux|nul|conin\$|conout\$|(com|lpt)[0-9¹²³]) *(\.|$)`)
 
 // hostileOnWindows reports whether Windows would take a name for a path, a
 // device, a data stream or another file.
-func hostileOnWindows(element string) bool { return windowsTraps.MatchString(element) }
+func hostileOnWindows(element string) bool { return windowsTraps().MatchString(element) }
 
 // staysInside reports whether a link with depth elements below the root may
 // have this target. It must climb first, no higher than the root, and then

@@ -66,7 +66,7 @@ func (s *session) complete(ctx context.Context, typed []string) []string {
 		entries, _ := s.list(ctx, provider) // a Tab is no place for an error
 		for _, e := range entries {
 			// A label could hold anything, and these words go to a shell.
-			words = append(words, slices.DeleteFunc([]string{e.ID, e.Name}, func(ref string) bool { return !namePattern.MatchString(ref) })...)
+			words = append(words, slices.DeleteFunc([]string{e.ID, e.Name}, func(ref string) bool { return !namePattern().MatchString(ref) })...)
 		}
 	}
 	return slices.DeleteFunc(words, func(word string) bool { return !strings.HasPrefix(word, current) })

@@ -5,9 +5,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 
+	"github.com/sandbox/sandbox/internal/lazy"
 	"github.com/sandbox/sandbox/internal/sandbox"
 	"github.com/sandbox/sandbox/internal/state"
 	"github.com/sandbox/sandbox/network"
@@ -94,10 +94,10 @@ func (o *createOptions) flags() []flag {
 		})
 }
 
-var namePattern = regexp.MustCompile(`^[a-zA-Z0-9][a-zA-Z0-9_.-]{0,62}$`)
+var namePattern = lazy.Regexp(`^[a-zA-Z0-9][a-zA-Z0-9_.-]{0,62}$`)
 
 func parseName(name string) (string, error) {
-	if _, isID := sandbox.ProviderOf(name); isID || !namePattern.MatchString(name) {
+	if _, isID := sandbox.ProviderOf(name); isID || !namePattern().MatchString(name) {
 		return "", errors.New("up to 63 letters, digits, '_', '.' or '-', starting with a letter or a digit, and unlike an id")
 	}
 	return name, nil

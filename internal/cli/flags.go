@@ -4,12 +4,12 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
+	"github.com/sandbox/sandbox/internal/lazy"
 	"github.com/sandbox/sandbox/internal/sandbox"
 )
 
@@ -74,12 +74,12 @@ func countFrom(least int) func(string) (int, error) {
 	}
 }
 
-var sizePattern = regexp.MustCompile(`^(\d+(?:\.\d+)?) ?(?:([kmgt])i?)?b?$`)
+var sizePattern = lazy.Regexp(`^(\d+(?:\.\d+)?) ?(?:([kmgt])i?)?b?$`)
 
 // sizeFrom parses sizes as docker does, in powers of 1024, no less than least.
 func sizeFrom(least int64, form string) func(string) (int64, error) {
 	return func(value string) (int64, error) {
-		match := sizePattern.FindStringSubmatch(strings.ToLower(value))
+		match := sizePattern().FindStringSubmatch(strings.ToLower(value))
 		if match == nil {
 			return 0, errors.New(form)
 		}

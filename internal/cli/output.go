@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
-	"regexp"
 	"slices"
 	"strings"
 	"text/tabwriter"
@@ -13,11 +12,12 @@ import (
 
 	"golang.org/x/term"
 
+	"github.com/sandbox/sandbox/internal/lazy"
 	"github.com/sandbox/sandbox/internal/text"
 )
 
 // rawControls are the characters that JSON leaves as they are and a terminal may obey.
-var rawControls = regexp.MustCompile(`[\x{7f}-\x{9f}]`)
+var rawControls = lazy.Regexp(`[\x{7f}-\x{9f}]`)
 
 // printJSON writes one line of compact JSON, in one piece.
 func printJSON[T any](result T) error {
@@ -29,7 +29,7 @@ func printJSON[T any](result T) error {
 	}
 	line := buffer.Bytes()
 	if isTerminal(os.Stdout) {
-		line = rawControls.ReplaceAllFunc(line, func(char []byte) []byte {
+		line = rawControls().ReplaceAllFunc(line, func(char []byte) []byte {
 			r, _ := utf8.DecodeRune(char)
 			return fmt.Appendf(nil, `\u%04x`, r)
 		})

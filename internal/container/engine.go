@@ -9,11 +9,11 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"regexp"
 	"strings"
 	"time"
 
 	"github.com/sandbox/sandbox/dockerexec"
+	"github.com/sandbox/sandbox/internal/lazy"
 	"github.com/sandbox/sandbox/internal/sandbox"
 )
 
@@ -30,16 +30,16 @@ type Engine struct {
 	Network string
 }
 
-var objectName = regexp.MustCompile(`^[a-zA-Z0-9][a-zA-Z0-9_.-]{0,127}$`)
+var objectName = lazy.Regexp(`^[a-zA-Z0-9][a-zA-Z0-9_.-]{0,127}$`)
 
 // FromEnv returns the engine that the environment describes. It calls nothing.
 func FromEnv() (*Engine, error) {
 	e := &Engine{Docker: dockerexec.New(), Namespace: os.Getenv("CA_SANDBOX_NAMESPACE"), Network: os.Getenv("CA_SANDBOX_NETWORK")}
 	const form = "up to 128 letters, digits, '_', '.' or '-', starting with a letter or a digit"
-	if e.Namespace != "" && !objectName.MatchString(e.Namespace) {
+	if e.Namespace != "" && !objectName().MatchString(e.Namespace) {
 		return nil, sandbox.Usagef("CA_SANDBOX_NAMESPACE must be %s (got %q)", form, e.Namespace)
 	}
-	if e.Network != "" && (!objectName.MatchString(e.Network) || e.Network == "host") {
+	if e.Network != "" && (!objectName().MatchString(e.Network) || e.Network == "host") {
 		return nil, sandbox.Usagef("CA_SANDBOX_NETWORK must name a docker network other than host: %s (got %q)", form, e.Network)
 	}
 	return e, nil

@@ -3,12 +3,12 @@ package container
 import (
 	"context"
 	"errors"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/sandbox/sandbox/dockerexec"
+	"github.com/sandbox/sandbox/internal/lazy"
 	"github.com/sandbox/sandbox/internal/sandbox"
 )
 
@@ -126,12 +126,12 @@ func (s *sweep) update(k *kind, objects []Object, err error) {
 	k.listed = true
 }
 
-var incidental = regexp.MustCompile(`"[^"]*"|'[^']*'|\w+://\S+|\d+`)
+var incidental = lazy.Regexp(`"[^"]*"|'[^']*'|\w+://\S+|\d+`)
 
 // listingFailed counts one cause once, however many listings it broke.
 func (s *sweep) listingFailed(f sandbox.Failure) {
 	gist := func(f sandbox.Failure) string {
-		return incidental.ReplaceAllString(f.Message, "")
+		return incidental().ReplaceAllString(f.Message, "")
 	}
 	if !slices.ContainsFunc(s.failures, func(seen sandbox.Failure) bool { return gist(seen) == gist(f) }) {
 		s.failures = append(s.failures, f)

@@ -1,10 +1,11 @@
 package deps
 
 import (
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/sandbox/sandbox/internal/lazy"
 )
 
 // A goDirective is one line of a go.mod or a go.work, with at least one argument.
@@ -14,9 +15,9 @@ type goDirective struct {
 }
 
 var (
-	goToken   = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|[()]|[^\s()]+`)
+	goToken   = lazy.Regexp(`"(?:[^"\\]|\\.)*"|[()]|[^\s()]+`)
 	goVerbs   = []string{"module", "go", "toolchain", "godebug", "require", "exclude", "replace", "retract", "tool", "ignore", "use"}
-	goVersion = regexp.MustCompile(`^\d+\.\d+(\.\d+|(rc|beta)\d+)?$`)
+	goVersion = lazy.Regexp(`^\d+\.\d+(\.\d+|(rc|beta)\d+)?$`)
 )
 
 func (p *planner) goDirectives(file string) []goDirective {
@@ -32,7 +33,7 @@ func (p *planner) goDirectives(file string) []goDirective {
 		}
 		verb, args := words[0], words[1:]
 		switch {
-		case !slices.Contains(goVerbs, verb) || len(args) == 0 || verb == "go" && !goVersion.MatchString(args[0]):
+		case !slices.Contains(goVerbs, verb) || len(args) == 0 || verb == "go" && !goVersion().MatchString(args[0]):
 			p.fail(file, "line %d: cannot read %.60q", i+1, strings.TrimSpace(line))
 		case args[len(args)-1] == ")":
 			block = ""
@@ -50,7 +51,7 @@ func (p *planner) goDirectives(file string) []goDirective {
 
 func goWords(line string) []string {
 	var words []string
-	for _, word := range goToken.FindAllString(line, -1) {
+	for _, word := range goToken().FindAllString(line, -1) {
 		if unquoted, err := strconv.Unquote(word); err == nil {
 			words = append(words, unquoted)
 			continue

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"sort"
 	"strings"
+
+	"github.com/sandbox/sandbox/internal/lazy"
 )
 
 // maxPathBytes bounds a path in a manifest.
@@ -20,9 +22,9 @@ const (
 
 var (
 	// foreignDir holds copies and test data: their manifests are not the repository's.
-	foreignDir = regexp.MustCompile(`(?i)(^|/)([._][^/]+|node_modules|bower_components|vendor(ed)?|third[-_]?party|test[-_]?data|[^/]*fixtures?|[^/]*\{\{[^/]*|templates?|dist|build|target|venv|site-packages)(/|$)`)
+	foreignDir = lazy.Regexp(`(?i)(^|/)([._][^/]+|node_modules|bower_components|vendor(ed)?|third[-_]?party|test[-_]?data|[^/]*fixtures?|[^/]*\{\{[^/]*|templates?|dist|build|target|venv|site-packages)(/|$)`)
 	// asideDir holds projects that the repository's tests do not need.
-	asideDir = regexp.MustCompile(`(?i)(^|/)(examples?|samples?|demos?|playgrounds?|tests?|spec|e2e|docs?|website|bench(es|marks?)?|fuzz)(/|$)`)
+	asideDir = lazy.Regexp(`(?i)(^|/)(examples?|samples?|demos?|playgrounds?|tests?|spec|e2e|docs?|website|bench(es|marks?)?|fuzz)(/|$)`)
 )
 
 // An index answers questions about a tree's paths.
@@ -52,7 +54,7 @@ func manifestName(file string) string {
 	if slices.Contains(projectFiles, name) {
 		return name
 	}
-	if strings.Contains(file, "requirements") && requirementsName.MatchString(name) {
+	if strings.Contains(file, "requirements") && requirementsName().MatchString(name) {
 		return anyRequirements
 	}
 	return ""
@@ -112,7 +114,7 @@ func (x *index) candidates(names ...string) []string {
 	for _, name := range names {
 		dirs = append(dirs, x.byName[name]...)
 	}
-	return outermostFirst(slices.DeleteFunc(dirs, foreignDir.MatchString))
+	return outermostFirst(slices.DeleteFunc(dirs, foreignDir().MatchString))
 }
 
 func outermostFirst(dirs []string) []string {
@@ -120,7 +122,7 @@ func outermostFirst(dirs []string) []string {
 	return slices.Compact(dirs)
 }
 
-func isAside(dir string) bool { return depth(dir) > maxProjectDepth || asideDir.MatchString(dir) }
+func isAside(dir string) bool { return depth(dir) > maxProjectDepth || asideDir().MatchString(dir) }
 
 // eachProject calls plan for the folders that are projects in their own right.
 // plan adds to claimed the folders that a project takes in, such as its members.
@@ -170,13 +172,13 @@ func compileGlob(pattern string) *regexp.Regexp {
 	return glob
 }
 
-var absolute = regexp.MustCompile(`^([/~]|[A-Za-z]:/)`)
+var absolute = lazy.Regexp(`^([/~]|[A-Za-z]:/)`)
 
 // within resolves a path that a manifest in dir names, and reports whether it stays in the tree.
 func within(dir, name string) (string, bool) {
 	name = strings.ReplaceAll(name, `\`, "/")
 	joined := path.Join(dir, name)
-	return joined, len(name) <= maxPathBytes && !absolute.MatchString(name) && joined != ".." && !strings.HasPrefix(joined, "../") && !strings.Contains(joined, "\x00")
+	return joined, len(name) <= maxPathBytes && !absolute().MatchString(name) && joined != ".." && !strings.HasPrefix(joined, "../") && !strings.Contains(joined, "\x00")
 }
 
 // ancestors returns dir and the folders above it, innermost first.

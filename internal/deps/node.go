@@ -3,11 +3,11 @@ package deps
 import (
 	"maps"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/sandbox/sandbox/internal/deps/markup"
+	"github.com/sandbox/sandbox/internal/lazy"
 	"github.com/sandbox/sandbox/internal/shell"
 )
 
@@ -143,9 +143,9 @@ func (p *planner) readNodeProject(dir string, claimed map[string]bool) *nodeProj
 }
 
 var (
-	patchFile  = regexp.MustCompile(`\.(patch|diff)$`)
-	patchFlag  = regexp.MustCompile(`patch-package[^&|;]*--patch-dir[= ]["']?([^\s"']+)`)
-	yarnAddOns = regexp.MustCompile(`^(patches|plugins)/`)
+	patchFile  = lazy.Regexp(`\.(patch|diff)$`)
+	patchFlag  = lazy.Regexp(`patch-package[^&|;]*--patch-dir[= ]["']?([^\s"']+)`)
+	yarnAddOns = lazy.Regexp(`^(patches|plugins)/`)
 )
 
 // addPatches makes inputs of the patches, and returns the calls that apply those
@@ -159,7 +159,7 @@ func (p *planner) addPatches(n *nodeProject) []string {
 			}
 		}
 	}
-	p.addExact(p.filesUnder(path.Join(n.dir, ".yarn"), yarnAddOns)...)
+	p.addExact(p.filesUnder(path.Join(n.dir, ".yarn"), yarnAddOns())...)
 
 	var calls []string
 	for _, dir := range slices.Sorted(maps.Keys(n.packages)) {
@@ -172,11 +172,11 @@ func (p *planner) addPatches(n *nodeProject) []string {
 		if !strings.Contains(all, "patch-package") {
 			continue
 		}
-		if m := patchFlag.FindStringSubmatch(all); m != nil {
+		if m := patchFlag().FindStringSubmatch(all); m != nil {
 			folder = m[1]
 		}
 		if patchDir, ok := p.local(path.Join(dir, "package.json"), dir, folder); ok {
-			if patches := p.filesUnder(patchDir, patchFile); len(patches) > 0 {
+			if patches := p.filesUnder(patchDir, patchFile()); len(patches) > 0 {
 				p.addExact(patches...)
 				calls = append(calls, shell.Join("patch_packages", path.Join(repoDir, dir), folder))
 			}

@@ -3,12 +3,12 @@ package deps
 import (
 	"cmp"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/sandbox/sandbox/internal/deps/markup"
 	"github.com/sandbox/sandbox/internal/deps/version"
+	"github.com/sandbox/sandbox/internal/lazy"
 	"github.com/sandbox/sandbox/internal/shell"
 )
 
@@ -34,11 +34,11 @@ var (
 		{name: "pnpm", lockfile: "pnpm-lock.yaml"}, {name: "yarn", lockfile: "yarn.lock"},
 		{name: "npm", lockfile: "npm-shrinkwrap.json"}, {name: "npm", lockfile: "package-lock.json"},
 	}
-	managerPin   = regexp.MustCompile(`^(npm|pnpm|yarn)@v?(\d+(?:\.\d+){0,2}(?:-[\w.]+)?)(?:\+.*)?$`)
-	pnpmFormat   = regexp.MustCompile(`(?m)^lockfileVersion: *['"]?([\d.]+)`)
-	berryFormat  = regexp.MustCompile(`(?m)^__metadata:\n +version: (\d+)`)
-	yarnPathLine = regexp.MustCompile(`(?m)^yarn-path +"?([^"\n]+)`)
-	longPatchSum = regexp.MustCompile(`patch_hash=[0-9a-f]{64}`)
+	managerPin   = lazy.Regexp(`^(npm|pnpm|yarn)@v?(\d+(?:\.\d+){0,2}(?:-[\w.]+)?)(?:\+.*)?$`)
+	pnpmFormat   = lazy.Regexp(`(?m)^lockfileVersion: *['"]?([\d.]+)`)
+	berryFormat  = lazy.Regexp(`(?m)^__metadata:\n +version: (\d+)`)
+	yarnPathLine = lazy.Regexp(`(?m)^yarn-path +"?([^"\n]+)`)
+	longPatchSum = lazy.Regexp(`patch_hash=[0-9a-f]{64}`)
 )
 
 // chooseNodeManager goes by the pin, then by the lockfile, then by the settings files.
@@ -46,7 +46,7 @@ func (p *planner) chooseNodeManager(n *nodeProject) nodeManager {
 	root := n.packages[n.dir]
 	var m nodeManager
 	pin := strings.TrimSpace(root.Get("packageManager").Text())
-	if match := managerPin.FindStringSubmatch(pin); match != nil {
+	if match := managerPin().FindStringSubmatch(pin); match != nil {
 		m.name, m.version = match[1], match[2]
 	} else if pin != "" {
 		p.note("%s: packageManager %.40q is not a version of npm, pnpm or yarn, and is ignored", path.Join(n.dir, "package.json"), pin)
@@ -89,7 +89,7 @@ func pnpmMajor(n *nodeProject, lock string) string {
 	root := n.packages[n.dir]
 	majors := []string{"9", "10"}
 	format := "9"
-	if m := pnpmFormat.FindStringSubmatch(lock); m != nil {
+	if m := pnpmFormat().FindStringSubmatch(lock); m != nil {
 		format = m[1]
 	}
 	switch {
@@ -99,7 +99,7 @@ func pnpmMajor(n *nodeProject, lock string) string {
 		return "7"
 	case version.Compare(format, "7") < 0:
 		return "8"
-	case root.Get("pnpm", "onlyBuiltDependencies") != nil, longPatchSum.MatchString(lock),
+	case root.Get("pnpm", "onlyBuiltDependencies") != nil, longPatchSum().MatchString(lock),
 		slices.ContainsFunc(n.settings.Keys(), func(key string) bool { return key != "packages" && !strings.HasPrefix(key, "catalog") }):
 		majors = []string{"10"}
 	}
@@ -108,7 +108,7 @@ func pnpmMajor(n *nodeProject, lock string) string {
 }
 
 func yarnMajor(lock string, hasBerrySettings bool) string {
-	m := berryFormat.FindStringSubmatch(lock)
+	m := berryFormat().FindStringSubmatch(lock)
 	switch {
 	case m != nil && version.Compare(m[1], "7") < 0:
 		return "3"
@@ -120,7 +120,7 @@ func yarnMajor(lock string, hasBerrySettings bool) string {
 
 func (p *planner) yarnRelease(dir string) string {
 	name := p.parse(path.Join(dir, ".yarnrc.yml"), markup.YAML).Get("yarnPath").Text()
-	if m := yarnPathLine.FindStringSubmatch(p.text(path.Join(dir, ".yarnrc"))); m != nil && name == "" {
+	if m := yarnPathLine().FindStringSubmatch(p.text(path.Join(dir, ".yarnrc"))); m != nil && name == "" {
 		name = m[1]
 	}
 	if file, inside := within(dir, name); inside && p.has(file) {

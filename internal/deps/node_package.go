@@ -5,11 +5,11 @@ import (
 	"maps"
 	"net/url"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/sandbox/sandbox/internal/deps/markup"
+	"github.com/sandbox/sandbox/internal/lazy"
 	"github.com/sandbox/sandbox/internal/shell"
 )
 
@@ -57,9 +57,9 @@ type localPackage struct {
 }
 
 var (
-	localSpec  = regexp.MustCompile(`^(?:(file|link|portal):(.*)|()(\.\.?(?:/.*)?))$`)
-	patchSpec  = regexp.MustCompile(`^patch:.*#(?:optional!)?(~/)?([^:&]+\.(?:patch|diff))`)
-	notModules = regexp.MustCompile(`(^|/)node_modules/`)
+	localSpec  = lazy.Regexp(`^(?:(file|link|portal):(.*)|()(\.\.?(?:/.*)?))$`)
+	patchSpec  = lazy.Regexp(`^patch:.*#(?:optional!)?(~/)?([^:&]+\.(?:patch|diff))`)
+	notModules = lazy.Regexp(`(^|/)node_modules/`)
 )
 
 // addLocalPackages makes inputs of the files that a package's dependencies
@@ -68,7 +68,7 @@ func (p *planner) addLocalPackages(n *nodeProject, dir string, manifest *markup.
 	file := path.Join(dir, "package.json")
 	var locals []localPackage
 	for _, spec := range p.dependencySpecs(n, dir, manifest) {
-		if m := patchSpec.FindStringSubmatch(spec); m != nil {
+		if m := patchSpec().FindStringSubmatch(spec); m != nil {
 			base := dir
 			if m[1] != "" {
 				base = n.dir
@@ -77,7 +77,7 @@ func (p *planner) addLocalPackages(n *nodeProject, dir string, manifest *markup.
 				p.addExact(patch)
 			}
 		}
-		m := localSpec.FindStringSubmatch(spec)
+		m := localSpec().FindStringSubmatch(spec)
 		if m == nil {
 			continue
 		}
@@ -126,27 +126,27 @@ func (p *planner) dependencySpecs(n *nodeProject, dir string, manifest *markup.N
 func (p *planner) addFolder(dir string) {
 	var files []string
 	for _, e := range p.under(dir) {
-		if !e.Link && !notModules.MatchString(e.Path) && path.Base(e.Path) != "package.json" {
+		if !e.Link && !notModules().MatchString(e.Path) && path.Base(e.Path) != "package.json" {
 			files = append(files, e.Path)
 		}
 	}
 	p.addExact(files...)
-	manifests := p.filesUnder(dir, packageJSON)
+	manifests := p.filesUnder(dir, packageJSON())
 	p.addText(slices.DeleteFunc(manifests, func(file string) bool {
 		_, given := p.inputs[file]
-		return given || notModules.MatchString(file)
+		return given || notModules().MatchString(file)
 	})...)
 }
 
 var (
-	packageJSON   = regexp.MustCompile(`(^|/)package\.json$`)
-	onlyPatching  = regexp.MustCompile(`^(npx )?patch-package[^&|;]*$`)
-	ignoreScripts = regexp.MustCompile(`(?m)^\s*ignore-scripts(\s*=\s*|\s+)true`)
+	packageJSON   = lazy.Regexp(`(^|/)package\.json$`)
+	onlyPatching  = lazy.Regexp(`^(npx )?patch-package[^&|;]*$`)
+	ignoreScripts = lazy.Regexp(`(?m)^\s*ignore-scripts(\s*=\s*|\s+)true`)
 )
 
 // addLifecycleScripts runs in the box what addOwnPackage kept from the installer.
 func (p *planner) addLifecycleScripts(n *nodeProject) {
-	if ignoreScripts.MatchString(p.text(path.Join(n.dir, ".npmrc")) + "\n" + p.text(path.Join(n.dir, ".yarnrc"))) {
+	if ignoreScripts().MatchString(p.text(path.Join(n.dir, ".npmrc")) + "\n" + p.text(path.Join(n.dir, ".yarnrc"))) {
 		return
 	}
 	for _, dir := range n.buildOrder() {
@@ -155,7 +155,7 @@ func (p *planner) addLifecycleScripts(n *nodeProject) {
 			command := scripts.Get(event).Text()
 			// `run install` runs the two around it as well, except under Yarn 2 and later.
 			implied := event != "install" && strings.HasSuffix(event, "install") && scripts.Get("install").Text() != "" && !n.manager.berry
-			if command != "" && !implied && !onlyPatching.MatchString(command) {
+			if command != "" && !implied && !onlyPatching().MatchString(command) {
 				run := shell.Join(n.manager.name, "run", event)
 				p.plan.Scripts = append(p.plan.Scripts, Step{Name: n.manager.name + " run " + event, Dir: dir, Script: run})
 			}

@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"maps"
 	"path"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/sandbox/sandbox/internal/deps/markup"
+	"github.com/sandbox/sandbox/internal/lazy"
 	"github.com/sandbox/sandbox/internal/shell"
 )
 
@@ -48,7 +48,7 @@ func (y *pyProject) once(kind, path, name string) bool {
 	return first
 }
 
-var pythonSource = regexp.MustCompile(`\.py$`)
+var pythonSource = lazy.Regexp(`\.py$`)
 
 func (p *planner) planPython() {
 	var projects []*pyProject
@@ -60,7 +60,7 @@ func (p *planner) planPython() {
 		for _, file := range y.files {
 			claimed[path.Dir(file)] = true
 		}
-		if len(y.files)+len(y.lines)+len(p.filesUnder(dir, pythonSource)) > 0 {
+		if len(y.files)+len(y.lines)+len(p.filesUnder(dir, pythonSource())) > 0 {
 			projects = append(projects, y)
 		}
 	})
@@ -95,19 +95,19 @@ func (p *planner) pythonCandidates() []string {
 		return dir != "." && p.has(dir, "__init__.py") && !p.has(dir, "pyproject.toml") && !p.has(dir, "requirements.txt")
 	})
 	for _, e := range p.entries {
-		if dir := path.Dir(e.Path); path.Base(dir) == "requirements" && path.Ext(e.Path) == ".txt" && !foreignDir.MatchString(dir) {
+		if dir := path.Dir(e.Path); path.Base(dir) == "requirements" && path.Ext(e.Path) == ".txt" && !foreignDir().MatchString(dir) {
 			dirs = append(dirs, path.Dir(dir))
 		}
 	}
 	dirs = slices.DeleteFunc(dirs, func(dir string) bool { return path.Base(dir) == "requirements" })
 	// Scripts that need only the standard library have no manifest at all.
-	if len(dirs)+len(p.candidates(projectFiles...)) == 0 && len(p.filesUnder(".", looseScript)) > 0 {
+	if len(dirs)+len(p.candidates(projectFiles...)) == 0 && len(p.filesUnder(".", looseScript())) > 0 {
 		return []string{"."}
 	}
 	return outermostFirst(dirs)
 }
 
-var looseScript = regexp.MustCompile(`^((src|tests?)/)?[^/]+\.py$`)
+var looseScript = lazy.Regexp(`^((src|tests?)/)?[^/]+\.py$`)
 
 func (p *planner) readPythonProject(dir string) *pyProject {
 	y := &pyProject{dir: dir, packages: map[string]*pyPackage{}, named: map[string]string{}, wanted: map[string]bool{}, visited: map[visit]bool{}}
@@ -139,7 +139,7 @@ func (p *planner) readPythonProject(dir string) *pyProject {
 }
 
 // toxSetting matches a tox line with a factor, a substitution or an option.
-var toxSetting = regexp.MustCompile(`^[\w,!.-]+\s*:|[{}]|^-`)
+var toxSetting = lazy.Regexp(`^[\w,!.-]+\s*:|[{}]|^-`)
 
 // addToxDeps covers the repositories that name their test runner only in tox.ini.
 func (p *planner) addToxDeps(y *pyProject) {
@@ -148,34 +148,34 @@ func (p *planner) addToxDeps(y *pyProject) {
 		return
 	}
 	for _, line := range markup.INI(p.text(file)).Get("testenv", "deps").Texts() {
-		if !toxSetting.MatchString(line) {
+		if !toxSetting().MatchString(line) {
 			p.require(y, y.packages[y.dir], file, line)
 		}
 	}
 }
 
 var (
-	pytestFile = regexp.MustCompile(`^(\.?pytest\.(ini|toml)|(tests?/)?conftest\.py)$`)
-	testModule = regexp.MustCompile(`(^|/)(test_[^/]*|[^/]*_test)\.py$`)
+	pytestFile = lazy.Regexp(`^(\.?pytest\.(ini|toml)|(tests?/)?conftest\.py)$`)
+	testModule = lazy.Regexp(`(^|/)(test_[^/]*|[^/]*_test)\.py$`)
 	// pytestStyle matches what unittest would not run.
-	pytestStyle = regexp.MustCompile(`(?m)^((import|from) pytest\b|(async )?def test_)`)
+	pytestStyle = lazy.Regexp(`(?m)^((import|from) pytest\b|(async )?def test_)`)
 )
 
 // usesPytest goes by its settings, and then by the first few test modules.
 func (p *planner) usesPytest(y *pyProject) bool {
 	const sampled, maxModuleBytes = 20, 1 << 20
 	section := func(file, name string) bool { return markup.INI(p.text(path.Join(y.dir, file))).Get(name) != nil }
-	if y.packages[y.dir].project.Get("tool", "pytest") != nil || len(p.filesUnder(y.dir, pytestFile)) > 0 ||
+	if y.packages[y.dir].project.Get("tool", "pytest") != nil || len(p.filesUnder(y.dir, pytestFile())) > 0 ||
 		section("setup.cfg", "tool:pytest") || section("tox.ini", "pytest") {
 		return true
 	}
-	modules := slices.DeleteFunc(p.filesUnder(y.dir, testModule), func(file string) bool {
+	modules := slices.DeleteFunc(p.filesUnder(y.dir, testModule()), func(file string) bool {
 		e, _ := p.entry(file)
-		return e.Link || e.Size > maxModuleBytes || foreignDir.MatchString(path.Dir(file))
+		return e.Link || e.Size > maxModuleBytes || foreignDir().MatchString(path.Dir(file))
 	})
 	modules = modules[:min(len(modules), sampled)]
 	p.load(modules...)
-	return slices.ContainsFunc(modules, func(file string) bool { return pytestStyle.MatchString(p.text(file)) })
+	return slices.ContainsFunc(modules, func(file string) bool { return pytestStyle().MatchString(p.text(file)) })
 }
 
 func (p *planner) installPython(y *pyProject, id string, roots []string) {

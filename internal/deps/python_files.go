@@ -2,34 +2,35 @@ package deps
 
 import (
 	"path"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/sandbox/sandbox/internal/lazy"
 )
 
 var (
-	requirementsName = regexp.MustCompile(`^([\w.]+[-_.])?requirements([-_.]?[\w.-]+)?\.(txt|in)$`)
+	requirementsName = lazy.Regexp(`^([\w.]+[-_.])?requirements([-_.]?[\w.-]+)?\.(txt|in)$`)
 	// requirementsPath matches the places, within a project, where they are kept.
-	requirementsPath = regexp.MustCompile(`^(requirements/[^/]+|(tests?/)?[^/]*requirements[^/]*)\.(txt|in)$`)
-	mainRequirements = regexp.MustCompile(`^requirements([-_/.](base|common|main|default|core|requirements))?\.(txt|in)$`)
+	requirementsPath = lazy.Regexp(`^(requirements/[^/]+|(tests?/)?[^/]*requirements[^/]*)\.(txt|in)$`)
+	mainRequirements = lazy.Regexp(`^requirements([-_/.](base|common|main|default|core|requirements))?\.(txt|in)$`)
 	// forOneCase matches a file for a part of a test matrix, or for the docs.
-	forOneCase  = regexp.MustCompile(`(?i)(^|[-_./])(docs?|min(imum|imal)?|lowest|old(est)?|py\d+|gpu|cuda|win(dows)?|mac(os)?)[-_./]`)
-	fileOption  = regexp.MustCompile(`^(-r|--requirement|-c|--constraint|-f|--find-links)[\s=]*["']?([^"']+)["']?$`)
-	lineOptions = regexp.MustCompile(`\s--[a-z].*`)
+	forOneCase  = lazy.Regexp(`(?i)(^|[-_./])(docs?|min(imum|imal)?|lowest|old(est)?|py\d+|gpu|cuda|win(dows)?|mac(os)?)[-_./]`)
+	fileOption  = lazy.Regexp(`^(-r|--requirement|-c|--constraint|-f|--find-links)[\s=]*["']?([^"']+)["']?$`)
+	lineOptions = lazy.Regexp(`\s--[a-z].*`)
 )
 
 // addRequirementsFiles picks a project's main and development requirements files.
 func (p *planner) addRequirementsFiles(y *pyProject) {
 	var main, development, others []string
-	for _, file := range p.filesUnder(y.dir, requirementsPath) {
+	for _, file := range p.filesUnder(y.dir, requirementsPath()) {
 		name := relative(y.dir, file)
 		switch source, compiles := strings.CutSuffix(file, ".in"); {
 		case compiles && p.has(source+".txt"):
-		case mainRequirements.MatchString(name):
+		case mainRequirements().MatchString(name):
 			main = append(main, file)
-		case forOneCase.MatchString(name):
-		case forDevelopment.MatchString(name):
+		case forOneCase().MatchString(name):
+		case forDevelopment().MatchString(name):
 			development = append(development, file)
 		default:
 			others = append(others, file)
@@ -66,9 +67,9 @@ func (p *planner) readRequirements(y *pyProject, file string, constraints bool) 
 	var kept []string
 	fetches := false
 	for _, line := range requirementLines(p.text(file)) {
-		if m := fileOption.FindStringSubmatch(line); m != nil {
+		if m := fileOption().FindStringSubmatch(line); m != nil {
 			fetches = p.followOption(y, file, m[1], m[2]) || fetches
-		} else if !constraints && (line[0] != '-' || editable.MatchString(line)) {
+		} else if !constraints && (line[0] != '-' || editable().MatchString(line)) {
 			if line = p.fileRequirement(y, file, line); line == "" {
 				continue
 			}
@@ -83,7 +84,7 @@ func (p *planner) readRequirements(y *pyProject, file string, constraints bool) 
 
 // fileRequirement returns the line that pip should see, if any.
 func (p *planner) fileRequirement(y *pyProject, file, line string) string {
-	options := lineOptions.FindString(line)
+	options := lineOptions().FindString(line)
 	r, ok := parseRequirement(strings.TrimSuffix(line, options))
 	local := r.isLocal()
 	switch {
@@ -98,14 +99,14 @@ func (p *planner) fileRequirement(y *pyProject, file, line string) string {
 }
 
 func (p *planner) followOption(y *pyProject, file, option, name string) (fetches bool) {
-	if remoteURL.MatchString(name) {
+	if remoteURL().MatchString(name) {
 		return option == "-r" || option == "--requirement"
 	}
-	target, ok := p.local(file, path.Dir(file), filePrefix.ReplaceAllString(name, ""))
+	target, ok := p.local(file, path.Dir(file), filePrefix().ReplaceAllString(name, ""))
 	switch {
 	case !ok:
 	case option == "-f" || option == "--find-links":
-		p.addExact(p.filesUnder(target, archiveName)...)
+		p.addExact(p.filesUnder(target, archiveName())...)
 	case !p.has(target):
 		p.fail(file, "it includes %q, which is not in the repository", name)
 	case y.visited[visit{"reading", target, ""}]:

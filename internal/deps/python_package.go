@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"maps"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/sandbox/sandbox/internal/deps/markup"
+	"github.com/sandbox/sandbox/internal/lazy"
 )
 
 // A pyPackage is what the manifests in one folder say of it.
@@ -183,20 +183,20 @@ func (p *planner) addPackage(y *pyProject, dir string, extras []string) {
 }
 
 // forDevelopment matches the names of extras, groups and requirements files that tests may need.
-var forDevelopment = regexp.MustCompile(`(?i)(^|[-_./])(dev(el(op(ment)?)?)?|(unit|py)?test(s|ing)?|ci|cov(erage)?|lint(ing)?|typing|local)($|[-_./])`)
+var forDevelopment = lazy.Regexp(`(?i)(^|[-_./])(dev(el(op(ment)?)?)?|(unit|py)?test(s|ing)?|ci|cov(erage)?|lint(ing)?|typing|local)($|[-_./])`)
 
 // addDevelopment adds the extras and the groups that tests may need.
 func (p *planner) addDevelopment(y *pyProject, k *pyPackage) {
 	tool := k.project.Get("tool")
 	extras := slices.Sorted(maps.Keys(k.extras))
 	for _, extra := range extras {
-		if forDevelopment.MatchString(extra) {
+		if forDevelopment().MatchString(extra) {
 			p.addPackage(y, k.dir, []string{extra})
 		}
 	}
 	defaults := tool.Get("uv", "default-groups").Texts()
 	for _, group := range k.project.Get("dependency-groups").Keys() {
-		if forDevelopment.MatchString(group) || slices.Contains(defaults, group) || slices.Contains(defaults, "all") {
+		if forDevelopment().MatchString(group) || slices.Contains(defaults, group) || slices.Contains(defaults, "all") {
 			p.addGroup(y, k, group)
 		}
 	}

@@ -4,13 +4,13 @@ import (
 	"cmp"
 	"fmt"
 	"path"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/sandbox/sandbox/internal/deps/markup"
 	"github.com/sandbox/sandbox/internal/deps/version"
+	"github.com/sandbox/sandbox/internal/lazy"
 )
 
 func (p *planner) readPoetry(k *pyPackage) {
@@ -44,7 +44,7 @@ func poetryDevelopment(k *pyPackage) []string {
 	poetry := k.project.Get("tool", "poetry")
 	tables := []*markup.Node{poetry.Get("dev-dependencies")}
 	for _, name := range poetry.Get("group").Keys() {
-		if group := poetry.Get("group", name); group.Get("optional").Text() != "true" || forDevelopment.MatchString(name) {
+		if group := poetry.Get("group", name); group.Get("optional").Text() != "true" || forDevelopment().MatchString(name) {
 			tables = append(tables, group.Get("dependencies"))
 		}
 	}
@@ -98,12 +98,12 @@ func tableRequirements(name string, value *markup.Node) []string {
 
 type comparison struct{ op, version string }
 
-var poetryTerm = regexp.MustCompile(`(\^|~=?|[<>=!]=*)?\s*v?(\d[\w.*+!-]*)`)
+var poetryTerm = lazy.Regexp(`(\^|~=?|[<>=!]=*)?\s*v?(\d[\w.*+!-]*)`)
 
 // comparisons spells out a Poetry constraint that has no alternatives.
 func comparisons(constraint string) []comparison {
 	var all []comparison
-	for _, m := range poetryTerm.FindAllStringSubmatch(constraint, -1) {
+	for _, m := range poetryTerm().FindAllStringSubmatch(constraint, -1) {
 		switch op, v := m[1], m[2]; op {
 		case "^", "~":
 			v = strings.TrimSuffix(v, ".*")

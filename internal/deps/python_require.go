@@ -3,11 +3,11 @@ package deps
 import (
 	"cmp"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/sandbox/sandbox/internal/deps/markup"
+	"github.com/sandbox/sandbox/internal/lazy"
 )
 
 // A requirement is one dependency in the form of PEP 508, or a bare path or URL.
@@ -21,40 +21,40 @@ type requirement struct {
 }
 
 var (
-	namedRequirement = regexp.MustCompile(`^([A-Za-z0-9][\w.-]*)\s*(?:\[([^\]]*)\])?\s*(?:@\s*(\S.*)|(\(?\s*[<>=!~].*))?$`)
-	bareRequirement  = regexp.MustCompile(`^(.*?)(?:[#&]egg=([\w.-]+))?(?:\[([^\]]*)\])?$`)
-	archiveName      = regexp.MustCompile(`\.(whl|zip|tar\.gz|tgz|tar\.bz2)$`)
-	remoteURL        = regexp.MustCompile(`^([a-z][a-z+]+://|\$\{)`)
-	filePrefix       = regexp.MustCompile(`^(file:/*\$\{PROJECT_ROOT\}/?|\{root:uri\}/?|file:(//)?)`)
-	editable         = regexp.MustCompile(`^(-e|--editable)[\s=]*`)
-	nameSeparators   = regexp.MustCompile(`[-_.]+`)
-	comment          = regexp.MustCompile(`(^|\s)#.*`)
+	namedRequirement = lazy.Regexp(`^([A-Za-z0-9][\w.-]*)\s*(?:\[([^\]]*)\])?\s*(?:@\s*(\S.*)|(\(?\s*[<>=!~].*))?$`)
+	bareRequirement  = lazy.Regexp(`^(.*?)(?:[#&]egg=([\w.-]+))?(?:\[([^\]]*)\])?$`)
+	archiveName      = lazy.Regexp(`\.(whl|zip|tar\.gz|tgz|tar\.bz2)$`)
+	remoteURL        = lazy.Regexp(`^([a-z][a-z+]+://|\$\{)`)
+	filePrefix       = lazy.Regexp(`^(file:/*\$\{PROJECT_ROOT\}/?|\{root:uri\}/?|file:(//)?)`)
+	editable         = lazy.Regexp(`^(-e|--editable)[\s=]*`)
+	nameSeparators   = lazy.Regexp(`[-_.]+`)
+	comment          = lazy.Regexp(`(^|\s)#.*`)
 )
 
 func canonical(name string) string {
-	return nameSeparators.ReplaceAllString(strings.ToLower(strings.TrimSpace(name)), "-")
+	return nameSeparators().ReplaceAllString(strings.ToLower(strings.TrimSpace(name)), "-")
 }
 
 func parseRequirement(line string) (requirement, bool) {
-	line, marker, _ := strings.Cut(editable.ReplaceAllString(line, ""), ";")
+	line, marker, _ := strings.Cut(editable().ReplaceAllString(line, ""), ";")
 	line = strings.Trim(strings.TrimSpace(line), `"'`)
 	r := requirement{marker: strings.TrimSpace(marker)}
 	var extras string
-	if m := namedRequirement.FindStringSubmatch(line); m != nil && !archiveName.MatchString(m[1]) {
+	if m := namedRequirement().FindStringSubmatch(line); m != nil && !archiveName().MatchString(m[1]) {
 		r.name, extras, r.url, r.versions = m[1], m[2], m[3], m[4]
-	} else if m := bareRequirement.FindStringSubmatch(line); m != nil && (strings.ContainsAny(line, `/\`) || archiveName.MatchString(m[1]) || strings.HasPrefix(filePrefix.ReplaceAllString(line, ""), ".")) {
+	} else if m := bareRequirement().FindStringSubmatch(line); m != nil && (strings.ContainsAny(line, `/\`) || archiveName().MatchString(m[1]) || strings.HasPrefix(filePrefix().ReplaceAllString(line, ""), ".")) {
 		r.url, r.name, extras = m[1], m[2], m[3]
 	} else {
 		return r, false
 	}
-	if prefix := filePrefix.FindString(r.url); prefix != "" {
+	if prefix := filePrefix().FindString(r.url); prefix != "" {
 		r.url = cmp.Or(r.url[len(prefix):], ".")
 	}
 	r.extras = strings.Fields(strings.ReplaceAll(extras, ",", " "))
 	return r, true
 }
 
-func (r requirement) isLocal() bool { return r.url != "" && !remoteURL.MatchString(r.url) }
+func (r requirement) isLocal() bool { return r.url != "" && !remoteURL().MatchString(r.url) }
 
 func (r requirement) String() string {
 	text := r.name
@@ -163,7 +163,7 @@ func gitURL(repository, revision, subdirectory string) string {
 // continued and without comments.
 func requirementLines(text string) []string {
 	var lines []string
-	for line := range strings.Lines(strings.ReplaceAll(comment.ReplaceAllStringFunc(text, keepNewline), "\\\n", " ")) {
+	for line := range strings.Lines(strings.ReplaceAll(comment().ReplaceAllStringFunc(text, keepNewline), "\\\n", " ")) {
 		if line = strings.TrimSpace(line); line != "" {
 			lines = append(lines, line)
 		}

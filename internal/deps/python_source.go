@@ -5,10 +5,10 @@ import (
 	"fmt"
 	"maps"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/sandbox/sandbox/internal/lazy"
 	"github.com/sandbox/sandbox/internal/shell"
 )
 
@@ -20,10 +20,10 @@ const (
 )
 
 var (
-	validName     = regexp.MustCompile(`^[A-Za-z0-9][\w.-]*$`)
-	validVersion  = regexp.MustCompile(`^\d[\w.+!-]*$`)
-	versionLine   = regexp.MustCompile(`(?m)^(?:__version__|VERSION)\b[^=\n]*=\s*["'](\d[\w.+!-]*)["']`)
-	consoleScript = regexp.MustCompile(`^(\w[\w.+-]*)\s*=\s*([\w.]+)\s*:\s*([\w.]+)`)
+	validName     = lazy.Regexp(`^[A-Za-z0-9][\w.-]*$`)
+	validVersion  = lazy.Regexp(`^\d[\w.+!-]*$`)
+	versionLine   = lazy.Regexp(`(?m)^(?:__version__|VERSION)\b[^=\n]*=\s*["'](\d[\w.+!-]*)["']`)
+	consoleScript = lazy.Regexp(`^(\w[\w.+-]*)\s*=\s*([\w.]+)\s*:\s*([\w.]+)`)
 )
 
 // exposePackages makes the repository's packages importable from their source,
@@ -41,7 +41,7 @@ func (p *planner) exposePackages(packages map[string]*pyPackage) []string {
 		if k.extensions {
 			p.plan.Scripts = append(p.plan.Scripts, Step{Name: "setup.py build_ext", Dir: dir, Script: "python3 setup.py build_ext --inplace --build-temp /tmp/build --build-lib /tmp/build"})
 		}
-		if validName.MatchString(k.name) {
+		if validName().MatchString(k.name) {
 			calls = append(calls, p.describePackage(k, folders)...)
 		}
 	}
@@ -65,7 +65,7 @@ func (p *planner) importRoots(k *pyPackage) []string {
 	switch {
 	case len(roots) > 0:
 		return roots
-	case len(p.filesUnder(src, pythonSource)) > 0 && !p.has(src, "__init__.py"):
+	case len(p.filesUnder(src, pythonSource())) > 0 && !p.has(src, "__init__.py"):
 		return []string{src, k.dir}
 	}
 	return []string{k.dir}
@@ -95,7 +95,7 @@ func (p *planner) describePackage(k *pyPackage, roots []string) []string {
 		calls = append(calls, shell.Join("supply", file, content))
 	}
 	for _, line := range slices.Concat(k.entryPoints["console_scripts"], k.entryPoints["gui_scripts"]) {
-		if m := consoleScript.FindStringSubmatch(line); m != nil {
+		if m := consoleScript().FindStringSubmatch(line); m != nil {
 			object, _, _ := strings.Cut(m[3], ".")
 			launcher := fmt.Sprintf("#!/usr/bin/env python3\nimport sys\nfrom %s import %s\nif __name__ == '__main__':\n    sys.exit(%s())\n", m[2], object, m[3])
 			calls = append(calls, write(launchersDir+"/"+m[1], launcher), shell.Join("chmod", "+x", launchersDir+"/"+m[1]))
@@ -117,7 +117,7 @@ func (p *planner) generatedVersionFile(k *pyPackage) string {
 
 // packageVersion looks where a dynamic version is usually kept.
 func (p *planner) packageVersion(k *pyPackage, module string, roots []string) string {
-	if validVersion.MatchString(k.version) {
+	if validVersion().MatchString(k.version) {
 		return k.version
 	}
 	tool := k.project.Get("tool")
@@ -133,7 +133,7 @@ func (p *planner) packageVersion(k *pyPackage, module string, roots []string) st
 	})
 	p.load(files...)
 	for _, file := range files {
-		if m := versionLine.FindStringSubmatch(p.text(file)); m != nil {
+		if m := versionLine().FindStringSubmatch(p.text(file)); m != nil {
 			return m[1]
 		}
 	}

@@ -3,12 +3,12 @@ package deps
 import (
 	"cmp"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/sandbox/sandbox/internal/deps/markup"
 	"github.com/sandbox/sandbox/internal/deps/version"
+	"github.com/sandbox/sandbox/internal/lazy"
 )
 
 // A toolchain says how repositories ask for one stack's version.
@@ -45,8 +45,8 @@ var toolchains = map[Stack]toolchain{
 type wish struct{ from, text string }
 
 var (
-	anyVersion   = regexp.MustCompile(`^(lts(/\*|/-\d+)?|latest|stable|system|default)$`)
-	exactVersion = regexp.MustCompile(`^(?:v|go|c?python-?|node-?v?)?(\d+(?:\.\d+){0,2})(?:\.x|-?(?:dev|(?:a|b|rc|beta)\d+)|t)?$`)
+	anyVersion   = lazy.Regexp(`^(lts(/\*|/-\d+)?|latest|stable|system|default)$`)
+	exactVersion = lazy.Regexp(`^(?:v|go|c?python-?|node-?v?)?(\d+(?:\.\d+){0,2})(?:\.x|-?(?:dev|(?:a|b|rc|beta)\d+)|t)?$`)
 )
 
 // runtime picks a stack's version. Version files in or above the projects'
@@ -67,10 +67,10 @@ func (p *planner) runtime(stack Stack, dirs []string, manifests ...wish) Runtime
 func resolve(stack Stack, w wish) (Runtime, bool) {
 	t := toolchains[stack]
 	text := strings.ToLower(strings.TrimSpace(w.text))
-	if text = cmp.Or(t.aliases[strings.TrimPrefix(text, "lts/")], text); anyVersion.MatchString(text) {
+	if text = cmp.Or(t.aliases[strings.TrimPrefix(text, "lts/")], text); anyVersion().MatchString(text) {
 		text = "*"
 	}
-	if m := exactVersion.FindStringSubmatch(text); m != nil {
+	if m := exactVersion().FindStringSubmatch(text); m != nil {
 		return Runtime{Stack: stack, Version: m[1], From: w.from}, true
 	}
 	versions, _ := version.ParseRange(text)

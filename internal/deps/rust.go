@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"fmt"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/sandbox/sandbox/internal/deps/markup"
 	"github.com/sandbox/sandbox/internal/deps/version"
+	"github.com/sandbox/sandbox/internal/lazy"
 	"github.com/sandbox/sandbox/internal/shell"
 )
 
@@ -17,7 +17,7 @@ var (
 	cargoDependencyTables = []string{"dependencies", "dev-dependencies", "build-dependencies", "dev_dependencies", "build_dependencies"}
 	// cargoTargetDirs is where Cargo looks for a target that has no path.
 	cargoTargetDirs = map[string]string{"bin": "src/bin", "test": "tests", "bench": "benches", "example": "examples"}
-	rustChannel     = regexp.MustCompile(`^(nightly|beta)(-\d{4}-\d\d-\d\d)?`)
+	rustChannel     = lazy.Regexp(`^(nightly|beta)(-\d{4}-\d\d-\d\d)?`)
 )
 
 func (p *planner) planRust() {
@@ -180,7 +180,7 @@ func (p *planner) stubTargets(dir string, manifest *markup.Node) {
 // file, rustup would try to download in the box, so it is bypassed.
 func (p *planner) planRustToolchain(dirs []string, least wish) {
 	pin := p.rustToolchainFile(dirs)
-	channel := rustChannel.FindString(pin.text)
+	channel := rustChannel().FindString(pin.text)
 	if channel != "" {
 		pin.text = "stable"
 	}

@@ -2,12 +2,13 @@ package deps
 
 import (
 	"path"
-	"regexp"
 	"slices"
+
+	"github.com/sandbox/sandbox/internal/lazy"
 )
 
 var (
-	otherManifest = regexp.MustCompile(`^(Gemfile|pom\.xml|build\.gradle(\.kts)?|build\.sbt|composer\.json|mix\.exs|rebar\.config|gleam\.toml|deno\.jsonc?|` +
+	otherManifest = lazy.Regexp(`^(Gemfile|pom\.xml|build\.gradle(\.kts)?|build\.sbt|composer\.json|mix\.exs|rebar\.config|gleam\.toml|deno\.jsonc?|` +
 		`Package\.swift|pubspec\.yaml|stack\.yaml|project\.clj|deps\.edn|build\.zig|shard\.yml|.+\.(csproj|fsproj|cabal))$`)
 	otherSources   = []string{".rb", ".java", ".kt", ".scala", ".groovy", ".php", ".ex", ".exs", ".erl", ".gleam", ".swift", ".dart", ".hs", ".clj", ".zig", ".cr", ".cs", ".fs"}
 	builtinSources = []string{".js", ".mjs", ".cjs", ".jsx", ".ts", ".tsx", ".vue", ".svelte", ".py", ".go", ".rs"}
@@ -28,7 +29,7 @@ func (x *index) uncovered() []string {
 		ext := path.Ext(e.Path)
 		other, builtin := slices.Contains(otherSources, ext), slices.Contains(builtinSources, ext)
 		switch {
-		case !other && !builtin, foreignDir.MatchString(path.Dir(e.Path)):
+		case !other && !builtin, foreignDir().MatchString(path.Dir(e.Path)):
 		case other:
 			lead++
 		default:
@@ -44,7 +45,7 @@ func (x *index) uncovered() []string {
 func (x *index) otherManifests() []string {
 	var manifests []string
 	for _, e := range x.entries {
-		if dir := path.Dir(e.Path); depth(dir) <= 2 && otherManifest.MatchString(path.Base(e.Path)) && !foreignDir.MatchString(dir) && !isAside(dir) {
+		if dir := path.Dir(e.Path); depth(dir) <= 2 && otherManifest().MatchString(path.Base(e.Path)) && !foreignDir().MatchString(dir) && !isAside(dir) {
 			manifests = append(manifests, e.Path)
 		}
 	}

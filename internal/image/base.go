@@ -6,7 +6,6 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
-	"regexp"
 	"runtime"
 	"slices"
 	"strings"
@@ -14,6 +13,7 @@ import (
 	"github.com/sandbox/sandbox/dephash"
 	"github.com/sandbox/sandbox/internal/deps"
 	"github.com/sandbox/sandbox/internal/image/hostbase"
+	"github.com/sandbox/sandbox/internal/lazy"
 	"github.com/sandbox/sandbox/internal/nixpacks"
 	"github.com/sandbox/sandbox/internal/sandbox"
 )
@@ -57,10 +57,10 @@ func wantOfficial(runtimes []deps.Runtime) want {
 	return w
 }
 
-var reference = regexp.MustCompile(`^[A-Za-z0-9][\w./:@-]{0,511}$`)
+var reference = lazy.Regexp(`^[A-Za-z0-9][\w./:@-]{0,511}$`)
 
 func wantNamed(ref string) (want, error) {
-	if !reference.MatchString(ref) {
+	if !reference().MatchString(ref) {
 		return want{}, sandbox.Usagef("%q is not the name of an image", ref)
 	}
 	return want{sources: []string{ref}, private: true}, nil
@@ -157,14 +157,14 @@ func fromHost(w want) (*base, error) {
 	return &base{origin: Host, tag: tag, identity: tag, host: host, warnings: host.Warnings}, nil
 }
 
-var digest = regexp.MustCompile(`@\S*`)
+var digest = lazy.Regexp(`@\S*`)
 
 // fromSources names the base after its sources' names, and identifies it by
 // their content. So one call finds both them and it.
 func (s *Store) fromSources(ctx context.Context, w want) (*base, error) {
 	b := &base{want: w, origin: Pulled}
 	recipe := strings.Join(w.sources, " ")
-	name := strings.ReplaceAll(digest.ReplaceAllString(recipe, ""), ":", "")
+	name := strings.ReplaceAll(digest().ReplaceAllString(recipe, ""), ":", "")
 	if w.private {
 		b.origin, recipe = Named, recipe+" namespace="+s.engine.Namespace
 	}

@@ -4,11 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
 	"strings"
 	"time"
 
 	"github.com/sandbox/sandbox/dockerexec"
+	"github.com/sandbox/sandbox/internal/lazy"
 	"github.com/sandbox/sandbox/internal/sandbox"
 	"github.com/sandbox/sandbox/internal/text"
 )
@@ -20,7 +20,7 @@ var (
 	errNoAnswer = fmt.Errorf("no answer from the registry in %v", firstAnswer)
 	// noSuchImage is a registry's answer about one image, so others may pull. A
 	// failure to connect can quote an address with "/manifests/" in it.
-	noSuchImage = regexp.MustCompile(`(?i)manifest\b|not found|does not exist`)
+	noSuchImage = lazy.Regexp(`(?i)manifest\b|not found|does not exist`)
 )
 
 // pullAll pulls the refs that the engine lacks. An impatient pull gives up on a
@@ -40,7 +40,7 @@ func (s *Store) pullAll(ctx context.Context, refs []string, impatient bool, prog
 			continue
 		}
 		subject := ref
-		if !noSuchImage.MatchString(err.Error()) && !strings.Contains(strings.Split(ref, ":")[0], ".") {
+		if !noSuchImage().MatchString(err.Error()) && !strings.Contains(strings.Split(ref, ":")[0], ".") {
 			subject = anyImage // docker's default registry cannot be reached
 		}
 		err = fmt.Errorf("could not pull %s: %w", ref, err)

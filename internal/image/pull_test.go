@@ -8,7 +8,7 @@ func TestAMissingImageIsToldFromAnUnreachableRegistry(t *testing.T) {
 		"no matching manifest for linux/arm64/v8 in the manifest list entries":                  true,
 		`failed to do request: Head "https://r.test/v2/node/manifests/22": dial tcp: timed out`: false,
 	} {
-		if noSuchImage.MatchString(message) != missing {
+		if noSuchImage().MatchString(message) != missing {
 			t.Errorf("%q: want %v", message, missing)
 		}
 	}

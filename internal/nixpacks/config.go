@@ -4,12 +4,12 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/sandbox/sandbox/internal/deps"
 	"github.com/sandbox/sandbox/internal/deps/markup"
+	"github.com/sandbox/sandbox/internal/lazy"
 	"github.com/sandbox/sandbox/internal/text"
 )
 
@@ -56,7 +56,7 @@ func readConfig(ctx context.Context, tree deps.Tree) (config, error) {
 }
 
 // harmless are the variables that steer nixpacks without naming a file.
-var harmless = regexp.MustCompile(`^NIXPACKS_(\w+_VERSION|PKGS|APT_PKGS|LIBS|INSTALL_CMD|BUILD_CMD|NO_MUSL|PYTHON_PACKAGE_MANAGER)$`)
+var harmless = lazy.Regexp(`^NIXPACKS_(\w+_VERSION|PKGS|APT_PKGS|LIBS|INSTALL_CMD|BUILD_CMD|NO_MUSL|PYTHON_PACKAGE_MANAGER)$`)
 
 // parseConfig copies the known keys into a new config, so that nothing else can
 // pass. The names in it are validated when they come back in the plan.
@@ -76,7 +76,7 @@ func parseConfig(file string, data []byte) (config, error) {
 	}
 	ignore(doc, "buildImage", "staticAssets")
 	for _, name := range doc.Get("variables").Keys() {
-		if strings.HasPrefix(name, "NIXPACKS_") && !harmless.MatchString(name) {
+		if strings.HasPrefix(name, "NIXPACKS_") && !harmless().MatchString(name) {
 			ignored = append(ignored, name)
 			continue
 		}

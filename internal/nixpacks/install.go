@@ -6,11 +6,11 @@ import (
 	"fmt"
 	"maps"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/sandbox/sandbox/internal/deps"
+	"github.com/sandbox/sandbox/internal/lazy"
 	"github.com/sandbox/sandbox/internal/sandbox"
 	"github.com/sandbox/sandbox/internal/shell"
 )
@@ -86,10 +86,10 @@ var places = map[string]string{
 	"/var/log": "/tmp/log", "/var/cache": "/tmp/cache", // PHP's plan makes folders for nginx
 }
 
-var absolutePath = regexp.MustCompile(`(^|[\s=:'"<>(;&|])(/[\w./-]+)`)
+var absolutePath = lazy.Regexp(`(^|[\s=:'"<>(;&|])(/[\w./-]+)`)
 
 func relocate(s string) string {
-	return absolutePath.ReplaceAllStringFunc(s, func(match string) string {
+	return absolutePath().ReplaceAllStringFunc(s, func(match string) string {
 		start := strings.IndexByte(match, '/')
 		for from, to := range places {
 			if strings.HasPrefix(match[start:]+"/", from+"/") {

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/sandbox/sandbox/internal/deps"
+	"github.com/sandbox/sandbox/internal/lazy"
 )
 
 // Plan is the part of a nixpacks plan that a sandbox has a use for. Its JSON
@@ -42,17 +43,17 @@ const maxPhases = 100
 
 // What goes into `docker build`, where it runs as root, must match these.
 var (
-	imageName = regexp.MustCompile(`^[a-z0-9][\w./:@-]{0,254}$`)
-	archive   = regexp.MustCompile(`^[0-9a-f]{40}$`)
-	overlay   = regexp.MustCompile(`^https://github\.com/(railwayapp/nix-npm-overlay|oxalica/rust-overlay)/archive/[\w.-]+\.tar\.gz$`)
-	aptName   = regexp.MustCompile(`^[a-z0-9][a-z0-9+.-]*[a-z0-9+]$`)
-	nixName   = regexp.MustCompile(`^[A-Za-z_][\w-]*(\.([A-Za-z_][\w-]*|"[\w.-]+"))*$`)
-	variable  = regexp.MustCompile(`^[A-Za-z_]\w*$`)
+	imageName = lazy.Regexp(`^[a-z0-9][\w./:@-]{0,254}$`)
+	archive   = lazy.Regexp(`^[0-9a-f]{40}$`)
+	overlay   = lazy.Regexp(`^https://github\.com/(railwayapp/nix-npm-overlay|oxalica/rust-overlay)/archive/[\w.-]+\.tar\.gz$`)
+	aptName   = lazy.Regexp(`^[a-z0-9][a-z0-9+.-]*[a-z0-9+]$`)
+	nixName   = lazy.Regexp(`^[A-Za-z_][\w-]*(\.([A-Za-z_][\w-]*|"[\w.-]+"))*$`)
+	variable  = lazy.Regexp(`^[A-Za-z_]\w*$`)
 
 	// Providers write a few packages as expressions. These come down to a name.
-	withOverride   = regexp.MustCompile(`^\(([\w."-]+)\.override\s*\{[^{}]*\}\s*\)$`)
-	fromToolchain  = regexp.MustCompile(`^\(rust-bin\.fromRustupToolchainFile [\w./-]+\)$`)
-	withExtensions = regexp.MustCompile(`^\(php\d*\.withExtensions \(pe: pe\.enabled \+\+ \[\s*(pe\.all\.\w+\s*)*\]\)\)$`)
+	withOverride   = lazy.Regexp(`^\(([\w."-]+)\.override\s*\{[^{}]*\}\s*\)$`)
+	fromToolchain  = lazy.Regexp(`^\(rust-bin\.fromRustupToolchainFile [\w./-]+\)$`)
+	withExtensions = lazy.Regexp(`^\(php\d*\.withExtensions \(pe: pe\.enabled \+\+ \[\s*(pe\.all\.\w+\s*)*\]\)\)$`)
 )
 
 // Parse reads and validates the output of `nixpacks plan`.
@@ -69,10 +70,10 @@ func Parse(data []byte) (*Plan, error) {
 	}
 	for _, phase := range plan.Phases {
 		for i, name := range phase.NixPkgs {
-			phase.NixPkgs[i] = withOverride.ReplaceAllString(fromToolchain.ReplaceAllString(name, "rust-bin.stable.latest.default"), "$1")
+			phase.NixPkgs[i] = withOverride().ReplaceAllString(fromToolchain().ReplaceAllString(name, "rust-bin.stable.latest.default"), "$1")
 		}
 	}
-	if err := errors.Join(check("build image", imageName.MatchString, plan.BuildImage), plan.validate()); err != nil {
+	if err := errors.Join(check("build image", imageName().MatchString, plan.BuildImage), plan.validate()); err != nil {
 		return nil, fmt.Errorf("the nixpacks plan is refused: %w", err)
 	}
 	return &plan, nil
@@ -82,21 +83,21 @@ func (p *Plan) validate() error {
 	if len(p.Phases) > maxPhases {
 		return fmt.Errorf("it has more than %d phases", maxPhases)
 	}
-	isPackage := func(name string) bool { return nixName.MatchString(name) || withExtensions.MatchString(name) }
+	isPackage := func(name string) bool { return nixName().MatchString(name) || withExtensions().MatchString(name) }
 	isText := func(s string) bool { return !strings.Contains(s, "\x00") }
 	errs := []error{
-		check("variable name", variable.MatchString, slices.Sorted(maps.Keys(p.Variables))...),
+		check("variable name", variable().MatchString, slices.Sorted(maps.Keys(p.Variables))...),
 		check("value", isText, slices.Collect(maps.Values(p.Variables))...),
 	}
 	for _, name := range p.phaseNames() {
 		phase := p.Phases[name]
 		errs = append(errs,
 			check("Nix package name", isPackage, slices.Concat(phase.NixPkgs, phase.NixLibs)...),
-			check("apt package name", aptName.MatchString, phase.AptPkgs...),
-			check("Nix overlay", overlay.MatchString, phase.NixOverlays...),
+			check("apt package name", aptName().MatchString, phase.AptPkgs...),
+			check("Nix overlay", overlay().MatchString, phase.NixOverlays...),
 			check("command or path", isText, slices.Concat(phase.Cmds, phase.Paths)...))
 		if phase.NixpkgsArchive != "" {
-			errs = append(errs, check("nixpkgs commit", archive.MatchString, phase.NixpkgsArchive))
+			errs = append(errs, check("nixpkgs commit", archive().MatchString, phase.NixpkgsArchive))
 		}
 	}
 	_, err := p.inOrder(p.phaseNames())
@@ -152,7 +153,7 @@ func (p *Plan) Stacks() []string {
 
 // stock matches the install commands that nixpacks writes for the stacks that
 // have a built-in planner.
-var stock = regexp.MustCompile(`^(npm (ci|i)|pnpm i --frozen-lockfile|yarn install --(frozen-lockfile|check-cache)|go mod download|` +
+var stock = lazy.Regexp(`^(npm (ci|i)|pnpm i --frozen-lockfile|yarn install --(frozen-lockfile|check-cache)|go mod download|` +
 	`npm install -g corepack@[\d.]+ && corepack enable|python -m venv --copies /opt/venv && \. /opt/venv/bin/activate && .*)$`)
 
 // IsStock reports whether the plan is for built-in stacks alone, and installs
@@ -163,7 +164,7 @@ func (p *Plan) IsStock() bool {
 		return false
 	}
 	for _, name := range p.installPhases(false) {
-		if check("", stock.MatchString, p.Phases[name].Cmds...) != nil {
+		if check("", stock().MatchString, p.Phases[name].Cmds...) != nil {
 			return false
 		}
 	}

@@ -9,12 +9,12 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"syscall"
 
 	"github.com/sandbox/sandbox/internal/deps"
+	"github.com/sandbox/sandbox/internal/lazy"
 	"github.com/sandbox/sandbox/internal/state"
 	"github.com/sandbox/sandbox/internal/text"
 )
@@ -31,7 +31,7 @@ const (
 var withheld = append([]string{"nx.json", "turbo.json", "procfile"}, configFiles...)
 
 // plainPath admits names that mean the same on every file system.
-var plainPath = regexp.MustCompile(`^[\w@+=,. ()\[\]/-]{1,900}$`)
+var plainPath = lazy.Regexp(`^[\w@+=,. ()\[\]/-]{1,900}$`)
 
 const claimSuffix = ".claim"
 
@@ -102,7 +102,7 @@ func writeScratch(ctx context.Context, tree deps.Tree, dir string) error {
 }
 
 func copyable(name string) bool {
-	return plainPath.MatchString(name) && filepath.IsLocal(name) && !slices.Contains(withheld, strings.ToLower(name)) &&
+	return plainPath().MatchString(name) && filepath.IsLocal(name) && !slices.Contains(withheld, strings.ToLower(name)) &&
 		!strings.Contains(name+"/", "./") && !strings.Contains(name+"/", " /") // Windows drops a last dot or space
 }
 
@@ -144,7 +144,7 @@ func writeFile(root *os.Root, file deps.File) error {
 	return err
 }
 
-var rustVersion = regexp.MustCompile(`(?m)^rust-version *= *"[\d.]+"`)
+var rustVersion = lazy.Regexp(`(?m)^rust-version *= *"[\d.]+"`)
 
 // defused stands in for the manifests whose paths nixpacks follows out of the
 // repository: tsconfig's extends and Cargo's workspace members.
@@ -153,7 +153,7 @@ func defused(file deps.File) []byte {
 	case name == "tsconfig.json":
 		return []byte("{}\n")
 	case name == "cargo.toml":
-		manifest := fmt.Appendf(nil, "[package]\nname = \"app\"\nversion = \"0.0.0\"\n%s\n", rustVersion.Find(text.Decode(file.Data)))
+		manifest := fmt.Appendf(nil, "[package]\nname = \"app\"\nversion = \"0.0.0\"\n%s\n", rustVersion().Find(text.Decode(file.Data)))
 		if bytes.Contains(file.Data, []byte("openssl")) {
 			manifest = append(manifest, "[dependencies]\nopenssl = \"*\"\n"...)
 		}

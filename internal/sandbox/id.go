@@ -3,7 +3,8 @@ package sandbox
 import (
 	"crypto/rand"
 	"encoding/hex"
-	"regexp"
+
+	"github.com/sandbox/sandbox/internal/lazy"
 )
 
 // The providers' names. An id is 12 hex digits, after "<provider>-" for all
@@ -15,7 +16,7 @@ const (
 	TFY     = "tfy"
 )
 
-var idPattern = regexp.MustCompile(`^(?:(local|daytona|tfy)-)?[0-9a-f]{12}$`)
+var idPattern = lazy.Regexp(`^(?:(local|daytona|tfy)-)?[0-9a-f]{12}$`)
 
 // NewID returns a random id that names its provider.
 func NewID(provider string) string {
@@ -30,7 +31,7 @@ func NewID(provider string) string {
 // ProviderOf returns the provider that id names. For text that is not an id
 // it returns Docker and false.
 func ProviderOf(id string) (provider string, isID bool) {
-	match := idPattern.FindStringSubmatch(id)
+	match := idPattern().FindStringSubmatch(id)
 	if match == nil || match[1] == "" {
 		return Docker, match != nil
 	}

@@ -2,18 +2,19 @@
 package shell
 
 import (
-	"regexp"
 	"strings"
+
+	"github.com/sandbox/sandbox/internal/lazy"
 )
 
 var (
-	bare       = regexp.MustCompile(`^[A-Za-z0-9_./:@%+,-]+$`)
-	identifier = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
+	bare       = lazy.Regexp(`^[A-Za-z0-9_./:@%+,-]+$`)
+	identifier = lazy.Regexp(`^[A-Za-z_][A-Za-z0-9_]*$`)
 )
 
 // Quote returns s as one word. A shell cannot hold a NUL, so those are dropped.
 func Quote(s string) string {
-	if bare.MatchString(s) {
+	if bare().MatchString(s) {
 		return s
 	}
 	return "'" + strings.NewReplacer("'", `'\''`, "\x00", "").Replace(s) + "'"
@@ -38,7 +39,7 @@ func Export(env ...string) string {
 }
 
 // IsName reports whether a shell variable can have this name.
-func IsName(name string) bool { return identifier.MatchString(name) }
+func IsName(name string) bool { return identifier().MatchString(name) }
 
 // Argv returns the command that runs a script of ours with args. It is compact,
 // since it shows in process listings.

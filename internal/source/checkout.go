@@ -55,7 +55,7 @@ func (c *Checkout) open(ctx context.Context) error {
 	ctx, cancel := c.readDeadline(ctx)
 	defer cancel()
 	stdout, err := c.load(ctx, "GIT_DIR=.git git rev-parse --quiet --verify HEAD 2>/dev/null </dev/null || :")
-	c.commit = objectName.FindString(strings.TrimSpace(stdout))
+	c.commit = objectName().FindString(strings.TrimSpace(stdout))
 	return c.withLog(err)
 }
 

@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/sandbox/sandbox/internal/lazy"
 	"github.com/sandbox/sandbox/internal/sandbox"
 	"github.com/sandbox/sandbox/internal/text"
 )
@@ -31,7 +31,7 @@ type cloneLog struct {
 	lines     []string
 }
 
-var chatter = regexp.MustCompile(`^(Cloning into|(remote: )?(\w+ (objects|deltas)|Total \d)|Please make sure|and the repository exists)`)
+var chatter = lazy.Regexp(`^(Cloning into|(remote: )?(\w+ (objects|deltas)|Total \d)|Please make sure|and the repository exists)`)
 
 func (c *Cloner) parseLog(stderr string) cloneLog {
 	stderr = text.Mask(stderr, c.Secrets()...)
@@ -42,7 +42,7 @@ func (c *Cloner) parseLog(stderr string) cloneLog {
 			log.submodule = name
 		} else if detail, ok := strings.CutPrefix(line, "ca-sandbox-detail: "); ok {
 			log.detail = detail
-		} else if line != "" && !chatter.MatchString(line) {
+		} else if line != "" && !chatter().MatchString(line) {
 			log.lines = append(log.lines, line)
 		}
 	}

@@ -6,7 +6,6 @@ import (
 	"encoding/base64"
 	"net/url"
 	"os"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -14,6 +13,7 @@ import (
 	"unicode"
 
 	"github.com/sandbox/sandbox/internal/access"
+	"github.com/sandbox/sandbox/internal/lazy"
 	"github.com/sandbox/sandbox/internal/sandbox"
 	"github.com/sandbox/sandbox/internal/shell"
 )
@@ -49,7 +49,7 @@ type Cloner struct {
 
 // NewCloner checks a request, and reads the credentials that it will need.
 func NewCloner(req CloneRequest) (*Cloner, error) {
-	if req.Ref != "" && (badRef.MatchString(req.Ref) || strings.ContainsFunc(req.Ref, unicode.IsControl)) {
+	if req.Ref != "" && (badRef().MatchString(req.Ref) || strings.ContainsFunc(req.Ref, unicode.IsControl)) {
 		return nil, sandbox.Usagef("--ref %q is not the name of a branch, a tag or a commit", req.Ref)
 	}
 	token := strings.TrimSpace(os.Getenv(tokenVariable))
@@ -66,9 +66,9 @@ func NewCloner(req CloneRequest) (*Cloner, error) {
 }
 
 // badRef matches what git would take for a flag, a refspec or an expression.
-var badRef = regexp.MustCompile(`^[-+/]|[ ~^:?*\[\\]|\.\.|@\{|//|[/.]$`)
+var badRef = lazy.Regexp(`^[-+/]|[ ~^:?*\[\\]|\.\.|@\{|//|[/.]$`)
 
-var fullRef = regexp.MustCompile(`^([0-9a-fA-F]{40}|[0-9a-fA-F]{64}|refs/.*|HEAD)$`)
+var fullRef = lazy.Regexp(`^([0-9a-fA-F]{40}|[0-9a-fA-F]{64}|refs/.*|HEAD)$`)
 
 // credential prefers a password in the URL to the token. A URL with only a user
 // names the token's owner, or else is a token itself, and servers differ on which
@@ -88,7 +88,7 @@ func (c *Cloner) Script() string {
 	} else if *c.req.Depth > 0 {
 		depth = strconv.Itoa(*c.req.Depth)
 	}
-	if !fullRef.MatchString(ref) {
+	if !fullRef().MatchString(ref) {
 		isName = "yes"
 	}
 	if !src.ssh {
@@ -126,7 +126,7 @@ func (c *Cloner) Result(code int, stdout, stderr string) (commit string, notes [
 	}
 	for line := range strings.Lines(stdout) {
 		switch kind, value, _ := strings.Cut(strings.TrimSpace(line), " "); {
-		case kind == "commit" && objectName.MatchString(value):
+		case kind == "commit" && objectName().MatchString(value):
 			commit = value
 		case kind == "note" && !slices.Contains(notes, value):
 			notes = append(notes, value)

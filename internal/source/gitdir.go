@@ -10,11 +10,11 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"regexp"
 	"runtime"
 	"slices"
 	"strings"
 
+	"github.com/sandbox/sandbox/internal/lazy"
 	"github.com/sandbox/sandbox/internal/source/gitfile"
 )
 
@@ -130,7 +130,7 @@ func (g *gitDir) rules(dir string, user userGit) *gitfile.Rules {
 	return none.With(dir, user.excludes, g.foldsCase()).With(dir, g.exclude, g.foldsCase())
 }
 
-var objectName = regexp.MustCompile(`^([0-9a-f]{40}|[0-9a-f]{64})$`)
+var objectName = lazy.Regexp(`^([0-9a-f]{40}|[0-9a-f]{64})$`)
 
 // head is the commit that is checked out. It is empty before the first commit,
 // and where refs are kept in a reftable.
@@ -145,7 +145,7 @@ func (g *gitDir) head() string {
 			}
 		}
 	}
-	if !objectName.MatchString(value) {
+	if !objectName().MatchString(value) {
 		return ""
 	}
 	return value
@@ -175,9 +175,9 @@ func (g *gitDir) safeConfig() string {
 // travelling matches what is copied from a git directory: history, the index, a
 // merge in progress and the stash. Config, hooks, alternates, other reflogs and
 // FETCH_HEAD can name programs, paths or credentials, and stay behind.
-var travelling = regexp.MustCompile(`(?s)^(HEAD|(ORIG|MERGE|CHERRY_PICK|REVERT)_HEAD|MERGE_(MSG|MODE)|index|sharedindex\.\w+|` +
+var travelling = lazy.Regexp(`(?s)^(HEAD|(ORIG|MERGE|CHERRY_PICK|REVERT)_HEAD|MERGE_(MSG|MODE)|index|sharedindex\.\w+|` +
 	`packed-refs|shallow|info(/exclude)?|logs(/refs(/stash)?)?|(refs|reftable)(/.*)?|objects(/(pack|[0-9a-f]{2})(/.*)?)?)$`)
 
 func travels(name string) bool {
-	return travelling.MatchString(name) && !strings.HasSuffix(name, ".lock") && name != "refs/ca-sandbox"
+	return travelling().MatchString(name) && !strings.HasSuffix(name, ".lock") && name != "refs/ca-sandbox"
 }

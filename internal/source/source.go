@@ -9,12 +9,12 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strconv"
 	"strings"
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/sandbox/sandbox/internal/lazy"
 	"github.com/sandbox/sandbox/internal/sandbox"
 )
 
@@ -34,10 +34,10 @@ type Source struct {
 const hostPattern = `(\[[0-9a-fA-F:.]+\]|[\pL\pN_][\pL\pN_.-]*)`
 
 var (
-	schemeURL = regexp.MustCompile(`^(?i:(https|ssh))://(?:([^/?#]*)@)?` + hostPattern + `(?::([0-9]{1,5}))?(/.*)?$`)
-	scpURL    = regexp.MustCompile(`^([\w][\w.+~-]*)@` + hostPattern + `:([^:-].*)$`)
-	sshUser   = regexp.MustCompile(`^([\w][\w.+~@-]*)?$`)
-	userinfo  = regexp.MustCompile(`(?s)^(?:([^/]*//).*|[^/]*:.*)@`)
+	schemeURL = lazy.Regexp(`^(?i:(https|ssh))://(?:([^/?#]*)@)?` + hostPattern + `(?::([0-9]{1,5}))?(/.*)?$`)
+	scpURL    = lazy.Regexp(`^([\w][\w.+~-]*)@` + hostPattern + `:([^:-].*)$`)
+	sshUser   = lazy.Regexp(`^([\w][\w.+~@-]*)?$`)
+	userinfo  = lazy.Regexp(`(?s)^(?:([^/]*//).*|[^/]*:.*)@`)
 )
 
 // Parse decides what arg names. A folder that exists wins over a URL.
@@ -69,16 +69,16 @@ func refusal(arg, why, hint string) error {
 }
 
 // redact hides whatever could be a credential in text that is not a valid URL.
-func redact(arg string) string { return userinfo.ReplaceAllString(arg, "$1***@") }
+func redact(arg string) string { return userinfo().ReplaceAllString(arg, "$1***@") }
 
 func parseURL(arg string) (Source, bool) {
 	if !utf8.ValidString(arg) || strings.ContainsFunc(arg, spaceOrControl) {
 		return Source{}, false
 	}
-	if m := scpURL.FindStringSubmatch(arg); m != nil {
+	if m := scpURL().FindStringSubmatch(arg); m != nil {
 		return Source{url: arg, ssh: true, host: strings.ToLower(m[2]), path: m[3]}, true
 	}
-	m := schemeURL.FindStringSubmatch(arg)
+	m := schemeURL().FindStringSubmatch(arg)
 	if m == nil {
 		return Source{}, false
 	}
@@ -92,7 +92,7 @@ func parseURL(arg string) (Source, bool) {
 			login += "@"
 		}
 		src.url = "ssh://" + login + src.authority() + src.path
-		return src, sshUser.MatchString(m[2])
+		return src, sshUser().MatchString(m[2])
 	}
 	src.url = "https://" + src.authority() + src.path
 	user, password, _ := strings.Cut(login, ":")

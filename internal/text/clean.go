@@ -2,9 +2,10 @@ package text
 
 import (
 	"fmt"
-	"regexp"
 	"strings"
 	"unicode"
+
+	"github.com/sandbox/sandbox/internal/lazy"
 )
 
 // Clean makes s safe for a terminal. Newlines and tabs stay; other control
@@ -30,9 +31,9 @@ func Clean(s string) string {
 func Line(s string) string { return Clean(strings.Join(strings.Fields(s), " ")) }
 
 var (
-	urlPassword = regexp.MustCompile(`(?i)(\b(?:https?|socks5h?)://|://[^\s/@:]*:)[^\s/]+@`)
+	urlPassword = lazy.Regexp(`(?i)(\b(?:https?|socks5h?)://|://[^\s/@:]*:)[^\s/]+@`)
 	// A password that was pasted with its slash unescaped. Digits are a port.
-	slashPassword = regexp.MustCompile(`(://[^\s/@:\[]+:)(?:\d*[^\s\d/@][^\s/@]*)?/[^\s@]*@`)
+	slashPassword = lazy.Regexp(`(://[^\s/@:\[]+:)(?:\d*[^\s\d/@][^\s/@]*)?/[^\s@]*@`)
 )
 
 // Mask hides each of secrets in s, and the credential of any URL.
@@ -42,6 +43,6 @@ func Mask(s string, secrets ...string) string {
 			s = strings.ReplaceAll(s, secret, "***")
 		}
 	}
-	s = slashPassword.ReplaceAllString(s, "${1}***@")
-	return urlPassword.ReplaceAllString(s, "${1}***@")
+	s = slashPassword().ReplaceAllString(s, "${1}***@")
+	return urlPassword().ReplaceAllString(s, "${1}***@")
 }

@@ -2,9 +2,10 @@ package text
 
 import (
 	"bytes"
-	"regexp"
 	"strings"
 	"sync"
+
+	"github.com/sandbox/sandbox/internal/lazy"
 )
 
 const (
@@ -15,7 +16,7 @@ const (
 	maxShown = 1000
 )
 
-var colour = regexp.MustCompile(`\x1b\[[0-9;?]*[A-Za-z]`)
+var colour = lazy.Regexp(`\x1b\[[0-9;?]*[A-Za-z]`)
 
 // A Log takes the output of an untrusted program, and keeps its last lines,
 // masked and cleaned, in flat memory. It is safe for concurrent use.
@@ -49,7 +50,7 @@ func (l *Log) hold(p []byte) {
 }
 
 func (l *Log) endLine() {
-	line := Mask(colour.ReplaceAllString(string(l.partial), ""), l.Secrets...)
+	line := Mask(colour().ReplaceAllString(string(l.partial), ""), l.Secrets...)
 	l.partial = l.partial[:0]
 	if len(line) > maxShown {
 		line = line[:maxShown] + "..."

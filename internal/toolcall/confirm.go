@@ -6,10 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"regexp"
 	"strconv"
 	"strings"
 
+	"github.com/sandbox/sandbox/internal/lazy"
 	"github.com/sandbox/sandbox/internal/sandbox"
 )
 
@@ -44,14 +44,14 @@ func confirm(ctx context.Context, req sandbox.ExecRequest) error {
 	}
 }
 
-var bareWord = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
+var bareWord = lazy.Regexp(`^[\w@%+=:,./-]+$`)
 
 // describe shows all that decides what runs, but no variable's value. Nothing
 // in it can move the cursor or reorder the text.
 func describe(req sandbox.ExecRequest) string {
 	words := make([]string, len(req.Argv))
 	for i, word := range req.Argv {
-		if words[i] = word; !bareWord.MatchString(word) {
+		if words[i] = word; !bareWord().MatchString(word) {
 			words[i] = strconv.Quote(word)
 		}
 	}

@@ -7,9 +7,9 @@ import (
 	"fmt"
 	"io/fs"
 	"path"
-	"regexp"
 	"strings"
 
+	"github.com/sandbox/sandbox/internal/lazy"
 	"github.com/sandbox/sandbox/internal/text"
 )
 
@@ -29,9 +29,9 @@ type sums struct {
 }
 
 var (
-	plainLine  = regexp.MustCompile(`^(\\?)([0-9a-fA-F]{64})[ \t][ *]?(.+)$`)
-	taggedLine = regexp.MustCompile(`^(\\?)SHA2?-?256 ?\((.+)\) ?= ([0-9a-fA-F]{64})$`)
-	escaped    = regexp.MustCompile(`^(?:[^\\]|\\[\\nr])*$`)
+	plainLine  = lazy.Regexp(`^(\\?)([0-9a-fA-F]{64})[ \t][ *]?(.+)$`)
+	taggedLine = lazy.Regexp(`^(\\?)SHA2?-?256 ?\((.+)\) ?= ([0-9a-fA-F]{64})$`)
+	escaped    = lazy.Regexp(`^(?:[^\\]|\\[\\nr])*$`)
 	unescaper  = strings.NewReplacer(`\\`, `\`, `\n`, "\n", `\r`, "\r")
 )
 
@@ -61,15 +61,15 @@ func parseSums(data []byte) (*sums, error) {
 
 func parseSumLine(line string) (name string, sum digest, err error) {
 	var escape, digits string
-	if m := plainLine.FindStringSubmatch(line); m != nil {
+	if m := plainLine().FindStringSubmatch(line); m != nil {
 		escape, digits, name = m[1], m[2], m[3]
-	} else if m := taggedLine.FindStringSubmatch(line); m != nil {
+	} else if m := taggedLine().FindStringSubmatch(line); m != nil {
 		escape, name, digits = m[1], m[2], m[3]
 	} else {
 		return "", sum, errors.New("want 64 hex digits, two spaces and a file name")
 	}
 	if escape != "" {
-		if !escaped.MatchString(name) {
+		if !escaped().MatchString(name) {
 			return "", sum, fmt.Errorf("%.200q has an unknown escape", name)
 		}
 		name = unescaper.Replace(name)

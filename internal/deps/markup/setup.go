@@ -1,15 +1,16 @@
 package markup
 
 import (
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/sandbox/sandbox/internal/lazy"
 )
 
 var (
-	statement  = regexp.MustCompile(`(?m)^(?:(\w+)(?:: *[^=\n]+)? *= *|[ \t]*(?:setuptools\.)?setup *\()`)
-	identifier = regexp.MustCompile(`^[A-Za-z_]\w*`)
-	keyword    = regexp.MustCompile(`^(\w+) *= *`)
+	statement  = lazy.Regexp(`(?m)^(?:(\w+)(?:: *[^=\n]+)? *= *|[ \t]*(?:setuptools\.)?setup *\()`)
+	identifier = lazy.Regexp(`^[A-Za-z_]\w*`)
+	keyword    = lazy.Regexp(`^(\w+) *= *`)
 )
 
 // SetupArguments returns the keyword arguments of a setup.py's setup call, as
@@ -17,7 +18,7 @@ var (
 // that would have to be computed is among the Keys, with a missing value.
 func SetupArguments(src string) *Node {
 	p := &pythonParser{tomlParser: tomlParser{src: src}, variables: map[string]variable{}}
-	for _, m := range statement.FindAllStringSubmatchIndex(src, -1) {
+	for _, m := range statement().FindAllStringSubmatchIndex(src, -1) {
 		if m[0] < p.pos {
 			continue
 		}
@@ -79,7 +80,7 @@ func (p *pythonParser) operand(depth int) *Node {
 	case p.eat("dict("):
 		return p.collection(")", true, depth)
 	}
-	name := identifier.FindString(p.src[p.pos:])
+	name := identifier().FindString(p.src[p.pos:])
 	p.pos += max(1, len(name))
 	v := p.variables[name]
 	if p.expanded+v.size > maxExpanded {
@@ -115,7 +116,7 @@ func (p *pythonParser) collection(end string, keyed bool, depth int) *Node {
 		node = table()
 	}
 	for p.skip(true); p.more() && !p.eat(end); p.skip(true) {
-		if m := keyword.FindStringSubmatch(p.src[p.pos:]); m != nil && keyed {
+		if m := keyword().FindStringSubmatch(p.src[p.pos:]); m != nil && keyed {
 			p.pos += len(m[0])
 			node.set(m[1], p.expression(depth+1))
 		} else if value := p.expression(depth + 1); keyed && p.eat(":") {

@@ -1,9 +1,10 @@
 package markup
 
 import (
-	"regexp"
 	"strconv"
 	"strings"
+
+	"github.com/sandbox/sandbox/internal/lazy"
 )
 
 // TOML reads a TOML 1.0 or 1.1 document.
@@ -82,7 +83,7 @@ func (p *tomlParser) skip(lines bool) {
 	}
 }
 
-var bareKey = regexp.MustCompile(`^[A-Za-z0-9_-]+$`)
+var bareKey = lazy.Regexp(`^[A-Za-z0-9_-]+$`)
 
 // key reads a dotted key, and returns the table under parent that holds its last part.
 func (p *tomlParser) key(parent *Node) (*Node, string) {
@@ -90,7 +91,7 @@ func (p *tomlParser) key(parent *Node) (*Node, string) {
 		var name string
 		if p.skip(false); p.at(`"`) || p.at("'") {
 			name = p.quoted()
-		} else if name = p.until(" \t\n.=]#"); !bareKey.MatchString(name) {
+		} else if name = p.until(" \t\n.=]#"); !bareKey().MatchString(name) {
 			p.fail("expected a key")
 		}
 		if p.skip(false); !p.eat(".") {
@@ -142,7 +143,7 @@ func (p *tomlParser) pair(into *Node, depth int) {
 	parent.set(name, p.value(depth))
 }
 
-var bareValue = regexp.MustCompile(`^(true|false|[+-]?(inf|nan|\d[\w.:+-]*( \d[\w.:+-]*)?))$`)
+var bareValue = lazy.Regexp(`^(true|false|[+-]?(inf|nan|\d[\w.:+-]*( \d[\w.:+-]*)?))$`)
 
 func (p *tomlParser) value(depth int) *Node {
 	switch {
@@ -161,7 +162,7 @@ func (p *tomlParser) value(depth int) *Node {
 		return inline
 	}
 	text := strings.TrimSpace(p.until(",]}#\n"))
-	if !bareValue.MatchString(text) {
+	if !bareValue().MatchString(text) {
 		p.fail("expected a value")
 	}
 	return scalar(text)

@@ -2,9 +2,10 @@ package markup
 
 import (
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
+
+	"github.com/sandbox/sandbox/internal/lazy"
 )
 
 // YAML reads nested block mappings and sequences, flow collections, quoted and
@@ -81,7 +82,7 @@ func cutKey(s string) (key, value string, ok bool) {
 
 func isItem(s string) bool { return s == "-" || strings.HasPrefix(s, "- ") }
 
-var anchor = regexp.MustCompile(`^&\S+\s*`)
+var anchor = lazy.Regexp(`^&\S+\s*`)
 
 // block reads the collection or the scalar that starts on the next line.
 func (p *yamlParser) block(depth int) *Node {
@@ -105,7 +106,7 @@ func (p *yamlParser) block(depth int) *Node {
 			break
 		}
 		p.lines = p.lines[1:]
-		if value = anchor.ReplaceAllString(value, ""); value != "" {
+		if value = anchor().ReplaceAllString(value, ""); value != "" {
 			mapping.set(key, p.inline(line, value, depth))
 		} else if p.deeper(line) || len(p.lines) > 0 && p.lines[0].indent == line.indent && isItem(p.lines[0].text) {
 			mapping.set(key, p.block(depth+1))

@@ -3,20 +3,21 @@
 package version
 
 import (
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/sandbox/sandbox/internal/lazy"
 )
 
 // A number is the known leading parts of a version: "3.12" and "3.12.x" have two.
 type number []int
 
-var digits = regexp.MustCompile(`\d{1,9}(\.\d{1,9}){0,2}`)
+var digits = lazy.Regexp(`\d{1,9}(\.\d{1,9}){0,2}`)
 
 func parse(s string) number {
 	var n number
-	for part := range strings.SplitSeq(digits.FindString(s), ".") {
+	for part := range strings.SplitSeq(digits().FindString(s), ".") {
 		if value, err := strconv.Atoi(part); err == nil {
 			n = append(n, value)
 		}
@@ -28,7 +29,7 @@ func parse(s string) number {
 func (n number) fill(with int) number { return append(slices.Clone(n), with, with, with)[:3] }
 
 // Numeric returns the first run of dotted numbers in s: "1.25" for "go1.25rc1".
-func Numeric(s string) string { return digits.FindString(s) }
+func Numeric(s string) string { return digits().FindString(s) }
 
 // Compare orders two versions. Missing parts count as zero.
 func Compare(a, b string) int { return slices.Compare(parse(a).fill(0), parse(b).fill(0)) }
@@ -42,18 +43,18 @@ type term struct {
 }
 
 var (
-	hyphenRange = regexp.MustCompile(`(\S+)\s+-\s+(\S+)`)
-	termPattern = regexp.MustCompile(`^(>=|<=|===?|!=|~=|~>|[<>=^~])?\s*[vV]?((?:\d{1,9}|[xX*])(?:\.(?:\d{1,9}|[xX*]))*)(?:[-+.]?[A-Za-z][\w.]*|-\d+)?(?:[\s,]+|$)`)
+	hyphenRange = lazy.Regexp(`(\S+)\s+-\s+(\S+)`)
+	termPattern = lazy.Regexp(`^(>=|<=|===?|!=|~=|~>|[<>=^~])?\s*[vV]?((?:\d{1,9}|[xX*])(?:\.(?:\d{1,9}|[xX*]))*)(?:[-+.]?[A-Za-z][\w.]*|-\d+)?(?:[\s,]+|$)`)
 )
 
 // ParseRange reads a range, and reports whether s is one.
 func ParseRange(s string) (Range, bool) {
 	var r Range
 	for alternative := range strings.SplitSeq(strings.ReplaceAll(s, "||", "|"), "|") {
-		rest := hyphenRange.ReplaceAllString(strings.TrimSpace(alternative), ">=$1 <=$2")
+		rest := hyphenRange().ReplaceAllString(strings.TrimSpace(alternative), ">=$1 <=$2")
 		var terms []term
 		for rest != "" {
-			m := termPattern.FindStringSubmatch(rest)
+			m := termPattern().FindStringSubmatch(rest)
 			if m == nil {
 				return nil, false
 			}

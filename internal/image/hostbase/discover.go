@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/sandbox/sandbox/internal/deps"
+	"github.com/sandbox/sandbox/internal/lazy"
 )
 
 // installed lists a stack's toolchains: those on PATH in its order, then those
@@ -53,8 +54,8 @@ func identifyAll(stack deps.Stack, programs []string) []Toolchain {
 }
 
 var (
-	firstWord     = regexp.MustCompile(`^\s*([\w.-]+)`)
-	rustupDefault = regexp.MustCompile(`(?m)^default_toolchain = "([\w.-]+)"`)
+	firstWord     = lazy.Regexp(`^\s*([\w.-]+)`)
+	rustupDefault = lazy.Regexp(`(?m)^default_toolchain = "([\w.-]+)"`)
 )
 
 // behindShim follows pyenv and rustup to their global default.
@@ -63,20 +64,20 @@ func behindShim(stack deps.Stack, program string) string {
 	switch {
 	case stack == deps.Python && filepath.Base(dir) == "shims":
 		root := filepath.Dir(dir)
-		return filepath.Join(root, "versions", scan(filepath.Join(root, "version"), firstWord), "bin/python3")
+		return filepath.Join(root, "versions", scan(filepath.Join(root, "version"), firstWord()), "bin/python3")
 	case stack == deps.Rust && sameFile(program, filepath.Join(dir, "rustup")):
 		root := folder("RUSTUP_HOME", ".rustup")
-		return filepath.Join(root, "toolchains", scan(filepath.Join(root, "settings.toml"), rustupDefault), "bin/rustc")
+		return filepath.Join(root, "toolchains", scan(filepath.Join(root, "settings.toml"), rustupDefault()), "bin/rustc")
 	}
 	return program
 }
 
 var (
-	goVersion     = regexp.MustCompile(`^go(\d+(?:\.\d+)*)`)
-	nodeVersion   = regexp.MustCompile(`NODE_MAJOR_VERSION (\d+)\s+#define NODE_MINOR_VERSION (\d+)\s+#define NODE_PATCH_VERSION (\d+)`)
-	pythonVersion = regexp.MustCompile(`#define PY_VERSION\s+"(\d+(?:\.\d+)*)`)
-	pythonName    = regexp.MustCompile(`^python(3\.\d+)$`)
-	rustVersion   = regexp.MustCompile(`\[pkg\.rustc\]\s+version = "(\d+(?:\.\d+)*)`)
+	goVersion     = lazy.Regexp(`^go(\d+(?:\.\d+)*)`)
+	nodeVersion   = lazy.Regexp(`NODE_MAJOR_VERSION (\d+)\s+#define NODE_MINOR_VERSION (\d+)\s+#define NODE_PATCH_VERSION (\d+)`)
+	pythonVersion = lazy.Regexp(`#define PY_VERSION\s+"(\d+(?:\.\d+)*)`)
+	pythonName    = lazy.Regexp(`^python(3\.\d+)$`)
+	rustVersion   = lazy.Regexp(`\[pkg\.rustc\]\s+version = "(\d+(?:\.\d+)*)`)
 )
 
 // identify accepts a program only inside a whole installation, which shims and
@@ -90,16 +91,16 @@ func identify(stack deps.Stack, program string) (Toolchain, bool) {
 	var whole bool
 	switch stack {
 	case deps.Go:
-		t.Version, whole = scan(t.in("VERSION"), goVersion), exists(t.in("src/runtime"))
+		t.Version, whole = scan(t.in("VERSION"), goVersion()), exists(t.in("src/runtime"))
 	case deps.Node:
-		t.Version, whole = scan(t.in("include/node/node_version.h"), nodeVersion), strings.HasPrefix(filepath.Base(program), "node")
+		t.Version, whole = scan(t.in("include/node/node_version.h"), nodeVersion()), strings.HasPrefix(filepath.Base(program), "node")
 	case deps.Python:
-		if name := pythonName.FindStringSubmatch(filepath.Base(program)); name != nil {
-			t.Version = cmp.Or(scan(t.in("include", name[0], "patchlevel.h"), pythonVersion), name[1])
+		if name := pythonName().FindStringSubmatch(filepath.Base(program)); name != nil {
+			t.Version = cmp.Or(scan(t.in("include", name[0], "patchlevel.h"), pythonVersion()), name[1])
 			whole = exists(t.in("lib", name[0], "os.py")) || exists(t.in("lib64", name[0], "os.py"))
 		}
 	case deps.Rust:
-		t.Version = scan(t.in("lib/rustlib/multirust-channel-manifest.toml"), rustVersion)
+		t.Version = scan(t.in("lib/rustlib/multirust-channel-manifest.toml"), rustVersion())
 		whole = exists(t.in("lib/rustlib")) && exists(t.in("bin/cargo"))
 	}
 	return t, whole

@@ -2,11 +2,11 @@ package hostbase
 
 import (
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/sandbox/sandbox/internal/deps"
+	"github.com/sandbox/sandbox/internal/lazy"
 )
 
 // A helper is a package manager that is installed beside a toolchain.
@@ -43,13 +43,13 @@ func nodeHelper(h *helper) bool {
 	return named("npm", "corepack", "yarn", "yarn-v*", "pnpm")(h.root) && exists(h.root+"/package.json")
 }
 
-var shebang = regexp.MustCompile(`^#!\s*(/\S+)`)
+var shebang = lazy.Regexp(`^#!\s*(/\S+)`)
 
 // pythonHelper accepts a script that the distribution installed, or one with a
 // virtual environment to itself, as pipx makes. Any other shares a folder with
 // packages that are not ours to take.
 func pythonHelper(h *helper) bool {
-	interpreter := scan(h.program, shebang)
+	interpreter := scan(h.program, shebang())
 	python, ok := identify(deps.Python, interpreter)
 	h.python, h.root = &python, path.Dir(path.Dir(interpreter))
 	if h.root == "/usr" {

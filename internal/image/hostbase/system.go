@@ -2,8 +2,9 @@ package hostbase
 
 import (
 	"path"
-	"regexp"
 	"strings"
+
+	"github.com/sandbox/sandbox/internal/lazy"
 )
 
 // everyday are the programs of every base, where the machine has them.
@@ -80,7 +81,7 @@ func addGitHelpers(r *rootFS) {
 	r.dir(path.Join("/", prefix, "share/git-core/templates/info"))
 }
 
-var gccVersion = regexp.MustCompile(`gcc-(\d+)$`)
+var gccVersion = lazy.Regexp(`gcc-(\d+)$`)
 
 // addCompiler takes gcc and g++, with what it takes to build against the C
 // library, zlib, libffi and OpenSSL.
@@ -90,7 +91,7 @@ func addCompiler(r *rootFS) {
 		return
 	}
 	version := "*"
-	if match := gccVersion.FindStringSubmatch(gcc); match != nil {
+	if match := gccVersion().FindStringSubmatch(gcc); match != nil {
 		version = match[1]
 	}
 	r.file(gcc, "/usr/bin/cc")

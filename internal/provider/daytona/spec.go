@@ -2,8 +2,8 @@ package daytona
 
 import (
 	"math"
-	"regexp"
 
+	"github.com/sandbox/sandbox/internal/lazy"
 	"github.com/sandbox/sandbox/internal/sandbox"
 	"github.com/sandbox/sandbox/network"
 )
@@ -15,7 +15,7 @@ const (
 )
 
 // imageRef admits nothing that a Dockerfile would read as more than a name.
-var imageRef = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._:/@-]*$`)
+var imageRef = lazy.Regexp(`^[A-Za-z0-9][A-Za-z0-9._:/@-]*$`)
 
 // A spec is the body of a create.
 type spec struct {
@@ -42,7 +42,7 @@ func newSpec(req sandbox.CreateRequest) (spec, error) {
 	switch {
 	case req.Image != "" && req.Snapshot != "":
 		return spec{}, sandbox.Usagef("--image and --snapshot cannot be used together")
-	case req.Image != "" && !imageRef.MatchString(req.Image):
+	case req.Image != "" && !imageRef().MatchString(req.Image):
 		return spec{}, sandbox.Usagef("--image %q is not an image reference", req.Image)
 	case req.Policy == network.Allowlist:
 		refused = "--net allowlist"
