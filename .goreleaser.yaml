@@ -7,6 +7,7 @@ builds:
     main: .
     binary: sandbox
     env: [CGO_ENABLED=0]
+    tags: [urfave_cli_no_docs]
     goos: [linux, darwin, windows]
     goarch: [amd64, arm64]
     flags: [-trimpath]

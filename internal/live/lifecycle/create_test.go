@@ -4,6 +4,8 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -99,4 +101,18 @@ func TestADeadEngineIsNotAnUnknownID(t *testing.T) {
 	}
 	teardown := cutOff.Run("destroy", box.ID).Want(1).WantStderr("teardown INCOMPLETE")
 	equal(t, "failures", live.Decode[live.Teardown](teardown).FailureCount, 1)
+}
+
+func TestAFolderArrivesWholeWithOrWithoutTarInTheImage(t *testing.T) {
+	e := newEnv(t)
+	names := []string{"é∂.txt", "raw-\xff", `back\slash`, "-dash", strings.Repeat("long/", 60) + "name"}
+	files := live.Files{}
+	for i, name := range names {
+		files[name] = strconv.Itoa(i)
+	}
+	dir := e.Folder(files)
+	for _, flags := range [][]string{nil, {"--image", fixture.Image(e, "sh", "cat", "sleep")}} {
+		args := slices.Concat([]string{"try", dir}, flags, []string{"--", "cat", "--"}, names)
+		equal(t, "contents", e.Must(args...).Stdout, "01234")
+	}
 }

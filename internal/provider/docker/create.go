@@ -4,11 +4,9 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"io"
 	"sync"
 
 	"github.com/sandbox/sandbox/internal/access"
-	"github.com/sandbox/sandbox/internal/archive"
 	"github.com/sandbox/sandbox/internal/container"
 	"github.com/sandbox/sandbox/internal/deps"
 	"github.com/sandbox/sandbox/internal/egress"
@@ -46,7 +44,7 @@ func (p *Provider) Create(ctx context.Context, req sandbox.CreateRequest) (sandb
 		err = c.fromURL(ctx, src)
 	}
 	if err == nil {
-		err = c.prepare(ctx)
+		err = c.prepare(ctx, folder)
 	}
 	if err != nil {
 		return sandbox.Created{}, errors.Join(err, p.engine.Teardown(ctx, c.ID).Err())
@@ -106,6 +104,7 @@ func (c *creation) open(ctx context.Context, src source.Source) (folder *source.
 
 func (c *creation) fromFolder(ctx context.Context, folder *source.Folder) error {
 	c.commit = folder.Commit()
+	c.Notes = append(c.Notes, folder.Notes()...)
 	err := together(
 		func() error { return c.createVolume(ctx) },
 		func() error { return c.ensureImage(ctx, folder) },
@@ -116,15 +115,6 @@ func (c *creation) fromFolder(ctx context.Context, folder *source.Folder) error 
 	if err != nil {
 		return err
 	}
-	c.req.Progress.Phase("Copying the folder")
-	err = archive.Pipe(
-		func(w io.Writer) error { return folder.WriteTar(ctx, w) },
-		func(r io.Reader) error { return c.engine.CopyIn(ctx, c.ContainerID, sandbox.RepoDir, r) },
-	)
-	if err != nil {
-		return err
-	}
-	c.Notes = append(c.Notes, folder.Notes()...)
 	return c.start(ctx)
 }
 

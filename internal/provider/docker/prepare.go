@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"path"
 	"strings"
 
@@ -13,6 +14,7 @@ import (
 	"github.com/sandbox/sandbox/internal/deps"
 	"github.com/sandbox/sandbox/internal/sandbox"
 	"github.com/sandbox/sandbox/internal/shell"
+	"github.com/sandbox/sandbox/internal/source"
 	"github.com/sandbox/sandbox/internal/text"
 	"github.com/sandbox/sandbox/mounts"
 )
@@ -30,10 +32,16 @@ func (e *scriptError) Error() string {
 	return strings.TrimSpace(fmt.Sprintf("exit %d\n%s", e.code, e.log))
 }
 
-// prepare readies a started box for its first command.
-func (c *creation) prepare(ctx context.Context) error {
+// prepare readies a started box for its first command, and first fills it from
+// folder if there is one.
+func (c *creation) prepare(ctx context.Context, folder *source.Folder) (err error) {
 	baseline := changes.Baseline + " || echo " + shell.Quote(baselineFailed) + "\n"
-	log, err := c.script(ctx, baseline+steps(c.plan.Link...))
+	var log string
+	if first := baseline + steps(c.plan.Link...); folder != nil {
+		log, err = c.fill(ctx, folder, first)
+	} else {
+		log, err = c.script(ctx, first)
+	}
 	if err != nil {
 		return fmt.Errorf("preparing the box: %w", err)
 	}
@@ -72,10 +80,12 @@ func (c *creation) optional(ctx context.Context, name, script string) error {
 // script runs shell text in the box, and returns the end of its output. It goes
 // over stdin, since a large workspace's would not fit in an argument.
 func (c *creation) script(ctx context.Context, script string) (string, error) {
+	return c.run(ctx, strings.NewReader("{\n:\n"+script+"\n} </dev/null\n"), "/bin/sh")
+}
+
+func (c *creation) run(ctx context.Context, stdin io.Reader, argv ...string) (string, error) {
 	log := &text.Log{OnLine: c.req.Progress.Line}
-	run := c.engine.Exec(ctx, c.ContainerID, container.Exec{
-		Argv: []string{"/bin/sh"}, Stdin: strings.NewReader("{\n:\n" + script + "\n} </dev/null\n"), Stdout: log, Stderr: log, Chore: true,
-	})
+	run := c.engine.Exec(ctx, c.ContainerID, container.Exec{Argv: argv, Stdin: stdin, Stdout: log, Stderr: log, Chore: true})
 	if run.Ended && run.Client.Code != 0 {
 		return "", &scriptError{run.Client.Code, log.Tail()}
 	}
