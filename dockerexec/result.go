@@ -58,6 +58,10 @@ type killCause struct {
 	error
 }
 
+type streamError struct{ error }
+
+func (e streamError) Unwrap() error { return e.error }
+
 func interruption(ctx context.Context) error {
 	cause := &killCause{ReasonOf(ctx), context.Cause(ctx)}
 	if cause.reason == Timeout && !errors.Is(cause.error, ErrTimeout) {
@@ -75,7 +79,10 @@ type Result struct {
 	KilledBy       KillReason
 	Started        bool
 	LaunchErr      error
-	Duration       time.Duration
+	// StreamErr is set if the call was aborted by a failure of one of the
+	// caller's streams, as opposed to a cancel.
+	StreamErr error
+	Duration  time.Duration
 
 	program string
 	args    []string
@@ -87,6 +94,9 @@ func (r Result) killed(cause error) Result {
 	var kill *killCause
 	if errors.As(cause, &kill) {
 		r.KilledBy, r.cause = kill.reason, kill.error
+	}
+	if errors.As(r.cause, new(streamError)) {
+		r.StreamErr = r.cause
 	}
 	r.Code = r.KilledBy.ExitCode()
 	return r

@@ -79,7 +79,7 @@ func (s *streams) feed(pipe *os.File, src io.Reader) {
 			return
 		}
 		if err != nil {
-			s.fail(Abort, err)
+			s.fail(Abort, streamError{err})
 			return
 		}
 	}
@@ -116,7 +116,7 @@ func (s *streams) pump(out *output, dst io.Writer, pipe *os.File) {
 			_, err := dst.Write(keep)
 			out.writing.Store(false)
 			if err != nil {
-				s.fail(Abort, err)
+				s.fail(Abort, streamError{err})
 				return
 			}
 		}

@@ -43,6 +43,20 @@ func testExitCodes(t *testing.T, b box) {
 	}
 }
 
+func testClosedStdout(t *testing.T, b box) {
+	gone, stdout, err := os.Pipe()
+	live.Check(t, err)
+	live.Check(t, gone.Close())
+	defer stdout.Close()
+	bystander := b.startMarked("bystander", "until [ -e go-on ]; do sleep 0.1; done")
+	p := b.script("echo more; sleep 6071", "--stream")
+	p.Cmd.Stdout = stdout
+	p.Run().Want(1).WantStderr("broken pipe")
+	b.wantGone("6071")
+	b.sh(": >go-on")
+	bystander.Wait().Want(0)
+}
+
 func testArguments(t *testing.T, b box) {
 	for _, args := range [][]string{
 		{"", "a b", "'", `"`, `\`, `\n`, "$HOME", "$(touch pwned)", "`touch pwned`", "; touch pwned", "*", "~", "-n", "!!", "=ls", "}", "a\nEOF\n\tb\n", "%s"},

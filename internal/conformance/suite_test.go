@@ -19,6 +19,7 @@ var cases = []struct {
 	{"source", testSource},
 	{"diff", testDiff},
 	{"streams", testStreams},
+	{"a reader that leaves", testClosedStdout},
 	{"exit codes", testExitCodes},
 	{"arguments", testArguments},
 	{"env and workdir", testEnvAndWorkdir},

@@ -58,3 +58,14 @@ type Entry struct {
 	Network  string    `json:"network"`
 	Created  time.Time `json:"created"`
 }
+
+// Occasion names a kill in a Notice, after the word "after".
+func Occasion(reason dockerexec.KillReason) string {
+	switch reason {
+	case dockerexec.Timeout:
+		return "the exec deadline"
+	case dockerexec.Overflow:
+		return "an output overflow"
+	}
+	return "cancellation"
+}

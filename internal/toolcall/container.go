@@ -122,6 +122,8 @@ func (s *containerSite) Exec(ctx context.Context, req sandbox.ExecRequest) (sand
 	s.ended = x.Ended
 	var err error
 	switch {
+	case x.Client.StreamErr != nil:
+		return sandbox.Outcome{}, x.Client.StreamErr
 	case x.Client.KilledBy != "":
 		notice := fmt.Sprintf("removing the container, and the command with it (%s).", x.Client.KilledBy)
 		return sandbox.Outcome{KilledBy: x.Client.KilledBy, Notice: notice}, nil

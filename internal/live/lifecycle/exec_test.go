@@ -131,17 +131,6 @@ func TestExec(t *testing.T) {
 			}
 			wg.Wait()
 		},
-		"a reader that leaves ends only its command": func(t *testing.T, e *live.Env) {
-			e.Sh(box.ID, ": >/tmp/still-here")
-			gone, stdout, err := os.Pipe()
-			live.Check(t, err)
-			live.Check(t, gone.Close())
-			defer stdout.Close()
-			p := e.Command("exec", box.ID, "--stream", "--", "yes")
-			p.Cmd.Stdout = stdout
-			p.Run().Want(130).WantStderr("killed the command's processes")
-			e.Sh(box.ID, "test -e /tmp/still-here")
-		},
 		"--stream is live and uncapped": func(t *testing.T, e *live.Env) {
 			p := e.Start("exec", box.ID, "--stream", "--", "sh", "-c",
 				`echo first >&2; until [ -e /tmp/go-on ]; do sleep 0.1; done; head -c 3000000 /dev/zero; exit 5`)

@@ -58,11 +58,11 @@ func (p *Provider) Exec(ctx context.Context, req sandbox.ExecRequest) (sandbox.O
 		return sandbox.Outcome{KilledBy: dockerexec.Abort, Notice: "the command was ended by another process, which cancelled it or stopped its sandbox."}, nil
 	case err != nil || result.KilledBy == "" || !result.Sent:
 	case req.KillOnCancel && result.Dead:
-		result.Notice = fmt.Sprintf("killed the command's processes %s.", result.Occasion())
+		result.Notice = fmt.Sprintf("killed the command's processes after %s.", sandbox.Occasion(result.KilledBy))
 	default:
-		result.Notice = fmt.Sprintf("stopped sandbox %s %s.", req.ID, result.Occasion())
+		result.Notice = fmt.Sprintf("stopped sandbox %s after %s.", req.ID, sandbox.Occasion(result.KilledBy))
 		if err := p.stop(ctx, req.ID); err != nil && !errors.Is(err, errGone) {
-			result.Notice = fmt.Sprintf("could not stop sandbox %s %s, so the command may still be running: %v", req.ID, result.Occasion(), err)
+			result.Notice = fmt.Sprintf("could not stop sandbox %s after %s, so the command may still be running: %v", req.ID, sandbox.Occasion(result.KilledBy), err)
 		}
 	}
 	return result.Outcome, err

@@ -43,7 +43,7 @@ func (p *Provider) Shell(ctx context.Context, req sandbox.ShellRequest) (sandbox
 	env := []string{"PS1=sandbox:$PWD$ "}
 	result := p.engine.Terminal(ctx, ref, argv, env, dockerexec.Command{Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr, Timeout: shellTimeout})
 	if result.KilledBy != "" {
-		return sandbox.Outcome{KilledBy: result.KilledBy, Notice: p.stopAfter(ctx, req.ID, ref, occasion(result.KilledBy))}, nil
+		return sandbox.Outcome{KilledBy: result.KilledBy, Notice: p.stopAfter(ctx, req.ID, ref, sandbox.Occasion(result.KilledBy))}, nil
 	}
 	return sandbox.Outcome{ExitCode: result.Code}, result.LaunchErr
 }
@@ -58,11 +58,11 @@ func (p *Provider) command(ctx context.Context, id string, killOnly bool, x cont
 	}
 	var outcome sandbox.Outcome
 	switch {
+	case run.Client.StreamErr != nil: // a reader such as `head` is no reason to stop the box
+		return outcome, fmt.Errorf("%w; %s", run.Client.StreamErr, p.end(ctx, id, ref, run, true, "that"))
 	case run.Client.KilledBy != "":
 		outcome.KilledBy = run.Client.KilledBy
-		// An abort that nobody asked for is a reader who has had enough, as `head` has.
-		killOnly = killOnly || outcome.KilledBy == dockerexec.Abort && ctx.Err() == nil
-		outcome.Notice = p.end(ctx, id, ref, run, killOnly, occasion(outcome.KilledBy))
+		outcome.Notice = p.end(ctx, id, ref, run, killOnly, sandbox.Occasion(outcome.KilledBy))
 	case !run.Ended:
 		err = p.engine.Explain(ctx, &run)
 	}
@@ -121,16 +121,6 @@ func (p *Provider) stopAfter(ctx context.Context, id, ref, after string) string 
 		return fmt.Sprintf("could not stop container %s after %s: %v", stopped, after, err)
 	}
 	return fmt.Sprintf("stopped container %s after %s.", stopped, after)
-}
-
-func occasion(reason dockerexec.KillReason) string {
-	switch reason {
-	case dockerexec.Timeout:
-		return "the exec deadline"
-	case dockerexec.Overflow:
-		return "an output overflow"
-	}
-	return "cancellation"
 }
 
 // Interrupt implements sandbox.Provider. It stops the box if a command runs in

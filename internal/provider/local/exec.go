@@ -78,8 +78,10 @@ func (f folder) run(ctx context.Context, c command) (sandbox.Outcome, error) {
 	case result.KilledBy == "":
 		left, _ := own.members()
 		_ = f.save(name, record{Roots: left})
+	case result.StreamErr != nil: // a reader such as `head` is no reason to stop the sandbox
+		return sandbox.Outcome{}, fmt.Errorf("%w; %s", result.StreamErr, f.settle(context.WithoutCancel(ctx), name, own, true, "that"))
 	case result.Started:
-		outcome.Notice = f.settle(context.WithoutCancel(ctx), name, own, c.KillOnCancel, outcome.KilledBy)
+		outcome.Notice = f.settle(context.WithoutCancel(ctx), name, own, c.KillOnCancel, sandbox.Occasion(outcome.KilledBy))
 	}
 	return outcome, nil
 }
@@ -105,10 +107,7 @@ func supervise(ctx context.Context, runner dockerexec.Runner, call dockerexec.Co
 
 // settle makes sure that a command that we ended is gone, stops the sandbox
 // unless only the command is to go, and says how that went.
-func (f folder) settle(ctx context.Context, name string, own tree, only bool, why dockerexec.KillReason) (notice string) {
-	after := map[dockerexec.KillReason]string{
-		dockerexec.Abort: "cancellation", dockerexec.Timeout: "the exec deadline", dockerexec.Overflow: "an output overflow",
-	}[why]
+func (f folder) settle(ctx context.Context, name string, own tree, only bool, after string) (notice string) {
 	if err := own.kill(); err == nil && only {
 		_ = f.save(name, record{}) // a stale record names nothing
 		return fmt.Sprintf("killed the command's processes after %s.", after)

@@ -6,7 +6,6 @@ import (
 	"io"
 	"strings"
 
-	"github.com/sandbox/sandbox/dockerexec"
 	"github.com/sandbox/sandbox/internal/sandbox"
 	"github.com/sandbox/sandbox/internal/shell"
 )
@@ -52,15 +51,4 @@ func (c *cappedInput) Read(p []byte) (int, error) {
 		return n, sandbox.WithHint(errors.New("stdin is longer than 1 GiB"), "a remote sandbox gets all of its input before the command starts")
 	}
 	return n, err
-}
-
-// Occasion names why we ended a command, for the end of a notice.
-func (r Result) Occasion() string {
-	switch r.KilledBy {
-	case dockerexec.Timeout:
-		return "after the exec deadline"
-	case dockerexec.Overflow:
-		return "after too much output"
-	}
-	return "after cancellation"
 }

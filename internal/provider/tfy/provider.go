@@ -81,7 +81,7 @@ func (p *Provider) Exec(ctx context.Context, req sandbox.ExecRequest) (sandbox.O
 		if result.Dead {
 			did = "killed the processes that could be traced to it"
 		}
-		result.Notice = fmt.Sprintf("aborted the request %s and %s; TFY cannot stop a sandbox, so the remote command may still be running.", result.Occasion(), did)
+		result.Notice = fmt.Sprintf("aborted the request after %s and %s; TFY cannot stop a sandbox, so the remote command may still be running.", sandbox.Occasion(result.KilledBy), did)
 	}
 	return result.Outcome, err
 }
