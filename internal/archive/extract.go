@@ -90,7 +90,7 @@ func place(dest, rootName string, isDir bool) (dir, name string, err error) {
 	if info, err := os.Stat(dest); err == nil && info.IsDir() {
 		return dest, rootName, nil
 	}
-	trimmed := strings.TrimRight(dest, "/"+string(filepath.Separator))
+	trimmed := strings.TrimRightFunc(dest, func(r rune) bool { return strings.ContainsRune("/"+string(filepath.Separator), r) })
 	dir, name = filepath.Split(trimmed)
 	if name == "." && dir != "" { // "new/." is "new/"
 		return place(dir, rootName, isDir)

@@ -69,7 +69,7 @@ func showPatch(patch io.Reader) error {
 	reader := bufio.NewReaderSize(patch, 64<<10)
 	for {
 		raw, more, err := reader.ReadLine()
-		if err == io.EOF { //nolint:errorlint // ReadLine returns it bare.
+		if err == io.EOF {
 			return nil
 		}
 		if err != nil {

@@ -10,8 +10,10 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/signal"
 	"runtime"
 	"sync"
+	"syscall"
 	"testing"
 )
 
@@ -30,6 +32,9 @@ func Main(m *testing.M, layer string) {
 		os.Exit(1)
 	}
 	suite.layer, suite.scratch = layer, scratch
+	if signal.Ignored(syscall.SIGHUP) { // as under nohup: children would inherit that
+		signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP)
+	}
 	code := m.Run()
 	if err := errors.Join(stopJanitor(), removeAll(scratch)); err != nil {
 		fmt.Fprintln(os.Stderr, "cleaning up:", err)
