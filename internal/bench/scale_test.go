@@ -6,16 +6,21 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime/debug"
 	"strings"
 	"syscall"
 	"testing"
 
+	"github.com/sandbox/sandbox/internal/testkit/fixture"
 	"github.com/sandbox/sandbox/internal/testkit/live"
 )
 
 // measure runs sandbox, and reports its time and the peak memory of the largest
 // process: ours, or a docker client.
 func (r rig) measure(b *testing.B, name string, args ...string) live.Result {
+	// A child's peak starts at its parent's, so we shrink, and reset ours.
+	debug.FreeOSMemory()
+	live.Check(b, os.WriteFile("/proc/self/clear_refs", []byte("5"), 0))
 	p := r.Command(args...)
 	var result live.Result
 	took := timed(func() { result = p.Run().Want(0) })
@@ -72,16 +77,23 @@ func BenchmarkScaleMegabytes(b *testing.B) {
 	})
 }
 
-// BenchmarkScalePackages installs local packages, so that no registry is timed.
+// BenchmarkScalePackages installs a tree in which each package needs ten more.
 func BenchmarkScalePackages(b *testing.B) {
 	sizes(b, 500, func(b *testing.B, r rig, packages int) {
-		dir := r.Repo(live.Files{"README.md": "many\n"})
-		var wanted []string
-		for i := range packages {
-			wanted = append(wanted, fmt.Sprintf(`"p%d":"file:packages/p%[1]d"`, i))
-			live.Write(b, dir, live.Files{fmt.Sprintf("packages/p%d/package.json", i): fmt.Sprintf(`{"name":"p%d","version":"1.0.0"}`, i)})
+		server := fixture.Start(r.Env, fixture.Options{})
+		manifest := func(i int) live.Files {
+			var needs []string
+			for child := 10*i + 1; child <= min(10*i+10, packages); child++ {
+				needs = append(needs, fmt.Sprintf(`"p%d":%q`, child, server.HTTPURL(fmt.Sprintf("p%d.tgz", child))))
+			}
+			return live.Files{"package.json": fmt.Sprintf(`{"name":"p%d","version":"1.0.0","dependencies":{%s}}`, i, strings.Join(needs, ","))}
 		}
-		r.Commit(dir, live.Files{"package.json": `{"dependencies":{` + strings.Join(wanted, ",") + "}}"})
+		tarballs := live.Files{}
+		for i := 1; i <= packages; i++ {
+			tarballs[fmt.Sprintf("p%d.tgz", i)] = fixture.Tarball(b, "package/", manifest(i))
+		}
+		server.Put(tarballs)
+		dir := r.Repo(manifest(0))
 		r.measure(b, "miss", "create", dir)
 		r.measure(b, "hit", "create", dir)
 	})

@@ -75,7 +75,7 @@ func (s *Store) runSteps(ctx context.Context, req Request, installer string, pla
 		return nil, fmt.Errorf("%s did not finish: %w\n%s", step, result.Err(), tail)
 	}
 	hint := "check the log above, and your mirror and proxy settings; --builder none gives a box without dependencies"
-	if result.Code == 137 {
+	if result.Code == 137 || strings.Contains(tail, "out of memory") {
 		hint = "it may have run out of memory: pass a --memory above 4g"
 	}
 	return nil, sandbox.WithHint(fmt.Errorf("installing dependencies failed: %s exited %d:\n%s", step, result.Code, strings.Join(append(req.Access.Notes(), tail), "\n")), hint)

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/sandbox/sandbox/internal/testkit/fixture"
 	"github.com/sandbox/sandbox/internal/testkit/live"
 )
 
@@ -36,7 +37,7 @@ func TestNpmWithoutLockfile(t *testing.T) {
 		"setup.js":                          "require('fs').writeFileSync('made', require('linked'))",
 		"libs/linked/package.json":          `{"name":"linked","version":"1.0.0"}`,
 		"libs/linked/index.js":              "module.exports = 'from linked'",
-		"packed.tgz":                        r.tarball("package/", live.Files{"package.json": `{"name":"packed","version":"1.0.0"}`, "index.js": "module.exports = 'from packed'"}),
+		"packed.tgz":                        fixture.Tarball(r.T, "package/", live.Files{"package.json": `{"name":"packed","version":"1.0.0"}`, "index.js": "module.exports = 'from packed'"}),
 		"test.mjs":                          esmTest,
 		"test/fixtures/broken/package.json": "{",
 	})

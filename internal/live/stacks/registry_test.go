@@ -3,10 +3,8 @@
 package stacks
 
 import (
-	"archive/tar"
 	"archive/zip"
 	"bytes"
-	"compress/gzip"
 	"crypto/sha256"
 	"crypto/sha512"
 	"encoding/base64"
@@ -75,20 +73,6 @@ func (r *registry) wantNote(box live.Box, part string) {
 	}
 }
 
-func (r *registry) tarball(prefix string, files live.Files) string {
-	var out bytes.Buffer
-	compressed, _ := gzip.NewWriterLevel(&out, gzip.BestSpeed)
-	w := tar.NewWriter(compressed)
-	for _, name := range slices.Sorted(maps.Keys(files)) {
-		live.Check(r.T, w.WriteHeader(&tar.Header{Name: prefix + name, Mode: 0o755, Size: int64(len(files[name]))}))
-		_, err := w.Write([]byte(files[name]))
-		live.Check(r.T, err)
-	}
-	live.Check(r.T, w.Close())
-	live.Check(r.T, compressed.Close())
-	return out.String()
-}
-
 func (r *registry) zip(prefix string, files live.Files) string {
 	var out bytes.Buffer
 	w := zip.NewWriter(&out)
@@ -107,7 +91,7 @@ func (r *registry) putNode(files live.Files) string {
 	var manifest map[string]any
 	live.Check(r.T, json.Unmarshal([]byte(files["package.json"]), &manifest))
 	name, version := fmt.Sprint(manifest["name"]), fmt.Sprint(manifest["version"])
-	data, file := r.tarball("package/", files), "tarballs/"+name+"-"+version+".tgz"
+	data, file := fixture.Tarball(r.T, "package/", files), "tarballs/"+name+"-"+version+".tgz"
 	sum := sha512.Sum512([]byte(data))
 	manifest["dist"] = map[string]string{"tarball": r.server.HTTPURL(file), "integrity": "sha512-" + base64.StdEncoding.EncodeToString(sum[:])}
 	if r.npm[name] == nil {
@@ -154,7 +138,7 @@ func (r *registry) putModule(module, source string) string {
 
 // putCrate publishes a crate, of four letters or more, that holds its version. It returns its checksum.
 func (r *registry) putCrate(name, version string) string {
-	data := r.tarball(name+"-"+version+"/", live.Files{
+	data := fixture.Tarball(r.T, name+"-"+version+"/", live.Files{
 		"Cargo.toml": fmt.Sprintf("[package]\nname = %q\nversion = %q\nedition = \"2021\"\n", name, version),
 		"src/lib.rs": fmt.Sprintf("pub const V: &str = %q;\n", version),
 	})
