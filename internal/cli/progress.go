@@ -43,7 +43,7 @@ func (p *progress) listener() sandbox.Progress {
 	if !p.visible {
 		return sandbox.Progress{}
 	}
-	return sandbox.Progress{OnPhase: p.begin, OnLine: p.line}
+	return sandbox.Progress{OnPhase: p.begin, OnLine: p.line, OnFail: func() { p.end(false) }}
 }
 
 func (p *progress) begin(phase string) {

@@ -199,7 +199,7 @@ func (s *Store) make(ctx context.Context, req Request, b *base) (*imageInfo, err
 			return image, err
 		}
 	}
-	req.Progress.Phase("building the base image")
+	req.Progress.Phase("Building the base image")
 	image, _, err := s.buildOnce(ctx, b.tag, fresh, func() error {
 		if b.host != nil {
 			return s.importHost(ctx, b)

@@ -94,7 +94,7 @@ func (s *Store) addDependencies(ctx context.Context, req Request, plan deps.Plan
 		env = append(slices.Clone(env), "PATH="+strings.Join(plan.Path, ":")+":"+base.path())
 	}
 	commit := func(notes []string, fill func(scratch string) error) error {
-		req.Progress.Phase("making the image")
+		req.Progress.Phase("Making the image")
 		encoded, _ := json.Marshal(notes) // strings always encode
 		return s.derive(ctx, req.ID, base.ID, tag, env, s.labels(true, labelNotes+"="+string(encoded)), fill)
 	}

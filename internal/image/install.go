@@ -31,7 +31,7 @@ const (
 // install runs the plan's steps on base. It hands keep the finished installer,
 // whose /deps holds the result, and the notes that the steps printed.
 func (s *Store) install(ctx context.Context, req Request, base string, plan deps.Plan, keep func(installer string, notes []string) error) (err error) {
-	req.Progress.Phase("installing dependencies")
+	req.Progress.Phase("Installing dependencies")
 	limits := req.Settings.Limits
 	limits.Memory, limits.Pids = max(limits.Memory, installMemory), max(limits.Pids, installPids)
 	job, err := s.engine.CreateJob(ctx, container.Spec{

@@ -33,12 +33,13 @@ func (s *Store) pullAll(ctx context.Context, refs []string, impatient bool, prog
 		if reason := recall(anyImage, ref); impatient && reason != "" {
 			return errors.New(reason)
 		}
-		progress.Phase("pulling " + ref)
+		progress.Phase("Pulling " + ref)
 		err := s.pull(ctx, ref, impatient, progress)
 		if err == nil {
 			remember(anyImage, "")
 			continue
 		}
+		progress.Fail()
 		subject := ref
 		if !noSuchImage().MatchString(err.Error()) && !strings.Contains(strings.Split(ref, ":")[0], ".") {
 			subject = anyImage // docker's default registry cannot be reached

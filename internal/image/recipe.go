@@ -144,7 +144,7 @@ func withNothing(ctx context.Context, req Request, use func(recipe) error) error
 }
 
 func nixpacksRecipe(ctx context.Context, req Request, program nixpacks.Program) (recipe, error) {
-	req.Progress.Phase("planning with nixpacks")
+	req.Progress.Phase("Planning with nixpacks")
 	plan, err := program.Plan(ctx, req.Tree)
 	if err != nil {
 		return recipe{}, err

@@ -120,12 +120,20 @@ type PruneRequest struct {
 type Progress struct {
 	OnPhase func(name string)
 	OnLine  func(line string)
+	OnFail  func()
 }
 
 // Phase ends the current phase and begins the next.
 func (p Progress) Phase(name string) {
 	if p.OnPhase != nil {
 		p.OnPhase(name)
+	}
+}
+
+// Fail ends the current phase as one that did not work, though the create may go on.
+func (p Progress) Fail() {
+	if p.OnFail != nil {
+		p.OnFail()
 	}
 }
 

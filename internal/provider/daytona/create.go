@@ -50,7 +50,7 @@ func (p *Provider) create(ctx context.Context, id string, s spec, seed *remote.S
 		}
 	}
 
-	req.Progress.Phase("start")
+	req.Progress.Phase("Starting the sandbox")
 	s.Name, s.Labels = id, p.labels()
 	s.Labels[container.LabelID], s.Labels[container.LabelName], s.Labels[labelNetwork] = id, req.Name, req.Policy.String()
 	s.Labels[container.LabelSource], s.Labels[container.LabelCommit] = seed.String(), seed.Commit
@@ -63,7 +63,7 @@ func (p *Provider) create(ctx context.Context, id string, s spec, seed *remote.S
 		return created, err
 	}
 
-	req.Progress.Phase("upload")
+	req.Progress.Phase("Copying the files")
 	if err := box.Unpack(ctx, write); err != nil {
 		return created, err
 	}
@@ -73,7 +73,7 @@ func (p *Provider) create(ctx context.Context, id string, s spec, seed *remote.S
 		}
 	}
 	if !s.NetworkBlockAll {
-		req.Progress.Phase("setup")
+		req.Progress.Phase("Running --setup")
 		if err := box.Setup(ctx, req.Setup, req.Progress); err != nil {
 			return created, err
 		}
@@ -94,7 +94,7 @@ func (p *Provider) create(ctx context.Context, id string, s spec, seed *remote.S
 // checkout. So the real sandbox can be offline from birth, which is all that
 // some tiers allow, and never sees the credential.
 func (p *Provider) clone(ctx context.Context, id string, seed *remote.Seed, progress sandbox.Progress) (func(context.Context, io.Writer) error, error) {
-	progress.Phase("clone")
+	progress.Phase("Cloning")
 	s := spec{Name: clonerName(id), Labels: p.labels(), AutoDeleteInterval: 0, TTLMinutes: clonerMinutes}
 	s.Labels[container.LabelID], s.Labels[container.LabelSource] = id, seed.String()
 	_, box, err := p.launch(ctx, s)

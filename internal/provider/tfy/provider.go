@@ -61,10 +61,10 @@ func check(req sandbox.CreateRequest) error {
 func fill(ctx context.Context, box remote.Box, seed *remote.Seed, progress sandbox.Progress) (sandbox.Created, error) {
 	err := box.Init(ctx)
 	if err == nil && seed.IsFolder() {
-		progress.Phase("upload")
+		progress.Phase("Copying the files")
 		err = box.Unpack(ctx, seed.WriteTar)
 	} else if err == nil {
-		progress.Phase("clone")
+		progress.Phase("Cloning")
 		err = seed.Clone(ctx, box, progress)
 	}
 	if err != nil {
