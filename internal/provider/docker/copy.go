@@ -73,7 +73,12 @@ func (p *Provider) copyFromDisk(ctx context.Context, id, source string, w io.Wri
 			twin.Mounts = append(twin.Mounts, mounts.Mount{Type: mounts.TypeVolume, Source: m.Name, Target: m.Destination, ReadOnly: true, NoCopy: true})
 		}
 	}
-	defer func() { err = errors.Join(err, p.engine.Remove(ctx, twin.Name)) }()
+	twin.Labels = []string{container.LabelName + "=" + twin.Name} // other copies have twins too
+	defer func() {
+		_ = p.engine.Remove(ctx, twin.Name) // the sweep tries again, and verifies
+		isTwin := func(o container.Object) bool { return o.Name == twin.Name }
+		err = errors.Join(err, p.engine.Sweep(ctx, container.Selection{ID: id, Only: isTwin}).Err())
+	}()
 	if _, err := p.engine.Create(ctx, twin); err != nil {
 		return err
 	}
