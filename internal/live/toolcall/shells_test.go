@@ -1,4 +1,4 @@
-package toolcall
+package toolcall_test
 
 import (
 	"os"
