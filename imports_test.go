@@ -20,7 +20,7 @@ func layer(pkg string) int {
 		return 0 // the public packages
 	case pkg == "." || strings.HasPrefix(pkg, "cmd/") || pkg == "internal/cli":
 		return 4
-	case pkg == "internal/toolcall" || pkg == "internal/doctor":
+	case pkg == "internal/oneshot" || pkg == "internal/doctor":
 		return 3
 	case strings.HasPrefix(pkg, "internal/provider/"):
 		return 2

@@ -4,13 +4,13 @@ import (
 	"context"
 	"slices"
 
+	"github.com/sandbox/sandbox/internal/oneshot"
 	"github.com/sandbox/sandbox/internal/sandbox"
-	"github.com/sandbox/sandbox/internal/toolcall"
 )
 
 func runCommand() *command {
 	var (
-		call    toolcall.Request
+		call    oneshot.Request
 		o       commandOptions
 		profile bool
 	)
@@ -26,7 +26,7 @@ func runCommand() *command {
 			"sandbox run --print-profile",
 		},
 		flags: slices.Concat([]flag{
-			textFlag("image", "IMAGE", &call.Image, "the container's image (default "+toolcall.DefaultImage+")"),
+			textFlag("image", "IMAGE", &call.Image, "the container's image (default "+oneshot.DefaultImage+")"),
 			pathFlag("workspace", "DIR", &call.Workspace, "copy this folder to /workspace first"),
 			pathFlag("out", "DIR", &call.Out, "copy /workspace to this folder afterwards"),
 			pathFlag("context", "DIR", &call.Context, "copy this folder to /context, read-only"),
@@ -52,8 +52,8 @@ func runCommand() *command {
 	}
 }
 
-func printProfile(ctx context.Context, s *session, call toolcall.Request) error {
-	profile, err := toolcall.Resolve(ctx, s.engine, call)
+func printProfile(ctx context.Context, s *session, call oneshot.Request) error {
+	profile, err := oneshot.Resolve(ctx, s.engine, call)
 	if err != nil {
 		return err
 	}
@@ -62,8 +62,8 @@ func printProfile(ctx context.Context, s *session, call toolcall.Request) error 
 
 // runOnce prints the result whenever the command ran. A failure after that
 // outranks the command's exit code.
-func (o *commandOptions) runOnce(ctx context.Context, s *session, call toolcall.Request) error {
-	result, err := toolcall.Run(ctx, s.engine, call)
+func (o *commandOptions) runOnce(ctx context.Context, s *session, call oneshot.Request) error {
+	result, err := oneshot.Run(ctx, s.engine, call)
 	if result == nil {
 		return err
 	}

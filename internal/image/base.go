@@ -11,11 +11,11 @@ import (
 	"strings"
 
 	"github.com/sandbox/sandbox/dephash"
-	"github.com/sandbox/sandbox/internal/deps"
 	"github.com/sandbox/sandbox/internal/image/hostbase"
 	"github.com/sandbox/sandbox/internal/lazy"
 	"github.com/sandbox/sandbox/internal/nixpacks"
 	"github.com/sandbox/sandbox/internal/sandbox"
+	"github.com/sandbox/sandbox/internal/stack"
 )
 
 const (
@@ -32,7 +32,7 @@ type want struct {
 	sources    []string // images: the first is the bottom, the rest give their toolchains
 	private    bool     // a user or a repository chose them
 	toolchain  *nixpacks.Toolchain
-	runtimes   []deps.Runtime // for a host base
+	runtimes   []stack.Runtime // for a host base
 	hostWillDo bool
 	needsGit   bool
 	guess      *guess // looked up along with the sources
@@ -40,12 +40,12 @@ type want struct {
 
 // wantOfficial puts Python at the bottom: it alone depends on the libraries of
 // the distribution that it was built for.
-func wantOfficial(runtimes []deps.Runtime) want {
+func wantOfficial(runtimes []stack.Runtime) want {
 	w := want{runtimes: runtimes, hostWillDo: true}
-	for _, stack := range []deps.Stack{deps.Python, deps.Rust, deps.Node, deps.Go} {
-		if i := slices.IndexFunc(runtimes, func(r deps.Runtime) bool { return r.Stack == stack }); i >= 0 {
-			name := string(stack)
-			if stack == deps.Go {
+	for _, kind := range []stack.Name{stack.Python, stack.Rust, stack.Node, stack.Go} {
+		if i := slices.IndexFunc(runtimes, func(r stack.Runtime) bool { return r.Stack == kind }); i >= 0 {
+			name := string(kind)
+			if kind == stack.Go {
 				name = "golang"
 			}
 			w.sources = append(w.sources, name+":"+runtimes[i].Version)
@@ -80,7 +80,7 @@ type base struct {
 
 // resolve settles a base, pulling what that takes.
 func (s *Store) resolve(ctx context.Context, w want, progress sandbox.Progress) (*base, error) {
-	b, err := s.foresee(ctx, w)
+	b, err := s.resolveWithoutPull(ctx, w)
 	if err != nil || b.identity != "" {
 		return b, err
 	}
@@ -102,8 +102,8 @@ func (s *Store) resolve(ctx context.Context, w want, progress sandbox.Progress) 
 	return nil, sandbox.WithHint(pullErr, "check the name and the engine's way to its registry, or `docker load` the image")
 }
 
-// foresee settles a base as far as it can without a pull.
-func (s *Store) foresee(ctx context.Context, w want) (*base, error) {
+// resolveWithoutPull settles a base as far as it can without a pull.
+func (s *Store) resolveWithoutPull(ctx context.Context, w want) (*base, error) {
 	if s.mode == Host && w.hostWillDo {
 		return fromHost(w)
 	}

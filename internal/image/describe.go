@@ -7,19 +7,19 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sandbox/sandbox/internal/deps"
 	"github.com/sandbox/sandbox/internal/image/hostbase"
 	"github.com/sandbox/sandbox/internal/sandbox"
+	"github.com/sandbox/sandbox/internal/stack"
 )
 
 // Description is what a create of a repository would do. No list is nil.
 type Description struct {
 	Builder  sandbox.Builder `json:"builder"`
 	Stacks   []string        `json:"stacks"`
-	Runtimes []deps.Runtime  `json:"runtimes"`
+	Runtimes []stack.Runtime `json:"runtimes"`
 	Origin   Origin          `json:"baseOrigin"`
 	Base     string          `json:"base"`
-	Install  []deps.Step     `json:"install"`
+	Install  []stack.Step    `json:"install"`
 	Files    []string        `json:"files"` // in the key
 	// Image is empty until the base is pulled, since its content is in the key.
 	Image string   `json:"image"`
@@ -37,7 +37,7 @@ func (s *Store) Describe(ctx context.Context, req Request) (d Description, err e
 }
 
 func (s *Store) describe(ctx context.Context, req Request, r recipe) (Description, error) {
-	b, err := s.foresee(ctx, r.want)
+	b, err := s.resolveWithoutPull(ctx, r.want)
 	if err != nil {
 		return Description{}, err
 	}

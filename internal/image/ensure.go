@@ -9,9 +9,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sandbox/sandbox/internal/access"
-	"github.com/sandbox/sandbox/internal/deps"
+	"github.com/sandbox/sandbox/internal/netconfig"
 	"github.com/sandbox/sandbox/internal/sandbox"
+	"github.com/sandbox/sandbox/internal/stack"
 )
 
 // Request asks for the image of one repository.
@@ -20,10 +20,10 @@ type Request struct {
 	Repo     string // the repository's name
 	Identity string // where it came from, with no credential
 	Commit   string
-	Tree     deps.Tree
+	Tree     stack.Tree
 	Settings sandbox.Settings
 	Rebuild  bool
-	Access   access.Access
+	Net      netconfig.Config
 	Progress sandbox.Progress
 }
 
@@ -31,7 +31,7 @@ type Request struct {
 // Env and Path in effect. Notes include the Plan's.
 type Built struct {
 	Image
-	Plan deps.Plan // without its Inputs
+	Plan stack.Plan // without its Inputs
 	Hit  bool
 }
 
@@ -59,7 +59,7 @@ func (s *Store) ensure(ctx context.Context, req Request, r recipe) (Built, error
 	var notes []string
 	_ = json.Unmarshal([]byte(image.Config.Labels[labelNotes]), &notes) // there may be none
 	if made && len(r.plan.Install) > 0 {
-		notes = append(notes, req.Access.Notes()...)
+		notes = append(notes, req.Net.Notes()...)
 	}
 	r.plan.Inputs = nil
 	return Built{Plan: r.plan, Hit: !made, Image: Image{
@@ -70,7 +70,7 @@ func (s *Store) ensure(ctx context.Context, req Request, r recipe) (Built, error
 // build remembers a failure that auto can fall back from, so that the next
 // create goes straight to the fallback's image.
 func (s *Store) build(ctx context.Context, req Request, r recipe, b *base, tag string) (image *imageInfo, made bool, err error) {
-	if r.builder == sandbox.BuilderNixpacks && req.Settings.Builder != sandbox.BuilderNixpacks && r.plan.Runtimes != nil && len(deps.Uncovered(req.Tree)) == 0 {
+	if r.builder == sandbox.BuilderNixpacks && req.Settings.Builder != sandbox.BuilderNixpacks && r.plan.Runtimes != nil && len(stack.Uncovered(req.Tree)) == 0 {
 		if reason := recall(tag); reason != "" && !req.Rebuild {
 			return nil, false, errors.New(reason)
 		}
@@ -88,7 +88,7 @@ func (s *Store) build(ctx context.Context, req Request, r recipe, b *base, tag s
 	return s.buildOnce(ctx, tag, fresh, func() error { return s.addDependencies(ctx, req, r.plan, bottom, tag) })
 }
 
-func (s *Store) addDependencies(ctx context.Context, req Request, plan deps.Plan, base *imageInfo, tag string) error {
+func (s *Store) addDependencies(ctx context.Context, req Request, plan stack.Plan, base *imageInfo, tag string) error {
 	env := plan.Env
 	if len(plan.Path) > 0 {
 		env = append(slices.Clone(env), "PATH="+strings.Join(plan.Path, ":")+":"+base.path())
@@ -104,7 +104,7 @@ func (s *Store) addDependencies(ctx context.Context, req Request, plan deps.Plan
 	return s.install(ctx, req, base.ID, plan, func(installer string, notes []string) error {
 		return commit(notes, func(scratch string) error {
 			return s.copyOut(ctx, installer, sandbox.DepsDir, func(r io.Reader) error {
-				return s.copyIn(ctx, scratch, "/", func(w *tar.Writer) error { return copyLayer(w, r, req.Access.Secrets()) })
+				return s.copyIn(ctx, scratch, "/", func(w *tar.Writer) error { return copyLayer(w, r, req.Net.Secrets()) })
 			})
 		})
 	})

@@ -13,9 +13,9 @@ import (
 	"github.com/sandbox/sandbox/dockerexec"
 	"github.com/sandbox/sandbox/internal/archive"
 	"github.com/sandbox/sandbox/internal/container"
-	"github.com/sandbox/sandbox/internal/deps"
 	"github.com/sandbox/sandbox/internal/sandbox"
 	"github.com/sandbox/sandbox/internal/shell"
+	"github.com/sandbox/sandbox/internal/stack"
 	"github.com/sandbox/sandbox/internal/text"
 	"github.com/sandbox/sandbox/mounts"
 )
@@ -30,7 +30,7 @@ const (
 
 // install runs the plan's steps on base. It hands keep the finished installer,
 // whose /deps holds the result, and the notes that the steps printed.
-func (s *Store) install(ctx context.Context, req Request, base string, plan deps.Plan, keep func(installer string, notes []string) error) (err error) {
+func (s *Store) install(ctx context.Context, req Request, base string, plan stack.Plan, keep func(installer string, notes []string) error) (err error) {
 	req.Progress.Phase("Installing dependencies")
 	limits := req.Settings.Limits
 	limits.Memory, limits.Pids = max(limits.Memory, installMemory), max(limits.Pids, installPids)
@@ -52,18 +52,18 @@ func (s *Store) install(ctx context.Context, req Request, base string, plan deps
 	return keep(job.ID, notes)
 }
 
-func (s *Store) runSteps(ctx context.Context, req Request, installer string, plan deps.Plan) (notes []string, err error) {
+func (s *Store) runSteps(ctx context.Context, req Request, installer string, plan stack.Plan) (notes []string, err error) {
 	step := "the install"
-	log := &text.Log{Secrets: req.Access.Secrets(), OnLine: func(line string) {
-		if note, ok := strings.CutPrefix(line, deps.NotePrefix); ok && len(notes) < maxNotes && !slices.Contains(notes, note) {
+	log := &text.Log{Secrets: req.Net.Secrets(), OnLine: func(line string) {
+		if note, ok := strings.CutPrefix(line, stack.NotePrefix); ok && len(notes) < maxNotes && !slices.Contains(notes, note) {
 			notes = append(notes, note)
 		}
-		if name, ok := strings.CutPrefix(line, stepPrefix); ok && slices.ContainsFunc(plan.Install, func(s deps.Step) bool { return title(s) == name }) {
+		if name, ok := strings.CutPrefix(line, stepPrefix); ok && slices.ContainsFunc(plan.Install, func(s stack.Step) bool { return title(s) == name }) {
 			step = name
 		}
 		req.Progress.Line(line)
 	}}
-	script := "exec 2>&1 </dev/null\n" + req.Access.InstallScript() + "\n" + stepsScript(plan)
+	script := "exec 2>&1 </dev/null\n" + req.Net.InstallScript() + "\n" + stepsScript(plan)
 	result := s.engine.RunJob(ctx, installer, script, dockerexec.Command{Stdout: log, Stderr: log, Timeout: buildTimeout, MaxBytes: dockerexec.Unlimited})
 	tail := log.Tail()
 	switch {
@@ -78,7 +78,7 @@ func (s *Store) runSteps(ctx context.Context, req Request, installer string, pla
 	if result.Code == 137 || strings.Contains(tail, "out of memory") {
 		hint = "it may have run out of memory: pass a --memory above 4g"
 	}
-	return nil, sandbox.WithHint(fmt.Errorf("installing dependencies failed: %s exited %d:\n%s", step, result.Code, strings.Join(append(req.Access.Notes(), tail), "\n")), hint)
+	return nil, sandbox.WithHint(fmt.Errorf("installing dependencies failed: %s exited %d:\n%s", step, result.Code, strings.Join(append(req.Net.Notes(), tail), "\n")), hint)
 }
 
 // checkFinished keeps half an install out of the cache: a docker client that is
@@ -91,7 +91,7 @@ func (s *Store) checkFinished(ctx context.Context, installer string) error {
 	return err
 }
 
-func title(step deps.Step) string {
+func title(step stack.Step) string {
 	name := text.Line(step.Name)
 	if dir := path.Clean(step.Dir); dir != "." {
 		name += " in " + text.Line(dir)
@@ -99,7 +99,7 @@ func title(step deps.Step) string {
 	return fmt.Sprintf("%.200s", name)
 }
 
-func stepsScript(plan deps.Plan) string {
+func stepsScript(plan stack.Plan) string {
 	var b strings.Builder
 	if len(plan.Path) > 0 {
 		fmt.Fprintf(&b, "export PATH=%s:\"$PATH\"\n", shell.Quote(strings.Join(plan.Path, ":")))

@@ -10,15 +10,15 @@ import (
 	"strings"
 	"time"
 
-	"github.com/sandbox/sandbox/internal/deps"
 	"github.com/sandbox/sandbox/internal/sandbox"
+	"github.com/sandbox/sandbox/internal/stack"
 )
 
 // maxLayer stops a sparse file from filling the engine's disk.
 const maxLayer = 32 << 30
 
 // writeInputs writes the files that an installer may see, as its own.
-func writeInputs(w *tar.Writer, files []deps.File) error {
+func writeInputs(w *tar.Writer, files []stack.File) error {
 	made := map[string]bool{".": true}
 	var mkdir func(dir string) error
 	mkdir = func(dir string) error {

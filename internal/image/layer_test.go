@@ -11,7 +11,7 @@ import (
 	"testing"
 	"testing/iotest"
 
-	"github.com/sandbox/sandbox/internal/deps"
+	"github.com/sandbox/sandbox/internal/stack"
 )
 
 func archiveOf(headers ...tar.Header) []byte {
@@ -87,8 +87,8 @@ func TestPasswordsInURLsAreMaskedWhereverAReadEnds(t *testing.T) {
 }
 
 func TestInputsStayInTheRepository(t *testing.T) {
-	for _, file := range []deps.File{{Path: "../a"}, {Path: "/a"}, {Path: "a/../../b"}, {Path: "../repo/a"}, {Path: "a", Link: true}} {
-		if writeInputs(tar.NewWriter(io.Discard), []deps.File{file}) == nil {
+	for _, file := range []stack.File{{Path: "../a"}, {Path: "/a"}, {Path: "a/../../b"}, {Path: "../repo/a"}, {Path: "a", Link: true}} {
+		if writeInputs(tar.NewWriter(io.Discard), []stack.File{file}) == nil {
 			t.Errorf("took %+v", file)
 		}
 	}

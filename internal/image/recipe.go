@@ -11,10 +11,10 @@ import (
 	"strings"
 
 	"github.com/sandbox/sandbox/dephash"
-	"github.com/sandbox/sandbox/internal/deps"
 	"github.com/sandbox/sandbox/internal/image/hostbase"
 	"github.com/sandbox/sandbox/internal/nixpacks"
 	"github.com/sandbox/sandbox/internal/sandbox"
+	"github.com/sandbox/sandbox/internal/stack"
 )
 
 // A recipe is one builder's way to a repository's image.
@@ -22,7 +22,7 @@ type recipe struct {
 	builder  sandbox.Builder
 	stacks   []string
 	want     want
-	plan     deps.Plan
+	plan     stack.Plan
 	version  string // the builder's part of the key
 	warnings []string
 }
@@ -57,7 +57,7 @@ func withRecipe(ctx context.Context, req Request, use func(recipe) error) error 
 	if err == nil || builder == sandbox.BuilderNixpacks || ctx.Err() != nil {
 		return err
 	}
-	if plan, planErr := deps.Builtin(ctx, req.Tree); len(deps.Uncovered(req.Tree)) > 0 || planErr == nil && len(plan.Runtimes) == 0 && !nothing {
+	if plan, planErr := stack.Builtin(ctx, req.Tree); len(stack.Uncovered(req.Tree)) > 0 || planErr == nil && len(plan.Runtimes) == 0 && !nothing {
 		return sandbox.WithHint(err, "no built-in planner covers this repository; --builder none gives a box without dependencies")
 	}
 	return withBuiltin(ctx, req, use, func(r *recipe) {
@@ -73,13 +73,13 @@ func summary(err error) string {
 	return fmt.Sprintf("%.300s", strings.TrimSuffix(line, ":"))
 }
 
-func builtinRecipe(req Request, builder sandbox.Builder, plan deps.Plan) (r recipe, err error) {
+func builtinRecipe(req Request, builder sandbox.Builder, plan stack.Plan) (r recipe, err error) {
 	r = recipe{builder: builder, plan: plan, want: wantOfficial(plan.Runtimes), version: string(builder)}
 	for _, runtime := range plan.Runtimes {
 		r.stacks = append(r.stacks, string(runtime.Stack))
 	}
-	if buildsAddons(req.Tree, plan) && slices.ContainsFunc(hostbase.Installed(), func(t hostbase.Toolchain) bool { return t.Stack == deps.Python }) {
-		r.want.runtimes = append(slices.Clone(plan.Runtimes), deps.Runtime{Stack: deps.Python, Version: "3"})
+	if buildsAddons(req.Tree, plan) && slices.ContainsFunc(hostbase.Installed(), func(t hostbase.Toolchain) bool { return t.Stack == stack.Python }) {
+		r.want.runtimes = append(slices.Clone(plan.Runtimes), stack.Runtime{Stack: stack.Python, Version: "3"})
 	}
 	if req.Settings.Image != "" {
 		r.want, err = wantNamed(req.Settings.Image)
@@ -89,20 +89,20 @@ func builtinRecipe(req Request, builder sandbox.Builder, plan deps.Plan) (r reci
 
 // buildsAddons guesses whether node-gyp will run. It needs Python and a compiler,
 // which the official image has and a host base gets only on request.
-func buildsAddons(tree deps.Tree, plan deps.Plan) bool {
-	if !slices.ContainsFunc(plan.Runtimes, func(r deps.Runtime) bool { return r.Stack == deps.Node }) {
+func buildsAddons(tree stack.Tree, plan stack.Plan) bool {
+	if !slices.ContainsFunc(plan.Runtimes, func(r stack.Runtime) bool { return r.Stack == stack.Node }) {
 		return false
 	}
-	mentions := func(file deps.File) bool {
+	mentions := func(file stack.File) bool {
 		return (strings.Contains(file.Path, "lock") || strings.HasSuffix(file.Path, "package.json")) &&
 			slices.ContainsFunc([]string{"node-gyp", "node-addon-api", "prebuild-install", `/nan"`}, func(name string) bool { return bytes.Contains(file.Data, []byte(name)) })
 	}
 	return slices.ContainsFunc(plan.Inputs, mentions) ||
-		slices.ContainsFunc(tree.Entries(), func(e deps.Entry) bool { return path.Base(e.Path) == "binding.gyp" })
+		slices.ContainsFunc(tree.Entries(), func(e stack.Entry) bool { return path.Base(e.Path) == "binding.gyp" })
 }
 
 func withBuiltin(ctx context.Context, req Request, use func(recipe) error, explain func(*recipe)) error {
-	uncovered := deps.Uncovered(req.Tree)
+	uncovered := stack.Uncovered(req.Tree)
 	gap := fmt.Sprintf("no built-in planner can install %.200s", strings.Join(uncovered, ", "))
 	if len(uncovered) > 0 && req.Settings.Image == "" {
 		hint := nixpacks.InstallHint
@@ -111,7 +111,7 @@ func withBuiltin(ctx context.Context, req Request, use func(recipe) error, expla
 		}
 		return sandbox.WithHint(errors.New(gap), hint)
 	}
-	plan, err := deps.Builtin(ctx, req.Tree)
+	plan, err := stack.Builtin(ctx, req.Tree)
 	if err != nil {
 		return err
 	}
@@ -131,15 +131,15 @@ func withBuiltin(ctx context.Context, req Request, use func(recipe) error, expla
 // withNothing installs nothing, and gives the repository's toolchain if it can:
 // it is the way out when planning or the base fails.
 func withNothing(ctx context.Context, req Request, use func(recipe) error) error {
-	plan, _ := deps.Builtin(ctx, req.Tree)
-	r, err := builtinRecipe(req, sandbox.BuilderNone, deps.Plan{Runtimes: plan.Runtimes})
+	plan, _ := stack.Builtin(ctx, req.Tree)
+	r, err := builtinRecipe(req, sandbox.BuilderNone, stack.Plan{Runtimes: plan.Runtimes})
 	if err != nil {
 		return err
 	}
 	if err = use(r); !errors.Is(err, hostbase.ErrNoToolchain) {
 		return err
 	}
-	r.want, r.plan, r.warnings = wantOfficial(nil), deps.Plan{}, []string{"the box has no toolchain: " + summary(err)}
+	r.want, r.plan, r.warnings = wantOfficial(nil), stack.Plan{}, []string{"the box has no toolchain: " + summary(err)}
 	return use(r)
 }
 
@@ -153,10 +153,10 @@ func nixpacksRecipe(ctx context.Context, req Request, program nixpacks.Program) 
 	r := recipe{builder: sandbox.BuilderNixpacks, stacks: plan.Stacks(), version: plan.Key(), warnings: plan.Warnings,
 		want: want{sources: []string{toolchain.From}, private: true, toolchain: &toolchain}}
 	if plan.IsStock() {
-		if r.plan, err = deps.Builtin(ctx, req.Tree); err != nil {
+		if r.plan, err = stack.Builtin(ctx, req.Tree); err != nil {
 			return recipe{}, err
 		}
-		lacking := slices.IndexFunc(r.plan.Runtimes, func(runtime deps.Runtime) bool { return !plan.Provides(runtime) })
+		lacking := slices.IndexFunc(r.plan.Runtimes, func(runtime stack.Runtime) bool { return !plan.Provides(runtime) })
 		if lacking < 0 && len(r.plan.Runtimes) > 0 {
 			return r, nil
 		}

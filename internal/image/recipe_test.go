@@ -3,7 +3,7 @@ package image
 import (
 	"testing"
 
-	"github.com/sandbox/sandbox/internal/deps"
+	"github.com/sandbox/sandbox/internal/stack"
 )
 
 func TestTheKeyHoldsAllThatTheInstallerSeesAndNoMore(t *testing.T) {
@@ -12,7 +12,7 @@ func TestTheKeyHoldsAllThatTheInstallerSeesAndNoMore(t *testing.T) {
 		base, namespace string
 	}
 	tagAfter := func(change func(*world)) string {
-		w := world{recipe: recipe{plan: deps.Plan{Inputs: []deps.File{{Path: "a"}}, Install: []deps.Step{{Script: "x"}}}}}
+		w := world{recipe: recipe{plan: stack.Plan{Inputs: []stack.File{{Path: "a"}}, Install: []stack.Step{{Script: "x"}}}}}
 		change(&w)
 		tag, err := w.tag("repo", w.base, w.namespace)
 		if err != nil {
@@ -40,7 +40,7 @@ func TestTheKeyHoldsAllThatTheInstallerSeesAndNoMore(t *testing.T) {
 		}
 		seen[tag] = true
 	}
-	if tagAfter(func(w *world) { w.plan.Scripts, w.plan.Notes = []deps.Step{{Script: "y"}}, []string{"b"} }) != plain {
+	if tagAfter(func(w *world) { w.plan.Scripts, w.plan.Notes = []stack.Step{{Script: "y"}}, []string{"b"} }) != plain {
 		t.Error("what runs in the box changed the key")
 	}
 }

@@ -9,8 +9,8 @@ import (
 	"strings"
 
 	"github.com/sandbox/sandbox/dockerexec"
-	"github.com/sandbox/sandbox/internal/deps"
 	"github.com/sandbox/sandbox/internal/nixpacks"
+	"github.com/sandbox/sandbox/internal/stack"
 	"github.com/sandbox/sandbox/internal/text"
 )
 
@@ -25,7 +25,7 @@ func (s *Store) buildToolchain(ctx context.Context, req Request, toolchain nixpa
 		}
 		dockerfile += setting
 	}
-	files := append([]deps.File{{Path: "Dockerfile", Data: []byte(dockerfile + "\n" + toolchain.Steps)}}, toolchain.Files...)
+	files := append([]stack.File{{Path: "Dockerfile", Data: []byte(dockerfile + "\n" + toolchain.Steps)}}, toolchain.Files...)
 	var buildContext bytes.Buffer
 	if err := asTar(func(w *tar.Writer) error { return writeInputs(w, files) })(&buildContext); err != nil {
 		return err
@@ -40,7 +40,7 @@ func (s *Store) buildToolchain(ctx context.Context, req Request, toolchain nixpa
 			args = append(args, "--build-arg", name)
 		}
 	}
-	log := &text.Log{Secrets: req.Access.Secrets(), OnLine: req.Progress.Line}
+	log := &text.Log{Secrets: req.Net.Secrets(), OnLine: req.Progress.Line}
 	result := s.engine.Docker.Run(ctx, dockerexec.Command{Args: append(args, "-"), Stdin: &buildContext, Stdout: log, Stderr: log})
 	if result.Err() == nil || result.KilledBy != "" || !result.Started {
 		return result.Err()

@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sandbox/sandbox/internal/deps"
-	"github.com/sandbox/sandbox/internal/deps/markup"
 	"github.com/sandbox/sandbox/internal/lazy"
+	"github.com/sandbox/sandbox/internal/stack"
+	"github.com/sandbox/sandbox/internal/stack/markup"
 	"github.com/sandbox/sandbox/internal/text"
 )
 
@@ -30,17 +30,17 @@ func (c config) json() []byte {
 }
 
 // findConfig names the repository's nixpacks settings, if it has any.
-func findConfig(tree deps.Tree) (deps.Entry, bool) {
+func findConfig(tree stack.Tree) (stack.Entry, bool) {
 	for _, name := range configFiles {
 		entries := tree.Entries()
-		if i := slices.IndexFunc(entries, func(e deps.Entry) bool { return e.Path == name && !e.Link }); i >= 0 {
+		if i := slices.IndexFunc(entries, func(e stack.Entry) bool { return e.Path == name && !e.Link }); i >= 0 {
 			return entries[i], true
 		}
 	}
-	return deps.Entry{}, false
+	return stack.Entry{}, false
 }
 
-func readConfig(ctx context.Context, tree deps.Tree) (config, error) {
+func readConfig(ctx context.Context, tree stack.Tree) (config, error) {
 	entry, ok := findConfig(tree)
 	if !ok {
 		return config{}, nil

@@ -9,10 +9,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sandbox/sandbox/internal/deps"
 	"github.com/sandbox/sandbox/internal/lazy"
 	"github.com/sandbox/sandbox/internal/sandbox"
 	"github.com/sandbox/sandbox/internal/shell"
+	"github.com/sandbox/sandbox/internal/stack"
 )
 
 // maxSource bounds the files of an install that needs the whole source.
@@ -33,14 +33,14 @@ const npmPrefix = sandbox.DepsDir + "/npm"
 
 // Install turns the plan's commands into steps for the installer. whole reports
 // that they see all of the source, not just some manifests.
-func (p *Plan) Install(ctx context.Context, tree deps.Tree) (plan deps.Plan, whole bool, err error) {
+func (p *Plan) Install(ctx context.Context, tree stack.Tree) (plan stack.Plan, whole bool, err error) {
 	plan.Env, plan.Path = p.boxEnv(), p.path()
 	phases := slices.DeleteFunc(p.installPhases(true), func(name string) bool { return len(p.Phases[name].Cmds) == 0 })
 	if len(phases) == 0 {
 		return plan, false, nil
 	}
 	var patterns []string
-	plan.Install = []deps.Step{{Name: "list the source", Dir: ".", Script: listScript}}
+	plan.Install = []stack.Step{{Name: "list the source", Dir: ".", Script: listScript}}
 	for _, name := range phases {
 		phase := p.Phases[name]
 		patterns = append(patterns, phase.OnlyIncludeFiles...)
@@ -49,8 +49,8 @@ func (p *Plan) Install(ctx context.Context, tree deps.Tree) (plan deps.Plan, who
 			plan.Install = append(plan.Install, p.step(command))
 		}
 	}
-	plan.Install = append(plan.Install, deps.Step{Name: "keep what was installed", Dir: ".", Script: keepScript})
-	plan.Link = []deps.Step{{Name: "restore what was installed", Dir: ".", Script: restoreScript}}
+	plan.Install = append(plan.Install, stack.Step{Name: "keep what was installed", Dir: ".", Script: keepScript})
+	plan.Link = []stack.Step{{Name: "restore what was installed", Dir: ".", Script: restoreScript}}
 	plan.Inputs, err = inputs(ctx, tree, func(name string) bool { return whole || matches(patterns, name) })
 	return plan, whole, err
 }
@@ -71,13 +71,13 @@ func (p *Plan) installPhases(orBuild bool) []string {
 
 var productionOnly = strings.NewReplacer(" --no-dev", "", " --only prod", "")
 
-func (p *Plan) step(command string) deps.Step {
+func (p *Plan) step(command string) stack.Step {
 	command = productionOnly.Replace(relocate(command))
 	var script strings.Builder
 	script.WriteString(shell.Export(append(p.env(), "npm_config_prefix="+npmPrefix)...))
 	// A command may leave settings for the next ones in the profile.
 	fmt.Fprintf(&script, "exec bash -c %s", shell.Quote("if [ -f ~/.profile ]; then . ~/.profile; fi\n"+command))
-	return deps.Step{Name: command, Dir: ".", Script: script.String()}
+	return stack.Step{Name: command, Dir: ".", Script: script.String()}
 }
 
 // places maps where nixpacks installs as root to where uid 1000 can.
@@ -145,8 +145,8 @@ func matches(patterns []string, name string) bool {
 	})
 }
 
-func inputs(ctx context.Context, tree deps.Tree, wanted func(string) bool) ([]deps.File, error) {
-	var entries []deps.Entry
+func inputs(ctx context.Context, tree stack.Tree, wanted func(string) bool) ([]stack.File, error) {
+	var entries []stack.Entry
 	var size int64
 	for _, entry := range tree.Entries() {
 		if !entry.Link && wanted(entry.Path) {
@@ -157,8 +157,8 @@ func inputs(ctx context.Context, tree deps.Tree, wanted func(string) bool) ([]de
 		return nil, sandbox.WithHint(fmt.Errorf("the nixpacks install needs %d MiB of the source, and the limit is %d", size>>20, maxSource>>20),
 			"name the files that it needs in nixpacks.toml, as onlyIncludeFiles of the phase")
 	}
-	var files []deps.File
-	err := readAll(ctx, tree, entries, func(file deps.File) error {
+	var files []stack.File
+	err := readAll(ctx, tree, entries, func(file stack.File) error {
 		files = append(files, file)
 		return nil
 	})

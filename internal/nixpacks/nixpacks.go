@@ -17,7 +17,7 @@ import (
 	"time"
 
 	"github.com/sandbox/sandbox/dockerexec"
-	"github.com/sandbox/sandbox/internal/deps"
+	"github.com/sandbox/sandbox/internal/stack"
 	"github.com/sandbox/sandbox/internal/text"
 )
 
@@ -48,7 +48,7 @@ func (p Program) Version(ctx context.Context) (string, error) {
 }
 
 // Plan runs `nixpacks plan` on a scratch copy of tree.
-func (p Program) Plan(ctx context.Context, tree deps.Tree) (*Plan, error) {
+func (p Program) Plan(ctx context.Context, tree stack.Tree) (*Plan, error) {
 	config, err := readConfig(ctx, tree)
 	if err != nil {
 		return nil, err

@@ -14,28 +14,28 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/sandbox/sandbox/internal/deps"
+	"github.com/sandbox/sandbox/internal/stack"
 )
 
 // tree is a repository in memory. Content that starts with "-> " is a link.
 type tree map[string]string
 
-func (t tree) Entries() (entries []deps.Entry) {
+func (t tree) Entries() (entries []stack.Entry) {
 	for _, name := range slices.Sorted(maps.Keys(t)) {
-		entries = append(entries, deps.Entry{Path: name, Size: int64(len(t[name])), Link: strings.HasPrefix(t[name], "-> ")})
+		entries = append(entries, stack.Entry{Path: name, Size: int64(len(t[name])), Link: strings.HasPrefix(t[name], "-> ")})
 	}
 	return entries
 }
 
-func (t tree) Read(_ context.Context, paths []string) (files []deps.File, _ error) {
+func (t tree) Read(_ context.Context, paths []string) (files []stack.File, _ error) {
 	for _, name := range paths {
-		files = append(files, deps.File{Path: name, Data: []byte(t[name]), Link: strings.HasPrefix(t[name], "-> ")})
+		files = append(files, stack.File{Path: name, Data: []byte(t[name]), Link: strings.HasPrefix(t[name], "-> ")})
 	}
 	return files, nil
 }
 
-func withPhases(stack, phases string) string {
-	return `{"buildImage":"nix.test/base:1","variables":{"NIXPACKS_METADATA":"` + stack + `"},"phases":{` + phases + `}}`
+func withPhases(kind, phases string) string {
+	return `{"buildImage":"nix.test/base:1","variables":{"NIXPACKS_METADATA":"` + kind + `"},"phases":{` + phases + `}}`
 }
 
 func mustParse(t *testing.T, text string) *Plan {
@@ -78,7 +78,7 @@ var ourLine = regexp.MustCompile(`^(COPY toolchain-\d+\.nix /nix/|ENV \w+=[\w/:$
 	`nix-env --profile [\w/-]+ -if /nix/toolchain-\d+\.nix && nix-collect-garbage -d|command -v git \|\| \{ [\w =&-]+; \}|` +
 	`apt-get update && DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends( [a-z0-9][a-z0-9+.-]+)+)"\])\n$`)
 
-func checkPlan(t *testing.T, plan *Plan) deps.Plan {
+func checkPlan(t *testing.T, plan *Plan) stack.Plan {
 	t.Helper()
 	toolchain := plan.Toolchain()
 	for line := range strings.Lines(toolchain.Steps) {
@@ -204,10 +204,10 @@ func TestRelocate(t *testing.T) {
 
 func TestProvides(t *testing.T) {
 	plan := mustParse(t, withPhases("go", `"setup":{"nixPkgs":["go_1_23"]}`))
-	for runtime, want := range map[deps.Runtime]bool{
-		{Stack: deps.Go, Version: "1.23.4", From: "go.mod", AtLeast: true}: true,
-		{Stack: deps.Go, Version: "1.25", From: "go.mod", AtLeast: true}:   false,
-		{Stack: deps.Node, Version: "22"}:                                  false,
+	for runtime, want := range map[stack.Runtime]bool{
+		{Stack: stack.Go, Version: "1.23.4", From: "go.mod", AtLeast: true}: true,
+		{Stack: stack.Go, Version: "1.25", From: "go.mod", AtLeast: true}:   false,
+		{Stack: stack.Node, Version: "22"}:                                  false,
 	} {
 		if plan.Provides(runtime) != want {
 			t.Errorf("%+v: want %v", runtime, want)

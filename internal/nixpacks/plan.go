@@ -9,8 +9,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sandbox/sandbox/internal/deps"
 	"github.com/sandbox/sandbox/internal/lazy"
+	"github.com/sandbox/sandbox/internal/stack"
 )
 
 // Plan is the part of a nixpacks plan that a sandbox has a use for. Its JSON
@@ -160,7 +160,7 @@ var stock = lazy.Regexp(`^(npm (ci|i)|pnpm i --frozen-lockfile|yarn install --(f
 // in nixpacks' usual way. A built-in planner then does the same job better.
 func (p *Plan) IsStock() bool {
 	stacks := p.Stacks()
-	if len(stacks) == 0 || !slices.Contains([]deps.Stack{deps.Node, deps.Python, deps.Go, deps.Rust}, deps.Stack(stacks[0])) {
+	if len(stacks) == 0 || !slices.Contains([]stack.Name{stack.Node, stack.Python, stack.Go, stack.Rust}, stack.Name(stacks[0])) {
 		return false
 	}
 	for _, name := range p.installPhases(false) {
@@ -172,14 +172,14 @@ func (p *Plan) IsStock() bool {
 }
 
 // versioned matches the packages whose name tells a runtime's release line.
-var versioned = map[deps.Stack]*regexp.Regexp{
-	deps.Node: regexp.MustCompile(`^nodejs[_-](\d+)`), deps.Python: regexp.MustCompile(`^python(\d)(\d+)`), deps.Go: regexp.MustCompile(`^go_(\d)_(\d+)$`),
+var versioned = map[stack.Name]*regexp.Regexp{
+	stack.Node: regexp.MustCompile(`^nodejs[_-](\d+)`), stack.Python: regexp.MustCompile(`^python(\d)(\d+)`), stack.Go: regexp.MustCompile(`^go_(\d)_(\d+)$`),
 }
 
 // Provides reports whether the plan's toolchain is known to suit runtime.
 // nixpacks plans for one stack, and takes its default for a version that is
 // newer than it is.
-func (p *Plan) Provides(runtime deps.Runtime) bool {
+func (p *Plan) Provides(runtime stack.Runtime) bool {
 	if !slices.Contains(p.Stacks(), string(runtime.Stack)) {
 		return false
 	}

@@ -13,8 +13,8 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/sandbox/sandbox/internal/deps"
 	"github.com/sandbox/sandbox/internal/lazy"
+	"github.com/sandbox/sandbox/internal/stack"
 	"github.com/sandbox/sandbox/internal/state"
 	"github.com/sandbox/sandbox/internal/text"
 )
@@ -74,7 +74,7 @@ func Sweep() {
 }
 
 // writeScratch copies the regular files of tree into the new folder dir.
-func writeScratch(ctx context.Context, tree deps.Tree, dir string) error {
+func writeScratch(ctx context.Context, tree stack.Tree, dir string) error {
 	// Finding nothing, nixpacks would plan a lone subfolder instead, and not say so.
 	for _, decoy := range []string{".sandbox-a", ".sandbox-b"} {
 		if err := os.MkdirAll(filepath.Join(dir, decoy), 0o700); err != nil {
@@ -86,19 +86,19 @@ func writeScratch(ctx context.Context, tree deps.Tree, dir string) error {
 		return err
 	}
 	defer root.Close()
-	var wanted []deps.Entry
+	var wanted []stack.Entry
 	for _, entry := range tree.Entries() {
 		switch {
 		case entry.Link || !copyable(entry.Path):
 		case entry.Size <= maxScratchFile:
 			wanted = append(wanted, entry)
 		default:
-			if err := writeFile(root, deps.File{Path: entry.Path}); err != nil {
+			if err := writeFile(root, stack.File{Path: entry.Path}); err != nil {
 				return err
 			}
 		}
 	}
-	return readAll(ctx, tree, wanted, func(file deps.File) error { return writeFile(root, file) })
+	return readAll(ctx, tree, wanted, func(file stack.File) error { return writeFile(root, file) })
 }
 
 func copyable(name string) bool {
@@ -107,7 +107,7 @@ func copyable(name string) bool {
 }
 
 // readAll hands over the regular files among entries, a bounded batch at a time.
-func readAll(ctx context.Context, tree deps.Tree, entries []deps.Entry, use func(deps.File) error) error {
+func readAll(ctx context.Context, tree stack.Tree, entries []stack.Entry, use func(stack.File) error) error {
 	for len(entries) > 0 {
 		var paths []string
 		for size := int64(0); len(entries) > 0 && len(paths) < batchFiles && size < batchBytes; entries = entries[1:] {
@@ -132,7 +132,7 @@ func readAll(ctx context.Context, tree deps.Tree, entries []deps.Entry, use func
 	return nil
 }
 
-func writeFile(root *os.Root, file deps.File) error {
+func writeFile(root *os.Root, file stack.File) error {
 	err := root.MkdirAll(path.Dir(file.Path), 0o700)
 	if err == nil {
 		err = root.WriteFile(file.Path, defused(file), 0o600)
@@ -148,7 +148,7 @@ var rustVersion = lazy.Regexp(`(?m)^rust-version *= *"[\d.]+"`)
 
 // defused stands in for the manifests whose paths nixpacks follows out of the
 // repository: tsconfig's extends and Cargo's workspace members.
-func defused(file deps.File) []byte {
+func defused(file stack.File) []byte {
 	switch name := strings.ToLower(path.Base(file.Path)); {
 	case name == "tsconfig.json":
 		return []byte("{}\n")

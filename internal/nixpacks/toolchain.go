@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sandbox/sandbox/internal/deps"
+	"github.com/sandbox/sandbox/internal/stack"
 )
 
 // profiles is a prefix for Nix profiles that any user can read, unlike root's.
@@ -18,7 +18,7 @@ type Toolchain struct {
 	From string
 	// Steps are the Dockerfile's lines after FROM. They need no BuildKit.
 	Steps string
-	Files []deps.File
+	Files []stack.File
 }
 
 // packages are what one snapshot of nixpkgs provides.
@@ -31,7 +31,7 @@ func (p *Plan) Toolchain() Toolchain {
 	var steps, bins, libs []string
 	for i, commit := range slices.Sorted(maps.Keys(byArchive)) {
 		file, profile := fmt.Sprintf("toolchain-%d.nix", i), fmt.Sprint(profiles, i)
-		t.Files = append(t.Files, deps.File{Path: file, Data: byArchive[commit].expression(commit)})
+		t.Files = append(t.Files, stack.File{Path: file, Data: byArchive[commit].expression(commit)})
 		steps = append(steps, fmt.Sprintf("COPY %s /nix/", file),
 			run(fmt.Sprintf("nix-env --profile %s -if /nix/%s && nix-collect-garbage -d", profile, file)))
 		bins = append(bins, profile+"/bin")

@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"github.com/sandbox/sandbox/dockerexec"
-	"github.com/sandbox/sandbox/internal/deps"
 	"github.com/sandbox/sandbox/internal/sandbox"
+	"github.com/sandbox/sandbox/internal/stack"
 )
 
 const (
@@ -88,11 +88,11 @@ func (c *Checkout) withLog(err error) error {
 	return fmt.Errorf("cannot read the checkout: exit %d: %s", c.shell.code, log[strings.LastIndex(log, "\n")+1:])
 }
 
-// Entries implements deps.Tree.
-func (c *Checkout) Entries() []deps.Entry { return c.entries }
+// Entries implements stack.Tree.
+func (c *Checkout) Entries() []stack.Entry { return c.entries }
 
-// Read implements deps.Tree.
-func (c *Checkout) Read(ctx context.Context, paths []string) (files []deps.File, err error) {
+// Read implements stack.Tree.
+func (c *Checkout) Read(ctx context.Context, paths []string) (files []stack.File, err error) {
 	entries, err := findEntries(c.entries, paths)
 	if err != nil || len(entries) == 0 {
 		return nil, err

@@ -12,8 +12,8 @@ import (
 	"time"
 	"unicode"
 
-	"github.com/sandbox/sandbox/internal/access"
 	"github.com/sandbox/sandbox/internal/lazy"
+	"github.com/sandbox/sandbox/internal/netconfig"
 	"github.com/sandbox/sandbox/internal/sandbox"
 	"github.com/sandbox/sandbox/internal/shell"
 )
@@ -24,7 +24,7 @@ type CloneRequest struct {
 	Ref    string // a branch, a tag, a commit or a full ref; empty is the default branch
 	Depth  *int   // 0 is all, nil is one
 	SSHKey string // a file
-	Access access.Access
+	Net    netconfig.Config
 
 	ID          string // the sandbox
 	Image       string
@@ -106,12 +106,12 @@ func (c *Cloner) Script() string {
 	} {
 		b.WriteString(v[0] + "=" + shell.Quote(v[1]) + "\n")
 	}
-	return b.String() + c.req.Access.CloneScript() + cloneScript + ")"
+	return b.String() + c.req.Net.CloneScript() + cloneScript + ")"
 }
 
 // Secrets are what must be masked in the script's output.
 func (c *Cloner) Secrets() []string {
-	secrets := c.req.Access.Secrets()
+	secrets := c.req.Net.Secrets()
 	if c.password != "" {
 		secrets = append(secrets, c.password, url.QueryEscape(c.password),
 			base64.StdEncoding.EncodeToString([]byte(c.user+":"+c.password)))

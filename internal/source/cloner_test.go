@@ -11,8 +11,8 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/sandbox/sandbox/internal/access"
 	"github.com/sandbox/sandbox/internal/changes"
+	"github.com/sandbox/sandbox/internal/netconfig"
 	"github.com/sandbox/sandbox/internal/source"
 	"github.com/sandbox/sandbox/internal/testkit/gittest"
 )
@@ -24,7 +24,7 @@ const token = `t0k'en $x\n"%`
 type server struct {
 	gittest.Dir
 	url        string
-	access     access.Access
+	net        netconfig.Config
 	authorized *atomic.Int32 // requests that came with a credential
 	edit       []string      // old and new text, for the script
 }
@@ -56,7 +56,7 @@ func serve(d gittest.Dir) server {
 	d.T.Setenv("CA_SANDBOX_GIT_TOKEN", "")
 	d.Write("ca.pem", string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: listener.Certificate().Raw})))
 	s.url = listener.URL
-	s.access, err = access.FromEnv(d.In("ca.pem").Path)
+	s.net, err = netconfig.FromEnv(d.In("ca.pem").Path)
 	gittest.Check(d.T, err)
 	return s
 }
@@ -73,7 +73,7 @@ func (s server) clone(url string, req source.CloneRequest) cloned {
 	var err error
 	req.Source, err = source.Parse(url)
 	gittest.Check(s.T, err)
-	req.Access = s.access
+	req.Net = s.net
 	cloner, err := source.NewCloner(req)
 	gittest.Check(s.T, err)
 	c, tmp := cloned{Dir: s.Fresh()}, s.Fresh()
@@ -148,7 +148,7 @@ func TestCloneCredentials(t *testing.T) {
 		t.Errorf("the other server got %d credentials", n)
 	}
 
-	s.access = access.Access{}
+	s.net = netconfig.Config{}
 	s.clone(s.url+"/private", source.CloneRequest{}).wantError("certificate is not trusted")
 }
 

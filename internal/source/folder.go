@@ -10,9 +10,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sandbox/sandbox/internal/deps"
 	"github.com/sandbox/sandbox/internal/sandbox"
 	"github.com/sandbox/sandbox/internal/source/gitfile"
+	"github.com/sandbox/sandbox/internal/stack"
 )
 
 // A Folder is what git would show of a folder on this machine: tracked and
@@ -21,7 +21,7 @@ import (
 type Folder struct {
 	scan
 	git     *gitDir // nil if the box gets a new repository
-	entries []deps.Entry
+	entries []stack.Entry
 }
 
 // OpenFolder lists a folder. It starts no process, and the folder's content
@@ -70,7 +70,7 @@ func (f *Folder) list(ctx context.Context) error {
 	}
 	for _, it := range f.items {
 		if !it.git && it.kind != fs.ModeDir {
-			f.entries = append(f.entries, deps.Entry{Path: it.path, Size: it.size, Link: it.kind == fs.ModeSymlink})
+			f.entries = append(f.entries, stack.Entry{Path: it.path, Size: it.size, Link: it.kind == fs.ModeSymlink})
 		}
 	}
 	sortEntries(f.entries)
@@ -101,16 +101,16 @@ func (f *Folder) topScope(ctx context.Context) (scope, error) {
 	return in, f.addNewGitDir("", in.rules)
 }
 
-func sortEntries(entries []deps.Entry) {
-	slices.SortFunc(entries, func(a, b deps.Entry) int { return strings.Compare(a.Path, b.Path) })
+func sortEntries(entries []stack.Entry) {
+	slices.SortFunc(entries, func(a, b stack.Entry) int { return strings.Compare(a.Path, b.Path) })
 }
 
 // findEntries returns the entry of each path, if one Read may hold them all.
-func findEntries(entries []deps.Entry, paths []string) ([]deps.Entry, error) {
-	found := make([]deps.Entry, len(paths))
+func findEntries(entries []stack.Entry, paths []string) ([]stack.Entry, error) {
+	found := make([]stack.Entry, len(paths))
 	var total int64
 	for i, path := range paths {
-		at, ok := slices.BinarySearchFunc(entries, path, func(e deps.Entry, p string) int { return strings.Compare(e.Path, p) })
+		at, ok := slices.BinarySearchFunc(entries, path, func(e stack.Entry, p string) int { return strings.Compare(e.Path, p) })
 		if !ok {
 			return nil, &fs.PathError{Op: "read", Path: path, Err: fs.ErrNotExist}
 		}
@@ -122,16 +122,16 @@ func findEntries(entries []deps.Entry, paths []string) ([]deps.Entry, error) {
 	return found, nil
 }
 
-// Entries implements deps.Tree.
-func (f *Folder) Entries() []deps.Entry { return f.entries }
+// Entries implements stack.Tree.
+func (f *Folder) Entries() []stack.Entry { return f.entries }
 
-// Read implements deps.Tree.
-func (f *Folder) Read(ctx context.Context, paths []string) ([]deps.File, error) {
+// Read implements stack.Tree.
+func (f *Folder) Read(ctx context.Context, paths []string) ([]stack.File, error) {
 	found, err := findEntries(f.entries, paths)
 	if err != nil {
 		return nil, err
 	}
-	files := make([]deps.File, len(found))
+	files := make([]stack.File, len(found))
 	for i, e := range found {
 		if err := ctx.Err(); err != nil {
 			return nil, err
@@ -143,17 +143,17 @@ func (f *Folder) Read(ctx context.Context, paths []string) ([]deps.File, error) 
 	return files, nil
 }
 
-func (f *Folder) read(e deps.Entry) (deps.File, error) {
+func (f *Folder) read(e stack.Entry) (stack.File, error) {
 	if e.Link {
 		target, err := f.root.Readlink(e.Path)
-		return deps.File{Path: e.Path, Data: []byte(filepath.ToSlash(target)), Link: true}, err
+		return stack.File{Path: e.Path, Data: []byte(filepath.ToSlash(target)), Link: true}, err
 	}
 	info, err := f.root.Lstat(e.Path)
 	if err != nil {
-		return deps.File{}, err
+		return stack.File{}, err
 	}
 	data, err := readRegular(f.root, e.Path, maxReadBytes)
-	return deps.File{Path: e.Path, Data: data, Executable: f.executable(e.Path, info)}, err
+	return stack.File{Path: e.Path, Data: data, Executable: f.executable(e.Path, info)}, err
 }
 
 func (f *Folder) executable(path string, info fs.FileInfo) bool {

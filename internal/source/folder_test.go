@@ -16,8 +16,8 @@ import (
 	"testing"
 
 	"github.com/sandbox/sandbox/internal/changes"
-	"github.com/sandbox/sandbox/internal/deps"
 	"github.com/sandbox/sandbox/internal/source"
+	"github.com/sandbox/sandbox/internal/stack"
 	"github.com/sandbox/sandbox/internal/testkit/gittest"
 )
 
@@ -35,7 +35,7 @@ func open(d gittest.Dir) *source.Folder {
 	return f
 }
 
-func paths(tree deps.Tree) []string {
+func paths(tree stack.Tree) []string {
 	var all []string
 	for _, e := range tree.Entries() {
 		all = append(all, e.Path)
@@ -43,7 +43,7 @@ func paths(tree deps.Tree) []string {
 	return all
 }
 
-func wantPaths(t *testing.T, tree deps.Tree, want ...string) {
+func wantPaths(t *testing.T, tree stack.Tree, want ...string) {
 	t.Helper()
 	if got := paths(tree); !slices.Equal(got, want) {
 		t.Errorf("got  %q\nwant %q", got, want)

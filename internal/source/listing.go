@@ -8,8 +8,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/sandbox/sandbox/internal/deps"
 	"github.com/sandbox/sandbox/internal/shell"
+	"github.com/sandbox/sandbox/internal/stack"
 )
 
 // Names are printed as they are, so a record ends with what no path can hold.
@@ -24,7 +24,7 @@ var errGarbled = errors.New("the container's answer is garbled")
 
 // A listing is the files of a checkout.
 type listing struct {
-	entries    []deps.Entry
+	entries    []stack.Entry
 	executable map[string]bool
 }
 
@@ -47,7 +47,7 @@ func readListing(r *bufio.Reader) (listing, error) {
 			return l, errTooManyFiles
 		}
 		link := mode&0o170000 == 0o120000
-		l.entries = append(l.entries, deps.Entry{Path: path, Size: int64(size), Link: link})
+		l.entries = append(l.entries, stack.Entry{Path: path, Size: int64(size), Link: link})
 		if !link && mode&0o100 != 0 {
 			l.executable[path] = true
 		}
@@ -75,7 +75,7 @@ func readRecord(r *bufio.Reader) (string, error) {
 
 // readCommands print the entries back to back. The listing has their sizes, so
 // no archive format is needed, nor its rules for quoting names.
-func readCommands(entries []deps.Entry) string {
+func readCommands(entries []stack.Entry) string {
 	const maxArgumentBytes = 64 << 10
 	var b strings.Builder
 	b.WriteString(":")
@@ -97,10 +97,10 @@ func readCommands(entries []deps.Entry) string {
 }
 
 // readFiles reads what readCommands print.
-func (l listing) readFiles(r *bufio.Reader, entries []deps.Entry) ([]deps.File, error) {
-	files := make([]deps.File, len(entries))
+func (l listing) readFiles(r *bufio.Reader, entries []stack.Entry) ([]stack.File, error) {
+	files := make([]stack.File, len(entries))
 	for i, e := range entries {
-		files[i] = deps.File{Path: e.Path, Data: make([]byte, e.Size), Link: e.Link, Executable: l.executable[e.Path]}
+		files[i] = stack.File{Path: e.Path, Data: make([]byte, e.Size), Link: e.Link, Executable: l.executable[e.Path]}
 		if _, err := io.ReadFull(r, files[i].Data); err != nil {
 			return nil, err
 		}

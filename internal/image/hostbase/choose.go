@@ -6,18 +6,18 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/sandbox/sandbox/internal/deps"
+	"github.com/sandbox/sandbox/internal/stack"
 )
 
 // choose takes the first toolchain that satisfies want. Failing that it takes
 // one of the same release line, then the nearest newer one, then the newest.
-func choose(found []Toolchain, want deps.Runtime) (chosen Toolchain, fits bool) {
+func choose(found []Toolchain, want stack.Runtime) (chosen Toolchain, fits bool) {
 	wanted := numbers(want.Version)
 	if i := slices.IndexFunc(found, func(t Toolchain) bool { return want.Accepts(t.Version) }); i >= 0 {
 		return found[i], true
 	}
 	line := wanted[:min(len(wanted), 2)]
-	if want.Stack == deps.Node {
+	if want.Stack == stack.Node {
 		line = wanted[:min(len(wanted), 1)]
 	}
 	if i := slices.IndexFunc(found, func(t Toolchain) bool { return startsWith(numbers(t.Version), line) }); i >= 0 {
@@ -32,7 +32,7 @@ func choose(found []Toolchain, want deps.Runtime) (chosen Toolchain, fits bool) 
 	return ascending[len(ascending)-1], false
 }
 
-func mismatch(want deps.Runtime, got Toolchain) string {
+func mismatch(want stack.Runtime, got Toolchain) string {
 	wanted, have := want.Version, got.Version
 	if want.Range != "" {
 		wanted = want.Range

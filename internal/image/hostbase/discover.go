@@ -9,44 +9,44 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sandbox/sandbox/internal/deps"
 	"github.com/sandbox/sandbox/internal/lazy"
+	"github.com/sandbox/sandbox/internal/stack"
 )
 
 // installed lists a stack's toolchains: those on PATH in its order, then those
 // that version managers keep, newest first.
-func installed(stack deps.Stack) []Toolchain {
+func installed(kind stack.Name) []Toolchain {
 	var onPath, kept []string
-	switch stack {
-	case deps.Go:
+	switch kind {
+	case stack.Go:
 		onPath = lookPath("go")
 		kept = slices.Concat(managed("go", "golang", "go", "bin/go"), under(home("sdk"), "go*/bin/go"),
 			under(folder("GOPATH", "go"), "pkg/mod/golang.org/toolchain@*/bin/go"),
 			under("/usr/local/go", "bin/go"), under("/usr/lib", "go-*/bin/go"), under("/snap/go/current", "bin/go"))
-	case deps.Node:
+	case stack.Node:
 		onPath = lookPath("node")
 		kept = slices.Concat(managed("node", "nodejs", "node", "bin/node"),
 			under(folder("NVM_DIR", ".nvm"), "versions/node/*/bin/node"),
 			under(folder("FNM_DIR", ".local/share/fnm"), "node-versions/*/installation/bin/node"),
 			under(folder("VOLTA_HOME", ".volta"), "tools/image/node/*/bin/node"))
-	case deps.Python:
+	case stack.Python:
 		onPath = lookPath("python3")
 		kept = slices.Concat(managed("python", "python", "Python", "bin/python3"),
 			under(folder("PYENV_ROOT", ".pyenv"), "versions/*/bin/python3"),
 			under(home(".local/share/uv/python"), "cpython-*/bin/python3"), under("/usr/bin", "python3.[0-9]*[0-9]"))
-	case deps.Rust:
+	case stack.Rust:
 		onPath = lookPath("rustc")
 		kept = under(folder("RUSTUP_HOME", ".rustup"), "toolchains/[s0-9]*/bin/rustc") // stable and numbered
 	}
-	others := identifyAll(stack, kept)
+	others := identifyAll(kind, kept)
 	slices.SortStableFunc(others, func(a, b Toolchain) int { return byVersion(b, a) })
-	return append(identifyAll(stack, onPath), others...)
+	return append(identifyAll(kind, onPath), others...)
 }
 
-func identifyAll(stack deps.Stack, programs []string) []Toolchain {
+func identifyAll(kind stack.Name, programs []string) []Toolchain {
 	var found []Toolchain
 	for _, program := range programs {
-		if toolchain, ok := identify(stack, behindShim(stack, program)); ok {
+		if toolchain, ok := identify(kind, behindShim(kind, program)); ok {
 			found = append(found, toolchain)
 		}
 	}
@@ -59,13 +59,13 @@ var (
 )
 
 // behindShim follows pyenv and rustup to their global default.
-func behindShim(stack deps.Stack, program string) string {
+func behindShim(kind stack.Name, program string) string {
 	dir := filepath.Dir(program)
 	switch {
-	case stack == deps.Python && filepath.Base(dir) == "shims":
+	case kind == stack.Python && filepath.Base(dir) == "shims":
 		root := filepath.Dir(dir)
 		return filepath.Join(root, "versions", scan(filepath.Join(root, "version"), firstWord()), "bin/python3")
-	case stack == deps.Rust && sameFile(program, filepath.Join(dir, "rustup")):
+	case kind == stack.Rust && sameFile(program, filepath.Join(dir, "rustup")):
 		root := folder("RUSTUP_HOME", ".rustup")
 		return filepath.Join(root, "toolchains", scan(filepath.Join(root, "settings.toml"), rustupDefault()), "bin/rustc")
 	}
@@ -82,24 +82,24 @@ var (
 
 // identify accepts a program only inside a whole installation, which shims and
 // virtual environments are not.
-func identify(stack deps.Stack, program string) (Toolchain, bool) {
+func identify(kind stack.Name, program string) (Toolchain, bool) {
 	program = realPath(program)
 	if !isELF(program) || filepath.Base(filepath.Dir(program)) != "bin" {
 		return Toolchain{}, false
 	}
-	t := Toolchain{Stack: stack, Prefix: filepath.Dir(filepath.Dir(program)), program: program}
+	t := Toolchain{Stack: kind, Prefix: filepath.Dir(filepath.Dir(program)), program: program}
 	var whole bool
-	switch stack {
-	case deps.Go:
+	switch kind {
+	case stack.Go:
 		t.Version, whole = scan(t.in("VERSION"), goVersion()), exists(t.in("src/runtime"))
-	case deps.Node:
+	case stack.Node:
 		t.Version, whole = scan(t.in("include/node/node_version.h"), nodeVersion()), strings.HasPrefix(filepath.Base(program), "node")
-	case deps.Python:
+	case stack.Python:
 		if name := pythonName().FindStringSubmatch(filepath.Base(program)); name != nil {
 			t.Version = cmp.Or(scan(t.in("include", name[0], "patchlevel.h"), pythonVersion()), name[1])
 			whole = exists(t.in("lib", name[0], "os.py")) || exists(t.in("lib64", name[0], "os.py"))
 		}
-	case deps.Rust:
+	case stack.Rust:
 		t.Version = scan(t.in("lib/rustlib/multirust-channel-manifest.toml"), rustVersion())
 		whole = exists(t.in("lib/rustlib")) && exists(t.in("bin/cargo"))
 	}

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sandbox/sandbox/internal/deps"
 	"github.com/sandbox/sandbox/internal/lazy"
+	"github.com/sandbox/sandbox/internal/stack"
 )
 
 // A helper is a package manager that is installed beside a toolchain.
@@ -19,9 +19,9 @@ type helper struct {
 
 func helpersOf(t Toolchain) []helper {
 	names, recognize := []string{"npm", "npx", "corepack", "yarn", "pnpm"}, nodeHelper
-	if t.Stack == deps.Python {
+	if t.Stack == stack.Python {
 		names, recognize = []string{"uv", "poetry", "pipenv"}, pythonHelper
-	} else if t.Stack != deps.Node {
+	} else if t.Stack != stack.Node {
 		return nil
 	}
 	var found []helper
@@ -50,7 +50,7 @@ var shebang = lazy.Regexp(`^#!\s*(/\S+)`)
 // packages that are not ours to take.
 func pythonHelper(h *helper) bool {
 	interpreter := scan(h.program, shebang())
-	python, ok := identify(deps.Python, interpreter)
+	python, ok := identify(stack.Python, interpreter)
 	h.python, h.root = &python, path.Dir(path.Dir(interpreter))
 	if h.root == "/usr" {
 		h.root = "/usr/lib/python3/dist-packages"

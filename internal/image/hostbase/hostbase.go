@@ -17,8 +17,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sandbox/sandbox/internal/deps"
 	"github.com/sandbox/sandbox/internal/sandbox"
+	"github.com/sandbox/sandbox/internal/stack"
 )
 
 // recipe changes whenever the same machine would give another file system.
@@ -29,7 +29,7 @@ var ErrNoToolchain = errors.New("this machine has no toolchain")
 
 // A Toolchain is one installed version of a stack.
 type Toolchain struct {
-	Stack   deps.Stack
+	Stack   stack.Name
 	Version string // empty when no file of the installation states it
 	Prefix  string // the folder that holds its bin
 
@@ -53,7 +53,7 @@ type Base struct {
 
 // Find chooses a toolchain for each runtime. It costs a few hundred stat calls
 // and some small reads.
-func Find(runtimes []deps.Runtime) (*Base, error) {
+func Find(runtimes []stack.Runtime) (*Base, error) {
 	if systemProgram("sh") == "" {
 		return nil, errors.New("this machine has no sh in a standard folder")
 	}
@@ -87,24 +87,24 @@ func HasGit() bool { return systemProgram("git") != "" }
 // Installed lists the toolchain that each stack would get by default.
 func Installed() []Toolchain {
 	var all []Toolchain
-	for _, stack := range []deps.Stack{deps.Go, deps.Node, deps.Python, deps.Rust} {
-		if found := installed(stack); len(found) > 0 {
+	for _, kind := range []stack.Name{stack.Go, stack.Node, stack.Python, stack.Rust} {
+		if found := installed(kind); len(found) > 0 {
 			all = append(all, found[0])
 		}
 	}
 	return all
 }
 
-func (b *Base) has(stack deps.Stack) bool {
-	return slices.ContainsFunc(b.Toolchains, func(t Toolchain) bool { return t.Stack == stack })
+func (b *Base) has(kind stack.Name) bool {
+	return slices.ContainsFunc(b.Toolchains, func(t Toolchain) bool { return t.Stack == kind })
 }
 
 func (b *Base) needsCompiler() bool {
-	return b.has(deps.Go) || b.has(deps.Python) || b.has(deps.Rust)
+	return b.has(stack.Go) || b.has(stack.Python) || b.has(stack.Rust)
 }
 
 func (b *Base) hasNodeHeaders(t Toolchain) bool {
-	return t.Stack == deps.Node && t.Version != "" && b.has(deps.Python)
+	return t.Stack == stack.Node && t.Version != "" && b.has(stack.Python)
 }
 
 // identity leaves the shared libraries out: finding them means parsing every
@@ -141,7 +141,7 @@ func (b *Base) Env() []string {
 		if dir := toolchain.home() + "/bin"; dir != "/usr/bin" && dir != "/usr/local/bin" {
 			path = append(path, dir)
 		}
-		if toolchain.Stack == deps.Go {
+		if toolchain.Stack == stack.Go {
 			env = append(env, "GOTOOLCHAIN=local")
 		}
 		if b.hasNodeHeaders(toolchain) {

@@ -13,7 +13,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/sandbox/sandbox/internal/deps"
+	"github.com/sandbox/sandbox/internal/stack"
 )
 
 const program = "\x7fELF and no more"
@@ -51,9 +51,9 @@ func addNode(files map[string]string, prefix, major string) map[string]string {
 	return files
 }
 
-func find(t *testing.T, want deps.Runtime) *Base {
+func find(t *testing.T, want stack.Runtime) *Base {
 	t.Helper()
-	base, err := Find([]deps.Runtime{want})
+	base, err := Find([]stack.Runtime{want})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -67,24 +67,24 @@ func TestTheVersionThatFitsIsChosen(t *testing.T) {
 	}
 	newHome(t, files, "~/.nvm/versions/node/v20/bin")
 	for _, c := range []struct {
-		want  deps.Runtime
+		want  stack.Runtime
 		got   string
 		warns bool
 	}{
-		{deps.Runtime{Version: "22"}, "20.2.1", false},
-		{deps.Runtime{Version: "18", From: ".nvmrc"}, "18.2.1", false},
-		{deps.Runtime{Version: "18", From: "package.json", AtLeast: true}, "20.2.1", false},
-		{deps.Runtime{Version: "22", From: "package.json", Range: ">=21"}, "24.2.1", false},
-		{deps.Runtime{Version: "18.19.0", From: ".nvmrc"}, "18.2.1", true},
-		{deps.Runtime{Version: "22", From: ".nvmrc"}, "24.2.1", true},
-		{deps.Runtime{Version: "99", From: ".nvmrc"}, "24.2.1", true},
+		{stack.Runtime{Version: "22"}, "20.2.1", false},
+		{stack.Runtime{Version: "18", From: ".nvmrc"}, "18.2.1", false},
+		{stack.Runtime{Version: "18", From: "package.json", AtLeast: true}, "20.2.1", false},
+		{stack.Runtime{Version: "22", From: "package.json", Range: ">=21"}, "24.2.1", false},
+		{stack.Runtime{Version: "18.19.0", From: ".nvmrc"}, "18.2.1", true},
+		{stack.Runtime{Version: "22", From: ".nvmrc"}, "24.2.1", true},
+		{stack.Runtime{Version: "99", From: ".nvmrc"}, "24.2.1", true},
 	} {
-		c.want.Stack = deps.Node
+		c.want.Stack = stack.Node
 		if base := find(t, c.want); base.Toolchains[0].Version != c.got || (len(base.Warnings) > 0) != c.warns {
 			t.Errorf("%+v: got %v with warnings %q", c.want, base.Toolchains, base.Warnings)
 		}
 	}
-	if _, err := Find([]deps.Runtime{{Stack: deps.Rust, Version: "1"}}); !errors.Is(err, ErrNoToolchain) {
+	if _, err := Find([]stack.Runtime{{Stack: stack.Rust, Version: "1"}}); !errors.Is(err, ErrNoToolchain) {
 		t.Errorf("a missing stack: %v", err)
 	}
 }
@@ -105,27 +105,27 @@ func TestShimsLeadToTheGlobalDefaultWhateverTheDirectory(t *testing.T) {
 		files[prefix+"lib/rustlib/multirust-channel-manifest.toml"] = "[pkg.rustc]\nversion = \"" + v + " (abc)\"\n"
 	}
 	t.Chdir(newHome(t, addNode(files, "repo", "20"), "bin", ".", "~/.pyenv/shims", "~/.cargo/bin") + "/repo")
-	for stack, want := range map[deps.Stack]string{deps.Python: "3.90", deps.Rust: "1.80.0"} {
-		if got := find(t, deps.Runtime{Stack: stack, Version: "1"}).Toolchains[0].Version; got != want {
-			t.Errorf("%s is %s, want %s", stack, got, want)
+	for kind, want := range map[stack.Name]string{stack.Python: "3.90", stack.Rust: "1.80.0"} {
+		if got := find(t, stack.Runtime{Stack: kind, Version: "1"}).Toolchains[0].Version; got != want {
+			t.Errorf("%s is %s, want %s", kind, got, want)
 		}
 	}
-	if base, err := Find([]deps.Runtime{{Stack: deps.Node, Version: "20"}}); err == nil {
+	if base, err := Find([]stack.Runtime{{Stack: stack.Node, Version: "20"}}); err == nil {
 		t.Errorf("took a node from the current directory: %v", base.Toolchains)
 	}
 }
 
 func TestIdentityFollowsTheToolchainAlone(t *testing.T) {
 	dir := newHome(t, addNode(map[string]string{}, "node", "20"), "~/node/bin")
-	first := find(t, deps.Runtime{Stack: deps.Node, Version: "20"}).Identity
+	first := find(t, stack.Runtime{Stack: stack.Node, Version: "20"}).Identity
 	t.Setenv("PATH", "/nowhere:"+dir+"/node/bin")
-	if find(t, deps.Runtime{Stack: deps.Node, Version: "18", From: ".nvmrc"}).Identity != first {
+	if find(t, stack.Runtime{Stack: stack.Node, Version: "18", From: ".nvmrc"}).Identity != first {
 		t.Error("the same toolchain has two identities")
 	}
 	if err := os.Chtimes(dir+"/node/bin/node", time.Time{}, time.Unix(1e9, 0)); err != nil {
 		t.Fatal(err)
 	}
-	if find(t, deps.Runtime{Stack: deps.Node, Version: "20"}).Identity == first {
+	if find(t, stack.Runtime{Stack: stack.Node, Version: "20"}).Identity == first {
 		t.Error("a replaced toolchain kept its identity")
 	}
 }
@@ -141,7 +141,7 @@ func TestOnlyTheToolchainLeavesAHomeFolder(t *testing.T) {
 	}, "node", "20"), "~/node/bin")
 	var stream bytes.Buffer
 	w := tar.NewWriter(&stream)
-	if err := errors.Join(find(t, deps.Runtime{Stack: deps.Node, Version: "20"}).AddTo(t.Context(), w), w.Close()); err != nil {
+	if err := errors.Join(find(t, stack.Runtime{Stack: stack.Node, Version: "20"}).AddTo(t.Context(), w), w.Close()); err != nil {
 		t.Fatal(err)
 	}
 	for _, leak := range []string{secret, dir} {

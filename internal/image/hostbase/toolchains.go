@@ -5,16 +5,16 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sandbox/sandbox/internal/deps"
+	"github.com/sandbox/sandbox/internal/stack"
 )
 
 // home is the toolchain's prefix in the image: where the official image has it,
 // unless the toolchain has its prefix compiled in.
 func (t Toolchain) home() string {
 	switch {
-	case t.Stack == deps.Python || t.Prefix == "/usr":
+	case t.Stack == stack.Python || t.Prefix == "/usr":
 		return t.Prefix
-	case t.Stack == deps.Node:
+	case t.Stack == stack.Node:
 		return "/usr/local"
 	}
 	return "/usr/local/" + string(t.Stack)
@@ -22,17 +22,17 @@ func (t Toolchain) home() string {
 
 func (t Toolchain) add(r *rootFS) {
 	switch t.Stack {
-	case deps.Go:
+	case stack.Go:
 		addGo(r, t)
-	case deps.Node:
+	case stack.Node:
 		r.file(t.program, t.home()+"/bin/node")
 		if t.Prefix == "/usr" && !exists("/usr/lib/node_modules/npm") {
 			r.tree("/usr/share/nodejs", "/usr/share/nodejs", nil) // Debian keeps parts of node itself here
 		}
-	case deps.Python:
+	case stack.Python:
 		addPython(r, t)
 		addPip(r, t)
-	case deps.Rust:
+	case stack.Rust:
 		for _, name := range strings.Fields("rustc rustdoc cargo rustfmt cargo-fmt cargo-clippy clippy-driver") {
 			r.file(t.in("bin", name), path.Join(t.home(), "bin", name))
 		}

@@ -6,13 +6,13 @@ import (
 	"errors"
 	"sync"
 
-	"github.com/sandbox/sandbox/internal/access"
 	"github.com/sandbox/sandbox/internal/container"
-	"github.com/sandbox/sandbox/internal/deps"
 	"github.com/sandbox/sandbox/internal/egress"
 	"github.com/sandbox/sandbox/internal/image"
+	"github.com/sandbox/sandbox/internal/netconfig"
 	"github.com/sandbox/sandbox/internal/sandbox"
 	"github.com/sandbox/sandbox/internal/source"
+	"github.com/sandbox/sandbox/internal/stack"
 	"github.com/sandbox/sandbox/mounts"
 )
 
@@ -20,11 +20,11 @@ import (
 type creation struct {
 	*Provider
 	sandbox.Created
-	req    sandbox.CreateRequest
-	access access.Access
+	req sandbox.CreateRequest
+	net netconfig.Config
 
 	repo, origin, commit string // the repository's name, where it is from, and its HEAD
-	plan                 deps.Plan
+	plan                 stack.Plan
 }
 
 // Create implements sandbox.Provider.
@@ -75,7 +75,7 @@ func (p *Provider) begin(req sandbox.CreateRequest) (*creation, source.Source, e
 
 func (p *Provider) newCreation(id string, req sandbox.CreateRequest) (c *creation, err error) {
 	c = &creation{Provider: p, req: req, Created: sandbox.Created{ID: id, VolumeName: container.VolumeName(id)}}
-	c.access, err = access.FromEnv(req.CAFile)
+	c.net, err = netconfig.FromEnv(req.CAFile)
 	return c, err
 }
 
@@ -156,8 +156,8 @@ func (c *creation) clone(ctx context.Context, src source.Source) (*source.Checko
 	if err != nil {
 		return nil, err
 	}
-	c.heed(git)
-	c.Notes = append(c.Notes, c.access.Notes()...)
+	c.addRemarks(git)
+	c.Notes = append(c.Notes, c.net.Notes()...)
 	c.req.Progress.Phase("Cloning")
 	return source.Clone(ctx, c.engine, c.cloneRequest(src, git.Ref))
 }
@@ -165,37 +165,37 @@ func (c *creation) clone(ctx context.Context, src source.Source) (*source.Checko
 func (c *creation) cloneRequest(src source.Source, image string) source.CloneRequest {
 	return source.CloneRequest{
 		ID: c.ID, Image: image, Volume: c.VolumeName, Source: src, Ref: c.req.Ref, Depth: c.req.Depth, SSHKey: c.req.SSHKey,
-		Access: c.access, Timeout: c.timeouts.Clone, ReadTimeout: c.timeouts.Read, Progress: c.req.Progress,
+		Net: c.net, Timeout: c.timeouts.Clone, ReadTimeout: c.timeouts.Read, Progress: c.req.Progress,
 	}
 }
 
-func (c *creation) imageRequest(tree deps.Tree) image.Request {
+func (c *creation) imageRequest(tree stack.Tree) image.Request {
 	return image.Request{
 		ID: c.ID, Repo: c.repo, Identity: c.origin, Commit: c.commit, Tree: tree,
-		Settings: c.req.Settings, Rebuild: c.req.Rebuild, Access: c.access, Progress: c.req.Progress,
+		Settings: c.req.Settings, Rebuild: c.req.Rebuild, Net: c.net, Progress: c.req.Progress,
 	}
 }
 
-func (c *creation) ensureImage(ctx context.Context, tree deps.Tree) error {
+func (c *creation) ensureImage(ctx context.Context, tree stack.Tree) error {
 	c.req.Progress.Phase("Planning")
 	built, err := c.images.Ensure(ctx, c.imageRequest(tree))
 	if err != nil {
 		return err
 	}
 	c.Image, c.plan = built.Ref, built.Plan
-	c.heed(built.Image)
+	c.addRemarks(built.Image)
 	if built.Hit {
 		c.req.Progress.Phase("Cache hit: " + built.Ref)
 		return nil
 	}
 	c.req.Progress.Phase("Cache miss: built " + built.Ref)
 	if len(built.Plan.Install) > 0 {
-		c.Notes = append(c.Notes, c.access.Notes()...)
+		c.Notes = append(c.Notes, c.net.Notes()...)
 	}
 	return nil
 }
 
-func (c *creation) heed(i image.Image) {
+func (c *creation) addRemarks(i image.Image) {
 	c.Notes, c.Warnings = append(c.Notes, i.Notes...), append(c.Warnings, i.Warnings...)
 }
 

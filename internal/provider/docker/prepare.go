@@ -11,10 +11,10 @@ import (
 	"github.com/sandbox/sandbox/dockerexec"
 	"github.com/sandbox/sandbox/internal/changes"
 	"github.com/sandbox/sandbox/internal/container"
-	"github.com/sandbox/sandbox/internal/deps"
 	"github.com/sandbox/sandbox/internal/sandbox"
 	"github.com/sandbox/sandbox/internal/shell"
 	"github.com/sandbox/sandbox/internal/source"
+	"github.com/sandbox/sandbox/internal/stack"
 	"github.com/sandbox/sandbox/internal/text"
 	"github.com/sandbox/sandbox/mounts"
 )
@@ -94,7 +94,7 @@ func (c *creation) run(ctx context.Context, stdin io.Reader, argv ...string) (st
 
 // steps is shell text that runs each step in a shell of its own, up to the
 // first that fails.
-func steps(list ...deps.Step) string {
+func steps(list ...stack.Step) string {
 	var b strings.Builder
 	for _, step := range list {
 		fmt.Fprintf(&b, "(\nset -e\ncd %s\n%s\n)\ncode=$?; [ $code = 0 ] || exit $code\n", shell.Quote(path.Join(sandbox.RepoDir, step.Dir)), step.Script)
@@ -122,8 +122,8 @@ func (c *creation) setup(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	log := &text.Log{Secrets: c.access.Secrets(), OnLine: c.req.Progress.Line}
-	script := c.access.InstallScript() + "\n(eval " + shell.Quote(c.req.Setup) + ") </dev/null"
+	log := &text.Log{Secrets: c.net.Secrets(), OnLine: c.req.Progress.Line}
+	script := c.net.InstallScript() + "\n(eval " + shell.Quote(c.req.Setup) + ") </dev/null"
 	result := c.engine.RunJob(ctx, job.ID, script, dockerexec.Command{Stdout: log, Stderr: log, Timeout: sandbox.DefaultExecTimeout})
 	if result.KilledBy != "" || result.LaunchErr != nil {
 		return fmt.Errorf("--setup: %w", result.Err())

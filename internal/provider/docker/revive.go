@@ -53,7 +53,7 @@ func (c *creation) fromVolume(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	c.heed(git)
+	c.addRemarks(git)
 	c.req.Progress.Phase("Reading the volume")
 	checkout, err := source.OpenVolume(ctx, c.engine, c.ID, git.Ref, c.VolumeName)
 	if err != nil {

@@ -11,9 +11,9 @@ import (
 	"time"
 
 	"github.com/sandbox/sandbox/dockerexec"
-	"github.com/sandbox/sandbox/internal/access"
 	"github.com/sandbox/sandbox/internal/archive"
 	"github.com/sandbox/sandbox/internal/changes"
+	"github.com/sandbox/sandbox/internal/netconfig"
 	"github.com/sandbox/sandbox/internal/sandbox"
 	"github.com/sandbox/sandbox/internal/source"
 	"github.com/sandbox/sandbox/internal/text"
@@ -134,11 +134,11 @@ func (f folder) copyFolder(ctx context.Context, src source.Source) (commit strin
 
 // clone runs the host's git, confined as any command is but for the network.
 func (f folder) clone(ctx context.Context, req sandbox.CreateRequest, src source.Source, timeout time.Duration) (commit string, notes []string, err error) {
-	way, err := access.FromEnv(req.CAFile)
+	way, err := netconfig.FromEnv(req.CAFile)
 	if err != nil {
 		return "", nil, err
 	}
-	cloner, err := source.NewCloner(source.CloneRequest{Source: src, Ref: req.Ref, Depth: req.Depth, SSHKey: req.SSHKey, Access: way})
+	cloner, err := source.NewCloner(source.CloneRequest{Source: src, Ref: req.Ref, Depth: req.Depth, SSHKey: req.SSHKey, Net: way})
 	if err != nil {
 		return "", nil, err
 	}

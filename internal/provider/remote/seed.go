@@ -4,8 +4,8 @@ import (
 	"context"
 	"io"
 
-	"github.com/sandbox/sandbox/internal/access"
 	"github.com/sandbox/sandbox/internal/changes"
+	"github.com/sandbox/sandbox/internal/netconfig"
 	"github.com/sandbox/sandbox/internal/sandbox"
 	"github.com/sandbox/sandbox/internal/shell"
 	"github.com/sandbox/sandbox/internal/source"
@@ -45,11 +45,11 @@ func OpenSeed(ctx context.Context, provider string, req sandbox.CreateRequest) (
 		s.Commit, s.notes = s.folder.Commit(), append(s.notes, s.folder.Notes()...)
 		return s, nil
 	}
-	ours, err := access.FromEnv(req.CAFile)
+	ours, err := netconfig.FromEnv(req.CAFile)
 	if err != nil {
 		return nil, err
 	}
-	s.cloner, err = source.NewCloner(source.CloneRequest{Source: src, Ref: req.Ref, Depth: req.Depth, SSHKey: req.SSHKey, Access: ours.TrustOnly()})
+	s.cloner, err = source.NewCloner(source.CloneRequest{Source: src, Ref: req.Ref, Depth: req.Depth, SSHKey: req.SSHKey, Net: ours.TrustOnly()})
 	return s, err
 }
 

@@ -1,0 +1,70 @@
+package netconfig
+
+import (
+	"crypto/x509"
+	"encoding/pem"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/sandbox/sandbox/internal/sandbox"
+)
+
+var caVariables = []string{
+	"SSL_CERT_FILE", "GIT_SSL_CAINFO", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE", "PIP_CERT",
+	"NODE_EXTRA_CA_CERTS", "npm_config_cafile", "CARGO_HTTP_CAINFO", "NIX_SSL_CERT_FILE",
+}
+
+// readCertificates merges the bundles. Only certificates are taken, so a
+// private key in the same file stays on this machine.
+func (a *Config) readCertificates(caFile string) error {
+	var all [][]byte
+	if caFile != "" {
+		var err error
+		if all, err = certificatesIn(caFile); err != nil {
+			return sandbox.WithHint(fmt.Errorf("cannot use --ca-file %q: %w", caFile, err),
+				"name a file of PEM certificates, or one DER certificate")
+		}
+	}
+	read := map[string]bool{"": true, caFile: true}
+	for _, name := range caVariables {
+		if path := getenv(name); !read[path] {
+			read[path] = true
+			found, err := certificatesIn(path)
+			if err != nil {
+				a.note(fmt.Sprintf("the file that %s names was not used: %v", name, err))
+			}
+			all = append(all, found...)
+		}
+	}
+
+	var bundle strings.Builder
+	seen := map[string]bool{}
+	for _, der := range all {
+		if !seen[string(der)] {
+			seen[string(der)] = true
+			bundle.Write(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der}))
+		}
+	}
+	a.certificates = bundle.String()
+	return nil
+}
+
+func certificatesIn(path string) (found [][]byte, err error) {
+	raw, decoded, err := readText(path)
+	if err != nil {
+		return nil, err
+	}
+	for block, rest := pem.Decode([]byte(decoded)); block != nil; block, rest = pem.Decode(rest) {
+		if block.Type == "CERTIFICATE" {
+			found = append(found, block.Bytes)
+		}
+	}
+	if found != nil {
+		return found, nil
+	}
+	if _, err := x509.ParseCertificate(raw); err != nil {
+		return nil, errors.New("it holds no certificate")
+	}
+	return [][]byte{raw}, nil
+}

@@ -1,0 +1,102 @@
+package netconfig
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/sandbox/sandbox/internal/text"
+)
+
+const maxFileBytes = 16 << 20
+
+// readText reads one of the user's own files, in any common encoding.
+func readText(path string) (raw []byte, decoded string, err error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, "", errors.Unwrap(err)
+	}
+	defer f.Close()
+	if raw, err = io.ReadAll(io.LimitReader(f, maxFileBytes+1)); err != nil {
+		return nil, "", errors.Unwrap(err)
+	}
+	if len(raw) > maxFileBytes {
+		return nil, "", fmt.Errorf("it is larger than the limit of %d MiB", maxFileBytes>>20)
+	}
+	return raw, string(text.Decode(raw)), nil
+}
+
+// readSettings is empty for a file that cannot be read. It is also empty for a
+// relative path, which could lead into the repository that we were started in.
+func readSettings(path string) string {
+	if !filepath.IsAbs(path) {
+		return ""
+	}
+	_, decoded, _ := readText(path)
+	return decoded
+}
+
+// dirFromEnv is the folder that a variable names, or else one in the home folder.
+func dirFromEnv(variable, inHome string) string {
+	if dir := os.Getenv(variable); dir != "" {
+		dir, _ = filepath.Abs(dir)
+		return dir
+	}
+	home, _ := os.UserHomeDir()
+	return filepath.Join(home, inHome)
+}
+
+// goEnvFile reads what `go env -w` has stored.
+func goEnvFile() variables {
+	path := os.Getenv("GOENV")
+	if path == "" {
+		dir, _ := os.UserConfigDir()
+		path = filepath.Join(dir, "go", "env")
+	}
+	vars := variables{}
+	for line := range strings.Lines(readSettings(path)) {
+		if name, value, ok := strings.Cut(strings.TrimSpace(line), "="); ok {
+			vars[name] = value
+		}
+	}
+	return vars
+}
+
+// cargoReplacement is the index that the user's Cargo config puts in place of
+// the default one. It reads only plain tables of strings, which is how mirrors
+// tell their users to write it.
+func cargoReplacement() string {
+	dir := dirFromEnv("CARGO_HOME", ".cargo")
+	config := readSettings(filepath.Join(dir, "config"))
+	if config == "" {
+		config = readSettings(filepath.Join(dir, "config.toml"))
+	}
+	unquote := strings.NewReplacer(`"`, "", "'", "", " ", "", "\t", "").Replace
+	values, table := map[string]string{}, ""
+	for line := range strings.Lines(config) {
+		line = strings.TrimSpace(line)
+		key, value, _ := strings.Cut(line, "=")
+		value = strings.TrimSpace(value)
+		if strings.HasPrefix(line, "[") {
+			table, _, _ = strings.Cut(unquote(line[1:]), "]")
+			table += "."
+		} else if strings.HasPrefix(value, `"`) || strings.HasPrefix(value, "'") {
+			values[table+unquote(key)], _, _ = strings.Cut(value[1:], value[:1])
+		}
+	}
+	name := "crates-io"
+	for range len(values) { // a loop of replacements must end
+		next := values["source."+name+".replace-with"]
+		if next == "" {
+			break
+		}
+		name = next
+	}
+	if index := values["source."+name+".registry"]; index != "" {
+		return index
+	}
+	return values["registries."+name+".index"]
+}

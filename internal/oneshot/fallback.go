@@ -1,0 +1,58 @@
+package oneshot
+
+import (
+	"context"
+	"errors"
+	"io"
+
+	"github.com/sandbox/sandbox/internal/provider/local"
+	"github.com/sandbox/sandbox/internal/sandbox"
+)
+
+// A folderSite is the profile for a machine without Docker.
+type folderSite struct{ *local.Call }
+
+// announceFallback gives the notice that every fallback owes, and reports
+// whether bubblewrap will confine the command.
+func announceFallback(ctx context.Context, req Request, cause error) (confined bool) {
+	req.Warn("no container isolation: " + cause.Error())
+	if err := local.Bubblewrap(ctx); err != nil {
+		req.Warn("the command will have all your access, to your files and the network: " + err.Error())
+	} else {
+		confined = true
+		req.Warn("bubblewrap will hide your files and the network, but nothing limits memory or CPU")
+	}
+	if req.Image != "" {
+		req.Warn("--image has no effect: the command gets this machine's programs")
+	}
+	return confined
+}
+
+func newFolderSite(ctx context.Context, namespace string, req Request, in *inputs, cause error) (site, error) {
+	provider, err := local.New(namespace)
+	if err != nil {
+		return nil, errors.Join(cause, err)
+	}
+	confined := announceFallback(ctx, req, cause)
+	if in.context != nil && in.sums == nil {
+		return nil, sandbox.WithHint(errors.New("refusing to run without a container: the context has no "+sumsName), makeSumsHint)
+	}
+	call, err := provider.NewCall(ctx, confined)
+	if err != nil {
+		return nil, err
+	}
+	return folderSite{call}, nil
+}
+
+// prepare passes the two gates.
+func (s folderSite) prepare(ctx context.Context, req Request, in *inputs) error {
+	err := in.copyTo(ctx, func(dir string, r io.Reader) error {
+		skipped, err := s.CopyIn(ctx, dir, r)
+		req.warnSkipped(skipped)
+		return err
+	})
+	if err != nil || req.Yes {
+		return err
+	}
+	return confirm(ctx, req.ExecRequest)
+}
