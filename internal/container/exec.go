@@ -89,11 +89,12 @@ func (e *Engine) Exec(ctx context.Context, ref string, x Exec) Execution {
 
 // wrapper returns the variable that holds exec.sh, and the command that runs it.
 func wrapper() (variable string, argv []string) {
-	return wrapperVariable + "=" + shell.Compact(vitalsScript+execScript), shell.Argv(`eval "$` + wrapperVariable + `"`)
+	return wrapperVariable + "=" + shell.Compact(unsetBlankProxies+vitalsScript+execScript), shell.Argv(`eval "$` + wrapperVariable + `"`)
 }
 
 // Terminal runs argv in a container on the terminal that c's streams are.
 func (e *Engine) Terminal(ctx context.Context, ref string, argv, env []string, c dockerexec.Command) dockerexec.Result {
+	argv = shell.Argv(unsetBlankProxies+`exec "$@"`, argv...)
 	c.Args = slices.Concat(execArgs(newToken(true)), each("--env", env), []string{"--interactive", "--tty", ref}, argv)
 	c.Foreground = true
 	return e.Docker.Run(ctx, c)

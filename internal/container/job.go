@@ -12,7 +12,7 @@ import (
 
 // jobScript reads a length and that many bytes of script, and leaves the rest
 // of stdin to that script.
-const jobScript = `read -r size && eval "$(dd bs="$size" count=1 iflag=fullblock 2>/dev/null)"`
+const jobScript = unsetBlankProxies + `read -r size && eval "$(dd bs="$size" count=1 iflag=fullblock 2>/dev/null)"`
 
 // CreateJob is Create for a container that runs one script, which RunJob sends.
 func (e *Engine) CreateJob(ctx context.Context, spec Spec) (Container, error) {

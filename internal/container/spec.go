@@ -20,6 +20,9 @@ const (
 	// User owns every process that we start.
 	User = "1000:1000"
 
+	userName = "sbx"
+	hostname = "sandbox"
+
 	defaultMemory = 4 << 30
 	defaultCPUs   = 2
 	defaultPids   = 512
@@ -126,7 +129,7 @@ func (e *Engine) commonArgs(spec Spec) ([]string, error) {
 		[]string{"create", "--name", name, "--pull", "never", "--network", network, "--user", User,
 			"--cap-drop", "ALL", "--security-opt", "no-new-privileges", "--log-driver", "none"},
 		each("--label", slices.Concat(e.labels(spec.ID, spec.Role), spec.Labels)),
-		each("--env", spec.envWithBlankProxies()),
+		each("--env", withBlankProxies(spec.Env)),
 	), nil
 }
 
@@ -139,7 +142,7 @@ func (e *Engine) createArgs(ctx context.Context, spec Spec) ([]string, error) {
 	if spec.NoHome {
 		home = "/tmp"
 	}
-	spec.Env = append([]string{"HOME=" + home}, spec.Env...)
+	spec.Env = append([]string{"HOME=" + home, "USER=" + userName, "LOGNAME=" + userName}, spec.Env...)
 	args, err := e.commonArgs(spec)
 	if err != nil {
 		return nil, err
@@ -149,6 +152,8 @@ func (e *Engine) createArgs(ctx context.Context, spec Spec) ([]string, error) {
 		return nil, err
 	}
 	memory := formatBytes(limits.Memory)
+	// With no network, docker leaves the container's own name out of /etc/hosts.
+	args = append(args, "--hostname", hostname, "--add-host", hostname+":127.0.0.1", "--shm-size", formatBytes(scratchSize(limits)))
 	args = append(args, "--read-only", "--no-healthcheck", "--pids-limit", strconv.Itoa(limits.Pids),
 		"--memory", memory, "--memory-swap", memory, "--cpus", strconv.FormatFloat(limits.CPUs, 'f', -1, 64))
 	for _, secret := range spec.SecretEnv {
@@ -178,9 +183,12 @@ func (e *Engine) resolve(ctx context.Context, limits sandbox.Limits) (sandbox.Li
 	return limits, nil
 }
 
+// scratchSize bounds /tmp, and /dev/shm. They count as memory, and a full one
+// must leave room to run a command.
+func scratchSize(limits sandbox.Limits) int64 { return limits.Memory / 2 }
+
 func (e *Engine) mounts(spec Spec, limits sandbox.Limits) []mounts.Mount {
-	// A tmpfs counts as memory: a full one must leave room to run a command.
-	all := append([]mounts.Mount{mounts.Tmpfs("/tmp", limits.Memory/2)}, spec.Mounts...)
+	all := append([]mounts.Mount{mounts.Tmpfs("/tmp", scratchSize(limits))}, spec.Mounts...)
 	if !spec.NoHome && !slices.ContainsFunc(all, func(m mounts.Mount) bool { return m.Target == sandbox.HomeDir }) {
 		all = append(all, mounts.Volume("", sandbox.HomeDir))
 	}
@@ -194,20 +202,6 @@ func (e *Engine) mounts(spec Spec, limits sandbox.Limits) []mounts.Mount {
 		}
 	}
 	return all
-}
-
-// envWithBlankProxies blanks each proxy variable that the Spec does not set.
-// The client would fill those from its config file, passwords included.
-func (s Spec) envWithBlankProxies() []string {
-	env := slices.Clone(s.Env)
-	for _, upper := range []string{"HTTP_PROXY=", "HTTPS_PROXY=", "FTP_PROXY=", "ALL_PROXY=", "NO_PROXY="} {
-		for _, blank := range []string{upper, strings.ToLower(upper)} {
-			if !slices.ContainsFunc(s.Env, func(pair string) bool { return strings.HasPrefix(pair, blank) }) {
-				env = append(env, blank)
-			}
-		}
-	}
-	return env
 }
 
 func (s Spec) programArgs() []string {
