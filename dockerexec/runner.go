@@ -29,6 +29,8 @@ type Runner struct {
 	Path string
 	// Env is the program's whole environment. Nil means ours.
 	Env []string
+	// LookPath, if set, finds Path in place of a search of our own PATH.
+	LookPath func(program string) (string, error)
 	// Trace, if set, is told the arguments of each call before it starts.
 	Trace func(args []string)
 }
@@ -87,6 +89,9 @@ func (r *Runner) Run(ctx context.Context, c Command) Result {
 
 	var signalled atomic.Bool
 	cmd := exec.CommandContext(doomed, r.Path, c.Args...)
+	if r.LookPath != nil {
+		cmd.Path, cmd.Err = r.LookPath(r.Path)
+	}
 	cmd.Dir = c.Dir
 	cmd.Env = r.environ(c)
 	cmd.SysProcAttr = procAttr(c.Foreground)

@@ -52,7 +52,7 @@ func run(ctx context.Context, args []string, token string) error {
 		_, err := fmt.Print(usage)
 		return err
 	}
-	engine, err := container.FromEnv()
+	engine, err := container.FromEnv(os.Environ())
 	if err != nil {
 		return err
 	}

@@ -36,7 +36,7 @@ func cancelCommand() *command {
 			var ours int
 			var others sandbox.Interrupted
 			if reason != nextTurn {
-				ours, err = inflight.Cancel(ctx, t.id, t.namespace, reason, func() (err error) {
+				ours, err = inflight.Cancel(ctx, t.env, t.id, t.namespace, reason, func() (err error) {
 					others, err = t.Interrupt(ctx, t.id)
 					return err
 				})

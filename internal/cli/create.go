@@ -142,7 +142,7 @@ func (o *createOptions) create(ctx context.Context, s *session) (t target, creat
 	if created, err = provider.Create(ctx, o.CreateRequest); err != nil {
 		return t, created, err
 	}
-	t = target{provider, created.ID, cmp.Or(o.provider, sandbox.Docker), s.engine.Namespace}
+	t = target{provider, created.ID, cmp.Or(o.provider, sandbox.Docker), s.engine.Namespace, s.engine.Env}
 	if ctx.Err() != nil {
 		return t, created, errors.Join(context.Cause(ctx), t.discard(ctx, s))
 	}
@@ -159,7 +159,7 @@ func (o *createOptions) create(ctx context.Context, s *session) (t target, creat
 
 // reserve keeps a free name from our other processes until release.
 func (s *session) reserve(ctx context.Context, name string) (release func(), err error) {
-	release, err = state.Lock(ctx, "name-"+name)
+	release, err = state.Lock(ctx, s.engine.Env, "name-"+name)
 	if err != nil {
 		return nil, err
 	}

@@ -89,7 +89,7 @@ func newTeardownResult(t sandbox.Teardown) teardownResult {
 
 // printTeardown also reports a cancel, which the teardown outlived.
 func (s *session) printTeardown(ctx context.Context, result teardownResult, t sandbox.Teardown) error {
-	inflight.Sweep()
+	inflight.Sweep(s.engine.Env)
 	err := printJSON(result)
 	for _, note := range t.Notes {
 		s.progress.warn(note)

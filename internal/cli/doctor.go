@@ -19,7 +19,7 @@ func doctorCommand() *command {
 		examples: []string{"sandbox doctor"},
 		flags:    []flag{jsonFlag(&asJSON)},
 		run: func(ctx context.Context, s *session) error {
-			report := doctor.Examine(ctx, s.engine.Docker, s.images, s.docker)
+			report := doctor.Examine(ctx, s.engine, s.images, s.docker)
 			if ctx.Err() != nil {
 				return context.Cause(ctx)
 			}

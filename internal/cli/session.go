@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/sandbox/sandbox/internal/container"
+	"github.com/sandbox/sandbox/internal/hostenv"
 	"github.com/sandbox/sandbox/internal/image"
 	"github.com/sandbox/sandbox/internal/provider/daytona"
 	"github.com/sandbox/sandbox/internal/provider/docker"
@@ -37,7 +38,7 @@ type session struct {
 // newSession reads the environment, and calls nothing.
 func newSession(verbose bool) (s *session, err error) {
 	s = &session{progress: newProgress(verbose)}
-	if s.engine, err = container.FromEnv(); err != nil {
+	if s.engine, err = container.FromEnv(os.Environ()); err != nil {
 		return nil, err
 	}
 	if verbose {
@@ -72,16 +73,16 @@ func envNumber(name string, least, unset int64) (int64, error) {
 func (s *session) provider(name string) (sandbox.Provider, error) {
 	switch name {
 	case sandbox.Local:
-		folders, err := local.New(s.engine.Namespace)
+		folders, err := local.New(s.engine.Env, s.engine.Namespace)
 		if err != nil {
 			return nil, err
 		}
 		folders.CloneTimeout = s.cloneTimeout
 		return folders, nil
 	case sandbox.Daytona:
-		return daytona.New(s.engine.Namespace)
+		return daytona.New(s.engine.Env, s.engine.Namespace)
 	case sandbox.TFY:
-		return tfy.New()
+		return tfy.New(s.engine.Env)
 	}
 	return s.docker, nil
 }
@@ -92,12 +93,13 @@ type target struct {
 	id        string
 	kind      string // the provider's name
 	namespace string
+	env       hostenv.Env
 }
 
 func (s *session) target(id string) (target, error) {
 	kind, _ := sandbox.ProviderOf(id)
 	provider, err := s.provider(kind)
-	return target{provider, id, kind, s.engine.Namespace}, err
+	return target{provider, id, kind, s.engine.Namespace, s.engine.Env}, err
 }
 
 // resolve finds the sandbox that an id or a name stands for. An id costs no

@@ -43,5 +43,5 @@ func (t target) shell(ctx context.Context, program string) (sandbox.Outcome, err
 	if before, err := term.GetState(stdin); err == nil {
 		defer func() { _ = term.Restore(stdin, before) }()
 	}
-	return sheller.Shell(ctx, sandbox.ShellRequest{ID: t.id, Shell: program, Terminal: isTerminal(os.Stdin) && isTerminal(os.Stdout)})
+	return sheller.Shell(ctx, sandbox.ShellRequest{ID: t.id, Shell: program, Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr, Terminal: isTerminal(os.Stdin) && isTerminal(os.Stdout)})
 }

@@ -27,7 +27,7 @@ func stopCommand() *command {
 			if err != nil {
 				return err
 			}
-			if _, err := inflight.Cancel(ctx, t.id, t.namespace, "", func() error { return stopper.Stop(ctx, t.id) }); err != nil {
+			if _, err := inflight.Cancel(ctx, t.env, t.id, t.namespace, "", func() error { return stopper.Stop(ctx, t.id) }); err != nil {
 				return err
 			}
 			return printJSON(stateResult{ID: t.id, State: sandbox.Stopped, Notes: []string{}})

@@ -113,7 +113,7 @@ type finished struct {
 
 // exec runs a command where `sandbox cancel` can reach it.
 func (t target) exec(ctx context.Context, req sandbox.ExecRequest) (finished, error) {
-	ctx, leave := inflight.Enter(ctx, t.id, t.namespace)
+	ctx, leave := inflight.Enter(ctx, t.env, t.id, t.namespace)
 	defer leave()
 	req.ID = t.id
 	began := time.Now()

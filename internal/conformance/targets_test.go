@@ -30,7 +30,7 @@ var unconfined = []string{"--unconfined"}
 var targets = []target{
 	{name: "docker", provider: "docker", stops: true, lists: true, env: func(t *testing.T) *live.Env { return live.New(t) }},
 	{name: "local", provider: "local", stops: true, lists: true, env: func(t *testing.T) *live.Env {
-		if err := local.Bubblewrap(t.Context()); err != nil {
+		if err := local.Bubblewrap(t.Context(), os.Environ()); err != nil {
 			t.Skip(err)
 		}
 		return localEnv(t)

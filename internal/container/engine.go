@@ -8,11 +8,11 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"io"
-	"os"
 	"strings"
 	"time"
 
 	"github.com/sandbox/sandbox/dockerexec"
+	"github.com/sandbox/sandbox/internal/hostenv"
 	"github.com/sandbox/sandbox/internal/lazy"
 	"github.com/sandbox/sandbox/internal/sandbox"
 )
@@ -24,6 +24,8 @@ const makeGrace = 10 * time.Second
 // Engine is a Docker engine, as seen from one namespace.
 type Engine struct {
 	Docker *dockerexec.Docker
+	// Env is the user's environment. It also decides the state folder.
+	Env hostenv.Env
 	// Namespace, if set, is on all that we make and narrows every listing.
 	Namespace string
 	// Network is the docker network of online containers; empty is the default bridge.
@@ -32,9 +34,12 @@ type Engine struct {
 
 var objectName = lazy.Regexp(`^[a-zA-Z0-9][a-zA-Z0-9_.-]{0,127}$`)
 
-// FromEnv returns the engine that the environment describes. It calls nothing.
-func FromEnv() (*Engine, error) {
-	e := &Engine{Docker: dockerexec.New(), Namespace: os.Getenv("CA_SANDBOX_NAMESPACE"), Network: os.Getenv("CA_SANDBOX_NETWORK")}
+// FromEnv returns the engine that env describes. It calls nothing.
+func FromEnv(env hostenv.Env) (*Engine, error) {
+	e := &Engine{
+		Docker: &dockerexec.Docker{Runner: env.Runner("docker")}, Env: env,
+		Namespace: env.Get("CA_SANDBOX_NAMESPACE"), Network: env.Get("CA_SANDBOX_NETWORK"),
+	}
 	const form = "up to 128 letters, digits, '_', '.' or '-', starting with a letter or a digit"
 	if e.Namespace != "" && !objectName().MatchString(e.Namespace) {
 		return nil, sandbox.Usagef("CA_SANDBOX_NAMESPACE must be %s (got %q)", form, e.Namespace)

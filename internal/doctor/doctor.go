@@ -10,6 +10,8 @@ import (
 	"strings"
 
 	"github.com/sandbox/sandbox/dockerexec"
+	"github.com/sandbox/sandbox/internal/container"
+	"github.com/sandbox/sandbox/internal/hostenv"
 	"github.com/sandbox/sandbox/internal/image"
 	"github.com/sandbox/sandbox/internal/nixpacks"
 	"github.com/sandbox/sandbox/internal/provider/local"
@@ -43,7 +45,8 @@ type Report struct {
 
 // Examine runs every check that the earlier ones allow. It changes nothing on
 // the engine, and reaches no registry.
-func Examine(ctx context.Context, docker *dockerexec.Docker, images *image.Store, boxes sandbox.Lister) Report {
+func Examine(ctx context.Context, e *container.Engine, images *image.Store, boxes sandbox.Lister) Report {
+	docker := e.Docker
 	engine, err := docker.Detect(ctx)
 	checks := []Check{client(ctx, docker, err)}
 	switch {
@@ -54,7 +57,7 @@ func Examine(ctx context.Context, docker *dockerexec.Docker, images *image.Store
 		detail := fmt.Sprintf("Docker %s, %s/%s, %d CPUs, %.1f GiB", engine.Version, engine.OS, engine.Arch, engine.CPUs, float64(engine.Memory)/(1<<30))
 		checks = append(checks, fine("engine", detail), limits(engine), base(ctx, images), leftovers(ctx, boxes))
 	}
-	checks = append(checks, stateDir(), builder(), bubblewrap(ctx))
+	checks = append(checks, stateDir(e.Env), builder(), bubblewrap(ctx, e.Env))
 	return Report{OK: !slices.ContainsFunc(checks, func(c Check) bool { return c.Status == Fail }), Checks: checks}
 }
 
@@ -126,8 +129,8 @@ func leftovers(ctx context.Context, boxes sandbox.Lister) Check {
 		"unless a create is still running, `sandbox destroy` each; `sandbox prune` removes every sandbox"}
 }
 
-func stateDir() Check {
-	dir, err := state.Dir()
+func stateDir(env hostenv.Env) Check {
+	dir, err := state.Dir(env)
 	if err != nil {
 		return problem("state", Fail, err)
 	}
@@ -142,8 +145,8 @@ func builder() Check {
 		"for other stacks, install nixpacks and put it on your PATH"}
 }
 
-func bubblewrap(ctx context.Context) Check {
-	if err := local.Bubblewrap(ctx); err != nil {
+func bubblewrap(ctx context.Context, env hostenv.Env) Check {
+	if err := local.Bubblewrap(ctx, env); err != nil {
 		return problem("bubblewrap", Warn, err)
 	}
 	return fine("bubblewrap", "confines local sandboxes")

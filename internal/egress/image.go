@@ -14,6 +14,7 @@ import (
 
 	"github.com/sandbox/sandbox/dockerexec"
 	"github.com/sandbox/sandbox/internal/container"
+	"github.com/sandbox/sandbox/internal/hostenv"
 	"github.com/sandbox/sandbox/internal/image"
 	"github.com/sandbox/sandbox/internal/sandbox"
 	"github.com/sandbox/sandbox/internal/shell"
@@ -58,7 +59,7 @@ func (m maker) writeCompiled(ctx context.Context, w io.Writer, arch string) erro
 	}
 	defer os.RemoveAll(dir)
 	output := filepath.Join(dir, programName)
-	if hostErr := compileOnHost(ctx, dir, arch, output); hostErr != nil {
+	if hostErr := compileOnHost(ctx, m.engine.Env, dir, arch, output); hostErr != nil {
 		if err := m.compileInContainer(ctx, arch, output); err != nil {
 			return sandbox.WithHint(fmt.Errorf("cannot compile it for linux/%s here (%w), nor in %s: %w", arch, hostErr, goImage, err),
 				"install Go 1.25 or later, or let the engine pull "+goImage)
@@ -76,7 +77,7 @@ func buildArgs(output string) []string {
 	return []string{"build", "-trimpath", "-buildvcs=false", "-ldflags=-s", "-o", output, "."}
 }
 
-func compileOnHost(ctx context.Context, dir, arch, output string) error {
+func compileOnHost(ctx context.Context, host hostenv.Env, dir, arch, output string) error {
 	for name, text := range module() {
 		file := filepath.Join(dir, filepath.FromSlash(name))
 		if err := errors.Join(os.MkdirAll(filepath.Dir(file), 0o700), os.WriteFile(file, []byte(text), 0o600)); err != nil {
@@ -85,7 +86,7 @@ func compileOnHost(ctx context.Context, dir, arch, output string) error {
 	}
 	// A cancelled build leaves its work folder, so that goes in dir too.
 	env := append(buildEnv(arch), "GOTMPDIR="+dir)
-	goTool := dockerexec.Runner{Path: "go"}
+	goTool := host.Runner("go")
 	return goTool.Run(ctx, dockerexec.Command{Args: buildArgs(output), Env: env, Dir: dir, Timeout: compileTimeout}).Err()
 }
 

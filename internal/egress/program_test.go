@@ -1,6 +1,7 @@
 package egress
 
 import (
+	"os"
 	"path/filepath"
 	"runtime"
 	"testing"
@@ -17,7 +18,7 @@ func TestEmbeddedSourceCompilesAlone(t *testing.T) {
 	t.Setenv("GOFLAGS", "-mod=vendor")
 	dir := t.TempDir()
 	output := filepath.Join(dir, programName)
-	if err := compileOnHost(t.Context(), dir, runtime.GOARCH, output); err != nil {
+	if err := compileOnHost(t.Context(), os.Environ(), dir, runtime.GOARCH, output); err != nil {
 		t.Fatal(err)
 	}
 	if loader, err := interpreter(output); err != nil || loader != "" {

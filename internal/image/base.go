@@ -115,7 +115,7 @@ func (s *Store) resolveWithoutPull(ctx context.Context, w want) (*base, error) {
 		return nil, sandbox.WithHint(fmt.Errorf("the image %s is not on the engine, and CA_SANDBOX_BASE=host allows no pull", w.sources[0]),
 			"pull or load it yourself, or unset CA_SANDBOX_BASE")
 	}
-	if reason := recall(append([]string{anyImage}, w.sources...)...); reason != "" {
+	if reason := s.recall(append([]string{anyImage}, w.sources...)...); reason != "" {
 		if host, _ := s.standIn(w); host != nil {
 			return s.fallBack(host, reason), nil
 		}

@@ -87,7 +87,7 @@ func (s *Store) Status(ctx context.Context) (Status, error) {
 		toolchains = append(toolchains, toolchain.String())
 	}
 	programs := fmt.Sprintf("this machine's programs (%s)", strings.Join(append([]string{"git"}, toolchains...), ", "))
-	switch reason := recall(anyImage); {
+	switch reason := s.recall(anyImage); {
 	case s.mode == Host:
 		return Status{Host, programs + ", because CA_SANDBOX_BASE=host"}, hostErr
 	case reason != "" && hostErr != nil:

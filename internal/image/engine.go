@@ -82,7 +82,7 @@ func onlyMissing(result dockerexec.Result) bool {
 // buildOnce runs build, which makes tag, unless another process does so first.
 // It removes the image that the tag is taken from, if no box runs on that.
 func (s *Store) buildOnce(ctx context.Context, tag string, fresh func(*imageInfo) bool, build func() error) (image *imageInfo, built bool, err error) {
-	unlock, err := state.Lock(ctx, "image-"+strings.ReplaceAll(tag, ":", "-"))
+	unlock, err := state.Lock(ctx, s.engine.Env, "image-"+strings.ReplaceAll(tag, ":", "-"))
 	if err != nil {
 		return nil, false, err
 	}

@@ -71,12 +71,12 @@ func (s *Store) ensure(ctx context.Context, req Request, r recipe) (Built, error
 // create goes straight to the fallback's image.
 func (s *Store) build(ctx context.Context, req Request, r recipe, b *base, tag string) (image *imageInfo, made bool, err error) {
 	if r.builder == sandbox.BuilderNixpacks && req.Settings.Builder != sandbox.BuilderNixpacks && r.plan.Runtimes != nil && len(stack.Uncovered(req.Tree)) == 0 {
-		if reason := recall(tag); reason != "" && !req.Rebuild {
+		if reason := s.recall(tag); reason != "" && !req.Rebuild {
 			return nil, false, errors.New(reason)
 		}
 		defer func() {
 			if err != nil && ctx.Err() == nil {
-				remember(tag, summary(err))
+				s.remember(tag, summary(err))
 			}
 		}()
 	}

@@ -21,8 +21,8 @@ type failure struct {
 }
 
 // loadFailures is a cache: what cannot be read counts as no failure.
-func loadFailures() (file string, failures map[string]failure) {
-	file, err := state.Path("image-failures.json")
+func (s *Store) loadFailures() (file string, failures map[string]failure) {
+	file, err := state.Path(s.engine.Env, "image-failures.json")
 	if err != nil {
 		return "", map[string]failure{}
 	}
@@ -34,8 +34,8 @@ func loadFailures() (file string, failures map[string]failure) {
 }
 
 // recall returns why the first of subjects that failed lately did.
-func recall(subjects ...string) string {
-	_, failures := loadFailures()
+func (s *Store) recall(subjects ...string) string {
+	_, failures := s.loadFailures()
 	for _, subject := range subjects {
 		if f, ok := failures[subject]; ok {
 			return f.Reason
@@ -45,8 +45,8 @@ func recall(subjects ...string) string {
 }
 
 // remember records a failure; an empty reason forgets one.
-func remember(subject, reason string) {
-	file, failures := loadFailures()
+func (s *Store) remember(subject, reason string) {
+	file, failures := s.loadFailures()
 	if file == "" || reason == "" && failures[subject].Reason == "" {
 		return
 	}
@@ -54,7 +54,7 @@ func remember(subject, reason string) {
 		delete(failures, subject)
 	}
 	data, _ := json.Marshal(failures)
-	if _, err := state.Dir(); err == nil {
+	if _, err := state.Dir(s.engine.Env); err == nil {
 		_ = state.WriteFile(file, data) // at worst the failure is paid for again
 	}
 }

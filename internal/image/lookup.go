@@ -38,7 +38,7 @@ func (g *guess) take(found []imageInfo) []imageInfo {
 // has this tag, if one does.
 func (s *Store) lookUp(ctx context.Context, req Request, r recipe) (b *base, tag string, image *imageInfo, err error) {
 	name := fmt.Sprintf("%.8x", sha256.Sum256(fmt.Append(nil, s.engine.Namespace, r.want.sources, r.want.toolchain)))
-	file, _ := state.Path("bases", name)
+	file, _ := state.Path(s.engine.Env, "bases", name)
 	last, _ := os.ReadFile(file) // anything else there is only a wrong guess
 	if len(last) > 0 {
 		if tag, err = r.tag(req.Repo, string(last), s.engine.Namespace); err != nil {
@@ -53,7 +53,7 @@ func (s *Store) lookUp(ctx context.Context, req Request, r recipe) (b *base, tag
 		if tag, err = r.tag(req.Repo, b.identity, s.engine.Namespace); err != nil {
 			return nil, "", nil, err
 		}
-		if dir, err := state.Dir("bases"); err == nil {
+		if dir, err := state.Dir(s.engine.Env, "bases"); err == nil {
 			_ = state.WriteFile(filepath.Join(dir, name), []byte(b.identity)) // it only saves a call
 		}
 	} else if image = r.want.guess.image; image != nil {

@@ -30,13 +30,13 @@ func (s *Store) pullAll(ctx context.Context, refs []string, impatient bool, prog
 		if len(refs) > 1 && s.docker(ctx, "image", "inspect", ref).Err() == nil {
 			continue
 		}
-		if reason := recall(anyImage, ref); impatient && reason != "" {
+		if reason := s.recall(anyImage, ref); impatient && reason != "" {
 			return errors.New(reason)
 		}
 		progress.Phase("Pulling " + ref)
 		err := s.pull(ctx, ref, impatient, progress)
 		if err == nil {
-			remember(anyImage, "")
+			s.remember(anyImage, "")
 			continue
 		}
 		progress.Fail()
@@ -46,7 +46,7 @@ func (s *Store) pullAll(ctx context.Context, refs []string, impatient bool, prog
 		}
 		err = fmt.Errorf("could not pull %s: %w", ref, err)
 		if impatient && ctx.Err() == nil {
-			remember(subject, err.Error())
+			s.remember(subject, err.Error())
 		}
 		return err
 	}

@@ -10,7 +10,6 @@ package image
 import (
 	"cmp"
 	"context"
-	"os"
 	"sync/atomic"
 
 	"github.com/sandbox/sandbox/internal/container"
@@ -46,7 +45,7 @@ type Image struct {
 
 // NewStore reads CA_SANDBOX_BASE. It makes no docker call.
 func NewStore(engine *container.Engine) (*Store, error) {
-	mode := cmp.Or(Origin(os.Getenv("CA_SANDBOX_BASE")), Auto)
+	mode := cmp.Or(Origin(engine.Env.Get("CA_SANDBOX_BASE")), Auto)
 	if mode != Auto && mode != Pulled && mode != Host {
 		return nil, sandbox.Usagef("CA_SANDBOX_BASE must be one of auto, pull, host (got %q)", mode)
 	}

@@ -5,7 +5,6 @@ import (
 	"bytes"
 	"context"
 	"fmt"
-	"os"
 	"strings"
 
 	"github.com/sandbox/sandbox/dockerexec"
@@ -36,7 +35,7 @@ func (s *Store) buildToolchain(ctx context.Context, req Request, toolchain nixpa
 	}
 	// The client takes these from our environment, and keeps them out of the image.
 	for _, name := range []string{"HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "no_proxy"} {
-		if os.Getenv(name) != "" {
+		if s.engine.Env.Get(name) != "" {
 			args = append(args, "--build-arg", name)
 		}
 	}

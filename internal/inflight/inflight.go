@@ -16,6 +16,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/sandbox/sandbox/internal/hostenv"
 	"github.com/sandbox/sandbox/internal/sandbox"
 	"github.com/sandbox/sandbox/internal/state"
 )
@@ -44,8 +45,8 @@ func key(id string) string {
 // It waits for a cancel that is under way, which is thus never this exec's.
 // Without a state directory it registers nothing: the provider's Interrupt is
 // then what ends the exec.
-func Enter(ctx context.Context, id, namespace string) (_ context.Context, leave func()) {
-	claim, path, err := register(ctx, id, namespace)
+func Enter(ctx context.Context, env hostenv.Env, id, namespace string) (_ context.Context, leave func()) {
+	claim, path, err := register(ctx, env, id, namespace)
 	if err != nil {
 		return ctx, func() {}
 	}
@@ -65,12 +66,12 @@ func Enter(ctx context.Context, id, namespace string) (_ context.Context, leave 
 	}
 }
 
-func register(ctx context.Context, id, namespace string) (claim *state.Claim, path string, err error) {
-	dir, err := state.Dir(folder)
+func register(ctx context.Context, env hostenv.Env, id, namespace string) (claim *state.Claim, path string, err error) {
+	dir, err := state.Dir(env, folder)
 	if err != nil {
 		return nil, "", err
 	}
-	unlock, err := state.Lock(ctx, "cancel-"+key(id))
+	unlock, err := state.Lock(ctx, env, "cancel-"+key(id))
 	if err != nil {
 		return nil, "", err
 	}
@@ -85,8 +86,8 @@ func register(ctx context.Context, id, namespace string) (claim *state.Claim, pa
 // Cancel cancels the execs in sandbox id, waits for them to end, and returns how
 // many did. A namespace narrows it to those that entered with it. It then calls
 // rest, before any new exec can enter.
-func Cancel(ctx context.Context, id, namespace, reason string, rest func() error) (ended int, err error) {
-	unlock, err := state.Lock(ctx, "cancel-"+key(id))
+func Cancel(ctx context.Context, env hostenv.Env, id, namespace, reason string, rest func() error) (ended int, err error) {
+	unlock, err := state.Lock(ctx, env, "cancel-"+key(id))
 	if err != nil {
 		return 0, rest()
 	}
@@ -95,7 +96,7 @@ func Cancel(ctx context.Context, id, namespace, reason string, rest func() error
 	if namespace != "" {
 		prefix += "-" + key(namespace)
 	}
-	execs, err := live(prefix)
+	execs, err := live(env, prefix)
 	for _, path := range execs {
 		err = errors.Join(err, state.WriteFile(path+requestSuffix, []byte(reason)))
 	}
@@ -114,11 +115,11 @@ func Cancel(ctx context.Context, id, namespace, reason string, rest func() error
 }
 
 // Sweep removes the files of execs whose process was killed.
-func Sweep() { _, _ = live("") }
+func Sweep(env hostenv.Env) { _, _ = live(env, "") }
 
 // live returns the claims with this prefix that are held, and removes the rest.
-func live(prefix string) (paths []string, err error) {
-	dir, err := state.Path(folder)
+func live(env hostenv.Env, prefix string) (paths []string, err error) {
+	dir, err := state.Path(env, folder)
 	if err != nil {
 		return nil, err
 	}

@@ -28,7 +28,7 @@ func (a *Config) readCertificates(caFile string) error {
 	}
 	read := map[string]bool{"": true, caFile: true}
 	for _, name := range caVariables {
-		if path := getenv(name); !read[path] {
+		if path := a.getenv(name); !read[path] {
 			read[path] = true
 			found, err := certificatesIn(path)
 			if err != nil {

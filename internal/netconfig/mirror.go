@@ -2,7 +2,6 @@ package netconfig
 
 import (
 	"cmp"
-	"os"
 	"strings"
 
 	"github.com/sandbox/sandbox/internal/lazy"
@@ -40,10 +39,10 @@ var cargoIndex = lazy.Regexp(`^CARGO_REGISTRIES_\w+_INDEX$`)
 func (a *Config) readMirrors() {
 	a.mirrors = variables{}
 	for _, f := range families {
-		a.mirrors.fill(f, func(name string) string { return a.reachable(name, getenv(name)) })
+		a.mirrors.fill(f, func(name string) string { return a.reachable(name, a.getenv(name)) })
 	}
 	for _, f := range verbatim {
-		a.mirrors.fill(f, getenv)
+		a.mirrors.fill(f, a.getenv)
 	}
 	a.readNode()
 	a.readGo()
@@ -51,7 +50,9 @@ func (a *Config) readMirrors() {
 }
 
 // getenv takes npm's and pnpm's lower-case names in upper case too.
-func getenv(name string) string { return cmp.Or(os.Getenv(name), os.Getenv(strings.ToUpper(name))) }
+func (a *Config) getenv(name string) string {
+	return cmp.Or(a.env.Get(name), a.env.Get(strings.ToUpper(name)))
+}
 
 func (v variables) fill(f family, lookup func(name string) string) {
 	var first string
@@ -83,9 +84,9 @@ func (a *Config) readNode() {
 }
 
 func (a *Config) readGo() {
-	stored := goEnvFile()
+	stored := a.goEnvFile()
 	for _, name := range []string{"GOPROXY", "GOSUMDB", "GONOSUMDB", "GONOPROXY", "GOPRIVATE", "GOINSECURE"} {
-		a.mirrors[name] = cmp.Or(os.Getenv(name), stored[name])
+		a.mirrors[name] = cmp.Or(a.env.Get(name), stored[name])
 	}
 	a.mirrors["GOPROXY"] = a.reachable("GOPROXY", a.mirrors["GOPROXY"])
 }
@@ -93,12 +94,12 @@ func (a *Config) readGo() {
 // readCargo passes on a mirror of the default registry as that registry's index.
 // Cargo itself ignores this variable; the Rust plan makes a source replacement of it.
 func (a *Config) readCargo() {
-	for _, entry := range os.Environ() {
+	for _, entry := range a.env {
 		if name, value, _ := strings.Cut(entry, "="); cargoIndex().MatchString(name) {
 			a.mirrors[name] = a.reachable(name, value)
 		}
 	}
 	if name := "CARGO_REGISTRIES_CRATES_IO_INDEX"; a.mirrors[name] == "" {
-		a.mirrors[name] = a.reachable("Cargo's config", cargoReplacement())
+		a.mirrors[name] = a.reachable("Cargo's config", a.cargoReplacement())
 	}
 }

@@ -11,11 +11,13 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sandbox/sandbox/internal/hostenv"
 	"github.com/sandbox/sandbox/internal/shell"
 )
 
 // Config is the user's way to the network. The zero value changes nothing.
 type Config struct {
+	env          hostenv.Env
 	proxies      variables
 	mirrors      variables
 	certificates string // PEM
@@ -27,8 +29,8 @@ type variables map[string]string
 
 // FromEnv reads the usual variables, docker's client config, Go's env file and
 // Cargo's config. caFile, if not empty, names more certificates to trust.
-func FromEnv(caFile string) (Config, error) {
-	var a Config
+func FromEnv(env hostenv.Env, caFile string) (Config, error) {
+	a := Config{env: env}
 	a.readProxies()
 	a.readMirrors()
 	err := a.readCertificates(caFile)

@@ -28,7 +28,7 @@ func user(t *testing.T, vars ...string) gittest.Dir {
 
 func fromEnv(t *testing.T, caFile string) Config {
 	t.Helper()
-	a, err := FromEnv(caFile)
+	a, err := FromEnv(os.Environ(), caFile)
 	gittest.Check(t, err)
 	return a
 }
@@ -124,7 +124,7 @@ func TestCertificatesAreAddedToTheImagesRoots(t *testing.T) {
 		t.Errorf("got:\n%s\nwant:\n%s\nnotes: %q", got, want, a.Notes())
 	}
 	for name, why := range map[string]string{"roots": "holds no certificate", "absent": "no such file", ".": "is a directory"} {
-		if _, err := FromEnv(home.In(name).Path); err == nil || !strings.Contains(err.Error(), why) {
+		if _, err := FromEnv(os.Environ(), home.In(name).Path); err == nil || !strings.Contains(err.Error(), why) {
 			t.Errorf("%s gives %v", name, err)
 		}
 	}

@@ -3,7 +3,6 @@ package netconfig
 import (
 	"cmp"
 	"encoding/json"
-	"os"
 	"path/filepath"
 	"strings"
 )
@@ -20,10 +19,10 @@ type dockerProxies struct {
 // readProxies prefers the environment to docker's config, variable by variable.
 // Tools disagree on the case of the names, so both spellings are exported.
 func (a *Config) readProxies() {
-	docker := readDockerProxies()
+	docker := a.readDockerProxies()
 	a.proxies = variables{}
 	set := func(name, value string) { a.proxies[name], a.proxies[strings.ToLower(name)] = value, value }
-	fromEnv := func(name string) string { return cmp.Or(os.Getenv(strings.ToLower(name)), os.Getenv(name)) }
+	fromEnv := func(name string) string { return cmp.Or(a.env.Get(strings.ToLower(name)), a.env.Get(name)) }
 
 	var inUse bool
 	for _, p := range []struct{ name, configured string }{
@@ -42,13 +41,13 @@ func (a *Config) readProxies() {
 }
 
 // readDockerProxies leaves a broken config for docker to complain of.
-func readDockerProxies() dockerProxies {
+func (a *Config) readDockerProxies() dockerProxies {
 	var config struct{ Proxies map[string]dockerProxies }
-	path := filepath.Join(dirFromEnv("DOCKER_CONFIG", ".docker"), "config.json")
+	path := filepath.Join(a.dirFromEnv("DOCKER_CONFIG", ".docker"), "config.json")
 	if json.Unmarshal([]byte(readSettings(path)), &config) != nil {
 		return dockerProxies{}
 	}
-	if p, ok := config.Proxies[cmp.Or(os.Getenv("DOCKER_HOST"), "unix:///var/run/docker.sock")]; ok {
+	if p, ok := config.Proxies[cmp.Or(a.env.Get("DOCKER_HOST"), "unix:///var/run/docker.sock")]; ok {
 		return p
 	}
 	return config.Proxies["default"]

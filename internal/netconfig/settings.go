@@ -40,21 +40,20 @@ func readSettings(path string) string {
 }
 
 // dirFromEnv is the folder that a variable names, or else one in the home folder.
-func dirFromEnv(variable, inHome string) string {
-	if dir := os.Getenv(variable); dir != "" {
+func (a *Config) dirFromEnv(variable, inHome string) string {
+	if dir := a.env.Get(variable); dir != "" {
 		dir, _ = filepath.Abs(dir)
 		return dir
 	}
-	home, _ := os.UserHomeDir()
+	home, _ := a.env.Home()
 	return filepath.Join(home, inHome)
 }
 
 // goEnvFile reads what `go env -w` has stored.
-func goEnvFile() variables {
-	path := os.Getenv("GOENV")
+func (a *Config) goEnvFile() variables {
+	path := a.env.Get("GOENV")
 	if path == "" {
-		dir, _ := os.UserConfigDir()
-		path = filepath.Join(dir, "go", "env")
+		path = filepath.Join(a.env.ConfigDir(), "go", "env")
 	}
 	vars := variables{}
 	for line := range strings.Lines(readSettings(path)) {
@@ -68,8 +67,8 @@ func goEnvFile() variables {
 // cargoReplacement is the index that the user's Cargo config puts in place of
 // the default one. It reads only plain tables of strings, which is how mirrors
 // tell their users to write it.
-func cargoReplacement() string {
-	dir := dirFromEnv("CARGO_HOME", ".cargo")
+func (a *Config) cargoReplacement() string {
+	dir := a.dirFromEnv("CARGO_HOME", ".cargo")
 	config := readSettings(filepath.Join(dir, "config"))
 	if config == "" {
 		config = readSettings(filepath.Join(dir, "config.toml"))

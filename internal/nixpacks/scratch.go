@@ -37,7 +37,7 @@ const claimSuffix = ".claim"
 
 // newScratch makes a private folder, claimed so that Sweep leaves it alone.
 func newScratch() (dir string, remove func(), err error) {
-	parent, err := state.Dir("nixpacks")
+	parent, err := state.Dir(os.Environ(), "nixpacks")
 	if err != nil {
 		return "", nil, err
 	}
@@ -60,7 +60,7 @@ func discard(dir string, claim *state.Claim) {
 
 // Sweep removes the scratch copies of processes that were killed.
 func Sweep() {
-	parent, err := state.Path("nixpacks")
+	parent, err := state.Path(os.Environ(), "nixpacks")
 	if err != nil {
 		return
 	}

@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"os/exec"
 	"slices"
 	"sync"
 
@@ -58,7 +57,7 @@ func (s *containerSite) image(ctx context.Context, req Request) (ref string, err
 	var fallback []stack.Runtime
 	if req.Image == "" {
 		fallback = []stack.Runtime{}
-		if _, err := exec.LookPath("node"); err == nil {
+		if _, err := s.engine.Env.LookPath("node"); err == nil {
 			fallback = append(fallback, stack.Runtime{Stack: stack.Node, Version: defaultNode})
 		}
 	}

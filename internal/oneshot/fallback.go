@@ -5,6 +5,8 @@ import (
 	"errors"
 	"io"
 
+	"github.com/sandbox/sandbox/internal/container"
+	"github.com/sandbox/sandbox/internal/hostenv"
 	"github.com/sandbox/sandbox/internal/provider/local"
 	"github.com/sandbox/sandbox/internal/sandbox"
 )
@@ -14,9 +16,9 @@ type folderSite struct{ *local.Call }
 
 // announceFallback gives the notice that every fallback owes, and reports
 // whether bubblewrap will confine the command.
-func announceFallback(ctx context.Context, req Request, cause error) (confined bool) {
+func announceFallback(ctx context.Context, env hostenv.Env, req Request, cause error) (confined bool) {
 	req.Warn("no container isolation: " + cause.Error())
-	if err := local.Bubblewrap(ctx); err != nil {
+	if err := local.Bubblewrap(ctx, env); err != nil {
 		req.Warn("the command will have all your access, to your files and the network: " + err.Error())
 	} else {
 		confined = true
@@ -28,12 +30,12 @@ func announceFallback(ctx context.Context, req Request, cause error) (confined b
 	return confined
 }
 
-func newFolderSite(ctx context.Context, namespace string, req Request, in *inputs, cause error) (site, error) {
-	provider, err := local.New(namespace)
+func newFolderSite(ctx context.Context, engine *container.Engine, req Request, in *inputs, cause error) (site, error) {
+	provider, err := local.New(engine.Env, engine.Namespace)
 	if err != nil {
 		return nil, errors.Join(cause, err)
 	}
-	confined := announceFallback(ctx, req, cause)
+	confined := announceFallback(ctx, engine.Env, req, cause)
 	if in.context != nil && in.sums == nil {
 		return nil, sandbox.WithHint(errors.New("refusing to run without a container: the context has no "+sumsName), makeSumsHint)
 	}

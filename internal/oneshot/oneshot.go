@@ -74,7 +74,7 @@ func Run(ctx context.Context, engine *container.Engine, req Request) (*Result, e
 	}
 	var at site = newContainerSite(engine)
 	if noDocker != nil {
-		if at, err = newFolderSite(ctx, engine.Namespace, req, &in, noDocker); err != nil {
+		if at, err = newFolderSite(ctx, engine, req, &in, noDocker); err != nil {
 			return nil, err
 		}
 	}

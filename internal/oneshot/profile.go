@@ -54,9 +54,9 @@ func Resolve(ctx context.Context, engine *container.Engine, req Request) (Profil
 			Memory: fmt.Sprintf("%dm", limits.Memory>>20), CPUs: limits.CPUs, Image: cmp.Or(req.Image, DefaultImage),
 		}}, nil
 	}
-	if _, err := local.New(engine.Namespace); err != nil {
+	if _, err := local.New(engine.Env, engine.Namespace); err != nil {
 		return Profile{}, errors.Join(noDocker, err)
 	}
-	confined := announceFallback(ctx, req, noDocker)
+	confined := announceFallback(ctx, engine.Env, req, noDocker)
 	return Profile{Security: Security{Bubblewrap: confined, RequireSums: true, RequireConfirmation: !req.Yes}}, context.Cause(ctx)
 }

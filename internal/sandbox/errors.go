@@ -53,6 +53,14 @@ func NotFound(id string) error {
 		"`sandbox list` shows the sandboxes that exist, and `sandbox create` makes one")
 }
 
+// NoJob is the error for a job that a sandbox does not have.
+func NoJob(id, job string) error {
+	return WithHint(fmt.Errorf("no job '%s' in sandbox '%s'", job, id), "`sandbox jobs "+id+"` shows its jobs")
+}
+
+// ErrIsDir means that a path which should name a file names a folder.
+var ErrIsDir = errors.New("it is a folder")
+
 // Unsupported is a provider's refusal of something that it cannot do or enforce.
 func Unsupported(provider, what string) error {
 	return WithHint(fmt.Errorf("the %s provider does not support %s", provider, what),

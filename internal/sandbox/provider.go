@@ -39,7 +39,7 @@ type Provider interface {
 	Destroy(ctx context.Context, req DestroyRequest) (Teardown, error)
 }
 
-// A Sheller can attach our own standard streams to a shell in a sandbox.
+// A Sheller can attach the user's streams to a shell in a sandbox.
 type Sheller interface {
 	Shell(ctx context.Context, req ShellRequest) (Outcome, error)
 }

@@ -2,6 +2,7 @@ package sandbox
 
 import (
 	"io"
+	"os"
 	"time"
 
 	"github.com/sandbox/sandbox/network"
@@ -17,7 +18,8 @@ type CreateRequest struct {
 	SSHKey  string
 	CAFile  string
 	Rebuild bool
-	Setup   string // shell text, for network.CloneThenCut
+	Setup   string        // shell text, for network.CloneThenCut
+	TTL     time.Duration // counted from when the sandbox is ready; zero is for ever
 	Settings
 
 	Snapshot   string // Daytona's name for a base
@@ -88,11 +90,13 @@ type ExecRequest struct {
 	Chore bool
 }
 
-// ShellRequest is an interactive or piped shell on our standard streams.
+// ShellRequest is an interactive or piped shell.
 type ShellRequest struct {
 	ID       string
 	Shell    string // "sh" or "bash"
-	Terminal bool   // our stdin and stdout are a terminal
+	Terminal bool   // Stdin and Stdout are a terminal
+
+	Stdin, Stdout, Stderr *os.File
 }
 
 // StartRequest names a stopped sandbox or a kept volume.

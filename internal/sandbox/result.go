@@ -43,8 +43,9 @@ type State string
 const (
 	Running State = "running"
 	Stopped State = "stopped"
-	Kept    State = "kept"   // a source volume without a box
-	Leaked  State = "leaked" // parts of a sandbox that is not whole
+	Expired State = "expired" // its TTL is over
+	Kept    State = "kept"    // a source volume without a box
+	Leaked  State = "leaked"  // parts of a sandbox that is not whole
 )
 
 // Entry is one row of a listing.
@@ -57,6 +58,7 @@ type Entry struct {
 	State    State     `json:"state"`
 	Network  string    `json:"network"`
 	Created  time.Time `json:"created"`
+	Expires  time.Time `json:"expires,omitzero"`
 }
 
 // Occasion names a kill in a Notice, after the word "after".

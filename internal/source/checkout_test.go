@@ -49,7 +49,7 @@ func TestCheckoutReadsAsAFolderDoes(t *testing.T) {
 			d.Write(fmt.Sprintf("many/%0200d", i), fmt.Sprint(i))
 		}
 		d.Sh(`: >empty; chmod +x empty; ln -s /etc/passwd link; ln -s d dir; git init -q; commit; mkfifo fifo`)
-		folder, err := OpenFolder(t.Context(), Source{dir: d.Path})
+		folder, err := OpenFolder(t.Context(), os.Environ(), Source{dir: d.Path})
 		gittest.Check(t, err)
 		defer folder.Close()
 

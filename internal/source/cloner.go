@@ -5,13 +5,13 @@ import (
 	_ "embed"
 	"encoding/base64"
 	"net/url"
-	"os"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 	"unicode"
 
+	"github.com/sandbox/sandbox/internal/hostenv"
 	"github.com/sandbox/sandbox/internal/lazy"
 	"github.com/sandbox/sandbox/internal/netconfig"
 	"github.com/sandbox/sandbox/internal/sandbox"
@@ -25,6 +25,7 @@ type CloneRequest struct {
 	Depth  *int   // 0 is all, nil is one
 	SSHKey string // a file
 	Net    netconfig.Config
+	Env    hostenv.Env
 
 	ID          string // the sandbox
 	Image       string
@@ -52,7 +53,7 @@ func NewCloner(req CloneRequest) (*Cloner, error) {
 	if req.Ref != "" && (badRef().MatchString(req.Ref) || strings.ContainsFunc(req.Ref, unicode.IsControl)) {
 		return nil, sandbox.Usagef("--ref %q is not the name of a branch, a tag or a commit", req.Ref)
 	}
-	token := strings.TrimSpace(os.Getenv(tokenVariable))
+	token := strings.TrimSpace(req.Env.Get(tokenVariable))
 	if strings.ContainsFunc(token, unicode.IsControl) {
 		return nil, sandbox.Usagef("%s must be one line of text", tokenVariable)
 	}
@@ -61,7 +62,7 @@ func NewCloner(req CloneRequest) (*Cloner, error) {
 		c.user, c.password = credential(req.Source, token)
 	}
 	var err error
-	c.ssh, err = readSSHFiles(req.SSHKey)
+	c.ssh, err = readSSHFiles(req.Env, req.SSHKey)
 	return c, err
 }
 

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"net/http/cgi"
 	"net/http/httptest"
+	"os"
 	"os/exec"
 	"strings"
 	"sync/atomic"
@@ -56,7 +57,7 @@ func serve(d gittest.Dir) server {
 	d.T.Setenv("CA_SANDBOX_GIT_TOKEN", "")
 	d.Write("ca.pem", string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: listener.Certificate().Raw})))
 	s.url = listener.URL
-	s.net, err = netconfig.FromEnv(d.In("ca.pem").Path)
+	s.net, err = netconfig.FromEnv(os.Environ(), d.In("ca.pem").Path)
 	gittest.Check(d.T, err)
 	return s
 }
@@ -74,6 +75,7 @@ func (s server) clone(url string, req source.CloneRequest) cloned {
 	req.Source, err = source.Parse(url)
 	gittest.Check(s.T, err)
 	req.Net = s.net
+	req.Env = os.Environ()
 	cloner, err := source.NewCloner(req)
 	gittest.Check(s.T, err)
 	c, tmp := cloned{Dir: s.Fresh()}, s.Fresh()

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sandbox/sandbox/internal/hostenv"
 	"github.com/sandbox/sandbox/internal/sandbox"
 	"github.com/sandbox/sandbox/internal/source/gitfile"
 	"github.com/sandbox/sandbox/internal/stack"
@@ -26,7 +27,7 @@ type Folder struct {
 
 // OpenFolder lists a folder. It starts no process, and the folder's content
 // cannot lead it to a file outside.
-func OpenFolder(ctx context.Context, src Source) (*Folder, error) {
+func OpenFolder(ctx context.Context, env hostenv.Env, src Source) (*Folder, error) {
 	dir, err := filepath.EvalSymlinks(src.dir)
 	if err != nil {
 		return nil, copyError(src.dir, err)
@@ -35,7 +36,7 @@ func OpenFolder(ctx context.Context, src Source) (*Folder, error) {
 	if err != nil {
 		return nil, copyError(dir, err)
 	}
-	f := &Folder{scan: scan{root: root, user: readUserGit(), tracked: map[string]tracked{}, gitDirs: map[string]bool{}}}
+	f := &Folder{scan: scan{root: root, user: readUserGit(env), tracked: map[string]tracked{}, gitDirs: map[string]bool{}}}
 	if err := f.list(ctx); err != nil {
 		root.Close()
 		return nil, copyError(dir, err)

@@ -24,7 +24,7 @@ import (
 func tryOpen(d gittest.Dir) (*source.Folder, error) {
 	src, err := source.Parse(d.Path)
 	gittest.Check(d.T, err)
-	return source.OpenFolder(d.T.Context(), src)
+	return source.OpenFolder(d.T.Context(), os.Environ(), src)
 }
 
 func open(d gittest.Dir) *source.Folder {

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/sandbox/sandbox/internal/hostenv"
 	"github.com/sandbox/sandbox/internal/sandbox"
 	"github.com/sandbox/sandbox/internal/text"
 )
@@ -17,7 +18,7 @@ import (
 // sshFiles are the contents of the files that ssh needs.
 type sshFiles struct{ key, knownHosts string }
 
-func readSSHFiles(keyFile string) (sshFiles, error) {
+func readSSHFiles(env hostenv.Env, keyFile string) (sshFiles, error) {
 	if keyFile == "" {
 		return sshFiles{}, nil
 	}
@@ -26,7 +27,7 @@ func readSSHFiles(keyFile string) (sshFiles, error) {
 		return sshFiles{}, sandbox.WithHint(fmt.Errorf("cannot use --ssh-key %q: %w", keyFile, err),
 			"name a private key that has no passphrase, such as a read-only deploy key")
 	}
-	home, _ := os.UserHomeDir()
+	home, _ := env.Home()
 	hosts := readUserFile(filepath.Join(home, ".ssh", "known_hosts")) + "\n" + readUserFile("/etc/ssh/ssh_known_hosts")
 	return sshFiles{key: key, knownHosts: hosts}, nil
 }

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/sandbox/sandbox/internal/hostenv"
 	"github.com/sandbox/sandbox/internal/source/gitfile"
 )
 
@@ -16,11 +17,11 @@ type userGit struct {
 	excludes string
 }
 
-func readUserGit() userGit {
-	home, _ := os.UserHomeDir()
-	xdg := filepath.Join(cmp.Or(os.Getenv("XDG_CONFIG_HOME"), filepath.Join(home, ".config")), "git")
+func readUserGit(env hostenv.Env) userGit {
+	home, _ := env.Home()
+	xdg := filepath.Join(cmp.Or(env.Get("XDG_CONFIG_HOME"), filepath.Join(home, ".config")), "git")
 	files := []string{filepath.Join(xdg, "config"), filepath.Join(home, ".gitconfig")}
-	if named, ok := os.LookupEnv("GIT_CONFIG_GLOBAL"); ok {
+	if named, ok := env.Lookup("GIT_CONFIG_GLOBAL"); ok {
 		files = []string{named}
 	}
 	var user userGit

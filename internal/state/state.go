@@ -11,6 +11,7 @@ import (
 	"runtime"
 	"time"
 
+	"github.com/sandbox/sandbox/internal/hostenv"
 	"github.com/sandbox/sandbox/internal/sandbox"
 )
 
@@ -19,9 +20,9 @@ const lockPoll = 20 * time.Millisecond
 // ErrNoDir means that the environment names no place for the state directory.
 var ErrNoDir = errors.New("no state directory")
 
-// Path returns the place of elem in the state directory, and creates nothing.
-func Path(elem ...string) (string, error) {
-	root, err := root()
+// Path returns the place of elem in env's state directory, and creates nothing.
+func Path(env hostenv.Env, elem ...string) (string, error) {
+	root, err := root(env)
 	if err != nil {
 		return "", sandbox.WithHint(fmt.Errorf("%w: %w", ErrNoDir, err), "set CA_SANDBOX_STATE_DIR to a writable folder")
 	}
@@ -29,8 +30,8 @@ func Path(elem ...string) (string, error) {
 }
 
 // Dir is Path for a folder, which it creates.
-func Dir(elem ...string) (string, error) {
-	dir, err := Path(elem...)
+func Dir(env hostenv.Env, elem ...string) (string, error) {
+	dir, err := Path(env, elem...)
 	if err != nil {
 		return "", err
 	}
@@ -40,18 +41,17 @@ func Dir(elem ...string) (string, error) {
 	return dir, nil
 }
 
-func root() (string, error) {
-	if dir := os.Getenv("CA_SANDBOX_STATE_DIR"); dir != "" {
+func root(env hostenv.Env) (string, error) {
+	if dir := env.Get("CA_SANDBOX_STATE_DIR"); dir != "" {
 		return filepath.Abs(dir)
 	}
-	if dir := os.Getenv("XDG_STATE_HOME"); filepath.IsAbs(dir) {
+	if dir := env.Get("XDG_STATE_HOME"); filepath.IsAbs(dir) {
 		return filepath.Join(dir, "ca-sandbox"), nil
 	}
-	if runtime.GOOS == "windows" {
-		dir, err := os.UserCacheDir()
-		return filepath.Join(dir, "ca-sandbox"), err
+	if dir := env.Get("LocalAppData"); dir != "" && runtime.GOOS == "windows" {
+		return filepath.Join(dir, "ca-sandbox"), nil
 	}
-	home, err := os.UserHomeDir()
+	home, err := env.Home()
 	return filepath.Join(home, ".local", "state", "ca-sandbox"), err
 }
 
@@ -73,8 +73,8 @@ func WriteFile(path string, data []byte) error {
 
 // Lock waits until no other holder, in any process of this user, has the lock
 // of this name, which must be fit for a file. It ends with its holder.
-func Lock(ctx context.Context, name string) (unlock func(), err error) {
-	dir, err := Dir("locks")
+func Lock(ctx context.Context, env hostenv.Env, name string) (unlock func(), err error) {
+	dir, err := Dir(env, "locks")
 	if err != nil {
 		return nil, err
 	}

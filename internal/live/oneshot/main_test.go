@@ -54,7 +54,7 @@ func confined(t *testing.T) *live.Env {
 	if runtime.GOOS != "linux" {
 		t.Skip("bubblewrap runs only on Linux")
 	}
-	if err := local.Bubblewrap(t.Context()); err != nil {
+	if err := local.Bubblewrap(t.Context(), os.Environ()); err != nil {
 		live.Skip(t, err.Error())
 	}
 	return offEngine(t)

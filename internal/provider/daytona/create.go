@@ -29,7 +29,7 @@ func (p *Provider) Create(ctx context.Context, req sandbox.CreateRequest) (sandb
 	if err != nil {
 		return sandbox.Created{}, err
 	}
-	seed, err := remote.OpenSeed(ctx, sandbox.Daytona, req)
+	seed, err := remote.OpenSeed(ctx, p.env, sandbox.Daytona, req)
 	if err != nil {
 		return sandbox.Created{}, err
 	}

@@ -8,9 +8,9 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
-	"os"
 	"strings"
 
+	"github.com/sandbox/sandbox/internal/hostenv"
 	"github.com/sandbox/sandbox/internal/provider/remote"
 	"github.com/sandbox/sandbox/internal/sandbox"
 )
@@ -24,32 +24,34 @@ type Provider struct {
 	target    string   // the region
 	probe     *url.URL // what an offline sandbox must fail to reach
 	namespace string
+	env       hostenv.Env
 }
 
 // New reads the service's standard variables from the environment, and never
 // from a .env file: a checkout could use one to redirect the key.
-func New(namespace string) (*Provider, error) {
-	p := &Provider{client: remote.Client{Service: "Daytona", Header: http.Header{}}, target: getenv("DAYTONA_TARGET"), namespace: namespace}
+func New(env hostenv.Env, namespace string) (*Provider, error) {
+	p := &Provider{client: remote.Client{Service: "Daytona", Header: http.Header{}}, namespace: namespace, env: env}
+	p.target = p.getenv("DAYTONA_TARGET")
 	if err := p.authorize(); err != nil {
 		return nil, err
 	}
 	var err error
-	if p.api, err = keyURL(cmp.Or(getenv("DAYTONA_API_URL"), getenv("DAYTONA_SERVER_URL"), defaultURL)); err != nil {
+	if p.api, err = keyURL(cmp.Or(p.getenv("DAYTONA_API_URL"), p.getenv("DAYTONA_SERVER_URL"), defaultURL)); err != nil {
 		return nil, sandbox.Usagef("DAYTONA_API_URL %v", err)
 	}
-	p.probe, err = remote.ParseURL(cmp.Or(getenv("CA_SANDBOX_DAYTONA_PROBE_URL"), p.api))
+	p.probe, err = remote.ParseURL(cmp.Or(p.getenv("CA_SANDBOX_DAYTONA_PROBE_URL"), p.api))
 	if err != nil {
 		return nil, sandbox.Usagef("CA_SANDBOX_DAYTONA_PROBE_URL %v", err)
 	}
 	return p, nil
 }
 
-func getenv(name string) string { return strings.TrimSpace(os.Getenv(name)) }
+func (p *Provider) getenv(name string) string { return strings.TrimSpace(p.env.Get(name)) }
 
 func (p *Provider) authorize() error {
-	key := getenv("DAYTONA_API_KEY")
-	if organization := getenv("DAYTONA_ORGANIZATION_ID"); key == "" && organization != "" {
-		key = getenv("DAYTONA_JWT_TOKEN")
+	key := p.getenv("DAYTONA_API_KEY")
+	if organization := p.getenv("DAYTONA_ORGANIZATION_ID"); key == "" && organization != "" {
+		key = p.getenv("DAYTONA_JWT_TOKEN")
 		p.client.Header.Set("X-Daytona-Organization-ID", organization)
 	}
 	if key == "" {

@@ -75,7 +75,7 @@ func (p *Provider) begin(req sandbox.CreateRequest) (*creation, source.Source, e
 
 func (p *Provider) newCreation(id string, req sandbox.CreateRequest) (c *creation, err error) {
 	c = &creation{Provider: p, req: req, Created: sandbox.Created{ID: id, VolumeName: container.VolumeName(id)}}
-	c.net, err = netconfig.FromEnv(req.CAFile)
+	c.net, err = netconfig.FromEnv(c.engine.Env, req.CAFile)
 	return c, err
 }
 
@@ -86,7 +86,7 @@ func (c *creation) open(ctx context.Context, src source.Source) (folder *source.
 	var wg sync.WaitGroup
 	if src.IsFolder() {
 		c.req.Progress.Phase("Reading the folder")
-		wg.Go(func() { folder, err = source.OpenFolder(ctx, src) })
+		wg.Go(func() { folder, err = source.OpenFolder(ctx, c.engine.Env, src) })
 	}
 	_, unavailable := c.engine.Docker.Detect(ctx)
 	if unavailable != nil {
@@ -164,7 +164,7 @@ func (c *creation) clone(ctx context.Context, src source.Source) (*source.Checko
 
 func (c *creation) cloneRequest(src source.Source, image string) source.CloneRequest {
 	return source.CloneRequest{
-		ID: c.ID, Image: image, Volume: c.VolumeName, Source: src, Ref: c.req.Ref, Depth: c.req.Depth, SSHKey: c.req.SSHKey,
+		Env: c.engine.Env, ID: c.ID, Image: image, Volume: c.VolumeName, Source: src, Ref: c.req.Ref, Depth: c.req.Depth, SSHKey: c.req.SSHKey,
 		Net: c.net, Timeout: c.timeouts.Clone, ReadTimeout: c.timeouts.Read, Progress: c.req.Progress,
 	}
 }

@@ -89,11 +89,11 @@ func pickBox(newestFirst []container.Object) (container.Object, bool) {
 
 // lock keeps our processes from starting a box while one of them stops it. It
 // only spares them spurious errors, so they go on without it if they must.
-func lock(ctx context.Context, id string) (unlock func()) {
+func (p *Provider) lock(ctx context.Context, id string) (unlock func()) {
 	if _, isID := sandbox.ProviderOf(id); isID {
 		ctx, cancel := context.WithTimeout(ctx, lockTimeout)
 		defer cancel()
-		if unlock, err := state.Lock(ctx, "box-"+id); err == nil {
+		if unlock, err := state.Lock(ctx, p.engine.Env, "box-"+id); err == nil {
 			return unlock
 		}
 	}
@@ -102,7 +102,7 @@ func lock(ctx context.Context, id string) (unlock func()) {
 
 // wake starts what is stopped of a sandbox, and returns its box.
 func (p *Provider) wake(ctx context.Context, id string) (ref string, err error) {
-	defer lock(ctx, id)()
+	defer p.lock(ctx, id)()
 	found, err := p.find(ctx, id)
 	if err != nil {
 		return "", err
@@ -119,7 +119,7 @@ func (p *Provider) wake(ctx context.Context, id string) (ref string, err error) 
 
 // Stop implements sandbox.Stopper.
 func (p *Provider) Stop(ctx context.Context, id string) error {
-	defer lock(ctx, id)()
+	defer p.lock(ctx, id)()
 	found, err := p.find(ctx, id)
 	if err != nil {
 		return err

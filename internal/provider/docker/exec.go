@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"time"
 
 	"github.com/sandbox/sandbox/dockerexec"
@@ -32,7 +31,7 @@ func (p *Provider) Shell(ctx context.Context, req sandbox.ShellRequest) (sandbox
 	if !req.Terminal {
 		return p.command(ctx, req.ID, false, container.Exec{
 			Argv: []string{req.Shell}, Timeout: shellTimeout, MaxBytes: dockerexec.Unlimited, Chore: true,
-			Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr,
+			Stdin: req.Stdin, Stdout: req.Stdout, Stderr: req.Stderr,
 		})
 	}
 	ref, err := p.wake(ctx, req.ID)
@@ -41,7 +40,7 @@ func (p *Provider) Shell(ctx context.Context, req sandbox.ShellRequest) (sandbox
 	}
 	argv := []string{"/bin/sh", "-c", `exec "$1"`, "ca-sandbox", req.Shell}
 	env := []string{"PS1=sandbox:$PWD$ "}
-	result := p.engine.Terminal(ctx, ref, argv, env, dockerexec.Command{Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr, Timeout: shellTimeout})
+	result := p.engine.Terminal(ctx, ref, argv, env, dockerexec.Command{Stdin: req.Stdin, Stdout: req.Stdout, Stderr: req.Stderr, Timeout: shellTimeout})
 	if result.KilledBy != "" {
 		return sandbox.Outcome{KilledBy: result.KilledBy, Notice: p.stopAfter(ctx, req.ID, ref, sandbox.Occasion(result.KilledBy))}, nil
 	}
@@ -115,7 +114,7 @@ func (p *Provider) end(ctx context.Context, id, ref string, run container.Execut
 }
 
 func (p *Provider) stopAfter(ctx context.Context, id, ref, after string) string {
-	defer lock(context.WithoutCancel(ctx), id)()
+	defer p.lock(context.WithoutCancel(ctx), id)()
 	stopped, err := p.engine.Stop(ctx, ref)
 	if err != nil {
 		return fmt.Sprintf("could not stop container %s after %s: %v", stopped, after, err)
@@ -126,7 +125,7 @@ func (p *Provider) stopAfter(ctx context.Context, id, ref, after string) string 
 // Interrupt implements sandbox.Provider. It stops the box if a command runs in
 // it, or if the box cannot say.
 func (p *Provider) Interrupt(ctx context.Context, id string) (sandbox.Interrupted, error) {
-	defer lock(ctx, id)()
+	defer p.lock(ctx, id)()
 	found, err := p.find(ctx, id)
 	if err != nil || !found.box.Running() {
 		return sandbox.Interrupted{}, err

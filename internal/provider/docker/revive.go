@@ -28,7 +28,7 @@ func (p *Provider) revive(ctx context.Context, req sandbox.StartRequest) (notes 
 	kept := volumes[i]
 
 	// Of two at once, the loser's cleanup would remove the winner's box.
-	unlock, err := state.Lock(ctx, "revive-"+kept.Ref)
+	unlock, err := state.Lock(ctx, p.engine.Env, "revive-"+kept.Ref)
 	if err != nil {
 		return nil, err
 	}

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"runtime"
 	"slices"
@@ -13,6 +12,7 @@ import (
 	"time"
 
 	"github.com/sandbox/sandbox/dockerexec"
+	"github.com/sandbox/sandbox/internal/hostenv"
 	"github.com/sandbox/sandbox/internal/sandbox"
 	"github.com/sandbox/sandbox/internal/state"
 	"github.com/sandbox/sandbox/internal/text"
@@ -46,12 +46,12 @@ var isolation = []string{
 }
 
 // Bubblewrap returns nil if commands can be confined here, or else why not.
-func Bubblewrap(ctx context.Context) error {
-	bwrap, err := findBubblewrap()
+func Bubblewrap(ctx context.Context, env hostenv.Env) error {
+	bwrap, err := findBubblewrap(env)
 	if err != nil {
 		return err
 	}
-	runner := dockerexec.Runner{Path: bwrap}
+	runner := env.Runner(bwrap)
 	result := runner.Run(ctx, dockerexec.Command{
 		Args: slices.Concat(isolation, readOnly(systemPaths), []string{"/bin/sh", "-c", ":"}), Timeout: 30 * time.Second,
 	})
@@ -65,11 +65,11 @@ func Bubblewrap(ctx context.Context) error {
 	return nil
 }
 
-func findBubblewrap() (string, error) {
+func findBubblewrap(env hostenv.Env) (string, error) {
 	if runtime.GOOS != "linux" {
 		return "", sandbox.WithHint(errors.New("bubblewrap runs only on Linux"), "use Docker for isolation")
 	}
-	bwrap, err := exec.LookPath("bwrap")
+	bwrap, err := env.LookPath("bwrap")
 	if err != nil {
 		return "", sandbox.WithHint(errors.New("bubblewrap is not installed"), "install the bubblewrap package")
 	}
@@ -78,7 +78,7 @@ func findBubblewrap() (string, error) {
 
 // confine returns bwrap's arguments up to the command.
 func (f folder) confine(c command, tools toolchains) ([]string, error) {
-	args := slices.Concat(isolation, readOnly(systemPaths), hide(f.dir))
+	args := slices.Concat(isolation, readOnly(systemPaths), f.hide())
 	for _, dir := range []string{tmpDir, sandbox.HomeDir, c.base} {
 		args = append(args, "--bind", f.host(dir), dir)
 	}
@@ -115,9 +115,9 @@ func readOnly(patterns []string) (args []string) {
 
 // hide covers what is private and yet lies within the system's paths: local
 // settings and sockets, and on some machines the user's home and our folders.
-func hide(sandboxDir string) (args []string) {
-	home, _ := os.UserHomeDir()
-	for _, dir := range []string{"/usr/local/etc", "/usr/local/var", "/usr/local/run", filepath.Dir(sandboxDir), home} {
+func (f folder) hide() (args []string) {
+	home, _ := f.env.Home()
+	for _, dir := range []string{"/usr/local/etc", "/usr/local/var", "/usr/local/run", filepath.Dir(f.dir), home} {
 		if dir, err := filepath.EvalSymlinks(dir); err == nil && inSystem(filepath.Dir(dir)) {
 			args = append(args, "--tmpfs", dir)
 		}

@@ -30,7 +30,7 @@ const (
 func (p *Provider) Create(ctx context.Context, req sandbox.CreateRequest) (sandbox.Created, error) {
 	src, err := source.Parse(req.Source)
 	if err == nil {
-		err = admit(ctx, req, src)
+		err = p.admit(ctx, req, src)
 	}
 	if err != nil {
 		return sandbox.Created{}, err
@@ -51,7 +51,7 @@ func (p *Provider) Create(ctx context.Context, req sandbox.CreateRequest) (sandb
 }
 
 // admit refuses a request that a folder cannot honour.
-func admit(ctx context.Context, req sandbox.CreateRequest, src source.Source) error {
+func (p *Provider) admit(ctx context.Context, req sandbox.CreateRequest, src source.Source) error {
 	for _, option := range []struct {
 		name  string
 		asked bool
@@ -75,7 +75,7 @@ func admit(ctx context.Context, req sandbox.CreateRequest, src source.Source) er
 	if req.Unconfined {
 		return nil
 	}
-	err := Bubblewrap(ctx)
+	err := Bubblewrap(ctx, p.env)
 	if hinted := new(sandbox.HintError); errors.As(err, &hinted) {
 		return sandbox.WithHint(fmt.Errorf("the local provider cannot isolate commands: %w", hinted.Err),
 			hinted.Hint+", or pass --unconfined to run them with all your access")
@@ -112,7 +112,7 @@ func (p *Provider) build(ctx context.Context, f folder, req sandbox.CreateReques
 }
 
 func (f folder) copyFolder(ctx context.Context, src source.Source) (commit string, notes []string, err error) {
-	files, err := source.OpenFolder(ctx, src)
+	files, err := source.OpenFolder(ctx, f.env, src)
 	if err != nil {
 		return "", nil, err
 	}
@@ -134,11 +134,11 @@ func (f folder) copyFolder(ctx context.Context, src source.Source) (commit strin
 
 // clone runs the host's git, confined as any command is but for the network.
 func (f folder) clone(ctx context.Context, req sandbox.CreateRequest, src source.Source, timeout time.Duration) (commit string, notes []string, err error) {
-	way, err := netconfig.FromEnv(req.CAFile)
+	way, err := netconfig.FromEnv(f.env, req.CAFile)
 	if err != nil {
 		return "", nil, err
 	}
-	cloner, err := source.NewCloner(source.CloneRequest{Source: src, Ref: req.Ref, Depth: req.Depth, SSHKey: req.SSHKey, Net: way})
+	cloner, err := source.NewCloner(source.CloneRequest{Env: f.env, Source: src, Ref: req.Ref, Depth: req.Depth, SSHKey: req.SSHKey, Net: way})
 	if err != nil {
 		return "", nil, err
 	}

@@ -120,7 +120,7 @@ func (f folder) settle(ctx context.Context, name string, own tree, only bool, af
 
 // prepare turns a command into a process to start.
 func (f folder) prepare(c command, name string) (dockerexec.Runner, dockerexec.Command, error) {
-	tools := findToolchains(!f.is(unconfined))
+	tools := findToolchains(f.env, !f.is(unconfined))
 	dir := path.Join(c.base, c.Workdir)
 	if path.IsAbs(c.Workdir) {
 		dir = path.Clean(c.Workdir)
@@ -137,7 +137,7 @@ func (f folder) prepare(c command, name string) (dockerexec.Runner, dockerexec.C
 	if f.is(unconfined) {
 		return runner, call, nil
 	}
-	bwrap, err := findBubblewrap()
+	bwrap, err := findBubblewrap(f.env)
 	if err != nil {
 		return runner, call, fmt.Errorf("sandbox '%s' is confined, but %w", f.id, err)
 	}
@@ -163,14 +163,14 @@ func (f folder) environment(c command, name string, tools toolchains) []string {
 	dirs := slices.Clone(tools.bins)
 	if f.is(unconfined) {
 		// A relative entry would find the repository's programs before the system's.
-		dirs = append(dirs, slices.DeleteFunc(strings.Split(os.Getenv("PATH"), ":"), func(dir string) bool { return !path.IsAbs(dir) })...)
+		dirs = append(dirs, slices.DeleteFunc(strings.Split(f.env.Get("PATH"), ":"), func(dir string) bool { return !path.IsAbs(dir) })...)
 	}
 	dirs = append(dirs, "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin")
 	env := []string{
 		"PATH=" + strings.Join(dirs, ":"), "HOME=" + f.seen(sandbox.HomeDir), "TMPDIR=" + f.seen(tmpDir),
 		"LANG=C.UTF-8", markVariable + "=" + f.mark(name),
 	}
-	if term := os.Getenv("TERM"); c.terminal && term != "" {
+	if term := f.env.Get("TERM"); c.terminal && term != "" {
 		env = append(env, "TERM="+term)
 	}
 	for i, pair := range c.Env {

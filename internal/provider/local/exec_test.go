@@ -3,6 +3,7 @@ package local
 import (
 	"errors"
 	"io"
+	"os"
 	"os/exec"
 	"strings"
 	"testing"
@@ -22,8 +23,8 @@ func TestOverflowEndsAChildThatOnlyItsParentKnows(t *testing.T) {
 	for name, unconfined := range map[string]bool{"confined": false, "unconfined": true} {
 		t.Run(name, func(t *testing.T) {
 			t.Setenv("CA_SANDBOX_STATE_DIR", t.TempDir())
-			p, err := New("")
-			if _, missing := exec.LookPath("setsid"); errors.Is(err, errors.ErrUnsupported) || missing != nil || !unconfined && Bubblewrap(t.Context()) != nil {
+			p, err := New(os.Environ(), "")
+			if _, missing := exec.LookPath("setsid"); errors.Is(err, errors.ErrUnsupported) || missing != nil || !unconfined && Bubblewrap(t.Context(), os.Environ()) != nil {
 				t.Skip("needs setsid, and bubblewrap to confine")
 			}
 			created, err := p.Create(t.Context(), sandbox.CreateRequest{Source: t.TempDir(), Unconfined: unconfined})

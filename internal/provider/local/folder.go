@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/sandbox/sandbox/internal/hostenv"
 	"github.com/sandbox/sandbox/internal/sandbox"
 	"github.com/sandbox/sandbox/internal/state"
 )
@@ -46,7 +47,10 @@ type meta struct {
 }
 
 // A folder is one sandbox. Its name is the id, then the namespace's suffix.
-type folder struct{ id, dir string }
+type folder struct {
+	id, dir string
+	env     hostenv.Env
+}
 
 func namespaceSuffix(namespace string) string {
 	if namespace == "" {
@@ -65,7 +69,7 @@ func (p *Provider) folders() ([]folder, error) {
 	for _, entry := range entries {
 		id, _, _ := strings.Cut(entry.Name(), ".")
 		if provider, _ := sandbox.ProviderOf(id); provider == sandbox.Local && entry.IsDir() && strings.HasSuffix(entry.Name(), p.suffix) {
-			found = append(found, folder{id, filepath.Join(p.dir, entry.Name())})
+			found = append(found, folder{id, filepath.Join(p.dir, entry.Name()), p.env})
 		}
 	}
 	return found, nil
@@ -93,7 +97,7 @@ func (e notFound) Unwrap() error { return e.error }
 // the caller removes it.
 func (p *Provider) newFolder(confined bool, m meta, dirs ...string) (folder, error) {
 	id := sandbox.NewID(sandbox.Local)
-	f := folder{id, filepath.Join(p.dir, id+p.suffix)}
+	f := folder{id, filepath.Join(p.dir, id+p.suffix), p.env}
 	// Only the user may enter: a guest can make setuid files.
 	if err := os.MkdirAll(f.path(commandsDir), 0o700); err != nil {
 		return f, sandbox.WithHint(err, "set CA_SANDBOX_STATE_DIR to a folder that you can write")
@@ -161,7 +165,7 @@ func writeJSON[T meta | record](name string, value T) error {
 func (f folder) lock(ctx context.Context) (unlock func(), err error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, time.Minute, fmt.Errorf("another process holds sandbox '%s'", f.id))
 	defer cancel()
-	if unlock, err = state.Lock(ctx, f.id); err != nil {
+	if unlock, err = state.Lock(ctx, f.env, f.id); err != nil {
 		return nil, err
 	}
 	if _, err := os.Lstat(f.dir); err != nil { // removed while we waited

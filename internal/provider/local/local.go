@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/sandbox/sandbox/internal/archive"
+	"github.com/sandbox/sandbox/internal/hostenv"
 	"github.com/sandbox/sandbox/internal/sandbox"
 	"github.com/sandbox/sandbox/internal/state"
 )
@@ -25,22 +26,23 @@ const tmpDir = "/tmp"
 type Provider struct {
 	CloneTimeout time.Duration // zero is 5 minutes
 
+	env    hostenv.Env
 	dir    string // holds one folder for each sandbox
 	suffix string // ends the names of the namespace's folders
 }
 
 // New returns the provider for a namespace; the empty one sees all. On systems
 // whose processes it cannot list, the error is errors.ErrUnsupported.
-func New(namespace string) (*Provider, error) {
+func New(env hostenv.Env, namespace string) (*Provider, error) {
 	if runtime.GOOS != "linux" && runtime.GOOS != "darwin" {
 		return nil, sandbox.WithHint(fmt.Errorf("running without Docker on %s: %w", runtime.GOOS, errors.ErrUnsupported),
 			"use Docker; on Windows, WSL works too")
 	}
-	dir, err := state.Path("local")
+	dir, err := state.Path(env, "local")
 	if err != nil {
 		return nil, err
 	}
-	return &Provider{dir: dir, suffix: namespaceSuffix(namespace)}, nil
+	return &Provider{env: env, dir: dir, suffix: namespaceSuffix(namespace)}, nil
 }
 
 // CopyOut implements sandbox.Provider. It reaches the repository, the home

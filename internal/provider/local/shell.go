@@ -3,7 +3,6 @@ package local
 import (
 	"context"
 	"math"
-	"os"
 
 	"github.com/sandbox/sandbox/dockerexec"
 	"github.com/sandbox/sandbox/internal/sandbox"
@@ -16,7 +15,7 @@ func (p *Provider) Shell(ctx context.Context, req sandbox.ShellRequest) (sandbox
 		return sandbox.Outcome{}, err
 	}
 	c := command{base: sandbox.RepoDir, terminal: req.Terminal, ExecRequest: sandbox.ExecRequest{
-		Argv: []string{req.Shell}, Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr,
+		Argv: []string{req.Shell}, Stdin: req.Stdin, Stdout: req.Stdout, Stderr: req.Stderr,
 		Timeout: math.MaxInt64, MaxBytes: dockerexec.Unlimited, KillOnCancel: true,
 	}}
 	if !req.Terminal || f.is(unconfined) {
@@ -24,7 +23,7 @@ func (p *Provider) Shell(ctx context.Context, req sandbox.ShellRequest) (sandbox
 	}
 	// A guest that held the user's own terminal could type into it, or go on
 	// reading it, after the shell has gone.
-	guest, closeTerminal, err := relayTerminal()
+	guest, closeTerminal, err := relayTerminal(req.Stdin, req.Stdout)
 	if err != nil {
 		return sandbox.Outcome{}, err
 	}

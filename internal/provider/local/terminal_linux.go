@@ -13,12 +13,12 @@ import (
 )
 
 // relayTerminal makes a new terminal and connects it to ours until finish is called.
-func relayTerminal() (guest *os.File, finish func(), err error) {
+func relayTerminal(in, out *os.File) (guest *os.File, finish func(), err error) {
 	host, guest, err := openTerminal()
 	if err != nil {
 		return nil, nil, fmt.Errorf("cannot make a terminal: %w", err)
 	}
-	ours := int(os.Stdin.Fd())
+	ours := int(in.Fd())
 	cooked, err := term.MakeRaw(ours)
 	if err != nil {
 		return nil, nil, errors.Join(err, host.Close(), guest.Close())
@@ -36,10 +36,10 @@ func relayTerminal() (guest *os.File, finish func(), err error) {
 			resize()
 		}
 	}()
-	go func() { _, _ = io.Copy(host, os.Stdin) }() // ends with the next key, or with us
+	go func() { _, _ = io.Copy(host, in) }() // ends with the next key, or with us
 	go func() {
 		defer close(shown)
-		_, _ = io.Copy(os.Stdout, host) // ends in an error once the guest's side is closed
+		_, _ = io.Copy(out, host) // ends in an error once the guest's side is closed
 	}()
 	return guest, func() {
 		signal.Stop(resized)

@@ -7,6 +7,6 @@ import (
 	"os"
 )
 
-func relayTerminal() (guest *os.File, finish func(), err error) {
+func relayTerminal(_, _ *os.File) (guest *os.File, finish func(), err error) {
 	return nil, nil, errors.New("a confined sandbox runs only on Linux")
 }

@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/sandbox/sandbox/internal/hostenv"
 	"github.com/sandbox/sandbox/internal/image/hostbase"
 	"github.com/sandbox/sandbox/internal/stack"
 )
@@ -26,8 +27,8 @@ type toolchains struct {
 	mounts []string // bwrap's arguments
 }
 
-func findToolchains(confined bool) (found toolchains) {
-	home, _ := os.UserHomeDir()
+func findToolchains(env hostenv.Env, confined bool) (found toolchains) {
+	home, _ := env.Home()
 	shown := map[string]bool{}
 	for _, t := range hostbase.Installed() {
 		if t.Prefix == "/usr" || t.Prefix == "/usr/local" {

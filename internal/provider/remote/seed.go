@@ -5,6 +5,7 @@ import (
 	"io"
 
 	"github.com/sandbox/sandbox/internal/changes"
+	"github.com/sandbox/sandbox/internal/hostenv"
 	"github.com/sandbox/sandbox/internal/netconfig"
 	"github.com/sandbox/sandbox/internal/sandbox"
 	"github.com/sandbox/sandbox/internal/shell"
@@ -23,7 +24,7 @@ type Seed struct {
 }
 
 // OpenSeed refuses what no remote provider can do, and opens the source.
-func OpenSeed(ctx context.Context, provider string, req sandbox.CreateRequest) (*Seed, error) {
+func OpenSeed(ctx context.Context, env hostenv.Env, provider string, req sandbox.CreateRequest) (*Seed, error) {
 	if req.Builder == sandbox.BuilderBuiltin || req.Builder == sandbox.BuilderNixpacks {
 		return nil, sandbox.Unsupported(provider, "--builder "+string(req.Builder))
 	}
@@ -39,17 +40,17 @@ func OpenSeed(ctx context.Context, provider string, req sandbox.CreateRequest) (
 		s.notes = []string{"the " + provider + " provider installs no dependencies"}
 	}
 	if src.IsFolder() {
-		if s.folder, err = source.OpenFolder(ctx, src); err != nil {
+		if s.folder, err = source.OpenFolder(ctx, env, src); err != nil {
 			return nil, err
 		}
 		s.Commit, s.notes = s.folder.Commit(), append(s.notes, s.folder.Notes()...)
 		return s, nil
 	}
-	ours, err := netconfig.FromEnv(req.CAFile)
+	ours, err := netconfig.FromEnv(env, req.CAFile)
 	if err != nil {
 		return nil, err
 	}
-	s.cloner, err = source.NewCloner(source.CloneRequest{Source: src, Ref: req.Ref, Depth: req.Depth, SSHKey: req.SSHKey, Net: ours.TrustOnly()})
+	s.cloner, err = source.NewCloner(source.CloneRequest{Env: env, Source: src, Ref: req.Ref, Depth: req.Depth, SSHKey: req.SSHKey, Net: ours.TrustOnly()})
 	return s, err
 }
 

@@ -18,7 +18,7 @@ func (p *Provider) Create(ctx context.Context, req sandbox.CreateRequest) (sandb
 	if err := check(req); err != nil {
 		return sandbox.Created{}, err
 	}
-	seed, err := remote.OpenSeed(ctx, sandbox.TFY, req)
+	seed, err := remote.OpenSeed(ctx, p.env, sandbox.TFY, req)
 	if err != nil {
 		return sandbox.Created{}, err
 	}

@@ -8,9 +8,9 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
-	"os"
 	"strings"
 
+	"github.com/sandbox/sandbox/internal/hostenv"
 	"github.com/sandbox/sandbox/internal/provider/remote"
 	"github.com/sandbox/sandbox/internal/sandbox"
 )
@@ -20,11 +20,12 @@ type Provider struct {
 	client remote.Client
 	server *url.URL
 	tenant string
+	env    hostenv.Env
 }
 
 // New reads the server and the tenant from the environment. Neither has a default.
-func New() (*Provider, error) {
-	raw, tenant := os.Getenv("CA_SANDBOX_TFY_URL"), strings.TrimSpace(os.Getenv("CA_SANDBOX_TFY_TENANT"))
+func New(env hostenv.Env) (*Provider, error) {
+	raw, tenant := env.Get("CA_SANDBOX_TFY_URL"), strings.TrimSpace(env.Get("CA_SANDBOX_TFY_TENANT"))
 	if raw == "" || tenant == "" {
 		return nil, sandbox.Usagef("the tfy provider needs CA_SANDBOX_TFY_URL and CA_SANDBOX_TFY_TENANT")
 	}
@@ -35,7 +36,7 @@ func New() (*Provider, error) {
 	if strings.Contains(tenant, ".") {
 		return nil, sandbox.Usagef("CA_SANDBOX_TFY_TENANT must not contain a dot")
 	}
-	return &Provider{remote.Client{Service: "TFY"}, server, tenant}, nil
+	return &Provider{remote.Client{Service: "TFY"}, server, tenant, env}, nil
 }
 
 // serviceID is "<tenant>.<UUID>". The UUID follows from our id, so that any

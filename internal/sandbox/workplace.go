@@ -1,0 +1,132 @@
+package sandbox
+
+import (
+	"context"
+	"io"
+	"io/fs"
+	"time"
+)
+
+// A Filer reads and writes files with the guest's own rights, first starting
+// the sandbox if it is stopped. A relative path starts at the repository.
+type Filer interface {
+	// ReadFile writes a regular file to w, following links within the sandbox.
+	// For a missing file the error wraps fs.ErrNotExist. A failed write to w
+	// ends the read, and leaves the sandbox running.
+	ReadFile(ctx context.Context, id, path string, w io.Writer) error
+	// WriteFile replaces a file, making its parent folders. After a failure the
+	// old content is intact. For a path that is a folder the error wraps ErrIsDir.
+	WriteFile(ctx context.Context, req WriteRequest) error
+	// CopyIn unpacks a tar of relative names into dir, which it makes if need be.
+	// What dir holds already stays, unless the tar has the same name.
+	CopyIn(ctx context.Context, id, dir string, tar io.Reader) error
+}
+
+// WriteRequest is one file to write.
+type WriteRequest struct {
+	ID   string
+	Path string
+	Data io.Reader   // of any length; may block for ever
+	Mode fs.FileMode // zero keeps an old file's permissions, and is 0644 for a new one
+}
+
+// A JobRunner runs commands that outlive their caller. Any process can find
+// them again. A job that it does not know is the error NoJob.
+type JobRunner interface {
+	// StartJob starts a command at most once, with an empty input, first starting
+	// the sandbox if it is stopped. It does not wait for it.
+	StartJob(ctx context.Context, req JobRequest) (Job, error)
+	// Jobs lists a sandbox's jobs, oldest first.
+	Jobs(ctx context.Context, id string) ([]Job, error)
+	// Logs writes what is kept of a job's output, which is bounded.
+	Logs(ctx context.Context, req LogsRequest) error
+	// CancelJob ends a job's processes and no others, and returns it once they
+	// are gone. A job that has ended is returned as it is.
+	CancelJob(ctx context.Context, id, job string) (Job, error)
+}
+
+// JobRequest is a command to run in the background. Its fields are ExecRequest's.
+type JobRequest struct {
+	ID      string
+	Argv    []string
+	Env     []string
+	Workdir string
+	Timeout time.Duration // zero is none
+}
+
+// LogsRequest names the output of a job.
+type LogsRequest struct {
+	ID, Job string
+	Follow  bool      // go on until the job ends; a cancel then ends only the reading
+	Output  io.Writer // both streams, in the order that they were written
+}
+
+// JobState is the condition of a Job.
+type JobState string
+
+// The states of a job.
+const (
+	JobRunning   JobState = "running"
+	JobExited    JobState = "exited"
+	JobCancelled JobState = "cancelled" // by CancelJob, or because the sandbox stopped
+	JobTimedOut  JobState = "timed-out"
+)
+
+// Job is a background command. The guest may have written any of it.
+type Job struct {
+	ID       string // short, of letters and digits, and never used again in its sandbox
+	Argv     []string
+	State    JobState
+	ExitCode int // for JobExited
+	Started  time.Time
+}
+
+// A Dialer connects to a port on a sandbox's loopback, IPv4 or IPv6. The
+// connection outlives ctx, and is safe for one reader beside one writer.
+type Dialer interface {
+	Dial(ctx context.Context, id string, port int) (Conn, error)
+}
+
+// Conn is a connection into a sandbox.
+type Conn interface {
+	io.ReadWriteCloser
+	// CloseWrite sends the end of the stream, and leaves reading open.
+	CloseWrite() error
+}
+
+// A Forker makes an independent sandbox with the files, dependencies and
+// Settings of another. It cleans up as Create does.
+type Forker interface {
+	Fork(ctx context.Context, req ForkRequest) (Created, error)
+}
+
+// ForkRequest describes a copy of the sandbox ID.
+type ForkRequest struct {
+	ID       string
+	Name     string
+	TTL      time.Duration // zero takes the original's expiry, if it has one
+	Progress Progress
+}
+
+// An Expirer enforces a request's TTL: the sandbox stops by itself, cannot be
+// started again, and is listed as Expired. Only an Expirer is given a TTL.
+type Expirer interface {
+	// RemoveExpired destroys the sandboxes whose time is up. It runs beside each
+	// create, so it must cost little when there are none.
+	RemoveExpired(ctx context.Context) Teardown
+}
+
+// A Sizer measures the disk that sandboxes use, without what they share.
+type Sizer interface {
+	// DiskUse returns bytes by id. It leaves out what it cannot measure.
+	DiskUse(ctx context.Context, ids []string) (map[string]int64, error)
+}
+
+// A SessionHolder can keep a connection to each sandbox open between calls,
+// which makes them quicker for a caller that lives long.
+type SessionHolder interface {
+	// HoldSessions turns that on. It is called before any other method.
+	HoldSessions()
+	// CloseSessions closes every held connection, and leaves the sandboxes running.
+	CloseSessions()
+}
