@@ -21,7 +21,8 @@ func TestABoxIsAnOrdinaryMachine(t *testing.T) {
 	// The installer runs the same way as --setup.
 	box := e.Create(e.Repo(plainFiles), "--net", "clone-then-cut", "--setup", ordinaryMachine)
 	e.Sh(box.ID, ordinaryMachine)
-	e.Must("run", "--image", box.Image, "--", "sh", "-c", ordinaryMachine)
+	// `run` has 256 MB in all.
+	e.Must("run", "--image", box.Image, "--", "sh", "-c", strings.Replace(ordinaryMachine, "200000000", "100000000", 1))
 
 	own := live.Decode[live.Exec](e.Must("exec", box.ID, "--env", "HTTP_PROXY=http://mine.test", "--", "sh", "-c", "env | grep -i _proxy"))
 	equal(t, "proxy variables", strings.TrimSpace(own.Stdout), "HTTP_PROXY=http://mine.test")
