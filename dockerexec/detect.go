@@ -1,13 +1,16 @@
 package dockerexec
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"io/fs"
 	"os/exec"
+	"slices"
 	"strings"
+	"time"
 )
 
 // Engine is what `docker info` says of the engine.
@@ -58,26 +61,74 @@ func (e *UnavailableError) Hint() string {
 	return "start Docker, or check DOCKER_HOST and `docker context ls`"
 }
 
+// outageMemory is how long a failed detection stands, so that the callers who
+// meet one outage together do not each wait for the engine in turn.
+const outageMemory = time.Second
+
+// A detection is one `docker info`. Its other fields are set once done is closed.
 type detection struct {
-	engine Engine
-	err    error
+	done      chan struct{}
+	engine    Engine
+	err       error
+	ended     time.Time
+	cancelled bool
 }
 
-// Detect asks the engine about itself, once: later calls get the same answer.
-// Its error is an *UnavailableError, unless ctx ended first, which is not
-// remembered.
-func (d *Docker) Detect(ctx context.Context) (Engine, error) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	if d.detected == nil {
-		result := d.Run(ctx, Command{Args: []string{"info", "--format", "{{json .}}"}})
-		if result.KilledBy != "" && ctx.Err() != nil {
-			return Engine{}, result.Err()
-		}
-		engine, err := classify(result)
-		d.detected = &detection{engine, err}
+func (d *detection) stale() bool {
+	select {
+	case <-d.done:
+		return d.cancelled || d.err != nil && time.Since(d.ended) > outageMemory
+	default:
+		return false
 	}
-	return d.detected.engine, d.detected.err
+}
+
+// Detect asks the engine about itself. Later calls get the same answer until
+// a call finds the engine gone; a failure stands for a second. Its error is an
+// *UnavailableError, unless ctx ended first, which is not remembered.
+func (d *Docker) Detect(ctx context.Context) (Engine, error) {
+	for {
+		d.mu.Lock()
+		ours := d.detected == nil || d.detected.stale()
+		if ours {
+			d.detected = &detection{done: make(chan struct{})}
+		}
+		latest := d.detected
+		d.mu.Unlock()
+		if ours {
+			d.ask(ctx, latest)
+			return latest.engine, latest.err
+		}
+		select {
+		case <-latest.done:
+			if !latest.cancelled {
+				return latest.engine, latest.err
+			}
+		case <-ctx.Done():
+			return Engine{}, Result{program: d.Path, args: infoArgs}.killed(interruption(ctx)).Err()
+		}
+	}
+}
+
+var infoArgs = []string{"info", "--format", "{{json .}}"}
+
+func (d *Docker) ask(ctx context.Context, into *detection) {
+	defer close(into.done)
+	result := d.run(ctx, Command{Args: infoArgs})
+	if into.cancelled = result.KilledBy != "" && ctx.Err() != nil; into.cancelled {
+		into.err = result.Err()
+		return
+	}
+	into.engine, into.err = classify(result)
+	into.ended = time.Now()
+}
+
+// lostEngine reports whether a call failed for want of a client or an engine.
+// A guest can imitate that, which costs one more `docker info`.
+func lostEngine(result Result) bool {
+	return result.LaunchErr != nil || result.Code != 0 && slices.ContainsFunc(
+		[]string{"Cannot connect to the Docker daemon", "error during connect", "failed to connect to the docker API", "while trying to connect"},
+		func(said string) bool { return bytes.Contains(result.Stderr, []byte(said)) })
 }
 
 func classify(result Result) (Engine, error) {

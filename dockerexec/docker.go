@@ -24,6 +24,16 @@ func New() *Docker { return &Docker{Runner: Runner{Path: "docker"}} }
 // Run is Runner.Run with the deadline and the cap that suit c's subcommand,
 // where c names none.
 func (d *Docker) Run(ctx context.Context, c Command) Result {
+	result := d.run(ctx, c)
+	if lostEngine(result) {
+		d.mu.Lock()
+		d.detected = nil
+		d.mu.Unlock()
+	}
+	return result
+}
+
+func (d *Docker) run(ctx context.Context, c Command) Result {
 	subcommand := ""
 	if len(c.Args) > 0 {
 		subcommand = c.Args[0]

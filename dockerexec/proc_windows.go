@@ -14,6 +14,9 @@ func procAttr(foreground bool) *syscall.SysProcAttr {
 	return &syscall.SysProcAttr{CreationFlags: syscall.CREATE_NEW_PROCESS_GROUP}
 }
 
+// closedFiles is empty: here a child inherits only the handles that it is given.
+func closedFiles() []*os.File { return nil }
+
 func killTree(p *os.Process, _ bool) error { return p.Kill() }
 
 // diedOfKill goes by the exit code that Process.Kill sets.

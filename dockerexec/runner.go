@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"runtime"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -67,7 +68,8 @@ type Command struct {
 	OnKill func()
 }
 
-// Run runs c and waits for it. Once ctx is done it starts nothing.
+// Run runs c and waits for it. Once ctx is done it starts nothing. The child
+// gets its three streams, and no other descriptor of ours or of our caller's.
 //
 // The first of a deadline, a cancel and an overflow to occur kills the child's
 // process group, and is the one reported. A child that ended by itself before
@@ -95,6 +97,7 @@ func (r *Runner) Run(ctx context.Context, c Command) Result {
 	cmd.Dir = c.Dir
 	cmd.Env = r.environ(c)
 	cmd.SysProcAttr = procAttr(c.Foreground)
+	cmd.ExtraFiles = closedFiles()
 	cmd.Cancel = func() error {
 		if c.OnKill != nil {
 			c.OnKill()
@@ -102,6 +105,11 @@ func (r *Runner) Run(ctx context.Context, c Command) Result {
 		signalled.Store(true)
 		return killTree(cmd.Process, c.Foreground)
 	}
+
+	// Linux kills the child when the thread that started it ends, as a thread does
+	// with any goroutine that exits while locked to it. So no other may have ours.
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
 
 	var stdout, stderr bytes.Buffer
 	c.Stdout, c.Stderr = orBuffer(c.Stdout, &stdout), orBuffer(c.Stderr, &stderr)

@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"testing"
 	"testing/iotest"
@@ -151,12 +152,7 @@ func TestLaunchFailure(t *testing.T) {
 }
 
 func TestDetectAsksOnceButForgetsACancel(t *testing.T) {
-	docker := dockerexec.New()
-	docker.Path = filepath.Join(t.TempDir(), "docker")
-	script := "#!/bin/sh\n[ $MSYS_NO_PATHCONV = 1 ] && echo '{\"OSType\":\"linux\",\"Architecture\":\"aarch64\"}'\n"
-	if err := os.WriteFile(docker.Path, []byte(script), 0o700); err != nil {
-		t.Fatal(err)
-	}
+	docker := fakeClient(t, `[ $MSYS_NO_PATHCONV = 1 ] && echo '{"OSType":"linux","Architecture":"aarch64"}'`)
 	calls := 0
 	docker.Trace = func([]string) { calls++ }
 	cancelled, cancel := context.WithCancel(t.Context())
@@ -168,5 +164,76 @@ func TestDetectAsksOnceButForgetsACancel(t *testing.T) {
 		if engine, err := docker.Detect(t.Context()); err != nil || engine.Arch != "arm64" || calls != 1 {
 			t.Errorf("%+v, %v, after %d calls", engine, err, calls)
 		}
+	}
+}
+
+// fakeClient runs script as docker.
+func fakeClient(t *testing.T, script string) *dockerexec.Docker {
+	docker := dockerexec.New()
+	docker.Path = filepath.Join(t.TempDir(), "docker")
+	if err := os.WriteFile(docker.Path, []byte("#!/bin/sh\n"+script), 0o700); err != nil {
+		t.Fatal(err)
+	}
+	return docker
+}
+
+func TestDetectSeesTheEngineStopAndStart(t *testing.T) {
+	docker := fakeClient(t, `[ ! -e "$0.down" ] || { echo 'Cannot connect to the Docker daemon' >&2; exit 1; }; echo '{"OSType":"linux"}'`)
+	_, up := docker.Detect(t.Context())
+	if err := errors.Join(up, os.WriteFile(docker.Path+".down", nil, 0o600)); err != nil {
+		t.Fatal(err)
+	}
+	want(t, docker.Run(t.Context(), dockerexec.Command{Args: []string{"ps"}}), 1, "")
+	if _, err := docker.Detect(t.Context()); !errors.As(err, new(*dockerexec.UnavailableError)) {
+		t.Fatalf("after a call found no engine: %v", err)
+	}
+	if err := os.Remove(docker.Path + ".down"); err != nil {
+		t.Fatal(err)
+	}
+	for began := time.Now(); ; time.Sleep(50 * time.Millisecond) {
+		if _, err := docker.Detect(t.Context()); err == nil {
+			return
+		} else if time.Since(began) > time.Minute {
+			t.Fatalf("with the engine back: %v", err)
+		}
+	}
+}
+
+func TestDetectLetsAWaiterGo(t *testing.T) {
+	docker, asking := fakeClient(t, "exec sleep 600"), make(chan struct{})
+	docker.Trace = func([]string) { close(asking) }
+	first := make(chan error)
+	ctx, cancel := context.WithCancel(t.Context())
+	go func() {
+		_, err := docker.Detect(ctx)
+		first <- err
+	}()
+	<-asking
+	hurried, stop := context.WithTimeout(t.Context(), time.Millisecond)
+	defer stop()
+	if _, err := docker.Detect(hurried); !errors.Is(err, dockerexec.ErrTimeout) {
+		t.Errorf("the waiter: %v", err)
+	}
+	cancel()
+	if err := <-first; !errors.Is(err, context.Canceled) {
+		t.Errorf("the asker: %v", err)
+	}
+}
+
+func TestAChildOutlivesOtherGoroutinesThreads(t *testing.T) {
+	for range 10 {
+		input, feed := io.Pipe()
+		got := sh(t.Context(), "cat", dockerexec.Command{Stdin: input, OnStart: func(int) {
+			for range 20 { // each takes the thread that it runs on to its grave
+				ended := make(chan struct{})
+				go func() {
+					runtime.LockOSThread()
+					close(ended)
+				}()
+				<-ended
+			}
+			_ = feed.Close()
+		}})
+		want(t, got, 0, "")
 	}
 }

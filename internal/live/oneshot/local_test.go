@@ -260,3 +260,15 @@ func TestLocalClone(t *testing.T) {
 		e.Must("list", "--json", "--provider", "local").WantStdout(e.Git(repo, "rev-parse", "HEAD"))
 	})
 }
+
+func TestACommandGetsOnlyItsThreeStreams(t *testing.T) {
+	onBothModes(t, func(t *testing.T, e *live.Env, flags ...string) {
+		private, err := os.Create(filepath.Join(e.Home, "private"))
+		live.Check(t, err)
+		defer private.Close()
+		p := e.Command("exec", createLocal(e, flags...), "--stream", "--", "sh", "-c", "echo guest >&7; ls /dev/fd/")
+		p.Cmd.ExtraFiles = []*os.File{7 - 3: private, 200 - 3: private}
+		equal(t, "descriptor 200", strings.Contains(p.Run().Want(0).Stdout, "200\n"), false)
+		equal(t, "the caller's file", live.ReadFile(t, private.Name()), "")
+	})
+}
