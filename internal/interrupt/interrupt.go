@@ -18,8 +18,18 @@ type Signal struct{ number syscall.Signal }
 
 func (s Signal) Error() string { return "cancelled (" + s.number.String() + ")" }
 
+// One signal often arrives twice: timeout(1) sends it to us and then to our
+// group, and a wrapper such as npm passes on the Ctrl-C that we got ourselves.
+const (
+	// gather is waited out before a SIGINT takes effect, so that a person who has
+	// seen any of that effect is always heard again.
+	gather = 50 * time.Millisecond
+	// echo is how long after the first signal a SIGTERM is still the same one.
+	echo = time.Second
+)
+
 // Context returns a context that the first SIGINT, SIGTERM or SIGHUP ends. A
-// second one calls exit with its code, cleanup or no cleanup.
+// later one calls exit with its code, cleanup or no cleanup.
 func Context(exit func(code int)) context.Context {
 	// With SIGPIPE taken, a closed stdout is an error to handle, not our death.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
@@ -36,6 +46,13 @@ func Context(exit func(code int)) context.Context {
 	ctx, cancel := context.WithCancelCause(context.Background())
 	go func() {
 		first := next()
+		began := time.Now()
+		if first.number == syscall.SIGINT {
+			time.Sleep(gather)
+			for len(signals) > 0 {
+				<-signals
+			}
+		}
 		said := make(chan struct{})
 		go func() { // stderr may be blocked
 			fmt.Fprintln(os.Stderr, notice())
@@ -45,7 +62,7 @@ func Context(exit func(code int)) context.Context {
 		cancel(first)
 		for {
 			// A closing terminal sends SIGHUP twice: that is no call to hurry.
-			if again := next(); again.number != syscall.SIGHUP {
+			if again := next(); again.number == syscall.SIGINT || again.number == syscall.SIGTERM && time.Since(began) > echo {
 				exit(again.code())
 			}
 		}
