@@ -22,7 +22,7 @@ import (
 // TokenVariable holds the token, on the host and in the box.
 const TokenVariable = "CLAUDE_CODE_OAUTH_TOKEN" //nolint:gosec // a name, not a secret
 
-var anthropicHosts = []string{"api.anthropic.com", "console.anthropic.com", "statsig.anthropic.com"}
+var anthropicHosts = []string{"api.anthropic.com", "console.anthropic.com", "platform.claude.com", "statsig.anthropic.com"}
 
 // Request describes a token box.
 type Request struct {

@@ -78,7 +78,7 @@ func TestAnthropicOnlyStartsAndKeepsTheTokenToItself(t *testing.T) {
 	contains(t, "stderr", stderr, "EXPERIMENTAL")
 	wantHardened(r.Env, 2)
 	_, rules, _ := strings.Cut(r.Docker("inspect", "--format", `{{join .Args " "}}`, sidecar(r.Env)), " serve ")
-	equal(t, "rules", rules, "api.anthropic.com console.anthropic.com statsig.anthropic.com")
+	equal(t, "rules", rules, "api.anthropic.com console.anthropic.com platform.claude.com statsig.anthropic.com")
 
 	for range 2 {
 		wantDenied(t, r.Exec(id, "curl", "-sS", server.HTTPURL("hello")), server.Host+":80")
