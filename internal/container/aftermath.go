@@ -6,6 +6,7 @@ import (
 	_ "embed"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -49,7 +50,8 @@ func (e *Engine) Kill(ctx context.Context, x Execution) error {
 
 // Explain finds out what became of a command that was released and not killed
 // by us, yet has not Ended. It returns nil if the wrapper died of a signal in the
-// box, so that Client.Code stands; otherwise ErrBoxStopped or ErrLost.
+// box, so that Client.Code stands once a Kill has ended what it left;
+// otherwise ErrBoxStopped or ErrLost.
 func (e *Engine) Explain(ctx context.Context, x *Execution) error {
 	const probe = `started 1; boot=$_started; started "$1"; ooms; echo "$boot $_started $_ooms"`
 	signalled := x.Client.Code > 128
@@ -77,15 +79,22 @@ func (e *Engine) Explain(ctx context.Context, x *Execution) error {
 
 // Commands counts the users' commands that run in a container, whoever started them.
 func (e *Engine) Commands(ctx context.Context, ref string) (int, error) {
-	if info, err := e.Inspect(ctx, ref); err != nil || len(info.ExecIDs) == 0 {
-		return 0, err
+	// Only a wrapper and its watchdog began with the script, and either may be gone.
+	const script = `for file in $(grep -ls "$1" /proc/[0-9]*/environ); do tr '\0' '\n' <"$file" | grep "^$2"; done; :`
+	out, err := e.chore(ctx, ref, script, wrapperVariable+"=", tokenVariable+"="+commandToken)
+	tokens := strings.Fields(out)
+	slices.Sort(tokens)
+	return len(slices.Compact(tokens)), err
+}
+
+// Busy reports whether a client is connected to a container, or a command or a
+// job runs in it. One that cannot answer is not busy: a guest could fake that.
+func (e *Engine) Busy(ctx context.Context, ref string) bool {
+	if info, err := e.Inspect(ctx, ref); err == nil && len(info.ExecIDs) > 0 {
+		return true
 	}
-	// A wrapper has the token and, having come from outside, no parent.
-	const script = `for file in $(grep -ls "$1" /proc/[0-9]*/environ); do
-		if grep -qs '^PPid:.0$' "${file%environ}status"; then echo "$file"; fi
-	done`
-	out, err := e.chore(ctx, ref, script, tokenVariable+"="+commandToken)
-	return len(strings.Fields(out)), err
+	commands, _ := e.Commands(ctx, ref)
+	return commands > 0
 }
 
 func decimal(n int64) string { return strconv.FormatInt(n, 10) }

@@ -7,6 +7,7 @@ import (
 	"io"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/sandbox/sandbox/dockerexec"
@@ -34,7 +35,19 @@ var (
 	vitalsScript string
 	//go:embed exec.sh
 	execScript string
+	//go:embed watchdog.sh
+	watchdogScript string
 )
+
+// relayScript defines relay_up, which fails outside an allowlist box. In one,
+// the relay listens before any command runs, even if an earlier one killed it.
+const relayScript = `relay_up() { [ -x /run/sandbox-egress/run ] && { /run/sandbox-egress/run up </dev/null >/dev/null 2>&1 || :; }; }
+`
+
+var wrapperScript = sync.OnceValue(func() string {
+	return shell.Compact(unsetBlankProxies + relayScript + vitalsScript + pauseScript +
+		"kill_command() {\n" + killScript + "}\n" + watchdogScript + execScript)
+})
 
 // Exec is one process to run in a running container. Its fields are those of
 // sandbox.ExecRequest; a nil Stdout or Stderr is discarded.
@@ -80,21 +93,33 @@ func (e *Engine) Exec(ctx context.Context, ref string, x Exec) Execution {
 	run := Execution{container: ref, token: newToken(x.Chore)}
 	talk := newConversation(ctx, run.token, x)
 	call := talk.command()
-	script, argv := wrapper()
+	script, argv := x.wrapper()
 	call.Args = slices.Concat(execArgs(run.token), []string{"--env", script, "--interactive", ref}, argv)
 	run.Client = e.Docker.Run(ctx, call)
 	talk.finish(&run)
+	if run.Released && !run.Ended && run.Client.KilledBy == "" && x.watched() && run.Client.Duration >= x.Timeout {
+		// We were held up, and the watchdog came first.
+		run.Client.KilledBy, run.Client.Code = dockerexec.Timeout, dockerexec.Timeout.ExitCode()
+	}
 	return run
 }
 
 // wrapper returns the variable that holds exec.sh, and the command that runs it.
-func wrapper() (variable string, argv []string) {
-	return wrapperVariable + "=" + shell.Compact(unsetBlankProxies+vitalsScript+execScript), shell.Argv(`eval "$` + wrapperVariable + `"`)
+func (x Exec) wrapper() (variable string, argv []string) {
+	var limit int64
+	if x.watched() {
+		limit = wholeSeconds(x.Timeout)
+	}
+	return fmt.Sprintf("%s=_limit=%d\n%s", wrapperVariable, limit, wrapperScript()), shell.Argv(`eval "$` + wrapperVariable + `"`)
 }
+
+// watched reports whether the box keeps the deadline too. That takes two
+// processes, which a chore may have to do without.
+func (x Exec) watched() bool { return !x.Chore && x.Timeout > 0 }
 
 // Terminal runs argv in a container on the terminal that c's streams are.
 func (e *Engine) Terminal(ctx context.Context, ref string, argv, env []string, c dockerexec.Command) dockerexec.Result {
-	argv = shell.Argv(unsetBlankProxies+`exec "$@"`, argv...)
+	argv = shell.Argv(unsetBlankProxies+relayScript+`relay_up; exec "$@"`, argv...)
 	c.Args = slices.Concat(execArgs(newToken(true)), each("--env", env), []string{"--interactive", "--tty", ref}, argv)
 	c.Foreground = true
 	return e.Docker.Run(ctx, c)

@@ -6,9 +6,7 @@ _token=$CA_SANDBOX_EXEC _mark=
 report() {
 	until printf "\036%s $1\n" "$_token"; do sleep 0.1 || break; done
 }
-# In an allowlist box the relay listens before any command runs, even if one killed it.
-if [ -x /run/sandbox-egress/run ]; then
-	/run/sandbox-egress/run up </dev/null >/dev/null 2>&1
+if relay_up; then
 	_mark=0
 	[ ! -r /run/sandbox-egress/state/log ] || read -r _mark </run/sandbox-egress/state/log
 fi
@@ -22,13 +20,18 @@ IFS=' ' read -r _padding _setup || exit 125
 exec 3>&2 2>/dev/null
 # We outlive a command's `kill 0` or `pkill sh`.
 trap : HUP INT QUIT TERM USR1 USR2
-trap 'echo "ca-sandbox: the box is at its process limit; stop it to end them all" >&3; report "end 126 0"; report "end 126 0" >&3; exit 126' EXIT
+_watchdog=
+trap 'echo "ca-sandbox: the box is at its process limit; stop it to end them all" >&3; [ -z "$_watchdog" ] || kill -ALRM "$_watchdog"; report "end 126 0"; report "end 126 0" >&3; exit 126' EXIT
+[ "$_limit" = 0 ] || {
+	watchdog </dev/null >/dev/null 3>&- &
+	_watchdog=$!
+}
 (
 	trap - EXIT
 	# When memory runs out, the command goes before we and the box do.
 	[ ! -w /proc/self/oom_score_adj ] || echo 1000 >/proc/self/oom_score_adj
 	exec 2>&3 3>&-
-	unset -f report started ooms
+	unset -f report started ooms pause watchdog kill_command relay_up
 	_nl='
 	'
 	eval "$_setup"
@@ -40,6 +43,7 @@ trap 'echo "ca-sandbox: the box is at its process limit; stop it to end them all
 )
 _code=$?
 trap - EXIT
+[ -z "$_watchdog" ] || kill -ALRM "$_watchdog"
 ooms
 report "end $_code $_ooms"
 report "end $_code $_ooms" >&3

@@ -23,6 +23,7 @@ type Info struct {
 	ExecIDs []string
 	Config  struct {
 		User   string
+		Env    []string
 		Labels map[string]string
 	}
 	HostConfig struct {
@@ -65,7 +66,7 @@ func (i Info) Offline() bool {
 
 // gate refuses a container that came out weaker than we asked, as a wrapper
 // around docker or a plugin in the engine can make it.
-func (i Info) gate(online bool) error {
+func (i Info) gate(spec Spec) error {
 	var faults []string
 	note := func(broken bool, fault string) {
 		if broken {
@@ -89,8 +90,8 @@ func (i Info) gate(online bool) error {
 	note(!hasOption("no-new-privileges") || hasOption("false") || hasOption("unconfined"), "weakened security options")
 	note(slices.Contains([]string{host.NetworkMode, host.PidMode, host.IpcMode, host.UTSMode, host.UsernsMode}, "host"), "a host namespace")
 	note(!host.ReadonlyRootfs, "a writable root")
-	note(i.Config.User != User, "another user than "+User)
-	note(!online && !i.Offline(), "a network")
+	note(i.Config.User != spec.user(), "another user than "+spec.user())
+	note(!spec.Online && !i.Offline(), "a network")
 	if len(faults) == 0 {
 		return nil
 	}

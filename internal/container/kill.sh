@@ -1,6 +1,7 @@
 # Kills the processes of the exec whose token is $1, whose wrapper is process $2
 # and started at $3. Exits 0 only if none is left and none can have slipped away.
 token=$1 leader=$2 since=$3 ours=' '
+read -r self rest </proc/self/stat
 
 # stat sets state, parent, session and start for the process in $dir.
 stat() {
@@ -16,7 +17,7 @@ scan() {
 	marked=$(grep -ls "CA_SANDBOX_EXEC=$token" /proc/[0-9]*/environ)
 	for dir in /proc/[0-9]*; do
 		pid=${dir#/proc/}
-		stat || continue
+		[ "$pid" != "$self" ] && stat || continue
 		case $ours in *" $pid "*) alive="$alive $pid" && continue ;; esac
 		case $marked in *"$dir/"*) session=$leader ;; esac
 		case $ours in *" $parent "*) session=$leader ;; esac

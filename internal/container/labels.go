@@ -11,6 +11,7 @@ const (
 	LabelSource    = "ca.sandbox.source"
 	LabelCommit    = "ca.sandbox.commit"
 	LabelSettings  = "ca.sandbox.settings" // sandbox.Settings as JSON
+	LabelExpires   = "ca.sandbox.expires"  // RFC 3339; on containers alone, so a kept volume stays
 )
 
 // Role is what a container or a volume is for.

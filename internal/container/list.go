@@ -24,6 +24,7 @@ type Object struct {
 	Source   string
 	Commit   string
 	Settings string
+	Expires  string // see ExpiresAt
 }
 
 // IsBox reports whether o is a box, or a box's source volume. The TypeScript
@@ -48,6 +49,7 @@ func (o Object) CreatedAt() time.Time {
 const (
 	labelFields = `"Sandbox":{{json (.Label "` + LabelID + `")}},"Role":{{json (.Label "` + LabelRole + `")}},` +
 		`"Name":{{json (.Label "` + LabelName + `")}},"Source":{{json (.Label "` + LabelSource + `")}},` +
+		`"Expires":{{json (.Label "` + LabelExpires + `")}},` +
 		`"Commit":{{json (.Label "` + LabelCommit + `")}},"Settings":{{json (.Label "` + LabelSettings + `")}}}`
 	containerFormat = `{"Ref":{{json .ID}},"State":{{json .State}},"Created":{{json .CreatedAt}},` + labelFields
 	volumeFormat    = `{"Ref":{{json .Name}},` + labelFields

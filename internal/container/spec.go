@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/sandbox/sandbox/dockerexec"
 	"github.com/sandbox/sandbox/internal/sandbox"
@@ -17,7 +18,7 @@ import (
 )
 
 const (
-	// User owns every process that we start.
+	// User owns every process that we start, but for a keeper.
 	User = "1000:1000"
 
 	userName = "sbx"
@@ -59,6 +60,9 @@ type Spec struct {
 	Command    []string
 	Background []string
 	Stdin      bool // keep stdin open for Attach
+	// Expires, if set, is when the container stops, whatever runs in it. It idles
+	// until then, with no Command and no Background.
+	Expires time.Time
 }
 
 // Container is a created container that has passed the gate.
@@ -76,6 +80,11 @@ func (e *Engine) Create(ctx context.Context, spec Spec) (Container, error) {
 		return Container{}, err
 	}
 	id, err := e.create(ctx, args, spec.SecretEnv)
+	if says(err, "nanocpus can not be set") {
+		// An engine drops the other limits that it cannot enforce, but refuses this one.
+		at := slices.Index(args, "--cpus")
+		id, err = e.create(ctx, slices.Delete(args, at, at+2), spec.SecretEnv)
+	}
 	if err != nil {
 		return Container{}, err
 	}
@@ -83,7 +92,7 @@ func (e *Engine) Create(ctx context.Context, spec Spec) (Container, error) {
 	if err != nil {
 		return Container{}, err
 	}
-	if err := info.gate(spec.Online); err != nil {
+	if err := info.gate(spec); err != nil {
 		return Container{}, errors.Join(err, e.Remove(ctx, id))
 	}
 	return Container{ID: id, Warnings: info.unenforced()}, nil
@@ -126,9 +135,9 @@ func (e *Engine) commonArgs(spec Spec) ([]string, error) {
 		network = cmp.Or(e.Network, "bridge")
 	}
 	return slices.Concat(
-		[]string{"create", "--name", name, "--pull", "never", "--network", network, "--user", User,
+		[]string{"create", "--name", name, "--pull", "never", "--network", network, "--user", spec.user(),
 			"--cap-drop", "ALL", "--security-opt", "no-new-privileges", "--log-driver", "none"},
-		each("--label", slices.Concat(e.labels(spec.ID, spec.Role), spec.Labels)),
+		each("--label", slices.Concat(e.labels(spec.ID, spec.Role), spec.Labels, spec.expiryLabels())),
 		each("--env", withBlankProxies(spec.Env)),
 	), nil
 }
@@ -206,7 +215,9 @@ func (e *Engine) mounts(spec Spec, limits sandbox.Limits) []mounts.Mount {
 
 func (s Spec) programArgs() []string {
 	command := s.Command
-	if len(command) == 0 {
+	if !s.Expires.IsZero() {
+		command = s.keeper()
+	} else if len(command) == 0 {
 		command = Script(keepaliveScript, s.Background...)
 	}
 	return append([]string{"--entrypoint", command[0], s.Image}, command[1:]...)

@@ -94,11 +94,7 @@ func limits(engine dockerexec.Engine) Check {
 		return fine("limits", "memory, swap, CPU and process limits are enforced")
 	}
 	slices.Sort(missing)
-	status := Warn
-	if !engine.CPULimit { // docker drops the others with a warning, but refuses --cpus
-		status = Fail
-	}
-	return Check{"limits", status, "the engine cannot enforce these limits: " + strings.Join(missing, ", "),
+	return Check{"limits", Warn, "the engine cannot enforce these limits: " + strings.Join(missing, ", "),
 		"use cgroup v2 with the memory, cpu and pids controllers; rootless Docker needs them delegated"}
 }
 

@@ -7,6 +7,7 @@ import (
 	"io"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/sandbox/sandbox/internal/container"
 	"github.com/sandbox/sandbox/internal/image"
@@ -16,12 +17,18 @@ import (
 	"github.com/sandbox/sandbox/mounts"
 )
 
+const (
+	// copyAllowance is how much longer than its command the container may live.
+	copyAllowance = 30 * time.Minute
+
+	startHint = "check that the image has a /bin/sh, and the engine with `sandbox doctor`"
+)
+
 // A containerSite is the Docker profile.
 type containerSite struct {
 	engine *container.Engine
 	id     string
-	box    container.Once
-	ended  bool   // the command has, and the box with it
+	box    container.Container
 	filler string // never started: docker will not copy into a read-only mount
 }
 
@@ -73,6 +80,7 @@ func (s *containerSite) create(ctx context.Context, req Request, ref string, wit
 	spec := container.Spec{
 		ID: s.id, Role: container.RoleRun, Image: ref, Limits: limits, NoHome: true,
 		Workdir: local.WorkspaceDir, Mounts: []mounts.Mount{mounts.Volume("", local.WorkspaceDir)},
+		Expires: container.ExpiryIn(req.Timeout + copyAllowance),
 	}
 	var filled sync.WaitGroup
 	var filler container.Container
@@ -85,7 +93,7 @@ func (s *containerSite) create(ctx context.Context, req Request, ref string, wit
 		volume.ReadOnly = true
 		spec.Mounts = append(spec.Mounts, volume)
 	}
-	box, err := s.engine.CreateOnce(ctx, spec)
+	box, err := s.engine.Create(ctx, spec)
 	filled.Wait()
 	s.box, s.filler = box, filler.ID
 	for _, warning := range box.Warnings {
@@ -96,10 +104,8 @@ func (s *containerSite) create(ctx context.Context, req Request, ref string, wit
 
 // CopyOut first ends a command that could still be writing.
 func (s *containerSite) CopyOut(ctx context.Context, w io.Writer) error {
-	if !s.ended {
-		if _, err := s.engine.Stop(ctx, s.box.ID); err != nil {
-			return err
-		}
+	if _, err := s.engine.Stop(ctx, s.box.ID); err != nil {
+		return err
 	}
 	return s.engine.CopyOut(ctx, s.box.ID, local.WorkspaceDir+"/.", w)
 }
@@ -114,11 +120,13 @@ func (s *containerSite) Remove(ctx context.Context) sandbox.Teardown {
 }
 
 func (s *containerSite) Exec(ctx context.Context, req sandbox.ExecRequest) (sandbox.Outcome, error) {
-	x := s.engine.RunOnce(ctx, s.box, container.Exec{
+	if err := s.engine.Start(ctx, s.box.ID); err != nil {
+		return sandbox.Outcome{}, sandbox.WithHint(fmt.Errorf("the command could not be started: %w", err), startHint)
+	}
+	x := s.engine.Exec(ctx, s.box.ID, container.Exec{
 		Argv: req.Argv, Env: req.Env, Workdir: req.Workdir, Stdin: req.Stdin,
 		Stdout: req.Stdout, Stderr: req.Stderr, Timeout: req.Timeout, MaxBytes: req.MaxBytes,
 	})
-	s.ended = x.Ended
 	var err error
 	switch {
 	case x.Client.StreamErr != nil:
@@ -127,8 +135,8 @@ func (s *containerSite) Exec(ctx context.Context, req sandbox.ExecRequest) (sand
 		notice := fmt.Sprintf("removing the container, and the command with it (%s).", x.Client.KilledBy)
 		return sandbox.Outcome{KilledBy: x.Client.KilledBy, Notice: notice}, nil
 	case !x.Released:
-		err = sandbox.WithHint(fmt.Errorf("the command could not be started: %s", x.Client.Message()), "check that the image has a /bin/sh, and the engine with `sandbox doctor`")
-	case !x.Ended:
+		err = sandbox.WithHint(fmt.Errorf("the command could not be started: %s", x.Client.Message()), startHint)
+	case !x.Ended && s.engine.Explain(ctx, &x) != nil:
 		return s.explain(ctx)
 	}
 	return sandbox.Outcome{ExitCode: x.Client.Code, OOMKilled: x.OOMKilled}, err

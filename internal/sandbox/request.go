@@ -19,7 +19,7 @@ type CreateRequest struct {
 	CAFile  string
 	Rebuild bool
 	Setup   string        // shell text, for network.CloneThenCut
-	TTL     time.Duration // counted from when the sandbox is ready; zero is for ever
+	TTL     time.Duration // counted from when its dependencies are installed; zero is for ever
 	Settings
 
 	Snapshot   string // Daytona's name for a base

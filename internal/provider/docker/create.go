@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"sync"
+	"time"
 
 	"github.com/sandbox/sandbox/internal/container"
 	"github.com/sandbox/sandbox/internal/egress"
@@ -25,6 +26,7 @@ type creation struct {
 
 	repo, origin, commit string // the repository's name, where it is from, and its HEAD
 	plan                 stack.Plan
+	expires              time.Time
 }
 
 // Create implements sandbox.Provider.
@@ -44,7 +46,7 @@ func (p *Provider) Create(ctx context.Context, req sandbox.CreateRequest) (sandb
 		err = c.fromURL(ctx, src)
 	}
 	if err == nil {
-		err = c.prepare(ctx, folder)
+		err = c.finish(ctx, func() error { return c.prepare(ctx, folder) })
 	}
 	if err != nil {
 		return sandbox.Created{}, errors.Join(err, p.engine.Teardown(ctx, c.ID).Err())
@@ -79,7 +81,8 @@ func (p *Provider) newCreation(id string, req sandbox.CreateRequest) (c *creatio
 	return c, err
 }
 
-// open checks Docker, and meanwhile reads the source if it is a folder.
+// open checks Docker. Meanwhile it removes expired sandboxes, and reads the
+// source if it is a folder.
 func (c *creation) open(ctx context.Context, src source.Source) (folder *source.Folder, err error) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
@@ -88,11 +91,16 @@ func (c *creation) open(ctx context.Context, src source.Source) (folder *source.
 		c.req.Progress.Phase("Reading the folder")
 		wg.Go(func() { folder, err = source.OpenFolder(ctx, c.engine.Env, src) })
 	}
+	var expired sandbox.Teardown
+	wg.Go(func() { expired = c.RemoveExpired(ctx) })
 	_, unavailable := c.engine.Docker.Detect(ctx)
 	if unavailable != nil {
 		cancel(unavailable)
 	}
 	wg.Wait()
+	if left := expired.Err(); left != nil {
+		c.Warnings = append(c.Warnings, "could not remove the sandboxes that have expired: "+left.Error())
+	}
 	if unavailable == nil {
 		return folder, err
 	}
@@ -224,7 +232,8 @@ func (c *creation) spec(role container.Role) container.Spec {
 
 func (c *creation) createBox(ctx context.Context) error {
 	spec := c.spec(container.RoleBox)
-	spec.Labels = c.labels()
+	c.expires = container.ExpiryIn(c.req.TTL)
+	spec.Labels, spec.Expires = c.labels(), c.expires
 	if len(c.req.Allow) > 0 {
 		if err := egress.Attach(ctx, c.engine, c.images, &spec, c.req.Allow, c.req.Progress); err != nil {
 			return err

@@ -107,6 +107,9 @@ func (p *Provider) wake(ctx context.Context, id string) (ref string, err error) 
 	if err != nil {
 		return "", err
 	}
+	if found.box.Expired() {
+		return "", expiredError(id, found.box.ExpiresAt())
+	}
 	for _, o := range append(found.proxies, found.box) {
 		if !o.Running() {
 			if err := p.engine.Start(ctx, o.Ref); err != nil {

@@ -63,7 +63,10 @@ func (p *Provider) command(ctx context.Context, id string, killOnly bool, x cont
 		outcome.KilledBy = run.Client.KilledBy
 		outcome.Notice = p.end(ctx, id, ref, run, killOnly, sandbox.Occasion(outcome.KilledBy))
 	case !run.Ended:
-		err = p.engine.Explain(ctx, &run)
+		// A command that killed its wrapper may well have gone on.
+		if err = p.engine.Explain(ctx, &run); err == nil {
+			outcome.Notice = p.end(ctx, id, ref, run, true, "its parent was killed")
+		}
 	}
 	switch {
 	case errors.Is(err, container.ErrBoxStopped):

@@ -49,6 +49,8 @@ func (p *Provider) List(ctx context.Context) ([]sandbox.Entry, error) {
 	for id, own := range containers {
 		box, ok := pickBox(own)
 		switch {
+		case ok && box.Expired():
+			entries = append(entries, entry(id, box, sandbox.Expired, box.CreatedAt()))
 		case !ok:
 			entries = append(entries, entry(id, volumes[id], sandbox.Leaked, own[0].CreatedAt()))
 		case box.Running():
@@ -72,7 +74,7 @@ func (p *Provider) List(ctx context.Context) ([]sandbox.Entry, error) {
 func entry(id string, o container.Object, state sandbox.State, created time.Time) sandbox.Entry {
 	return sandbox.Entry{
 		ID: id, Name: o.Name, Provider: sandbox.Docker, Source: o.Source, Commit: o.Commit,
-		State: state, Network: settingsOf(o).Policy.String(), Created: created.UTC(),
+		State: state, Network: settingsOf(o).Policy.String(), Created: created.UTC(), Expires: o.ExpiresAt(),
 	}
 }
 
@@ -103,25 +105,4 @@ func (p *Provider) Lookup(ctx context.Context, ref string) (string, error) {
 // isContainer reports whether ref is o's container id, in full or as docker shortens it.
 func isContainer(o container.Object, ref string) bool {
 	return o.State != "" && len(ref) >= shortID && strings.HasPrefix(o.Ref, ref)
-}
-
-// Prune implements sandbox.Lister.
-func (p *Provider) Prune(ctx context.Context, req sandbox.PruneRequest) (sandbox.Teardown, error) {
-	selection := container.Selection{DryRun: req.DryRun}
-	if req.OlderThan > 0 {
-		entries, err := p.List(ctx)
-		if err != nil {
-			return sandbox.Teardown{}, err
-		}
-		old := make(map[string]bool)
-		for _, e := range entries {
-			old[e.ID] = !e.Created.IsZero() && time.Since(e.Created) > req.OlderThan
-		}
-		selection.Only = func(o container.Object) bool { return old[owner(o)] }
-	}
-	teardown := p.engine.Sweep(ctx, selection)
-	if req.Images || len(teardown.Failures) == 0 {
-		teardown.Add(p.images.Prune(ctx, req))
-	}
-	return teardown, nil
 }

@@ -132,10 +132,10 @@ func (e *engine) inspect(c call) ([]string, error) {
 	}
 	f := call{flags: found.Flags}
 	return []string{fmt.Sprintf(`[{"Id":%q,"Image":%q,"State":{"Status":%q,"Running":%t},"Config":{"User":%q,"Labels":%s},"Mounts":%s,`+
-		`"HostConfig":{"Privileged":%t,"ReadonlyRootfs":%t,"CapAdd":%s,"CapDrop":%s,"SecurityOpt":%s,"NetworkMode":%q,"Memory":1,"NanoCpus":1,"PidsLimit":%s}}]`,
+		`"HostConfig":{"Privileged":%t,"ReadonlyRootfs":%t,"CapAdd":%s,"CapDrop":%s,"SecurityOpt":%s,"NetworkMode":%q,"Memory":1,"NanoCpus":%d,"PidsLimit":%s}}]`,
 		found.ID, found.Image, found.status(), found.Running, f.last("--user"), encode(found.Labels), encode(found.Mounts),
 		f.has("--privileged"), f.has("--read-only"), encode(f.flags["--cap-add"]), encode(f.flags["--cap-drop"]), encode(f.flags["--security-opt"]),
-		f.last("--network"), append(f.flags["--pids-limit"], "0")[0])}, nil
+		f.last("--network"), len(f.flags["--cpus"]), append(f.flags["--pids-limit"], "0")[0])}, nil
 }
 
 // A row is what a --format template sees.

@@ -1,0 +1,76 @@
+package container
+
+import (
+	"context"
+	_ "embed"
+	"time"
+
+	"github.com/sandbox/sandbox/internal/sandbox"
+)
+
+// keeperUser owns the first process of a container that expires, so that no
+// guest can signal it, trace it or write to its memory.
+const keeperUser = "65534:65534"
+
+var (
+	//go:embed pause.sh
+	pauseScript string
+	//go:embed keeper.sh
+	keeperScript string
+)
+
+// ExpiryIn is the Spec.Expires for a ttl that starts now. A zero ttl is none.
+func ExpiryIn(ttl time.Duration) time.Time {
+	if ttl <= 0 {
+		return time.Time{}
+	}
+	return time.Now().Add(ttl).Add(time.Second - 1).Truncate(time.Second)
+}
+
+func (s Spec) user() string {
+	if s.Expires.IsZero() {
+		return User
+	}
+	return keeperUser
+}
+
+func (s Spec) expiryLabels() []string {
+	if s.Expires.IsZero() {
+		return nil
+	}
+	return []string{LabelExpires + "=" + s.Expires.UTC().Format(time.RFC3339)}
+}
+
+func (s Spec) keeper() []string {
+	return Script(pauseScript+keeperScript, decimal(s.Expires.Unix()), decimal(wholeSeconds(time.Until(s.Expires))))
+}
+
+func wholeSeconds(d time.Duration) int64 { return int64(d/time.Second) + 1 }
+
+// ExpiresAt is when a container stops for good, or the zero time.
+func (o Object) ExpiresAt() time.Time {
+	at, _ := time.Parse(time.RFC3339, o.Expires)
+	return at
+}
+
+// Expired reports whether o is a container whose time is up.
+func (o Object) Expired() bool { return !o.ExpiresAt().IsZero() && !time.Now().Before(o.ExpiresAt()) }
+
+// SweepExpired removes each sandbox that has an expired container. With none it
+// makes one docker call.
+func (e *Engine) SweepExpired(ctx context.Context) sandbox.Teardown {
+	containers, err := e.Containers(ctx, "")
+	if err != nil {
+		return sandbox.Teardown{Failures: []sandbox.Failure{failure(sandbox.ListContainers, LabelExpires, err)}}
+	}
+	expired := make(map[string]bool)
+	for _, c := range containers {
+		if c.Expired() && c.Sandbox != "" {
+			expired[c.Sandbox] = true
+		}
+	}
+	if len(expired) == 0 {
+		return sandbox.Teardown{}
+	}
+	return e.Sweep(ctx, Selection{Only: func(o Object) bool { return expired[o.Sandbox] }})
+}

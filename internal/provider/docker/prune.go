@@ -1,0 +1,79 @@
+package docker
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/sandbox/sandbox/internal/container"
+	"github.com/sandbox/sandbox/internal/sandbox"
+)
+
+// Prune implements sandbox.Lister. With an age it takes expired sandboxes
+// whatever theirs, and spares those that are in use.
+func (p *Provider) Prune(ctx context.Context, req sandbox.PruneRequest) (sandbox.Teardown, error) {
+	selection := container.Selection{DryRun: req.DryRun}
+	var notes []string
+	if req.OlderThan > 0 {
+		entries, err := p.List(ctx)
+		if err != nil {
+			return sandbox.Teardown{}, err
+		}
+		old := make(map[string]bool)
+		for _, e := range entries {
+			old[e.ID] = e.State == sandbox.Expired || !e.Created.IsZero() && time.Since(e.Created) > req.OlderThan
+			if old[e.ID] && e.State == sandbox.Running && p.inUse(ctx, e.ID) {
+				old[e.ID], notes = false, append(notes, "kept sandbox "+e.ID+", which is in use")
+			}
+		}
+		if ctx.Err() != nil {
+			return sandbox.Teardown{}, context.Cause(ctx)
+		}
+		selection.Only = func(o container.Object) bool { return old[owner(o)] }
+	}
+	teardown := p.engine.Sweep(ctx, selection)
+	teardown.Notes = append(teardown.Notes, notes...)
+	if req.Images || len(teardown.Failures) == 0 {
+		teardown.Add(p.images.Prune(ctx, req))
+	}
+	return teardown, nil
+}
+
+// inUse reports whether a client is connected to a sandbox's box, or a job runs in it.
+func (p *Provider) inUse(ctx context.Context, id string) bool {
+	found, err := p.find(ctx, id)
+	if err != nil {
+		return !errors.Is(err, errNoBox)
+	}
+	return p.engine.Busy(ctx, found.box.Ref)
+}
+
+// RemoveExpired implements sandbox.Expirer.
+func (p *Provider) RemoveExpired(ctx context.Context) sandbox.Teardown {
+	return p.engine.SweepExpired(ctx)
+}
+
+func expiredError(id string, at time.Time) error {
+	return sandbox.WithHint(fmt.Errorf("sandbox '%s' expired at %s", id, at.Format(time.RFC3339)),
+		"`sandbox cp` can still read its files, until the next create or prune removes it")
+}
+
+// finish runs the last step of a creation, and checks that nothing took the
+// sandbox away from under it.
+func (c *creation) finish(ctx context.Context, step func() error) error {
+	err := together(step, func() error {
+		// Docker silently makes a missing volume again, without the labels that it had.
+		volumes, err := c.engine.Volumes(ctx, c.ID)
+		if err == nil && !slices.ContainsFunc(volumes, func(v container.Object) bool { return v.IsSource() && v.Settings != "" }) {
+			return sandbox.WithHint(errors.New("the sandbox's volume was removed while it was being made"),
+				"try again; `sandbox prune --older-than 1h` spares new sandboxes")
+		}
+		return err
+	})
+	if err != nil && ctx.Err() == nil && !c.expires.IsZero() && time.Now().After(c.expires) {
+		return sandbox.WithHint(fmt.Errorf("the sandbox expired before it was ready: %w", err), "give it a longer --ttl")
+	}
+	return err
+}
