@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/sandbox/sandbox/internal/sandbox"
+	"github.com/sandbox/sandbox/internal/shell"
 )
 
 // keeperUser owns the first process of a container that expires, so that no
@@ -42,7 +43,7 @@ func (s Spec) expiryLabels() []string {
 }
 
 func (s Spec) keeper() []string {
-	return Script(pauseScript+keeperScript, decimal(s.Expires.Unix()), decimal(wholeSeconds(time.Until(s.Expires))))
+	return shell.Script(pauseScript+keeperScript, decimal(s.Expires.Unix()), decimal(wholeSeconds(time.Until(s.Expires))))
 }
 
 func wholeSeconds(d time.Duration) int64 { return int64(d/time.Second) + 1 }

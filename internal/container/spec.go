@@ -218,15 +218,9 @@ func (s Spec) programArgs() []string {
 	if !s.Expires.IsZero() {
 		command = s.keeper()
 	} else if len(command) == 0 {
-		command = Script(keepaliveScript, s.Background...)
+		command = shell.Script(keepaliveScript, s.Background...)
 	}
 	return append([]string{"--entrypoint", command[0], s.Image}, command[1:]...)
-}
-
-// Script is the command that runs a script of ours on the system's programs: a
-// box's PATH leads with folders that a guest can write.
-func Script(script string, args ...string) []string {
-	return shell.Argv("PATH=/usr/bin:/bin:$PATH\n"+script, args...)
 }
 
 func formatBytes(n int64) string {

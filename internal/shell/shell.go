@@ -47,6 +47,12 @@ func Argv(script string, args ...string) []string {
 	return append([]string{"/bin/sh", "-c", Compact(script), "ca-sandbox"}, args...)
 }
 
+// Script is Argv for a script that should run the system's programs: a
+// sandbox's PATH leads with folders that a guest can write.
+func Script(script string, args ...string) []string {
+	return Argv("PATH=/usr/bin:/bin:$PATH\n"+script, args...)
+}
+
 // Compact returns a script of ours without its comment lines and indentation.
 func Compact(script string) string {
 	var lines []string

@@ -13,6 +13,7 @@ import (
 	"github.com/sandbox/sandbox/internal/archive"
 	"github.com/sandbox/sandbox/internal/container"
 	"github.com/sandbox/sandbox/internal/sandbox"
+	"github.com/sandbox/sandbox/internal/shell"
 	"github.com/sandbox/sandbox/internal/text"
 	"github.com/sandbox/sandbox/mounts"
 )
@@ -37,7 +38,7 @@ func (p *Provider) CopyOut(ctx context.Context, id, source string, w io.Writer) 
 func (p *Provider) copyFromMemory(ctx context.Context, id, dir, name string, w io.Writer) error {
 	var log text.Log
 	_, run, err := p.launch(ctx, id, container.Exec{
-		Argv: container.Script(`exec tar -cf - -- "$1"`, name), Workdir: dir, Stdout: w, Stderr: &log,
+		Argv: shell.Script(`exec tar -cf - -- "$1"`, name), Workdir: dir, Stdout: w, Stderr: &log,
 		Timeout: dockerexec.Deadline("cp"), MaxBytes: dockerexec.Unlimited, Chore: true,
 	})
 	if err != nil {

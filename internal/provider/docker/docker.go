@@ -10,6 +10,7 @@ import (
 
 	"github.com/sandbox/sandbox/dockerexec"
 	"github.com/sandbox/sandbox/internal/container"
+	"github.com/sandbox/sandbox/internal/files"
 	"github.com/sandbox/sandbox/internal/image"
 	"github.com/sandbox/sandbox/internal/sandbox"
 	"github.com/sandbox/sandbox/internal/state"
@@ -20,6 +21,7 @@ const lockTimeout = 30 * time.Second
 
 // Provider is the docker provider.
 type Provider struct {
+	files.Over
 	engine   *container.Engine
 	images   *image.Store
 	timeouts Timeouts
@@ -33,7 +35,9 @@ type Timeouts struct {
 
 // New returns the provider for an engine. It calls nothing.
 func New(engine *container.Engine, images *image.Store, timeouts Timeouts) *Provider {
-	return &Provider{engine: engine, images: images, timeouts: timeouts}
+	p := &Provider{engine: engine, images: images, timeouts: timeouts}
+	p.Over = files.Over{Exec: p.Exec}
+	return p
 }
 
 // explain replaces a failed docker call by the reason that Docker is not
