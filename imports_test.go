@@ -16,10 +16,12 @@ const module = "github.com/sandbox/sandbox/"
 // layer ranks a package: it may import its own rank and below.
 func layer(pkg string) int {
 	switch {
-	case !strings.Contains(pkg, "/") && pkg != ".":
-		return 0 // the public packages
-	case pkg == "." || strings.HasPrefix(pkg, "cmd/") || pkg == "internal/cli":
+	case pkg == "box":
 		return 4
+	case !strings.Contains(pkg, "/") && pkg != ".":
+		return 0 // the core
+	case pkg == "." || strings.HasPrefix(pkg, "cmd/") || pkg == "internal/cli" || pkg == "internal/mcp":
+		return 5
 	case pkg == "internal/oneshot" || pkg == "internal/doctor":
 		return 3
 	case strings.HasPrefix(pkg, "internal/provider/"):

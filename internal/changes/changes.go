@@ -20,7 +20,8 @@ var (
 var Baseline = "(\n" + snapshot + baseline + ")"
 
 // Diff is one shell command that prints the changes since Baseline as a patch
-// for `git apply`, or with stat as a summary.
+// for `git apply`, or with stat as a summary. The shell's arguments, if it has
+// any, are the pathspecs to show.
 func Diff(stat bool) string {
 	format := "--patch --binary"
 	if stat {

@@ -25,4 +25,4 @@ fi
 
 take_snapshot "$tree"
 # shellcheck disable=SC2086 # format is a list of flags.
-scratch_git diff-index --cached --find-renames --ignore-submodules $format "$tree" --
+scratch_git diff-index --cached --find-renames --ignore-submodules $format "$tree" -- "$@"

@@ -3,51 +3,45 @@ package cli
 import (
 	"context"
 
-	"github.com/sandbox/sandbox/internal/inflight"
+	"github.com/sandbox/sandbox/box"
 	"github.com/sandbox/sandbox/internal/sandbox"
 )
 
-// nextTurn is the reason that a harness gives when a new turn replaces one whose
-// commands should finish.
-const nextTurn = "cancelled-for-next-turn"
-
 type cancelResult struct {
-	ID          string   `json:"id"`
-	Reason      string   `json:"reason"`
-	Interrupted int      `json:"interrupted"`
-	Notes       []string `json:"notes"`
+	ID     string `json:"id"`
+	Reason string `json:"reason"`
+	box.Cancelled
 }
 
 func cancelCommand() *command {
-	var ref, reason string
+	var ref, reason, job string
 	return &command{
-		name: "cancel", synopsis: "<id> [--reason TEXT]",
-		summary: "End the execs that are running in a sandbox",
+		name: "cancel", synopsis: "<id> [--reason TEXT | --job JOB]",
+		summary: "End the execs that are running in a sandbox, or one job",
 		about: "Each returns at once with exit 130, and is never run again. The sandbox and its\n" +
 			"files stay. With nothing running, nothing happens.",
-		examples: []string{"sandbox cancel work --reason 'the user pressed Esc'"},
+		examples: []string{"sandbox cancel work --reason 'the user pressed Esc'", "sandbox cancel work --job 1"},
 		params:   []param{idParam(&ref)},
-		flags:    []flag{textFlag("reason", "TEXT", &reason, "passed on to each exec's result; "+nextTurn+" interrupts nothing")},
-		run: func(ctx context.Context, s *session) error {
-			t, err := s.resolve(ctx, ref)
-			if err != nil {
-				return err
-			}
-			var ours int
-			var others sandbox.Interrupted
-			if reason != nextTurn {
-				ours, err = inflight.Cancel(ctx, t.env, t.id, t.namespace, reason, func() (err error) {
-					others, err = t.Interrupt(ctx, t.id)
-					return err
-				})
-			}
-			if err != nil {
-				return err
-			}
-			for _, note := range others.Notes {
-				s.progress.warn(note)
-			}
-			return printJSON(cancelResult{ID: t.id, Reason: reason, Interrupted: ours + others.Execs, Notes: list(others.Notes)})
+		flags: []flag{
+			textFlag("reason", "TEXT", &reason, "passed on to each exec's result; "+box.NextTurn+" interrupts nothing"),
+			textFlag("job", "JOB", &job, "end this job and nothing else, and print it"),
 		},
+		run: withBox(&ref, func(ctx context.Context, _ *session, b *box.Box) error {
+			if job == "" {
+				cancelled, err := b.Cancel(ctx, reason)
+				if err != nil {
+					return err
+				}
+				return printJSON(cancelResult{b.ID, reason, cancelled})
+			}
+			if reason != "" {
+				return sandbox.Usagef("--reason is for execs, and a job has no result to carry it")
+			}
+			ended, err := b.CancelJob(ctx, job)
+			if err != nil {
+				return err
+			}
+			return printJSON(jobResult{b.ID, ended})
+		}),
 	}
 }

@@ -26,6 +26,10 @@ type command struct {
 	flags  []flag
 	// trailing, if set, receives all that follows the first "--".
 	trailing *[]string
+	// more, if set, takes each argument after params. Its error is the parser's.
+	more func(arg string) error
+	// longLived commands hold a connection to each box open.
+	longLived bool
 
 	run func(ctx context.Context, s *session) error
 }
@@ -34,8 +38,8 @@ type command struct {
 func commands() []*command {
 	return []*command{
 		createCommand(), shellCommand(), execCommand(), cpCommand(), destroyCommand(), pruneCommand(),
-		tryCommand(), runCommand(), listCommand(), diffCommand(), cancelCommand(), stopCommand(), startCommand(),
-		egressCommand(), planCommand(), doctorCommand(), completionCommand(),
+		tryCommand(), runCommand(), listCommand(), diffCommand(), putCommand(), jobsCommand(), logsCommand(), cancelCommand(),
+		forwardCommand(), forkCommand(), stopCommand(), startCommand(), egressCommand(), planCommand(), doctorCommand(), completionCommand(),
 	}
 }
 
@@ -107,10 +111,11 @@ func invoke(ctx context.Context, c *command, args []string) int {
 		showHelp(os.Stdout, c.describe())
 		return 0
 	}
-	s, err := newSession(common.verbose)
+	s, err := newSession(c, common.verbose)
 	if err == nil {
 		err = c.run(ctx, s)
 		s.progress.end(err == nil)
+		s.Close()
 	}
 	return report(ctx, c.name, err)
 }

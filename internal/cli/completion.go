@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sandbox/sandbox/box"
+	"github.com/sandbox/sandbox/internal/names"
 	"github.com/sandbox/sandbox/internal/sandbox"
 )
 
@@ -59,14 +61,14 @@ func (s *session) complete(ctx context.Context, typed []string) []string {
 		return []string{offerFiles}
 	}
 	words := slices.Clone(offer.words)
-	for _, provider := range []string{sandbox.Docker, sandbox.Local} {
+	for _, provider := range []box.Provider{box.Docker, box.Local} {
 		if !offer.ids {
 			break
 		}
-		entries, _ := s.list(ctx, provider) // a Tab is no place for an error
+		entries, _ := s.List(ctx, box.ListOptions{Provider: provider}) // a Tab is no place for an error
 		for _, e := range entries {
 			// A label could hold anything, and these words go to a shell.
-			words = append(words, slices.DeleteFunc([]string{e.ID, e.Name}, func(ref string) bool { return !namePattern().MatchString(ref) })...)
+			words = append(words, slices.DeleteFunc([]string{e.ID, e.Name}, func(ref string) bool { return !names.Plain(ref) })...)
 		}
 	}
 	return slices.DeleteFunc(words, func(word string) bool { return !strings.HasPrefix(word, current) })

@@ -3,11 +3,9 @@ package cli
 import (
 	"context"
 	"errors"
-	"io"
 	"os"
 	"strings"
 
-	"github.com/sandbox/sandbox/internal/archive"
 	"github.com/sandbox/sandbox/internal/sandbox"
 )
 
@@ -34,23 +32,14 @@ func cpCommand() *command {
 			case dest == "-" && isTerminal(os.Stdout):
 				return sandbox.WithHint(errors.New("refusing to write a tar to a terminal"), "redirect it to a file, or pipe it to tar")
 			}
-			t, err := s.resolve(ctx, ref)
-			if err != nil {
+			b, err := s.Open(ctx, ref)
+			switch {
+			case err != nil:
 				return err
+			case dest == "-":
+				return b.GetTar(ctx, path, os.Stdout)
 			}
-			var skipped []string
-			err = archive.Pipe(func(w io.Writer) error { return t.CopyOut(ctx, t.id, path, w) }, func(r io.Reader) (err error) {
-				if dest == "-" {
-					skipped, err = archive.Filter(ctx, os.Stdout, r, path)
-				} else {
-					skipped, err = archive.ExtractPath(ctx, r, path, dest)
-				}
-				return err
-			})
-			for _, entry := range skipped {
-				s.progress.warn("skipped " + entry)
-			}
-			return err
+			return b.Get(ctx, path, dest)
 		},
 	}
 }

@@ -2,64 +2,36 @@ package cli
 
 import (
 	"bufio"
-	"cmp"
 	"context"
-	"fmt"
 	"io"
 	"os"
 
-	"github.com/sandbox/sandbox/dockerexec"
+	"github.com/sandbox/sandbox/box"
 	"github.com/sandbox/sandbox/internal/archive"
-	"github.com/sandbox/sandbox/internal/changes"
-	"github.com/sandbox/sandbox/internal/sandbox"
 	"github.com/sandbox/sandbox/internal/text"
 )
 
 func diffCommand() *command {
 	var (
-		ref  string
-		stat bool
+		ref string
+		o   box.DiffOptions
 	)
 	return &command{
-		name: "diff", synopsis: "<id> [--stat]",
+		name: "diff", synopsis: "<id> [--stat] [-- PATH...]",
 		summary: "Print what changed since create, as a patch",
 		about: "Covers commits, edits, modes, and new and binary files, but not what git ignores.\n" +
 			"Git runs inside the sandbox. The patch is the guest's word: read it first.",
-		examples: []string{"sandbox diff work --stat", "sandbox diff work > work.patch && git apply work.patch"},
+		examples: []string{"sandbox diff work --stat", "sandbox diff work -- src README.md", "sandbox diff work > work.patch && git apply work.patch"},
 		params:   []param{idParam(&ref)},
-		flags:    []flag{switchFlag("stat", &stat, "print a summary instead")},
-		run: func(ctx context.Context, s *session) error {
-			t, err := s.resolve(ctx, ref)
-			if err != nil {
-				return err
-			}
+		flags:    []flag{switchFlag("stat", &o.Stat, "print a summary instead")},
+		trailing: &o.Paths,
+		run: withBox(&ref, func(ctx context.Context, _ *session, b *box.Box) error {
 			if !isTerminal(os.Stdout) {
-				return t.diff(ctx, s, stat, os.Stdout)
+				return b.Diff(ctx, o, os.Stdout)
 			}
-			return archive.Pipe(func(w io.Writer) error { return t.diff(ctx, s, stat, w) }, showPatch)
-		},
+			return archive.Pipe(func(w io.Writer) error { return b.Diff(ctx, o, w) }, showPatch)
+		}),
 	}
-}
-
-func (t target) diff(ctx context.Context, s *session, stat bool, w io.Writer) error {
-	var log text.Log
-	outcome, err := t.Exec(ctx, sandbox.ExecRequest{
-		ID: t.id, Argv: []string{"sh", "-c", changes.Diff(stat)}, Stdout: w, Stderr: &log,
-		Timeout: sandbox.DefaultExecTimeout, MaxBytes: dockerexec.Unlimited, Chore: true,
-		// Giving up on a diff should not end the user's commands.
-		KillOnCancel: t.kind == sandbox.Docker || t.kind == sandbox.Local,
-	})
-	switch said := log.Tail(); {
-	case err != nil:
-		return err
-	case outcome.KilledBy != "":
-		return remark(ctx, outcome)
-	case outcome.ExitCode != 0:
-		return fmt.Errorf("diff failed: %s", cmp.Or(said, exitCode(outcome.ExitCode).Error()))
-	case said != "":
-		s.progress.warn(said)
-	}
-	return nil
 }
 
 // showPatch prints a patch for a person: in colour, and with no control

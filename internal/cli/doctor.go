@@ -6,7 +6,7 @@ import (
 	"os"
 	"strings"
 
-	"github.com/sandbox/sandbox/internal/doctor"
+	"github.com/sandbox/sandbox/box"
 	"github.com/sandbox/sandbox/internal/text"
 )
 
@@ -19,13 +19,13 @@ func doctorCommand() *command {
 		examples: []string{"sandbox doctor"},
 		flags:    []flag{jsonFlag(&asJSON)},
 		run: func(ctx context.Context, s *session) error {
-			report := doctor.Examine(ctx, s.engine, s.images, s.docker)
-			if ctx.Err() != nil {
-				return context.Cause(ctx)
+			report, err := s.Doctor(ctx)
+			if err != nil {
+				return err
 			}
 			show := printChecks
 			if asJSON {
-				show = printJSON[doctor.Report]
+				show = printJSON[box.Report]
 			}
 			if err := show(report); err != nil || report.OK {
 				return err
@@ -35,8 +35,8 @@ func doctorCommand() *command {
 	}
 }
 
-func printChecks(report doctor.Report) error {
-	inks := map[doctor.Status]ink{doctor.OK: green, doctor.Warn: yellow, doctor.Fail: red}
+func printChecks(report box.Report) error {
+	inks := map[string]ink{"ok": green, "warn": yellow, "fail": red}
 	var b strings.Builder
 	for _, check := range report.Checks {
 		status := inks[check.Status].on(os.Stdout, fmt.Sprintf("%-4s", check.Status))

@@ -6,15 +6,14 @@ import (
 	"os"
 	"strconv"
 
-	"github.com/sandbox/sandbox/internal/egress"
-	"github.com/sandbox/sandbox/internal/sandbox"
+	"github.com/sandbox/sandbox/box"
 	"github.com/sandbox/sandbox/network"
 )
 
 // egressResult is the JSON of egress.
 type egressResult struct {
 	ID string `json:"id"`
-	egress.Log
+	box.EgressLog
 }
 
 func egressCommand() *command {
@@ -29,31 +28,24 @@ func egressCommand() *command {
 		examples: []string{"sandbox egress work", "sandbox egress work --json | jq -r '.entries[] | select(.verdict == \"denied\") | .host'"},
 		params:   []param{idParam(&ref)},
 		flags:    []flag{jsonFlag(&asJSON)},
-		run: func(ctx context.Context, s *session) error {
-			t, err := s.resolve(ctx, ref)
-			if err != nil {
-				return err
-			}
-			if t.kind != sandbox.Docker {
-				return sandbox.Unsupported(t.kind, "an allowlist")
-			}
-			log, err := s.docker.Egress(ctx, t.id)
+		run: withBox(&ref, func(ctx context.Context, _ *session, b *box.Box) error {
+			log, err := b.Egress(ctx)
 			switch {
 			case err != nil:
 				return err
 			case asJSON:
-				return printJSON(egressResult{t.id, log})
+				return printJSON(egressResult{b.ID, log})
 			}
 			return printEgress(log)
-		},
+		}),
 	}
 }
 
-func printEgress(log egress.Log) error {
+func printEgress(log box.EgressLog) error {
 	rows := [][]string{{"HOST", "VERDICT", "COUNT", "LAST", "REASON"}}
 	for _, e := range log.Entries {
 		endpoint := network.Endpoint{Host: e.Host, Port: e.Port}
-		rows = append(rows, []string{endpoint.String(), string(e.Verdict), strconv.FormatUint(e.Count, 10), age(e.Last) + " ago", e.Reason})
+		rows = append(rows, []string{endpoint.String(), e.Verdict, strconv.FormatUint(e.Count, 10), age(e.Last) + " ago", e.Reason})
 	}
 	if log.Dropped > 0 {
 		fmt.Fprintf(os.Stderr, "ca-sandbox: the log is full; %d more connection(s) are not listed\n", log.Dropped)

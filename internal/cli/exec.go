@@ -4,15 +4,17 @@ import (
 	"context"
 	"slices"
 
+	"github.com/sandbox/sandbox/box"
 	"github.com/sandbox/sandbox/internal/sandbox"
 )
 
 func execCommand() *command {
 	var (
-		ref string
-		o   commandOptions
+		ref    string
+		detach bool
 	)
-	onCancel := choiceFlag("on-cancel", []string{"stop", "kill"}, func(how string) { o.KillOnCancel = how == "kill" },
+	o := commandOptions{Command: box.Command{StopOnCancel: true}}
+	onCancel := choiceFlag("on-cancel", []string{"stop", "kill"}, func(how string) { o.StopOnCancel = how == "stop" },
 		"on a cancel or a timeout: stop the box, or kill only this command (default stop)")
 	return &command{
 		name: "exec", synopsis: "<id> -- <cmd> [args...]",
@@ -23,27 +25,38 @@ func execCommand() *command {
 			"sandbox exec work -- npm test",
 			"sandbox exec work --stream --timeout 90s -- go test ./...",
 			"sandbox exec work --env API_TOKEN --on-cancel kill -- sh -c 'make check'",
+			"sandbox exec work --detach -- npm run dev",
 		},
-		params:   []param{idParam(&ref)},
-		flags:    slices.Concat(o.inputFlags(), o.outputFlags(), []flag{onCancel}),
+		params: []param{idParam(&ref)},
+		flags: slices.Concat(o.inputFlags(), o.outputFlags(), []flag{
+			onCancel, switchFlag("detach", &detach, "start it as a job, with no default deadline, and print the job's id"),
+		}),
 		trailing: &o.Argv,
 		run: func(ctx context.Context, s *session) error {
 			if len(o.Argv) == 0 {
 				return sandbox.Usagef("requires a command after '--' (e.g. exec <id> -- sh -c ...)")
 			}
-			req, err := o.request(s)
+			cmd, err := o.command()
 			if err != nil {
 				return err
 			}
-			t, err := s.resolve(ctx, ref)
+			b, err := s.Open(ctx, ref)
 			if err != nil {
 				return err
 			}
-			done, err := t.exec(ctx, req)
+			if detach {
+				cmd.StopOnCancel = false
+				job, err := b.StartJob(ctx, cmd)
+				if err != nil {
+					return err
+				}
+				return printJSON(jobResult{b.ID, job})
+			}
+			result, err := b.Exec(ctx, cmd)
 			if err != nil {
 				return err
 			}
-			return o.print(ctx, done)
+			return o.print(ctx, b.ID, result)
 		},
 	}
 }

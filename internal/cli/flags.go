@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/sandbox/sandbox/box"
 	"github.com/sandbox/sandbox/internal/lazy"
 	"github.com/sandbox/sandbox/internal/sandbox"
 )
@@ -56,9 +57,9 @@ func valueFlag[T any](name, placeholder string, to *T, parse func(string) (T, er
 	}}
 }
 
-func providerFlag(to *string, usage string) flag {
+func providerFlag(to *box.Provider, usage string) flag {
 	providers := []string{sandbox.Docker, sandbox.Local, sandbox.Daytona, sandbox.TFY}
-	return choiceFlag("provider", providers, func(name string) { *to = name }, usage)
+	return choiceFlag("provider", providers, func(name string) { *to = box.Provider(name) }, usage)
 }
 
 func jsonFlag(to *bool) flag { return switchFlag("json", to, "print JSON") }
@@ -95,7 +96,7 @@ func sizeFrom(least int64, form string) func(string) (int64, error) {
 }
 
 func parseCPUs(value string) (float64, error) {
-	if cpus, err := strconv.ParseFloat(value, 64); err == nil && cpus >= 0.01 && cpus <= 4096 {
+	if cpus, err := strconv.ParseFloat(value, 64); err == nil && cpus >= sandbox.MinCPUs && cpus <= sandbox.MaxCPUs {
 		return math.Round(cpus*1000) / 1000, nil
 	}
 	return 0, errors.New("a number from 0.01 up, such as 2 or 0.5")

@@ -3,70 +3,63 @@ package cli
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"time"
 
-	"github.com/sandbox/sandbox/dockerexec"
-	"github.com/sandbox/sandbox/internal/sandbox"
+	"github.com/sandbox/sandbox/box"
 )
 
 func listCommand() *command {
 	var (
-		provider string
-		asJSON   bool
+		o      box.ListOptions
+		asJSON bool
 	)
 	return &command{
-		name: "list", synopsis: "[--json]",
+		name: "list", synopsis: "[--json] [--size]",
 		summary:  "Show the sandboxes",
-		about:    "Shows stopped boxes, kept volumes and leaked objects too, newest first.",
+		about:    "Shows stopped boxes, kept volumes and leaked objects too, newest first, and when\nthose with a TTL expire.",
 		examples: []string{"sandbox list", "sandbox list --json | jq -r '.[] | select(.state == \"stopped\") | .id'"},
 		flags: []flag{
 			jsonFlag(&asJSON),
-			providerFlag(&provider, "only this provider (default docker and local)"),
+			switchFlag("size", &o.DiskUse, "also the disk that each uses beyond its image; this can take seconds"),
+			providerFlag(&o.Provider, "only this provider (default docker and local)"),
 		},
 		run: func(ctx context.Context, s *session) error {
-			entries, err := s.list(ctx, provider)
+			entries, err := s.List(ctx, o)
 			switch {
 			case err != nil:
 				return err
 			case asJSON:
-				return printJSON(list(entries))
+				return printJSON(entries)
 			}
-			return printEntries(entries)
+			return printEntries(entries, o.DiskUse)
 		},
 	}
 }
 
-func (s *session) list(ctx context.Context, provider string) (all []sandbox.Entry, err error) {
-	listers, err := s.listers(provider)
-	if err != nil {
-		return nil, err
-	}
-	for _, lister := range listers {
-		entries, err := lister.List(ctx)
-		if unavailable := (*dockerexec.UnavailableError)(nil); errors.As(err, &unavailable) && provider == "" {
-			return nil, sandbox.WithHint(err, unavailable.Hint()+"; `sandbox list --provider local` needs no Docker")
-		}
-		if err != nil {
-			return nil, err
-		}
-		all = append(all, entries...)
-	}
-	slices.SortFunc(all, func(a, b sandbox.Entry) int { return cmp.Or(b.Created.Compare(a.Created), cmp.Compare(a.ID, b.ID)) })
-	return all, nil
-}
-
-func printEntries(entries []sandbox.Entry) error {
+func printEntries(entries []box.Info, sizes bool) error {
 	const sourceWidth, commitWidth = 40, 7
 	rows := [][]string{{"ID", "NAME", "SOURCE", "COMMIT", "STATE", "NETWORK", "AGE"}}
+	expiries := slices.ContainsFunc(entries, func(e box.Info) bool { return !e.Expires.IsZero() })
+	if expiries {
+		rows[0] = append(rows[0], "EXPIRES")
+	}
+	if sizes {
+		rows[0] = append(rows[0], "SIZE")
+	}
 	for _, e := range entries {
 		source := e.Source
 		if runes := []rune(source); len(runes) > sourceWidth {
 			source = "..." + string(runes[len(runes)-sourceWidth+3:])
 		}
-		row := []string{e.ID, e.Name, source, e.Commit[:min(len(e.Commit), commitWidth)], string(e.State), e.Network, age(e.Created)}
+		row := []string{e.ID, e.Name, source, e.Commit[:min(len(e.Commit), commitWidth)], e.State, e.Network, age(e.Created)}
+		if expiries {
+			row = append(row, expiry(e.Expires))
+		}
+		if sizes {
+			row = append(row, size(e.DiskBytes))
+		}
 		for i := range row {
 			row[i] = cmp.Or(row[i], "-")
 		}
@@ -76,16 +69,42 @@ func printEntries(entries []sandbox.Entry) error {
 }
 
 func age(created time.Time) string {
-	switch since := max(0, time.Since(created)); {
-	case created.IsZero():
+	if created.IsZero() {
 		return ""
-	case since < time.Minute:
-		return fmt.Sprintf("%ds", int(since.Seconds()))
-	case since < time.Hour:
-		return fmt.Sprintf("%dm", int(since.Minutes()))
-	case since < 48*time.Hour:
-		return fmt.Sprintf("%dh", int(since.Hours()))
-	default:
-		return fmt.Sprintf("%dd", int(since.Hours()/24))
 	}
+	return roughly(max(0, time.Since(created)))
+}
+
+func expiry(at time.Time) string {
+	switch left := time.Until(at); {
+	case at.IsZero():
+		return ""
+	case left > 0:
+		return "in " + roughly(left)
+	}
+	return age(at) + " ago"
+}
+
+func roughly(d time.Duration) string {
+	switch {
+	case d < time.Minute:
+		return fmt.Sprintf("%ds", int(d.Seconds()))
+	case d < time.Hour:
+		return fmt.Sprintf("%dm", int(d.Minutes()))
+	case d < 48*time.Hour:
+		return fmt.Sprintf("%dh", int(d.Hours()))
+	}
+	return fmt.Sprintf("%dd", int(d.Hours()/24))
+}
+
+// size is in the units that our flags take.
+func size(bytes *int64) string {
+	if bytes == nil {
+		return ""
+	}
+	n, units := float64(*bytes)/1024, "kmgt"
+	for ; n >= 1024 && len(units) > 1; units = units[1:] {
+		n /= 1024
+	}
+	return fmt.Sprintf("%.1f%c", n, units[0])
 }

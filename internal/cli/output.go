@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
-	"slices"
 	"strings"
 	"text/tabwriter"
 	"unicode/utf8"
@@ -60,17 +59,6 @@ func printTable(rows [][]string) error {
 
 // list is items as JSON must show them: [], never null.
 func list[T any](items []T) []T { return append([]T{}, items...) }
-
-// distinct keeps the first of each line, and is never nil.
-func distinct(lines []string) []string {
-	kept := []string{}
-	for _, line := range lines {
-		if !slices.Contains(kept, line) {
-			kept = append(kept, line)
-		}
-	}
-	return kept
-}
 
 func isTerminal(f *os.File) bool { return term.IsTerminal(int(f.Fd())) }
 

@@ -66,8 +66,12 @@ func (c *command) parse(args []string) (common commonFlags, err error) {
 			if args, err = parseFlag(flags, args); err != nil {
 				return common, err
 			}
+		case len(params) == 0 && c.more == nil:
+			return common, unexpected(token)
 		case len(params) == 0:
-			return common, sandbox.Usagef("unexpected argument '%s'", token)
+			if err, args = c.more(token), args[1:]; err != nil {
+				return common, err
+			}
 		case token == "" && params[0].missing == "":
 			return common, sandbox.Usagef("requires a sandbox <id>")
 		default:
@@ -82,12 +86,14 @@ func (c *command) parse(args []string) (common commonFlags, err error) {
 	return common, nil
 }
 
+func unexpected(arg string) error { return sandbox.Usagef("unexpected argument '%s'", arg) }
+
 // parseFlag applies the flag that args start with, and returns what follows it.
 func parseFlag(flags []flag, args []string) (rest []string, err error) {
 	name, value, inline := strings.Cut(args[0][2:], "=")
 	i := slices.IndexFunc(flags, func(f flag) bool { return name != "" && (f.name == name || f.alias == name) })
 	if i < 0 {
-		return nil, sandbox.Usagef("unknown flag '--%s'", name)
+		return nil, sandbox.Usagef("unknown flag '%s'", args[0])
 	}
 	switch rest = args[1:]; {
 	case inline:

@@ -5,7 +5,7 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/sandbox/sandbox/internal/image"
+	"github.com/sandbox/sandbox/box"
 )
 
 func planCommand() *command {
@@ -22,11 +22,10 @@ func planCommand() *command {
 		flags:    append(o.planFlags(), jsonFlag(&asJSON)),
 		run: func(ctx context.Context, s *session) error {
 			o.Progress = s.progress.listener()
-			description, err := s.docker.Plan(ctx, o.CreateRequest)
+			description, err := s.Plan(ctx, o.CreateOptions)
 			if err != nil {
 				return err
 			}
-			s.progress.end(true)
 			if asJSON {
 				return printJSON(description)
 			}
@@ -35,7 +34,7 @@ func planCommand() *command {
 	}
 }
 
-func printPlan(d image.Description) error {
+func printPlan(d box.Plan) error {
 	var rows [][]string
 	section := func(title string, lines ...string) {
 		if len(lines) == 0 {
@@ -56,7 +55,7 @@ func printPlan(d image.Description) error {
 	if d.Hit {
 		cache = "hit"
 	}
-	section("Builder", string(d.Builder))
+	section("Builder", d.Builder)
 	section("Stacks", d.Stacks...)
 	section("Runtimes", runtimes...)
 	section("Base", d.Base)

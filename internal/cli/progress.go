@@ -9,7 +9,7 @@ import (
 
 	"golang.org/x/term"
 
-	"github.com/sandbox/sandbox/internal/sandbox"
+	"github.com/sandbox/sandbox/box"
 	"github.com/sandbox/sandbox/internal/shell"
 	"github.com/sandbox/sandbox/internal/text"
 )
@@ -39,11 +39,11 @@ func newProgress(verbose bool) *progress {
 	return &progress{verbose: verbose, visible: verbose || isTerminal(os.Stderr), spins: !verbose && isSmartTerminal(os.Stderr)}
 }
 
-func (p *progress) listener() sandbox.Progress {
+func (p *progress) listener() box.Progress {
 	if !p.visible {
-		return sandbox.Progress{}
+		return box.Progress{}
 	}
-	return sandbox.Progress{OnPhase: p.begin, OnLine: p.line, OnFail: func() { p.end(false) }}
+	return box.Progress{Phase: p.begin, Line: p.line, End: p.end, Note: func(note string) { p.tell("note: " + note) }}
 }
 
 func (p *progress) begin(phase string) {

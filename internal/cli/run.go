@@ -1,16 +1,18 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
+	"github.com/sandbox/sandbox/box"
 	"github.com/sandbox/sandbox/internal/oneshot"
 	"github.com/sandbox/sandbox/internal/sandbox"
 )
 
 func runCommand() *command {
 	var (
-		call    oneshot.Request
+		call    box.RunOptions
 		o       commandOptions
 		profile bool
 	)
@@ -32,28 +34,25 @@ func runCommand() *command {
 			pathFlag("context", "DIR", &call.Context, "copy this folder to /context, read-only"),
 			pathFlag("sums", "FILE", &call.Sums, "the context's checksums (default: its own SHA256SUMS)"),
 			switchFlag("require-docker", &call.RequireDocker, "fail if Docker is not available"),
-			switchFlag("yes", &call.Yes, "confirm a run without a container ahead of time"),
+			switchFlag("yes", &call.Confirmed, "confirm a run without a container ahead of time"),
 			switchFlag("print-profile", &profile, "print the profile in JSON, and run nothing"),
 		}, o.inputFlags(), o.outputFlags()),
 		trailing: &o.Argv,
-		run: func(ctx context.Context, s *session) (err error) {
-			call.Warn, call.Progress, call.OnImage = s.progress.warn, s.progress.listener(), s.progress.end
+		run: func(ctx context.Context, s *session) error {
+			call.Confirm, call.Progress = confirm, s.progress.listener()
 			if profile {
 				return printProfile(ctx, s, call)
 			}
 			if len(o.Argv) == 0 {
 				return sandbox.Usagef("requires a command after '--' (e.g. run -- sh -c ...)")
 			}
-			if call.ExecRequest, err = o.request(s); err != nil {
-				return err
-			}
 			return o.runOnce(ctx, s, call)
 		},
 	}
 }
 
-func printProfile(ctx context.Context, s *session, call oneshot.Request) error {
-	profile, err := oneshot.Resolve(ctx, s.engine, call)
+func printProfile(ctx context.Context, s *session, call box.RunOptions) error {
+	profile, err := s.RunProfile(ctx, call)
 	if err != nil {
 		return err
 	}
@@ -62,19 +61,22 @@ func printProfile(ctx context.Context, s *session, call oneshot.Request) error {
 
 // runOnce prints the result whenever the command ran. A failure after that
 // outranks the command's exit code.
-func (o *commandOptions) runOnce(ctx context.Context, s *session, call oneshot.Request) error {
-	result, err := oneshot.Run(ctx, s.engine, call)
-	if result == nil {
-		return err
-	}
-	if o.stream && result.OOMKilled { // the usual remark names a flag of create's
-		result.OOMKilled, result.Notice = false, "the command passed the container's memory limit."
-	}
-	code := o.print(ctx, finished{
-		Outcome: result.Outcome, id: result.ID, duration: result.Duration, dockerIsolation: &result.DockerIsolation,
-	})
+func (o *commandOptions) runOnce(ctx context.Context, s *session, call box.RunOptions) error {
+	cmd, err := o.command()
 	if err != nil {
 		return err
 	}
-	return code
+	ran, err := s.Run(ctx, cmd, call)
+	if ran == nil {
+		return err
+	}
+	if o.stream {
+		if ran.OOMKilled { // the usual remark names a flag of create's
+			ran.OOMKilled, ran.Notice = false, "the command passed the container's memory limit."
+		}
+		return cmp.Or(err, remark(ctx, ran.Result))
+	}
+	result := newExecResult(ctx, ran.ID, ran.Result)
+	result.DockerIsolation = &ran.DockerIsolation
+	return cmp.Or(err, result.print())
 }

@@ -4,9 +4,7 @@ import (
 	"context"
 	"os"
 
-	"golang.org/x/term"
-
-	"github.com/sandbox/sandbox/internal/sandbox"
+	"github.com/sandbox/sandbox/box"
 )
 
 func shellCommand() *command {
@@ -19,29 +17,12 @@ func shellCommand() *command {
 		examples: []string{"sandbox shell work --shell bash", "echo 'git status' | sandbox shell work"},
 		params:   []param{idParam(&ref)},
 		flags:    []flag{choiceFlag("shell", []string{"sh", "bash"}, func(name string) { program = name }, "the shell to run (default sh)")},
-		run: func(ctx context.Context, s *session) error {
-			t, err := s.resolve(ctx, ref)
+		run: withBox(&ref, func(ctx context.Context, _ *session, b *box.Box) error {
+			result, err := b.Shell(ctx, program, os.Stdin, os.Stdout, os.Stderr)
 			if err != nil {
 				return err
 			}
-			outcome, err := t.shell(ctx, program)
-			if err != nil {
-				return err
-			}
-			return remark(ctx, outcome)
-		},
+			return remark(ctx, result)
+		}),
 	}
-}
-
-func (t target) shell(ctx context.Context, program string) (sandbox.Outcome, error) {
-	sheller, ok := t.Provider.(sandbox.Sheller)
-	if !ok {
-		return sandbox.Outcome{}, sandbox.Unsupported(t.kind, "an interactive shell")
-	}
-	// A client that we kill cannot take the terminal out of raw mode itself.
-	stdin := int(os.Stdin.Fd())
-	if before, err := term.GetState(stdin); err == nil {
-		defer func() { _ = term.Restore(stdin, before) }()
-	}
-	return sheller.Shell(ctx, sandbox.ShellRequest{ID: t.id, Shell: program, Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr, Terminal: isTerminal(os.Stdin) && isTerminal(os.Stdout)})
 }

@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 
+	"github.com/sandbox/sandbox/box"
 	"github.com/sandbox/sandbox/internal/sandbox"
 )
 
@@ -16,21 +17,12 @@ func startCommand() *command {
 		examples: []string{"sandbox start work"},
 		params:   []param{idParam(&ref)},
 		flags:    []flag{pathFlag("ca-file", "FILE", &caFile, "more CA certificates, if a kept volume needs an install")},
-		run: func(ctx context.Context, s *session) error {
-			t, stopper, err := s.stopper(ctx, ref)
+		run: withBox(&ref, func(ctx context.Context, s *session, b *box.Box) error {
+			notes, err := b.Start(ctx, box.StartOptions{CAFile: caFile, Progress: s.progress.listener()})
 			if err != nil {
 				return err
 			}
-			notes, err := stopper.Start(ctx, sandbox.StartRequest{ID: t.id, CAFile: caFile, Progress: s.progress.listener()})
-			if err != nil {
-				return err
-			}
-			s.progress.end(true)
-			notes = distinct(notes)
-			for _, note := range notes {
-				s.progress.warn(note)
-			}
-			return printJSON(stateResult{ID: t.id, State: sandbox.Running, Notes: notes})
-		},
+			return printJSON(stateResult{ID: b.ID, State: sandbox.Running, Notes: notes})
+		}),
 	}
 }

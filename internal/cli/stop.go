@@ -3,7 +3,7 @@ package cli
 import (
 	"context"
 
-	"github.com/sandbox/sandbox/internal/inflight"
+	"github.com/sandbox/sandbox/box"
 	"github.com/sandbox/sandbox/internal/sandbox"
 )
 
@@ -22,26 +22,11 @@ func stopCommand() *command {
 		about:    "Ends its processes and empties /tmp. The next exec or shell starts it again.",
 		examples: []string{"sandbox stop work"},
 		params:   []param{idParam(&ref)},
-		run: func(ctx context.Context, s *session) error {
-			t, stopper, err := s.stopper(ctx, ref)
-			if err != nil {
+		run: withBox(&ref, func(ctx context.Context, _ *session, b *box.Box) error {
+			if err := b.Stop(ctx); err != nil {
 				return err
 			}
-			if _, err := inflight.Cancel(ctx, t.env, t.id, t.namespace, "", func() error { return stopper.Stop(ctx, t.id) }); err != nil {
-				return err
-			}
-			return printJSON(stateResult{ID: t.id, State: sandbox.Stopped, Notes: []string{}})
-		},
+			return printJSON(stateResult{ID: b.ID, State: sandbox.Stopped, Notes: []string{}})
+		}),
 	}
-}
-
-func (s *session) stopper(ctx context.Context, ref string) (target, sandbox.Stopper, error) {
-	t, err := s.resolve(ctx, ref)
-	if err != nil {
-		return t, nil, err
-	}
-	if stopper, ok := t.Provider.(sandbox.Stopper); ok {
-		return t, stopper, nil
-	}
-	return t, nil, sandbox.Unsupported(t.kind, "stop and start")
 }

@@ -7,23 +7,18 @@ import (
 	"fmt"
 	"os"
 	"strings"
-	"time"
 
+	"github.com/sandbox/sandbox/box"
 	"github.com/sandbox/sandbox/dockerexec"
-	"github.com/sandbox/sandbox/internal/inflight"
 	"github.com/sandbox/sandbox/internal/interrupt"
 	"github.com/sandbox/sandbox/internal/sandbox"
 	"github.com/sandbox/sandbox/internal/shell"
 )
 
-// commandOptions are the flags of whatever runs a user's command, and the
-// output that it has given.
+// commandOptions are the flags of whatever runs a user's command.
 type commandOptions struct {
-	sandbox.ExecRequest
-	stdin, stream, tail bool
-	keepBytes           *int64
-
-	stdout, stderr *capture
+	box.Command
+	stdin, stream bool
 }
 
 // inputFlags say how the command is run.
@@ -31,21 +26,25 @@ func (o *commandOptions) inputFlags() []flag {
 	return []flag{
 		valueFlag("timeout", "DURATION", &o.Timeout, parseDuration, "the command's deadline, such as 90s (default 30m)"),
 		{name: "env", placeholder: "NAME[=VALUE]", usage: "set a variable, or pass ours on; repeatable", set: o.addEnv},
-		textFlag("workdir", "DIR", &o.Workdir, "the command's working directory"),
+		textFlag("workdir", "DIR", &o.Dir, "the command's working directory"),
 		switchFlag("stdin", &o.stdin, "pass our standard input to the command"),
 	}
 }
 
 // outputFlags say what becomes of its output.
 func (o *commandOptions) outputFlags() []flag {
-	size := func(value string) (*int64, error) {
+	return append([]flag{switchFlag("stream", &o.stream, "print the output raw and live, instead of JSON")}, o.keepFlags()...)
+}
+
+// keepFlags say how much of it the JSON keeps.
+func (o *commandOptions) keepFlags() []flag {
+	size := func(value string) (int64, error) {
 		n, err := sizeFrom(0, "a size, such as 4096 or 2m")(value)
-		return &n, err
+		return cmp.Or(n, -1), err
 	}
 	return []flag{
-		switchFlag("stream", &o.stream, "print the output raw and live, instead of JSON"),
-		valueFlag("max-bytes", "SIZE", &o.keepBytes, size, "how much of each stream the JSON keeps (default 1m)"),
-		choiceFlag("keep", []string{"head", "tail"}, func(end string) { o.tail = end == "tail" }, "which end of a longer stream it keeps (default head)"),
+		valueFlag("max-bytes", "SIZE", &o.MaxBytes, size, "how much of each stream the JSON keeps (default 1m)"),
+		choiceFlag("keep", []string{"head", "tail"}, func(end string) { o.KeepTail = end == "tail" }, "which end of a longer stream it keeps (default head)"),
 	}
 }
 
@@ -64,24 +63,19 @@ func (o *commandOptions) addEnv(pair string) error {
 	return nil
 }
 
-// request completes the ExecRequest from the flags.
-func (o *commandOptions) request(s *session) (sandbox.ExecRequest, error) {
-	req := o.ExecRequest
-	req.Timeout = cmp.Or(req.Timeout, sandbox.DefaultExecTimeout)
+// command completes the Command from the flags.
+func (o *commandOptions) command() (box.Command, error) {
+	cmd := o.Command
 	if o.stdin {
-		req.Stdin = os.Stdin
+		cmd.Stdin = os.Stdin
 	}
 	if o.stream {
-		if o.keepBytes != nil || o.tail {
-			return req, sandbox.Usagef("--stream keeps all output, so it takes neither --max-bytes nor --keep")
+		if o.MaxBytes != 0 || o.KeepTail {
+			return cmd, sandbox.Usagef("--stream keeps all output, so it takes neither --max-bytes nor --keep")
 		}
-		req.Stdout, req.Stderr, req.MaxBytes = os.Stdout, os.Stderr, dockerexec.Unlimited
-		return req, nil
+		cmd.Stdout, cmd.Stderr = os.Stdout, os.Stderr
 	}
-	limit := int(min(*cmp.Or(o.keepBytes, &s.keepBytes), dockerexec.ExecMaxBytes))
-	o.stdout, o.stderr = &capture{limit: limit, tail: o.tail}, &capture{limit: limit, tail: o.tail}
-	req.Stdout, req.Stderr, req.MaxBytes = o.stdout, o.stderr, dockerexec.ExecMaxBytes
-	return req, nil
+	return cmd, nil
 }
 
 // execResult is the JSON of a command. The keys after truncated appear only
@@ -102,72 +96,49 @@ type execResult struct {
 	DockerIsolation *bool    `json:"dockerIsolation,omitempty"`
 }
 
-// A finished command is one that has an outcome.
-type finished struct {
-	sandbox.Outcome
-	id              string
-	duration        time.Duration
-	cancelReason    string
-	dockerIsolation *bool // only for `run`
-}
-
-// exec runs a command where `sandbox cancel` can reach it.
-func (t target) exec(ctx context.Context, req sandbox.ExecRequest) (finished, error) {
-	ctx, leave := inflight.Enter(ctx, t.env, t.id, t.namespace)
-	defer leave()
-	req.ID = t.id
-	began := time.Now()
-	outcome, err := t.Exec(ctx, req)
-	f := finished{Outcome: outcome, id: t.id, duration: time.Since(began)}
-	if cancelled := (*inflight.Cancelled)(nil); errors.As(context.Cause(ctx), &cancelled) && f.KilledBy == dockerexec.Abort {
-		f.cancelReason = cancelled.Reason
-	}
-	return f, err
-}
-
-// codeOf is the exit code that stands for an outcome.
-func codeOf(ctx context.Context, outcome sandbox.Outcome) int {
-	if code, signalled := interrupt.ExitCode(ctx); signalled && outcome.KilledBy == dockerexec.Abort {
+// codeOf is the exit code that stands for a result.
+func codeOf(ctx context.Context, r box.Result) int {
+	if code, signalled := interrupt.ExitCode(ctx); signalled && r.KilledBy == dockerexec.Abort {
 		return code
 	}
-	return cmp.Or(outcome.KilledBy.ExitCode(), outcome.ExitCode)
+	return r.ExitCode
 }
 
-// print prints a command's result, and returns the error that exits with its code.
-func (o *commandOptions) print(ctx context.Context, f finished) error {
-	if o.stream {
-		return remark(ctx, f.Outcome)
-	}
-	stdout, moreStdout := o.stdout.text()
-	stderr, moreStderr := o.stderr.text()
-	if f.Notice != "" {
-		if stderr != "" && !strings.HasSuffix(stderr, "\n") {
-			stderr += "\n"
+func newExecResult(ctx context.Context, id string, r box.Result) execResult {
+	if r.Notice != "" {
+		if r.Stderr != "" && !strings.HasSuffix(r.Stderr, "\n") {
+			r.Stderr += "\n"
 		}
-		stderr += "ca-sandbox: " + f.Notice
+		r.Stderr += "ca-sandbox: " + r.Notice
 	}
-	result := execResult{
-		ID: f.id, ExitCode: codeOf(ctx, f.Outcome), Stdout: stdout, Stderr: stderr, DurationMs: f.duration.Milliseconds(),
-		Truncated: moreStdout || moreStderr || f.KilledBy == dockerexec.Overflow,
-		TimedOut:  f.KilledBy == dockerexec.Timeout, Aborted: f.KilledBy == dockerexec.Abort, Overflowed: f.KilledBy == dockerexec.Overflow,
-		OOMKilled: f.OOMKilled, CancelReason: f.cancelReason, DeniedHosts: f.DeniedHosts, DockerIsolation: f.dockerIsolation,
+	return execResult{
+		ID: id, ExitCode: codeOf(ctx, r), Stdout: r.Stdout, Stderr: r.Stderr, DurationMs: r.Duration.Milliseconds(), Truncated: r.Truncated,
+		TimedOut: r.KilledBy == dockerexec.Timeout, Aborted: r.KilledBy == dockerexec.Abort, Overflowed: r.KilledBy == dockerexec.Overflow,
+		OOMKilled: r.OOMKilled, CancelReason: r.CancelReason, DeniedHosts: r.DeniedHosts,
 	}
-	if err := printJSON(result); err != nil {
-		return err
+}
+
+// print prints the result, and returns the error that exits with its code.
+func (r execResult) print() error { return cmp.Or(printJSON(r), exit(r.ExitCode)) }
+
+// print prints a command's result as the flags ask.
+func (o *commandOptions) print(ctx context.Context, id string, r box.Result) error {
+	if o.stream {
+		return remark(ctx, r)
 	}
-	return exit(result.ExitCode)
+	return newExecResult(ctx, id, r).print()
 }
 
 // remark is print for a command whose output has gone straight to ours.
-func remark(ctx context.Context, outcome sandbox.Outcome) error {
-	if outcome.OOMKilled {
+func remark(ctx context.Context, r box.Result) error {
+	if r.OOMKilled {
 		complain("ca-sandbox", errors.New("the box ran out of memory; create takes a higher --memory"))
 	}
-	if len(outcome.DeniedHosts) > 0 {
-		complain("ca-sandbox", fmt.Errorf("the allowlist denied %s", strings.Join(outcome.DeniedHosts, ", ")))
+	if len(r.DeniedHosts) > 0 {
+		complain("ca-sandbox", fmt.Errorf("the allowlist denied %s", strings.Join(r.DeniedHosts, ", ")))
 	}
-	if outcome.Notice != "" {
-		complain("ca-sandbox", errors.New(outcome.Notice))
+	if r.Notice != "" {
+		complain("ca-sandbox", errors.New(r.Notice))
 	}
-	return exit(codeOf(ctx, outcome))
+	return exit(codeOf(ctx, r))
 }

@@ -56,5 +56,8 @@ func (s folderSite) prepare(ctx context.Context, req Request, in *inputs) error 
 	if err != nil || req.Yes {
 		return err
 	}
-	return confirm(ctx, req.ExecRequest)
+	if req.Confirm == nil {
+		return errors.New("refusing to run without a container: there is no one to confirm it")
+	}
+	return req.Confirm(ctx, describe(req.ExecRequest))
 }

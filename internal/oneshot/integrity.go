@@ -68,6 +68,11 @@ func (s *sums) writeChecked(ctx context.Context, w io.Writer, dir *os.Root) erro
 
 func (s *sums) check(files *tar.Reader) error {
 	unseen := maps.Clone(s.files)
+	// Spaces at the end of a line are part of the name, unless no file has that name.
+	padded := map[string]string{}
+	for listed := range s.files {
+		padded[strings.TrimRight(listed, " \t")] = listed
+	}
 	var problems []string
 	buffer := make([]byte, 64<<10)
 	for {
@@ -86,24 +91,22 @@ func (s *sums) check(files *tar.Reader) error {
 			return err
 		}
 		name := path.Clean(header.Name)
-		delete(unseen, name)
-		if problem := s.judge(name, header.Typeflag, digest(hash.Sum(nil))); problem != "" {
-			problems = append(problems, fmt.Sprintf("%.200q %s", name, problem))
+		listed := name
+		if _, exact := s.files[name]; !exact {
+			listed = padded[name]
+		}
+		want, isListed := unseen[listed]
+		delete(unseen, listed)
+		switch got := digest(hash.Sum(nil)); {
+		case header.Typeflag != tar.TypeReg:
+			problems = append(problems, fmt.Sprintf("%.200q is a link or a special file, which has no checksum", name))
+		case isListed && got == want, name == s.own && got == s.self:
+		case isListed:
+			problems = append(problems, fmt.Sprintf("%.200q has changed", name))
+		default:
+			problems = append(problems, fmt.Sprintf("%.200q is not listed", name))
 		}
 	}
-}
-
-func (s *sums) judge(name string, kind byte, got digest) (problem string) {
-	want, listed := s.files[name]
-	switch {
-	case kind != tar.TypeReg:
-		return "is a link or a special file, which has no checksum"
-	case listed && got == want, name == s.own && got == s.self:
-		return ""
-	case listed:
-		return "has changed"
-	}
-	return "is not listed"
 }
 
 func mismatch(problems []string, missing map[string]digest) error {

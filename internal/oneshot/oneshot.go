@@ -29,6 +29,9 @@ type Request struct {
 	Workspace, Out, Context, Sums string
 	RequireDocker, Yes            bool
 
+	// Confirm asks the user, unless Yes is set. Nil refuses.
+	Confirm func(ctx context.Context, description string) error
+
 	Warn     func(line string) // for what is owed on stderr
 	Progress sandbox.Progress  // hears of an image that has to be made
 	OnImage  func(ok bool)     // ends that progress, before the command has any output

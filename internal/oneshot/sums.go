@@ -30,7 +30,7 @@ type sums struct {
 
 var (
 	plainLine  = lazy.Regexp(`^(\\?)([0-9a-fA-F]{64})[ \t][ *]?(.+)$`)
-	taggedLine = lazy.Regexp(`^(\\?)SHA2?-?256 ?\((.+)\) ?= ([0-9a-fA-F]{64})$`)
+	taggedLine = lazy.Regexp(`^(\\?)SHA2?-?256 ?\((.+)\) ?= ([0-9a-fA-F]{64})[ \t]*$`)
 	escaped    = lazy.Regexp(`^(?:[^\\]|\\[\\nr])*$`)
 	unescaper  = strings.NewReplacer(`\\`, `\`, `\n`, "\n", `\r`, "\r")
 )

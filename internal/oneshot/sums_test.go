@@ -1,6 +1,8 @@
 package oneshot
 
 import (
+	"archive/tar"
+	"bytes"
 	"crypto/sha256"
 	"fmt"
 	"io/fs"
@@ -108,4 +110,32 @@ func FuzzParseSums(f *testing.F) {
 			t.Errorf("written out and read again: %v, %v", again, err)
 		}
 	})
+}
+
+func TestSpacesAtTheEndOfALine(t *testing.T) {
+	for _, c := range []struct {
+		line  string
+		files []string
+		ok    bool
+	}{
+		{"%s  f \t", []string{"f"}, true},
+		{"SHA256 (f) = %s  ", []string{"f"}, true},
+		{"%s  f ", []string{"f "}, true},
+		{"%s  f ", []string{"f", "f "}, false}, // one line vouches for one file
+	} {
+		s, err := parseSums(fmt.Appendf(nil, c.line+"\r\n", hexOfA))
+		if err != nil {
+			t.Fatal(err)
+		}
+		var archive bytes.Buffer
+		w := tar.NewWriter(&archive)
+		for _, name := range c.files {
+			_ = w.WriteHeader(&tar.Header{Name: name, Size: 1})
+			_, _ = w.Write([]byte("a"))
+		}
+		_ = w.Close()
+		if err := s.check(tar.NewReader(&archive)); (err == nil) != c.ok {
+			t.Errorf("%q with the files %q: %v", c.line, c.files, err)
+		}
+	}
 }

@@ -7,6 +7,23 @@ import (
 	"github.com/sandbox/sandbox/dockerexec"
 )
 
+// The kinds of failure that errors.Is finds.
+var (
+	ErrUsage       = errors.New("invalid request")
+	ErrNotFound    = errors.New("no such sandbox")
+	ErrUnsupported = errors.New("not supported by the provider")
+	ErrIncomplete  = errors.New("teardown incomplete")
+)
+
+// kindError is a message of one of those kinds.
+type kindError struct {
+	kind    error
+	message string
+}
+
+func (e *kindError) Error() string { return e.message }
+func (e *kindError) Unwrap() error { return e.kind }
+
 // A HintError is a failure together with the user's next step. The command
 // line prints the hint on a line of its own, however deeply it is wrapped.
 type HintError struct {
@@ -41,6 +58,7 @@ func HintOf(err error) string {
 type UsageError struct{ Message string }
 
 func (e *UsageError) Error() string { return e.Message }
+func (*UsageError) Unwrap() error   { return ErrUsage }
 
 // Usagef formats a UsageError.
 func Usagef(format string, args ...any) error {
@@ -49,7 +67,7 @@ func Usagef(format string, args ...any) error {
 
 // NotFound is the error for an id that names no sandbox.
 func NotFound(id string) error {
-	return WithHint(fmt.Errorf("no running container for sandbox '%s'", id),
+	return WithHint(&kindError{ErrNotFound, fmt.Sprintf("no running container for sandbox '%s'", id)},
 		"`sandbox list` shows the sandboxes that exist, and `sandbox create` makes one")
 }
 
@@ -63,6 +81,6 @@ var ErrIsDir = errors.New("it is a folder")
 
 // Unsupported is a provider's refusal of something that it cannot do or enforce.
 func Unsupported(provider, what string) error {
-	return WithHint(fmt.Errorf("the %s provider does not support %s", provider, what),
+	return WithHint(&kindError{ErrUnsupported, fmt.Sprintf("the %s provider does not support %s", provider, what)},
 		"leave that out, or use the docker provider")
 }

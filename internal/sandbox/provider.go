@@ -1,4 +1,4 @@
-// Package sandbox is the seam between the command line and the places where a
+// Package sandbox is the seam between the library and the places where a
 // sandbox can live: the Provider interface, its requests, results and errors.
 package sandbox
 

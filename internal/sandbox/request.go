@@ -56,6 +56,14 @@ type Limits struct {
 	Pids   int     `json:"pids,omitempty"`
 }
 
+// The range of the Limits that a user may ask for.
+const (
+	MinMemory = 16 << 20
+	MinCPUs   = 0.01
+	MaxCPUs   = 4096
+	MinPids   = 16
+)
+
 // Builder names what plans a repository's dependencies. Empty is BuilderAuto.
 type Builder string
 

@@ -90,6 +90,8 @@ func (t Teardown) Err() error {
 // IncompleteError is a teardown that may have left something behind.
 type IncompleteError struct{ Teardown Teardown }
 
+func (*IncompleteError) Unwrap() error { return ErrIncomplete }
+
 func (e *IncompleteError) Error() string {
 	t := e.Teardown
 	var b strings.Builder

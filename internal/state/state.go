@@ -15,7 +15,8 @@ import (
 	"github.com/sandbox/sandbox/internal/sandbox"
 )
 
-const lockPoll = 20 * time.Millisecond
+// Most locks are held for microseconds, so a waiter starts eager and slows down.
+const firstPoll, lastPoll = 100 * time.Microsecond, 20 * time.Millisecond
 
 // ErrNoDir means that the environment names no place for the state directory.
 var ErrNoDir = errors.New("no state directory")
@@ -78,7 +79,7 @@ func Lock(ctx context.Context, env hostenv.Env, name string) (unlock func(), err
 	if err != nil {
 		return nil, err
 	}
-	for {
+	for wait := firstPoll; ; wait = min(2*wait, lastPoll) {
 		claim, err := TryClaim(filepath.Join(dir, name))
 		if claim != nil {
 			return claim.Release, nil
@@ -89,7 +90,7 @@ func Lock(ctx context.Context, env hostenv.Env, name string) (unlock func(), err
 		select {
 		case <-ctx.Done():
 			return nil, context.Cause(ctx)
-		case <-time.After(lockPoll):
+		case <-time.After(wait):
 		}
 	}
 }

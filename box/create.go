@@ -1,0 +1,138 @@
+package box
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/sandbox/sandbox/internal/names"
+	"github.com/sandbox/sandbox/internal/sandbox"
+	"github.com/sandbox/sandbox/internal/state"
+)
+
+// A Box is one sandbox. Its exported fields are for reading, and all but ID are
+// set only by Create and Fork, where the provider has a counterpart.
+type Box struct {
+	ID          string   `json:"id"`
+	VolumeName  string   `json:"volumeName"`
+	Image       string   `json:"image"`
+	ContainerID string   `json:"containerId"`
+	Notes       []string `json:"notes"` // what a user should know, warnings first
+
+	client   *Client
+	provider sandbox.Provider
+	kind     Provider
+}
+
+// Create makes a box that holds a repository with its dependencies installed.
+// After an error or a cancel there is none, or the error is ErrIncomplete.
+func (c *Client) Create(ctx context.Context, o CreateOptions) (*Box, error) {
+	req, err := o.request()
+	if err != nil {
+		return nil, err
+	}
+	b := &Box{client: c, kind: cmp.Or(o.Provider, Docker), Notes: req.Warnings()}
+	if b.provider, err = c.provider(o.Provider); err != nil {
+		return nil, err
+	}
+	return b.make(ctx, o.Name, o.TTL, o.Progress, func() (sandbox.Created, error) { return b.provider.Create(ctx, req) })
+}
+
+// ForkOptions describe a copy of a box.
+type ForkOptions struct {
+	Name     string
+	TTL      time.Duration // zero takes the original's expiry, if it has one
+	Progress Progress
+}
+
+// Fork makes an independent box with the same files, dependencies, limits and
+// network policy. No process is copied.
+func (b *Box) Fork(ctx context.Context, o ForkOptions) (*Box, error) {
+	forker, err := able[sandbox.Forker](b, "fork")
+	if err = cmp.Or(checkNameAndTTL(o.Name, o.TTL), err); err != nil {
+		return nil, err
+	}
+	fork := &Box{client: b.client, provider: b.provider, kind: b.kind}
+	return fork.make(ctx, o.Name, o.TTL, o.Progress, func() (sandbox.Created, error) {
+		return forker.Fork(ctx, sandbox.ForkRequest{ID: b.ID, Name: o.Name, TTL: o.TTL, Progress: o.Progress.listener()})
+	})
+}
+
+// make completes b, whose Notes are the warnings that are owed ahead of the work.
+func (b *Box) make(ctx context.Context, name string, ttl time.Duration, progress Progress, work func() (sandbox.Created, error)) (*Box, error) {
+	c := b.client
+	if _, err := able[sandbox.Expirer](b, "--ttl"); ttl != 0 && err != nil {
+		return nil, err
+	}
+	if name != "" {
+		release, err := c.reserve(ctx, name)
+		if err != nil {
+			return nil, err
+		}
+		defer release()
+	}
+	c.warnAll("", b.Notes)
+	created, err := work()
+	if err != nil {
+		return nil, err
+	}
+	b.ID, b.VolumeName, b.Image, b.ContainerID = created.ID, created.VolumeName, created.Image, created.ContainerID
+	if ctx.Err() != nil {
+		return nil, errors.Join(context.Cause(ctx), b.Destroy(ctx))
+	}
+	if name != "" {
+		names.Note(c.env, name, b.ID)
+	}
+	progress.end(true)
+	c.warnAll("", distinct(created.Warnings))
+	for _, note := range distinct(created.Notes) {
+		if progress.Note != nil {
+			progress.Note(note)
+		}
+	}
+	b.Notes = distinct(b.Notes, created.Warnings, created.Notes)
+	return b, nil
+}
+
+// reserve keeps a free name from other callers, in any process, until release.
+func (c *Client) reserve(ctx context.Context, name string) (release func(), err error) {
+	release, err = state.Lock(ctx, c.env, "name-"+name)
+	if err != nil {
+		return nil, err
+	}
+	// If the provider that is asked for cannot be listed, the create will say so.
+	id, _ := c.lookup(ctx, name)
+	if expirer, ok := sandbox.Provider(c.docker).(sandbox.Expirer); ok && id != "" {
+		expirer.RemoveExpired(ctx) // if that fails, the name is still taken
+		id, _ = c.lookup(ctx, name)
+	}
+	if id != "" {
+		release()
+		return nil, sandbox.WithHint(fmt.Errorf("the name '%s' belongs to sandbox %s", name, id),
+			"choose another, or run `sandbox destroy "+name+"`")
+	}
+	return release, nil
+}
+
+// Try makes a box, hands it to use, and destroys it however that ends. Unless o
+// names a TTL the box gets one, where the provider can enforce it, so that it
+// stops even if this process is killed: half an hour more than use needs.
+func (c *Client) Try(ctx context.Context, o CreateOptions, needs time.Duration, use func(*Box) error) (err error) {
+	provider, _ := c.provider(o.Provider) // Create reports a failure
+	if _, ok := provider.(sandbox.Expirer); ok && o.TTL == 0 {
+		o.TTL = max(needs, 0) + 30*time.Minute
+	}
+	b, err := c.Create(ctx, o)
+	if err != nil {
+		return err
+	}
+	defer func() {
+		o.Progress.listener().Phase("Removing the sandbox")
+		left := b.Destroy(ctx)
+		o.Progress.end(left == nil)
+		err = errors.Join(err, left)
+	}()
+	return use(b)
+}

@@ -1,0 +1,142 @@
+package box
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/sandbox/sandbox/internal/inflight"
+	"github.com/sandbox/sandbox/internal/names"
+	"github.com/sandbox/sandbox/internal/sandbox"
+)
+
+// Teardown is what a removal did, and what a last look still found. A remote box
+// counts as a container, and a local box's folder as a volume.
+type Teardown struct {
+	ID                  string // the box, after a Destroy
+	RemovedContainers   []string
+	RemovedVolumes      []string
+	RemovedImages       []string
+	KeptVolumes         []string
+	Failures            []Failure
+	RemainingContainers []string
+	RemainingVolumes    []string
+	Notes               []string
+}
+
+// Failure is one step of a removal that did not work.
+type Failure struct {
+	Op      string `json:"op"`
+	Ref     string `json:"ref"`
+	Code    int    `json:"code"` // docker's exit code, or a service's HTTP status
+	Message string `json:"message"`
+}
+
+// DestroyOptions change what a Destroy removes.
+type DestroyOptions struct {
+	KeepVolume bool // keep the repository's files, for Start
+	Prune      bool // then remove every other box, as Prune does
+}
+
+// Destroy removes the box with this id or name, and checks that it is gone. It
+// outlives a cancel of ctx. A box that does not exist is no failure. With
+// ErrIncomplete the Teardown says what is left.
+func (c *Client) Destroy(ctx context.Context, ref string, o DestroyOptions) (Teardown, error) {
+	if o.KeepVolume && o.Prune {
+		return Teardown{}, sandbox.Usagef("--prune would remove what --keep-volume keeps; choose one")
+	}
+	// A failed search for a name is most often a failed listing, which the
+	// teardown reports in the contract's form.
+	b, searchErr := c.find(context.WithoutCancel(ctx), ref)
+	if b == nil {
+		return Teardown{}, searchErr
+	}
+	t, err := b.provider.Destroy(ctx, sandbox.DestroyRequest{ID: b.ID, KeepVolume: o.KeepVolume})
+	if t.Err() == nil {
+		err = cmp.Or(err, searchErr)
+	}
+	if err == nil && o.Prune {
+		if b.kind == Docker || b.kind == Local { // the prune tries again, and reports afresh
+			t.Failures, t.RemainingContainers, t.RemainingVolumes = nil, nil, nil
+		}
+		err = c.pruneInto(ctx, &t, "", sandbox.PruneRequest{})
+	}
+	if err != nil {
+		return Teardown{}, err
+	}
+	c.forget(t)
+	return c.report(b.ID, t)
+}
+
+// Destroy removes the box, as the Client's Destroy does.
+func (b *Box) Destroy(ctx context.Context) error {
+	_, err := b.client.Destroy(ctx, b.ID, DestroyOptions{})
+	return err
+}
+
+// PruneOptions select what a Prune removes. The zero value selects every box of
+// the namespace, running or not, and whatever has leaked.
+type PruneOptions struct {
+	Provider   Provider      // empty is Docker and Local
+	OlderThan  time.Duration // only what is older, or has expired
+	Images     bool          // also the cached images that no box uses
+	ImagesOnly bool          // those images, and no box
+	DryRun     bool          // report what would go, and remove nothing
+}
+
+// Prune removes many boxes at once. With ErrIncomplete the Teardown says what is left.
+func (c *Client) Prune(ctx context.Context, o PruneOptions) (Teardown, error) {
+	req := sandbox.PruneRequest{OlderThan: o.OlderThan, Images: o.Images || o.ImagesOnly, DryRun: o.DryRun}
+	var t sandbox.Teardown
+	switch {
+	case o.OlderThan < 0: // a provider would take it for no limit
+		return Teardown{}, sandbox.Usagef("--older-than must not be negative")
+	case o.ImagesOnly && cmp.Or(o.Provider, Docker) != Docker:
+		return Teardown{}, sandbox.Unsupported(string(o.Provider), "--images-only")
+	case o.ImagesOnly:
+		t = c.images.Prune(ctx, req)
+	default:
+		if err := c.pruneInto(ctx, &t, o.Provider, req); err != nil {
+			return Teardown{}, err
+		}
+	}
+	if !o.DryRun {
+		c.forget(t)
+	}
+	return c.report("", t)
+}
+
+func (c *Client) pruneInto(ctx context.Context, total *sandbox.Teardown, provider Provider, req sandbox.PruneRequest) error {
+	listers, err := c.listers(provider)
+	if err != nil {
+		return err
+	}
+	for _, lister := range listers {
+		t, err := lister.Prune(ctx, req)
+		if err != nil {
+			return err
+		}
+		total.Add(t)
+	}
+	return nil
+}
+
+// forget drops what the state folder holds of removed boxes.
+func (c *Client) forget(t sandbox.Teardown) {
+	inflight.Sweep(c.env)
+	removed := slices.Concat(t.RemovedVolumes, t.RemovedContainers)
+	names.Forget(c.env, func(id string) bool {
+		return slices.ContainsFunc(removed, func(ref string) bool { return strings.HasSuffix(ref, id) })
+	})
+}
+
+func (c *Client) report(id string, t sandbox.Teardown) (Teardown, error) {
+	c.warnAll("", t.Notes)
+	return Teardown{
+		ID: id, RemovedContainers: t.RemovedContainers, RemovedVolumes: t.RemovedVolumes, RemovedImages: t.RemovedImages,
+		KeptVolumes: t.KeptVolumes, RemainingContainers: t.RemainingContainers, RemainingVolumes: t.RemainingVolumes, Notes: t.Notes,
+		Failures: convert(t.Failures, func(f sandbox.Failure) Failure { return Failure{f.Op, f.Ref, f.Code, f.Message} }),
+	}, t.Err()
+}

@@ -1,0 +1,69 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"strconv"
+	"strings"
+
+	"github.com/sandbox/sandbox/box"
+)
+
+// jobResult is the JSON of one job.
+type jobResult struct {
+	Box string `json:"id"`
+	box.Job
+}
+
+func jobsCommand() *command {
+	var (
+		ref    string
+		asJSON bool
+	)
+	return &command{
+		name: "jobs", synopsis: "<id> [--json]",
+		summary:  "Show a sandbox's background jobs",
+		about:    "One row for each `exec --detach`, oldest first, with its state and exit code.",
+		examples: []string{"sandbox jobs work"},
+		params:   []param{idParam(&ref)},
+		flags:    []flag{jsonFlag(&asJSON)},
+		run: withBox(&ref, func(ctx context.Context, _ *session, b *box.Box) error {
+			jobs, err := b.Jobs(ctx)
+			switch {
+			case err != nil:
+				return err
+			case asJSON:
+				return printJSON(jobs)
+			}
+			rows := [][]string{{"JOB", "STATE", "EXIT", "AGE", "COMMAND"}}
+			for _, job := range jobs {
+				code := "-"
+				if job.ExitCode != nil {
+					code = strconv.Itoa(*job.ExitCode)
+				}
+				rows = append(rows, []string{job.ID, job.State, code, age(job.Started), fmt.Sprintf("%.60s", strings.Join(job.Argv, " "))})
+			}
+			return printTable(rows)
+		}),
+	}
+}
+
+func logsCommand() *command {
+	var (
+		ref, job string
+		follow   bool
+	)
+	return &command{
+		name: "logs", synopsis: "<id> <job> [--follow]",
+		summary:  "Print a job's output",
+		about:    "Prints both streams together, raw. Of a long log only the end is kept.",
+		examples: []string{"sandbox logs work 1 --follow"},
+		params:   []param{idParam(&ref), {value: &job, missing: "a <job>, as `sandbox jobs` shows it"}},
+		flags:    []flag{switchFlag("follow", &follow, "go on until the job ends; interrupting leaves the job running")},
+		run: withBox(&ref, func(ctx context.Context, _ *session, b *box.Box) error {
+			return cmp.Or(b.Logs(ctx, job, follow, os.Stdout), context.Cause(ctx))
+		}),
+	}
+}
