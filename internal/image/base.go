@@ -24,7 +24,7 @@ const (
 	plainImage = "buildpack-deps:bookworm"
 
 	// layout changes with what we add to a base, so that older ones are not reused.
-	layout = "1"
+	layout = "2"
 )
 
 // want describes a base.
@@ -34,7 +34,7 @@ type want struct {
 	toolchain  *nixpacks.Toolchain
 	runtimes   []stack.Runtime // for a host base
 	hostWillDo bool
-	needsGit   bool
+	onlyGit    bool
 	guess      *guess // looked up along with the sources
 }
 
@@ -142,14 +142,14 @@ func fromHost(w want) (*base, error) {
 	if runtime.GOOS != "linux" {
 		return nil, sandbox.WithHint(errors.New("only a Linux machine can build a base image from its own programs"), "unset CA_SANDBOX_BASE")
 	}
-	if w.needsGit && !hostbase.HasGit() {
-		return nil, sandbox.WithHint(errors.New("this machine has no git to build a base image from"), "install git")
+	name, find := "host", func() (*hostbase.Base, error) { return hostbase.Find(w.runtimes) }
+	if w.onlyGit {
+		name, find = "host-git", hostbase.Bare
 	}
-	host, err := hostbase.Find(w.runtimes)
+	host, err := find()
 	if err != nil {
 		return nil, err
 	}
-	name := "host"
 	for _, toolchain := range host.Toolchains {
 		name += "-" + string(toolchain.Stack) + toolchain.Version
 	}

@@ -54,7 +54,11 @@ func (s *Store) prepare(ctx context.Context, req Request, b *base) error {
 			return err
 		}
 	}
-	return s.derive(ctx, req.ID, bottom, b.tag, layeredEnv(b.images), labels, func(scratch string) error {
+	headers, err := s.nodeHeaders(ctx, req.ID, b.images)
+	if err != nil {
+		return err
+	}
+	return s.derive(ctx, req.ID, bottom, b.tag, append(layeredEnv(b.images), headers...), labels, func(scratch string) error {
 		for _, image := range b.images[1:] {
 			if err := s.withScratch(ctx, req.ID, image.ID, func(donor string) error { return s.copyToolchain(ctx, donor, scratch) }); err != nil {
 				return err
@@ -68,8 +72,29 @@ func (s *Store) prepare(ctx context.Context, req Request, b *base) error {
 		if err != nil {
 			return err
 		}
-		return s.copyIn(ctx, scratch, "/", func(w *tar.Writer) error { return writeUser(w, passwd, group) })
+		profile, err := s.readFile(ctx, scratch, "/etc/profile")
+		if err != nil {
+			return err
+		}
+		return s.copyIn(ctx, scratch, "/", func(w *tar.Writer) error { return cmp.Or(writeUser(w, passwd, group), writeProfile(w, profile)) })
 	})
+}
+
+// nodeHeaders is the setting that stops node-gyp from downloading the headers
+// that an official image has.
+func (s *Store) nodeHeaders(ctx context.Context, id string, images []imageInfo) (env []string, err error) {
+	i := slices.IndexFunc(images, func(image imageInfo) bool { return image.getenv("NODE_VERSION") != "" })
+	if i < 0 || images[i].getenv("npm_config_nodedir") != "" {
+		return nil, nil
+	}
+	err = s.withScratch(ctx, id, images[i].ID, func(scratch string) error {
+		header, err := s.readFile(ctx, scratch, "/usr/local/include/node/node_version.h")
+		if header != "" {
+			env = []string{"npm_config_nodedir=/usr/local"}
+		}
+		return err
+	})
+	return env, err
 }
 
 // copyToolchain takes the folders where the official images keep theirs.

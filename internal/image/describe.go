@@ -78,7 +78,7 @@ func (s *Store) Status(ctx context.Context) (Status, error) {
 	if s.mode == Pulled {
 		return Status{Pulled, "official images, because CA_SANDBOX_BASE=pull"}, nil
 	}
-	_, hostErr := fromHost(want{needsGit: true})
+	_, hostErr := fromHost(want{onlyGit: true})
 	if hostErr == nil {
 		hostErr = s.checkArchitecture(ctx)
 	}

@@ -11,6 +11,12 @@ import (
 	"github.com/sandbox/sandbox/internal/sandbox"
 )
 
+// The accounts that programs expect of any machine. This machine's stay behind.
+const (
+	hostPasswd = "root:x:0:0:root:/root:/bin/sh\ndaemon:x:1:1:daemon:/usr/sbin:/bin/false\nnobody:x:65534:65534:nobody:/nonexistent:/bin/false\n"
+	hostGroup  = "root:x:0:\ndaemon:x:1:\ntty:x:5:\nusers:x:100:\nnogroup:x:65534:\n"
+)
+
 func (s *Store) importHost(ctx context.Context, b *base) error {
 	if err := s.checkArchitecture(ctx); err != nil {
 		return err
@@ -21,7 +27,7 @@ func (s *Store) importHost(ctx context.Context, b *base) error {
 	}
 	return s.importTar(ctx, b.tag, settings, asTar(func(w *tar.Writer) error {
 		tmp := &tar.Header{Typeflag: tar.TypeDir, Name: "tmp", Mode: 0o1777}
-		return cmp.Or(w.WriteHeader(tmp), writeUser(w, "", ""), b.host.AddTo(ctx, w, slices.Concat(rootFolders, mountPoints, []string{"/tmp"})...))
+		return cmp.Or(w.WriteHeader(tmp), writeUser(w, hostPasswd, hostGroup), b.host.AddTo(ctx, w, slices.Concat(rootFolders, mountPoints, []string{"/tmp"})...))
 	}))
 }
 

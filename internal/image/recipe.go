@@ -1,12 +1,10 @@
 package image
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"path"
 	"slices"
 	"strings"
 
@@ -78,27 +76,10 @@ func builtinRecipe(req Request, builder sandbox.Builder, plan stack.Plan) (r rec
 	for _, runtime := range plan.Runtimes {
 		r.stacks = append(r.stacks, string(runtime.Stack))
 	}
-	if buildsAddons(req.Tree, plan) && slices.ContainsFunc(hostbase.Installed(), func(t hostbase.Toolchain) bool { return t.Stack == stack.Python }) {
-		r.want.runtimes = append(slices.Clone(plan.Runtimes), stack.Runtime{Stack: stack.Python, Version: "3"})
-	}
 	if req.Settings.Image != "" {
 		r.want, err = wantNamed(req.Settings.Image)
 	}
 	return r, err
-}
-
-// buildsAddons guesses whether node-gyp will run. It needs Python and a compiler,
-// which the official image has and a host base gets only on request.
-func buildsAddons(tree stack.Tree, plan stack.Plan) bool {
-	if !slices.ContainsFunc(plan.Runtimes, func(r stack.Runtime) bool { return r.Stack == stack.Node }) {
-		return false
-	}
-	mentions := func(file stack.File) bool {
-		return (strings.Contains(file.Path, "lock") || strings.HasSuffix(file.Path, "package.json")) &&
-			slices.ContainsFunc([]string{"node-gyp", "node-addon-api", "prebuild-install", `/nan"`}, func(name string) bool { return bytes.Contains(file.Data, []byte(name)) })
-	}
-	return slices.ContainsFunc(plan.Inputs, mentions) ||
-		slices.ContainsFunc(tree.Entries(), func(e stack.Entry) bool { return path.Base(e.Path) == "binding.gyp" })
 }
 
 func withBuiltin(ctx context.Context, req Request, use func(recipe) error, explain func(*recipe)) error {

@@ -54,7 +54,7 @@ func NewStore(engine *container.Engine) (*Store, error) {
 
 // Git returns an image that can clone.
 func (s *Store) Git(ctx context.Context, id string, progress sandbox.Progress) (Image, error) {
-	return s.ready(ctx, id, want{sources: []string{gitImage}, hostWillDo: true, needsGit: true}, progress)
+	return s.ready(ctx, id, want{sources: []string{gitImage}, hostWillDo: true, onlyGit: true}, progress)
 }
 
 // Named returns the image ref, made ready for uid 1000. If fallback is not nil,

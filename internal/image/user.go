@@ -39,6 +39,23 @@ func writeUser(w *tar.Writer, passwd, group string) error {
 	return writeFile(w, tar.Header{Name: "etc/group", Mode: 0o644}, []byte(withAccount(group, "root:x:0:", fmt.Sprintf("sbx:x:%d:", uid))))
 }
 
+// writeProfile makes a login shell keep the PATH that it was started with, which
+// Debian's and Alpine's /etc/profile replace. It is put back before the rest of
+// profile.d runs, so what an image adds there still counts.
+func writeProfile(w *tar.Writer, profile string) error {
+	const (
+		save    = "ca_sandbox_path=$PATH\n"
+		restore = "if [ -n \"${ca_sandbox_path-}\" ]; then export PATH=\"$ca_sandbox_path\"; fi\nunset ca_sandbox_path\n"
+	)
+	if profile == "" {
+		return nil
+	}
+	if err := writeFile(w, tar.Header{Name: "etc/profile", Mode: 0o644}, []byte(save+profile+"\n"+restore)); err != nil {
+		return err
+	}
+	return writeFile(w, tar.Header{Name: "etc/profile.d/00-ca-sandbox-path.sh", Mode: 0o644}, []byte(restore))
+}
+
 // withAccount adds ours to an account file, in place of any line with its name
 // or number. An empty file starts with root.
 func withAccount(file, root, ours string) string {

@@ -1,51 +1,105 @@
 package hostbase
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/sandbox/sandbox/internal/sandbox"
 	"github.com/sandbox/sandbox/internal/stack"
 )
 
-// choose takes the first toolchain that satisfies want. Failing that it takes
-// one of the same release line, then the nearest newer one, then the newest.
+// choose takes the version that want names, or else the best that it accepts,
+// or else the best of the rest. found has the machine's default first.
 func choose(found []Toolchain, want stack.Runtime) (chosen Toolchain, fits bool) {
-	wanted := numbers(want.Version)
-	if i := slices.IndexFunc(found, func(t Toolchain) bool { return want.Accepts(t.Version) }); i >= 0 {
-		return found[i], true
+	fitting := where(found, func(t Toolchain) bool { return want.Accepts(t.Version) })
+	if len(fitting) == 0 {
+		return best(found, want), false
 	}
-	line := wanted[:min(len(wanted), 2)]
-	if want.Stack == stack.Node {
-		line = wanted[:min(len(wanted), 1)]
+	if named := where(fitting, func(t Toolchain) bool { return startsWith(numbers(t.Version), numbers(want.Version)) }); len(named) > 0 {
+		return newest(named), true
 	}
-	if i := slices.IndexFunc(found, func(t Toolchain) bool { return startsWith(numbers(t.Version), line) }); i >= 0 {
-		return found[i], false
+	if want.From == "" && !keepsCompatible(want.Stack) {
+		return fitting[0], true
 	}
-	ascending := slices.SortedStableFunc(slices.Values(found), byVersion)
-	for _, t := range ascending {
-		if slices.Compare(numbers(t.Version), wanted) > 0 {
-			return t, false
+	return best(fitting, want), true
+}
+
+// keepsCompatible reports whether a stack's releases build all that earlier
+// ones did.
+func keepsCompatible(kind stack.Name) bool { return kind == stack.Go || kind == stack.Rust }
+
+// best takes the newest release of the line that is nearest to the wanted one.
+// An older line is a last resort where the repository asks for Node, or for
+// what none of these is; otherwise it only loses a tie.
+func best(found []Toolchain, want stack.Runtime) Toolchain {
+	if keepsCompatible(want.Stack) {
+		return newest(found)
+	}
+	wanted := releaseLine(want.Stack, want.Version)
+	distance := func(t Toolchain) int {
+		ahead := releaseLine(t.Stack, t.Version) - wanted
+		switch {
+		case ahead >= 0:
+			return 2 * ahead
+		case want.Stack == stack.Node || !want.Accepts(t.Version):
+			return 1000 - ahead
 		}
+		return 1 - 2*ahead
 	}
-	return ascending[len(ascending)-1], false
+	return slices.MinFunc(found, func(a, b Toolchain) int { return cmp.Or(distance(a)-distance(b), byMerit(b, a)) })
+}
+
+// releaseLine is 22 for Node 22.1.0, and 12 for Python 3.12.4.
+func releaseLine(kind stack.Name, version string) int {
+	parts := append(numbers(version), 0, 0)
+	if kind == stack.Node {
+		return parts[0]
+	}
+	return parts[1]
+}
+
+func newest(found []Toolchain) Toolchain { return slices.MaxFunc(found, byMerit) }
+
+// byMerit puts previews before stable releases, and each from old to new.
+func byMerit(a, b Toolchain) int {
+	switch {
+	case a.preview == b.preview:
+		return slices.Compare(numbers(a.Version), numbers(b.Version))
+	case a.preview:
+		return -1
+	}
+	return 1
+}
+
+func where(found []Toolchain, keep func(Toolchain) bool) []Toolchain {
+	return slices.DeleteFunc(slices.Clone(found), func(t Toolchain) bool { return !keep(t) })
+}
+
+// tooOld refuses a Go below the least that the repository allows, since it
+// would refuse every command itself.
+func tooOld(want stack.Runtime, got Toolchain) error {
+	isLeast := want.AtLeast || want.Range != ""
+	if want.Stack != stack.Go || !isLeast || slices.Compare(numbers(got.Version), numbers(want.Version)) >= 0 {
+		return nil
+	}
+	return sandbox.WithHint(fmt.Errorf("%w that is new enough: %s, and the newest here is %s", ErrNoToolchain, request(want), got.Version),
+		fmt.Sprintf("install go %s, or name an image that has it with --image", want.Version))
 }
 
 func mismatch(want stack.Runtime, got Toolchain) string {
-	wanted, have := want.Version, got.Version
-	if want.Range != "" {
-		wanted = want.Range
-	} else if want.AtLeast {
-		wanted += " or newer"
-	}
-	if have == "" {
-		have = "a version that it does not state"
-	}
-	return fmt.Sprintf("%s asks for %s %s, but this machine has %s, which the box gets", want.From, want.Stack, wanted, have)
+	return fmt.Sprintf("%s, but this machine has %s, which the box gets", request(want), cmp.Or(got.Version, "a version that it does not state"))
 }
 
-func byVersion(a, b Toolchain) int { return slices.Compare(numbers(a.Version), numbers(b.Version)) }
+func request(want stack.Runtime) string {
+	wanted := cmp.Or(want.Range, want.Version)
+	if want.Range == "" && want.AtLeast {
+		wanted += " or newer"
+	}
+	return fmt.Sprintf("%s asks for %s %s", want.From, want.Stack, wanted)
+}
 
 func startsWith(version, prefix []int) bool {
 	return len(version) >= len(prefix) && slices.Equal(version[:len(prefix)], prefix)

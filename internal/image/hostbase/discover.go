@@ -28,18 +28,18 @@ func installed(kind stack.Name) []Toolchain {
 		kept = slices.Concat(managed("node", "nodejs", "node", "bin/node"),
 			under(folder("NVM_DIR", ".nvm"), "versions/node/*/bin/node"),
 			under(folder("FNM_DIR", ".local/share/fnm"), "node-versions/*/installation/bin/node"),
-			under(folder("VOLTA_HOME", ".volta"), "tools/image/node/*/bin/node"))
+			under(folder("VOLTA_HOME", ".volta"), "tools/image/node/*/bin/node"), inConda("bin/node"))
 	case stack.Python:
 		onPath = lookPath("python3")
 		kept = slices.Concat(managed("python", "python", "Python", "bin/python3"),
 			under(folder("PYENV_ROOT", ".pyenv"), "versions/*/bin/python3"),
-			under(home(".local/share/uv/python"), "cpython-*/bin/python3"), under("/usr/bin", "python3.[0-9]*[0-9]"))
+			under(home(".local/share/uv/python"), "cpython-*/bin/python3"), under("/usr/bin", "python3.[0-9]*[0-9]"), inConda("bin/python3"))
 	case stack.Rust:
 		onPath = lookPath("rustc")
 		kept = under(folder("RUSTUP_HOME", ".rustup"), "toolchains/[s0-9]*/bin/rustc") // stable and numbered
 	}
 	others := identifyAll(kind, kept)
-	slices.SortStableFunc(others, func(a, b Toolchain) int { return byVersion(b, a) })
+	slices.SortStableFunc(others, func(a, b Toolchain) int { return byMerit(b, a) })
 	return append(identifyAll(kind, onPath), others...)
 }
 
@@ -73,11 +73,12 @@ func behindShim(kind stack.Name, program string) string {
 }
 
 var (
-	goVersion     = lazy.Regexp(`^go(\d+(?:\.\d+)*)`)
+	goVersion     = lazy.Regexp(`^go(\d[\w.]*)`)
 	nodeVersion   = lazy.Regexp(`NODE_MAJOR_VERSION (\d+)\s+#define NODE_MINOR_VERSION (\d+)\s+#define NODE_PATCH_VERSION (\d+)`)
-	pythonVersion = lazy.Regexp(`#define PY_VERSION\s+"(\d+(?:\.\d+)*)`)
+	pythonVersion = lazy.Regexp(`#define PY_VERSION\s+"(\d[\w.]*)`)
 	pythonName    = lazy.Regexp(`^python(3\.\d+)$`)
-	rustVersion   = lazy.Regexp(`\[pkg\.rustc\]\s+version = "(\d+(?:\.\d+)*)`)
+	rustVersion   = lazy.Regexp(`\[pkg\.rustc\]\s+version = "(\d[\w.-]*)`)
+	release       = lazy.Regexp(`^\d+(?:\.\d+)*`)
 )
 
 // identify accepts a program only inside a whole installation, which shims and
@@ -103,6 +104,8 @@ func identify(kind stack.Name, program string) (Toolchain, bool) {
 		t.Version = scan(t.in("lib/rustlib/multirust-channel-manifest.toml"), rustVersion())
 		whole = exists(t.in("lib/rustlib")) && exists(t.in("bin/cargo"))
 	}
+	number := release().FindString(t.Version)
+	t.Version, t.preview = number, number != t.Version
 	return t, whole
 }
 

@@ -75,7 +75,8 @@ func (h helper) add(r *rootFS) {
 	case h.root != "":
 		home := "/usr/local/lib/node_modules/" + path.Base(h.root)
 		if strings.HasPrefix(h.root, "/usr/share/nodejs/") {
-			home = h.root // its dependencies lie beside it
+			home = h.root
+			r.keepTrees(nil, "/usr/share/nodejs") // its dependencies lie beside it
 		}
 		r.tree(h.root, home, named("docs", "man"))
 		r.link(command, home+strings.TrimPrefix(h.program, h.root))

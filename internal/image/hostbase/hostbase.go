@@ -22,7 +22,7 @@ import (
 )
 
 // recipe changes whenever the same machine would give another file system.
-const recipe = "1"
+const recipe = "2"
 
 // ErrNoToolchain means that a stack is not installed.
 var ErrNoToolchain = errors.New("this machine has no toolchain")
@@ -34,6 +34,7 @@ type Toolchain struct {
 	Prefix  string // the folder that holds its bin
 
 	program string // the real path of its main program
+	preview bool   // a release candidate, a beta or a nightly
 }
 
 func (t Toolchain) String() string {
@@ -49,14 +50,22 @@ type Base struct {
 	Warnings []string
 
 	helpers []helper
+	bare    bool // only the everyday programs
+	// python is for node-gyp and for scripts, where no toolchain is a Python.
+	python *Toolchain
 }
 
-// Find chooses a toolchain for each runtime. It costs a few hundred stat calls
-// and some small reads.
-func Find(runtimes []stack.Runtime) (*Base, error) {
-	if systemProgram("sh") == "" {
-		return nil, errors.New("this machine has no sh in a standard folder")
+// Bare is a small base that can clone.
+func Bare() (*Base, error) {
+	if systemProgram("git") == "" {
+		return nil, sandbox.WithHint(errors.New("this machine has no git to build a base image from"), "install git")
 	}
+	return (&Base{bare: true}).settle()
+}
+
+// Find chooses an ordinary machine with a toolchain for each runtime. It costs
+// some hundreds of stat calls and small reads.
+func Find(runtimes []stack.Runtime) (*Base, error) {
 	base := &Base{}
 	for _, want := range runtimes {
 		if base.has(want.Stack) {
@@ -69,6 +78,9 @@ func Find(runtimes []stack.Runtime) (*Base, error) {
 		}
 		chosen, fits := choose(found, want)
 		if !fits {
+			if err := tooOld(want, chosen); err != nil {
+				return nil, err
+			}
 			base.Warnings = append(base.Warnings, mismatch(want, chosen))
 		}
 		base.Toolchains = append(base.Toolchains, chosen)
@@ -77,12 +89,30 @@ func Find(runtimes []stack.Runtime) (*Base, error) {
 	for _, toolchain := range base.Toolchains {
 		base.helpers = append(base.helpers, helpersOf(toolchain)...)
 	}
-	base.Identity = base.identity()
-	return base, nil
+	if !base.has(stack.Python) {
+		base.python = scriptingPython()
+	}
+	return base.settle()
 }
 
-// HasGit reports whether a base from this machine can clone.
-func HasGit() bool { return systemProgram("git") != "" }
+func (b *Base) settle() (*Base, error) {
+	if systemProgram("sh") == "" {
+		return nil, errors.New("this machine has no sh in a standard folder")
+	}
+	b.Identity = b.identity()
+	return b, nil
+}
+
+// scriptingPython prefers the distribution's, which the official images have.
+func scriptingPython() *Toolchain {
+	if python, ok := identify(stack.Python, systemProgram("python3")); ok {
+		return &python
+	}
+	if found := installed(stack.Python); len(found) > 0 {
+		return &found[0]
+	}
+	return nil
+}
 
 // Installed lists the toolchain that each stack would get by default.
 func Installed() []Toolchain {
@@ -99,23 +129,20 @@ func (b *Base) has(kind stack.Name) bool {
 	return slices.ContainsFunc(b.Toolchains, func(t Toolchain) bool { return t.Stack == kind })
 }
 
-func (b *Base) needsCompiler() bool {
-	return b.has(stack.Go) || b.has(stack.Python) || b.has(stack.Rust)
-}
-
-func (b *Base) hasNodeHeaders(t Toolchain) bool {
-	return t.Stack == stack.Node && t.Version != "" && b.has(stack.Python)
-}
-
 // identity leaves the shared libraries out: finding them means parsing every
 // program.
 func (b *Base) identity() string {
 	files := []string{caBundle()}
-	for _, name := range everyday {
+	names := everyday
+	if !b.bare {
+		names = slices.Concat(everyday, ordinary, buildTools)
+		files = append(files, "/usr/include") // its date moves when a library's headers come or go
+	}
+	for _, name := range names {
 		files = append(files, systemProgram(name))
 	}
-	if b.needsCompiler() {
-		files = append(files, systemProgram("gcc"), systemProgram("g++"), systemProgram("ld"))
+	if b.python != nil {
+		files = append(files, b.python.program)
 	}
 	for _, toolchain := range b.Toolchains {
 		files = append(files, toolchain.program)
@@ -144,7 +171,7 @@ func (b *Base) Env() []string {
 		if toolchain.Stack == stack.Go {
 			env = append(env, "GOTOOLCHAIN=local")
 		}
-		if b.hasNodeHeaders(toolchain) {
+		if toolchain.Stack == stack.Node && exists(toolchain.in("include/node")) {
 			env = append(env, "npm_config_nodedir="+toolchain.home()) // or node-gyp downloads them
 		}
 	}
@@ -160,20 +187,25 @@ func (b *Base) AddTo(ctx context.Context, w *tar.Writer, folders ...string) erro
 		fs.taken[folder] = true
 	}
 	addSystem(fs)
-	if len(b.Toolchains) > 0 {
-		fs.tree("/usr/share/zoneinfo", "/usr/share/zoneinfo", named("right", "posix"))
+	if b.bare {
+		return fs.err
 	}
+	addOrdinary(fs)
+	addCompiler(fs)
 	for _, toolchain := range b.Toolchains {
 		toolchain.add(fs)
-		if b.hasNodeHeaders(toolchain) {
-			fs.tree(toolchain.in("include/node"), toolchain.home()+"/include/node", named("BSD-*", "VC-*", "aix*", "darwin*", "solaris*"))
-		}
 	}
 	for _, helper := range b.helpers {
 		helper.add(fs)
 	}
-	if b.needsCompiler() {
-		addCompiler(fs)
+	python := b.python
+	if python != nil {
+		addPython(fs, *python)
+	} else if i := slices.IndexFunc(b.Toolchains, func(t Toolchain) bool { return t.Stack == stack.Python }); i >= 0 {
+		python = &b.Toolchains[i]
+	}
+	if python != nil {
+		fs.link("/usr/bin/python3", python.program) // as scripts name it
 	}
 	return fs.err
 }

@@ -9,6 +9,7 @@ import (
 	"path"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -37,7 +38,7 @@ func newHome(t *testing.T, files map[string]string, path ...string) string {
 			t.Fatal(err)
 		}
 	}
-	for _, name := range strings.Fields("GOPATH NVM_DIR FNM_DIR VOLTA_HOME PYENV_ROOT RUSTUP_HOME MISE_DATA_DIR ASDF_DATA_DIR RUNNER_TOOL_CACHE") {
+	for _, name := range strings.Fields("CONDA MAMBA_ROOT_PREFIX GOPATH NVM_DIR FNM_DIR VOLTA_HOME PYENV_ROOT RUSTUP_HOME MISE_DATA_DIR ASDF_DATA_DIR RUNNER_TOOL_CACHE") {
 		t.Setenv(name, "")
 	}
 	t.Setenv("HOME", dir)
@@ -45,7 +46,7 @@ func newHome(t *testing.T, files map[string]string, path ...string) string {
 	return dir
 }
 
-func addNode(files map[string]string, prefix, major string) map[string]string {
+func withNode(files map[string]string, prefix, major string) map[string]string {
 	files[prefix+"/bin/node"] = program
 	files[prefix+"/include/node/node_version.h"] = "#define NODE_MAJOR_VERSION " + major + "\n#define NODE_MINOR_VERSION 2\n#define NODE_PATCH_VERSION 1\n"
 	return files
@@ -63,7 +64,7 @@ func find(t *testing.T, want stack.Runtime) *Base {
 func TestTheVersionThatFitsIsChosen(t *testing.T) {
 	files := map[string]string{}
 	for _, major := range []string{"18", "20", "24"} {
-		addNode(files, ".nvm/versions/node/v"+major, major)
+		withNode(files, ".nvm/versions/node/v"+major, major)
 	}
 	newHome(t, files, "~/.nvm/versions/node/v20/bin")
 	for _, c := range []struct {
@@ -73,7 +74,11 @@ func TestTheVersionThatFitsIsChosen(t *testing.T) {
 	}{
 		{stack.Runtime{Version: "22"}, "20.2.1", false},
 		{stack.Runtime{Version: "18", From: ".nvmrc"}, "18.2.1", false},
-		{stack.Runtime{Version: "18", From: "package.json", AtLeast: true}, "20.2.1", false},
+		{stack.Runtime{Version: "24"}, "24.2.1", false},
+		{stack.Runtime{Version: "18", From: "package.json", AtLeast: true}, "18.2.1", false},
+		{stack.Runtime{Version: "24", From: "package.json", Range: ">=18"}, "24.2.1", false},
+		{stack.Runtime{Version: "21", From: "package.json", Range: ">=18"}, "24.2.1", false},
+		{stack.Runtime{Version: "20", From: "package.json", Range: ">=20.9"}, "24.2.1", false},
 		{stack.Runtime{Version: "22", From: "package.json", Range: ">=21"}, "24.2.1", false},
 		{stack.Runtime{Version: "18.19.0", From: ".nvmrc"}, "18.2.1", true},
 		{stack.Runtime{Version: "22", From: ".nvmrc"}, "24.2.1", true},
@@ -86,6 +91,47 @@ func TestTheVersionThatFitsIsChosen(t *testing.T) {
 	}
 	if _, err := Find([]stack.Runtime{{Stack: stack.Rust, Version: "1"}}); !errors.Is(err, ErrNoToolchain) {
 		t.Errorf("a missing stack: %v", err)
+	}
+}
+
+func TestGoIsTheNewestStableAndNeverTooOld(t *testing.T) {
+	files := map[string]string{}
+	for _, v := range []string{"1.90.2", "1.91.1", "1.91.3", "1.92rc1"} {
+		prefix := "sdk/go" + v
+		files[prefix+"/bin/go"], files[prefix+"/VERSION"], files[prefix+"/src/runtime/a.go"] = program, "go"+v+"\ntime", ""
+	}
+	newHome(t, files, "~/sdk/go1.90.2/bin")
+	for _, c := range []struct {
+		want stack.Runtime
+		got  string
+	}{
+		{stack.Runtime{Version: "1.80"}, "1.91.3"},
+		{stack.Runtime{Version: "1.80.1", From: "go.mod", AtLeast: true}, "1.91.3"},
+		{stack.Runtime{Version: "1.90", From: "go.mod", AtLeast: true}, "1.90.2"},
+		{stack.Runtime{Version: "1.90.5", From: "go.mod", AtLeast: true}, "1.91.3"},
+		{stack.Runtime{Version: "1.90.5", From: ".go-version"}, "1.91.3"},
+	} {
+		c.want.Stack = stack.Go
+		if got := find(t, c.want).Toolchains[0].Version; got != c.got {
+			t.Errorf("%+v: got %s, want %s", c.want, got, c.got)
+		}
+	}
+	_, err := Find([]stack.Runtime{{Stack: stack.Go, Version: "1.93.1", From: "go.mod", AtLeast: true}})
+	if !errors.Is(err, ErrNoToolchain) || !strings.Contains(err.Error(), "go.mod asks for go 1.93.1") || !strings.Contains(err.Error(), "1.91.3") {
+		t.Errorf("a Go that is too old: %v", err)
+	}
+}
+
+func TestCondaEnvironmentsAreFound(t *testing.T) {
+	files := withNode(withNode(map[string]string{}, "micromamba/envs/a", "91"), "elsewhere/b", "92")
+	dir := newHome(t, files)
+	if err := errors.Join(os.Mkdir(dir+"/.conda", 0o700), os.WriteFile(dir+"/.conda/environments.txt", []byte("gone\n"+dir+"/elsewhere/b\n"), 0o600)); err != nil {
+		t.Fatal(err)
+	}
+	for _, major := range []string{"91", "92"} {
+		if got := find(t, stack.Runtime{Stack: stack.Node, Version: major}).Toolchains[0].Version; got != major+".2.1" {
+			t.Errorf("node %s is %s", major, got)
+		}
 	}
 }
 
@@ -104,10 +150,10 @@ func TestShimsLeadToTheGlobalDefaultWhateverTheDirectory(t *testing.T) {
 		files[prefix+"bin/rustc"], files[prefix+"bin/cargo"] = program, program
 		files[prefix+"lib/rustlib/multirust-channel-manifest.toml"] = "[pkg.rustc]\nversion = \"" + v + " (abc)\"\n"
 	}
-	t.Chdir(newHome(t, addNode(files, "repo", "20"), "bin", ".", "~/.pyenv/shims", "~/.cargo/bin") + "/repo")
+	t.Chdir(newHome(t, withNode(files, "repo", "20"), "bin", ".", "~/.pyenv/shims", "~/.cargo/bin") + "/repo")
 	for kind, want := range map[stack.Name]string{stack.Python: "3.90", stack.Rust: "1.80.0"} {
-		if got := find(t, stack.Runtime{Stack: kind, Version: "1"}).Toolchains[0].Version; got != want {
-			t.Errorf("%s is %s, want %s", kind, got, want)
+		if got := Installed(); !slices.ContainsFunc(got, func(t Toolchain) bool { return t.Stack == kind && t.Version == want }) {
+			t.Errorf("the defaults are %v, want %s %s", got, kind, want)
 		}
 	}
 	if base, err := Find([]stack.Runtime{{Stack: stack.Node, Version: "20"}}); err == nil {
@@ -116,7 +162,7 @@ func TestShimsLeadToTheGlobalDefaultWhateverTheDirectory(t *testing.T) {
 }
 
 func TestIdentityFollowsTheToolchainAlone(t *testing.T) {
-	dir := newHome(t, addNode(map[string]string{}, "node", "20"), "~/node/bin")
+	dir := newHome(t, withNode(map[string]string{}, "node", "20"), "~/node/bin")
 	first := find(t, stack.Runtime{Stack: stack.Node, Version: "20"}).Identity
 	t.Setenv("PATH", "/nowhere:"+dir+"/node/bin")
 	if find(t, stack.Runtime{Stack: stack.Node, Version: "18", From: ".nvmrc"}).Identity != first {
@@ -133,7 +179,7 @@ func TestIdentityFollowsTheToolchainAlone(t *testing.T) {
 func TestOnlyTheToolchainLeavesAHomeFolder(t *testing.T) {
 	const secret = "hunter2-of-this-test"
 	npm := "node/lib/node_modules/npm/"
-	dir := newHome(t, addNode(map[string]string{
+	dir := newHome(t, withNode(map[string]string{
 		".npmrc": secret, "key": secret, "node/etc/npmrc": secret, "node/lib/node_modules/private/index.js": secret,
 		npm + "npmrc": secret, npm + "key": "-> ~/key", npm + "home": "-> ~", npm + "accounts": "-> /etc/passwd",
 		npm + "package.json": "{}", npm + "bin/npm-cli.js": "npm", "node/bin/npm": "-> ../lib/node_modules/npm/bin/npm-cli.js",

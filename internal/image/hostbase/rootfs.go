@@ -130,6 +130,13 @@ func (r *rootFS) keep(files ...string) {
 	}
 }
 
+// keepTrees copies folders to the paths that they have here.
+func (r *rootFS) keepTrees(skip filter, dirs ...string) {
+	for _, dir := range dirs {
+		r.tree(dir, dir, skip)
+	}
+}
+
 // A filter reports whether to leave out a path, given relative to its tree.
 type filter func(rel string) bool
 

@@ -3,8 +3,6 @@ package hostbase
 import (
 	"path"
 	"strings"
-
-	"github.com/sandbox/sandbox/internal/lazy"
 )
 
 // everyday are the programs of every base, where the machine has them.
@@ -57,13 +55,19 @@ func addSystem(r *rootFS) {
 		"libpthread.so.0", "libdl.so.2", "librt.so.1", "libutil.so.1", "libm.so.6", "libstdc++.so.6")
 	r.text("/etc/nsswitch.conf", 0o644, "passwd: files\ngroup: files\nhosts: files dns\n")
 	r.keep("/etc/os-release", "/etc/protocols", "/etc/services")
-	r.tree("/usr/lib/locale/C.utf8", "/usr/lib/locale/C.utf8", nil)
-	r.tree("/usr/lib/locale/C.UTF-8", "/usr/lib/locale/C.UTF-8", nil)
-	for _, dir := range []string{"/lib/terminfo", "/usr/share/terminfo"} {
-		for _, terminal := range []string{"d/dumb", "v/vt100", "x/xterm", "x/xterm-256color", "s/screen-256color", "t/tmux-256color"} {
-			r.keep(path.Join(dir, terminal))
-		}
+	r.keepTrees(nil, "/usr/lib/locale/C.utf8", "/usr/lib/locale/C.UTF-8")
+	for terminal := range strings.FieldsSeq("ansi dumb linux vt100 vt220 xterm xterm-color xterm-256color screen screen-256color tmux tmux-256color") {
+		name := path.Join("terminfo", terminal[:1], terminal)
+		r.file(firstExisting("/lib/"+name, "/usr/share/"+name), "/usr/share/"+name)
 	}
+	r.link("/usr/lib/terminfo", "/usr/share/terminfo")
+	r.text("/etc/shells", 0o644, "/bin/sh\n/bin/bash\n/usr/bin/sh\n/usr/bin/bash\n")
+	r.text("/etc/profile", 0o644, "# A login shell keeps the box's PATH.\n")
+	for dir := range strings.FieldsSeq("/root /run /opt /mnt /srv /var/lib /var/log /var/cache /usr/local/bin") {
+		r.dir(dir)
+	}
+	r.link("/var/run", "/run")
+	r.link("/var/tmp", "/tmp") // the root is read-only
 }
 
 // addGitHelpers takes the transports and the shell scripts. The other programs
@@ -78,42 +82,8 @@ func addGitHelpers(r *rootFS) {
 			}
 		}
 	}
-	r.dir(path.Join("/", prefix, "share/git-core/templates/info"))
-}
-
-var gccVersion = lazy.Regexp(`gcc-(\d+)$`)
-
-// addCompiler takes gcc and g++, with what it takes to build against the C
-// library, zlib, libffi and OpenSSL.
-func addCompiler(r *rootFS) {
-	gcc := realPath(systemProgram("gcc"))
-	if gcc == "" {
-		return
+	for _, dir := range []string{"info", "hooks"} { // the machine's own templates are settings
+		r.dir(path.Join("/", prefix, "share/git-core/templates", dir))
 	}
-	version := "*"
-	if match := gccVersion().FindStringSubmatch(gcc); match != nil {
-		version = match[1]
-	}
-	r.file(gcc, "/usr/bin/cc")
-	r.programs("gcc", "g++", "c++", "cpp", "as", "ld", "ld.bfd", "ld.gold", "ar", "ranlib", "nm", "objcopy", "objdump", "readelf", "strip", "pkg-config")
-	unused := named("lto1", "f951", "gnat1", "go1", "d21", "cc1obj*", "plugin", "ada*", "32", "x32", "lib*san*", "libgfortran*", "libcc1*")
-	for _, dir := range append(under("/usr/lib/gcc", "*/"+version), under("/usr/libexec/gcc", "*/"+version)...) {
-		triple := path.Base(path.Dir(dir))
-		r.tree(dir, dir, unused)
-		r.programs(triple+"-gcc", triple+"-g++", triple+"-ar")
-		r.tree("/usr/include/"+triple, "/usr/include/"+triple, named("python*"))
-	}
-	r.keep(under("/usr/include", "*.h")...)
-	for _, name := range strings.Fields("arpa asm asm-generic bits c++ gnu linux net netinet netpacket openssl protocols rpc scsi sys") {
-		r.tree("/usr/include/"+name, "/usr/include/"+name, nil)
-	}
-	r.besideLibc("*crt[1in].o", "libc.so", "libc.a", "lib*_nonshared.a", "libm.so", "libm.a", "libm-*.a", "libmvec.*", "libstdc++.so",
-		"libgcc_s.so", "libatomic.so.1", "libgomp.so.1")
-	for _, name := range strings.Fields("pthread dl rt util resolv") {
-		r.besideLibc("lib"+name+".a", "lib"+name+".so")
-	}
-	for _, name := range strings.Fields("crypt z ffi ssl crypto") {
-		r.besideLibc("lib"+name+".so*", "pkgconfig/lib"+name+".pc")
-	}
-	r.besideLibc("pkgconfig/zlib.pc", "pkgconfig/openssl.pc")
+	r.text(path.Join("/", prefix, "share/git-core/templates/info/exclude"), 0o644, "")
 }

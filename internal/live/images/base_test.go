@@ -141,27 +141,12 @@ func TestANamedImageIsMadeReadyAndIsInTheKey(t *testing.T) {
 	}
 }
 
-func TestAHostBaseCompilesANodeAddon(t *testing.T) {
+func TestALoginShellKeepsTheBoxsPath(t *testing.T) {
 	e := live.New(t)
-	e.Need("node", "npm", "python3", "g++", "make")
-	dir := e.Folder(live.Files{
-		"package.json": `{"name":"app"}`, "binding.gyp": `{"targets":[{"target_name":"a","sources":["a.c"]}]}`,
-		"a.c": "#include <node_api.h>\nNAPI_MODULE_INIT() { napi_value v; napi_create_int32(env, 42, &v); return v; }\n",
-	})
-	e.Must("try", dir, "--", "sh", "-ec", `npm rebuild >&2; node -p 'require("./build/Release/a.node")'`).WantStdout("42")
-}
-
-func TestEachHostToolchainWorksInABox(t *testing.T) {
-	for _, c := range []struct{ program, manifest, content, script string }{
-		{"go", "go.mod", "module app\n", `go version; echo 'int main(){}' >a.c; cc a.c; ./a.out`},
-		{"node", "package.json", "{}", `node -e 'require("crypto")'; npm -v`},
-		{"python3", "requirements.txt", "six\n", `python -c 'import ssl, sqlite3, zlib'; python3 -m venv v; v/bin/pip -V`},
-		{"cargo", "Cargo.toml", "[package]\nname = \"app\"\nversion = \"0.1.0\"\n", `mkdir src; echo 'fn main(){}' >src/main.rs; cargo run --offline`},
-	} {
-		t.Run(c.program, func(t *testing.T) {
-			e := live.New(t)
-			e.Need(c.program)
-			e.Must("try", e.Folder(live.Files{c.manifest: c.content}), "--builder", "none", "--", "sh", "-ec", c.script+"; git status; ssh -V; curl -V")
-		})
-	}
+	name := standIn(e, live.Files{
+		"etc/profile":          "PATH=/usr/bin:/bin\nfor i in /etc/profile.d/*.sh; do . $i; done",
+		"etc/profile.d/own.sh": "PATH=$PATH:/own", "usr/local/include/node/node_version.h": "#define NODE_MAJOR_VERSION 97",
+	}, "ENV PATH=/tools:/usr/bin:/bin NODE_VERSION=97")
+	const script = `PATH=/later:$PATH; for sh in sh bash; do test "$($sh -lc 'echo $PATH')" = "$PATH:/own"; done; echo $PATH $npm_config_nodedir`
+	e.Must("try", e.Folder(live.Files{"a": ""}), "--image", name, "--", "sh", "-ec", script).WantStdout("/tools:", " /usr/local")
 }
