@@ -95,24 +95,22 @@ func (r *rootFS) file(src, dst string) {
 	if info.Mode()&0o111 != 0 {
 		header.Mode = 0o755
 	}
-	key := stamp{info.Size(), info.ModTime().UnixNano()}
-	if i := slices.IndexFunc(r.copies[key], func(c copied) bool { return os.SameFile(c.info, info) }); i >= 0 {
-		header.Typeflag, header.Linkname = tar.TypeLink, r.copies[key][i].dst[1:]
-		r.begin(dst, header)
-		return
-	}
 	f, err := os.Open(src)
 	if err != nil {
 		r.fail(err)
 		return
 	}
 	defer f.Close()
-	if header.Size = info.Size(); r.begin(dst, header) {
+	key := stamp{info.Size(), info.ModTime().UnixNano()}
+	if i := slices.IndexFunc(r.copies[key], func(c copied) bool { return os.SameFile(c.info, info) }); i >= 0 {
+		header.Typeflag, header.Linkname = tar.TypeLink, r.copies[key][i].dst[1:]
+		r.begin(dst, header)
+	} else if header.Size = info.Size(); r.begin(dst, header) {
 		r.copies[key] = append(r.copies[key], copied{info, dst})
 		_, r.err = io.CopyBuffer(r.w, io.LimitReader(f, header.Size), r.buffer)
-		if header.Mode == 0o755 || strings.Contains(path.Base(dst), ".so") {
-			r.addNeeded(f, src, dst)
-		}
+	}
+	if header.Mode == 0o755 || strings.Contains(path.Base(dst), ".so") {
+		r.addNeeded(f, src, dst) // for a hard link too: it may look for them beside itself
 	}
 }
 
