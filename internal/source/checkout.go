@@ -39,7 +39,7 @@ func (c *Checkout) clone(ctx context.Context, cloner *Cloner) error {
 		fmt.Errorf("cannot clone %s in %v: %w", cloner.req.Source, limit, dockerexec.ErrTimeout),
 		"raise CA_SANDBOX_CLONE_TIMEOUT_MS, or use a smaller --depth"))
 	defer cancel()
-	stdout, err := c.load(ctx, cloner.Script()+" || exit")
+	stdout, err := c.load(ctx, cloner.Script()+" || exit", listClone)
 	if errors.Is(err, errShellEnded) && c.shell.err == nil && c.shell.code != 0 {
 		_, _, err = cloner.Result(c.shell.code, "", c.log())
 	}
@@ -50,18 +50,27 @@ func (c *Checkout) clone(ctx context.Context, cloner *Cloner) error {
 	return err
 }
 
-// open lists a repository that is already there.
+// headCommand prints the commit. Git would wait for ever on a FIFO in the place
+// of any file that it reads.
+const headCommand = "[ ! -f .git/HEAD ] || GIT_DIR=.git timeout -s KILL 5 git rev-parse --quiet --verify HEAD 2>/dev/null </dev/null"
+
+// open lists a repository that a guest has had. What the guest left there can
+// cost the listing, but is no error.
 func (c *Checkout) open(ctx context.Context) error {
-	ctx, cancel := c.readDeadline(ctx)
+	limited, cancel := c.readDeadline(ctx)
 	defer cancel()
-	stdout, err := c.load(ctx, "GIT_DIR=.git git rev-parse --quiet --verify HEAD 2>/dev/null </dev/null || :")
+	stdout, err := c.load(limited, headCommand, listVolume)
 	c.commit = objectName().FindString(strings.TrimSpace(stdout))
+	if ctx.Err() == nil && (errors.Is(err, errTooManyFiles) || errors.Is(err, errGarbled) || errors.Is(err, dockerexec.ErrTimeout)) {
+		c.listing, c.notes = listing{}, []string{"the volume's files could not be listed, so no dependencies were looked for: " + err.Error()}
+		return nil
+	}
 	return c.withLog(err)
 }
 
 // load runs script, whose output it returns, and then lists the files.
-func (c *Checkout) load(ctx context.Context, script string) (stdout string, err error) {
-	err = c.shell.ask(ctx, script+"\necho //\n"+listCommand, func(r *bufio.Reader) (err error) {
+func (c *Checkout) load(ctx context.Context, script, list string) (stdout string, err error) {
+	err = c.shell.ask(ctx, script+"\necho //\n"+list, func(r *bufio.Reader) (err error) {
 		if stdout, err = readRecord(r); err == nil {
 			c.listing, err = readListing(r)
 		}

@@ -73,6 +73,21 @@ func TestCheckoutReadsAsAFolderDoes(t *testing.T) {
 	})
 }
 
+func TestAVolumeOpensWhateverAGuestLeft(t *testing.T) {
+	gittest.EachShell(t, func(t *testing.T, env []string) {
+		d := linuxDir(t).Unprivileged()
+		d.Sh(`git init -q; mkdir -p locked/in d/node_modules/p .venv target; touch a locked/in/b d/node_modules/p/c .venv/d target/e d/target secret
+			chmod 0 locked secret; rm .git/HEAD; mkfifo .git/HEAD`)
+		defer d.Sh("chmod 755 locked")
+		d.Env = append(env, d.Env...)
+		checkout := hostCheckout(d)
+		gittest.Check(t, checkout.open(t.Context()))
+		if got := fmt.Sprint(checkout.Entries()); got != "[{a 0 false} {d/target 0 false}]" || checkout.Commit() != "" {
+			t.Errorf("got %s at %q", got, checkout.Commit())
+		}
+	})
+}
+
 func TestReadNeverReturnsAWrongFile(t *testing.T) {
 	for _, change := range []string{"rm a", "echo grown >>a", ": >a"} {
 		d := linuxDir(t)

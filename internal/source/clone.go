@@ -42,7 +42,8 @@ func Clone(ctx context.Context, engine *container.Engine, req CloneRequest) (*Ch
 }
 
 // OpenVolume shows the files of a kept volume, ignored ones included, through a
-// container that is offline and cannot change them.
+// container that is offline and cannot change them. It leaves out what cannot be
+// read, and the folders node_modules, .venv and target.
 func OpenVolume(ctx context.Context, engine *container.Engine, id, image, volume string) (*Checkout, error) {
 	mount := mounts.Volume(volume, sandbox.RepoDir)
 	mount.ReadOnly = true

@@ -12,7 +12,6 @@ import (
 
 	"github.com/sandbox/sandbox/internal/hostenv"
 	"github.com/sandbox/sandbox/internal/sandbox"
-	"github.com/sandbox/sandbox/internal/source/gitfile"
 	"github.com/sandbox/sandbox/internal/stack"
 )
 
@@ -21,8 +20,7 @@ import (
 // Read and WriteTar may run at the same time.
 type Folder struct {
 	scan
-	git     *gitDir // nil if the box gets a new repository
-	entries []stack.Entry
+	git *gitDir // nil if the box gets a new repository
 }
 
 // OpenFolder lists a folder. It starts no process, and the folder's content
@@ -36,7 +34,7 @@ func OpenFolder(ctx context.Context, env hostenv.Env, src Source) (*Folder, erro
 	if err != nil {
 		return nil, copyError(dir, err)
 	}
-	f := &Folder{scan: scan{root: root, user: readUserGit(env), tracked: map[string]tracked{}, gitDirs: map[string]bool{}}}
+	f := &Folder{scan: scan{root: root, user: readUserGit(env), tracked: newTrackedSet(), steps: firstSteps, gitDirs: map[string]bool{}}}
 	if err := f.list(ctx); err != nil {
 		root.Close()
 		return nil, copyError(dir, err)
@@ -51,8 +49,10 @@ func copyError(dir string, cause error) error {
 	switch {
 	case errors.Is(cause, errBare):
 		return sandbox.WithHint(err, "check it out with `git clone`, and name the checkout")
-	case errors.Is(cause, errTooManyBytes), errors.Is(cause, errTooManyFiles):
+	case errors.Is(cause, errTooManyBytes), errors.Is(cause, errTooManyFiles), errors.Is(cause, errTooDeep):
 		return sandbox.WithHint(err, "list what the box does not need in .gitignore, or name a smaller folder")
+	case errors.Is(cause, errTooManyRules), errors.Is(cause, errSlowRules), errors.Is(cause, errTooMuchGit):
+		return sandbox.WithHint(err, "shorten them, or name a smaller folder")
 	case errors.Is(cause, fs.ErrPermission):
 		return sandbox.WithHint(err, "make it readable, or list it in .gitignore")
 	case errors.Is(cause, errShrank):
@@ -69,33 +69,29 @@ func (f *Folder) list(ctx context.Context) error {
 	if err := f.walk(ctx, f.root, "", in); err != nil {
 		return err
 	}
-	for _, it := range f.items {
-		if !it.git && it.kind != fs.ModeDir {
-			f.entries = append(f.entries, stack.Entry{Path: it.path, Size: it.size, Link: it.kind == fs.ModeSymlink})
-		}
-	}
 	sortEntries(f.entries)
-	if n := len(f.skipped); n > 0 {
+	if f.skipped > 0 {
 		f.notes = append(f.notes, fmt.Sprintf(
-			"left out %d FIFO(s), socket(s), device(s) or unreadable folder(s), such as %q", n, f.skipped[0]))
+			"left out %d FIFO(s), socket(s), device(s) or unreadable folder(s), such as %q", f.skipped, f.firstSkipped))
 	}
 	return nil
 }
 
 func (f *Folder) topScope(ctx context.Context) (scope, error) {
 	if g := openGitDir(f.root, "", f.user); g != nil {
-		if g.unusable == nil {
-			f.git = g
-		}
 		if own, _ := g.config[len(f.user.config):].Get("core.excludesfile"); own != "" {
 			f.notes = append(f.notes, "core.excludesFile in the folder's own git config was not read")
 		}
-		return f.addRepo(ctx, g, "", scope{})
+		in, err := f.addRepo(ctx, g, "", scope{})
+		if g.unusable == nil {
+			f.git = g
+		}
+		return in, err
 	}
 	if bare := (gitDir{root: f.root, path: "."}); bare.text("HEAD") != "" && bare.hasDir("objects") && bare.hasDir("refs") {
 		return scope{}, errBare
 	}
-	in, err := f.enclosingScope()
+	in, err := f.enclosingScope(ctx)
 	if err != nil {
 		return in, err
 	}
@@ -132,19 +128,21 @@ func (f *Folder) Read(ctx context.Context, paths []string) ([]stack.File, error)
 	if err != nil {
 		return nil, err
 	}
-	files := make([]stack.File, len(found))
+	files, room := make([]stack.File, len(found)), int64(maxReadBytes)
 	for i, e := range found {
 		if err := ctx.Err(); err != nil {
 			return nil, err
 		}
-		if files[i], err = f.read(e); err != nil {
+		if files[i], err = f.read(e, room); err != nil {
 			return nil, copyError(f.root.Name(), err)
 		}
+		room -= int64(len(files[i].Data))
 	}
 	return files, nil
 }
 
-func (f *Folder) read(e stack.Entry) (stack.File, error) {
+// read fails for a file that has grown past room.
+func (f *Folder) read(e stack.Entry, room int64) (stack.File, error) {
 	if e.Link {
 		target, err := f.root.Readlink(e.Path)
 		return stack.File{Path: e.Path, Data: []byte(filepath.ToSlash(target)), Link: true}, err
@@ -153,13 +151,13 @@ func (f *Folder) read(e stack.Entry) (stack.File, error) {
 	if err != nil {
 		return stack.File{}, err
 	}
-	data, err := readRegular(f.root, e.Path, maxReadBytes)
+	data, err := readRegular(f.root, e.Path, room)
 	return stack.File{Path: e.Path, Data: data, Executable: f.executable(e.Path, info)}, err
 }
 
 func (f *Folder) executable(path string, info fs.FileInfo) bool {
-	if t := f.tracked[path]; t.indexMode {
-		return t.mode == gitfile.ModeExecutable
+	if t, _ := f.tracked.get(path); t.is(indexHasMode) {
+		return t.is(trackedExecutable)
 	}
 	return info.Mode()&0o100 != 0
 }

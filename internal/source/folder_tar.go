@@ -30,7 +30,7 @@ func (f *Folder) WriteTar(ctx context.Context, w io.Writer) error {
 	p := packer{Folder: f, tar: tar.NewWriter(buffered), buffer: make([]byte, 1<<20), now: time.Now()}
 	defer p.closeDir()
 	p.exact = f.git != nil && f.repos == 1
-	for _, it := range f.items {
+	for it := range f.members {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
@@ -38,7 +38,7 @@ func (f *Folder) WriteTar(ctx context.Context, w io.Writer) error {
 			return copyError(f.root.Name(), fmt.Errorf("%q: %w", it.path, err))
 		}
 	}
-	if p.exact && p.matched == len(f.git.index) || f.git == nil && f.repos == 0 && !p.converts {
+	if p.exact && p.matched == f.git.indexed || f.git == nil && f.repos == 0 && !p.converts {
 		if err := p.write(ctx, item{path: exactMark}); err != nil {
 			return err
 		}
@@ -47,6 +47,24 @@ func (f *Folder) WriteTar(ctx context.Context, w io.Writer) error {
 		return err
 	}
 	return buffered.Flush()
+}
+
+// members yields the archive's items, parents first.
+func (f *Folder) members(yield func(item) bool) {
+	for _, it := range f.items {
+		if !yield(it) {
+			return
+		}
+	}
+	for _, e := range f.entries {
+		it := item{path: e.Path, from: e.Path}
+		if e.Link {
+			it.kind = fs.ModeSymlink
+		}
+		if !yield(it) {
+			return
+		}
+	}
 }
 
 type packer struct {
@@ -174,13 +192,12 @@ func (p *packer) startBlob(it item, size int64) hash.Hash {
 	if it.git || !p.exact {
 		return nil
 	}
-	sum := p.git.newHash()
+	sum := p.git.config.NewHash()
 	fmt.Fprintf(sum, "blob %d\x00", size)
 	return sum
 }
 
 func (p *packer) compare(it item, mode uint32, sum hash.Hash) {
-	t := p.tracked[it.path]
-	p.exact = t.mode == mode && t.hash == string(sum.Sum(nil))
+	p.exact = p.tracked.holds(it.path, mode, string(sum.Sum(nil)))
 	p.matched++
 }

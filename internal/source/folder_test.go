@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"maps"
 	"math/rand/v2"
@@ -324,4 +325,57 @@ func TestFolderRefusals(t *testing.T) {
 
 	gittest.Check(t, os.Truncate(filepath.Join(d.Path, ".gitignore"), 5<<20))
 	wantError(d, `".gitignore" is larger than the limit`)
+}
+
+func TestAPartialCloneSaysWhatItLacks(t *testing.T) {
+	d := gittest.New(t)
+	d.Sh(`git init -q; git config uploadpack.allowFilter true; echo 1 >a; commit one; echo 2 >a; commit two
+		GIT_NO_LAZY_FETCH=0 git clone -q --filter=blob:none "file://$PWD" ../partial`)
+	f := open(d.In("../partial"))
+	wantNote(t, f.Notes(), "partial clone")
+	box, _ := unpack(d, f)
+	box.Sh(changes.Baseline + "\necho 3 >>a; commit three")
+	if got := box.Sh("git log --format=%s; git status --short"); got != "three\ntwo\none" {
+		t.Errorf("git in the box says %q", got)
+	}
+}
+
+// allocated is all the memory that fn asks for, which bounds its peak.
+func allocated(fn func()) uint64 {
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	fn()
+	runtime.ReadMemStats(&after)
+	return after.TotalAlloc - before.TotalAlloc
+}
+
+func TestHostileFoldersTakeLittleMemory(t *testing.T) {
+	const sparseIndex = `git init -q; touch a; commit; dd of=.git/index bs=1048576 seek=500 count=0 2>/dev/null`
+	for name, c := range map[string]struct{ script, want string }{
+		"nested ignore files": {`yes a | head -c 4194304 >rules; for _ in 1 2 3 4; do ln rules .gitignore; mkdir d; mv rules d; cd d; done`, "1 MiB of patterns"},
+		"nested repositories": {`yes a/b | head -c 400000 >~/rules; for _ in 1 2 3 4; do git init -q; cp ~/rules .git/info/exclude; mkdir d; cd d; done`, "1 MiB of patterns"},
+		"slow patterns":       {`a=$(printf %0100d 0); yes "*${a}x" | head -n 9000 >.gitignore; for i in 1 2 3 4 5 6; do touch $a$a$i; done`, "too long to match"},
+		"a sparse index":      {sparseIndex, "the index is damaged"},
+		"endless entries":     {`git init -q; printf 'DIRC\0\0\0\2\0\177\0\0' >~/index; ` + sparseIndex + `; dd if=$HOME/index of=.git/index conv=notrunc 2>/dev/null`, "the index is damaged"},
+		"a long section":      {`git init -q; { printf '[%0400000d]\n' 0; yes a | head -n 100000; } >.git/config; : >.git/index`, "the index is damaged"},
+		"a huge manifest":     {`dd of=package.json bs=1048576 seek=300 count=0 2>/dev/null`, "limit of 96 MiB"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			d := gittest.New(t)
+			d.Sh(c.script)
+			var said string
+			used := allocated(func() {
+				f, err := tryOpen(d)
+				if err == nil {
+					defer f.Close()
+					said = strings.Join(f.Notes(), "\n")
+					_, err = f.Read(t.Context(), paths(f))
+				}
+				said += fmt.Sprint(err)
+			})
+			if used > 256<<20 || !strings.Contains(said, c.want) {
+				t.Errorf("took %d MiB, and said %.500q", used>>20, said)
+			}
+		})
+	}
 }

@@ -1,11 +1,10 @@
 package source
 
 import (
-	"crypto/sha1"
-	"crypto/sha256"
+	"bufio"
+	"context"
 	"errors"
-	"fmt"
-	"hash"
+	"io"
 	"io/fs"
 	"os"
 	"path"
@@ -18,15 +17,13 @@ import (
 	"github.com/sandbox/sandbox/internal/source/gitfile"
 )
 
-// maxSettingsBytes bounds an ignore file or a config.
-const maxSettingsBytes = 4 << 20
-
 // A gitDir is what we learn from a repository's .git.
 type gitDir struct {
 	root    *os.Root
 	path    string // within root
 	config  gitfile.Config
-	index   []gitfile.IndexEntry
+	indexed int   // entries in the index
+	parsed  int64 // bytes read
 	exclude string
 	// unusable is why the directory cannot travel, or nil. The fields above then
 	// hold as much as could be read.
@@ -76,12 +73,8 @@ func followGitFile(root *os.Root, dir string, info fs.FileInfo) (string, error) 
 }
 
 func (g *gitDir) load() error {
-	g.config = slices.Concat(g.config, gitfile.ParseConfig(g.text("config")))
+	g.config = slices.Concat(g.config, gitfile.ParseConfig(g.read("config", gitfile.MaxConfigBytes)))
 	g.exclude = g.text("info/exclude")
-	index, err := g.read("index")
-	if err == nil {
-		g.index, err = gitfile.ParseIndex(index, g.newHash().Size(), g.read)
-	}
 	switch {
 	case g.text("commondir") != "":
 		return errors.New("it is a linked work tree")
@@ -89,32 +82,47 @@ func (g *gitDir) load() error {
 		return errors.New("it is not a complete repository")
 	case strings.TrimSpace(g.text("objects/info/alternates")) != "":
 		return errors.New("it borrows objects from another repository")
-	case err != nil && !errors.Is(err, fs.ErrNotExist):
-		return err
 	}
 	return nil
 }
 
-func (g *gitDir) read(name string) ([]byte, error) {
-	return readRegular(g.root, g.path+"/"+name, maxReadBytes)
+// readIndex visits nothing where there is no index.
+func (g *gitDir) readIndex(ctx context.Context, visit func(gitfile.IndexEntry) error) error {
+	var files []*os.File
+	defer func() {
+		for _, file := range files {
+			file.Close()
+		}
+	}()
+	open := func(name string) (*io.SectionReader, error) {
+		file, info, err := openRegular(g.root, g.path+"/"+name)
+		if err != nil {
+			return nil, err
+		}
+		files, g.parsed = append(files, file), g.parsed+min(info.Size(), maxParsedBytes/2)
+		return io.NewSectionReader(file, 0, info.Size()), nil
+	}
+	index, err := open("index")
+	if g.path == "" || errors.Is(err, fs.ErrNotExist) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	return gitfile.ReadIndex(ctx, index, g.config.NewHash().Size(), open, visit)
 }
 
-// text is empty for a file that cannot be read.
-func (g *gitDir) text(name string) string {
-	data, _ := readRegular(g.root, g.path+"/"+name, maxSettingsBytes)
+// read is empty for a file that cannot be read.
+func (g *gitDir) read(name string, limit int64) string {
+	data, _ := readRegular(g.root, g.path+"/"+name, limit)
+	g.parsed += int64(len(data))
 	return decode(data)
 }
+
+func (g *gitDir) text(name string) string { return g.read(name, maxIgnoreBytes) }
 
 func (g *gitDir) hasDir(name string) bool {
 	info, err := g.root.Lstat(g.path + "/" + name)
 	return err == nil && info.IsDir()
-}
-
-func (g *gitDir) newHash() hash.Hash {
-	if g.config.Is("extensions.objectformat", "sha256") {
-		return sha256.New()
-	}
-	return sha1.New()
 }
 
 func (g *gitDir) foldsCase() bool { return g.config.Bool("core.ignorecase", false) }
@@ -122,12 +130,6 @@ func (g *gitDir) foldsCase() bool { return g.config.Bool("core.ignorecase", fals
 // trustsModes reports whether the executable bits on disk mean anything.
 func (g *gitDir) trustsModes() bool {
 	return runtime.GOOS != "windows" && g.config.Bool("core.filemode", true)
-}
-
-// rules are the ignore rules at the top of the work tree, before its .gitignore.
-func (g *gitDir) rules(dir string, user userGit) *gitfile.Rules {
-	var none *gitfile.Rules
-	return none.With(dir, user.excludes, g.foldsCase()).With(dir, g.exclude, g.foldsCase())
 }
 
 var objectName = lazy.Regexp(`^([0-9a-f]{40}|[0-9a-f]{64})$`)
@@ -138,11 +140,7 @@ func (g *gitDir) head() string {
 	value := strings.TrimSpace(g.text("HEAD"))
 	if ref, ok := strings.CutPrefix(value, "ref: "); ok && fs.ValidPath(ref) {
 		if value = strings.TrimSpace(g.text(ref)); value == "" {
-			packed, _ := g.read("packed-refs")
-			before, _, found := strings.Cut(string(packed), " "+ref+"\n")
-			if found {
-				value = before[strings.LastIndex(before, "\n")+1:]
-			}
+			value = g.packed(ref)
 		}
 	}
 	if !objectName().MatchString(value) {
@@ -151,25 +149,30 @@ func (g *gitDir) head() string {
 	return value
 }
 
+func (g *gitDir) packed(ref string) string {
+	const maxPackedBytes = 256 << 20
+	file, _, err := openRegular(g.root, g.path+"/packed-refs")
+	if err != nil {
+		return ""
+	}
+	defer file.Close()
+	for lines := bufio.NewScanner(io.LimitReader(file, maxPackedBytes)); lines.Scan(); {
+		if value, name, _ := strings.Cut(lines.Text(), " "); name == ref {
+			return value
+		}
+	}
+	return ""
+}
+
 // safeConfig replaces the repository's config. It keeps only what says how the
 // files are stored, and copies no text.
 func (g *gitDir) safeConfig() string {
-	var core, extensions string
+	config := g.config.Format() + "\tbare = false\n"
 	// Git for Windows turns autocrlf on in a file that we do not read.
 	if g.config.Bool("core.autocrlf", runtime.GOOS == "windows") {
-		core = "\tautocrlf = input\n"
+		config += "\tautocrlf = input\n"
 	}
-	for _, e := range [][2]string{{"objectformat", "sha256"}, {"refstorage", "reftable"}} {
-		if g.config.Is("extensions."+e[0], e[1]) {
-			extensions += "\t" + e[0] + " = " + e[1] + "\n"
-		}
-	}
-	version := 0
-	if extensions != "" {
-		version, extensions = 1, "[extensions]\n"+extensions
-	}
-	return fmt.Sprintf("[core]\n\trepositoryformatversion = %d\n\tbare = false\n%s%s[submodule]\n\tactive = .\n",
-		version, core, extensions)
+	return config + "[submodule]\n\tactive = .\n"
 }
 
 // travelling matches what is copied from a git directory: history, the index, a

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"io/fs"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -15,9 +16,12 @@ import (
 // Names are printed as they are, so a record ends with what no path can hold.
 // Both commands work with GNU's tools and with busybox's.
 const (
-	recordEnd   = "//\n"
-	listCommand = `find . -name .git -prune -o \( -type f -o -type l \) -exec stat -c '%f %s %n//' {} + || exit
-echo //`
+	recordEnd = "//\n"
+	statAll   = ` -exec stat -c '%f %s %n//' {} +`
+	listClone = `find . -name .git -prune -o \( -type f -o -type l \)` + statAll + " || exit\necho //"
+	// listVolume passes over what a guest installed, built or made unreadable.
+	listVolume = `find . \( -name .git -o -type d \( -name node_modules -o -name .venv -o -name target \) \) -prune -o ` +
+		`\( -type f -perm -400 -o -type l \)` + statAll + " 2>/dev/null\necho //"
 )
 
 var errGarbled = errors.New("the container's answer is garbled")
@@ -25,15 +29,16 @@ var errGarbled = errors.New("the container's answer is garbled")
 // A listing is the files of a checkout.
 type listing struct {
 	entries    []stack.Entry
-	executable map[string]bool
+	executable []string // sorted
 }
 
 func readListing(r *bufio.Reader) (listing, error) {
-	l := listing{executable: map[string]bool{}}
+	var l listing
 	for total := 0; ; {
 		record, err := readRecord(r)
 		if err != nil || record == "" {
 			sortEntries(l.entries)
+			slices.Sort(l.executable)
 			return l, err
 		}
 		modeText, rest, _ := strings.Cut(record, " ")
@@ -43,13 +48,14 @@ func readListing(r *bufio.Reader) (listing, error) {
 		if modeErr != nil || sizeErr != nil || !fs.ValidPath(strings.ToValidUTF8(path, "?")) {
 			return l, errGarbled
 		}
-		if total += len(record); len(l.entries) == maxFiles || total > maxReadBytes {
+		if total += len(path); len(l.entries) == maxFiles || total > maxNameBytes {
 			return l, errTooManyFiles
 		}
+		path = strings.Clone(path)
 		link := mode&0o170000 == 0o120000
 		l.entries = append(l.entries, stack.Entry{Path: path, Size: int64(size), Link: link})
 		if !link && mode&0o100 != 0 {
-			l.executable[path] = true
+			l.executable = append(l.executable, path)
 		}
 	}
 }
@@ -100,7 +106,8 @@ func readCommands(entries []stack.Entry) string {
 func (l listing) readFiles(r *bufio.Reader, entries []stack.Entry) ([]stack.File, error) {
 	files := make([]stack.File, len(entries))
 	for i, e := range entries {
-		files[i] = stack.File{Path: e.Path, Data: make([]byte, e.Size), Link: e.Link, Executable: l.executable[e.Path]}
+		_, executable := slices.BinarySearch(l.executable, e.Path)
+		files[i] = stack.File{Path: e.Path, Data: make([]byte, e.Size), Link: e.Link, Executable: executable}
 		if _, err := io.ReadFull(r, files[i].Data); err != nil {
 			return nil, err
 		}

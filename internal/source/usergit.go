@@ -42,7 +42,7 @@ func readUserConfig(file, home string, depth int) gitfile.Config {
 	var config gitfile.Config
 	for _, setting := range gitfile.ParseConfig(readUserFile(file)) {
 		config = append(config, setting)
-		if setting.Key == "include.path" && depth < maxDepth {
+		if setting.Is("include.path") && depth < maxDepth {
 			included := expandHome(setting.Value, home)
 			if !filepath.IsAbs(included) {
 				included = filepath.Join(filepath.Dir(file), included)

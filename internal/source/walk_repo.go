@@ -1,6 +1,7 @@
 package source
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io/fs"
@@ -23,15 +24,16 @@ func (s *scan) enterRepo(ctx context.Context, prefix string, in scope) (scope, e
 
 func (s *scan) addRepo(ctx context.Context, g *gitDir, prefix string, in scope) (scope, error) {
 	s.repos++
-	outer, known := s.tracked[strings.TrimSuffix(prefix, "/")]
-	submodule := outer.mode == gitfile.ModeSubmodule
-	if err := s.track(g, "", prefix); err != nil {
+	outer, known := s.tracked.get(strings.TrimSuffix(prefix, "/"))
+	if err := s.track(ctx, g, "", prefix); err != nil {
 		return in, err
 	}
-	own := scope{rules: g.rules(in.base+prefix, s.user), foldCase: g.foldsCase(), base: in.base}
-	if known && outer.mode == 0 {
-		// The outer repository tracks files here, so git goes on with its rules.
-		own = in
+	own, err := in, error(nil)
+	// Where the outer repository tracks files, git goes on with its rules.
+	if !known || outer.is(trackedFile|trackedSubmodule) {
+		if own, err = s.repoScope(g, in.base+prefix, in); err != nil {
+			return in, err
+		}
 	}
 	if g.path != "" {
 		s.gitDirs[g.path] = true
@@ -39,50 +41,57 @@ func (s *scan) addRepo(ctx context.Context, g *gitDir, prefix string, in scope) 
 	if g.unusable == nil {
 		return own, s.addGitDir(ctx, g, prefix)
 	}
-	note := fmt.Sprintf("%q was not copied: %v", prefix+".git", g.unusable)
-	if prefix != "" && !submodule {
-		s.notes = append(s.notes, note)
-		in.rules = in.rules.With(in.base+prefix, g.exclude, in.foldCase)
-		return in, nil
+	if prefix != "" && !outer.is(trackedSubmodule) {
+		s.note("%q was not copied: %v", prefix+".git", g.unusable)
+		return in.with(in.base+prefix, g.exclude)
 	}
-	s.notes = append(s.notes, note+"; a new repository takes its place, without the history")
+	s.note("%q was not copied: %v; a new repository takes its place, without the history", prefix+".git", g.unusable)
 	return own, s.addNewGitDir(prefix, own.rules)
 }
 
-// track records the paths of g's index that lie under from, as lying under to.
-func (s *scan) track(g *gitDir, from, to string) error {
-	indexMode := !g.trustsModes()
-	for _, e := range g.index {
-		rel, ok := strings.CutPrefix(e.Path, from)
-		if !ok {
-			continue
-		}
-		rel = to + rel
-		s.tracked[rel] = tracked{mode: e.Mode, hash: e.Hash, indexMode: indexMode}
-		for end := strings.LastIndex(rel, "/"); end > 0; end = strings.LastIndex(rel[:end], "/") {
-			if _, known := s.tracked[rel[:end]]; known {
-				break
-			}
-			s.tracked[rel[:end]] = tracked{}
-		}
-		if len(s.tracked) > maxFiles {
-			return errTooManyFiles
-		}
+// repoScope is the scope at the top of g's work tree, before its .gitignore.
+func (s *scan) repoScope(g *gitDir, dir string, outer scope) (scope, error) {
+	in, err := scope{held: outer.held, foldCase: g.foldsCase(), base: outer.base}.with(dir, s.user.excludes)
+	if err != nil {
+		return in, err
 	}
-	return nil
+	return in.with(dir, g.exclude)
+}
+
+// track records the paths of g's index that lie under from, as lying under to.
+// An index that cannot be read makes g unusable.
+func (s *scan) track(ctx context.Context, g *gitDir, from, to string) (refusal error) {
+	var flags tracked
+	if !g.trustsModes() {
+		flags = indexHasMode
+	}
+	err := g.readIndex(ctx, func(e gitfile.IndexEntry) error {
+		g.indexed++
+		g.parsed += int64(len(e.Path))
+		if rel, ok := strings.CutPrefix(e.Path, from); ok {
+			e.Path = to + rel
+			refusal = s.tracked.add(e, flags)
+		}
+		return refusal
+	})
+	g.unusable = cmp.Or(g.unusable, err)
+	return cmp.Or(ctx.Err(), refusal, s.parsed(g.parsed))
 }
 
 // addGitDir puts g at prefix/.git, wherever it lies in the folder. So a
 // submodule holds its own history, and needs no path in a config.
 func (s *scan) addGitDir(ctx context.Context, g *gitDir, prefix string) error {
+	partial := false
 	var walk func(dir *os.Root, sub string) error
 	walk = func(dir *os.Root, sub string) error {
-		return eachEntry(ctx, dir, func(name string, kind fs.FileMode) error {
-			if name = sub + name; !travels(name) || kind == fs.ModeSymlink {
+		return eachEntry(ctx, dir, func(info fs.FileInfo) error {
+			name := sub + info.Name()
+			if !travels(name) || info.Mode().Type() == fs.ModeSymlink {
 				return nil
 			}
-			it := item{path: prefix + ".git/" + name, from: path.Join(g.path, name), kind: kind, git: true}
-			return s.visit(dir, it, func(dir *os.Root) error { return walk(dir, name+"/") })
+			partial = partial || strings.HasSuffix(name, ".promisor")
+			it := item{path: prefix + ".git/" + name, from: path.Join(g.path, name), git: true}
+			return s.visit(dir, it, info, func(dir *os.Root) error { return walk(dir, name+"/") })
 		})
 	}
 	dir, err := openDir(s.root, g.path)
@@ -93,7 +102,11 @@ func (s *scan) addGitDir(ctx context.Context, g *gitDir, prefix string) error {
 	s.items = append(s.items,
 		item{path: prefix + ".git", kind: fs.ModeDir, git: true},
 		item{path: prefix + ".git/config", text: g.safeConfig(), git: true})
-	return walk(dir, "")
+	if err = walk(dir, ""); partial {
+		s.note("%q is a partial clone: the box has its commits, but not the old versions of files that it never fetched, "+
+			"so `git log -p`, `git blame` and a checkout of another commit may fail there; a full clone has them all", prefix+".git")
+	}
+	return err
 }
 
 // addNewGitDir leaves a .git with no HEAD, which changes.Baseline makes into a
@@ -102,13 +115,15 @@ func (s *scan) addNewGitDir(prefix string, rules *gitfile.Rules) error {
 	s.items = append(s.items,
 		item{path: prefix + ".git", kind: fs.ModeDir, git: true},
 		item{path: prefix + ".git/info", kind: fs.ModeDir, git: true})
-	return s.add(item{path: prefix + ".git/info/exclude", text: rules.Unanchored(), git: true})
+	return s.add(item{path: prefix + ".git/info/exclude", text: rules.Unanchored(), git: true}, 0)
 }
 
 // enclosingScope applies the checkout that the folder is a part of, if any.
-func (s *scan) enclosingScope() (scope, error) {
-	var none *gitfile.Rules
-	alone := scope{rules: none.With("", s.user.excludes, false)}
+func (s *scan) enclosingScope(ctx context.Context) (scope, error) {
+	alone, err := scope{}.with("", s.user.excludes)
+	if err != nil {
+		return alone, err
+	}
 	root, base := openEnclosing(s.root.Name())
 	if root == nil {
 		return alone, nil
@@ -118,17 +133,22 @@ func (s *scan) enclosingScope() (scope, error) {
 	if g == nil {
 		return alone, nil
 	}
-	if err := s.track(g, base, ""); err != nil {
+	if err := s.track(ctx, g, base, ""); err != nil {
 		return alone, err
 	}
-	in := scope{rules: g.rules("", s.user), foldCase: g.foldsCase(), base: base}
+	in, err := s.repoScope(g, "", scope{base: base})
+	if err != nil {
+		return alone, err
+	}
 	dir := ""
 	for name := range strings.SplitSeq(strings.TrimSuffix(base, "/"), "/") {
-		var err error
-		if in.rules, err = withIgnoreFile(in, root, dir+".gitignore", dir); err != nil {
+		if in, err = s.withIgnoreFile(in, root, dir+".gitignore", dir); err == nil {
+			in.ignored, err = s.ignores(in, dir+name, true)
+		}
+		if err != nil {
 			return alone, fmt.Errorf("in %q: %w", root.Name(), err)
 		}
-		if in.ignored = in.ignored || in.rules.Ignored(dir+name, true); in.ignored && len(s.tracked) == 0 {
+		if in.ignored && len(s.tracked.paths) == 0 {
 			// The checkout disowns the folder, yet the user named it.
 			return alone, nil
 		}

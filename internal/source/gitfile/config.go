@@ -1,12 +1,34 @@
 package gitfile
 
-import "strings"
+import (
+	"crypto/sha1"
+	"crypto/sha256"
+	"hash"
+	"strings"
+)
 
 // A Setting is one line of a config file.
 type Setting struct {
-	Key   string // lower case, such as "core.excludesfile"
-	Value string
+	Section string // as between the brackets, with any subsection
+	Name    string
+	Value   string
 }
+
+// Is reports whether s sets key, such as "core.excludesfile".
+func (s Setting) Is(key string) bool {
+	section, name, _ := strings.Cut(key, ".")
+	return len(s.Section) == len(section) && strings.EqualFold(s.Section, section) && strings.EqualFold(s.Name, name)
+}
+
+// Includes reports whether s names another config file, on a condition or not.
+func (s Setting) Includes() bool {
+	const conditional = "includeif"
+	return s.Is("include.path") ||
+		strings.EqualFold(s.Name, "path") && strings.EqualFold(s.Section[:min(len(s.Section), len(conditional))], conditional)
+}
+
+// MaxConfigBytes is the most of a config that should be given to ParseConfig.
+const MaxConfigBytes = 1 << 20
 
 // Config is a config file's settings, in order.
 type Config []Setting
@@ -33,7 +55,7 @@ func ParseConfig(content string) Config {
 			_, content, _ = strings.Cut(content, "\n")
 		}
 		if name != "" {
-			config = append(config, Setting{Key: strings.ToLower(section + "." + name), Value: value})
+			config = append(config, Setting{section, name, value})
 		}
 	}
 	return config
@@ -70,10 +92,10 @@ func parseValue(text string) (value, rest string) {
 	return string(out[:keep]), ""
 }
 
-// Get returns the last value of key, which must be in lower case.
+// Get returns the last value of key.
 func (c Config) Get(key string) (value string, ok bool) {
 	for _, s := range c {
-		if s.Key == key {
+		if s.Is(key) {
 			value, ok = s.Value, true
 		}
 	}
@@ -97,4 +119,27 @@ func (c Config) Bool(key string, unset bool) bool {
 		return false
 	}
 	return true
+}
+
+// NewHash returns the hash that names the repository's objects.
+func (c Config) NewHash() hash.Hash {
+	if c.Is("extensions.objectformat", "sha256") {
+		return sha256.New()
+	}
+	return sha1.New()
+}
+
+// Format is a config that says only how the repository is stored. It copies no
+// text, and ends in the section [core].
+func (c Config) Format() string {
+	var extensions string
+	for _, e := range [][2]string{{"objectformat", "sha256"}, {"refstorage", "reftable"}} {
+		if c.Is("extensions."+e[0], e[1]) {
+			extensions += "\t" + e[0] + " = " + e[1] + "\n"
+		}
+	}
+	if extensions == "" {
+		return "[core]\n\trepositoryformatversion = 0\n"
+	}
+	return "[extensions]\n" + extensions + "[core]\n\trepositoryformatversion = 1\n"
 }

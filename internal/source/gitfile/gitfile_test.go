@@ -1,7 +1,11 @@
 package gitfile_test
 
 import (
+	"bytes"
+	"context"
 	"fmt"
+	"io"
+	"math"
 	"os"
 	"path/filepath"
 	"slices"
@@ -11,6 +15,26 @@ import (
 	"github.com/sandbox/sandbox/internal/source/gitfile"
 	"github.com/sandbox/sandbox/internal/testkit/gittest"
 )
+
+func plenty() *int64 {
+	steps := int64(math.MaxInt64)
+	return &steps
+}
+
+func section(data []byte) *io.SectionReader {
+	return io.NewSectionReader(bytes.NewReader(data), 0, int64(len(data)))
+}
+
+func parseIndex(data []byte, hashSize int, read func(string) ([]byte, error)) (entries []gitfile.IndexEntry, err error) {
+	err = gitfile.ReadIndex(context.Background(), section(data), hashSize, func(name string) (*io.SectionReader, error) {
+		shared, err := read(name)
+		return section(shared), err
+	}, func(e gitfile.IndexEntry) error {
+		entries = append(entries, e)
+		return nil
+	})
+	return entries, err
+}
 
 func TestIgnored(t *testing.T) {
 	for _, c := range []struct {
@@ -33,7 +57,7 @@ func TestIgnored(t *testing.T) {
 		{strings.Repeat("*a", 60) + "b", strings.Repeat("a", 250), false},
 		{strings.Repeat("**/a/", 60) + "b", strings.Repeat("a/", 250) + "a", false},
 	} {
-		if got := new(gitfile.Rules).With("", c.rules, false).Ignored(c.path, false); got != c.want {
+		if got := new(gitfile.Rules).With("", c.rules, false).Ignored(c.path, false, plenty()); got != c.want {
 			t.Errorf("%q ignores %q: %v", c.rules, c.path, got)
 		}
 	}
@@ -61,7 +85,7 @@ func TestIndexAgreesWithGit(t *testing.T) {
 			read := func(name string) ([]byte, error) { return os.ReadFile(filepath.Join(d.Path, ".git", name)) }
 			data, err := read("index")
 			gittest.Check(t, err)
-			entries, err := gitfile.ParseIndex(data, c.hashSize, read)
+			entries, err := parseIndex(data, c.hashSize, read)
 			gittest.Check(t, err)
 			slices.SortFunc(entries, func(a, b gitfile.IndexEntry) int { return strings.Compare(a.Path, b.Path) })
 			var got []string
@@ -71,7 +95,7 @@ func TestIndexAgreesWithGit(t *testing.T) {
 			if want := strings.Split(d.Sh("git ls-files --stage"), "\n"); !slices.Equal(got, want) {
 				t.Errorf("got  %q\nwant %q", got, want)
 			}
-			if _, err := gitfile.ParseIndex(data[:len(data)-1], c.hashSize, read); err == nil {
+			if _, err := parseIndex(data[:len(data)-1], c.hashSize, read); err == nil {
 				t.Error("a cut index was accepted")
 			}
 		})
@@ -111,12 +135,12 @@ func FuzzParsers(f *testing.F) {
 		"link\x00\x00\x00\x2c"+strings.Repeat("\x01", 20)+strings.Repeat("\x00", 44)), "a")
 	f.Fuzz(func(t *testing.T, data []byte, path string) {
 		gitfile.ParseConfig(string(data))
-		entries, _ := gitfile.ParseIndex(data, 20, func(string) ([]byte, error) { return data, nil })
+		entries, _ := parseIndex(data, 20, func(string) ([]byte, error) { return data, nil })
 		if len(entries) > len(data)/30 {
 			t.Errorf("%d entries from %d bytes", len(entries), len(data))
 		}
 		rules := new(gitfile.Rules).With("", string(data), false)
-		if rules.With("", "!*", false).Ignored(path, true) || !rules.With("", "*", true).Ignored(path, false) {
+		if rules.With("", "!*", false).Ignored(path, true, plenty()) || !rules.With("", "*", true).Ignored(path, false, plenty()) {
 			t.Error("the inner file did not win")
 		}
 	})

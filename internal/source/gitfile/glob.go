@@ -137,14 +137,14 @@ func (s *byteSet) parseMember(text string) (rest string, ok bool) {
 	return rest, ok
 }
 
-func (g glob) matches(elements []string) bool {
-	return match(len(g), len(elements),
+func (g glob) matches(elements []string, steps *int64) bool {
+	return match(len(g), len(elements), steps,
 		func(i int) bool { return g[i].anyDepth },
-		func(i, j int) bool { return g[i].matches(elements[j]) })
+		func(i, j int) bool { return g[i].matches(elements[j], steps) })
 }
 
-func (s *segment) matches(name string) bool {
-	return match(len(s.tokens), len(name),
+func (s *segment) matches(name string, steps *int64) bool {
+	return match(len(s.tokens), len(name), steps,
 		func(i int) bool { return s.tokens[i].star },
 		func(i, j int) bool {
 			t := s.tokens[i]
@@ -154,10 +154,12 @@ func (s *segment) matches(name string) bool {
 
 // match compares a pattern of n parts with a subject of m parts. It only ever
 // goes back to the latest wildcard, so no pattern takes more than n*m steps.
-func match(n, m int, wild func(i int) bool, equal func(i, j int) bool) bool {
+func match(n, m int, steps *int64, wild func(i int) bool, equal func(i, j int) bool) bool {
 	i, j, backI, backJ := 0, 0, -1, 0
 	for j < m {
-		switch {
+		switch *steps--; {
+		case *steps < 0:
+			return false
 		case i < n && wild(i):
 			i++
 			backI, backJ = i, j
@@ -172,6 +174,7 @@ func match(n, m int, wild func(i int) bool, equal func(i, j int) bool) bool {
 	}
 	for i < n && wild(i) {
 		i++
+		*steps--
 	}
 	return i == n
 }

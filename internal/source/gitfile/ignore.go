@@ -24,6 +24,17 @@ type pattern struct {
 	glob     glob
 }
 
+// PatternBytes is the size of an ignore file without its comments. Rules take
+// memory in proportion to it.
+func PatternBytes(content string) (n int) {
+	for line := range strings.Lines(content) {
+		if line[0] != '#' {
+			n += len(line)
+		}
+	}
+	return n
+}
+
 // With adds an ignore file that outranks those in r. Its patterns are relative
 // to dir, which is empty or ends in a slash.
 func (r *Rules) With(dir, content string, foldCase bool) *Rules {
@@ -44,7 +55,7 @@ func parsePattern(line string, foldCase bool) (pattern, bool) {
 	if line == "" || line[0] == '#' {
 		return pattern{}, false
 	}
-	p := pattern{line: line}
+	p := pattern{line: strings.Clone(line)} // not the comments around it
 	line, p.negated = strings.CutPrefix(line, "!")
 	line, p.dirOnly = strings.CutSuffix(line, "/")
 	p.anchored = strings.Contains(line, "/")
@@ -64,16 +75,18 @@ func trimSpaces(line string) string {
 }
 
 // Ignored reports whether the rules exclude path itself. Whatever lies in an
-// ignored directory is ignored as well; the caller sees to that.
-func (r *Rules) Ignored(path string, isDir bool) bool {
-	for ; r != nil; r = r.outer {
+// ignored directory is ignored as well; the caller sees to that. The work is
+// taken from steps, and the answer means nothing once that is negative.
+func (r *Rules) Ignored(path string, isDir bool, steps *int64) bool {
+	for ; r != nil && *steps >= 0; r = r.outer {
 		rel := path[len(r.dir):]
 		if r.foldCase {
 			rel = lower(rel)
 		}
+		*steps -= int64(len(rel))
 		elements := strings.Split(rel, "/")
-		for i := len(r.patterns) - 1; i >= 0; i-- {
-			if p := &r.patterns[i]; p.matches(elements, isDir) {
+		for i := len(r.patterns) - 1; i >= 0 && *steps >= 0; i-- {
+			if p := &r.patterns[i]; p.matches(elements, isDir, steps) {
 				return !p.negated
 			}
 		}
@@ -81,11 +94,12 @@ func (r *Rules) Ignored(path string, isDir bool) bool {
 	return false
 }
 
-func (p *pattern) matches(elements []string, isDir bool) bool {
+func (p *pattern) matches(elements []string, isDir bool, steps *int64) bool {
 	if !p.anchored {
 		elements = elements[len(elements)-1:]
 	}
-	return (isDir || !p.dirOnly) && p.glob.matches(elements)
+	*steps--
+	return (isDir || !p.dirOnly) && p.glob.matches(elements, steps)
 }
 
 // Unanchored is an ignore file of the patterns that mean the same in any directory.

@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -41,6 +42,20 @@ func (d Dir) Fresh() Dir {
 	path, err := filepath.EvalSymlinks(d.T.TempDir())
 	Check(d.T, err)
 	d.Path = path
+	return d
+}
+
+// Unprivileged returns d with scripts that a file's mode can stop, as it does a
+// guest's. Under root that takes setpriv, which must come last in Env.
+func (d Dir) Unprivileged() Dir {
+	if os.Getuid() != 0 {
+		return d
+	}
+	setpriv, err := exec.LookPath("setpriv")
+	if err != nil {
+		d.T.Skip("needs setpriv, or a user other than root")
+	}
+	d.Env = append(slices.Clip(d.Env), setpriv, "--bounding-set=-all", "--inh-caps=-all")
 	return d
 }
 
