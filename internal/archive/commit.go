@@ -18,6 +18,11 @@ const maxHops = 63
 func (s *stage) commit() error {
 	s.leave()
 	s.makeLinks()
+	if !s.scan.guests {
+		if err := s.holdBack(s.scan.stream.source.ctx); err != nil {
+			return err
+		}
+	}
 	_, err := s.host.Lstat(s.name)
 	merging := err == nil
 	if merging {

@@ -27,11 +27,11 @@ func ExtractPath(ctx context.Context, r io.Reader, source, dest string) (skipped
 }
 
 // Seed is ExtractPath for a sandbox's own new folder, where the tree belongs to
-// the guest: its symbolic links are kept wherever they point. Every name is
+// the guest: its symbolic links are kept wherever they point, and its .git whole. Every name is
 // relative to dest, with or without a root entry.
 func Seed(ctx context.Context, r io.Reader, dest string) (skipped []string, err error) {
 	scan := newScanner(ctx, r)
-	scan.root, scan.keepLinks = ".", true
+	scan.root, scan.guests = ".", true
 	return extract(scan, ".", dest)
 }
 

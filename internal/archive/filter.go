@@ -3,13 +3,22 @@ package archive
 import (
 	"archive/tar"
 	"bufio"
+	"bytes"
 	"context"
+	"crypto/sha1"
 	"io"
+	"path"
+	"strings"
+
+	"github.com/sandbox/sandbox/internal/lazy"
 )
 
 // Filter copies r, the archive of a box's path source, to w without the entries
 // that ExtractPath would skip. It is rooted at source's name, whatever the box
 // says. After a failure, w has no closing marker.
+//
+// It cannot see where the tar will land, nor what comes later in it, so it holds
+// back more from git: submodules' git folders, and a HEAD outside any .git.
 func Filter(ctx context.Context, w io.Writer, r io.Reader, source string) (skipped []string, err error) {
 	scan := newScanner(ctx, r)
 	buffered := bufio.NewWriterSize(w, bufferSize)
@@ -21,7 +30,20 @@ func Filter(ctx context.Context, w io.Writer, r io.Reader, source string) (skipp
 		}
 		return RootName(source) + "/" + name
 	}
+	heldDir := "\x00"
 	err = scan.each(func(e entry) error {
+		content, why, err := screen(ctx, path.Join(source, e.name), e, scan.stream)
+		if err != nil || why != "" {
+			delete(scan.kinds, scan.key(e.name)) // no hard link can name it now
+			if e.name == "." && err == nil {
+				return nothingCopied(source, why)
+			}
+			if !strings.HasPrefix(e.name, heldDir) {
+				scan.skip(path.Join(scan.root, e.name), why)
+				heldDir = e.name + "/"
+			}
+			return err
+		}
 		header := &tar.Header{
 			Typeflag: e.kind, Name: rooted(e.name), Linkname: e.target,
 			Mode: int64(e.perm), Size: e.size, ModTime: e.modTime,
@@ -35,7 +57,7 @@ func Filter(ctx context.Context, w io.Writer, r io.Reader, source string) (skipp
 		if err := out.WriteHeader(header); err != nil || e.size == 0 {
 			return err
 		}
-		_, err := io.CopyBuffer(out, scan.stream, buffer)
+		_, err = io.CopyBuffer(out, content, buffer)
 		return err
 	})
 	if err != nil {
@@ -45,4 +67,36 @@ func Filter(ctx context.Context, w io.Writer, r io.Reader, source string) (skipp
 		return nil, err
 	}
 	return scan.report(), buffered.Flush()
+}
+
+var headText = lazy.Regexp(`^(ref:|[0-9a-fA-F]{40})`)
+
+// screen returns the content of the entry at name, or why it is held back from git.
+func screen(ctx context.Context, name string, e entry, r io.Reader) (content io.Reader, why string, err error) {
+	const maxIndexBytes, headBytes = 64 << 20, 40
+	start := func(n int64) []byte {
+		data := make([]byte, min(n, e.size))
+		_, err = io.ReadFull(r, data)
+		content = io.MultiReader(bytes.NewReader(data), r)
+		return data
+	}
+	content = r
+	switch below, inGit := inDotGit(name); {
+	case inGit && below == "":
+		if e.kind != tar.TypeDir {
+			why = notHistory
+		}
+	case inGit && (!isHistory(below) || e.kind == tar.TypeSymlink):
+		why = notHistory
+	case inGit && indexName().MatchString(below):
+		if e.kind != tar.TypeReg || e.size > maxIndexBytes ||
+			checkIndex(ctx, io.NewSectionReader(bytes.NewReader(start(e.size)), 0, e.size), sha1.Size) != nil {
+			why = badIndex
+		}
+	case !inGit && fold(path.Base(name)) == "head" && e.kind != tar.TypeDir:
+		if e.kind != tar.TypeReg || headText().Match(start(headBytes)) {
+			why = makesGit
+		}
+	}
+	return content, why, err
 }

@@ -2,6 +2,7 @@ package archive
 
 import (
 	"bytes"
+	"io"
 	"io/fs"
 	"math/rand/v2"
 	"os"
@@ -97,7 +98,24 @@ func FuzzExtract(f *testing.F) {
 	f.Add(tarOf(f, "./", "a -> .", "b -> a/..", "o/victim=x", "h => v", "p|"))
 	f.Add(tarOf(f, "v=x"))
 	f.Add(tarOf(f, "s/", "s/d/l -> ../f", "s/f=1", "s/g => s/f"))
-	f.Fuzz(func(t *testing.T, archive []byte) { checkContained(t, withChecksums(archive)) })
+	f.Add(tarOf(f, "./", ".git/config=x", ".git/index=DIRC", "d/HEAD=ref:", "d/commondir=."))
+	f.Fuzz(func(t *testing.T, archive []byte) {
+		// Most mutations are no archive, and the disk is what takes the time.
+		archive = withChecksums(archive)
+		if _, err := Filter(t.Context(), &smallWriter{room: 1 << 20}, bytes.NewReader(archive), "v"); err == nil {
+			checkContained(t, archive)
+		}
+	})
+}
+
+// A smallWriter refuses the gigabytes that a sparse file can claim.
+type smallWriter struct{ room int }
+
+func (w *smallWriter) Write(p []byte) (int, error) {
+	if w.room -= len(p); w.room < 0 {
+		return 0, io.ErrShortWrite
+	}
+	return len(p), nil
 }
 
 // withChecksums mends each header, or nearly no mutation would get past it.

@@ -2,7 +2,8 @@
 //
 // An archive is untrusted. It holds one tree, whose root is named by its first
 // entry. Only directories, regular files and links that stay within that tree
-// come out of it, with no owner and no setuid, setgid or sticky bit.
+// come out of it, with no owner and no setuid, setgid or sticky bit. Of a
+// git folder, only the history does.
 package archive
 
 import (
@@ -46,8 +47,8 @@ type entry struct {
 // A scanner yields the safe entries of an archive. Symbolic links come last,
 // so nothing is written through one even where two spellings name one file.
 type scanner struct {
-	stream    *stream
-	keepLinks bool // wherever they point
+	stream *stream
+	guests bool // the tree is for a guest, who may have any link and any .git
 
 	root     string // "." or one element; known after the first entry
 	absolute bool   // the root is "/", as in a copy of a whole box
@@ -97,8 +98,7 @@ func (s *scanner) eachInStream(visit func(entry) error) error {
 		e, why := s.check(header)
 		switch {
 		case why != "" && first:
-			return sandbox.WithHint(fmt.Errorf("nothing was copied: %.200q is %s", header.Name, why),
-				"name a regular file or a directory; for a link, name what it points to")
+			return sandbox.WithHint(nothingCopied(header.Name, why), "name a regular file or a directory; for a link, name what it points to")
 		case why != "":
 			s.skip(header.Name, why)
 		case e.kind == tar.TypeSymlink:
@@ -109,6 +109,10 @@ func (s *scanner) eachInStream(visit func(entry) error) error {
 			}
 		}
 	}
+}
+
+func nothingCopied(name, why string) error {
+	return fmt.Errorf("nothing was copied: %.200q is %s", name, why)
 }
 
 func (s *scanner) setRoot(first string) {
@@ -147,7 +151,7 @@ func (s *scanner) check(h *tar.Header) (e entry, why string) {
 		e.kind, e.size = tar.TypeReg, h.Size
 	case tar.TypeSymlink:
 		e.target = strings.Clone(h.Linkname) // not the whole extended header that it is part of
-		if e.target == "" || len(e.target) > maxTarget || !s.keepLinks && !staysInside(len(parts), e.target) {
+		if e.target == "" || len(e.target) > maxTarget || !s.guests && !staysInside(len(parts), e.target) {
 			return e, badLink
 		}
 	case tar.TypeLink:

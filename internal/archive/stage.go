@@ -26,6 +26,7 @@ type stage struct {
 	parentName string
 
 	dirs   []entry
+	held   bool // the guard has unstaged something
 	buffer []byte
 }
 

@@ -38,7 +38,7 @@ func TestWrite(t *testing.T) {
 		}
 		dir := plant(t)
 		scan := newScanner(t.Context(), &b)
-		scan.keepLinks = true
+		scan.guests = true
 		_, err := extract(scan, RootName(name), dir+"/x")
 		must(t, err)
 		wantListing(t, dir, want...)

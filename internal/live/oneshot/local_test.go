@@ -272,3 +272,21 @@ func TestACommandGetsOnlyItsThreeStreams(t *testing.T) {
 		equal(t, "the caller's file", live.ReadFile(t, private.Name()), "")
 	})
 }
+
+func TestAGuestsGitSettingsStayBehind(t *testing.T) {
+	e := confined(t)
+	const tamper = `git config core.fsmonitor 'touch ran; false'; printf '#!/bin/sh\ntouch ran' >.git/hooks/pre-commit; chmod +x .git/hooks/pre-commit
+		git -c core.fsmonitor= -c user.name=guest -c user.email=guest@example.test commit -qn --allow-empty -m "the guest's"; rm -f ran`
+	workspace, copied := e.Repo(live.Files{"f": "mine\n"}), e.TempDir()
+	id := e.Create(workspace, "--provider", "local").ID
+	e.Sh(id, "mkdir -p .git/hooks; "+tamper)
+	e.Must("cp", id+":.", copied).WantStderr(".git/config", ".git/hooks", "held back")
+	e.Must("destroy", id)
+	script(e, tamper, "--workspace", workspace, "--out", workspace, "--yes").Run().Want(0).WantStderr(".git/config", ".git/hooks", "held back")
+	for _, dir := range []string{workspace, copied} {
+		equal(t, "the last commit", e.Git(dir, "log", "-1", "--format=%s"), "the guest's")
+		equal(t, "the status", e.Git(dir, "status", "--short"), "")
+		e.Git(dir, "commit", "--allow-empty", "-m", "mine")
+		equal(t, "the guest's mark", exists(filepath.Join(dir, "ran")), false)
+	}
+}

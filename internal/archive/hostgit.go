@@ -1,0 +1,95 @@
+package archive
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/sandbox/sandbox/internal/source/gitfile"
+)
+
+func isHostGitDir(dir string) bool {
+	return isDotGit(filepath.Base(dir)) || isGitDir(func(mark string) bool {
+		_, err := os.Lstat(filepath.Join(dir, mark))
+		return err == nil
+	})
+}
+
+// obeyedPaths lists, as foldPath spells them, the places that the user's
+// repository with the work tree dir takes its hooks and its config from.
+func obeyedPaths(dir string) (obeyed []string) {
+	gitDir := filepath.Join(dir, ".git")
+	if _, err := os.Lstat(gitDir); err != nil {
+		return nil
+	}
+	if target, ok := strings.CutPrefix(readSmall(gitDir), "gitdir: "); ok {
+		gitDir = resolve(dir, strings.TrimSpace(target))
+	}
+	common := resolve(gitDir, strings.TrimSpace(readSmall(filepath.Join(gitDir, "commondir"))))
+	add := func(name string) {
+		obeyed = append(obeyed, foldPath(name), foldPath(realPath(name)))
+	}
+	hookDirs := []string{filepath.Join(common, "hooks")}
+	configs := []string{filepath.Join(common, "config"), filepath.Join(gitDir, "config.worktree")}
+	const maxConfigs = 100 // includes can form a loop
+	for i := 0; i < min(len(configs), maxConfigs); i++ {
+		add(configs[i])
+		for _, setting := range readConfig(configs[i]) {
+			switch {
+			case setting.Value == "":
+			case setting.Includes():
+				configs = append(configs, resolve(filepath.Dir(configs[i]), setting.Value))
+			case setting.Is("core.hookspath"):
+				hookDirs = append(hookDirs, resolve(dir, setting.Value))
+			}
+		}
+	}
+	for _, hookDir := range hookDirs {
+		add(hookDir)
+		hooks, _ := os.ReadDir(hookDir) // there may be none
+		for _, hook := range hooks {
+			if target, err := os.Readlink(filepath.Join(hookDir, hook.Name())); err == nil {
+				add(resolve(realPath(hookDir), target))
+			}
+		}
+	}
+	return obeyed
+}
+
+func resolve(dir, name string) string {
+	if filepath.IsAbs(name) {
+		return filepath.Clean(name)
+	}
+	return filepath.Join(dir, name)
+}
+
+// realPath follows the links in as much of name as exists.
+func realPath(name string) string {
+	if found, err := filepath.EvalSymlinks(name); err == nil {
+		return found
+	}
+	if parent := filepath.Dir(name); parent != name {
+		return filepath.Join(realPath(parent), filepath.Base(name))
+	}
+	return name
+}
+
+// foldPath folds each element of a host path, and ends each with a slash.
+func foldPath(name string) string {
+	var folded strings.Builder
+	for _, part := range elements(filepath.ToSlash(name)) {
+		folded.WriteString(fold(part) + "/")
+	}
+	return folded.String()
+}
+
+func readConfig(name string) gitfile.Config { return gitfile.ParseConfig(readSmall(name)) }
+
+// readSmall is empty for all but a regular file of a config's size.
+func readSmall(name string) string {
+	if info, err := os.Stat(name); err != nil || !info.Mode().IsRegular() || info.Size() > gitfile.MaxConfigBytes {
+		return ""
+	}
+	data, _ := os.ReadFile(name)
+	return strings.TrimPrefix(string(data), "\uFEFF")
+}
