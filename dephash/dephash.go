@@ -21,6 +21,16 @@ type File struct {
 // describes the toolchain. A repeated path is an error, as is one with a NUL,
 // which could pass for two entries.
 func Sum(files []File, toolchain string) (string, error) {
+	digest, err := Digest(files, toolchain)
+	return digest[:min(len(digest), SumLength)], err
+}
+
+// SumLength is how many digits of a Digest are its Sum.
+const SumLength = 12
+
+// Digest returns all 64 hex digits. Inputs can be crafted to share a Sum, so a
+// cache of untrusted ones must compare this.
+func Digest(files []File, toolchain string) (string, error) {
 	lines := make([]string, 0, len(files))
 	seen := make(map[string]bool, len(files))
 	for _, f := range files {
@@ -35,7 +45,7 @@ func Sum(files []File, toolchain string) (string, error) {
 	}
 	slices.Sort(lines)
 	sum := sha256.Sum256([]byte(strings.Join(lines, "\n") + "\nnixpacks=" + toolchain))
-	return hex.EncodeToString(sum[:6]), nil
+	return hex.EncodeToString(sum[:]), nil
 }
 
 // maxRepo keeps a tag within docker's 128 characters.

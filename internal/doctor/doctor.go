@@ -57,7 +57,7 @@ func Examine(ctx context.Context, e *container.Engine, images *image.Store, boxe
 		detail := fmt.Sprintf("Docker %s, %s/%s, %d CPUs, %.1f GiB", engine.Version, engine.OS, engine.Arch, engine.CPUs, float64(engine.Memory)/(1<<30))
 		checks = append(checks, fine("engine", detail), limits(engine), base(ctx, images), leftovers(ctx, boxes))
 	}
-	checks = append(checks, stateDir(e.Env), builder(), bubblewrap(ctx, e.Env))
+	checks = append(checks, stateDir(e.Env), builder(ctx, e.Env, images, err == nil), bubblewrap(ctx, e.Env))
 	return Report{OK: !slices.ContainsFunc(checks, func(c Check) bool { return c.Status == Fail }), Checks: checks}
 }
 
@@ -133,12 +133,27 @@ func stateDir(env hostenv.Env) Check {
 	return fine("state", dir)
 }
 
-func builder() Check {
-	if _, found := nixpacks.Find(); found {
-		return fine("nixpacks", "on PATH, so it plans installs unless --builder says otherwise")
+func builder(ctx context.Context, env hostenv.Env, images *image.Store, engineAnswers bool) Check {
+	program, found := nixpacks.Find(env)
+	if !found {
+		return Check{"nixpacks", Warn, "not installed; Node, Python, Go and Rust work without it",
+			"for other stacks, install nixpacks and put it on your PATH"}
 	}
-	return Check{"nixpacks", Warn, "not installed; Node, Python, Go and Rust work without it",
-		"for other stacks, install nixpacks and put it on your PATH"}
+	plan, err := program.Stock(ctx)
+	if err != nil {
+		return Check{"nixpacks", Warn, "on PATH, but it does not work: " + err.Error(), "install it again, or take it off your PATH"}
+	}
+	detail := plan.Version + ", for other stacks and for repositories with a nixpacks.toml"
+	if !engineAnswers {
+		return fine("nixpacks", detail)
+	}
+	switch has, err := images.HasBuildImage(ctx, plan.Toolchain()); {
+	case err != nil:
+		return problem("nixpacks", Warn, fmt.Errorf("%s can plan but not build: %w", plan.Version, err))
+	case !has:
+		detail += "; its build image " + plan.BuildImage + " has yet to be pulled"
+	}
+	return fine("nixpacks", detail)
 }
 
 func bubblewrap(ctx context.Context, env hostenv.Env) Check {

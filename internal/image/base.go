@@ -66,6 +66,10 @@ func wantNamed(ref string) (want, error) {
 	return want{sources: []string{ref}, private: true}, nil
 }
 
+func wantNixpacks(toolchain nixpacks.Toolchain) want {
+	return want{sources: []string{toolchain.From}, private: true, toolchain: &toolchain}
+}
+
 // base is a want with its origin settled. It may not be made yet.
 type base struct {
 	want
@@ -95,7 +99,7 @@ func (s *Store) resolve(ctx context.Context, w want, progress sandbox.Progress) 
 		}
 		return b, err
 	case host != nil:
-		return s.fallBack(host, pullErr.Error()), nil
+		return fallBack(host, pullErr.Error()), nil
 	case hostErr != nil:
 		return nil, fmt.Errorf("%w, and %w", pullErr, hostErr)
 	}
@@ -105,7 +109,7 @@ func (s *Store) resolve(ctx context.Context, w want, progress sandbox.Progress) 
 // resolveWithoutPull settles a base as far as it can without a pull.
 func (s *Store) resolveWithoutPull(ctx context.Context, w want) (*base, error) {
 	if s.mode == Host && w.hostWillDo {
-		return fromHost(w)
+		return s.fromHost(w)
 	}
 	b, err := s.fromSources(ctx, w)
 	if err != nil || b.identity != "" {
@@ -117,7 +121,11 @@ func (s *Store) resolveWithoutPull(ctx context.Context, w want) (*base, error) {
 	}
 	if reason := s.recall(append([]string{anyImage}, w.sources...)...); reason != "" {
 		if host, _ := s.standIn(w); host != nil {
-			return s.fallBack(host, reason), nil
+			return fallBack(host, reason), nil
+		}
+		if w.toolchain != nil {
+			return nil, sandbox.WithHint(fmt.Errorf("nixpacks' build image %s cannot be had: we %s", w.sources[0], reason),
+				"`docker pull` or `docker load` it; a failed pull is not tried again for an hour")
 		}
 	}
 	return b, nil
@@ -128,21 +136,19 @@ func (s *Store) standIn(w want) (*base, error) {
 	if s.mode != Auto || !w.hostWillDo || runtime.GOOS != "linux" {
 		return nil, nil
 	}
-	return fromHost(w)
+	return s.fromHost(w)
 }
 
-func (s *Store) fallBack(host *base, reason string) *base {
-	if !s.warned.Swap(true) {
-		host.warnings = slices.Insert(host.warnings, 0, "the base image is built from this machine's programs: "+reason)
-	}
+func fallBack(host *base, reason string) *base {
+	host.warnings = slices.Insert(host.warnings, 0, "the base image is built from this machine's programs: "+reason)
 	return host
 }
 
-func fromHost(w want) (*base, error) {
+func (s *Store) fromHost(w want) (*base, error) {
 	if runtime.GOOS != "linux" {
 		return nil, sandbox.WithHint(errors.New("only a Linux machine can build a base image from its own programs"), "unset CA_SANDBOX_BASE")
 	}
-	name, find := "host", func() (*hostbase.Base, error) { return hostbase.Find(w.runtimes) }
+	name, find := "host", func() (*hostbase.Base, error) { return hostbase.Find(s.engine.Env, w.runtimes) }
 	if w.onlyGit {
 		name, find = "host-git", hostbase.Bare
 	}
@@ -176,7 +182,7 @@ func (s *Store) fromSources(ctx context.Context, w want) (*base, error) {
 	if b.current, b.images = current, w.guess.take(found); err != nil || len(b.images) < len(w.sources) {
 		return b, err
 	}
-	b.identity = b.tag
+	b.identity = fmt.Sprintf("%s %x", b.tag, sha256.Sum256([]byte(recipe))) // a repository could craft a clash of tags
 	for _, image := range b.images {
 		b.identity += " " + image.ID
 	}

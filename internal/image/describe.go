@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/sandbox/sandbox/internal/image/hostbase"
+	"github.com/sandbox/sandbox/internal/nixpacks"
 	"github.com/sandbox/sandbox/internal/sandbox"
 	"github.com/sandbox/sandbox/internal/stack"
 )
@@ -29,7 +30,7 @@ type Description struct {
 
 // Describe plans as Ensure does. It pulls, builds and installs nothing.
 func (s *Store) Describe(ctx context.Context, req Request) (d Description, err error) {
-	err = withRecipe(ctx, req, func(r recipe) error {
+	err = s.withRecipe(ctx, req, func(r recipe) error {
 		d, err = s.describe(ctx, req, r)
 		return err
 	})
@@ -52,16 +53,27 @@ func (s *Store) describe(ctx context.Context, req Request, r recipe) (Descriptio
 		d.Files = append(d.Files, input.Path)
 	}
 	slices.Sort(d.Files)
-	if b.identity == "" {
+	switch {
+	case b.identity == "" && r.want.toolchain != nil:
+		outcome := "a create fails"
+		if r.hasFallback {
+			outcome = "the built-in planner is used"
+		}
+		d.Notes = append(d.Notes, fmt.Sprintf("nixpacks' build image has yet to be pulled, and no host base can stand in for it: if the pull fails, %s", outcome))
+		return d, nil
+	case b.identity == "":
 		d.Notes = append(d.Notes, "the base image has yet to be pulled")
 		return d, nil
 	}
-	if d.Image, err = r.tag(req.Repo, b.identity, s.engine.Namespace); err != nil {
+	k, err := r.key(req.Repo, b.identity, s.engine.Namespace)
+	if err != nil {
 		return Description{}, err
 	}
-	image, _, err := s.inspect(ctx, d.Image)
-	d.Hit = image != nil && !req.Rebuild
-	return d, err
+	image, _, err := s.inspect(ctx, k.tag)
+	if d.Image, d.Hit = k.tag, k.matches(image) && !req.Rebuild; err != nil || d.Hit {
+		return d, err
+	}
+	return d, s.failedLately(req, r, k)
 }
 
 func notNil[T any](list []T) []T { return append([]T{}, list...) }
@@ -78,12 +90,12 @@ func (s *Store) Status(ctx context.Context) (Status, error) {
 	if s.mode == Pulled {
 		return Status{Pulled, "official images, because CA_SANDBOX_BASE=pull"}, nil
 	}
-	_, hostErr := fromHost(want{onlyGit: true})
+	_, hostErr := s.fromHost(want{onlyGit: true})
 	if hostErr == nil {
 		hostErr = s.checkArchitecture(ctx)
 	}
 	var toolchains []string
-	for _, toolchain := range hostbase.Installed() {
+	for _, toolchain := range hostbase.Installed(s.engine.Env) {
 		toolchains = append(toolchains, toolchain.String())
 	}
 	programs := fmt.Sprintf("this machine's programs (%s)", strings.Join(append([]string{"git"}, toolchains...), ", "))
@@ -98,4 +110,11 @@ func (s *Store) Status(ctx context.Context) (Status, error) {
 		return Status{Pulled, "official images, with no fallback: " + hostErr.Error()}, nil
 	}
 	return Status{Pulled, "official images, or if a pull fails " + programs}, nil
+}
+
+// HasBuildImage reports whether nixpacks' build image is on the engine. It
+// reaches no registry. Its error means that a create would not pull it either.
+func (s *Store) HasBuildImage(ctx context.Context, toolchain nixpacks.Toolchain) (bool, error) {
+	b, err := s.resolveWithoutPull(ctx, wantNixpacks(toolchain))
+	return err == nil && b.identity != "", err
 }

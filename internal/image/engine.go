@@ -25,6 +25,8 @@ const (
 	labelOurs = "ca.sandbox.image"
 	// labelBase holds a base's identity.
 	labelBase = "ca.sandbox.image.base"
+	// labelKey holds the whole digest, of which a dependency image's tag has a part.
+	labelKey = "ca.sandbox.image.key"
 	// labelNotes holds what the install had to say, as JSON.
 	labelNotes = "ca.sandbox.image.notes"
 )

@@ -38,7 +38,7 @@ type Built struct {
 // Ensure plans the repository's dependencies, and builds their image unless the
 // engine has it.
 func (s *Store) Ensure(ctx context.Context, req Request) (built Built, err error) {
-	err = withRecipe(ctx, req, func(r recipe) error {
+	err = s.withRecipe(ctx, req, func(r recipe) error {
 		built, err = s.ensure(ctx, req, r)
 		return err
 	})
@@ -46,13 +46,13 @@ func (s *Store) Ensure(ctx context.Context, req Request) (built Built, err error
 }
 
 func (s *Store) ensure(ctx context.Context, req Request, r recipe) (Built, error) {
-	b, tag, image, err := s.lookUp(ctx, req, r)
+	b, k, image, err := s.lookUp(ctx, req, r)
 	if err != nil {
 		return Built{}, err
 	}
 	made := false
-	if image == nil || req.Rebuild {
-		if image, made, err = s.build(ctx, req, r, b, tag); err != nil {
+	if !k.matches(image) || req.Rebuild {
+		if image, made, err = s.build(ctx, req, r, b, k); err != nil {
 			return Built{}, err
 		}
 	}
@@ -63,20 +63,20 @@ func (s *Store) ensure(ctx context.Context, req Request, r recipe) (Built, error
 	}
 	r.plan.Inputs = nil
 	return Built{Plan: r.plan, Hit: !made, Image: Image{
-		Ref: tag, Notes: slices.Concat(r.plan.Notes, notes), Warnings: slices.Concat(r.warnings, b.warnings),
+		Ref: k.tag, Notes: slices.Concat(r.plan.Notes, notes), Warnings: slices.Concat(r.warnings, b.warnings),
 	}}, nil
 }
 
 // build remembers a failure that auto can fall back from, so that the next
 // create goes straight to the fallback's image.
-func (s *Store) build(ctx context.Context, req Request, r recipe, b *base, tag string) (image *imageInfo, made bool, err error) {
-	if r.builder == sandbox.BuilderNixpacks && req.Settings.Builder != sandbox.BuilderNixpacks && r.plan.Runtimes != nil && len(stack.Uncovered(req.Tree)) == 0 {
-		if reason := s.recall(tag); reason != "" && !req.Rebuild {
-			return nil, false, errors.New(reason)
-		}
+func (s *Store) build(ctx context.Context, req Request, r recipe, b *base, k key) (image *imageInfo, made bool, err error) {
+	if err := s.failedLately(req, r, k); err != nil {
+		return nil, false, err
+	}
+	if r.hasFallback {
 		defer func() {
 			if err != nil && ctx.Err() == nil {
-				s.remember(tag, summary(err))
+				s.remember(k.tag, summary(err))
 			}
 		}()
 	}
@@ -84,11 +84,18 @@ func (s *Store) build(ctx context.Context, req Request, r recipe, b *base, tag s
 	if err != nil {
 		return nil, false, err
 	}
-	fresh := func(image *imageInfo) bool { return image != nil && !req.Rebuild }
-	return s.buildOnce(ctx, tag, fresh, func() error { return s.addDependencies(ctx, req, r.plan, bottom, tag) })
+	fresh := func(image *imageInfo) bool { return k.matches(image) && !req.Rebuild }
+	return s.buildOnce(ctx, k.tag, fresh, func() error { return s.addDependencies(ctx, req, r.plan, bottom, k) })
 }
 
-func (s *Store) addDependencies(ctx context.Context, req Request, plan stack.Plan, base *imageInfo, tag string) error {
+func (s *Store) failedLately(req Request, r recipe, k key) error {
+	if reason := s.recall(k.tag); reason != "" && r.hasFallback && !req.Rebuild {
+		return errors.New(reason)
+	}
+	return nil
+}
+
+func (s *Store) addDependencies(ctx context.Context, req Request, plan stack.Plan, base *imageInfo, k key) error {
 	env := plan.Env
 	if len(plan.Path) > 0 {
 		env = append(slices.Clone(env), "PATH="+strings.Join(plan.Path, ":")+":"+base.path())
@@ -96,7 +103,7 @@ func (s *Store) addDependencies(ctx context.Context, req Request, plan stack.Pla
 	commit := func(notes []string, fill func(scratch string) error) error {
 		req.Progress.Phase("Making the image")
 		encoded, _ := json.Marshal(notes) // strings always encode
-		return s.derive(ctx, req.ID, base.ID, tag, env, s.labels(true, labelNotes+"="+string(encoded)), fill)
+		return s.derive(ctx, req.ID, base.ID, k.tag, env, s.labels(true, labelKey+"="+k.digest, labelNotes+"="+string(encoded)), fill)
 	}
 	if len(plan.Install) == 0 {
 		return commit(nil, nil)

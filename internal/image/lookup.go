@@ -34,31 +34,31 @@ func (g *guess) take(found []imageInfo) []imageInfo {
 	return found[1:]
 }
 
-// lookUp settles the base and the tag of a recipe, and returns the image that
-// has this tag, if one does.
-func (s *Store) lookUp(ctx context.Context, req Request, r recipe) (b *base, tag string, image *imageInfo, err error) {
+// lookUp settles the base and the key of a recipe, and returns the image that
+// has the key's tag, if one does.
+func (s *Store) lookUp(ctx context.Context, req Request, r recipe) (b *base, k key, image *imageInfo, err error) {
 	name := fmt.Sprintf("%.8x", sha256.Sum256(fmt.Append(nil, s.engine.Namespace, r.want.sources, r.want.toolchain)))
 	file, _ := state.Path(s.engine.Env, "bases", name)
 	last, _ := os.ReadFile(file) // anything else there is only a wrong guess
 	if len(last) > 0 {
-		if tag, err = r.tag(req.Repo, string(last), s.engine.Namespace); err != nil {
-			return nil, "", nil, err
+		if k, err = r.key(req.Repo, string(last), s.engine.Namespace); err != nil {
+			return nil, key{}, nil, err
 		}
-		r.want.guess = &guess{tag: tag}
+		r.want.guess = &guess{tag: k.tag}
 	}
 	if b, err = s.resolve(ctx, r.want, req.Progress); err != nil {
-		return nil, "", nil, err
+		return nil, key{}, nil, err
 	}
 	if b.identity != string(last) {
-		if tag, err = r.tag(req.Repo, b.identity, s.engine.Namespace); err != nil {
-			return nil, "", nil, err
+		if k, err = r.key(req.Repo, b.identity, s.engine.Namespace); err != nil {
+			return nil, key{}, nil, err
 		}
 		if dir, err := state.Dir(s.engine.Env, "bases"); err == nil {
 			_ = state.WriteFile(filepath.Join(dir, name), []byte(b.identity)) // it only saves a call
 		}
 	} else if image = r.want.guess.image; image != nil {
-		return b, tag, image, nil
+		return b, k, image, nil
 	}
-	image, _, err = s.inspect(ctx, tag)
-	return b, tag, image, err
+	image, _, err = s.inspect(ctx, k.tag)
+	return b, k, image, err
 }

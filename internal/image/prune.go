@@ -17,7 +17,7 @@ import (
 // namespace it removes only that namespace's, and never a shared base.
 func (s *Store) Prune(ctx context.Context, req sandbox.PruneRequest) (t sandbox.Teardown) {
 	if !req.DryRun {
-		nixpacks.Sweep()
+		nixpacks.Sweep(s.engine.Env)
 	}
 	filter := "label=" + labelOurs
 	if s.engine.Namespace != "" {

@@ -23,14 +23,14 @@ type recipe struct {
 	plan     stack.Plan
 	version  string // the builder's part of the key
 	warnings []string
+	// hasFallback is set when auto can go on to a built-in planner.
+	hasFallback bool
 }
 
-// withRecipe calls use with the recipe of the builder that req asks for. Under
-// auto, when nixpacks or the use of its recipe fails, it goes on to the
-// built-in one.
-func withRecipe(ctx context.Context, req Request, use func(recipe) error) error {
+// withRecipe calls use with the recipe of the builder that req asks for.
+func (s *Store) withRecipe(ctx context.Context, req Request, use func(recipe) error) error {
 	builder := cmp.Or(req.Settings.Builder, sandbox.BuilderAuto)
-	program, installed := nixpacks.Find()
+	program, installed := nixpacks.Find(s.engine.Env)
 	switch {
 	case builder == sandbox.BuilderNone:
 		return withNothing(ctx, req, use)
@@ -38,31 +38,51 @@ func withRecipe(ctx context.Context, req Request, use func(recipe) error) error 
 		return sandbox.Usagef("--image cannot be used with --builder nixpacks, which makes its own base")
 	case builder == sandbox.BuilderNixpacks && !installed:
 		return sandbox.WithHint(errors.New("nixpacks is not installed"), nixpacks.InstallHint)
-	case builder == sandbox.BuilderBuiltin || req.Settings.Image != "":
-		return withBuiltin(ctx, req, use, nil)
-	case !installed:
-		return withBuiltin(ctx, req, use, func(r *recipe) {
-			if len(r.stacks) > 0 {
-				r.plan.Notes = append(r.plan.Notes, "nixpacks is not installed, so the built-in planner was used")
-			}
-		})
+	case builder == sandbox.BuilderNixpacks:
+		return withNixpacks(ctx, req, program, use)
 	}
-	r, err := nixpacksRecipe(ctx, req, program)
-	if err == nil {
-		err = use(r)
+	r, err := planBuiltin(ctx, req)
+	if builder == sandbox.BuilderAuto && req.Settings.Image == "" {
+		switch config := nixpacks.ConfigFile(req.Tree); {
+		case installed && (config != "" || err != nil || len(r.stacks) == 0):
+			return nixpacksFirst(ctx, req, program, r, err, use)
+		case config != "":
+			r.plan.Notes = append(r.plan.Notes, config+" is ignored, because nixpacks is not installed")
+		}
 	}
-	nothing := errors.Is(err, nixpacks.ErrNothingDetected)
-	if err == nil || builder == sandbox.BuilderNixpacks || ctx.Err() != nil {
+	if err != nil {
 		return err
 	}
-	if plan, planErr := stack.Builtin(ctx, req.Tree); len(stack.Uncovered(req.Tree)) > 0 || planErr == nil && len(plan.Runtimes) == 0 && !nothing {
-		return sandbox.WithHint(err, "no built-in planner covers this repository; --builder none gives a box without dependencies")
-	}
-	return withBuiltin(ctx, req, use, func(r *recipe) {
-		if !nothing {
-			r.warnings = append(r.warnings, "the built-in planner was used in place of nixpacks: "+summary(err))
-		}
+	return use(r)
+}
+
+// nixpacksFirst goes on to the built-in recipe, if there is one, when nixpacks
+// or the use of its recipe fails.
+func nixpacksFirst(ctx context.Context, req Request, program nixpacks.Program, fallback recipe, fallbackErr error, use func(recipe) error) error {
+	err := withNixpacks(ctx, req, program, func(r recipe) error {
+		r.hasFallback = fallbackErr == nil && len(fallback.stacks) > 0
+		return use(r)
 	})
+	nothing := errors.Is(err, nixpacks.ErrNothingDetected)
+	switch {
+	case err == nil || ctx.Err() != nil:
+		return err
+	case len(stack.Uncovered(req.Tree)) > 0 || fallbackErr == nil && len(fallback.stacks) == 0 && !nothing:
+		return sandbox.WithHint(err, "no built-in planner covers this repository; --builder none gives a box without dependencies")
+	case fallbackErr != nil:
+		return fallbackErr
+	case !nothing:
+		fallback.warnings = append(fallback.warnings, "the built-in planner was used in place of nixpacks: "+summary(err))
+	}
+	return use(fallback)
+}
+
+func withNixpacks(ctx context.Context, req Request, program nixpacks.Program, use func(recipe) error) error {
+	r, err := nixpacksRecipe(ctx, req, program)
+	if err != nil {
+		return err
+	}
+	return use(r)
 }
 
 // summary is the first line of an error, which a log may follow.
@@ -82,7 +102,7 @@ func builtinRecipe(req Request, builder sandbox.Builder, plan stack.Plan) (r rec
 	return r, err
 }
 
-func withBuiltin(ctx context.Context, req Request, use func(recipe) error, explain func(*recipe)) error {
+func planBuiltin(ctx context.Context, req Request) (recipe, error) {
 	uncovered := stack.Uncovered(req.Tree)
 	gap := fmt.Sprintf("no built-in planner can install %.200s", strings.Join(uncovered, ", "))
 	if len(uncovered) > 0 && req.Settings.Image == "" {
@@ -90,23 +110,17 @@ func withBuiltin(ctx context.Context, req Request, use func(recipe) error, expla
 		if req.Settings.Builder == sandbox.BuilderBuiltin {
 			hint = "leave out --builder builtin and " + hint
 		}
-		return sandbox.WithHint(errors.New(gap), hint)
+		return recipe{}, sandbox.WithHint(errors.New(gap), hint)
 	}
 	plan, err := stack.Builtin(ctx, req.Tree)
 	if err != nil {
-		return err
+		return recipe{}, err
 	}
 	r, err := builtinRecipe(req, sandbox.BuilderBuiltin, plan)
-	if err != nil {
-		return err
-	}
 	if len(uncovered) > 0 {
 		r.warnings = append(r.warnings, gap)
 	}
-	if explain != nil {
-		explain(&r)
-	}
-	return use(r)
+	return r, err
 }
 
 // withNothing installs nothing, and gives the repository's toolchain if it can:
@@ -130,9 +144,8 @@ func nixpacksRecipe(ctx context.Context, req Request, program nixpacks.Program) 
 	if err != nil {
 		return recipe{}, err
 	}
-	toolchain := plan.Toolchain()
 	r := recipe{builder: sandbox.BuilderNixpacks, stacks: plan.Stacks(), version: plan.Key(), warnings: plan.Warnings,
-		want: want{sources: []string{toolchain.From}, private: true, toolchain: &toolchain}}
+		want: wantNixpacks(plan.Toolchain())}
 	if plan.IsStock() {
 		if r.plan, err = stack.Builtin(ctx, req.Tree); err != nil {
 			return recipe{}, err
@@ -159,9 +172,17 @@ func nixpacksRecipe(ctx context.Context, req Request, program nixpacks.Program) 
 	return r, err
 }
 
-// tag is a function of all that the installer sees and is told. A namespace is
+// A key names a dependency image.
+type key struct{ tag, digest string }
+
+// matches tells the image of this key from one that only shares its tag.
+func (k key) matches(image *imageInfo) bool {
+	return image != nil && image.Config.Labels[labelKey] == k.digest
+}
+
+// key is a function of all that the installer sees and is told. A namespace is
 // in it so that one's prune cannot take an image from under another's create.
-func (r recipe) tag(repo, baseIdentity, namespace string) (string, error) {
+func (r recipe) key(repo, baseIdentity, namespace string) (key, error) {
 	var toolchain strings.Builder
 	fmt.Fprintf(&toolchain, "%s\nbase=%s\nnamespace=%q\nenv=%q\npath=%q\n", r.version, baseIdentity, namespace, r.plan.Env, r.plan.Path)
 	for _, step := range r.plan.Install {
@@ -177,6 +198,9 @@ func (r recipe) tag(repo, baseIdentity, namespace string) (string, error) {
 	}
 	slices.Sort(executable)
 	fmt.Fprintf(&toolchain, "executable=%q", executable)
-	hash, err := dephash.Sum(files, toolchain.String())
-	return dephash.Tag(repo, hash), err
+	digest, err := dephash.Digest(files, toolchain.String())
+	if err != nil {
+		return key{}, err
+	}
+	return key{dephash.Tag(repo, digest[:dephash.SumLength]), digest}, nil
 }

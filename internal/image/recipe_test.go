@@ -14,11 +14,11 @@ func TestTheKeyHoldsAllThatTheInstallerSeesAndNoMore(t *testing.T) {
 	tagAfter := func(change func(*world)) string {
 		w := world{recipe: recipe{plan: stack.Plan{Inputs: []stack.File{{Path: "a"}}, Install: []stack.Step{{Script: "x"}}}}}
 		change(&w)
-		tag, err := w.tag("repo", w.base, w.namespace)
+		k, err := w.key("repo", w.base, w.namespace)
 		if err != nil {
 			t.Fatal(err)
 		}
-		return tag
+		return k.tag
 	}
 	plain := tagAfter(func(*world) {})
 	seen := map[string]bool{plain: true}

@@ -10,7 +10,6 @@ package image
 import (
 	"cmp"
 	"context"
-	"sync/atomic"
 
 	"github.com/sandbox/sandbox/internal/container"
 	"github.com/sandbox/sandbox/internal/sandbox"
@@ -33,7 +32,6 @@ const (
 type Store struct {
 	engine *container.Engine
 	mode   Origin
-	warned atomic.Bool // of the fallback, which a clone and its box may both take
 }
 
 // Image is an image that is on the engine.

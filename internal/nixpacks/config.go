@@ -29,6 +29,12 @@ func (c config) json() []byte {
 	return data
 }
 
+// ConfigFile names the repository's nixpacks settings, or nothing.
+func ConfigFile(tree stack.Tree) string {
+	entry, _ := findConfig(tree)
+	return entry.Path
+}
+
 // findConfig names the repository's nixpacks settings, if it has any.
 func findConfig(tree stack.Tree) (stack.Entry, bool) {
 	for _, name := range configFiles {

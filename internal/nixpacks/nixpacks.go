@@ -11,12 +11,12 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"time"
 
 	"github.com/sandbox/sandbox/dockerexec"
+	"github.com/sandbox/sandbox/internal/hostenv"
 	"github.com/sandbox/sandbox/internal/stack"
 	"github.com/sandbox/sandbox/internal/text"
 )
@@ -33,18 +33,21 @@ const (
 var ErrNothingDetected = errors.New("nixpacks detects no stack in this repository")
 
 // Program is an installed nixpacks.
-type Program struct{ path string }
-
-// Find looks for nixpacks on PATH, never in the current directory.
-func Find() (Program, bool) {
-	path, err := exec.LookPath("nixpacks")
-	return Program{path}, err == nil
+type Program struct {
+	path string
+	env  hostenv.Env
 }
 
-// Version asks the program for its version, such as "1.39.0".
-func (p Program) Version(ctx context.Context) (string, error) {
-	out, err := p.run(ctx, os.TempDir(), "--version")
-	return text.Line(strings.TrimPrefix(strings.TrimSpace(out), "nixpacks ")), err
+// Find looks for nixpacks on PATH, never in the current directory.
+func Find(env hostenv.Env) (Program, bool) {
+	path, err := env.LookPath("nixpacks")
+	return Program{path, env}, err == nil
+}
+
+// Stock is the plan of no repository, which tells the program's version and its
+// build image.
+func (p Program) Stock(ctx context.Context) (*Plan, error) {
+	return p.plan(ctx, config{plan: Plan{Phases: map[string]Phase{"setup": {}}}}, func(app string) error { return os.Mkdir(app, 0o700) })
 }
 
 // Plan runs `nixpacks plan` on a scratch copy of tree.
@@ -53,13 +56,17 @@ func (p Program) Plan(ctx context.Context, tree stack.Tree) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	dir, remove, err := newScratch()
+	return p.plan(ctx, config, func(app string) error { return writeScratch(ctx, tree, app) })
+}
+
+func (p Program) plan(ctx context.Context, config config, write func(app string) error) (*Plan, error) {
+	dir, remove, err := newScratch(p.env)
 	if err != nil {
 		return nil, err
 	}
 	defer remove()
 	app, configFile := filepath.Join(dir, "app"), filepath.Join(dir, "config.json")
-	if err := errors.Join(os.WriteFile(configFile, config.json(), 0o600), writeScratch(ctx, tree, app)); err != nil {
+	if err := errors.Join(os.WriteFile(configFile, config.json(), 0o600), write(app)); err != nil {
 		return nil, fmt.Errorf("copying the repository for nixpacks: %w", err)
 	}
 	out, err := p.run(ctx, dir, "plan", app, "--format", "json", "--config", configFile)
@@ -70,14 +77,14 @@ func (p Program) Plan(ctx context.Context, tree stack.Tree) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	plan.Warnings = config.ignored
-	plan.Version, err = p.Version(ctx)
+	out, err = p.run(ctx, dir, "--version")
+	plan.Warnings, plan.Version = config.ignored, text.Line(strings.TrimPrefix(strings.TrimSpace(out), "nixpacks "))
 	return plan, err
 }
 
 func (p Program) run(ctx context.Context, dir string, args ...string) (string, error) {
-	env := []string{"PATH=" + os.Getenv("PATH"), "HOME=" + dir, "NO_COLOR=1"}
-	if root := os.Getenv("SYSTEMROOT"); root != "" {
+	env := []string{"PATH=" + p.env.Get("PATH"), "HOME=" + dir, "NO_COLOR=1"}
+	if root := p.env.Get("SYSTEMROOT"); root != "" {
 		env = append(env, "SYSTEMROOT="+root) // Windows starts no program without it
 	}
 	runner := dockerexec.Runner{Path: p.path, Env: env}

@@ -165,7 +165,7 @@ func replayed(t *testing.T, text string) *Plan {
 	if err := errors.Join(os.WriteFile(fake, []byte(script), 0o700), os.WriteFile(fake+".json", []byte(text), 0o600)); err != nil {
 		t.Fatal(err)
 	}
-	plan, err := Program{fake}.Plan(t.Context(), tree{"a": ""})
+	plan, err := Program{fake, os.Environ()}.Plan(t.Context(), tree{"a": ""})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -231,6 +231,7 @@ func TestScratchCopyLeadsNowhere(t *testing.T) {
 	dir := t.TempDir()
 	err := writeScratch(t.Context(), tree{
 		"src/a.py": "import b", "link": "-> /outside", "../outside": "", "/outside": "", "a\nb": "", `c:\outside`: "", "NX.json": "outside",
+		"package.json": `{"main":"/outside","bin":"/outside"}`, "src/package.json": `[0,0,0,"/outside"]`, "src/.git": "gitdir: /outside",
 		"tsconfig.json": `{"extends":"/outside"}`, "Cargo.toml": "[workspace]\nmembers = ['/outside']\n[package]\nrust-version = \"1.80\"\n",
 	}, filepath.Join(dir, "app"))
 	var got []string
@@ -243,7 +244,7 @@ func TestScratchCopyLeadsNowhere(t *testing.T) {
 		}
 		return err
 	}))
-	if want := []string{"app/Cargo.toml", "app/src/a.py", "app/tsconfig.json"}; err != nil || !slices.Equal(got, want) {
+	if want := []string{"app/Cargo.toml", "app/package.json", "app/src/a.py", "app/src/package.json", "app/tsconfig.json"}; err != nil || !slices.Equal(got, want) {
 		t.Errorf("copied %q, %v", got, err)
 	}
 }

@@ -4,8 +4,10 @@ import (
 	"bytes"
 	"context"
 	"crypto/rand"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path"
 	"path/filepath"
@@ -13,6 +15,7 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/sandbox/sandbox/internal/hostenv"
 	"github.com/sandbox/sandbox/internal/lazy"
 	"github.com/sandbox/sandbox/internal/stack"
 	"github.com/sandbox/sandbox/internal/state"
@@ -36,8 +39,8 @@ var plainPath = lazy.Regexp(`^[\w@+=,. ()\[\]/-]{1,900}$`)
 const claimSuffix = ".claim"
 
 // newScratch makes a private folder, claimed so that Sweep leaves it alone.
-func newScratch() (dir string, remove func(), err error) {
-	parent, err := state.Dir(os.Environ(), "nixpacks")
+func newScratch(env hostenv.Env) (dir string, remove func(), err error) {
+	parent, err := state.Dir(env, "nixpacks")
 	if err != nil {
 		return "", nil, err
 	}
@@ -59,8 +62,8 @@ func discard(dir string, claim *state.Claim) {
 }
 
 // Sweep removes the scratch copies of processes that were killed.
-func Sweep() {
-	parent, err := state.Path(os.Environ(), "nixpacks")
+func Sweep(env hostenv.Env) {
+	parent, err := state.Path(env, "nixpacks")
 	if err != nil {
 		return
 	}
@@ -103,6 +106,7 @@ func writeScratch(ctx context.Context, tree stack.Tree, dir string) error {
 
 func copyable(name string) bool {
 	return plainPath().MatchString(name) && filepath.IsLocal(name) && !slices.Contains(withheld, strings.ToLower(name)) &&
+		!strings.Contains("/"+strings.ToLower(name)+"/", "/.git/") && // its walker follows a gitfile
 		!strings.Contains(name+"/", "./") && !strings.Contains(name+"/", " /") // Windows drops a last dot or space
 }
 
@@ -144,12 +148,23 @@ func writeFile(root *os.Root, file stack.File) error {
 	return err
 }
 
+// packageKeys are those of package.json that bear on the toolchain or the install.
+var packageKeys = strings.Fields("name type scripts engines packageManager workspaces dependencies devDependencies optionalDependencies peerDependencies")
+
 var rustVersion = lazy.Regexp(`(?m)^rust-version *= *"[\d.]+"`)
 
 // defused stands in for the manifests whose paths nixpacks follows out of the
-// repository: tsconfig's extends and Cargo's workspace members.
+// repository: package.json's main, tsconfig's extends and Cargo's workspace members.
 func defused(file stack.File) []byte {
 	switch name := strings.ToLower(path.Base(file.Path)); {
+	case name == "package.json":
+		var manifest map[string]json.RawMessage
+		if json.Unmarshal(text.Decode(file.Data), &manifest) != nil || manifest == nil {
+			return []byte("{}\n") // nixpacks would read a list as the values of its fields
+		}
+		maps.DeleteFunc(manifest, func(key string, _ json.RawMessage) bool { return !slices.Contains(packageKeys, key) })
+		data, _ := json.Marshal(manifest) // what was decoded encodes
+		return data
 	case name == "tsconfig.json":
 		return []byte("{}\n")
 	case name == "cargo.toml":

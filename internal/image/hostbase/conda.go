@@ -1,7 +1,6 @@
 package hostbase
 
 import (
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -9,16 +8,16 @@ import (
 
 // inConda finds a program in the environments of conda, mamba and micromamba:
 // those that they registered, and those in their usual folders.
-func inConda(program string) []string {
-	roots := []string{os.Getenv("MAMBA_ROOT_PREFIX"), os.Getenv("CONDA"), "/opt/conda"}
+func (m machine) inConda(program string) []string {
+	roots := []string{m.env.Get("MAMBA_ROOT_PREFIX"), m.env.Get("CONDA"), "/opt/conda"}
 	for _, name := range strings.Fields(".conda .local/share/mamba micromamba miniforge3 miniconda3 anaconda3") {
-		roots = append(roots, home(name))
+		roots = append(roots, m.home(name))
 	}
 	var found []string
 	for _, root := range roots {
 		found = slices.Concat(found, under(root, program), under(root, "envs/*/"+program))
 	}
-	for prefix := range strings.Lines(head(home(".conda/environments.txt"), 64<<10)) {
+	for prefix := range strings.Lines(head(m.home(".conda/environments.txt"), 64<<10)) {
 		found = append(found, under(strings.TrimSpace(prefix), program)...)
 	}
 	slices.Sort(found)

@@ -9,44 +9,48 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sandbox/sandbox/internal/hostenv"
 	"github.com/sandbox/sandbox/internal/lazy"
 	"github.com/sandbox/sandbox/internal/stack"
 )
 
+// A machine finds toolchains where its environment says that they are.
+type machine struct{ env hostenv.Env }
+
 // installed lists a stack's toolchains: those on PATH in its order, then those
 // that version managers keep, newest first.
-func installed(kind stack.Name) []Toolchain {
+func (m machine) installed(kind stack.Name) []Toolchain {
 	var onPath, kept []string
 	switch kind {
 	case stack.Go:
-		onPath = lookPath("go")
-		kept = slices.Concat(managed("go", "golang", "go", "bin/go"), under(home("sdk"), "go*/bin/go"),
-			under(folder("GOPATH", "go"), "pkg/mod/golang.org/toolchain@*/bin/go"),
+		onPath = m.lookPath("go")
+		kept = slices.Concat(m.managed("go", "golang", "go", "bin/go"), under(m.home("sdk"), "go*/bin/go"),
+			under(m.folder("GOPATH", "go"), "pkg/mod/golang.org/toolchain@*/bin/go"),
 			under("/usr/local/go", "bin/go"), under("/usr/lib", "go-*/bin/go"), under("/snap/go/current", "bin/go"))
 	case stack.Node:
-		onPath = lookPath("node")
-		kept = slices.Concat(managed("node", "nodejs", "node", "bin/node"),
-			under(folder("NVM_DIR", ".nvm"), "versions/node/*/bin/node"),
-			under(folder("FNM_DIR", ".local/share/fnm"), "node-versions/*/installation/bin/node"),
-			under(folder("VOLTA_HOME", ".volta"), "tools/image/node/*/bin/node"), inConda("bin/node"))
+		onPath = m.lookPath("node")
+		kept = slices.Concat(m.managed("node", "nodejs", "node", "bin/node"),
+			under(m.folder("NVM_DIR", ".nvm"), "versions/node/*/bin/node"),
+			under(m.folder("FNM_DIR", ".local/share/fnm"), "node-versions/*/installation/bin/node"),
+			under(m.folder("VOLTA_HOME", ".volta"), "tools/image/node/*/bin/node"), m.inConda("bin/node"))
 	case stack.Python:
-		onPath = lookPath("python3")
-		kept = slices.Concat(managed("python", "python", "Python", "bin/python3"),
-			under(folder("PYENV_ROOT", ".pyenv"), "versions/*/bin/python3"),
-			under(home(".local/share/uv/python"), "cpython-*/bin/python3"), under("/usr/bin", "python3.[0-9]*[0-9]"), inConda("bin/python3"))
+		onPath = m.lookPath("python3")
+		kept = slices.Concat(m.managed("python", "python", "Python", "bin/python3"),
+			under(m.folder("PYENV_ROOT", ".pyenv"), "versions/*/bin/python3"),
+			under(m.home(".local/share/uv/python"), "cpython-*/bin/python3"), under("/usr/bin", "python3.[0-9]*[0-9]"), m.inConda("bin/python3"))
 	case stack.Rust:
-		onPath = lookPath("rustc")
-		kept = under(folder("RUSTUP_HOME", ".rustup"), "toolchains/[s0-9]*/bin/rustc") // stable and numbered
+		onPath = m.lookPath("rustc")
+		kept = under(m.folder("RUSTUP_HOME", ".rustup"), "toolchains/[s0-9]*/bin/rustc") // stable and numbered
 	}
-	others := identifyAll(kind, kept)
+	others := m.identifyAll(kind, kept)
 	slices.SortStableFunc(others, func(a, b Toolchain) int { return byMerit(b, a) })
-	return append(identifyAll(kind, onPath), others...)
+	return append(m.identifyAll(kind, onPath), others...)
 }
 
-func identifyAll(kind stack.Name, programs []string) []Toolchain {
+func (m machine) identifyAll(kind stack.Name, programs []string) []Toolchain {
 	var found []Toolchain
 	for _, program := range programs {
-		if toolchain, ok := identify(kind, behindShim(kind, program)); ok {
+		if toolchain, ok := identify(kind, m.behindShim(kind, program)); ok {
 			found = append(found, toolchain)
 		}
 	}
@@ -59,14 +63,14 @@ var (
 )
 
 // behindShim follows pyenv and rustup to their global default.
-func behindShim(kind stack.Name, program string) string {
+func (m machine) behindShim(kind stack.Name, program string) string {
 	dir := filepath.Dir(program)
 	switch {
 	case kind == stack.Python && filepath.Base(dir) == "shims":
 		root := filepath.Dir(dir)
 		return filepath.Join(root, "versions", scan(filepath.Join(root, "version"), firstWord()), "bin/python3")
 	case kind == stack.Rust && sameFile(program, filepath.Join(dir, "rustup")):
-		root := folder("RUSTUP_HOME", ".rustup")
+		root := m.folder("RUSTUP_HOME", ".rustup")
 		return filepath.Join(root, "toolchains", scan(filepath.Join(root, "settings.toml"), rustupDefault()), "bin/rustc")
 	}
 	return program
@@ -114,9 +118,9 @@ func (t Toolchain) in(parts ...string) string {
 }
 
 // lookPath finds every program of a name in PATH's absolute folders.
-func lookPath(name string) []string {
+func (m machine) lookPath(name string) []string {
 	var found []string
-	for _, dir := range filepath.SplitList(os.Getenv("PATH")) {
+	for _, dir := range filepath.SplitList(m.env.Get("PATH")) {
 		if program := filepath.Join(dir, name); filepath.IsAbs(dir) && exists(program) {
 			found = append(found, program)
 		}
@@ -126,17 +130,19 @@ func lookPath(name string) []string {
 
 // managed finds a program under mise, asdf and GitHub's tool cache, each of
 // which has its own name for the stack.
-func managed(mise, asdf, actions, program string) []string {
+func (m machine) managed(mise, asdf, actions, program string) []string {
 	return slices.Concat(
-		under(folder("MISE_DATA_DIR", ".local/share/mise"), "installs/"+mise+"/*/"+program),
-		under(folder("ASDF_DATA_DIR", ".asdf"), "installs/"+asdf+"/*/"+program),
-		under(folder("ASDF_DATA_DIR", ".asdf"), "installs/"+asdf+"/*/go/"+program),
-		under(os.Getenv("RUNNER_TOOL_CACHE"), actions+"/*/*/"+program))
+		under(m.folder("MISE_DATA_DIR", ".local/share/mise"), "installs/"+mise+"/*/"+program),
+		under(m.folder("ASDF_DATA_DIR", ".asdf"), "installs/"+asdf+"/*/"+program),
+		under(m.folder("ASDF_DATA_DIR", ".asdf"), "installs/"+asdf+"/*/go/"+program),
+		under(m.env.Get("RUNNER_TOOL_CACHE"), actions+"/*/*/"+program))
 }
 
-func folder(variable, inHome string) string { return cmp.Or(os.Getenv(variable), home(inHome)) }
+func (m machine) folder(variable, inHome string) string {
+	return cmp.Or(m.env.Get(variable), m.home(inHome))
+}
 
-func home(name string) string { return filepath.Join(os.Getenv("HOME"), name) }
+func (m machine) home(name string) string { return filepath.Join(m.env.Get("HOME"), name) }
 
 // under matches a pattern below dir, and nothing if dir is relative.
 func under(dir, pattern string) []string {

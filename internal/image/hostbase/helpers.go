@@ -17,7 +17,7 @@ type helper struct {
 	python  *Toolchain // what runs it, if Python does
 }
 
-func helpersOf(t Toolchain) []helper {
+func (m machine) helpersOf(t Toolchain) []helper {
 	names, recognize := []string{"npm", "npx", "corepack", "yarn", "pnpm"}, nodeHelper
 	if t.Stack == stack.Python {
 		names, recognize = []string{"uv", "poetry", "pipenv"}, pythonHelper
@@ -26,7 +26,7 @@ func helpersOf(t Toolchain) []helper {
 	}
 	var found []helper
 	for _, name := range names {
-		for _, program := range append([]string{t.in("bin", name)}, lookPath(name)...) {
+		for _, program := range append([]string{t.in("bin", name)}, m.lookPath(name)...) {
 			h := helper{name: name, program: realPath(program)}
 			if isELF(h.program) && path.Base(h.program) == name || recognize(&h) {
 				found = append(found, h)

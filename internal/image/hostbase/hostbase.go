@@ -17,6 +17,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sandbox/sandbox/internal/hostenv"
 	"github.com/sandbox/sandbox/internal/sandbox"
 	"github.com/sandbox/sandbox/internal/stack"
 )
@@ -65,13 +66,13 @@ func Bare() (*Base, error) {
 
 // Find chooses an ordinary machine with a toolchain for each runtime. It costs
 // some hundreds of stat calls and small reads.
-func Find(runtimes []stack.Runtime) (*Base, error) {
-	base := &Base{}
+func Find(env hostenv.Env, runtimes []stack.Runtime) (*Base, error) {
+	m, base := machine{env}, &Base{}
 	for _, want := range runtimes {
 		if base.has(want.Stack) {
 			continue
 		}
-		found := installed(want.Stack)
+		found := m.installed(want.Stack)
 		if len(found) == 0 {
 			return nil, sandbox.WithHint(fmt.Errorf("%w for %s", ErrNoToolchain, want.Stack),
 				fmt.Sprintf("install %s %s, or name an image that has it with --image", want.Stack, want.Version))
@@ -87,10 +88,10 @@ func Find(runtimes []stack.Runtime) (*Base, error) {
 	}
 	slices.SortFunc(base.Toolchains, func(a, b Toolchain) int { return strings.Compare(string(a.Stack), string(b.Stack)) })
 	for _, toolchain := range base.Toolchains {
-		base.helpers = append(base.helpers, helpersOf(toolchain)...)
+		base.helpers = append(base.helpers, m.helpersOf(toolchain)...)
 	}
 	if !base.has(stack.Python) {
-		base.python = scriptingPython()
+		base.python = m.scriptingPython()
 	}
 	return base.settle()
 }
@@ -104,21 +105,21 @@ func (b *Base) settle() (*Base, error) {
 }
 
 // scriptingPython prefers the distribution's, which the official images have.
-func scriptingPython() *Toolchain {
+func (m machine) scriptingPython() *Toolchain {
 	if python, ok := identify(stack.Python, systemProgram("python3")); ok {
 		return &python
 	}
-	if found := installed(stack.Python); len(found) > 0 {
+	if found := m.installed(stack.Python); len(found) > 0 {
 		return &found[0]
 	}
 	return nil
 }
 
 // Installed lists the toolchain that each stack would get by default.
-func Installed() []Toolchain {
+func Installed(env hostenv.Env) []Toolchain {
 	var all []Toolchain
 	for _, kind := range []stack.Name{stack.Go, stack.Node, stack.Python, stack.Rust} {
-		if found := installed(kind); len(found) > 0 {
+		if found := (machine{env}).installed(kind); len(found) > 0 {
 			all = append(all, found[0])
 		}
 	}

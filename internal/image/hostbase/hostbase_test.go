@@ -54,7 +54,7 @@ func withNode(files map[string]string, prefix, major string) map[string]string {
 
 func find(t *testing.T, want stack.Runtime) *Base {
 	t.Helper()
-	base, err := Find([]stack.Runtime{want})
+	base, err := Find(os.Environ(), []stack.Runtime{want})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -89,7 +89,7 @@ func TestTheVersionThatFitsIsChosen(t *testing.T) {
 			t.Errorf("%+v: got %v with warnings %q", c.want, base.Toolchains, base.Warnings)
 		}
 	}
-	if _, err := Find([]stack.Runtime{{Stack: stack.Rust, Version: "1"}}); !errors.Is(err, ErrNoToolchain) {
+	if _, err := Find(os.Environ(), []stack.Runtime{{Stack: stack.Rust, Version: "1"}}); !errors.Is(err, ErrNoToolchain) {
 		t.Errorf("a missing stack: %v", err)
 	}
 }
@@ -116,7 +116,7 @@ func TestGoIsTheNewestStableAndNeverTooOld(t *testing.T) {
 			t.Errorf("%+v: got %s, want %s", c.want, got, c.got)
 		}
 	}
-	_, err := Find([]stack.Runtime{{Stack: stack.Go, Version: "1.93.1", From: "go.mod", AtLeast: true}})
+	_, err := Find(os.Environ(), []stack.Runtime{{Stack: stack.Go, Version: "1.93.1", From: "go.mod", AtLeast: true}})
 	if !errors.Is(err, ErrNoToolchain) || !strings.Contains(err.Error(), "go.mod asks for go 1.93.1") || !strings.Contains(err.Error(), "1.91.3") {
 		t.Errorf("a Go that is too old: %v", err)
 	}
@@ -152,11 +152,11 @@ func TestShimsLeadToTheGlobalDefaultWhateverTheDirectory(t *testing.T) {
 	}
 	t.Chdir(newHome(t, withNode(files, "repo", "20"), "bin", ".", "~/.pyenv/shims", "~/.cargo/bin") + "/repo")
 	for kind, want := range map[stack.Name]string{stack.Python: "3.90", stack.Rust: "1.80.0"} {
-		if got := Installed(); !slices.ContainsFunc(got, func(t Toolchain) bool { return t.Stack == kind && t.Version == want }) {
+		if got := Installed(os.Environ()); !slices.ContainsFunc(got, func(t Toolchain) bool { return t.Stack == kind && t.Version == want }) {
 			t.Errorf("the defaults are %v, want %s %s", got, kind, want)
 		}
 	}
-	if base, err := Find([]stack.Runtime{{Stack: stack.Node, Version: "20"}}); err == nil {
+	if base, err := Find(os.Environ(), []stack.Runtime{{Stack: stack.Node, Version: "20"}}); err == nil {
 		t.Errorf("took a node from the current directory: %v", base.Toolchains)
 	}
 }

@@ -153,3 +153,19 @@ func TestPruneTakesOnlyItsOwnUnusedImages(t *testing.T) {
 	}
 	imageID(e, base)
 }
+
+func TestAnImageThatOnlySharesItsTagIsAMiss(t *testing.T) {
+	e := live.New(t)
+	e.Need("node")
+	dir := e.Folder(live.Files{"package.json": "{}"})
+	other := e.Create(e.Folder(live.Files{"a": ""})).Image
+	tag := plan(e, dir).Image
+	e.Docker("tag", other, tag)
+	if plan(e, dir).Hit {
+		t.Error("the image of another key is a hit")
+	}
+	e.Must("try", dir, "--", "node", "-v")
+	if !plan(e, dir).Hit || imageID(e, tag) == imageID(e, other) {
+		t.Error("the tag still names the image of another key")
+	}
+}

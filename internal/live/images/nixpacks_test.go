@@ -89,8 +89,14 @@ func TestAutoFallsBackFromNixpacksOnlyForBuiltInStacks(t *testing.T) {
 	e := live.New(t)
 	e.Need("node")
 	image, dir := buildImage(e), e.Folder(live.Files{"package.json": "{}"})
+	e.Must("plan", dir).WantStdout("builtin")
+	e.Must("plan", "--json", e.Folder(live.Files{"package.json": "{}", "nixpacks.toml": ""})).WantStdout("nixpacks.toml is ignored")
 
 	fakeNixpacks(e, "1.39.0", replay(image, "node", "nodejs_22", "npm i"))
+	if d := plan(e, dir); d.Builder != "builtin" || strings.Contains(strings.Join(d.Notes, ""), "nixpacks") {
+		t.Errorf("nixpacks has a part in a repository that does not ask for it: %+v", d)
+	}
+	live.Write(t, dir, live.Files{"nixpacks.toml": ""})
 	if d := plan(e, dir); d.Builder != "nixpacks" {
 		t.Errorf("nixpacks does not lead: %+v", d)
 	}
@@ -102,6 +108,9 @@ func TestAutoFallsBackFromNixpacksOnlyForBuiltInStacks(t *testing.T) {
 	}
 	if count(shim, "build") != 1 {
 		t.Errorf("the failed build was not paid for once:\n%s", shim)
+	}
+	if d := plan(e, dir); d.Builder != "builtin" || !d.Hit {
+		t.Errorf("the plan is not what a create does: %+v", d)
 	}
 	e.Run("create", dir, "--builder", "nixpacks").Want(1).WantStderr("undefined variable broken")
 	e.Run("create", e.Folder(live.Files{"Gemfile": "", "app.rb": ""})).Want(1).WantStderr("--builder none")
@@ -157,6 +166,72 @@ func TestAHostileRepositoryTouchesNoHostFile(t *testing.T) {
 		t.Errorf("the host changed: %v, scratch copies %q", entries, scratch)
 	}
 	e.Must("prune", "--images")
+}
+
+// realNixpacks puts the real program on PATH, and returns a file with its plans.
+func realNixpacks(e *live.Env, program string) string {
+	plans := filepath.Join(e.TempDir(), "plans")
+	e.Script("nixpacks", `out=$(`+program+` "$@") || exit; printf '%s\n' "$out" | tee -a `+plans)
+	return plans
+}
+
+func TestPlansOfTheRealNixpacks(t *testing.T) {
+	program := ciTool(t, "nixpacks") + "/bin/nixpacks"
+	e := live.New(t)
+	e.Setenv("CA_SANDBOX_BASE", "auto")
+	failPulls(e, ":")
+	plans := realNixpacks(e, program)
+	for stack, files := range map[string]live.Files{
+		"ruby":   {"Gemfile": "", "Gemfile.lock": "", ".ruby-version": "3.3.0"},
+		"php":    {"composer.json": "{}", "index.php": ""},
+		"deno":   {"deno.json": "{}", "index.ts": ""},
+		"java":   {"pom.xml": "<project/>"},
+		"node":   {"package.json": "\ufeff{}", "nixpacks.toml": "[phases.setup]\naptPkgs = ['hello']"},
+		"python": {"requirements.txt": "six"},
+		"go":     {"go.mod": "module a\n\ngo 1.22\n", "main.go": "package main"},
+		"rust":   {"Cargo.toml": "[package]\nname = 'a'\nversion = '0.1.0'", "src/main.rs": ""},
+	} {
+		if d := plan(e, e.Folder(files), "--builder", "nixpacks"); !slices.Contains(d.Stacks, stack) || !strings.Contains(d.Base, "nixpacks") {
+			t.Errorf("%s is planned as %+v", stack, d)
+		}
+	}
+
+	// nixpacks names a main that it finds in its start command.
+	outside := e.TempDir()
+	live.Write(t, outside, live.Files{"victim": ""})
+	for _, manifest := range []string{
+		`{"main":"` + outside + `/victim"}`, `{"m\u0061in":"` + strings.Repeat("../", 20) + outside + `/victim"}`,
+		`[null,null,null,"` + outside + `/victim",null,null,null,null,null]`,
+	} {
+		e.Run("plan", e.Folder(live.Files{"package.json": manifest}), "--builder", "nixpacks")
+	}
+	if all := live.ReadFile(t, plans); strings.Contains(all, "victim") || strings.Count(all, `"NIXPACKS_METADATA": "node"`) != 4 {
+		t.Errorf("nixpacks found a file of the host, or planned nothing:\n%s", all)
+	}
+}
+
+func TestPlanAndDoctorTellWhenTheBuildImageCannotBeHad(t *testing.T) {
+	program := ciTool(t, "nixpacks") + "/bin/nixpacks"
+	e := live.New(t)
+	e.Need("node")
+	realNixpacks(e, program)
+	php, node := e.Folder(live.Files{"composer.json": "{}", "index.php": ""}), e.Folder(live.Files{"package.json": "{}", "nixpacks.toml": ""})
+	unavailable := func(reason string) {
+		t.Helper()
+		e.Run("plan", php).Want(1).WantStderr("railwayapp/nixpacks", reason, "--builder none")
+		e.Must("plan", node, "--json").WantStdout(`"builtin"`, "in place of nixpacks", reason)
+		e.Run("doctor").WantStdout("can plan but not build", reason)
+	}
+	failPulls(e, `echo 'no route to the registry' >&2`)
+	e.Setenv("CA_SANDBOX_BASE", "auto")
+	if !strings.Contains(e.Run("doctor").Stdout, "has yet to be pulled") {
+		t.Skip("the engine has nixpacks' build image")
+	}
+	e.Must("plan", php, "--json").WantStdout("if the pull fails, a create fails")
+	e.Run("create", php).Want(1).WantStderr("no route")
+	unavailable("no route")
+	e.Setenv("CA_SANDBOX_BASE", "host")
+	unavailable("allows no pull")
 }
 
 // TestRealNixpacks needs the internet, so it runs only when asked.

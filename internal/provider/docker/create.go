@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"slices"
 	"sync"
 	"time"
 
@@ -204,7 +205,12 @@ func (c *creation) ensureImage(ctx context.Context, tree stack.Tree) error {
 }
 
 func (c *creation) addRemarks(i image.Image) {
-	c.Notes, c.Warnings = append(c.Notes, i.Notes...), append(c.Warnings, i.Warnings...)
+	c.Notes = append(c.Notes, i.Notes...)
+	for _, warning := range i.Warnings {
+		if !slices.Contains(c.Warnings, warning) { // a clone and its box may take the same fallback
+			c.Warnings = append(c.Warnings, warning)
+		}
+	}
 }
 
 // labels go on both the volume and the box, so that either can be listed alone.

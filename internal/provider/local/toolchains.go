@@ -30,7 +30,7 @@ type toolchains struct {
 func findToolchains(env hostenv.Env, confined bool) (found toolchains) {
 	home, _ := env.Home()
 	shown := map[string]bool{}
-	for _, t := range hostbase.Installed() {
+	for _, t := range hostbase.Installed(env) {
 		if t.Prefix == "/usr" || t.Prefix == "/usr/local" {
 			continue
 		}
