@@ -3,7 +3,15 @@
 enter_repo() {
 	[ -d .git ] || return 0
 	[ -f .git/HEAD ] || make_repo >/dev/null || return
-	printf '[user]\n\tname = sandbox\n\temail = sandbox@sandbox.invalid\n' >>.git/config
+	printf '[user]\n\tname = sandbox\n\temail = sandbox@sandbox.invalid\n' >>.git/config || return
+	[ -n "$exact" ] || keep_lfs_files
+}
+
+# keep_lfs_files has git pass over the Git LFS files that are checked out. With
+# no filter here it would call them changed, and put pointers in their place.
+keep_lfs_files() {
+	repo_git diff-files -z --name-only --diff-filter=M -- ':(attr:filter=lfs)' 2>/dev/null |
+		git -c core.fsmonitor= -c core.hooksPath=/dev/null update-index --skip-worktree -z --stdin
 }
 
 make_repo() {
@@ -17,11 +25,13 @@ make_repo() {
 		-c gc.auto=0 -c maintenance.auto=false commit --quiet --allow-empty --message='Start of the sandbox'
 }
 
+exact=
 command -v git >/dev/null || exit 0
 [ -e .git ] || mkdir .git || exit
 # Whoever brought the files in leaves this mark when the index holds exactly
 # their bytes, or will after the first commit. Then no file needs reading.
 if [ -f .git/ca-sandbox-exact ]; then
+	exact=yes
 	rm .git/ca-sandbox-exact && enter_repo && tree=$(repo_git write-tree) || exit
 else
 	[ -f .git/HEAD ] || make_repo >/dev/null || exit

@@ -173,3 +173,38 @@ func TestDiffSaysWhyItCannotWork(t *testing.T) {
 	run(box, changes.Baseline+` && [ ! -e .git ]`)
 	wantFailure("has no git")
 }
+
+func TestDiffGoesOnPastWhatItCannotRead(t *testing.T) {
+	gittest.EachShell(t, func(t *testing.T, env []string) {
+		box := gittest.New(t)
+		box.Env = env
+		box = box.Unprivileged()
+		box.Sh(repo + `git init -q sub; echo s >sub/s`)
+		run(box, changes.Baseline)
+		box.Sh(`echo x >>a; echo x >>b; echo new >'n "ew'; chmod 0 b 'n "ew' d sub`)
+		defer box.Sh("chmod 755 d sub")
+		code, stdout, stderr := box.Run(changes.Diff(true))
+		if code != 0 || stdout != " a | 1 +\n 1 file changed, 1 insertion(+)\n" || !strings.Contains(stderr, `(Permission denied): b d/c "n \"ew"`) {
+			t.Errorf("exit %d\n%s%s", code, stdout, stderr)
+		}
+	})
+}
+
+func TestGitLFSFilesAreLeftAlone(t *testing.T) {
+	gittest.EachShell(t, func(t *testing.T, env []string) {
+		box := gittest.New(t)
+		box.Env = env
+		box.Sh(`git init -q; echo '*.bin filter=lfs diff=lfs merge=lfs -text' >.gitattributes; echo a >a; : >edited.bin
+			printf 'version https://git-lfs.github.com/spec/v1\noid sha256:%064d\nsize 8\n' 0 | tee 'big one.bin' >edited.bin
+			commit; printf 'content\0' | tee 'big one.bin' >edited.bin`)
+		run(box, changes.Baseline)
+		if got := box.Sh(`git status --short; git stash -q; git reset -q --hard; git checkout -q .; head -c 7 big*`); got != "content" {
+			t.Errorf("git in the box leaves %q", got)
+		}
+		box.Sh(`git show 'HEAD:big one.bin' >'big one.bin'; echo more >>edited.bin`)
+		code, stdout, stderr := box.Run(changes.Diff(true))
+		if code != 0 || !strings.HasPrefix(stdout, " edited.bin | Bin 8 -> 13 bytes\n 1 file") || !strings.Contains(stderr, "pointers: big one.bin") {
+			t.Errorf("exit %d\n%s%s", code, stdout, stderr)
+		}
+	})
+}

@@ -24,5 +24,14 @@ if [ "$start" != "$baseline" ]; then
 fi
 
 take_snapshot "$tree"
+
+# With no Git LFS in the sandbox, git can put a pointer in a file's place. As a
+# patch, that would destroy the user's copy.
+pointer='version https://git-lfs'
+scratch_git diff-index --cached --raw --diff-filter=M "-S$pointer" "$tree" -- "$@" | while IFS= read -r change; do
+	new=${change#* * * }
+	[ "$(scratch_git cat-file blob "${new%% *}" </dev/null | head -c ${#pointer} | tr -d '\000')" != "$pointer" ] || printf '%s\n' "$change"
+done | leave_out 'git has replaced them with Git LFS pointers' || exit
+
 # shellcheck disable=SC2086 # format is a list of flags.
 scratch_git diff-index --cached --find-renames --ignore-submodules $format "$tree" -- "$@"

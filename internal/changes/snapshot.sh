@@ -80,7 +80,10 @@ list_nested() {
 		return
 	fi
 	expected=$PWD${dir#.}
-	cd -P "$dir" || exit
+	cd -P "$dir" 2>/dev/null || {
+		printf 'left out, since it cannot be entered: %s\n' "$1" >&2
+		return
+	}
 	[ "$PWD" != "$expected" ] || list_files "$1/"
 }
 
@@ -89,6 +92,21 @@ list_nested() {
 take_snapshot() {
 	(list_files "") >"$scratch/files" || exit
 	[ $# = 0 ] || scratch_git read-tree "$1" || exit
-	scratch_git update-index --add --replace --index-info <"$scratch/files" &&
-		scratch_git add --update </dev/null || exit
+	scratch_git update-index --add --replace --index-info <"$scratch/files" || exit
+	scratch_git add --update --ignore-errors </dev/null 2>"$scratch/errors"
+	[ $? -le 1 ] || { cat "$scratch/errors" >&2 && exit 1; }
+	[ -s "$scratch/errors" ] || return 0
+	[ $# = 1 ] || set -- "$(scratch_git hash-object -t tree /dev/null)"
+	scratch_git diff-index --cached --raw "$1" -- | grep " $unknown [A-Z]*$tab" |
+		leave_out "they cannot be read ($(sed -n '1s/.*: //p' "$scratch/errors"))" || exit
+}
+
+# leave_out WHY undoes, in the scratch index, the changes that stdin lists as
+# `git diff-index --raw` does, and names the first few.
+leave_out() {
+	cat >"$scratch/undo" || exit
+	[ -s "$scratch/undo" ] || return 0
+	sed "s/^:\([0-7]*\) [0-7]* \([0-9a-f]*\) [^$tab]*/\1 \2/" "$scratch/undo" | scratch_git update-index --replace --index-info || exit
+	printf 'left out %s file(s), since %s: %s\n' "$(grep -c '' "$scratch/undo")" "$1" \
+		"$(sed -n "1,5s/^[^$tab]*$tab//p" "$scratch/undo" | tr '\n' ' ')" >&2
 }
