@@ -1,9 +1,14 @@
 package proxy
 
 import (
+	"context"
+	"errors"
 	"io"
 	"net"
+	"os"
+	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -36,12 +41,16 @@ type watchedConn struct {
 	net.Conn
 	idle    time.Duration
 	timer   *time.Timer
-	release func()
+	open    context.Context // ends when the connection closes, for whatever reason
+	release context.CancelFunc
+	active  atomic.Int64 // when a byte last moved, as UnixNano
+	ended   atomic.Bool  // the peer has finished sending, and may be gone
 }
 
-// watch calls onClose once, when the connection closes for whatever reason.
-func watch(conn net.Conn, idle time.Duration, onClose func()) net.Conn {
-	c := &watchedConn{Conn: conn, idle: idle, release: sync.OnceFunc(onClose)}
+func watch(conn net.Conn, idle time.Duration) *watchedConn {
+	c := &watchedConn{Conn: conn, idle: idle}
+	c.open, c.release = context.WithCancel(context.Background())
+	c.active.Store(time.Now().UnixNano())
 	c.timer = time.AfterFunc(idle, func() {
 		_ = conn.Close()
 		c.release()
@@ -49,7 +58,14 @@ func watch(conn net.Conn, idle time.Duration, onClose func()) net.Conn {
 	return c
 }
 
-func (c *watchedConn) Read(p []byte) (int, error)  { return c.moved(c.Conn.Read(p)) }
+func (c *watchedConn) Read(p []byte) (int, error) {
+	n, err := c.moved(c.Conn.Read(p))
+	if err != nil && !errors.Is(err, os.ErrDeadlineExceeded) {
+		c.ended.Store(true)
+	}
+	return n, err
+}
+
 func (c *watchedConn) Write(p []byte) (int, error) { return c.moved(c.Conn.Write(p)) }
 func (c *watchedConn) CloseWrite() error           { return closeWrite(c.Conn) }
 
@@ -62,28 +78,57 @@ func (c *watchedConn) Close() error {
 func (c *watchedConn) moved(n int, err error) (int, error) {
 	if n > 0 {
 		c.timer.Reset(c.idle)
+		c.active.Store(time.Now().UnixNano())
 	}
 	return n, err
 }
 
-// A boundedListener accepts a connection only while it has a slot for it.
+// whileOpen returns a context that ends when a boundedListener's connection closes.
+func whileOpen(conn net.Conn) context.Context {
+	if watched, ok := conn.(*watchedConn); ok {
+		return watched.open
+	}
+	return context.Background()
+}
+
+// A boundedListener hands out a connection only while it has a slot for it. Only
+// one goroutine may accept.
 type boundedListener struct {
 	net.Listener
-	slots chan struct{}
-	idle  time.Duration
+	limits limits
+	slots  []*watchedConn
 }
 
 func bound(listener net.Listener, l limits) net.Listener {
-	return &boundedListener{Listener: listener, slots: make(chan struct{}, l.conns), idle: l.idle}
+	return &boundedListener{Listener: listener, limits: l}
 }
 
 func (l *boundedListener) Accept() (net.Conn, error) {
-	l.slots <- struct{}{}
-	release := func() { <-l.slots }
 	conn, err := l.Listener.Accept()
 	if err != nil {
-		release()
 		return nil, err
 	}
-	return watch(conn, l.idle, release), nil
+	for !l.makeRoom() {
+		time.Sleep(retryPause)
+	}
+	watched := watch(conn, l.limits.idle)
+	l.slots = append(l.slots, watched)
+	return watched, nil
+}
+
+// makeRoom frees a slot if it can. A client that has gone looks like one that has
+// only finished sending, so such a one keeps its slot until another needs it.
+func (l *boundedListener) makeRoom() bool {
+	l.slots = slices.DeleteFunc(l.slots, func(c *watchedConn) bool { return c.open.Err() != nil })
+	if len(l.slots) < l.limits.conns {
+		return true
+	}
+	at := slices.IndexFunc(l.slots, func(c *watchedConn) bool {
+		return c.ended.Load() && time.Since(time.Unix(0, c.active.Load())) > l.limits.abandoned
+	})
+	if at >= 0 {
+		_ = l.slots[at].Close()
+		l.slots = slices.Delete(l.slots, at, at+1)
+	}
+	return at >= 0
 }

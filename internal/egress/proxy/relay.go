@@ -1,6 +1,7 @@
 package proxy
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -107,6 +108,7 @@ func relayOne(client net.Conn, socket string, patience time.Duration) {
 		_, _ = io.Copy(io.Discard, client)
 		return
 	}
+	context.AfterFunc(whileOpen(client), func() { _ = upstream.Close() })
 	defer upstream.Close()
 	join(client, upstream, func() error {
 		// The proxy may answer and hang up before it has read everything. Its

@@ -2,9 +2,11 @@ package proxy
 
 import (
 	"io"
+	"net"
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 )
@@ -41,4 +43,35 @@ func TestRelayFailsClosedThenCarriesATunnel(t *testing.T) {
 		t.Errorf("%d of %d bytes came back", len(got), len(payload))
 	}
 	equal(t, r.logged(), "allowed pkg.test:443 x1")
+}
+
+func TestAbandonedRequestsDoNotUseUpTheProxy(t *testing.T) {
+	for _, request := range []string{get("http://pkg.test/"), connect("pkg.test:443")} {
+		var arrived atomic.Int32
+		r := newRig(t, "pkg.test")
+		r.origin = rawOrigin(t, func(net.Conn) { // it never answers, and never hangs up
+			arrived.Add(1)
+			<-t.Context().Done()
+		})
+		dir, err := os.MkdirTemp("", "") // short enough for a socket
+		must(t, err)
+		defer os.RemoveAll(dir)
+		socket, front := listen(t, "unix", filepath.Join(dir, "s")), listen(t, "tcp", "127.0.0.1:0")
+		go func() { _ = r.serve(socket) }()
+		go relay(front, socket.Addr().String(), patience)
+
+		for i := range int32(defaultLimits.conns + 4) {
+			c := send(t, front.Addr().String(), request)
+			for began := time.Now(); arrived.Load() <= i; time.Sleep(time.Millisecond) {
+				if time.Since(began) > patience {
+					t.Fatalf("request %d was not served", i+1)
+				}
+			}
+			if strings.HasPrefix(request, "CONNECT") {
+				equal(t, c.reply(), "200 ")
+			}
+			must(t, c.Close())
+		}
+		contains(t, send(t, front.Addr().String(), connect("other.test:443")).reply(), "403 ")
+	}
 }

@@ -21,9 +21,10 @@ type limits struct {
 	headerBytes int
 	header      time.Duration // to send a request's header, or to begin the next request
 	idle        time.Duration // with no byte in either direction
+	abandoned   time.Duration // the same, for a client that has finished sending while others wait
 }
 
-var defaultLimits = limits{conns: 256, headerBytes: 64 << 10, header: 30 * time.Second, idle: 10 * time.Minute}
+var defaultLimits = limits{conns: 256, headerBytes: 64 << 10, header: 30 * time.Second, idle: 10 * time.Minute, abandoned: time.Second}
 
 // A server answers CONNECT and plain HTTP proxy requests.
 type server struct {
@@ -31,6 +32,8 @@ type server struct {
 	journal *journal
 	limits  limits
 }
+
+type clientKey struct{}
 
 // discard silences net/http, whose complaints the box could multiply at will.
 var discard = log.New(io.Discard, "", 0)
@@ -42,6 +45,9 @@ func (s *server) serve(listener net.Listener) error {
 		ReadHeaderTimeout: s.limits.header,
 		IdleTimeout:       s.limits.header,
 		ErrorLog:          discard,
+		ConnContext: func(ctx context.Context, conn net.Conn) context.Context {
+			return context.WithValue(ctx, clientKey{}, conn)
+		},
 	}
 	return front.Serve(bound(listener, s.limits))
 }
@@ -57,12 +63,14 @@ func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	// net/http cancels a request whose sender has merely finished writing.
 	ctx, cancel := context.WithCancel(context.WithoutCancel(r.Context()))
 	defer cancel()
+	client, _ := r.Context().Value(clientKey{}).(net.Conn)
+	defer context.AfterFunc(whileOpen(client), cancel)()
 	upstream, err := s.open(ctx, target)
 	if err != nil {
 		fail(w, target, err)
 		return
 	}
-	defer upstream.Close()
+	context.AfterFunc(ctx, func() { _ = upstream.Close() })
 	if r.Method == http.MethodConnect {
 		s.tunnel(w, upstream, target)
 	} else {
@@ -109,7 +117,7 @@ func (s *server) open(ctx context.Context, target network.Endpoint) (net.Conn, e
 	if err != nil {
 		return nil, err
 	}
-	return watch(conn, s.limits.idle, func() {}), nil
+	return watch(conn, s.limits.idle), nil
 }
 
 func fail(w http.ResponseWriter, target network.Endpoint, err error) {
