@@ -61,6 +61,8 @@ func mayImport(pkg, target string) bool {
 	switch {
 	case isOurs:
 		return layer(ours) <= layer(pkg) && !strings.HasPrefix(ours, "internal/testkit")
+	case strings.HasPrefix(target, "github.com/modelcontextprotocol/go-sdk/"):
+		return pkg == "internal/mcp"
 	case target == "github.com/urfave/cli/v2":
 		return pkg == "internal/cli"
 	case strings.HasPrefix(target, "golang.org/x/"):

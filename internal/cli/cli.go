@@ -39,7 +39,7 @@ func commands() []*command {
 	return []*command{
 		createCommand(), shellCommand(), execCommand(), cpCommand(), destroyCommand(), pruneCommand(),
 		tryCommand(), runCommand(), listCommand(), diffCommand(), putCommand(), jobsCommand(), logsCommand(), cancelCommand(),
-		forwardCommand(), forkCommand(), stopCommand(), startCommand(), egressCommand(), planCommand(), doctorCommand(), completionCommand(),
+		forwardCommand(), forkCommand(), stopCommand(), startCommand(), egressCommand(), planCommand(), doctorCommand(), mcpCommand(), completionCommand(),
 	}
 }
 

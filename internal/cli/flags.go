@@ -33,6 +33,18 @@ func textFlag(name, placeholder string, to *string, usage string) flag {
 	}}
 }
 
+// listFlag is a textFlag that may be given many times.
+func listFlag(name, placeholder string, to *[]string, usage string) flag {
+	var value string
+	f := textFlag(name, placeholder, &value, usage)
+	setOne := f.set
+	f.set = func(given string) error {
+		*to = append(*to, given)
+		return setOne(given)
+	}
+	return f
+}
+
 func pathFlag(name, placeholder string, to *string, usage string) flag {
 	f := textFlag(name, placeholder, to, usage)
 	f.completes.files = true

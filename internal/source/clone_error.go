@@ -92,9 +92,9 @@ func (c *Cloner) diagnose(said string) (cause, hint string) {
 	case has("could not read Username", "could not read Password") && c.password != "":
 		return "another server wants a credential, and yours goes only to " + c.req.Source.authority(), useFolder
 	case has("could not read Username", "could not read Password"):
-		return "the repository is private, or does not exist", "check the URL; for a private one, set " + tokenVariable
+		return "the repository is private, or does not exist", "check the URL; for a private one, set " + TokenVariable
 	case has("Authentication failed", "error: 401", "error: 403"):
-		return "authentication failed", "check that the token, in " + tokenVariable + " or the URL, may read this repository"
+		return "authentication failed", "check that the token, in " + TokenVariable + " or the URL, may read this repository"
 	case has("Host key verification failed", "Permission denied (") && c.ssh.key == "":
 		return "ssh needs a key", "pass --ssh-key FILE, or use an https URL"
 	case has("Host key verification failed"):

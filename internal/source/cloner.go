@@ -36,7 +36,8 @@ type CloneRequest struct {
 	Progress    sandbox.Progress
 }
 
-const tokenVariable = "CA_SANDBOX_GIT_TOKEN"
+// TokenVariable holds the user's credential for https clones.
+const TokenVariable = "CA_SANDBOX_GIT_TOKEN"
 
 //go:embed clone.sh
 var cloneScript string
@@ -53,9 +54,9 @@ func NewCloner(req CloneRequest) (*Cloner, error) {
 	if req.Ref != "" && (badRef().MatchString(req.Ref) || strings.ContainsFunc(req.Ref, unicode.IsControl)) {
 		return nil, sandbox.Usagef("--ref %q is not the name of a branch, a tag or a commit", req.Ref)
 	}
-	token := strings.TrimSpace(req.Env.Get(tokenVariable))
+	token := strings.TrimSpace(req.Env.Get(TokenVariable))
 	if strings.ContainsFunc(token, unicode.IsControl) {
-		return nil, sandbox.Usagef("%s must be one line of text", tokenVariable)
+		return nil, sandbox.Usagef("%s must be one line of text", TokenVariable)
 	}
 	c := &Cloner{req: req}
 	if !req.Source.ssh {

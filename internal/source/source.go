@@ -117,6 +117,9 @@ func (s Source) authority() string {
 	return s.host + ":" + s.port
 }
 
+// Host is a URL's host in lower case, with its port if it names one.
+func (s Source) Host() string { return s.authority() }
+
 // IsFolder tells a folder from a URL.
 func (s Source) IsFolder() bool { return s.dir != "" }
 

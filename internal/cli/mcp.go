@@ -1,0 +1,46 @@
+package cli
+
+import (
+	"context"
+	"os"
+	"slices"
+
+	"github.com/sandbox/sandbox/internal/mcp"
+	"github.com/sandbox/sandbox/internal/sandbox"
+)
+
+func mcpCommand() *command {
+	var (
+		o      mcp.ServerOptions
+		create createOptions
+	)
+	// These suit one source, and the others every box of the server.
+	boxFlags := slices.DeleteFunc(create.flags(), func(f flag) bool { return slices.Contains([]string{"name", "ref", "depth", "rebuild", "ttl"}, f.name) })
+	root := listFlag("root", "DIR", &o.Roots, "a folder that sources may lie in; repeatable (default: the current one)")
+	root.completes.files = true
+	return &command{
+		name: "mcp", synopsis: "[--root DIR] [--keep]",
+		summary: "Serve sandboxes to an agent, over MCP on stdio",
+		about: "The agent can create, test, run, edit, diff and fork, in its own sandboxes only. They\n" +
+			"are removed when it goes. The flags that create has apply to every one of them.",
+		examples:  []string{"sandbox mcp", "sandbox mcp --root /srv/code --git-host git.example.com --memory 2g"},
+		longLived: true,
+		flags: append([]flag{
+			root,
+			listFlag("git-host", "HOST[:PORT]", &o.GitHosts, "a host that may get your git token or --ssh-key; repeatable"),
+			switchFlag("folders-only", &o.FoldersOnly, "refuse to clone URLs"),
+			switchFlag("keep", &o.Keep, "leave the sandboxes when the client goes"),
+			valueFlag("ttl", "DURATION", &create.TTL, parseDuration, "each sandbox stops by itself after this long (default 12h; none with --keep)"),
+		}, boxFlags...),
+		run: func(ctx context.Context, s *session) (err error) {
+			if o.Create, err = create.options(s); err != nil {
+				return err
+			}
+			if o.Create.SSHKey != "" && len(o.GitHosts) == 0 {
+				return sandbox.Usagef("--ssh-key requires --git-host, to say where it may be used")
+			}
+			o.Config, o.Version = s.config, version()
+			return mcp.Serve(ctx, o, os.Stdin, os.Stdout)
+		},
+	}
+}

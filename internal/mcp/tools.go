@@ -1,0 +1,76 @@
+package mcp
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/sandbox/sandbox/network"
+)
+
+// An effect is what a tool does to its surroundings. A box is a throwaway copy,
+// so only losing one, or ending its work, counts as destructive.
+type effect struct{ readOnly, destructive, idempotent, openWorld bool }
+
+func (s *server) addTools(to *sdk.Server) {
+	reads := effect{readOnly: true, idempotent: true}
+	runs := effect{openWorld: s.Create.Network == network.Allowlist}
+	ends := effect{destructive: true, idempotent: true}
+
+	add(to, "sandbox_create", "Create a sandbox", effect{openWorld: true}, s.create,
+		"Make a sandbox from a folder or a git URL, with its dependencies installed. Returns its id. The repository is at /work/repo.")
+	add(to, "sandbox_exec", "Run a command", runs, s.exec,
+		"Run a shell command in /work/repo. Each call has a new shell. A non-zero exitCode is a normal result. "+
+			"Long output is cut in the middle, and stdoutFile or stderrFile then names a file in the sandbox with all of it.")
+	add(to, "sandbox_wait", "Wait for a job", reads, s.wait,
+		"Wait for a job, and get its result, or its output so far if it is still running.")
+	add(to, "sandbox_jobs", "List jobs", reads, s.listJobs,
+		"List background commands and other work that outlasted its call, newest first.")
+	add(to, "sandbox_cancel", "End a job", ends, s.cancel,
+		"End one job and its processes. The sandbox and its other jobs go on.")
+	add(to, "sandbox_read_file", "Read a file", reads, briefly(s.readFile),
+		"Read a text file in the sandbox. If there is more, pass nextOffset as offset. To list or search files, use sandbox_exec.")
+	add(to, "sandbox_write_file", "Write a file", effect{idempotent: true}, briefly(s.writeFile),
+		"Create or replace a text file in the sandbox, making its parent folders.")
+	add(to, "sandbox_edit_file", "Edit a file", effect{}, briefly(s.editFile),
+		"Replace an exact piece of a file in the sandbox. The piece must occur once, unless replaceAll is set.")
+	add(to, "sandbox_diff", "Show the changes", reads, briefly(s.diff),
+		"Show what has changed in the repository since the sandbox was made, as a patch for git apply.")
+	add(to, "sandbox_fork", "Copy a sandbox", effect{}, s.fork,
+		"Make an independent copy of a sandbox, with its files and dependencies, to try something without losing the original.")
+	add(to, "sandbox_list", "List sandboxes", reads, briefly(s.list), "List the open sandboxes.")
+	add(to, "sandbox_destroy", "Remove a sandbox", ends, s.destroy,
+		"Remove a sandbox and all its changes. Get any that matter with sandbox_diff first.")
+}
+
+type handler[In, Out any] func(ctx context.Context, req *sdk.CallToolRequest, in In) (Out, error)
+
+// add gives a tool its schemas, and sends each reply as text too: clients differ
+// on which of the two they show.
+func add[In, Out any](to *sdk.Server, name, title string, e effect, handle handler[In, Out], description string) {
+	tool := &sdk.Tool{Name: name, Title: title, Description: description, Annotations: &sdk.ToolAnnotations{
+		ReadOnlyHint: e.readOnly, DestructiveHint: &e.destructive, IdempotentHint: e.idempotent, OpenWorldHint: &e.openWorld,
+	}}
+	sdk.AddTool(to, tool, func(ctx context.Context, req *sdk.CallToolRequest, in In) (*sdk.CallToolResult, Out, error) {
+		out, err := handle(ctx, req, in)
+		if err != nil {
+			return nil, out, explain(err)
+		}
+		return &sdk.CallToolResult{Content: []sdk.Content{&sdk.TextContent{Text: asText(out)}}}, out, nil
+	})
+}
+
+// briefly is for a tool that is no job, and so must end within a reply's time.
+func briefly[In, Out any](handle func(context.Context, In) (Out, error)) handler[In, Out] {
+	return func(ctx context.Context, _ *sdk.CallToolRequest, in In) (Out, error) {
+		ctx, cancel := context.WithTimeout(ctx, replyTime)
+		defer cancel()
+		out, err := handle(ctx, in)
+		if err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
+			err = fmt.Errorf("it did not finish in %s; sandbox_exec can do longer work: %w", replyTime, err)
+		}
+		return out, err
+	}
+}

@@ -1,0 +1,166 @@
+package mcp
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/sandbox/sandbox/box"
+	"github.com/sandbox/sandbox/dockerexec"
+)
+
+const (
+	// Models write bash, so they get it where the image has it.
+	shellScript = `command -v bash >/dev/null && exec bash -c "$1"; exec sh -c "$1"`
+	// backgroundWait is long enough to show a command that fails at once.
+	backgroundWait    = time.Second
+	backgroundTimeout = 7 * 24 * time.Hour
+)
+
+// commandInput is the arguments of every tool that runs commands.
+type commandInput struct {
+	inBox
+	Env            map[string]string `json:"env,omitempty" jsonschema:"more environment variables"`
+	TimeoutSeconds float64           `json:"timeoutSeconds,omitempty" jsonschema:"when to kill it; default 1800, or a week in the background"`
+	waiting
+	sized
+}
+
+func (in commandInput) command() box.Command {
+	cmd := box.Command{Timeout: seconds(in.TimeoutSeconds)}
+	for _, name := range slices.Sorted(maps.Keys(in.Env)) {
+		cmd.Env = append(cmd.Env, name+"="+in.Env[name])
+	}
+	return cmd
+}
+
+type execInput struct {
+	Command    string `json:"command" jsonschema:"shell text, for bash or else sh"`
+	Workdir    string `json:"workdir,omitempty" jsonschema:"relative to /work/repo unless absolute"`
+	Stdin      string `json:"stdin,omitempty"`
+	Background bool   `json:"background,omitempty" jsonschema:"reply at once with a job, as for a server"`
+	commandInput
+}
+
+func (s *server) exec(ctx context.Context, req *sdk.CallToolRequest, in execInput) (work, error) {
+	b, err := s.find(in.inBox)
+	if err != nil {
+		return work{}, err
+	}
+	cmd, patience := in.command(), replyTime
+	cmd.Argv, cmd.Dir = []string{"sh", "-c", shellScript, "sh", in.Command}, in.Workdir
+	if in.Stdin != "" {
+		cmd.Stdin = strings.NewReader(in.Stdin)
+	}
+	if in.Background {
+		if patience = backgroundWait; cmd.Timeout == 0 {
+			cmd.Timeout = backgroundTimeout
+		}
+	}
+	j := &job{what: in.Command, box: b.Box, background: in.Background, phase: "Running the command"}
+	err = s.jobs.start(j, true, func(ctx context.Context) (work, error) {
+		cmd.Stdout, cmd.Stderr = &plainWriter{w: j.stdout}, &plainWriter{w: j.stderr}
+		result, err := b.Exec(ctx, cmd)
+		return workOf(ctx, result), err
+	})
+	if err != nil {
+		return work{}, err
+	}
+	return j.reply(ctx, req, in.patience(patience), in.budget())
+}
+
+// workOf takes the context that the command ran in.
+func workOf(ctx context.Context, r box.Result) work {
+	if r.KilledBy == dockerexec.Abort && errors.Is(context.Cause(ctx), errOverflow) {
+		r.KilledBy, r.ExitCode, r.Notice = dockerexec.Overflow, dockerexec.Overflow.ExitCode(), ""
+	}
+	took := r.Duration.Milliseconds()
+	w := work{
+		ExitCode: &r.ExitCode, DurationMs: &took, OOMKilled: r.OOMKilled, DeniedHosts: r.DeniedHosts, CancelReason: r.CancelReason,
+		TimedOut: r.KilledBy == dockerexec.Timeout, Aborted: r.KilledBy == dockerexec.Abort, Overflowed: r.KilledBy == dockerexec.Overflow,
+	}
+	if r.Notice != "" {
+		w.Notes = []string{r.Notice}
+	}
+	return w
+}
+
+type jobInput struct {
+	Job string `json:"job" jsonschema:"as an earlier reply or sandbox_jobs gave it"`
+	// A job is known without its box, but models give what they have.
+	ID string `json:"id,omitempty" jsonschema:"not needed"`
+	waiting
+	sized
+}
+
+func (s *server) wait(ctx context.Context, req *sdk.CallToolRequest, in jobInput) (work, error) {
+	j, err := s.jobs.find(in.Job)
+	if err != nil {
+		return work{}, err
+	}
+	return j.reply(ctx, req, in.patience(replyTime), in.budget())
+}
+
+func (s *server) cancel(ctx context.Context, req *sdk.CallToolRequest, in jobInput) (work, error) {
+	j, err := s.jobs.find(in.Job)
+	if err != nil {
+		return work{}, err
+	}
+	j.cancel(nil)
+	w, err := j.reply(ctx, req, in.patience(replyTime), in.budget())
+	if errors.Is(err, context.Canceled) && !errors.Is(err, box.ErrIncomplete) && ctx.Err() == nil {
+		return work{Job: j.id, Aborted: true}, nil // a create or a fork, which has cleaned up
+	}
+	return w, err
+}
+
+type jobsInput struct {
+	ID string `json:"id,omitempty" jsonschema:"only this sandbox's jobs"`
+	sized
+}
+
+type jobListing struct {
+	Jobs []listedJob `json:"jobs"`
+	More int         `json:"more,omitempty" jsonschema:"how many older ones did not fit"`
+}
+
+type listedJob struct {
+	Job      string `json:"job"`
+	ID       string `json:"id,omitempty" jsonschema:"the sandbox"`
+	Command  string `json:"command"`
+	Running  bool   `json:"running"`
+	ExitCode *int   `json:"exitCode,omitempty"`
+}
+
+func (s *server) listJobs(_ context.Context, _ *sdk.CallToolRequest, in jobsInput) (jobListing, error) {
+	if in.ID != "" {
+		if _, err := s.find(inBox{in.ID}); err != nil {
+			return jobListing{}, err
+		}
+	}
+	rows := []listedJob{}
+	for _, j := range slices.Backward(s.jobs.list()) {
+		j.handedOut.Store(true)
+		row := listedJob{Job: j.id, Command: fmt.Sprintf("%.80s", j.what), Running: !j.ended()}
+		if j.box != nil {
+			row.ID = j.box.ID
+		}
+		if !row.Running && j.err == nil {
+			row.ExitCode = j.result.ExitCode
+		}
+		if in.ID == "" || in.ID == row.ID {
+			rows = append(rows, row)
+		}
+	}
+	return fit(in.budget(), func(room int) jobListing {
+		const leastRow = 60
+		shown := min(len(rows), room/leastRow)
+		return jobListing{Jobs: rows[:shown], More: len(rows) - shown}
+	}), nil
+}

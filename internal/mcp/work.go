@@ -1,0 +1,114 @@
+package mcp
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+)
+
+// work is the reply of every tool that runs as a job. Its keys are those of the
+// command line's create and exec.
+type work struct {
+	ID      string `json:"id,omitempty" jsonschema:"the sandbox"`
+	Running bool   `json:"running,omitempty" jsonschema:"the work goes on; pass job to sandbox_wait"`
+	Job     string `json:"job,omitempty"`
+	Phase   string `json:"phase,omitempty" jsonschema:"what a running job is doing"`
+
+	Image     string   `json:"image,omitempty"`
+	Destroyed bool     `json:"destroyed,omitempty"`
+	Notes     []string `json:"notes,omitempty"`
+
+	ExitCode    *int     `json:"exitCode,omitempty"`
+	Stdout      *string  `json:"stdout,omitempty"`
+	Stderr      *string  `json:"stderr,omitempty"`
+	DurationMs  *int64   `json:"durationMs,omitempty"`
+	Truncated   *bool    `json:"truncated,omitempty" jsonschema:"the middle of a stream was cut"`
+	StdoutFile  string   `json:"stdoutFile,omitempty" jsonschema:"the file in the sandbox that holds all of a stdout that was cut"`
+	StderrFile  string   `json:"stderrFile,omitempty"`
+	TimedOut    bool     `json:"timedOut,omitempty"`
+	Aborted     bool     `json:"aborted,omitempty"`
+	Overflowed  bool     `json:"overflowed,omitempty"`
+	OOMKilled   bool     `json:"oomKilled,omitempty"`
+	DeniedHosts []string `json:"deniedHosts,omitempty"`
+
+	CancelReason string `json:"cancelReason,omitempty"`
+}
+
+// waiting is the argument of every tool that runs as a job.
+type waiting struct {
+	WaitSeconds *float64 `json:"waitSeconds,omitempty" jsonschema:"how long to wait before replying with a job to wait on; default 40"`
+}
+
+func (in waiting) patience(unset time.Duration) time.Duration {
+	if in.WaitSeconds == nil {
+		return unset
+	}
+	return seconds(*in.WaitSeconds)
+}
+
+// seconds keeps a model's number within a year.
+func seconds(n float64) time.Duration {
+	return time.Duration(min(max(n, 0), 365*24*3600) * float64(time.Second))
+}
+
+// reply waits for j, and tells how it stands.
+func (j *job) reply(ctx context.Context, req *sdk.CallToolRequest, patience time.Duration, budget int) (work, error) {
+	if err := j.await(ctx, req, patience); err != nil {
+		return work{}, err
+	}
+	w := work{Running: true, Phase: j.currentPhase()}
+	if j.ended() {
+		if w = j.result; j.err != nil {
+			return work{}, j.err
+		}
+	}
+	if j.handedOut.Load() {
+		w.Job = j.id
+	}
+	if w.ID == "" && j.box != nil {
+		w.ID = j.box.ID
+	}
+	if j.stdout == nil {
+		return fit(budget, w.withLists), nil
+	}
+	stdout, stderr := j.stdout.view(), j.stderr.view()
+	w = fit(budget, func(room int) work {
+		// Each stream may take what the other leaves.
+		out, outCut := stdout.within(room - int(min(stderr.total, int64(room/2))))
+		err, errCut := stderr.within(room - int(min(stdout.total, int64(room/2))))
+		fitted, cut := w.withLists(room/4), outCut || errCut || w.Overflowed
+		fitted.Stdout, fitted.Stderr, fitted.Truncated = &out, &err, &cut
+		if outCut {
+			fitted.StdoutFile = j.stdout.file
+		}
+		if errCut {
+			fitted.StderrFile = j.stderr.file
+		}
+		return fitted
+	})
+	if w.StdoutFile != "" {
+		w.StdoutFile = j.stdout.saveBriefly()
+	}
+	if w.StderrFile != "" {
+		w.StderrFile = j.stderr.saveBriefly()
+	}
+	return w, nil
+}
+
+// withLists cuts what else in w a repository can make long.
+func (w work) withLists(room int) work {
+	w.Notes, w.DeniedHosts, w.CancelReason = firstOf(w.Notes, room), firstOf(w.DeniedHosts, room), shorten(w.CancelReason, room)
+	return w
+}
+
+func firstOf(lines []string, room int) (kept []string) {
+	for i, line := range lines {
+		if room <= 0 {
+			return append(kept, fmt.Sprintf("and %d more", len(lines)-i))
+		}
+		kept, room = append(kept, shorten(line, room)), room-len(line)
+	}
+	return kept
+}
