@@ -1,6 +1,10 @@
 version: 2
 project_name: sandbox
 
+before:
+  hooks:
+    - go run ./internal/guest/prebuild internal/guest/prebuilt amd64 arm64
+
 builds:
   - &build
     id: sandbox

@@ -6,6 +6,7 @@ import (
 	_ "embed"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -47,6 +48,13 @@ func (e *Engine) Kill(ctx context.Context, x Execution) error {
 		return nil
 	}
 	_, err := e.chore(ctx, x.container, killScript, x.token, decimal(x.wrapper.pid), decimal(x.wrapper.started))
+	return err
+}
+
+// KillJob is Kill for the processes of a job. Its supervisor adopts their
+// orphans, so it needs no session and no time of birth to find them.
+func (e *Engine) KillJob(ctx context.Context, ref, job string) error {
+	_, err := e.chore(ctx, ref, killScript, jobToken+job, "none", decimal(math.MaxInt64))
 	return err
 }
 
@@ -95,8 +103,8 @@ func (e *Engine) Busy(ctx context.Context, ref string) bool {
 	if info, err := e.Inspect(ctx, ref); err == nil && len(info.ExecIDs) > 0 {
 		return true
 	}
-	commands, _ := e.Commands(ctx, ref)
-	return commands > 0
+	out, _ := e.chore(ctx, ref, `grep -ls -e "$1" -e "$2" /proc/[0-9]*/environ; :`, wrapperVariable+"=_limit=[1-9]", tokenVariable+"="+jobToken)
+	return out != ""
 }
 
 func decimal(n int64) string { return strconv.FormatInt(n, 10) }

@@ -21,6 +21,7 @@ const (
 	// The token starts with one of these: a cancel is for commands alone.
 	commandToken = "command-"
 	choreToken   = "chore-"
+	jobToken     = "job-"
 
 	// The wrapper's script travels in this variable, and the command on stdin,
 	// so that a guest's `pkill -f` finds neither in the wrapper's arguments.
@@ -35,6 +36,8 @@ var (
 	vitalsScript string
 	//go:embed exec.sh
 	execScript string
+	//go:embed become.sh
+	becomeScript string
 	//go:embed watchdog.sh
 	watchdogScript string
 )
@@ -46,7 +49,7 @@ const relayScript = `relay_up() { [ -x /run/sandbox-egress/run ] && { /run/sandb
 
 var wrapperScript = sync.OnceValue(func() string {
 	return shell.Compact(unsetBlankProxies + relayScript + vitalsScript + pauseScript +
-		"kill_command() {\n" + killScript + "}\n" + watchdogScript + execScript)
+		"kill_command() {\n" + killScript + "}\n" + watchdogScript + becomeScript + execScript)
 })
 
 // Exec is one process to run in a running container. Its fields are those of
@@ -61,6 +64,14 @@ type Exec struct {
 	MaxBytes       int64
 	// Chore marks work of our own, as opposed to a user's command.
 	Chore bool
+	// Via, if set, carries the process in place of a `docker exec`.
+	Via Transport
+}
+
+// A Transport starts processes in one container. Its Run treats c and reports
+// as a `docker exec --interactive` would, but loses no output at the end.
+type Transport interface {
+	Run(ctx context.Context, argv, env []string, c dockerexec.Command) dockerexec.Result
 }
 
 // Execution is what we know of an Exec once the docker client has ended.
@@ -88,14 +99,18 @@ type wrapperState struct {
 	ooms         int64
 }
 
-// Exec runs x in a container, at most once, with one docker call.
+// Exec runs x in a container, at most once, with one docker call or none.
 func (e *Engine) Exec(ctx context.Context, ref string, x Exec) Execution {
 	run := Execution{container: ref, token: newToken(x.Chore)}
 	talk := newConversation(ctx, run.token, x)
 	call := talk.command()
 	script, argv := x.wrapper()
-	call.Args = slices.Concat(execArgs(run.token), []string{"--env", script, "--interactive", ref}, argv)
-	run.Client = e.Docker.Run(ctx, call)
+	if x.Via != nil {
+		run.Client = x.Via.Run(ctx, argv, []string{tokenVariable + "=" + run.token, script}, call)
+	} else {
+		call.Args = slices.Concat(execArgs(run.token), []string{"--env", script, "--interactive", ref}, argv)
+		run.Client = e.Docker.Run(ctx, call)
+	}
 	talk.finish(&run)
 	if run.Released && !run.Ended && run.Client.KilledBy == "" && x.watched() && run.Client.Duration >= x.Timeout {
 		// We were held up, and the watchdog came first.
@@ -125,6 +140,19 @@ func (e *Engine) Terminal(ctx context.Context, ref string, argv, env []string, c
 	return e.Docker.Run(ctx, c)
 }
 
+// Hold runs argv in a container on c's streams, with no wrapper.
+func (e *Engine) Hold(ctx context.Context, ref string, argv []string, c dockerexec.Command) dockerexec.Result {
+	c.Args = slices.Concat(execArgs(newToken(true)), []string{"--interactive", ref}, argv)
+	return e.Docker.Run(ctx, c)
+}
+
+// Detached returns a script that runs x's command with no one to report to, and
+// the variables that mark its processes as a job's, for KillJob.
+func (x Exec) Detached(job string) (script string, env []string) {
+	script = unsetBlankProxies + relayScript + becomeScript + "relay_up\n_setup=" + shell.Quote(x.setup()) + "\n"
+	return "{\n" + script + "become\n}\n", []string{tokenVariable + "=" + jobToken + job}
+}
+
 func execArgs(token string) []string {
 	return []string{"exec", "--user", User, "--env", tokenVariable + "=" + token}
 }
@@ -140,16 +168,19 @@ func newToken(chore bool) string {
 func (x Exec) streamed() bool { return x.MaxBytes == dockerexec.Unlimited }
 
 // setupLine is our answer to the wrapper: how much padding to send, then the
-// shell text that prepares the command. Values travel here to stay out of
-// argument lists.
+// setup. Values travel here to stay out of argument lists.
 func (x Exec) setupLine() string {
-	oneLine := func(s string) string { return strings.ReplaceAll(shell.Quote(s), "\n", `'"$_nl"'`) }
 	var padding int
-	if x.streamed() {
+	if x.streamed() && x.Via == nil {
 		padding = paddingLines
 	}
+	return fmt.Sprintf("%d %s\n", padding, x.setup())
+}
+
+// setup is the line of shell text that prepares the command, for become.sh.
+func (x Exec) setup() string {
+	oneLine := func(s string) string { return strings.ReplaceAll(shell.Quote(s), "\n", `'"$_nl"'`) }
 	var b strings.Builder
-	fmt.Fprintf(&b, "%d ", padding)
 	if x.Workdir != "" {
 		dir := x.Workdir
 		if !strings.HasPrefix(dir, "/") {
@@ -167,7 +198,7 @@ func (x Exec) setupLine() string {
 	for _, word := range x.Argv {
 		b.WriteString(" " + oneLine(word))
 	}
-	return b.String() + "\n"
+	return b.String()
 }
 
 // Err is nil if the process ran to its end and exited 0.

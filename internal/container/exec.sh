@@ -28,18 +28,9 @@ trap 'echo "ca-sandbox: the box is at its process limit; stop it to end them all
 }
 (
 	trap - EXIT
-	# When memory runs out, the command goes before we and the box do.
-	[ ! -w /proc/self/oom_score_adj ] || echo 1000 >/proc/self/oom_score_adj
 	exec 2>&3 3>&-
-	unset -f report started ooms pause watchdog kill_command relay_up
-	_nl='
-	'
-	eval "$_setup"
-	case $1 in
-	*/*) ;;
-	*) command -v -- "$1" >/dev/null || { printf 'ca-sandbox: %s: command not found\n' "$1" >&2; exit 127; } ;;
-	esac
-	exec "$@"
+	unset -f report started ooms pause watchdog kill_command
+	become
 )
 _code=$?
 trap - EXIT

@@ -23,6 +23,7 @@ type Info struct {
 	ExecIDs []string
 	Config  struct {
 		User   string
+		Image  string
 		Env    []string
 		Labels map[string]string
 	}
@@ -52,6 +53,16 @@ func (e *Engine) Inspect(ctx context.Context, ref string) (Info, error) {
 		return Info{}, fmt.Errorf("docker inspect did not describe container %s", ref)
 	}
 	return infos[0], nil
+}
+
+// VolumeAt names the volume that is mounted at dir, if one is.
+func (i Info) VolumeAt(dir string) string {
+	for _, m := range i.Mounts {
+		if m.Destination == dir && m.Type == "volume" {
+			return m.Name
+		}
+	}
+	return ""
 }
 
 // Offline reports whether the container is on no network.

@@ -24,3 +24,12 @@ func withBlankProxies(env []string) []string {
 	}
 	return all
 }
+
+// EnvWithoutProxies is the container's environment, less the variables that may
+// hold a password in a box that another tool made.
+func (i Info) EnvWithoutProxies() []string {
+	return slices.DeleteFunc(slices.Clone(i.Config.Env), func(pair string) bool {
+		name, _, _ := strings.Cut(pair, "=")
+		return slices.Contains(strings.Fields(proxyVariables), name)
+	})
+}

@@ -7,10 +7,12 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/sandbox/sandbox/internal/container"
 	"github.com/sandbox/sandbox/internal/egress/proxy"
+	"github.com/sandbox/sandbox/internal/guest"
 	"github.com/sandbox/sandbox/internal/image"
 	"github.com/sandbox/sandbox/internal/sandbox"
 	"github.com/sandbox/sandbox/mounts"
@@ -24,10 +26,14 @@ const verifyTimeout = time.Minute
 
 var sidecarLimits = sandbox.Limits{Memory: 256 << 20, CPUs: 1, Pids: 128}
 
-// Main runs the proxy's program if args ask for it. A binary that calls Attach
-// calls Main before anything else, since Attach may put that binary's own
-// executable in the containers.
+// selfServes means that our executable can act as the proxy's program. Under the
+// library it is someone else's, and must never be put in a container.
+var selfServes atomic.Bool
+
+// Main runs the proxy's program if args ask for it. A binary that calls it before
+// anything else lets Attach use that binary, and so compile nothing.
 func Main(args []string) (code int, ok bool) {
+	selfServes.Store(true)
 	if len(args) == 0 || args[0] != entry {
 		return 0, false
 	}
@@ -39,7 +45,7 @@ func Main(args []string) (code int, ok bool) {
 // into a sandbox's newest container. All that Attach makes carries the box's id,
 // so the box's teardown removes it.
 func Attach(ctx context.Context, engine *container.Engine, images *image.Store, box *container.Spec, rules []string, progress sandbox.Progress) error {
-	ref, argv, err := maker{engine, images, box.ID, progress}.image(ctx)
+	ref, argv, err := sidecarImage(ctx, guest.Builder{Engine: engine, Images: images, ID: box.ID, Progress: progress})
 	if err != nil {
 		return fmt.Errorf("preparing the allowlist proxy: %w", err)
 	}

@@ -2,11 +2,11 @@ package egress
 
 import (
 	"archive/tar"
+	"bytes"
 	"crypto/sha256"
 	"embed"
 	"fmt"
 	"io"
-	"io/fs"
 	"maps"
 	"os"
 	"runtime"
@@ -14,6 +14,7 @@ import (
 	"strings"
 
 	"github.com/sandbox/sandbox/internal/egress/proxy"
+	"github.com/sandbox/sandbox/internal/guest"
 	"github.com/sandbox/sandbox/network"
 )
 
@@ -26,40 +27,33 @@ const (
 type program struct {
 	argv  []string          // runs it; the mode follows
 	files map[string]string // names in binDir to paths on the host
+	// executable, in place of files, is the compiled program.
+	executable []byte
 }
 
 //go:embed proxy/conn.go proxy/gate.go proxy/journal.go proxy/main.go proxy/relay.go proxy/server.go proxy/tunnel.go
 var proxySource embed.FS
 
-// module returns the files of a Go module whose root is the program.
-func module() map[string]string {
-	const path = "github.com/sandbox/sandbox"
-	files := map[string]string{
-		"go.mod":          "module " + path + "\n\ngo 1.25.0\n",
-		"network/rule.go": network.RuleSource(),
-		"main.go": `package main
+// Proxy is the program of the sidecar and the relay, as source.
+func Proxy() guest.Program {
+	files := guest.Sources(proxySource, "internal/egress")
+	files["network/rule.go"] = network.RuleSource()
+	files["main.go"] = `package main
 
 import (
 	"os"
 
-	"` + path + `/proxy"
+	"github.com/sandbox/sandbox/internal/egress/proxy"
 )
 
 func main() { os.Exit(proxy.Main(os.Args[1:])) }
-`,
-	}
-	// Embedded files are always there to read.
-	names, _ := fs.Glob(proxySource, "proxy/*")
-	for _, name := range names {
-		text, _ := proxySource.ReadFile(name)
-		files[name] = string(text)
-	}
-	return files
+`
+	return guest.Program{Name: "proxy", Main: ".", Files: files}
 }
 
 // fingerprint changes with the program's source, its form and our Go release.
 func (p program) fingerprint(more ...string) string {
-	sum := sha256.Sum256(fmt.Appendf(nil, "%q %q %q %q", module(), p.argv, runtime.Version(), more))
+	sum := sha256.Sum256(fmt.Appendf(nil, "%q %q %q %q", Proxy().Files, p.argv, runtime.Version(), more))
 	return fmt.Sprintf("%x", sum[:6])
 }
 
@@ -76,6 +70,11 @@ func (p program) writeRoot(w io.Writer) error {
 	script := "#!/bin/sh\nexec " + strings.Join(p.argv, " ") + " \"$@\"\n"
 	if err := addFile(root, proxy.Launcher, int64(len(script)), strings.NewReader(script)); err != nil {
 		return err
+	}
+	if p.executable != nil {
+		if err := addFile(root, p.argv[0], int64(len(p.executable)), bytes.NewReader(p.executable)); err != nil {
+			return err
+		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(p.files)) {
 		if err := addHostFile(root, binDir+"/"+name, p.files[name]); err != nil {

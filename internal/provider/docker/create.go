@@ -237,8 +237,11 @@ func (c *creation) spec(role container.Role) container.Spec {
 }
 
 func (c *creation) createBox(ctx context.Context) error {
-	spec := c.spec(container.RoleBox)
 	c.expires = container.ExpiryIn(c.req.TTL)
+	return c.createBoxFrom(ctx, c.spec(container.RoleBox))
+}
+
+func (c *creation) createBoxFrom(ctx context.Context, spec container.Spec) error {
 	spec.Labels, spec.Expires = c.labels(), c.expires
 	if len(c.req.Allow) > 0 {
 		if err := egress.Attach(ctx, c.engine, c.images, &spec, c.req.Allow, c.req.Progress); err != nil {

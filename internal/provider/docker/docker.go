@@ -25,6 +25,7 @@ type Provider struct {
 	engine   *container.Engine
 	images   *image.Store
 	timeouts Timeouts
+	sessions sessions
 }
 
 // Timeouts are the deadlines that a user can change; zero takes the default.

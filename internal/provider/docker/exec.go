@@ -48,7 +48,11 @@ func (p *Provider) Shell(ctx context.Context, req sandbox.ShellRequest) (sandbox
 }
 
 func (p *Provider) command(ctx context.Context, id string, killOnly bool, x container.Exec) (sandbox.Outcome, error) {
-	ref, run, err := p.launch(ctx, id, x)
+	var err error
+	ref, run, warm := p.launchWarm(ctx, id, x)
+	if !warm {
+		ref, run, err = p.launch(ctx, id, x)
+	}
 	if err != nil {
 		if reason := dockerexec.ReasonOf(ctx); reason != "" {
 			return sandbox.Outcome{KilledBy: reason, Notice: "the command was not started."}, nil
@@ -86,23 +90,28 @@ func (p *Provider) command(ctx context.Context, id string, killOnly bool, x cont
 // docker call, and looks for the box only if that did not release the command.
 // An error means that the command has not run.
 func (p *Provider) launch(ctx context.Context, id string, x container.Exec) (ref string, run container.Execution, err error) {
-	launched := func() bool {
+	attempt := func() bool {
 		run = p.engine.Exec(ctx, ref, x)
-		return run.Released || run.Client.Started && run.Client.KilledBy != ""
+		return launched(run)
 	}
 	if _, isID := sandbox.ProviderOf(id); isID {
-		if ref = p.engine.BoxName(id); launched() {
+		if ref = p.engine.BoxName(id); attempt() {
 			return ref, run, nil
 		}
 	}
 	for try := range wakeTries {
 		time.Sleep(time.Duration(try) * wakePause)
-		if ref, err = p.wake(ctx, id); err != nil || launched() {
+		if ref, err = p.wake(ctx, id); err != nil || attempt() {
 			return ref, run, err
 		}
 	}
 	return ref, run, sandbox.WithHint(fmt.Errorf("the command could not be started: %s", run.Client.Message()),
 		"a box needs /bin/sh and room for one more process; `sandbox stop "+id+"` ends all that runs in it")
+}
+
+// launched reports whether an exec must not be tried again.
+func launched(run container.Execution) bool {
+	return run.Released || run.Client.Started && run.Client.KilledBy != ""
 }
 
 // end ends what is left of a command whose client has gone, and says how.

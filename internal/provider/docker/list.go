@@ -106,3 +106,22 @@ func (p *Provider) Lookup(ctx context.Context, ref string) (string, error) {
 func isContainer(o container.Object, ref string) bool {
 	return o.State != "" && len(ref) >= shortID && strings.HasPrefix(o.Ref, ref)
 }
+
+// DiskUse implements sandbox.Sizer: it adds up each sandbox's volumes.
+func (p *Provider) DiskUse(ctx context.Context, ids []string) (map[string]int64, error) {
+	volumes, err := p.engine.Volumes(ctx, "")
+	if err != nil {
+		return nil, p.explain(ctx, err)
+	}
+	sizes, err := p.engine.VolumeSizes(ctx)
+	if err != nil {
+		return nil, err
+	}
+	use := make(map[string]int64)
+	for _, v := range volumes {
+		if size, known := sizes[v.Ref]; known && slices.Contains(ids, owner(v)) {
+			use[owner(v)] += size
+		}
+	}
+	return use, nil
+}

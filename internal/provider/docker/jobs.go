@@ -1,0 +1,151 @@
+package docker
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"time"
+
+	"github.com/sandbox/sandbox/internal/agent"
+	"github.com/sandbox/sandbox/internal/container"
+	"github.com/sandbox/sandbox/internal/guest/wire"
+	"github.com/sandbox/sandbox/internal/lazy"
+	"github.com/sandbox/sandbox/internal/sandbox"
+)
+
+const (
+	jobIDLength = 8
+	// A log that is not followed ends within these, whatever the agent is.
+	maxLog     = 16 << 20
+	logTimeout = 10 * time.Minute
+)
+
+var jobID = lazy.Regexp(fmt.Sprintf(`^[0-9a-f]{%d}$`, jobIDLength))
+
+// ask puts a request about jobs to a sandbox's agent. One that only reads is
+// tried again if the session turns out to have ended.
+func (p *Provider) ask(ctx context.Context, id string, req wire.Request) (stream agent.Stream, jobs []sandbox.Job, err error) {
+	var reply wire.Reply
+	for range 2 {
+		var session *agent.Session
+		if session, err = p.session(ctx, id, p.wake); err != nil {
+			return stream, nil, err
+		}
+		if stream, reply, err = session.Ask(ctx, req); !errors.Is(err, wire.ErrClosed) || req.Op == wire.OpStartJob {
+			break
+		}
+	}
+	if errors.Is(err, agent.ErrNoJob) {
+		err = sandbox.NoJob(id, req.Job)
+	}
+	for _, job := range reply.Jobs {
+		if jobID().MatchString(job.ID) {
+			jobs = append(jobs, describeJob(job))
+		}
+	}
+	return stream, jobs, err
+}
+
+func describeJob(record wire.Job) sandbox.Job {
+	job := sandbox.Job{ID: record.ID, Argv: record.Argv, Started: record.Started, State: sandbox.JobCancelled}
+	switch {
+	case record.Running:
+		job.State = sandbox.JobRunning
+	case record.TimedOut:
+		job.State = sandbox.JobTimedOut
+	case record.ExitCode != nil:
+		job.State, job.ExitCode = sandbox.JobExited, *record.ExitCode
+	}
+	return job
+}
+
+// StartJob implements sandbox.JobRunner.
+func (p *Provider) StartJob(ctx context.Context, req sandbox.JobRequest) (sandbox.Job, error) {
+	// This finds out whether the session still works, while it is safe to try again.
+	if _, err := p.Jobs(ctx, req.ID); err != nil {
+		return sandbox.Job{}, err
+	}
+	id := sandbox.NewID(sandbox.Docker)[:jobIDLength]
+	script, env := container.Exec{Argv: req.Argv, Env: req.Env, Workdir: req.Workdir}.Detached(id)
+	stream, jobs, err := p.ask(ctx, req.ID, wire.Request{Op: wire.OpStartJob, Job: id, Argv: req.Argv, Env: env, Script: []byte(script), Timeout: req.Timeout})
+	if err == nil {
+		if _ = stream.Close(); len(jobs) == 1 && jobs[0].ID == id {
+			return jobs[0], nil
+		}
+		err = errors.New("the agent did not confirm it")
+	}
+	// It may have started all the same, and no one would know its id.
+	ending := "nothing of it runs"
+	if found, findErr := p.find(context.WithoutCancel(ctx), req.ID); findErr != nil {
+		ending = "it may be running as job " + id
+	} else if notice := p.killJob(ctx, req.ID, found.box.Ref, id); notice != "" {
+		ending = notice
+	}
+	return sandbox.Job{}, fmt.Errorf("starting the job: %w; %s", err, ending)
+}
+
+// Jobs implements sandbox.JobRunner.
+func (p *Provider) Jobs(ctx context.Context, id string) ([]sandbox.Job, error) {
+	stream, jobs, err := p.ask(ctx, id, wire.Request{Op: wire.OpJobs})
+	if err != nil {
+		return nil, err
+	}
+	return jobs, stream.Close()
+}
+
+// Logs implements sandbox.JobRunner.
+func (p *Provider) Logs(ctx context.Context, req sandbox.LogsRequest) error {
+	if !jobID().MatchString(req.Job) {
+		return sandbox.NoJob(req.ID, req.Job)
+	}
+	stream, _, err := p.ask(ctx, req.ID, wire.Request{Op: wire.OpLogs, Job: req.Job, Follow: req.Follow})
+	if err != nil {
+		return err
+	}
+	defer stream.Close()
+	log := io.Reader(stream)
+	if !req.Follow {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeoutCause(ctx, logTimeout, agent.ErrNoAnswer)
+		defer cancel()
+		log = io.LimitReader(stream, maxLog)
+	}
+	defer context.AfterFunc(ctx, func() { _ = stream.Close() })()
+	if _, err = io.Copy(req.Output, log); err != nil && ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	return err
+}
+
+// CancelJob implements sandbox.JobRunner. The kill does not go through the agent,
+// so a guest gains nothing by freezing it.
+func (p *Provider) CancelJob(ctx context.Context, id, job string) (sandbox.Job, error) {
+	if !jobID().MatchString(job) {
+		return sandbox.Job{}, sandbox.NoJob(id, job)
+	}
+	ref, err := p.wake(ctx, id)
+	if err != nil {
+		return sandbox.Job{}, err
+	}
+	if notice := p.killJob(ctx, id, ref, job); notice != "" {
+		return sandbox.Job{}, errors.New(notice)
+	}
+	jobs, err := p.Jobs(ctx, id)
+	if err != nil {
+		return sandbox.Job{}, fmt.Errorf("the job's processes were killed, but its record could not be read: %w", err)
+	}
+	if i := slices.IndexFunc(jobs, func(j sandbox.Job) bool { return j.ID == job }); i >= 0 {
+		return jobs[i], nil
+	}
+	return sandbox.Job{}, sandbox.NoJob(id, job)
+}
+
+// killJob says nothing if it worked. Otherwise it stops the box, and says so.
+func (p *Provider) killJob(ctx context.Context, id, ref, job string) (notice string) {
+	if p.engine.KillJob(ctx, ref, job) == nil {
+		return ""
+	}
+	return "could not confirm that the job's processes were killed; " + p.stopAfter(ctx, id, ref, "that")
+}
