@@ -94,10 +94,7 @@ func (s *Store) Status(ctx context.Context) (Status, error) {
 	if hostErr == nil {
 		hostErr = s.checkArchitecture(ctx)
 	}
-	var toolchains []string
-	for _, toolchain := range hostbase.Installed(s.engine.Env) {
-		toolchains = append(toolchains, toolchain.String())
-	}
+	toolchains := hostbase.Versions(s.engine.Env)
 	programs := fmt.Sprintf("this machine's programs (%s)", strings.Join(append([]string{"git"}, toolchains...), ", "))
 	switch reason := s.recall(anyImage); {
 	case s.mode == Host:

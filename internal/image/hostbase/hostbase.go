@@ -115,10 +115,27 @@ func (m machine) scriptingPython() *Toolchain {
 	return nil
 }
 
-// Installed lists the toolchain that each stack would get by default.
+var stacks = []stack.Name{stack.Go, stack.Node, stack.Python, stack.Rust}
+
+// Versions lists what a base can choose from, as "node 20.1.0 22.3.0".
+func Versions(env hostenv.Env) []string {
+	var all []string
+	for _, kind := range stacks {
+		words := []string{string(kind)}
+		for _, t := range slices.SortedFunc(slices.Values(machine{env}.installed(kind)), byMerit) {
+			words = append(words, t.Version)
+		}
+		if len(words) > 1 {
+			all = append(all, strings.Join(slices.Compact(words), " "))
+		}
+	}
+	return all
+}
+
+// Installed lists each stack's default toolchain on this machine.
 func Installed(env hostenv.Env) []Toolchain {
 	var all []Toolchain
-	for _, kind := range []stack.Name{stack.Go, stack.Node, stack.Python, stack.Rust} {
+	for _, kind := range stacks {
 		if found := (machine{env}).installed(kind); len(found) > 0 {
 			all = append(all, found[0])
 		}

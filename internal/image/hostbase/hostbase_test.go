@@ -89,6 +89,9 @@ func TestTheVersionThatFitsIsChosen(t *testing.T) {
 			t.Errorf("%+v: got %v with warnings %q", c.want, base.Toolchains, base.Warnings)
 		}
 	}
+	if got := Versions(os.Environ()); !slices.Contains(got, "node 18.2.1 20.2.1 24.2.1") {
+		t.Errorf("the versions are %q", got)
+	}
 	if _, err := Find(os.Environ(), []stack.Runtime{{Stack: stack.Rust, Version: "1"}}); !errors.Is(err, ErrNoToolchain) {
 		t.Errorf("a missing stack: %v", err)
 	}

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/sandbox/sandbox/box"
 	"github.com/sandbox/sandbox/internal/testkit/fixture"
 	"github.com/sandbox/sandbox/internal/testkit/live"
 )
@@ -72,6 +73,24 @@ func TestAutoPaysForAFailedPullOnce(t *testing.T) {
 			}
 			e.Run("doctor").WantStdout(c.reason)
 		})
+	}
+}
+
+func TestALongLivedClientTellsOfTheFallbackEveryTime(t *testing.T) {
+	e := live.New(t)
+	e.Need("node")
+	e.Setenv("CA_SANDBOX_BASE", "auto")
+	failPulls(e, ":")
+	dir := e.Folder(unpullable)
+	e.Must("try", dir, "--", "true")
+	client, err := box.New(box.Config{Env: e.Environ()})
+	live.Check(t, err)
+	defer client.Close()
+	for range 2 {
+		planned, err := client.Plan(t.Context(), box.CreateOptions{Source: dir})
+		if err != nil || !strings.Contains(strings.Join(planned.Notes, "\n"), "this machine's programs") {
+			t.Errorf("planned %+v, %v", planned, err)
+		}
 	}
 }
 

@@ -37,15 +37,8 @@ func TestAHostBaseIsAnOrdinaryMachine(t *testing.T) {
 		autoreconf -i; ./configure`)
 }
 
-// ciTool is a folder that .ci/run fills, outside PATH.
-func ciTool(t *testing.T, name string) string {
-	t.Helper()
-	dir := filepath.Join(os.Getenv("HOME"), ".cache/sandbox-ci", name)
-	if _, err := os.Stat(dir); err != nil {
-		t.Skipf("`.ci/run tools` has not installed %s", name)
-	}
-	return dir
-}
+// ciTool is the path of what .ci/run installs outside PATH.
+func ciTool(name string) string { return filepath.Join(os.Getenv("HOME"), ".cache/sandbox-ci", name) }
 
 const addonScript = `npm rebuild; test "$(node -p 'require("./build/Release/a.node")')" = 42; node -e 'require("crypto")'`
 
@@ -81,7 +74,10 @@ func TestEachHostToolchainWorksInABox(t *testing.T) {
 
 func TestCondaToolchainsWorkInABox(t *testing.T) {
 	e := live.New(t)
-	e.Setenv("MAMBA_ROOT_PREFIX", ciTool(t, "conda"))
+	if _, err := os.Stat(ciTool("conda")); err != nil {
+		t.Skip("`.ci/run tools` makes the environment, where micromamba is installed")
+	}
+	e.Setenv("MAMBA_ROOT_PREFIX", ciTool("conda"))
 	files := addon("24")
 	files["requirements.txt"], files[".python-version"] = "six\n", "3.14"
 	inHostBase(e, files, `node -v | grep ^v24; python3.14 -c 'import test.support, tkinter; tkinter.Tcl()';`+addonScript+pythonScript)

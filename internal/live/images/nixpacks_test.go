@@ -170,13 +170,14 @@ func TestAHostileRepositoryTouchesNoHostFile(t *testing.T) {
 
 // realNixpacks puts the real program on PATH, and returns a file with its plans.
 func realNixpacks(e *live.Env, program string) string {
+	e.Need(program)
 	plans := filepath.Join(e.TempDir(), "plans")
 	e.Script("nixpacks", `out=$(`+program+` "$@") || exit; printf '%s\n' "$out" | tee -a `+plans)
 	return plans
 }
 
 func TestPlansOfTheRealNixpacks(t *testing.T) {
-	program := ciTool(t, "nixpacks") + "/bin/nixpacks"
+	program := ciTool("nixpacks/bin/nixpacks")
 	e := live.New(t)
 	e.Setenv("CA_SANDBOX_BASE", "auto")
 	failPulls(e, ":")
@@ -211,7 +212,7 @@ func TestPlansOfTheRealNixpacks(t *testing.T) {
 }
 
 func TestPlanAndDoctorTellWhenTheBuildImageCannotBeHad(t *testing.T) {
-	program := ciTool(t, "nixpacks") + "/bin/nixpacks"
+	program := ciTool("nixpacks/bin/nixpacks")
 	e := live.New(t)
 	e.Need("node")
 	realNixpacks(e, program)
