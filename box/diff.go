@@ -37,7 +37,7 @@ func (b *Box) chore(ctx context.Context, what string, stdout io.Writer, script s
 		ID: b.ID, Argv: append([]string{"sh", "-c", script, "sh"}, args...), Stdout: stdout, Stderr: &log,
 		Timeout: sandbox.DefaultExecTimeout, MaxBytes: dockerexec.Unlimited, Chore: true,
 		// Giving up on a chore should not end the user's commands.
-		KillOnCancel: b.kind == Docker || b.kind == Local,
+		KillOnCancel: true,
 	})
 	switch said := log.Tail(); {
 	case err != nil:

@@ -89,14 +89,8 @@ func (b *Box) Put(ctx context.Context, from, to string) error {
 		return err
 	case !info.IsDir():
 		return sandbox.WithHint(fmt.Errorf("%q is neither a file nor a folder", from), "pipe it to `sandbox put <id> - <boxPath>`")
-	case to != inside && !contents:
-		var answer strings.Builder
-		if err := b.chore(ctx, "looking for "+to, &answer, `[ ! -d "$1" ] || echo folder`, to); err != nil {
-			return err
-		}
-		if answer.Len() > 0 {
-			to = inside
-		}
+	case to != inside && !contents && errors.Is(filer.ReadFile(ctx, b.ID, to, io.Discard), sandbox.ErrIsDir):
+		to = inside
 	}
 	root, err := os.OpenRoot(from)
 	if err != nil {

@@ -42,11 +42,13 @@ var writeScript string
 // Over is a sandbox.Filer on top of a provider's Exec.
 type Over struct {
 	Exec func(context.Context, sandbox.ExecRequest) (sandbox.Outcome, error)
+	// Locate, if set, returns the name by which a command reaches a path.
+	Locate func(id, path string) string
 }
 
 // ReadFile implements sandbox.Filer.
 func (o Over) ReadFile(ctx context.Context, id, path string, w io.Writer) error {
-	return o.run(ctx, "reading "+path, sandbox.ExecRequest{ID: id, Argv: shell.Script(readScript, operand(path)), Stdout: w})
+	return o.run(ctx, "reading "+path, sandbox.ExecRequest{ID: id, Argv: shell.Script(readScript, o.operand(id, path)), Stdout: w})
 }
 
 // WriteFile implements sandbox.Filer. A connection that breaks looks like the
@@ -57,7 +59,7 @@ func (o Over) WriteFile(ctx context.Context, req sandbox.WriteRequest) error {
 		mode = strconv.FormatUint(uint64(req.Mode.Perm()), 8)
 	}
 	write := sandbox.ExecRequest{
-		ID: req.ID, Argv: shell.Script(writeScript, operand(req.Path), mark, mode), Stdin: io.MultiReader(req.Data, strings.NewReader(mark)),
+		ID: req.ID, Argv: shell.Script(writeScript, o.operand(req.ID, req.Path), mark, mode), Stdin: io.MultiReader(req.Data, strings.NewReader(mark)),
 	}
 	err := o.run(ctx, "writing "+req.Path, write)
 	if err != nil && !errors.As(err, new(refusal)) {
@@ -70,7 +72,7 @@ func (o Over) WriteFile(ctx context.Context, req sandbox.WriteRequest) error {
 
 // CopyIn implements sandbox.Filer.
 func (o Over) CopyIn(ctx context.Context, id, dir string, tar io.Reader) error {
-	return o.run(ctx, "copying into "+dir, sandbox.ExecRequest{ID: id, Argv: shell.Script(unpackScript, operand(dir)), Stdin: tar})
+	return o.run(ctx, "copying into "+dir, sandbox.ExecRequest{ID: id, Argv: shell.Script(unpackScript, o.operand(id, dir)), Stdin: tar})
 }
 
 // A refusal is a script that ran to its end, and failed.
@@ -102,7 +104,10 @@ func (o Over) run(ctx context.Context, doing string, req sandbox.ExecRequest) er
 }
 
 // operand spells a path so that it has a folder, and no program takes it for a flag.
-func operand(path string) string {
+func (o Over) operand(id, path string) string {
+	if o.Locate != nil {
+		path = o.Locate(id, path)
+	}
 	if strings.HasPrefix(path, "/") {
 		return path
 	}

@@ -1,6 +1,10 @@
 package sandbox
 
 import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
 	"time"
 
 	"github.com/sandbox/sandbox/dockerexec"
@@ -28,6 +32,20 @@ type Outcome struct {
 	// program name. It closes the command's stderr.
 	Notice      string
 	DeniedHosts []string
+}
+
+// Ended is the error for work of ours that was ended, and nil for work that ran
+// to its own end.
+func (o Outcome) Ended(ctx context.Context, timeout time.Duration) error {
+	switch {
+	case o.KilledBy == "":
+		return nil
+	case o.KilledBy == dockerexec.Overflow:
+		return dockerexec.ErrOverflow
+	case o.KilledBy == dockerexec.Timeout && ctx.Err() == nil:
+		return fmt.Errorf("%w after %v", dockerexec.ErrTimeout, timeout)
+	}
+	return cmp.Or(context.Cause(ctx), errors.New("another process ended it"))
 }
 
 // Interrupted is what a Provider's Interrupt found and did.
@@ -70,4 +88,15 @@ func Occasion(reason dockerexec.KillReason) string {
 		return "an output overflow"
 	}
 	return "cancellation"
+}
+
+// KilledNotice is the Notice for a command whose own processes were seen to go.
+func KilledNotice(after string) string { return "killed the command's processes after " + after + "." }
+
+// StoppedNotice is the Notice for a command whose sandbox we stopped, or tried to.
+func StoppedNotice(id, after string, failure error) string {
+	if failure != nil {
+		return fmt.Sprintf("could not stop sandbox %s after %s, so the command may still be running: %v", id, after, failure)
+	}
+	return fmt.Sprintf("stopped sandbox %s after %s.", id, after)
 }

@@ -43,8 +43,10 @@ func (r record) usable() bool {
 	return r.State == "started" && (r.DesiredState == "" || r.DesiredState == "started")
 }
 
+// Archiving can take far longer than any of our deadlines. Nothing runs during
+// it, and the service takes a start.
 func (r record) atRest() bool {
-	return r.State == "stopped" || r.State == "archived" || r.State == "paused"
+	return r.State == "stopped" || r.State == "archiving" || r.State == "archived" || r.State == "paused"
 }
 
 func (r record) failed() bool { return r.State == "error" || r.State == "build_failed" }
@@ -119,7 +121,11 @@ func (p *Provider) start(ctx context.Context, ref string) (started record, err e
 		case r.failed():
 			return true, p.failed(r)
 		case r.atRest():
-			return false, p.call(ctx, http.MethodPost, route(r.ID)+"/start", nil, nil)
+			err := p.call(ctx, http.MethodPost, route(r.ID)+"/start", nil, nil)
+			if r.State == "archiving" && remote.Status(err) == http.StatusBadRequest {
+				err = nil // then it has to finish first
+			}
+			return false, err
 		}
 		return r.usable(), nil
 	})

@@ -11,6 +11,7 @@ import (
 
 	"github.com/sandbox/sandbox/internal/container"
 	"github.com/sandbox/sandbox/internal/provider/remote"
+	"github.com/sandbox/sandbox/internal/provider/seed"
 	"github.com/sandbox/sandbox/internal/sandbox"
 )
 
@@ -29,23 +30,23 @@ func (p *Provider) Create(ctx context.Context, req sandbox.CreateRequest) (sandb
 	if err != nil {
 		return sandbox.Created{}, err
 	}
-	seed, err := remote.OpenSeed(ctx, p.env, sandbox.Daytona, req)
+	src, err := seed.Open(ctx, p.env, sandbox.Daytona, req)
 	if err != nil {
 		return sandbox.Created{}, err
 	}
-	defer seed.Close()
+	defer src.Close()
 	id := sandbox.NewID(sandbox.Daytona)
-	created, err := p.create(ctx, id, spec, seed, req)
+	created, err := p.create(ctx, id, spec, src, req)
 	if err != nil {
 		return sandbox.Created{}, errors.Join(err, p.abandon(ctx, id, err))
 	}
 	return created, nil
 }
 
-func (p *Provider) create(ctx context.Context, id string, s spec, seed *remote.Seed, req sandbox.CreateRequest) (created sandbox.Created, err error) {
-	write := seed.WriteTar
-	if !seed.IsFolder() {
-		if write, err = p.clone(ctx, id, seed, req.Progress); err != nil {
+func (p *Provider) create(ctx context.Context, id string, s spec, src *seed.Seed, req sandbox.CreateRequest) (created sandbox.Created, err error) {
+	write := src.WriteTar
+	if !src.IsFolder() {
+		if write, err = p.clone(ctx, id, src, req.Progress); err != nil {
 			return created, err
 		}
 	}
@@ -53,7 +54,7 @@ func (p *Provider) create(ctx context.Context, id string, s spec, seed *remote.S
 	req.Progress.Phase("Starting the sandbox")
 	s.Name, s.Labels = id, p.labels()
 	s.Labels[container.LabelID], s.Labels[container.LabelName], s.Labels[labelNetwork] = id, req.Name, req.Policy.String()
-	s.Labels[container.LabelSource], s.Labels[container.LabelCommit] = seed.String(), seed.Commit
+	s.Labels[container.LabelSource], s.Labels[container.LabelCommit] = src.String(), src.Commit
 	r, box, err := p.launch(ctx, s)
 	tested := false
 	if err == nil && s.NetworkBlockAll {
@@ -67,7 +68,7 @@ func (p *Provider) create(ctx context.Context, id string, s spec, seed *remote.S
 	if err := box.Unpack(ctx, write); err != nil {
 		return created, err
 	}
-	if !seed.IsFolder() {
+	if !src.IsFolder() {
 		if err := p.destroy(ctx, clonerName(id)).Err(); err != nil {
 			return created, err
 		}
@@ -82,7 +83,7 @@ func (p *Provider) create(ctx context.Context, id string, s spec, seed *remote.S
 		}
 	}
 
-	created, err = seed.Finish(ctx, box)
+	created, err = box.Finish(ctx, src, req.Builder)
 	created.ContainerID, created.Image = r.ID, cmp.Or(req.Image, r.Snapshot)
 	if !tested {
 		created.Warnings = append(created.Warnings, "Daytona reports egress as blocked, but the image has no curl, bash or nc to confirm it with")
@@ -93,13 +94,13 @@ func (p *Provider) create(ctx context.Context, id string, s spec, seed *remote.S
 // clone fetches a URL in a sandbox of its own, and returns a reader of the
 // checkout. So the real sandbox can be offline from birth, which is all that
 // some tiers allow, and never sees the credential.
-func (p *Provider) clone(ctx context.Context, id string, seed *remote.Seed, progress sandbox.Progress) (func(context.Context, io.Writer) error, error) {
+func (p *Provider) clone(ctx context.Context, id string, src *seed.Seed, progress sandbox.Progress) (func(context.Context, io.Writer) error, error) {
 	progress.Phase("Cloning")
 	s := spec{Name: clonerName(id), Labels: p.labels(), AutoDeleteInterval: 0, TTLMinutes: clonerMinutes}
-	s.Labels[container.LabelID], s.Labels[container.LabelSource] = id, seed.String()
+	s.Labels[container.LabelID], s.Labels[container.LabelSource] = id, src.String()
 	_, box, err := p.launch(ctx, s)
 	if err == nil {
-		err = seed.Clone(ctx, box, progress)
+		err = src.Clone(ctx, box.Script)
 	}
 	return func(ctx context.Context, w io.Writer) error { return box.CopyOut(ctx, ".", w) }, err
 }

@@ -10,6 +10,7 @@ import (
 	"net/url"
 	"strings"
 
+	"github.com/sandbox/sandbox/internal/files"
 	"github.com/sandbox/sandbox/internal/hostenv"
 	"github.com/sandbox/sandbox/internal/provider/remote"
 	"github.com/sandbox/sandbox/internal/sandbox"
@@ -17,8 +18,9 @@ import (
 
 const defaultURL = "https://app.daytona.io/api"
 
-// Provider is a sandbox.Provider, Stopper and Lister.
+// Provider is a sandbox.Provider, Stopper, Lister and Filer.
 type Provider struct {
+	files.Over
 	client    remote.Client
 	api       string
 	target    string   // the region
@@ -31,7 +33,7 @@ type Provider struct {
 // from a .env file: a checkout could use one to redirect the key.
 func New(env hostenv.Env, namespace string) (*Provider, error) {
 	p := &Provider{client: remote.Client{Service: "Daytona", Header: http.Header{}}, namespace: namespace, env: env}
-	p.target = p.getenv("DAYTONA_TARGET")
+	p.Over, p.target = remote.Files(p.Exec), p.getenv("DAYTONA_TARGET")
 	if err := p.authorize(); err != nil {
 		return nil, err
 	}

@@ -3,7 +3,6 @@ package daytona
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 
 	"github.com/sandbox/sandbox/dockerexec"
@@ -58,12 +57,13 @@ func (p *Provider) Exec(ctx context.Context, req sandbox.ExecRequest) (sandbox.O
 		return sandbox.Outcome{KilledBy: dockerexec.Abort, Notice: "the command was ended by another process, which cancelled it or stopped its sandbox."}, nil
 	case err != nil || result.KilledBy == "" || !result.Sent:
 	case req.KillOnCancel && result.Dead:
-		result.Notice = fmt.Sprintf("killed the command's processes after %s.", sandbox.Occasion(result.KilledBy))
+		result.Notice = sandbox.KilledNotice(sandbox.Occasion(result.KilledBy))
 	default:
-		result.Notice = fmt.Sprintf("stopped sandbox %s after %s.", req.ID, sandbox.Occasion(result.KilledBy))
-		if err := p.stop(ctx, req.ID); err != nil && !errors.Is(err, errGone) {
-			result.Notice = fmt.Sprintf("could not stop sandbox %s after %s, so the command may still be running: %v", req.ID, sandbox.Occasion(result.KilledBy), err)
+		failure := p.stop(ctx, req.ID)
+		if errors.Is(failure, errGone) {
+			failure = nil
 		}
+		result.Notice = sandbox.StoppedNotice(req.ID, sandbox.Occasion(result.KilledBy), failure)
 	}
 	return result.Outcome, err
 }

@@ -4,8 +4,8 @@ import (
 	"math"
 
 	"github.com/sandbox/sandbox/internal/lazy"
+	"github.com/sandbox/sandbox/internal/provider/seed"
 	"github.com/sandbox/sandbox/internal/sandbox"
-	"github.com/sandbox/sandbox/network"
 )
 
 const (
@@ -38,16 +38,15 @@ type buildInfo struct {
 
 // newSpec refuses what the service cannot enforce exactly.
 func newSpec(req sandbox.CreateRequest) (spec, error) {
+	if err := seed.Admit(sandbox.Daytona, req, "--net clone-then-cut", "--setup", "--memory", "--cpus", "--image", "--snapshot", "--name"); err != nil {
+		return spec{}, err
+	}
 	limits, refused := req.Limits, ""
 	switch {
 	case req.Image != "" && req.Snapshot != "":
 		return spec{}, sandbox.Usagef("--image and --snapshot cannot be used together")
 	case req.Image != "" && !imageRef().MatchString(req.Image):
 		return spec{}, sandbox.Usagef("--image %q is not an image reference", req.Image)
-	case req.Policy == network.Allowlist:
-		refused = "--net allowlist"
-	case limits.Pids != 0:
-		refused = "--pids"
 	case req.Image == "" && limits != (sandbox.Limits{}):
 		refused = "--memory or --cpus without --image, since a snapshot has its own"
 	case limits.Memory%gigabyte != 0 || limits.CPUs != math.Trunc(limits.CPUs):

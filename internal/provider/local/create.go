@@ -1,7 +1,6 @@
 package local
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -12,12 +11,8 @@ import (
 
 	"github.com/sandbox/sandbox/dockerexec"
 	"github.com/sandbox/sandbox/internal/archive"
-	"github.com/sandbox/sandbox/internal/changes"
-	"github.com/sandbox/sandbox/internal/netconfig"
+	"github.com/sandbox/sandbox/internal/provider/seed"
 	"github.com/sandbox/sandbox/internal/sandbox"
-	"github.com/sandbox/sandbox/internal/source"
-	"github.com/sandbox/sandbox/internal/text"
-	"github.com/sandbox/sandbox/network"
 )
 
 const (
@@ -27,19 +22,26 @@ const (
 )
 
 // Create implements sandbox.Provider.
-func (p *Provider) Create(ctx context.Context, req sandbox.CreateRequest) (sandbox.Created, error) {
-	src, err := source.Parse(req.Source)
-	if err == nil {
-		err = p.admit(ctx, req, src)
+func (p *Provider) Create(ctx context.Context, req sandbox.CreateRequest) (created sandbox.Created, err error) {
+	if err := p.admit(ctx, req); err != nil {
+		return created, err
 	}
+	src, err := seed.Open(ctx, p.env, sandbox.Local, req)
 	if err != nil {
-		return sandbox.Created{}, err
+		return created, err
 	}
+	defer src.Close()
 	m := meta{Name: req.Name, Source: src.String(), Created: time.Now().UTC()}
 	f, err := p.newFolder(!req.Unconfined, m, sandbox.RepoDir)
-	created := sandbox.Created{ID: f.id, Notes: []string{noDependencies, noLimits}}
+	run := f.shell(cmp.Or(p.CloneTimeout, 5*time.Minute))
 	if err == nil {
-		err = p.build(ctx, f, req, src, m, &created)
+		err = f.fill(ctx, src, run, req.Progress)
+	}
+	if err == nil {
+		created, err = src.Finish(ctx, f.id, run, noDependencies, noLimits)
+	}
+	if m.Commit = src.Commit; err == nil {
+		err = errors.Join(f.writeMeta(m), f.set(ready, true))
 	}
 	if err != nil {
 		return sandbox.Created{}, errors.Join(err, f.remove(ctx).Err())
@@ -51,26 +53,9 @@ func (p *Provider) Create(ctx context.Context, req sandbox.CreateRequest) (sandb
 }
 
 // admit refuses a request that a folder cannot honour.
-func (p *Provider) admit(ctx context.Context, req sandbox.CreateRequest, src source.Source) error {
-	for _, option := range []struct {
-		name  string
-		asked bool
-	}{
-		{"--net " + req.Policy.String(), req.Policy != network.Offline},
-		{"--allow", len(req.Allow) > 0},
-		{"--setup", req.Setup != ""},
-		{"--memory", req.Limits.Memory != 0},
-		{"--cpus", req.Limits.CPUs != 0},
-		{"--pids", req.Limits.Pids != 0},
-		{"--image", req.Image != ""},
-		{"--snapshot", req.Snapshot != ""},
-		{"--rebuild", req.Rebuild},
-		{"--builder " + string(req.Builder), req.Builder == sandbox.BuilderBuiltin || req.Builder == sandbox.BuilderNixpacks},
-		{"--ref or --depth with a folder", src.IsFolder() && (req.Ref != "" || req.Depth != nil)},
-	} {
-		if option.asked {
-			return sandbox.Unsupported(sandbox.Local, option.name)
-		}
+func (p *Provider) admit(ctx context.Context, req sandbox.CreateRequest) error {
+	if err := seed.Admit(sandbox.Local, req, "--name"); err != nil {
+		return err
 	}
 	if req.Unconfined {
 		return nil
@@ -83,90 +68,36 @@ func (p *Provider) admit(ctx context.Context, req sandbox.CreateRequest, src sou
 	return err
 }
 
-func (p *Provider) build(ctx context.Context, f folder, req sandbox.CreateRequest, src source.Source, m meta, created *sandbox.Created) (err error) {
-	var notes []string
-	if src.IsFolder() {
-		req.Progress.Phase("Copying the folder")
-		m.Commit, notes, err = f.copyFolder(ctx, src)
-	} else {
-		req.Progress.Phase("Cloning")
-		m.Commit, notes, err = f.clone(ctx, req, src, cmp.Or(p.CloneTimeout, 5*time.Minute))
+func (f folder) fill(ctx context.Context, src *seed.Seed, run seed.Shell, progress sandbox.Progress) error {
+	if !src.IsFolder() {
+		progress.Phase("Cloning")
+		return errors.Join(src.Clone(ctx, run), f.killAll())
 	}
-	if err != nil {
+	progress.Phase("Copying the folder")
+	return archive.Pipe(func(w io.Writer) error { return src.WriteTar(ctx, w) }, func(r io.Reader) error {
+		skipped, err := archive.Seed(ctx, r, f.host(sandbox.RepoDir))
+		for _, line := range skipped {
+			src.Notes = append(src.Notes, "left out "+line)
+		}
 		return err
-	}
-	created.Notes = append(created.Notes, notes...)
-
-	req.Progress.Phase("Recording the starting point")
-	log := &text.Log{OnLine: req.Progress.Line}
-	code, err := f.script(ctx, changes.Baseline, command{ExecRequest: sandbox.ExecRequest{
-		Stdout: io.Discard, Stderr: log, Timeout: sandbox.DefaultExecTimeout,
-	}})
-	if err != nil {
-		return fmt.Errorf("cannot record the starting point: %w", err)
-	}
-	if code != 0 {
-		created.Warnings = append(created.Warnings, "git cannot read this repository, so `sandbox diff` may not work: "+log.Tail())
-	}
-	return errors.Join(f.writeMeta(m), f.set(ready, true))
+	})
 }
 
-func (f folder) copyFolder(ctx context.Context, src source.Source) (commit string, notes []string, err error) {
-	files, err := source.OpenFolder(ctx, f.env, src)
-	if err != nil {
-		return "", nil, err
+// shell runs scripts with the host's programs, confined as any command is but
+// for a clone's network. They go in on stdin, since one may hold a credential.
+func (f folder) shell(cloneTimeout time.Duration) seed.Shell {
+	return func(ctx context.Context, script seed.Script) (int, error) {
+		c := command{base: sandbox.RepoDir, building: true, online: script.Clones, ExecRequest: sandbox.ExecRequest{
+			Argv: []string{"/bin/sh"}, Stdin: strings.NewReader(script.Text + "\n"), Stdout: script.Stdout, Stderr: script.Stderr,
+			Timeout: sandbox.DefaultExecTimeout, MaxBytes: dockerexec.DefaultMaxBytes,
+		}}
+		if script.Clones {
+			c.Timeout = cloneTimeout
+		}
+		outcome, err := f.run(ctx, c)
+		if err = cmp.Or(err, outcome.Ended(ctx, c.Timeout)); err != nil {
+			return 0, fmt.Errorf("%s: %w", script.Work, err)
+		}
+		return outcome.ExitCode, nil
 	}
-	defer files.Close()
-	var skipped []string
-	err = archive.Pipe(
-		func(w io.Writer) error { return files.WriteTar(ctx, w) },
-		func(r io.Reader) (err error) {
-			skipped, err = archive.Seed(ctx, r, f.host(sandbox.RepoDir))
-			return err
-		},
-	)
-	notes = files.Notes()
-	for _, line := range skipped {
-		notes = append(notes, "left out "+line)
-	}
-	return files.Commit(), notes, err
-}
-
-// clone runs the host's git, confined as any command is but for the network.
-func (f folder) clone(ctx context.Context, req sandbox.CreateRequest, src source.Source, timeout time.Duration) (commit string, notes []string, err error) {
-	way, err := netconfig.FromEnv(f.env, req.CAFile)
-	if err != nil {
-		return "", nil, err
-	}
-	cloner, err := source.NewCloner(source.CloneRequest{Env: f.env, Source: src, Ref: req.Ref, Depth: req.Depth, SSHKey: req.SSHKey, Net: way})
-	if err != nil {
-		return "", nil, err
-	}
-	var stdout bytes.Buffer
-	log := &text.Log{OnLine: req.Progress.Line, Secrets: cloner.Secrets()}
-	code, err := f.script(ctx, cloner.Script(), command{online: true, ExecRequest: sandbox.ExecRequest{
-		Stdout: &stdout, Stderr: log, Timeout: timeout,
-	}})
-	if err != nil {
-		return "", nil, fmt.Errorf("cannot clone %s: %w", src, err)
-	}
-	commit, notes, err = cloner.Result(code, stdout.String(), log.Tail())
-	return commit, append(notes, way.Notes()...), errors.Join(err, f.killAll())
-}
-
-// script runs shell text of ours in the repository. It goes in on stdin, since
-// it may hold a credential.
-func (f folder) script(ctx context.Context, script string, c command) (code int, err error) {
-	c.Argv, c.Stdin, c.MaxBytes = []string{"/bin/sh"}, strings.NewReader(script+"\n"), 64<<20
-	c.base, c.building = sandbox.RepoDir, true
-	outcome, err := f.run(ctx, c)
-	switch outcome.KilledBy {
-	case dockerexec.Timeout:
-		err = fmt.Errorf("%w after %v", dockerexec.ErrTimeout, c.Timeout)
-	case dockerexec.Overflow:
-		err = dockerexec.ErrOverflow
-	case dockerexec.Abort:
-		err = cmp.Or(context.Cause(ctx), context.Canceled)
-	}
-	return outcome.ExitCode, err
 }

@@ -6,11 +6,13 @@ import (
 	_ "embed"
 	"fmt"
 	"io"
+	"math"
 	"os"
 	"path"
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/sandbox/sandbox/dockerexec"
 	"github.com/sandbox/sandbox/internal/sandbox"
@@ -19,7 +21,11 @@ import (
 //go:embed launch.sh
 var launchScript string
 
-const killedCode = 128 + 9
+const (
+	killedCode = 128 + 9
+	noDeadline = time.Duration(math.MaxInt64)
+	systemPath = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+)
 
 // A command is a request, and where in a folder it runs.
 type command struct {
@@ -61,10 +67,17 @@ func (f folder) run(ctx context.Context, c command) (sandbox.Outcome, error) {
 		return sandbox.Outcome{}, err
 	}
 
+	var keeper sync.WaitGroup
+	keeping, dismiss := context.WithCancel(context.WithoutCancel(ctx))
+	defer keeper.Wait()
+	defer dismiss()
 	recorded := false // a full disk leaves only the mark
 	result, own := supervise(ctx, runner, call, f.mark(name), func(first identity) {
 		self, _ := lookUp(os.Getpid())
 		recorded = f.save(name, record{Roots: []identity{first}, Waiter: &self.identity}) == nil
+		if c.Timeout < noDeadline-keeperGrace {
+			keeper.Go(func() { _ = f.keepDeadline(keeping, first.PID, c.Timeout+keeperGrace, "") }) // it only backs ours up
+		}
 		unlock()
 	})
 	unlock()
@@ -108,14 +121,10 @@ func supervise(ctx context.Context, runner dockerexec.Runner, call dockerexec.Co
 // settle makes sure that a command that we ended is gone, stops the sandbox
 // unless only the command is to go, and says how that went.
 func (f folder) settle(ctx context.Context, name string, own tree, only bool, after string) (notice string) {
-	if err := own.kill(); err == nil && only {
-		_ = f.save(name, record{}) // a stale record names nothing
-		return fmt.Sprintf("killed the command's processes after %s.", after)
+	if err := f.kill(name, own); err == nil && only {
+		return sandbox.KilledNotice(after)
 	}
-	if err := f.locked(ctx, f.stop); err != nil {
-		return fmt.Sprintf("could not stop sandbox %s after %s: %v", f.id, after, err)
-	}
-	return fmt.Sprintf("stopped sandbox %s after %s.", f.id, after)
+	return sandbox.StoppedNotice(f.id, after, f.locked(ctx, f.stop))
 }
 
 // prepare turns a command into a process to start.
@@ -165,7 +174,7 @@ func (f folder) environment(c command, name string, tools toolchains) []string {
 		// A relative entry would find the repository's programs before the system's.
 		dirs = append(dirs, slices.DeleteFunc(strings.Split(f.env.Get("PATH"), ":"), func(dir string) bool { return !path.IsAbs(dir) })...)
 	}
-	dirs = append(dirs, "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin")
+	dirs = append(dirs, systemPath)
 	env := []string{
 		"PATH=" + strings.Join(dirs, ":"), "HOME=" + f.seen(sandbox.HomeDir), "TMPDIR=" + f.seen(tmpDir),
 		"LANG=C.UTF-8", markVariable + "=" + f.mark(name),

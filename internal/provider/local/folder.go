@@ -21,6 +21,7 @@ import (
 const (
 	rootDir     = "root"     // the guest's files, at the paths that it knows them by
 	commandsDir = "commands" // a record for each command that may have processes
+	jobsDir     = "jobs"
 	metaFile    = "meta.json"
 )
 
@@ -147,12 +148,12 @@ func (f folder) writeMeta(m meta) error {
 	return writeJSON(f.path(metaFile), m)
 }
 
-func readJSON[T meta | record](name string, into *T) bool {
+func readJSON[T meta | record | jobNote](name string, into *T) bool {
 	data, err := os.ReadFile(name)
 	return err == nil && json.Unmarshal(data, into) == nil
 }
 
-func writeJSON[T meta | record](name string, value T) error {
+func writeJSON[T meta | record | jobNote](name string, value T) error {
 	data, err := json.Marshal(value)
 	if err != nil {
 		return err

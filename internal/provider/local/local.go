@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/sandbox/sandbox/internal/archive"
+	"github.com/sandbox/sandbox/internal/files"
 	"github.com/sandbox/sandbox/internal/hostenv"
 	"github.com/sandbox/sandbox/internal/sandbox"
 	"github.com/sandbox/sandbox/internal/state"
@@ -22,8 +23,9 @@ import (
 
 const tmpDir = "/tmp"
 
-// Provider implements sandbox.Provider, Sheller, Stopper and Lister.
+// Provider implements sandbox.Provider, Sheller, Stopper, Lister, Filer and JobRunner.
 type Provider struct {
+	files.Over
 	CloneTimeout time.Duration // zero is 5 minutes
 
 	env    hostenv.Env
@@ -42,7 +44,18 @@ func New(env hostenv.Env, namespace string) (*Provider, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Provider{env: env, dir: dir, suffix: namespaceSuffix(namespace)}, nil
+	p := &Provider{env: env, dir: dir, suffix: namespaceSuffix(namespace)}
+	p.Over = files.Over{Exec: p.Exec, Locate: p.locate}
+	return p, nil
+}
+
+// locate returns a command's name for one of the guest's paths.
+func (p *Provider) locate(id, name string) string {
+	f, err := p.find(id)
+	if err != nil || !path.IsAbs(name) { // Exec reports the error
+		return name
+	}
+	return f.seen(path.Clean(name))
 }
 
 // CopyOut implements sandbox.Provider. It reaches the repository, the home

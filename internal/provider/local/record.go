@@ -18,8 +18,15 @@ type record struct {
 	Waiter *identity `json:"waiter,omitempty"`
 }
 
-// records reads the folder's records by command. One that is damaged, or from
-// an earlier boot, is empty.
+// record is empty if it is missing, damaged or from an earlier boot.
+func (f folder) record(command string) (r record) {
+	if !readJSON(f.recordFile(command), &r) || r.Boot != bootID() {
+		return record{}
+	}
+	return r
+}
+
+// records reads the folder's records by command.
 func (f folder) records() (map[string]record, error) {
 	entries, err := os.ReadDir(f.path(commandsDir))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
@@ -28,11 +35,7 @@ func (f folder) records() (map[string]record, error) {
 	records := map[string]record{}
 	for _, entry := range entries {
 		if command, ok := strings.CutSuffix(entry.Name(), ".json"); ok {
-			var r record
-			if !readJSON(f.recordFile(command), &r) || r.Boot != bootID() {
-				r = record{}
-			}
-			records[command] = r
+			records[command] = f.record(command)
 		}
 	}
 	return records, nil
@@ -51,14 +54,28 @@ func (f folder) save(command string, r record) error {
 
 func (f folder) mark(command string) string { return f.id + "/" + command }
 
+// kill ends a tree, and leaves in command's record only what survived.
+func (f folder) kill(command string, t tree) error {
+	var left survivorsError
+	err := t.kill()
+	if err == nil || errors.As(err, &left) {
+		_ = f.save(command, record{Roots: left.survivors}) // a stale record names nothing
+	}
+	return err
+}
+
 // killAll ends every process of the sandbox. The caller holds the lock.
 func (f folder) killAll() error {
+	jobs, _ := f.jobs() // at worst a job is shown as having exited
+	for _, j := range jobs {
+		_ = j.markCancelled()
+	}
 	records, err := f.records()
 	all := tree{mark: f.mark("")}
 	for _, r := range records {
 		all.roots = append(all.roots, r.Roots...)
 	}
-	if err := errors.Join(err, all.kill()); err != nil {
+	if err := errors.Join(err, f.kill("survivors", all)); err != nil {
 		return err
 	}
 	for command := range records {

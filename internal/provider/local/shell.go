@@ -2,7 +2,6 @@ package local
 
 import (
 	"context"
-	"math"
 
 	"github.com/sandbox/sandbox/dockerexec"
 	"github.com/sandbox/sandbox/internal/sandbox"
@@ -16,7 +15,7 @@ func (p *Provider) Shell(ctx context.Context, req sandbox.ShellRequest) (sandbox
 	}
 	c := command{base: sandbox.RepoDir, terminal: req.Terminal, ExecRequest: sandbox.ExecRequest{
 		Argv: []string{req.Shell}, Stdin: req.Stdin, Stdout: req.Stdout, Stderr: req.Stderr,
-		Timeout: math.MaxInt64, MaxBytes: dockerexec.Unlimited, KillOnCancel: true,
+		Timeout: noDeadline, MaxBytes: dockerexec.Unlimited, KillOnCancel: true,
 	}}
 	if !req.Terminal || f.is(unconfined) {
 		return f.run(ctx, c)

@@ -47,6 +47,10 @@ func (f folder) remove(ctx context.Context) (t sandbox.Teardown) {
 			return err
 		}
 		op = sandbox.RemoveVolume
+		// What the guest made goes first: after a failure, its name still finds it.
+		if err := removeTree(f.dir, rootDir); err != nil {
+			return err
+		}
 		return removeTree(filepath.Split(f.dir))
 	})
 	if err != nil && !errors.As(err, new(notFound)) {

@@ -2,6 +2,7 @@ package local
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -81,6 +82,14 @@ func (t tree) members() ([]identity, error) {
 	return slices.Collect(maps.Keys(found)), nil
 }
 
+// A survivorsError names what a kill left. With their parents gone, nothing else
+// may lead to them again.
+type survivorsError struct{ survivors []identity }
+
+func (e survivorsError) Error() string {
+	return fmt.Sprintf("%d process(es) survived SIGKILL, such as pid %d", len(e.survivors), e.survivors[0].PID)
+}
+
 // kill sends SIGKILL to the tree until a fresh look finds none of it.
 func (t tree) kill() error {
 	deadline := time.Now().Add(killDeadline)
@@ -89,14 +98,17 @@ func (t tree) kill() error {
 		if err != nil || len(members) == 0 {
 			return err
 		}
-		if time.Now().After(deadline) {
-			return fmt.Errorf("%d process(es) survived SIGKILL, such as pid %d", len(members), members[0].PID)
-		}
+		refused := 0
 		for _, member := range members {
 			if p, err := os.FindProcess(member.PID); err == nil {
-				_ = p.Kill() // the next look tells
+				if errors.Is(p.Kill(), os.ErrPermission) { // of any other, the next look tells
+					refused++
+				}
 				_ = p.Release()
 			}
+		}
+		if refused == len(members) || time.Now().After(deadline) {
+			return survivorsError{members}
 		}
 		t.roots = members
 		time.Sleep(pause)

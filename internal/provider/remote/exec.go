@@ -6,6 +6,7 @@ import (
 	"io"
 	"strings"
 
+	"github.com/sandbox/sandbox/internal/files"
 	"github.com/sandbox/sandbox/internal/sandbox"
 	"github.com/sandbox/sandbox/internal/shell"
 )
@@ -16,7 +17,7 @@ const maxStdin = 1 << 30
 func (b Box) Exec(ctx context.Context, req sandbox.ExecRequest) (Result, error) {
 	job := Job{
 		Script: "exec " + shell.Join(req.Argv...), Stdout: req.Stdout, Stderr: req.Stderr,
-		Timeout: req.Timeout, MaxBytes: req.MaxBytes, Secret: shell.Export(req.Env...), user: true,
+		Timeout: req.Timeout, MaxBytes: req.MaxBytes, Secret: shell.Export(req.Env...), user: !req.Chore,
 	}
 	if req.Workdir != "" {
 		job.Script = "cd " + shell.Quote(locate(req.Workdir)) + " || exit 126\n" + job.Script
@@ -25,6 +26,11 @@ func (b Box) Exec(ctx context.Context, req sandbox.ExecRequest) (Result, error) 
 		job.Stdin = &cappedInput{r: req.Stdin}
 	}
 	return b.Run(ctx, job)
+}
+
+// Files reads and writes the files of a provider's sandboxes through its Exec.
+func Files(exec func(context.Context, sandbox.ExecRequest) (sandbox.Outcome, error)) files.Over {
+	return files.Over{Exec: exec, Locate: func(_, path string) string { return locate(path) }}
 }
 
 // locate returns path as the repository's directory sees it, where the place

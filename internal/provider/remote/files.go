@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"compress/gzip"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"path"
@@ -13,6 +12,7 @@ import (
 
 	"github.com/sandbox/sandbox/dockerexec"
 	"github.com/sandbox/sandbox/internal/archive"
+	"github.com/sandbox/sandbox/internal/provider/seed"
 	"github.com/sandbox/sandbox/internal/sandbox"
 	"github.com/sandbox/sandbox/internal/shell"
 	"github.com/sandbox/sandbox/internal/text"
@@ -68,14 +68,31 @@ func (b Box) must(ctx context.Context, work string, job Job, progress sandbox.Pr
 func (b Box) task(ctx context.Context, work string, job Job) (code int, err error) {
 	job.MaxBytes, job.Timeout = dockerexec.Unlimited, cmp.Or(job.Timeout, taskTimeout)
 	result, err := b.Run(ctx, job)
-	switch {
-	case err != nil || result.KilledBy == "":
-	case ctx.Err() != nil:
-		err = context.Cause(ctx)
-	case result.KilledBy == dockerexec.Timeout:
-		err = fmt.Errorf("%s: %w after %s", work, dockerexec.ErrTimeout, job.Timeout)
-	default:
-		err = errors.New(work + " was interrupted")
+	if ended := result.Ended(ctx, job.Timeout); err == nil && ended != nil {
+		err = fmt.Errorf("%s: %w", work, ended)
 	}
 	return result.ExitCode, err
+}
+
+// Script is the box's seed.Shell.
+func (b Box) Script(ctx context.Context, script seed.Script) (int, error) {
+	job := Job{Script: script.Text, Stdout: script.Stdout, Stderr: script.Stderr}
+	if script.Clones {
+		job.Script, job.Secret = "", script.Text
+	}
+	return b.task(ctx, script.Work, job)
+}
+
+// Finish ends a create.
+func (b Box) Finish(ctx context.Context, src *seed.Seed, builder sandbox.Builder) (sandbox.Created, error) {
+	if builder == sandbox.BuilderNone {
+		return src.Finish(ctx, b.ID, b.Script)
+	}
+	provider, _ := sandbox.ProviderOf(b.ID)
+	return src.Finish(ctx, b.ID, b.Script, "the "+provider+" provider installs no dependencies")
+}
+
+// Setup runs the user's --setup text, which must succeed.
+func (b Box) Setup(ctx context.Context, script string, progress sandbox.Progress) error {
+	return b.must(ctx, "--setup", Job{Script: "exec sh -c " + shell.Quote(script)}, progress)
 }

@@ -7,24 +7,27 @@ import (
 	"io"
 
 	"github.com/sandbox/sandbox/internal/provider/remote"
+	"github.com/sandbox/sandbox/internal/provider/seed"
 	"github.com/sandbox/sandbox/internal/sandbox"
-	"github.com/sandbox/sandbox/network"
 )
 
 const noIsolation = "TFY has no jail and no network policy: a command can reach whatever the server can"
 
 // Create implements sandbox.Provider.
 func (p *Provider) Create(ctx context.Context, req sandbox.CreateRequest) (sandbox.Created, error) {
-	if err := check(req); err != nil {
+	if err := seed.Admit(sandbox.TFY, req); err != nil {
 		return sandbox.Created{}, err
 	}
-	seed, err := remote.OpenSeed(ctx, p.env, sandbox.TFY, req)
+	if !req.Unconfined {
+		return sandbox.Created{}, sandbox.WithHint(errors.New(noIsolation), "pass --unconfined to accept that")
+	}
+	src, err := seed.Open(ctx, p.env, sandbox.TFY, req)
 	if err != nil {
 		return sandbox.Created{}, err
 	}
-	defer seed.Close()
+	defer src.Close()
 	box := p.box(sandbox.NewID(sandbox.TFY))
-	created, err := fill(ctx, box, seed, req.Progress)
+	created, err := fill(ctx, box, src, req)
 	if err != nil {
 		if _, _, left := box.Erase(context.WithoutCancel(ctx)); left != nil {
 			err = errors.Join(err, fmt.Errorf("files may be left on the server; `sandbox destroy %s` removes them", box.ID))
@@ -39,38 +42,19 @@ func (p *Provider) Create(ctx context.Context, req sandbox.CreateRequest) (sandb
 	return created, nil
 }
 
-func check(req sandbox.CreateRequest) error {
-	var refused string
-	switch {
-	case req.Policy != network.Offline:
-		refused = "--net " + req.Policy.String()
-	case req.Image != "" || req.Snapshot != "":
-		refused = "--image or --snapshot"
-	case req.Limits != (sandbox.Limits{}):
-		refused = "--memory, --cpus or --pids"
-	case req.Name != "":
-		refused = "--name, since it cannot list its sandboxes"
-	case !req.Unconfined:
-		return sandbox.WithHint(errors.New(noIsolation), "pass --unconfined to accept that")
-	default:
-		return nil
-	}
-	return sandbox.Unsupported(sandbox.TFY, refused)
-}
-
-func fill(ctx context.Context, box remote.Box, seed *remote.Seed, progress sandbox.Progress) (sandbox.Created, error) {
+func fill(ctx context.Context, box remote.Box, src *seed.Seed, req sandbox.CreateRequest) (sandbox.Created, error) {
 	err := box.Init(ctx)
-	if err == nil && seed.IsFolder() {
-		progress.Phase("Copying the files")
-		err = box.Unpack(ctx, seed.WriteTar)
+	if err == nil && src.IsFolder() {
+		req.Progress.Phase("Copying the files")
+		err = box.Unpack(ctx, src.WriteTar)
 	} else if err == nil {
-		progress.Phase("Cloning")
-		err = seed.Clone(ctx, box, progress)
+		req.Progress.Phase("Cloning")
+		err = src.Clone(ctx, box.Script)
 	}
 	if err != nil {
 		return sandbox.Created{}, err
 	}
-	return seed.Finish(ctx, box)
+	return box.Finish(ctx, src, req.Builder)
 }
 
 // Exec implements sandbox.Provider.

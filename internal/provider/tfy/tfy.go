@@ -10,13 +10,15 @@ import (
 	"net/url"
 	"strings"
 
+	"github.com/sandbox/sandbox/internal/files"
 	"github.com/sandbox/sandbox/internal/hostenv"
 	"github.com/sandbox/sandbox/internal/provider/remote"
 	"github.com/sandbox/sandbox/internal/sandbox"
 )
 
-// Provider is a sandbox.Provider and no more.
+// Provider is a sandbox.Provider and Filer.
 type Provider struct {
+	files.Over
 	client remote.Client
 	server *url.URL
 	tenant string
@@ -36,7 +38,9 @@ func New(env hostenv.Env) (*Provider, error) {
 	if strings.Contains(tenant, ".") {
 		return nil, sandbox.Usagef("CA_SANDBOX_TFY_TENANT must not contain a dot")
 	}
-	return &Provider{remote.Client{Service: "TFY"}, server, tenant, env}, nil
+	p := &Provider{client: remote.Client{Service: "TFY"}, server: server, tenant: tenant, env: env}
+	p.Over = remote.Files(p.Exec)
+	return p, nil
 }
 
 // serviceID is "<tenant>.<UUID>". The UUID follows from our id, so that any
