@@ -13,6 +13,7 @@ import (
 	"github.com/sandbox/sandbox/internal/nixpacks"
 	"github.com/sandbox/sandbox/internal/sandbox"
 	"github.com/sandbox/sandbox/internal/stack"
+	"github.com/sandbox/sandbox/internal/stack/builtin"
 )
 
 // A recipe is one builder's way to a repository's image.
@@ -67,7 +68,7 @@ func nixpacksFirst(ctx context.Context, req Request, program nixpacks.Program, f
 	switch {
 	case err == nil || ctx.Err() != nil:
 		return err
-	case len(stack.Uncovered(req.Tree)) > 0 || fallbackErr == nil && len(fallback.stacks) == 0 && !nothing:
+	case len(builtin.Uncovered(req.Tree)) > 0 || fallbackErr == nil && len(fallback.stacks) == 0 && !nothing:
 		return sandbox.WithHint(err, "no built-in planner covers this repository; --builder none gives a box without dependencies")
 	case fallbackErr != nil:
 		return fallbackErr
@@ -103,7 +104,7 @@ func builtinRecipe(req Request, builder sandbox.Builder, plan stack.Plan) (r rec
 }
 
 func planBuiltin(ctx context.Context, req Request) (recipe, error) {
-	uncovered := stack.Uncovered(req.Tree)
+	uncovered := builtin.Uncovered(req.Tree)
 	gap := fmt.Sprintf("no built-in planner can install %.200s", strings.Join(uncovered, ", "))
 	if len(uncovered) > 0 && req.Settings.Image == "" {
 		hint := nixpacks.InstallHint
@@ -112,7 +113,7 @@ func planBuiltin(ctx context.Context, req Request) (recipe, error) {
 		}
 		return recipe{}, sandbox.WithHint(errors.New(gap), hint)
 	}
-	plan, err := stack.Builtin(ctx, req.Tree)
+	plan, err := builtin.Plan(ctx, req.Tree)
 	if err != nil {
 		return recipe{}, err
 	}
@@ -126,7 +127,7 @@ func planBuiltin(ctx context.Context, req Request) (recipe, error) {
 // withNothing installs nothing, and gives the repository's toolchain if it can:
 // it is the way out when planning or the base fails.
 func withNothing(ctx context.Context, req Request, use func(recipe) error) error {
-	plan, _ := stack.Builtin(ctx, req.Tree)
+	plan, _ := builtin.Plan(ctx, req.Tree)
 	r, err := builtinRecipe(req, sandbox.BuilderNone, stack.Plan{Runtimes: plan.Runtimes})
 	if err != nil {
 		return err
@@ -147,7 +148,7 @@ func nixpacksRecipe(ctx context.Context, req Request, program nixpacks.Program) 
 	r := recipe{builder: sandbox.BuilderNixpacks, stacks: plan.Stacks(), version: plan.Key(), warnings: plan.Warnings,
 		want: wantNixpacks(plan.Toolchain())}
 	if plan.IsStock() {
-		if r.plan, err = stack.Builtin(ctx, req.Tree); err != nil {
+		if r.plan, err = builtin.Plan(ctx, req.Tree); err != nil {
 			return recipe{}, err
 		}
 		lacking := slices.IndexFunc(r.plan.Runtimes, func(runtime stack.Runtime) bool { return !plan.Provides(runtime) })

@@ -1,15 +1,18 @@
-// Package stack turns a repository's manifests into a Plan for installing its
-// dependencies. It only reads: nothing from the repository runs here.
+// Package stack is what the planners of all language stacks share: a view of a
+// repository, and the Plan that they fill in. It only reads: nothing from the
+// repository runs here. Each stack is a package below, and package builtin lists them.
 package stack
 
-import (
-	"context"
+import "context"
 
-	"github.com/sandbox/sandbox/internal/stack/version"
+// Lines of an Install step's output that start with these are for us.
+const (
+	// NotePrefix starts a note for the user.
+	NotePrefix = "ca-sandbox-note: "
+	// DegradedPrefix starts a note that says what a network fault left out. Such
+	// an install serves one create, and is never a cache hit.
+	DegradedPrefix = "ca-sandbox-degraded: "
 )
-
-// NotePrefix starts a line of an Install step's output that is a note for the user.
-const NotePrefix = "ca-sandbox-note: "
 
 // A Tree is a read-only view of a repository, wherever it lies.
 type Tree interface {
@@ -48,33 +51,17 @@ const (
 	Rust   Name = "rust"
 )
 
-// Runtime is a toolchain that the base image must hold.
-type Runtime struct {
-	Stack Name `json:"stack"`
-	// Version is the tag of the stack's official image, such as "22", "3.12" or
-	// "1.25.1": digits and dots, never empty.
-	Version string `json:"version"`
-	// From is the file that asked for it, or empty for our default.
-	From string `json:"from,omitempty"`
-	// AtLeast is set when a newer toolchain satisfies the repository too.
-	AtLeast bool `json:"atLeast,omitempty"`
-	// Range is the repository's own wording, where Version is our pick from it.
-	Range string `json:"range,omitempty"`
-}
-
-// Accepts reports whether a toolchain of that version is what the repository asks for.
-func (r Runtime) Accepts(have string) bool {
-	wanted := r.Version
-	switch {
-	case r.From == "":
-		return true
-	case r.Range != "":
-		wanted = r.Range
-	case r.AtLeast:
-		wanted = ">=" + r.Version
-	}
-	versions, _ := version.ParseRange(wanted)
-	return versions.Contains(have)
+// A Planner plans one stack.
+type Planner struct {
+	Name Name
+	// Manifests are the names, or patterns of names, that make a folder a project.
+	Manifests []string
+	// Settings are the other files of a project that Plan usually reads. Naming
+	// them saves round trips.
+	Settings []string
+	// Sources are the extensions of the stack's source files.
+	Sources []string
+	Plan    func(*Repo)
 }
 
 // Step is one POSIX shell script, run under `set -e` in a shell of its own.
@@ -84,24 +71,41 @@ type Step struct {
 	Script string `json:"script"`
 }
 
-// Plan is how to give one repository its dependencies. The image is a function
-// of the base, Inputs, Install, Env and Path.
+// Suite is the command that runs one project's tests.
+type Suite struct {
+	Dir     string `json:"dir"`     // relative to the repository
+	Command string `json:"command"` // shell text
+	From    string `json:"from"`    // the file that says so
+	// Separator goes between Command and the user's arguments, if there are any.
+	Separator string `json:"-"`
+	// Env (NAME=value) and Path (put before the box's PATH) hold for the command.
+	Env  []string `json:"-"`
+	Path []string `json:"-"`
+}
+
+// Plan is how to give one repository its dependencies, and to run its tests. The
+// image is a function of the base, Inputs, Install, Env and Path.
 type Plan struct {
 	Runtimes []Runtime
 	// Inputs are all that the installer sees, at /work/repo.
 	Inputs []File
 	// Install runs in the installer, with the network up and Path in effect, but
-	// not Env. Only what it leaves in /deps is kept.
+	// not Env. What it adds to the repository's folder and to HOME is copied into
+	// each box, at the same paths. What it leaves in /deps is there read-only.
 	Install []Step
 	// Env (NAME=value, taken literally) and Path (put before the base's PATH)
 	// hold in the box.
 	Env  []string
 	Path []string
-	// Link runs in the new box, offline, to tie the source to /deps. It may run
-	// again on a kept volume. A failure fails the create.
+	// Offline is more Env for a box with no network. It makes each manager use
+	// its store alone, and fail at once for what is not there.
+	Offline []string
+	// Link runs in the new box, offline, once the dependencies are there. It may
+	// run again on a kept volume. A failure fails the create.
 	Link []Step
-	// Scripts are the repository's own lifecycle scripts. They run in the box
-	// after Link, offline. A failure is a warning.
+	// Scripts build the repository's own packages. They run in the box after
+	// Link, offline. A failure is a warning.
 	Scripts []Step
+	Suites  []Suite
 	Notes   []string
 }

@@ -11,115 +11,185 @@ import (
 	"github.com/sandbox/sandbox/internal/stack/version"
 )
 
-// A toolchain says how repositories ask for one stack's version.
-type toolchain struct {
-	// lines are the tags that we pick from for a range, the default first.
-	lines []string
-	files []string
-	// tools are its names in .tool-versions and mise.toml.
-	tools []string
-	// aliases maps a name to the range that it stands for.
-	aliases map[string]string
+// Runtime is a toolchain that the base image must hold.
+type Runtime struct {
+	Stack Name `json:"stack"`
+	// Version is the tag of the stack's official image, such as "22", "3.12" or
+	// "1.25.1": digits and dots, never empty.
+	Version string `json:"version"`
+	// From is the file that asked for it, or empty for our default.
+	From string `json:"from,omitempty"`
+	// AtLeast is set when a newer toolchain satisfies the repository too.
+	AtLeast bool `json:"atLeast,omitempty"`
+	// Range is what the repository allows, where Version is our pick from it.
+	Range string `json:"range,omitempty"`
 }
 
-var toolchains = map[Name]toolchain{
-	Node: {
-		lines: []string{"22", "24", "20", "18", "16", "14", "12"},
-		files: []string{".nvmrc", ".node-version"},
-		tools: []string{"nodejs", "node"},
-		aliases: map[string]string{
-			"node": "*", "current": "*", "erbium": "12", "fermium": "14", "gallium": "16",
-			"hydrogen": "18", "iron": "20", "jod": "22", "krypton": "24",
-		},
-	},
-	Python: {
-		lines: []string{"3.12", "3.13", "3.14", "3.11", "3.10", "3.9", "3.8", "3.7", "3.6"},
-		files: []string{".python-version", "runtime.txt"},
-		tools: []string{"python"},
-	},
-	Go:   {lines: []string{"1.25"}, files: []string{".go-version"}, tools: []string{"golang", "go"}},
-	Rust: {lines: []string{"1"}, tools: []string{"rust"}},
+// Accepts reports whether a toolchain of that version is what the repository asks for.
+func (r Runtime) Accepts(have string) bool {
+	wanted := r.Version
+	switch {
+	case r.From == "":
+		return true
+	case r.Range != "":
+		wanted = r.Range
+	case r.AtLeast:
+		wanted = ">=" + r.Version
+	}
+	versions, _ := version.ParseRange(wanted)
+	return versions.Contains(have)
 }
 
-// A wish is a version, a range or an alias, as one file words it.
-type wish struct{ from, text string }
+// A Toolchain says how repositories ask for one stack's version.
+type Toolchain struct {
+	Stack Name
+	// Lines are the tags that we pick from for a range, the best first.
+	Lines []string
+	// Files hold a version and nothing else.
+	Files []string
+	// Tools are its names in .tool-versions and mise.toml.
+	Tools []string
+	// Aliases maps a name to the range that it stands for.
+	Aliases map[string]string
+	// Input is the name of the input by which a workflow's actions are told the version.
+	Input string
+}
+
+// A Requirement is a version, a range or an alias, as one file words it.
+type Requirement struct{ From, Text string }
 
 var (
 	anyVersion   = lazy.Regexp(`^(lts(/\*|/-\d+)?|latest|stable|system|default)$`)
 	exactVersion = lazy.Regexp(`^(?:v|go|c?python-?|node-?v?)?(\d+(?:\.\d+){0,2})(?:\.x|-?(?:dev|(?:a|b|rc|beta)\d+)|t)?$`)
 )
 
-// runtime picks a stack's version. Version files in or above the projects'
-// folders come first, then the manifests' wishes, then our default.
-func (p *planner) runtime(stack Name, dirs []string, manifests ...wish) Runtime {
-	for _, w := range append(p.versionFiles(stack, dirs), manifests...) {
-		if w.text == "" {
-			continue
-		}
-		if r, ok := resolve(stack, w); ok {
-			return r
-		}
-		p.note("%s asks for %s %.40q, which names no version that we know, and is ignored", w.from, stack, w.text)
-	}
-	return Runtime{Stack: stack, Version: toolchains[stack].lines[0]}
-}
-
-func resolve(stack Name, w wish) (Runtime, bool) {
-	t := toolchains[stack]
-	text := strings.ToLower(strings.TrimSpace(w.text))
-	if text = cmp.Or(t.aliases[strings.TrimPrefix(text, "lts/")], text); anyVersion().MatchString(text) {
-		text = "*"
+// read returns the one version that text names, or else its range.
+func (t Toolchain) read(text string) (exact, versions string) {
+	const maxLength = 200
+	text = strings.ToLower(strings.TrimSpace(text))
+	if text = cmp.Or(t.Aliases[strings.TrimPrefix(text, "lts/")], text); anyVersion().MatchString(text) {
+		return "", "*"
 	}
 	if m := exactVersion().FindStringSubmatch(text); m != nil {
-		return Runtime{Stack: stack, Version: m[1], From: w.from}, true
+		return m[1], ""
 	}
-	versions, _ := version.ParseRange(text)
-	picked := versions.Pick(t.lines)
-	return Runtime{Stack: stack, Version: picked, From: w.from, Range: text}, picked != ""
+	if len(text) > maxLength || t.pick(text) == "" {
+		return "", ""
+	}
+	return "", text
 }
 
-func (p *planner) versionFiles(stack Name, projects []string) []wish {
+func (t Toolchain) pick(versions string) string {
+	parsed, _ := version.ParseRange(versions)
+	return parsed.Pick(t.Lines)
+}
+
+// Runtime picks a stack's version. The first exact one wins: of the version files
+// in or above the projects' folders, then of the requirements. Otherwise it is one
+// that all the ranges allow, and if possible one that the workflows test with.
+func (r *Repo) Runtime(t Toolchain, dirs []string, requirements ...Requirement) Runtime {
+	chosen := Runtime{Stack: t.Stack, Version: t.Lines[0]}
+	for _, want := range append(r.versionFiles(t, dirs), requirements...) {
+		switch exact, versions := t.read(want.Text); {
+		case want.Text == "":
+		case exact != "":
+			if chosen.Accepts(exact) {
+				return Runtime{Stack: t.Stack, Version: exact, From: want.From}
+			}
+		case versions != "":
+			chosen = t.narrow(chosen, want.From, versions)
+		default:
+			r.Note("%s asks for %s %.40q, which names no version that we know, and is ignored", want.From, t.Stack, want.Text)
+		}
+	}
+	return t.asTested(chosen, r.Tested(t.Input))
+}
+
+// narrow adds a range to those of a runtime, unless nothing would be left.
+func (t Toolchain) narrow(r Runtime, from, versions string) Runtime {
+	const maxLength = 2000
+	both := version.Both(r.Range, versions)
+	picked := t.pick(both)
+	if picked == "" || len(both) > maxLength {
+		return r
+	}
+	if picked != r.Version || r.From == "" {
+		r.From = from
+	}
+	r.Version, r.Range = picked, both
+	return r
+}
+
+// asTested moves a runtime to the best line that workflows test with. Nothing
+// older than their oldest is known to pass.
+func (t Toolchain) asTested(r Runtime, tested []Requirement) Runtime {
+	var oldest string
+	from := map[string]string{}
+	for _, want := range tested {
+		exact, versions := t.read(want.Text)
+		if versions != "" { // a workflow gets the newest that fits
+			all, _ := version.ParseRange(versions)
+			exact = all.Pick(slices.SortedFunc(slices.Values(t.Lines), func(a, b string) int { return version.Compare(b, a) }))
+		}
+		i := slices.IndexFunc(t.Lines, func(line string) bool { return strings.HasPrefix(exact+".", line+".") })
+		if versions == "*" || i < 0 || !r.Accepts(t.Lines[i]) {
+			continue
+		}
+		line := t.Lines[i]
+		from[line] = cmp.Or(from[line], want.From)
+		if oldest == "" || version.Compare(line, oldest) < 0 {
+			oldest = line
+		}
+	}
+	if i := slices.IndexFunc(t.Lines, func(line string) bool { return from[line] != "" }); i >= 0 {
+		r.Version, r.From, r.Range = t.Lines[i], from[t.Lines[i]], version.Both(r.Range, ">="+oldest)
+	}
+	return r
+}
+
+// toolFiles give the versions of many tools.
+var toolFiles = []string{".tool-versions", "mise.toml", ".mise.toml"}
+
+func (r *Repo) versionFiles(t Toolchain, projects []string) []Requirement {
 	var dirs []string
 	for _, dir := range projects {
-		dirs = appendNew(dirs, ancestors(dir)...)
+		dirs = AppendNew(dirs, Ancestors(dir)...)
 	}
-	t := toolchains[stack]
-	var wishes []wish
+	var wanted []Requirement
 	for _, dir := range dirs {
-		for _, file := range inEach([]string{dir}, t.files...) {
-			if lines := significantLines(p.text(file)); len(lines) > 0 {
-				wishes = append(wishes, wish{file, strings.Trim(lines[0], `"'`)})
-				p.put(file, lines[0]+"\n")
+		for _, file := range InEach([]string{dir}, t.Files...) {
+			if lines := SignificantLines(r.Text(file)); len(lines) > 0 {
+				wanted = append(wanted, Requirement{file, strings.Trim(lines[0], `"'`)})
+				r.Put(file, lines[0]+"\n")
 			}
 		}
-		file := path.Join(dir, ".tool-versions")
-		for _, line := range significantLines(p.text(file)) {
-			if words := strings.Fields(line); len(words) > 1 && slices.Contains(t.tools, words[0]) {
-				wishes = append(wishes, wish{file, words[1]})
-				p.addText(file)
-			}
-		}
-		for _, file := range inEach([]string{dir}, "mise.toml", ".mise.toml") {
-			tools := p.parse(file, markup.TOML).Get("tools")
-			for _, tool := range t.tools {
-				for _, item := range tools.Get(tool).Items() {
-					wishes = append(wishes, wish{file, cmp.Or(item.Text(), item.Get("version").Text())})
-					p.addText(file)
-				}
-			}
-		}
+		wanted = append(wanted, r.ToolVersion(dir, t.Tools...)...)
 	}
-	return wishes
+	return wanted
 }
 
-// significantLines drops comments and blank lines, and trims the rest.
-func significantLines(text string) []string {
-	var lines []string
-	for line := range strings.Lines(text) {
-		line, _, _ = strings.Cut(line, "#")
-		if line = strings.TrimSpace(line); line != "" {
-			lines = append(lines, line)
+// ToolVersion returns what each of the files of asdf and mise in dir asks of a
+// tool with one of those names.
+func (r *Repo) ToolVersion(dir string, names ...string) []Requirement {
+	var wanted []Requirement
+	add := func(file, text string) {
+		if text != "" && !slices.ContainsFunc(wanted, func(w Requirement) bool { return w.From == file }) {
+			wanted = append(wanted, Requirement{file, text})
+			r.AddText(file)
 		}
 	}
-	return lines
+	file := path.Join(dir, toolFiles[0])
+	for _, line := range SignificantLines(r.Text(file)) {
+		if words := strings.Fields(line); len(words) > 1 && slices.Contains(names, words[0]) {
+			add(file, words[1])
+		}
+	}
+	for _, file := range InEach([]string{dir}, toolFiles[1:]...) {
+		for _, name := range names {
+			for _, item := range r.Parse(file, markup.TOML).Get("tools", name).Items() {
+				add(file, cmp.Or(item.Text(), item.Get("version").Text()))
+			}
+		}
+	}
+	return wanted
 }

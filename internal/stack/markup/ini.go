@@ -4,20 +4,22 @@ import "strings"
 
 // INI reads Python's configparser format into a table of sections. Each value
 // is the list of its lines. What is neither a section nor a setting is ignored.
-func INI(src string) *Node {
-	root := table()
-	section := table()
+func INI(src string, b *Budget) (*Node, error) {
+	root, section := &Node{kind: Table}, &Node{kind: Table}
 	var value *Node
 	keyIndent := 0
 	for line := range strings.Lines(src) {
 		text := strings.TrimSpace(line)
+		if b.used += 2; b.used > maxValues {
+			return nil, errTooMany
+		}
 		switch {
 		case text == "" || text[0] == '#' || text[0] == ';':
 			continue
 		case value != nil && indentOf(line) > keyIndent:
 		case text[0] == '[':
 			name, _, _ := strings.Cut(text[1:], "]")
-			section, value = table(), nil
+			section, value = &Node{kind: Table}, nil
 			root.set(name, section)
 			continue
 		default:
@@ -30,10 +32,10 @@ func INI(src string) *Node {
 			text = strings.TrimSpace(text[split+1:])
 		}
 		if text != "" {
-			value.items = append(value.items, scalar(text))
+			value.items = append(value.items, &Node{kind: Scalar, text: text})
 		}
 	}
-	return root
+	return root, nil
 }
 
 func indentOf(line string) int { return len(line) - len(strings.TrimLeft(line, " \t")) }

@@ -27,10 +27,9 @@ func show(n *Node) string {
 	}
 }
 
-var readers = map[string]func(string) (*Node, error){
-	"json": JSON, "toml": TOML, "yaml": YAML,
-	"ini":   func(s string) (*Node, error) { return INI(s), nil },
-	"setup": func(s string) (*Node, error) { return SetupArguments(s), nil },
+var readers = map[string]Format{
+	"json": JSON, "toml": TOML, "yaml": YAML, "ini": INI,
+	"setup": func(s string, _ *Budget) (*Node, error) { return SetupArguments(s), nil },
 }
 
 var cases = []struct{ format, src, want string }{
@@ -42,10 +41,13 @@ var cases = []struct{ format, src, want string }{
 	{"toml", "a=1\na=2", `line 2: "a" is defined twice`},
 	{"toml", "a='x\nb=1", "line 1: a string is not closed"},
 	{"toml", "a=word", "line 1: expected a value"},
-	{"toml", "a=" + strings.Repeat("[", 1000), "line 1: nested too deeply"},
+	{"toml", "a=" + strings.Repeat("[", 1000) + strings.Repeat("]", 1000), "line 1: nested too deeply"},
 	{"yaml", "---\na:\n- 'x''s' # c\n-   b: \"#\"\n    c: http://d\n'@e/f': [1, {g: h},\n  ',',\n]\ni: &j\n  k: >\n    l\n    m\nn:\n", "{a=[x's|{b=#|c=http://d}]|@e/f=[1|{g=h}|,]|i={k=> l m}}"},
 	{"yaml", "a: [1", "line 1: a bracket is not closed"},
 	{"yaml", "a:\n    b: 1\n  c: 2", "line 3: unexpected text or indentation"},
+	{"yaml", "a: &x {b: 1, c: 2}\nd: {c: 3, <<: *x}", "{a={b=1|c=2}|d={c=3|b=1}}"},
+	{"yaml", "a: &x [*x]", "nested too deeply"},
+	{"toml", strings.Repeat("a.", 1000) + "a=1", "line 1: nested too deeply"},
 	{"ini", "[a]\nb = 1\nc:\n  x>=1\n  ; no\n\n  y\n[d]", "{a={b=[1]|c=[x>=1|y]}|d={}}"},
 	{"setup", "A = ['x']\n" + strings.Repeat("A = A + A\n", 64) + "setup(a=A)", "{a=?}"},
 	{"setup", "A = {'t': ['x',\n 'y']}\nsetuptools.setup(a=A, b=f(1, c=2), d=dict(e='f'), **k)", "{a={t=[x|y]}|b=?|d={e=f}}"},
@@ -53,7 +55,7 @@ var cases = []struct{ format, src, want string }{
 
 func TestReaders(t *testing.T) {
 	for _, c := range cases {
-		doc, err := readers[c.format](c.src)
+		doc, err := readers[c.format](c.src, &Budget{})
 		got := show(doc)
 		if err != nil {
 			got = err.Error()
@@ -72,7 +74,7 @@ func TestQuotedStringsSurvive(t *testing.T) {
 			text[i] = alphabet[random.IntN(len(alphabet))]
 		}
 		for format, layout := range map[string]string{"json": `{"k":[%q]}`, "toml": "k = [%q] # c", "yaml": "k: [%q] # c"} {
-			doc, err := readers[format](fmt.Sprintf(layout, string(text)))
+			doc, err := readers[format](fmt.Sprintf(layout, string(text)), &Budget{})
 			if err != nil || show(doc) != "{k=["+string(text)+"]}" {
 				t.Fatalf("%s %q: got %s, %v", format, string(text), show(doc), err)
 			}
@@ -86,7 +88,7 @@ func FuzzReaders(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, src string) {
 		for format, read := range readers {
-			if doc, err := read(src); err != nil && doc != nil {
+			if doc, err := read(src, &Budget{}); err != nil && doc != nil {
 				t.Errorf("%s gives both a document and %v", format, err)
 			}
 		}

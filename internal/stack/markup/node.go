@@ -1,18 +1,56 @@
 // Package markup reads the formats that manifests are written in: JSON, TOML,
-// INI and the plain subset of YAML that settings files use. All give one tree.
-// Input is UTF-8 with LF line ends.
+// YAML and INI. All give one kind of tree, since a manifest's fields take many
+// shapes. Input is UTF-8 with LF line ends.
 package markup
 
 import (
+	"errors"
 	"fmt"
+	"slices"
 	"strings"
 )
 
-// maxDepth bounds nesting, so that no input can exhaust the stack.
-const maxDepth = 200
+// Limits that keep a hostile document within bounded memory and stack.
+const (
+	maxDepth = 200
+	// maxValues is for all the documents of one Budget.
+	maxValues = 500_000
+	// maxSource is for TOML and YAML, whose parsers hold a hundred times as much.
+	maxSource = 1 << 20
+)
+
+var (
+	errTooDeep  = errors.New("nested too deeply")
+	errTooMany  = fmt.Errorf("the manifests hold more than the limit of %d values", maxValues)
+	errTooLarge = fmt.Errorf("larger than the limit of %d MiB", maxSource>>20)
+)
+
+// A Budget counts the values that documents have been given. Its zero value is ready.
+type Budget struct{ used int }
+
+// A Format reads a document.
+type Format func(src string, b *Budget) (*Node, error)
+
+func (b *Budget) node(kind Kind, depth int) (*Node, error) {
+	if b.used++; b.used > maxValues {
+		return nil, errTooMany
+	}
+	if depth > maxDepth {
+		return nil, errTooDeep
+	}
+	return &Node{kind: kind}, nil
+}
+
+func (b *Budget) scalar(text string) (*Node, error) {
+	n, err := b.node(Scalar, 0)
+	if err == nil {
+		n.text = text
+	}
+	return n, err
+}
 
 // Kind is the shape of a Node.
-type Kind int
+type Kind uint8
 
 // The kinds. Numbers, booleans and dates are scalars, spelled as in the file.
 const (
@@ -25,21 +63,36 @@ const (
 // A Node is a value in a document. A nil Node is a missing value, and every
 // method works on it, so that look-ups can be chained.
 type Node struct {
-	kind   Kind
-	text   string
-	items  []*Node
-	keys   []string
-	fields map[string]*Node
+	kind  Kind
+	text  string
+	items []*Node // a list's elements, or the value of each key
+	keys  []string
+	index map[string]int // of keys, once they are too many to search
 }
 
-func scalar(text string) *Node { return &Node{kind: Scalar, text: text} }
-func table() *Node             { return &Node{kind: Table, fields: map[string]*Node{}} }
+func (n *Node) find(key string) int {
+	if n.index == nil {
+		return slices.Index(n.keys, key)
+	}
+	if i, ok := n.index[key]; ok {
+		return i
+	}
+	return -1
+}
 
 func (n *Node) set(key string, value *Node) {
-	if _, ok := n.fields[key]; !ok {
-		n.keys = append(n.keys, key)
+	const few = 16
+	if i := n.find(key); i >= 0 {
+		n.items[i] = value
+		return
 	}
-	n.fields[key] = value
+	n.keys, n.items = append(n.keys, key), append(n.items, value)
+	if len(n.keys) == few {
+		n.index = map[string]int{}
+	}
+	for i := len(n.index); n.index != nil && i < len(n.keys); i++ {
+		n.index[n.keys[i]] = i
+	}
 }
 
 // Kind returns the node's shape.
@@ -56,7 +109,11 @@ func (n *Node) Get(keys ...string) *Node {
 		if n == nil {
 			return nil
 		}
-		n = n.fields[key]
+		i := n.find(key)
+		if i < 0 {
+			return nil
+		}
+		n = n.items[i]
 	}
 	return n
 }
@@ -75,6 +132,14 @@ func (n *Node) Keys() []string {
 		return nil
 	}
 	return n.keys
+}
+
+// Values returns a table's values in the order of its Keys.
+func (n *Node) Values() []*Node {
+	if n.Kind() != Table {
+		return nil
+	}
+	return n.items
 }
 
 // Items returns a list's elements. Any other value counts as a list of one.

@@ -17,7 +17,7 @@ var (
 // far as literals, their sums and top-level variables give them. An argument
 // that would have to be computed is among the Keys, with a missing value.
 func SetupArguments(src string) *Node {
-	p := &pythonParser{tomlParser: tomlParser{src: src}, variables: map[string]variable{}}
+	p := &pythonParser{src: src, variables: map[string]variable{}}
 	for _, m := range statement().FindAllStringSubmatchIndex(src, -1) {
 		if m[0] < p.pos {
 			continue
@@ -32,9 +32,10 @@ func SetupArguments(src string) *Node {
 	return nil
 }
 
-// A pythonParser borrows the TOML parser's cursor, and skips what it cannot read.
+// A pythonParser skips what it cannot read.
 type pythonParser struct {
-	tomlParser
+	src       string
+	pos       int
 	variables map[string]variable
 	// expanded sums the sizes of the variables used. Past maxExpanded they count
 	// as computed, or a short file could stand for a value of any size.
@@ -107,13 +108,13 @@ func (p *pythonParser) literal() *Node {
 		text.WriteByte(p.src[p.pos])
 		p.pos++
 	}
-	return scalar(text.String())
+	return &Node{kind: Scalar, text: text.String()}
 }
 
 func (p *pythonParser) collection(end string, keyed bool, depth int) *Node {
 	node, computed := &Node{kind: List}, false
 	if keyed {
-		node = table()
+		node = &Node{kind: Table}
 	}
 	for p.skip(true); p.more() && !p.eat(end); p.skip(true) {
 		if m := keyword().FindStringSubmatch(p.src[p.pos:]); m != nil && keyed {
@@ -132,4 +133,30 @@ func (p *pythonParser) collection(end string, keyed bool, depth int) *Node {
 		return nil
 	}
 	return node
+}
+
+func (p *pythonParser) more() bool { return p.pos < len(p.src) }
+
+func (p *pythonParser) at(prefix string) bool { return strings.HasPrefix(p.src[p.pos:], prefix) }
+
+func (p *pythonParser) eat(prefix string) bool {
+	ok := p.at(prefix)
+	if ok {
+		p.pos += len(prefix)
+	}
+	return ok
+}
+
+// skip passes over blanks and comments, and over line ends too if lines is set.
+func (p *pythonParser) skip(lines bool) {
+	for {
+		switch {
+		case p.eat(" "), p.eat("\t"), lines && p.eat("\n"):
+		case p.eat("#"):
+			comment, _, _ := strings.Cut(p.src[p.pos:], "\n")
+			p.pos += len(comment)
+		default:
+			return
+		}
+	}
 }

@@ -50,8 +50,8 @@ var (
 // ParseRange reads a range, and reports whether s is one.
 func ParseRange(s string) (Range, bool) {
 	var r Range
-	for alternative := range strings.SplitSeq(strings.ReplaceAll(s, "||", "|"), "|") {
-		rest := hyphenRange().ReplaceAllString(strings.TrimSpace(alternative), ">=$1 <=$2")
+	for _, alternative := range alternatives(s) {
+		rest := hyphenRange().ReplaceAllString(alternative, ">=$1 <=$2")
 		var terms []term
 		for rest != "" {
 			m := termPattern().FindStringSubmatch(rest)
@@ -118,4 +118,29 @@ func (r Range) Pick(lines []string) string {
 		}
 	}
 	return ""
+}
+
+// Both words the range of the versions that are in a and in b. An empty range has all.
+func Both(a, b string) string {
+	if a == "" || a == "*" || a == b {
+		return b
+	}
+	if b == "*" {
+		return a
+	}
+	var both []string
+	for _, x := range alternatives(a) {
+		for _, y := range alternatives(b) {
+			both = append(both, x+" "+y)
+		}
+	}
+	return strings.Join(both, " || ")
+}
+
+func alternatives(s string) []string {
+	all := strings.Split(strings.ReplaceAll(s, "||", "|"), "|")
+	for i := range all {
+		all[i] = strings.TrimSpace(all[i])
+	}
+	return all
 }

@@ -1,0 +1,122 @@
+// Package golang plans Go modules and workspaces.
+package golang
+
+import (
+	_ "embed"
+	"path"
+	"slices"
+
+	"github.com/sandbox/sandbox/internal/lazy"
+	"github.com/sandbox/sandbox/internal/sandbox"
+	"github.com/sandbox/sandbox/internal/shell"
+	"github.com/sandbox/sandbox/internal/stack"
+	"github.com/sandbox/sandbox/internal/stack/version"
+)
+
+// Planner is the planner for Go.
+var Planner = stack.Planner{
+	Name:      stack.Go,
+	Manifests: manifests,
+	Settings:  []string{".go-version", "go.sum"},
+	Sources:   []string{".go"},
+	Plan:      plan,
+}
+
+var (
+	manifests = []string{"go.work", "go.mod"}
+	toolchain = stack.Toolchain{Stack: stack.Go, Lines: []string{"1.25", "1.26", "1.27"}, Files: []string{".go-version"}, Tools: []string{"golang", "go"}, Input: "go-version"}
+
+	//go:embed install.sh
+	installScript string
+	functions     = stack.Functions{Stack: stack.Go, Script: installScript}
+
+	testFile = lazy.Regexp(`_test\.go$`)
+)
+
+// projects is what the modules and workspaces of a repository add up to.
+type projects struct {
+	*stack.Repo
+	dirs []string
+	// language and least are the newest versions that go lines name, without and
+	// with the toolchain lines.
+	language, least stack.Requirement
+	// lacksSums and fixedMode say whether -mod=mod is needed, and whether a
+	// workspace or a vendor folder rules it out.
+	lacksSums, fixedMode bool
+}
+
+func plan(r *stack.Repo) {
+	all := &projects{Repo: r}
+	r.EachProject(r.Candidates(manifests...), all.add)
+	if len(all.dirs) == 0 {
+		return
+	}
+	r.Plan.Runtimes = append(r.Plan.Runtimes, all.runtime())
+	r.Setenv("GOPATH="+sandbox.HomeDir+"/go", "GOTOOLCHAIN=local")
+	r.SetOffline("GOPROXY=off", "GOSUMDB=off")
+	r.AddPath(sandbox.HomeDir + "/go/bin")
+	if all.lacksSums && !all.fixedMode {
+		r.Setenv("GOFLAGS=-mod=mod")
+		r.Note("go.sum is missing, so Go writes it in the box on first use")
+	}
+}
+
+func (all *projects) runtime() stack.Runtime {
+	// Before 1.21 the go line names a language version, not a toolchain.
+	const firstToolchainLine = "1.21"
+	r := all.Runtime(toolchain, all.dirs)
+	least := all.least.Text
+	switch {
+	case least == "", r.From != "" && r.Range == "" && version.Compare(r.Version+".999", least) >= 0:
+		return r
+	case version.Compare(least, firstToolchainLine) < 0, r.From != "" && r.Range != "" && version.Compare(r.Version, least) >= 0:
+		return stack.Runtime{Stack: stack.Go, Version: r.Version, From: all.least.From, Range: ">=" + least}
+	}
+	r = stack.Runtime{Stack: stack.Go, Version: least, From: all.least.From, AtLeast: true}
+	if all.language.Text != least { // a toolchain line is a preference
+		r.Range = ">=" + all.language.Text
+	}
+	return r
+}
+
+func (all *projects) add(dir string, claimed map[string]bool) {
+	all.dirs = append(all.dirs, dir)
+	work, modules := "off", []string{dir}
+	replaced := map[string]bool{}
+	if file := path.Join(dir, "go.work"); all.Has(file) {
+		work, modules, all.fixedMode = path.Join(sandbox.RepoDir, file), all.readWork(file, replaced), true
+		all.Load(stack.InEach(modules, "go.mod", "go.sum")...)
+	}
+	var requires, sums []string
+	for _, module := range modules {
+		claimed[module] = true
+		requires = append(requires, all.readModule(module, replaced)...)
+		sums = append(sums, path.Join(sandbox.RepoDir, module, "go.sum"))
+		if !stack.IsForeign(module) {
+			all.addSuite(module, work)
+		}
+	}
+	switch {
+	case all.Has(dir, "vendor/modules.txt"):
+		all.fixedMode = true
+	case slices.ContainsFunc(requires, func(module string) bool { return !replaced[module] }):
+		all.lacksSums = all.lacksSums || !all.Has(dir, "go.sum")
+		all.Install(functions, "go mod download", dir, shell.Join(append([]string{"go_download", work}, sums...)...))
+	}
+}
+
+// addSuite passes over a module with no test of its own, as one that only pins tools is.
+func (all *projects) addSuite(dir, work string) {
+	isOwn := func(file string) bool {
+		folders := stack.Ancestors(path.Dir(file))
+		return folders[slices.IndexFunc(folders, func(above string) bool { return above == dir || all.Has(above, "go.mod") })] == dir
+	}
+	if !slices.ContainsFunc(all.FilesUnder(dir, testFile()), isOwn) {
+		return
+	}
+	suite := stack.Suite{Dir: dir, Command: "go test ./...", From: path.Join(dir, "go.mod")}
+	if work == "off" && slices.ContainsFunc(stack.Ancestors(dir), func(above string) bool { return all.Has(above, "go.work") }) {
+		suite.Command = "GOWORK=off " + suite.Command
+	}
+	all.AddSuite(stack.Go, suite)
+}

@@ -1,0 +1,56 @@
+# shellcheck shell=sh disable=SC2154
+# Functions for every install step.
+
+note() { printf '\n%s%s\n' "$note_prefix" "$*"; }
+
+# degraded is note for what a network fault left out. It keeps the install out of the cache.
+degraded() { printf '\n%s%s\n' "$degraded_prefix" "$*"; }
+
+# here NAME prints the path of a file in this folder, as the repository knows it.
+here() {
+	set -- "$PWD/$1"
+	printf '%s' "${1#/work/repo/}"
+}
+
+# attempt COMMAND... keeps the command's output for failed_with.
+attempt() {
+	rm -f /tmp/attempt.ok
+	{ "$@" 2>&1 && : >/tmp/attempt.ok; } | tee /tmp/attempt.log
+	[ -e /tmp/attempt.ok ]
+}
+
+failed_with() { grep -Eq "$1" /tmp/attempt.log; }
+
+# network_fault LOG tells whether a log shows a failure that may not happen again.
+network_fault() {
+	grep -Eiq 'ECONN[A-Z]+|ETIMEDOUT|ESOCKETTIMEDOUT|EAI_AGAIN|ENOTFOUND|E(HOST|NET)UNREACH|socket hang up|FailedToOpenSocket|timed? ?out|connection ?(refused|reset|closed|aborted|broken|error)|(resolve|no such|lookup) host|name resolution|dns error|dial tcp|unreachable|unexpected EOF|failed to (fetch|download)|spurious network|Bad Gateway|Service Unavailable|Server Error|Too Many Requests|(E|FETCH_|HTTP |status:? |got |- )(429|5[0-9][0-9])\b' "$1"
+}
+
+# optional WHAT SCRIPT turns the script's failure into a note. It tests the
+# status afterwards because set -e has no effect within a condition.
+optional() {
+	optional_log=$(mktemp)
+	{
+		set +e
+		(
+			set -e
+			eval "$2"
+		)
+		echo $? >"$optional_log.status"
+	} 2>&1 | tee "$optional_log"
+	if [ "$(cat "$optional_log.status")" = 0 ]; then
+		return 0
+	elif network_fault "$optional_log"; then
+		degraded "$1 failed on the network and was left out"
+	else
+		note "$1 failed and was left out; --rebuild --verbose tries again and shows why"
+	fi
+}
+
+stale() { note "$(here "$1") does not match its manifest, so what differs was resolved afresh; its other pins hold"; }
+
+# keep_changed FILE has each box take this version of one of the repository's files.
+keep_changed() {
+	mkdir -p "/deps/changed/$(here .)"
+	cp "$1" "/deps/changed/$(here "$1")"
+}

@@ -1,0 +1,97 @@
+package node
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/sandbox/sandbox/internal/lazy"
+	"github.com/sandbox/sandbox/internal/shell"
+	"github.com/sandbox/sandbox/internal/stack"
+)
+
+// buildEvents are the scripts that an install runs for a package of the repository, in order.
+var buildEvents = []string{"preinstall", "install", "postinstall", "preprepare", "prepare", "postprepare"}
+
+var ignoreScripts = lazy.Regexp(`(?m)^\s*ignore-scripts(\s*=\s*|\s+)true`)
+
+// addBuild does in the box what the installer could not do without the source.
+func (p *project) addBuild() {
+	if p.manager.kind() == berry {
+		// Yarn runs no script until its own install has seen the real manifests.
+		p.addScript("yarn install", p.dir, "YARN_ENABLE_IMMUTABLE_INSTALLS=0 yarn install --inline-builds")
+		return
+	}
+	order := p.buildOrder()
+	if !ignoreScripts().MatchString(p.Text(p.file(".npmrc"))+"\n"+p.Text(p.file(".yarnrc"))) && p.pnpm.Get("ignoreScripts").Text() != "true" {
+		for _, dir := range order {
+			p.addLifecycle(dir)
+		}
+	}
+	// A manager makes the bins that it links executable, and it has seen only stand-ins.
+	var bins []string
+	for _, dir := range order[:len(order)-1] {
+		bins = append(bins, p.bins(dir)...)
+	}
+	if len(bins) > 0 {
+		p.addScript("chmod", ".", "for bin in "+shell.Join(bins...)+`; do [ ! -f "./$bin" ] || chmod +x "./$bin"; done`)
+	}
+}
+
+func (p *project) addLifecycle(dir string) {
+	has := func(event string) bool { return p.packages[dir].Get("scripts", event).Text() != "" }
+	if p.Has(dir, "binding.gyp") && !has("install") && !has("preinstall") && p.packages[dir].Get("gypfile").Text() != "false" {
+		p.addScript("node-gyp rebuild", dir, "npm exec --call 'node-gyp rebuild'")
+	}
+	for _, event := range buildEvents {
+		// `run install` runs the two around it as well.
+		main := strings.TrimPrefix(strings.TrimPrefix(event, "post"), "pre")
+		if has(event) && !(slices.Contains(buildEvents, main) && has(main) && main != event) {
+			run := shell.Join(p.manager.name, "run", event)
+			p.addScript(run, dir, run)
+		}
+	}
+}
+
+func (p *project) addScript(name, dir, script string) {
+	for _, bin := range p.managerPath() {
+		script = "PATH=" + shell.Quote(bin) + ":$PATH\n" + script
+	}
+	p.Plan.Scripts = append(p.Plan.Scripts, stack.Step{Name: name, Dir: dir, Script: script})
+}
+
+// managerPath puts this project's manager before another project's of the same name.
+func (p *project) managerPath() []string {
+	if p.manager.version == "" {
+		return nil
+	}
+	return []string{p.manager.home() + "/bin"}
+}
+
+// buildOrder puts each package after the siblings that it depends on, and the root last.
+func (p *project) buildOrder() []string {
+	dirs := slices.Sorted(maps.Keys(p.packages))
+	byName := map[string]string{}
+	for _, dir := range dirs {
+		byName[p.packages[dir].Get("name").Text()] = dir
+	}
+	var order []string
+	seen := map[string]bool{p.dir: true}
+	var visit func(dir string)
+	visit = func(dir string) {
+		if dir == "" || seen[dir] {
+			return
+		}
+		seen[dir] = true
+		for _, field := range dependencyFields {
+			for _, name := range p.packages[dir].Get(field).Keys() {
+				visit(byName[name])
+			}
+		}
+		order = append(order, dir)
+	}
+	for _, dir := range dirs {
+		visit(dir)
+	}
+	return append(order, p.dir)
+}

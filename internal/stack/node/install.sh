@@ -1,0 +1,170 @@
+# shellcheck shell=sh
+export CI=true npm_config_audit=false npm_config_fund=false npm_config_update_notifier=false
+export npm_config_engine_strict=false pnpm_config_pm_on_fail=ignore YARN_IGNORE_PATH=1
+# A log repeats npm's settings, so none goes where it would be kept.
+export npm_config_cache="$HOME/.npm" npm_config_logs_dir=/tmp/npm-logs
+
+# With the headers that come with Node, node-gyp has nothing to download.
+node_home=$(dirname "$(dirname "$(readlink -f "$(command -v node)")")")
+[ ! -f "$node_home/include/node/node.h" ] || export npm_config_nodedir="$node_home"
+
+# box_setting LINE adds a line to the .npmrc in each box's home.
+box_setting() {
+	mkdir -p /deps/home
+	grep -qsxF "$1" /deps/home/.npmrc || printf '%s\n' "$1" >>/deps/home/.npmrc
+}
+
+# get_manager HOME NAME VERSION PACKAGE [HASH CHECKER] puts that manager first on
+# PATH. It uses the base's if that is the one wanted, or if the wanted one cannot
+# be fetched and the major version is the same.
+get_manager() {
+	mkdir -p "$1/bin"
+	PATH=$1/bin:$PATH
+	[ ! -e "$1/bin/$2" ] || return 0
+	present=$(command -v "$2" || command -v "${2}pkg" || true)
+	have=$(cd / && COREPACK_ENABLE_NETWORK=0 "$present" --version 2>/dev/null || true)
+	case $have. in
+	"$3".*) ;;
+	*)
+		if fetch_manager "$@"; then
+			hash -r
+			return 0
+		fi
+		[ "${have%%.*}" = "${3%%.*}" ] && [ ! -e /tmp/wrong-hash ] || return 1
+		degraded "$2 $3 could not be fetched, so $2 $have is used"
+		;;
+	esac
+	ln -s "$present" "$1/bin/$2"
+}
+
+fetch_manager() (
+	# pnpm 12 and Bun get their programs from install scripts, which npm 12 skips unless told.
+	export npm_config_cache=/tmp/npm-tools npm_config_allow_scripts="$4"
+	export npm_config_fetch_retry_mintimeout=1000 npm_config_fetch_retry_maxtimeout=3000
+	cd "$(mktemp -d)" || exit
+	if [ $# -gt 4 ]; then
+		npm pack --loglevel=error "$4@$3" || exit
+		verdict=$(node "$6" "$5" ./*.tgz) || exit
+		case $verdict in
+		wrong)
+			: >/tmp/wrong-hash
+			echo "$2 $3 does not have the hash that packageManager gives"
+			exit 1
+			;;
+		unreadable) note "the hash in packageManager is not a whole one, so it was not checked" ;;
+		esac
+	fi
+	npm install --global --prefix "$1" "$4@$3"
+)
+
+# own_yarn HOME RELEASE does the same with the repository's copy of Yarn.
+own_yarn() {
+	mkdir -p "$1/bin"
+	PATH=$1/bin:$PATH
+	cp "$2" "$1/yarn.cjs"
+	printf '#!/bin/sh\nexec node %s/yarn.cjs "$@"\n' "$1" >"$1/bin/yarn"
+	chmod +x "$1/bin/yarn"
+}
+
+# Each *_install takes the name of the lockfile, which is empty if there is none.
+# It leaves the frozen install only for a failure that costs no other pin.
+
+npm_install() {
+	export npm_config_install_links="${npm_config_install_links-false}"
+	npm_attempts "$1" && return
+	failed_with ERESOLVE || return 1
+	note "peer dependencies in $(here package.json) conflict, so npm ran with --legacy-peer-deps"
+	box_setting legacy-peer-deps=true
+	export npm_config_legacy_peer_deps=true
+	npm_attempts "$1"
+}
+
+npm_attempts() {
+	if [ -n "$1" ]; then
+		attempt npm ci --include=dev && return
+		! failed_with ERESOLVE || return 1
+		if ! node -e 'JSON.parse(require("fs").readFileSync(process.argv[1], "utf8"))' "$1" 2>/dev/null; then
+			echo "$(here "$1") is not JSON, and npm would ignore all its pins"
+			return 1
+		fi
+		failed_with 'EUSAGE|in sync|lockfileVersion|Cannot read propert' || return 1
+		attempt npm install --include=dev || return 1
+		stale "$1"
+	else
+		attempt npm install --include=dev
+	fi
+}
+
+pnpm_install() {
+	# Early releases of pnpm 12 refuse --prod=false, so take away what it would undo.
+	unset NODE_ENV
+	export npm_config_production=false npm_config_manage_package_manager_versions=false
+	# On another file system than HOME, pnpm would put its store in the repository.
+	store=$HOME/.local/share/pnpm/store
+	mkdir -p "$HOME/.config/pnpm"
+	printf 'store-dir=%s\nconfirm-modules-purge=false\nmanage-package-manager-versions=false\n' "$store" >"$HOME/.config/pnpm/rc"
+	printf 'storeDir: %s\n' "$store" >"$HOME/.config/pnpm/config.yaml"
+	if [ -s "$1" ]; then
+		attempt pnpm install --frozen-lockfile && return
+		failed_with 'ERR_PNPM_OUTDATED_LOCKFILE' || return 1
+		stale "$1"
+	fi
+	pnpm install --no-frozen-lockfile
+}
+
+yarn_install() {
+	mkdir -p /deps/tools
+	printf -- '--offline true\n' >/deps/tools/yarn-offline
+	if [ -n "$1" ]; then
+		mirror_yarn_lock
+		attempt yarn install --production=false --non-interactive --ignore-engines --frozen-lockfile && return
+		failed_with 'lockfile needs to be updated' || return 1
+		stale "$1"
+	fi
+	yarn install --production=false --non-interactive --ignore-engines
+}
+
+# Yarn 1 fetches from the addresses in its lockfile, whatever the registry is.
+mirror_yarn_lock() {
+	[ -n "${npm_config_registry-}" ] || return 0
+	for tool in npm yarn; do
+		(cd / && env -i PATH="$PATH" HOME=/tmp "$tool" config get registry)
+	done | node -e '
+		const fs = require("fs"), folder = (url) => url.replace(/\/*$/, "/");
+		let lock = fs.readFileSync("yarn.lock", "utf8");
+		for (const usual of fs.readFileSync(0, "utf8").match(/^https:\S+/gm) || [])
+			lock = lock.split(folder(usual)).join(folder(process.env.npm_config_registry));
+		fs.writeFileSync("yarn.lock", lock);'
+}
+
+berry_install() {
+	export YARN_ENABLE_TELEMETRY=0 YARN_ENABLE_IMMUTABLE_CACHE=0
+	if [ -s yarn.lock ]; then
+		attempt yarn install --immutable && return
+		failed_with YN0028 && ! failed_with YN0018 || return 1
+		stale yarn.lock
+	fi
+	touch yarn.lock
+	YARN_ENABLE_IMMUTABLE_INSTALLS=0 yarn install
+	[ -z "$1" ] || keep_changed yarn.lock
+}
+
+bun_install() {
+	if [ -n "$1" ]; then
+		attempt bun install --frozen-lockfile && return
+		failed_with 'lockfile had changes' && ! failed_with '[Ii]gnoring lockfile' || return 1
+		stale "$1"
+	fi
+	bun install
+}
+
+# finish CHECKER follows an install.
+finish() {
+	missing=$(node "$1")
+	[ -z "$missing" ] || degraded "these optional packages for this platform were not installed: $missing"
+	# The stores are filed under the registry's address, which here has no password.
+	[ -z "${npm_config_registry-}" ] || box_setting "registry=$npm_config_registry"
+	[ -e /deps/node_modules ] || [ "$PWD" != /work/repo ] || [ ! -d node_modules ] || ln -s repo/node_modules /deps/node_modules
+	# node-gyp's copy of npm's settings
+	find . -path '*/node_modules/*/build/config.gypi' -type f -exec rm -f {} +
+}

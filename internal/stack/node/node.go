@@ -1,0 +1,134 @@
+// Package node plans projects that have a package.json. The project's own
+// manager installs them: npm, pnpm, Yarn or Bun.
+package node
+
+import (
+	_ "embed"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/sandbox/sandbox/internal/sandbox"
+	"github.com/sandbox/sandbox/internal/shell"
+	"github.com/sandbox/sandbox/internal/stack"
+	"github.com/sandbox/sandbox/internal/stack/markup"
+)
+
+const manifestName = "package.json"
+
+// Planner is the planner for Node.
+var Planner = stack.Planner{
+	Name:      stack.Node,
+	Manifests: []string{manifestName},
+	Settings:  slices.Concat(toolchain.Files, settingsFiles, []string{"package-lock.json", "pnpm-lock.yaml", "yarn.lock"}),
+	Sources:   []string{".js", ".mjs", ".cjs", ".jsx", ".ts", ".tsx", ".vue", ".svelte"},
+	Plan:      plan,
+}
+
+var toolchain = stack.Toolchain{
+	Stack: stack.Node,
+	Lines: []string{"22", "24", "20", "26", "18", "16", "14", "12"},
+	Files: []string{".nvmrc", ".node-version"},
+	Tools: []string{"nodejs", "node"},
+	Aliases: map[string]string{
+		"node": "*", "current": "*", "erbium": "12", "fermium": "14", "gallium": "16",
+		"hydrogen": "18", "iron": "20", "jod": "22", "krypton": "24",
+	},
+	Input: "node-version",
+}
+
+var (
+	//go:embed install.sh
+	installScript string
+	//go:embed missing.cjs
+	missingScript string
+	//go:embed pin.cjs
+	pinScript string
+
+	functions = stack.Functions{Stack: stack.Node, Script: installScript}
+)
+
+// A project is what one run of a package manager installs.
+type project struct {
+	*stack.Repo
+	dir     string
+	root    *markup.Node // its package.json
+	pnpm    *markup.Node // its pnpm-workspace.yaml
+	manager manager
+	members []string
+	// packages are the repository's own, by folder: the root, its members and
+	// what they link to.
+	packages map[string]*markup.Node
+	// needs is set when there is anything to fetch or to link.
+	needs bool
+}
+
+func (p *project) file(name string) string { return path.Join(p.dir, name) }
+
+func plan(r *stack.Repo) {
+	var projects []*project
+	r.EachProject(r.Candidates(manifestName), func(dir string, claimed map[string]bool) {
+		projects = append(projects, readProject(r, dir, claimed))
+	})
+	if len(projects) == 0 {
+		return
+	}
+	var dirs, modules []string
+	var versions []stack.Requirement
+	for _, p := range projects {
+		dirs, versions = append(dirs, p.dir), append(versions, p.nodeVersions()...)
+		p.install()
+		p.addBuild()
+		p.addSuites()
+		if dir := path.Join(sandbox.RepoDir, p.dir, "node_modules"); p.needs && !strings.ContainsAny(dir, ":\n\r") {
+			modules = append(modules, dir)
+			r.AddPath(dir + "/.bin")
+		}
+	}
+	r.Plan.Runtimes = append(r.Plan.Runtimes, r.Runtime(toolchain, dirs, versions...))
+	r.Setenv("NODE_PATH=" + strings.Join(stack.AppendNew(modules, sandbox.RepoDir+"/node_modules"), ":"))
+	setManagerEnv(r, projects)
+}
+
+// nodeVersions lists what the manifests and the manager ask of Node, the firmest first.
+func (p *project) nodeVersions() []stack.Requirement {
+	file := p.file(manifestName)
+	return []stack.Requirement{
+		{From: file, Text: p.root.Get("volta", "node").Text()},
+		{From: p.file(pnpmSettings), Text: p.pnpm.Get("useNodeVersion").Text()},
+		{From: file, Text: p.devEngine("runtime", "node")},
+		{From: file, Text: p.manager.needsNode()},
+		{From: file, Text: p.root.Get("engines", "node").Text()},
+	}
+}
+
+// devEngine returns the version that devEngines gives a tool.
+func (p *project) devEngine(field, name string) string {
+	for _, engine := range p.root.Get("devEngines", field).Items() {
+		if engine.Get("name").Text() == name {
+			return engine.Get("version").Text()
+		}
+	}
+	return ""
+}
+
+func (p *project) install() {
+	m := p.manager
+	var calls []string
+	if m.name != npm || m.version != "" {
+		calls = append(calls, p.provideManager())
+	}
+	if !p.needs {
+		if len(calls) > 0 {
+			p.Install(functions, "get "+m.name, p.dir, shell.Join("optional", "getting "+m.name, calls[0]))
+		}
+		return
+	}
+	if m.lockfile == "bun.lockb" {
+		p.AddExact(p.file(m.lockfile))
+	} else if m.lockfile != "" {
+		p.AddText(p.file(m.lockfile))
+	}
+	calls = append(calls, shell.Join(m.kind()+"_install", m.lockfile), shell.Join("finish", p.Generate("missing.cjs", missingScript)))
+	p.Install(functions, m.name+" install", p.dir, calls...)
+}

@@ -1,0 +1,141 @@
+package node
+
+import (
+	"encoding/json"
+	"net/url"
+	"path"
+	"slices"
+
+	"github.com/sandbox/sandbox/internal/lazy"
+	"github.com/sandbox/sandbox/internal/stack"
+	"github.com/sandbox/sandbox/internal/stack/markup"
+)
+
+var dependencyFields = []string{"dependencies", "devDependencies", "optionalDependencies", "peerDependencies"}
+
+// addOwnPackage gives the installer one of the repository's packages: its
+// manifest without the scripts that need the source, and stand-ins for its bins,
+// which a manager links only if they exist.
+func (p *project) addOwnPackage(dir string) {
+	file := path.Join(dir, manifestName)
+	var fields, scripts map[string]json.RawMessage
+	if p.packages[dir] == nil || json.Unmarshal([]byte(p.Text(file)), &fields) != nil {
+		return // missing, or reported when it was parsed
+	}
+	if json.Unmarshal(fields["scripts"], &scripts) == nil {
+		for _, event := range append([]string{"prepublish", "dependencies", "pnpm:devPreinstall"}, buildEvents...) {
+			delete(scripts, event)
+		}
+		fields["scripts"], _ = json.Marshal(scripts)
+	}
+	// A manager would refuse to run, or fetch another, over these. pnpm keeps
+	// them in its lockfile, and is told by its settings not to.
+	if p.manager.name != pnpm {
+		delete(fields, "packageManager")
+		delete(fields, "devEngines")
+	}
+	data, _ := json.Marshal(fields)
+	p.Put(file, string(data)+"\n")
+	for _, bin := range p.bins(dir) {
+		p.Stub(bin, "#!/usr/bin/env node\n")
+	}
+}
+
+// bins returns the programs that a package offers.
+func (p *project) bins(dir string) []string {
+	bin := p.packages[dir].Get("bin")
+	var files []string
+	for _, target := range slices.Concat(bin.Items(), bin.Values()) {
+		if file, inside := stack.Within(dir, target.Text()); inside && target.Text() != "" {
+			files = append(files, file)
+		}
+	}
+	return files
+}
+
+// A localPackage is a dependency on a folder of the repository.
+type localPackage struct {
+	dir string
+	// copied is set where the manager copies the folder, and does not link to it.
+	copied bool
+}
+
+var (
+	localSpec = lazy.Regexp(`^(?:(file|link|portal):(.*)|()(\.\.?(?:/.*)?))$`)
+	patchSpec = lazy.Regexp(`^patch:.*#(?:optional!)?(~/)?([^:&]+\.(?:patch|diff))`)
+	inModules = lazy.Regexp(`(^|/)node_modules/`)
+)
+
+// addLocalFiles makes inputs of the archives and patches that a package's
+// dependencies name, and returns the folders that they name.
+func (p *project) addLocalFiles(dir string) []localPackage {
+	file := path.Join(dir, manifestName)
+	var locals []localPackage
+	for _, spec := range p.dependencySpecs(dir) {
+		if m := patchSpec().FindStringSubmatch(spec); m != nil {
+			base := dir
+			if m[1] != "" {
+				base = p.dir
+			}
+			if patch, ok := p.Local(file, base, m[2]); ok {
+				p.AddExact(patch)
+			}
+		}
+		m := localSpec().FindStringSubmatch(spec)
+		if m == nil {
+			continue
+		}
+		name := m[2] + m[4]
+		if unescaped, err := url.PathUnescape(name); err == nil {
+			name = unescaped
+		}
+		target, ok := p.Local(file, dir, name)
+		switch copied := p.manager.name != npm && m[1] != "link" && m[1] != "portal"; {
+		case !ok:
+		case p.Has(target):
+			p.AddExact(target)
+		case copied || p.Has(target, manifestName):
+			locals = append(locals, localPackage{target, copied})
+		}
+	}
+	return locals
+}
+
+func (p *project) dependencySpecs(dir string) []string {
+	manifest := p.manifest(dir)
+	var tables []*markup.Node
+	for _, field := range dependencyFields {
+		table := manifest.Get(field)
+		if table.Kind() != markup.Table && len(table.Items()) > 0 {
+			p.Fail(path.Join(dir, manifestName), "%s is not an object", field)
+		}
+		p.needs = p.needs || len(table.Keys()) > 0
+		tables = append(tables, table)
+	}
+	if dir == p.dir {
+		tables = append(tables, manifest.Get("resolutions"), manifest.Get("overrides"), manifest.Get("pnpm", "overrides"), p.pnpm.Get("overrides"))
+	}
+	var specs []string
+	for _, table := range tables {
+		for _, spec := range table.Values() {
+			specs = append(specs, spec.Text())
+		}
+	}
+	return specs
+}
+
+// addFolder gives the installer the regular files of a folder.
+func (p *project) addFolder(dir string) {
+	var files, manifests []string
+	for _, e := range p.Under(dir) {
+		switch {
+		case e.Link || inModules().MatchString(e.Path) || p.IsInput(e.Path):
+		case path.Base(e.Path) == manifestName:
+			manifests = append(manifests, e.Path)
+		default:
+			files = append(files, e.Path)
+		}
+	}
+	p.AddExact(files...)
+	p.AddText(manifests...)
+}

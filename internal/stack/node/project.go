@@ -1,0 +1,101 @@
+package node
+
+import (
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/sandbox/sandbox/internal/lazy"
+	"github.com/sandbox/sandbox/internal/stack"
+	"github.com/sandbox/sandbox/internal/stack/markup"
+)
+
+const pnpmSettings = "pnpm-workspace.yaml"
+
+var settingsFiles = []string{".npmrc", ".yarnrc", ".yarnrc.yml", pnpmSettings, "bunfig.toml"}
+
+// readProject reads the project at dir, and gives the installer its files.
+func readProject(r *stack.Repo, dir string, claimed map[string]bool) *project {
+	p := &project{Repo: r, dir: dir}
+	p.root, p.pnpm = p.manifest(dir), r.Parse(p.file(pnpmSettings), markup.YAML)
+	p.packages = map[string]*markup.Node{dir: p.root}
+	p.manager = p.chooseManager()
+
+	patterns := slices.Concat(p.root.Get("workspaces").Texts(), p.root.Get("workspaces", "packages").Texts())
+	if p.manager.name == pnpm {
+		patterns = p.pnpm.Get("packages").Texts()
+	}
+	p.members = r.Members(dir, manifestName, patterns)
+	r.Load(stack.InEach(p.members, manifestName, ".npmrc")...)
+	p.needs = len(p.members) > 0 || p.manager.kind() == berry
+	for _, member := range p.members {
+		p.packages[member] = p.manifest(member)
+	}
+	p.followLocalPackages(claimed)
+	for _, member := range slices.Sorted(maps.Keys(p.packages)) {
+		p.addOwnPackage(member)
+	}
+	p.addSettings()
+	return p
+}
+
+func (p *project) manifest(dir string) *markup.Node {
+	return p.Parse(path.Join(dir, manifestName), markup.JSON)
+}
+
+// followLocalPackages takes in the folders that the packages depend on.
+func (p *project) followLocalPackages(claimed map[string]bool) {
+	queue, seen := slices.Sorted(maps.Keys(p.packages)), map[string]bool{}
+	for _, dir := range queue {
+		seen[dir], claimed[dir] = true, true
+	}
+	for ; len(queue) > 0 && p.Err() == nil; queue = queue[1:] {
+		for _, local := range p.addLocalFiles(queue[0]) {
+			if !seen[local.dir] {
+				seen[local.dir], queue = true, append(queue, local.dir)
+				if local.copied {
+					p.addFolder(local.dir)
+				}
+			}
+			if !local.copied {
+				p.packages[local.dir] = p.manifest(local.dir)
+			}
+			// Only npm installs what a linked package needs in its turn.
+			claimed[local.dir] = claimed[local.dir] || local.copied || p.manager.name == npm
+		}
+	}
+}
+
+var (
+	namedByNpmrc = lazy.Regexp(`(?m)^[ \t]*(?:(?:global-)?pnpmfile|cafile|onlyBuiltDependenciesFile)(?:\[\])?[ \t]*=[ \t]*["']?([^"'\n]+)`)
+	addOns       = lazy.Regexp(`^(patches/.*\.(patch|diff)|\.yarn/(patches|plugins)/.*)$`)
+)
+
+// addSettings gives the installer the managers' settings, and the hooks, plugins
+// and patches that those name.
+func (p *project) addSettings() {
+	p.AddText(append(stack.InEach([]string{p.dir}, settingsFiles...), stack.InEach(p.members, ".npmrc")...)...)
+	names := slices.Concat([]string{".pnpmfile.cjs", ".pnpmfile.mjs"}, p.pnpm.Get("pnpmfile").Texts(), p.pnpm.Get("globalPnpmfile").Texts(),
+		p.pnpm.Get("onlyBuiltDependenciesFile").Texts(), p.root.Get("pnpm", "onlyBuiltDependenciesFile").Texts())
+	for _, m := range namedByNpmrc().FindAllStringSubmatch(p.Text(p.file(".npmrc")), -1) {
+		names = append(names, strings.TrimSpace(m[1]))
+	}
+	for _, plugin := range p.Parse(p.file(".yarnrc.yml"), markup.YAML).Get("plugins").Items() {
+		names = append(names, plugin.Text(), plugin.Get("path").Text())
+	}
+	files := p.FilesUnder(p.dir, addOns())
+	for _, name := range names {
+		if file, inside := stack.Within(p.dir, name); inside {
+			files = append(files, file, file+".js")
+		}
+	}
+	for _, patches := range []*markup.Node{p.root.Get("pnpm", "patchedDependencies"), p.root.Get("patchedDependencies"), p.pnpm.Get("patchedDependencies")} {
+		for _, patch := range patches.Values() {
+			if file, ok := p.Local(p.file(manifestName), p.dir, patch.Text()); ok {
+				files = append(files, file)
+			}
+		}
+	}
+	p.AddExact(slices.DeleteFunc(files, p.IsInput)...)
+}

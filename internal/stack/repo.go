@@ -1,0 +1,195 @@
+package stack
+
+import (
+	"context"
+	_ "embed"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/sandbox/sandbox/internal/sandbox"
+	"github.com/sandbox/sandbox/internal/shell"
+	"github.com/sandbox/sandbox/internal/stack/markup"
+)
+
+// OwnDir holds the inputs that we add to the repository's.
+const OwnDir = ".sandbox-install"
+
+const maxNotes = 40
+
+//go:embed install.sh
+var installFunctions string
+
+// A Repo is a repository that is being planned. It keeps its first error. After
+// that every file reads as empty, so planners need not check as they go.
+type Repo struct {
+	*Index
+	// Plan is for the planners to fill in, apart from its Inputs.
+	Plan Plan
+
+	ctx       context.Context
+	tree      Tree
+	err       error
+	files     map[string]File // what has been read
+	documents map[string]*markup.Node
+	budget    markup.Budget
+	// The bytes read from the tree, decoded for planners, and given to the installer.
+	readBytes, textBytes, inputBytes int64
+
+	inputs   map[string]File
+	stubDirs map[string]bool
+	embedded map[project]bool
+	jobs     *[]Job
+	leftOut  []string
+	hasRoot  bool
+}
+
+type project struct {
+	stack Name
+	dir   string
+}
+
+// Open returns a Repo for the planners, having read in one call what they will
+// ordinarily need.
+func Open(ctx context.Context, tree Tree, planners []Planner) *Repo {
+	r := &Repo{
+		Index: NewIndex(tree), ctx: ctx, tree: tree, files: map[string]File{}, documents: map[string]*markup.Node{},
+		inputs: map[string]File{}, stubDirs: map[string]bool{}, embedded: map[project]bool{},
+	}
+	wanted := append(r.workflowFiles(), InEach([]string{"."}, toolFiles...)...)
+	for _, planner := range planners {
+		dirs := slices.DeleteFunc(r.Candidates(planner.Manifests...), IsAside)
+		if len(dirs) > 0 {
+			r.hasRoot = r.hasRoot || dirs[0] == "."
+			dirs = append(dirs[:min(len(dirs), maxProjects)], ".")
+		}
+		wanted = append(wanted, InEach(dirs, slices.Concat(planner.Manifests, planner.Settings)...)...)
+	}
+	r.Load(r.Small(maxPrefetchBytes, wanted...)...)
+	return r
+}
+
+// Finish returns the plan, or the first error.
+func (r *Repo) Finish() (Plan, error) {
+	if len(r.leftOut) > 0 {
+		r.Note("side projects are not installed: %s", Some(OutermostFirst(r.leftOut)))
+	}
+	if r.Err() != nil {
+		return Plan{}, r.err
+	}
+	for _, name := range slices.Sorted(maps.Keys(r.inputs)) {
+		r.Plan.Inputs = append(r.Plan.Inputs, r.inputs[name])
+	}
+	return r.Plan, nil
+}
+
+// Err returns the first error, which may be a cancel. Long loops check it.
+func (r *Repo) Err() error {
+	if r.err == nil {
+		r.err = context.Cause(r.ctx)
+	}
+	return r.err
+}
+
+// Fail records a fault in one of the repository's files.
+func (r *Repo) Fail(file, format string, args ...any) {
+	if r.err == nil {
+		r.err = sandbox.WithHint(fmt.Errorf("%s: %s", file, fmt.Sprintf(format, args...)),
+			"fix that file, or use `--builder none` for a box without dependencies")
+	}
+}
+
+// Note adds a note for the user, once.
+func (r *Repo) Note(format string, args ...any) {
+	if len(r.Plan.Notes) < maxNotes {
+		r.Plan.Notes = AppendNew(r.Plan.Notes, fmt.Sprintf(format, args...))
+	}
+}
+
+// Setenv adds to the plan's Env.
+func (r *Repo) Setenv(pairs ...string) { r.Plan.Env = AppendNew(r.Plan.Env, pairs...) }
+
+// SetOffline adds to the plan's Offline.
+func (r *Repo) SetOffline(pairs ...string) { r.Plan.Offline = AppendNew(r.Plan.Offline, pairs...) }
+
+// AddPath adds to the plan's Path, unless PATH cannot hold the name.
+func (r *Repo) AddPath(dir string) {
+	if !strings.ContainsAny(dir, ":\n\r") {
+		r.Plan.Path = AppendNew(r.Plan.Path, dir)
+	}
+}
+
+// Generate gives the installer a file of ours, and returns its path there.
+func (r *Repo) Generate(name, content string) string {
+	r.Put(OwnDir+"/"+name, content)
+	return sandbox.RepoDir + "/" + OwnDir + "/" + name
+}
+
+// Functions is a stack's script of shell functions for its Install steps.
+type Functions struct {
+	Stack  Name
+	Script string
+}
+
+// Install adds a step that calls functions, or those of install.sh. A side
+// project's failure is a note, so that it does not cost the user the main one.
+func (r *Repo) Install(functions Functions, name, dir string, calls ...string) {
+	prefixes := fmt.Sprintf("note_prefix=%s degraded_prefix=%s\n", shell.Quote(NotePrefix), shell.Quote(DegradedPrefix))
+	lines := []string{
+		". " + r.Generate("common.sh", prefixes+installFunctions),
+		". " + r.Generate(string(functions.Stack)+".sh", functions.Script),
+	}
+	if dir != "." && r.hasRoot {
+		calls = []string{shell.Join("optional", name+" in "+dir, strings.Join(calls, "\n"))}
+	}
+	r.Plan.Install = append(r.Plan.Install, Step{Name: name, Dir: dir, Script: strings.Join(append(lines, calls...), "\n")})
+}
+
+// EachProject calls plan for the folders that are projects in their own right.
+// plan adds to claimed the folders that a project takes in, such as its members.
+func (r *Repo) EachProject(dirs []string, plan func(dir string, claimed map[string]bool)) {
+	claimed, count := map[string]bool{}, 0
+	var skipped []string
+	for _, dir := range dirs {
+		switch {
+		case claimed[dir]:
+		case IsAside(dir) || count == maxProjects:
+			skipped = append(skipped, dir)
+		default:
+			count++
+			plan(dir, claimed)
+		}
+	}
+	r.leftOut = append(r.leftOut, slices.DeleteFunc(skipped, func(dir string) bool { return claimed[dir] })...)
+}
+
+// Embed says that the project of a stack in dir is a part of another's, as the
+// crate of a Python extension is. It is installed, and tested only through that one.
+func (r *Repo) Embed(stack Name, dir string) { r.embedded[project{stack, dir}] = true }
+
+// AddSuite adds the test command of a stack's project.
+func (r *Repo) AddSuite(stack Name, suite Suite) {
+	if !r.embedded[project{stack, suite.Dir}] {
+		r.Plan.Suites = append(r.Plan.Suites, suite)
+	}
+}
+
+// AppendNew appends the items that a short list lacks.
+func AppendNew(list []string, items ...string) []string {
+	for _, item := range items {
+		if !slices.Contains(list, item) {
+			list = append(list, item)
+		}
+	}
+	return list
+}
+
+// Some names the first few of a list.
+func Some(names []string) string {
+	const shown = 3
+	if len(names) <= shown {
+		return strings.Join(names, ", ")
+	}
+	return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)
+}

@@ -1,0 +1,54 @@
+# shellcheck shell=sh
+
+# rust_toolchain CHANNEL COMPONENTS TARGETS puts the toolchain's own programs ahead
+# of rustup's proxies. CHANNEL is a nightly or a beta, or empty for the base's
+# version. The base's toolchain cannot be added to, so one that lacks a part is
+# installed again.
+rust_toolchain() {
+	root=$(rustc --print sysroot)
+	lacking=$1
+	for part in $(echo "$2,$3" | tr , ' '); do
+		grep -qs -e "$part" "$root/lib/rustlib/components" || [ -e "$root/bin/$part" ] || [ -e "$root/bin/cargo-$part" ] ||
+			[ -e "$root/lib/rustlib/$part" ] || [ -e "$root/lib/rustlib/${part#rust-}" ] || lacking="${lacking:+$lacking, }$part"
+	done
+	if [ -n "$lacking" ]; then
+		name=${1:-$(rustc --version | cut -d ' ' -f 2)}
+		if ! command -v rustup >/dev/null; then
+			note "the base has no rustup, so its toolchain is used without $lacking"
+		elif RUSTUP_HOME=/deps/rustup attempt rustup toolchain install --no-self-update --profile minimal ${2:+"--component=$2"} ${3:+"--target=$3"} "$name"; then
+			root=$(RUSTUP_HOME=/deps/rustup rustup run "$name" rustc --print sysroot)
+		else
+			degraded "Rust $name could not be installed, so the base's toolchain is used without $lacking"
+		fi
+	fi
+	mkdir -p /deps/cargo/bin
+	for name in cargo rustc rustdoc rustfmt cargo-fmt cargo-clippy clippy-driver cargo-miri miri rust-analyzer; do
+		[ ! -x "$root/bin/$name" ] || ln -s "$root/bin/$name" /deps/cargo/bin/
+	done
+}
+
+# configure_cargo writes down the user's registries, since Cargo files what it
+# fetched under their addresses. Those have no password here.
+configure_cargo() {
+	env | sed -n 's/^CARGO_REGISTRIES_\([A-Z0-9_]*\)_INDEX=/\1 /p' | while read -r name index; do
+		index=$(printf '%s' "$index" | sed 's/["\\]/\\&/g; /^sparse+/s,/*$,/,')
+		if [ "$name" = CRATES_IO ]; then
+			name=USER_MIRROR
+			printf '[source.crates-io]\nreplace-with = "user-mirror"\n'
+		fi
+		printf '[registries.%s]\nindex = "%s"\n' "$(echo "$name" | tr 'A-Z_' 'a-z-')" "$index"
+	done >"$CARGO_HOME/config.toml"
+	[ -z "${CARGO_REGISTRIES_CRATES_IO_TOKEN-}" ] || export CARGO_REGISTRIES_USER_MIRROR_TOKEN="$CARGO_REGISTRIES_CRATES_IO_TOKEN"
+	unset CARGO_REGISTRIES_CRATES_IO_INDEX CARGO_REGISTRIES_CRATES_IO_TOKEN
+}
+
+cargo_fetch() {
+	export CARGO_HOME="$HOME/.cargo" CARGO_TARGET_DIR=/tmp/target RUSTC_WRAPPER='' RUSTC_WORKSPACE_WRAPPER=''
+	mkdir -p "$CARGO_HOME"
+	configure_cargo
+	locked=$(grep -E '^(name|version) = "' Cargo.lock 2>/dev/null || true)
+	cargo fetch
+	[ -z "$locked" ] || [ "$locked" = "$(grep -E '^(name|version) = "' Cargo.lock)" ] || stale Cargo.lock
+	# Cargo unpacks these again, in each box, when it builds them.
+	rm -rf "$CARGO_HOME/registry/src"
+}

@@ -1,0 +1,146 @@
+package stack
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/sandbox/sandbox/internal/lazy"
+	"github.com/sandbox/sandbox/internal/stack/markup"
+)
+
+// Workflows are only hints, so those past these bounds are passed over, and so
+// is one that cannot be read.
+const (
+	maxWorkflows     = 40
+	maxWorkflowBytes = 128 << 10
+	maxJobs          = 200
+	maxSteps         = 200 // of one job
+	maxChoices       = 32  // that one expression stands for
+)
+
+var (
+	workflowFile = lazy.Regexp(`^(workflows/[^/]+|actions/.+/action)\.ya?ml$`)
+	expression   = lazy.Regexp(`^\$\{\{\s*(matrix|env|inputs)((?:\.[\w-]+)+)\s*\}\}$`)
+	testCommand  = lazy.Regexp(`(?i)test|\btox\b|\bnox\b|\bjest\b|\bmocha\b|\bcoverage\b`)
+)
+
+// A Job is a job of the repository's GitHub workflows.
+type Job struct {
+	File string
+	// Steps include those of the repository's own actions that it uses.
+	Steps []JobStep
+
+	job, workflow *markup.Node
+}
+
+// A JobStep is one step of a Job.
+type JobStep struct {
+	*markup.Node
+	// call and action are set for a step of one of the repository's own actions.
+	call, action *markup.Node
+}
+
+func (r *Repo) workflowFiles() []string {
+	files := r.Small(maxWorkflowBytes, r.FilesUnder(".github", workflowFile())...)
+	return files[:min(len(files), maxWorkflows)]
+}
+
+// TestJobs returns the jobs that seem to run tests.
+func (r *Repo) TestJobs() []Job {
+	if r.jobs != nil {
+		return *r.jobs
+	}
+	r.jobs = new([]Job)
+	var budget markup.Budget
+	files, documents := r.workflowFiles(), map[string]*markup.Node{}
+	for _, file := range files {
+		documents[file], _ = markup.YAML(r.Text(file), &budget)
+	}
+	for _, file := range files {
+		for _, job := range documents[file].Get("jobs").Values() {
+			j := Job{File: file, Steps: stepsOf(job, documents), job: job, workflow: documents[file]}
+			if len(*r.jobs) < maxJobs && slices.ContainsFunc(j.Commands(), testCommand().MatchString) {
+				*r.jobs = append(*r.jobs, j)
+			}
+		}
+	}
+	return *r.jobs
+}
+
+func stepsOf(job *markup.Node, documents map[string]*markup.Node) []JobStep {
+	var steps []JobStep
+	for _, step := range job.Get("steps").Items() {
+		steps = append(steps, JobStep{Node: step})
+		if dir, own := strings.CutPrefix(step.Get("uses").Text(), "./"); own {
+			for _, file := range InEach([]string{dir}, "action.yml", "action.yaml") {
+				for _, inner := range documents[file].Get("runs", "steps").Items() {
+					steps = append(steps, JobStep{inner, step, documents[file]})
+				}
+			}
+		}
+		if len(steps) >= maxSteps {
+			return steps[:maxSteps]
+		}
+	}
+	return steps
+}
+
+// Commands returns the shell text of each step that has some, in order.
+func (j Job) Commands() []string {
+	var commands []string
+	for _, step := range j.Steps {
+		commands = append(commands, step.Get("run").Texts()...)
+	}
+	return commands
+}
+
+// Values returns what a value in a step stands for: itself, or if it is one
+// expression, each of the values that the matrix, env or inputs give it.
+func (j Job) Values(step JobStep, value *markup.Node) []string {
+	m := expression().FindStringSubmatch(value.Text())
+	if m == nil {
+		return slices.DeleteFunc(value.Texts(), func(text string) bool { return strings.Contains(text, "${{") })
+	}
+	keys := strings.Split(m[2][1:], ".")
+	var choices []*markup.Node
+	switch m[1] {
+	case "matrix":
+		matrix := j.job.Get("strategy", "matrix")
+		for _, row := range append([]*markup.Node{matrix}, matrix.Get("include").Items()...) {
+			for _, item := range row.Get(keys[0]).Items() {
+				choices = append(choices, item.Get(keys[1:]...))
+			}
+		}
+	case "env":
+		choices = []*markup.Node{j.job.Get("env").Get(keys...), j.workflow.Get("env").Get(keys...)}
+	case "inputs":
+		if given := step.call.Get("with").Get(keys...); given != nil {
+			return j.Values(JobStep{Node: step.call}, given)
+		}
+		choices = []*markup.Node{step.action.Get("inputs", keys[0], "default")}
+	}
+	var values []string
+	for _, choice := range choices[:min(len(choices), maxChoices)] {
+		values = append(values, choice.Texts()...)
+	}
+	return values
+}
+
+// Tested returns the values that the test jobs give an input of their actions,
+// such as node-version.
+func (r *Repo) Tested(input string) []Requirement {
+	const maxValues = 200
+	var tested []Requirement
+	for _, job := range r.TestJobs() {
+		for _, step := range job.Steps {
+			for _, value := range job.Values(step, step.Get("with", input)) {
+				for _, line := range SignificantLines(value) {
+					if tested = append(tested, Requirement{job.File, line}); len(tested) == maxValues {
+						return tested
+					}
+				}
+			}
+		}
+	}
+	return tested
+}
