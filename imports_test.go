@@ -65,7 +65,7 @@ func mayImport(pkg, target string) bool {
 		return pkg == "internal/mcp"
 	case target == "github.com/urfave/cli/v2":
 		return pkg == "internal/cli"
-	case strings.HasPrefix(target, "golang.org/x/"):
+	case strings.HasPrefix(target, "golang.org/x/"), strings.HasPrefix(target, "github.com/pelletier/go-toml/"), strings.HasPrefix(target, "go.yaml.in/"):
 		return layer(pkg) > 0
 	}
 	first, _, _ := strings.Cut(target, "/")

@@ -17,6 +17,7 @@ import (
 	"github.com/sandbox/sandbox/internal/inflight"
 	"github.com/sandbox/sandbox/internal/sandbox"
 	"github.com/sandbox/sandbox/internal/shell"
+	"github.com/sandbox/sandbox/internal/testrun"
 )
 
 // Command is one program to run in a box, with no shell.
@@ -50,7 +51,7 @@ type Result struct {
 	Duration       time.Duration
 
 	KilledBy     dockerexec.KillReason // why we ended the command, if we did
-	Notice       string                // what then became of it, as one line
+	Notice       string                // what then became of it, or why the box made it fail, as one line
 	CancelReason string                // as given to Cancel
 	OOMKilled    bool
 	DeniedHosts  []string // what an allowlist refused while it ran
@@ -66,9 +67,15 @@ func (b *Box) Exec(ctx context.Context, cmd Command) (Result, error) {
 	defer leave()
 	call.ID = b.ID
 	began := time.Now()
+	const longestRefusal = 4 << 10
+	tail := &capture.Buffer{Limit: longestRefusal, Tail: true}
+	call.Stdout, call.Stderr = io.MultiWriter(call.Stdout, tail), io.MultiWriter(call.Stderr, tail)
 	outcome, err := b.provider.Exec(ctx, call.ExecRequest)
 	if err != nil {
 		return Result{}, err
+	}
+	if last, _ := tail.Text(); b.kind == Docker && outcome.ExitCode != 0 && outcome.Notice == "" && testrun.NeededNetwork(last) {
+		outcome.Notice = testrun.OfflineHint + "."
 	}
 	result := call.result(outcome, time.Since(began))
 	if cancelled := (*inflight.Cancelled)(nil); errors.As(context.Cause(ctx), &cancelled) && result.KilledBy == dockerexec.Abort {

@@ -19,6 +19,7 @@ type Plan struct {
 	Image      string    `json:"image"` // empty until the base is pulled
 	Hit        bool      `json:"hit"`   // the image is in the cache
 	Notes      []string  `json:"notes"`
+	Tests      []Suite   `json:"tests"`
 }
 
 // Runtime is a toolchain that a box gets.
@@ -55,7 +56,7 @@ func (c *Client) Plan(ctx context.Context, o CreateOptions) (Plan, error) {
 	o.Progress.end(true)
 	return Plan{
 		Builder: string(d.Builder), Stacks: d.Stacks, BaseOrigin: string(d.Origin), Base: d.Base, Install: convert(d.Install, stepOf),
-		Files: d.Files, Image: d.Image, Hit: d.Hit, Notes: d.Notes,
+		Files: d.Files, Image: d.Image, Hit: d.Hit, Notes: d.Notes, Tests: convert(d.Tests, suiteOf),
 		Runtimes: convert(d.Runtimes, func(r stack.Runtime) Runtime {
 			return Runtime{Stack: string(r.Stack), Version: r.Version, From: r.From, AtLeast: r.AtLeast, Range: r.Range}
 		}),

@@ -38,7 +38,7 @@ type command struct {
 func commands() []*command {
 	return []*command{
 		createCommand(), shellCommand(), execCommand(), cpCommand(), destroyCommand(), pruneCommand(),
-		tryCommand(), runCommand(), listCommand(), diffCommand(), putCommand(), jobsCommand(), logsCommand(), cancelCommand(),
+		testCommand(), tryCommand(), runCommand(), listCommand(), diffCommand(), putCommand(), jobsCommand(), logsCommand(), cancelCommand(),
 		forwardCommand(), forkCommand(), stopCommand(), startCommand(), egressCommand(), planCommand(), doctorCommand(), mcpCommand(), completionCommand(),
 	}
 }

@@ -16,7 +16,7 @@ func planCommand() *command {
 	return &command{
 		name: "plan", synopsis: "<url|folder> [--json]",
 		summary:  "Show what create would install",
-		about:    "Shows the stacks, the base image, the install commands, the files in the cache\nkey, and whether that is a hit. It installs nothing.",
+		about:    "Shows the stacks, the base image, the install and test commands, the files in the\ncache key, and whether that is a hit. It installs nothing.",
 		examples: []string{"sandbox plan .", "sandbox plan . --json | jq .files"},
 		params:   []param{sourceParam(&o.Source)},
 		flags:    append(o.planFlags(), jsonFlag(&asJSON)),
@@ -44,12 +44,15 @@ func printPlan(d box.Plan) error {
 			rows, title = append(rows, []string{title, line}), ""
 		}
 	}
-	var runtimes, install []string
+	var runtimes, install, tests []string
 	for _, r := range d.Runtimes {
 		runtimes = append(runtimes, fmt.Sprintf("%s %s (%s)", r.Stack, r.Version, cmp.Or(r.From, "the default")))
 	}
 	for _, step := range d.Install {
 		install = append(install, fmt.Sprintf("%s (in %s)", step.Name, cmp.Or(step.Dir, ".")))
+	}
+	for _, suite := range d.Tests {
+		tests = append(tests, fmt.Sprintf("%s (in %s, from %s)", suite.Command, suite.Dir, suite.From))
 	}
 	cache := "miss"
 	if d.Hit {
@@ -60,6 +63,7 @@ func printPlan(d box.Plan) error {
 	section("Runtimes", runtimes...)
 	section("Base", d.Base)
 	section("Install", install...)
+	section("Tests", tests...)
 	section("Key files", d.Files...)
 	section("Image", cmp.Or(d.Image, "not known until the base is pulled"))
 	section("Cache", cache)

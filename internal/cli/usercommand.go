@@ -25,10 +25,14 @@ type commandOptions struct {
 func (o *commandOptions) inputFlags() []flag {
 	return []flag{
 		valueFlag("timeout", "DURATION", &o.Timeout, parseDuration, "the command's deadline, such as 90s (default 30m)"),
-		{name: "env", placeholder: "NAME[=VALUE]", usage: "set a variable, or pass ours on; repeatable", set: o.addEnv},
+		o.envFlag(),
 		textFlag("workdir", "DIR", &o.Dir, "the command's working directory"),
 		switchFlag("stdin", &o.stdin, "pass our standard input to the command"),
 	}
+}
+
+func (o *commandOptions) envFlag() flag {
+	return flag{name: "env", placeholder: "NAME[=VALUE]", usage: "set a variable, or pass ours on; repeatable", set: o.addEnv}
 }
 
 // outputFlags say what becomes of its output.

@@ -23,9 +23,10 @@ type Description struct {
 	Install  []stack.Step    `json:"install"`
 	Files    []string        `json:"files"` // in the key
 	// Image is empty until the base is pulled, since its content is in the key.
-	Image string   `json:"image"`
-	Hit   bool     `json:"hit"`
-	Notes []string `json:"notes"`
+	Image string        `json:"image"`
+	Hit   bool          `json:"hit"`
+	Notes []string      `json:"notes"`
+	Tests []stack.Suite `json:"tests"`
 }
 
 // Describe plans as Ensure does. It pulls, builds and installs nothing.
@@ -43,7 +44,7 @@ func (s *Store) describe(ctx context.Context, req Request, r recipe) (Descriptio
 		return Description{}, err
 	}
 	d := Description{
-		Builder: r.builder, Stacks: notNil(r.stacks), Runtimes: notNil(r.plan.Runtimes), Install: notNil(r.plan.Install),
+		Builder: r.builder, Stacks: notNil(r.stacks), Runtimes: notNil(r.plan.Runtimes), Install: notNil(r.plan.Install), Tests: notNil(r.plan.Suites),
 		Origin: b.origin, Base: strings.Join(b.sources, " + "), Files: []string{}, Notes: notNil(slices.Concat(r.plan.Notes, r.warnings, b.warnings)),
 	}
 	if b.origin == Host {

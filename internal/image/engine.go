@@ -29,6 +29,8 @@ const (
 	labelKey = "ca.sandbox.image.key"
 	// labelNotes holds what the install had to say, as JSON.
 	labelNotes = "ca.sandbox.image.notes"
+	// labelDegraded is "true" on an install that a network fault left incomplete.
+	labelDegraded = "ca.sandbox.image.degraded"
 )
 
 // imageInfo is what we read of `docker image inspect`.

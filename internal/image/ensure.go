@@ -1,11 +1,10 @@
 package image
 
 import (
-	"archive/tar"
 	"context"
 	"encoding/json"
 	"errors"
-	"io"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -61,7 +60,9 @@ func (s *Store) ensure(ctx context.Context, req Request, r recipe) (Built, error
 	if made && len(r.plan.Install) > 0 {
 		notes = append(notes, req.Net.Notes()...)
 	}
-	r.plan.Inputs = nil
+	if r.plan.Inputs = nil; len(r.plan.Install) > 0 {
+		r.plan.Link = append([]stack.Step{restoreStep}, r.plan.Link...)
+	}
 	return Built{Plan: r.plan, Hit: !made, Image: Image{
 		Ref: k.tag, Notes: slices.Concat(r.plan.Notes, notes), Warnings: slices.Concat(r.warnings, b.warnings),
 	}}, nil
@@ -100,19 +101,15 @@ func (s *Store) addDependencies(ctx context.Context, req Request, plan stack.Pla
 	if len(plan.Path) > 0 {
 		env = append(slices.Clone(env), "PATH="+strings.Join(plan.Path, ":")+":"+base.path())
 	}
-	commit := func(notes []string, fill func(scratch string) error) error {
+	commit := func(said remarks, fill func(scratch string) error) error {
 		req.Progress.Phase("Making the image")
-		encoded, _ := json.Marshal(notes) // strings always encode
-		return s.derive(ctx, req.ID, base.ID, k.tag, env, s.labels(true, labelKey+"="+k.digest, labelNotes+"="+string(encoded)), fill)
+		encoded, _ := json.Marshal(said.notes) // strings always encode
+		return s.derive(ctx, req.ID, base.ID, k.tag, env, s.labels(true, labelKey+"="+k.digest, labelNotes+"="+string(encoded), fmt.Sprint(labelDegraded, "=", said.degraded)), fill)
 	}
 	if len(plan.Install) == 0 {
-		return commit(nil, nil)
+		return commit(remarks{}, nil)
 	}
-	return s.install(ctx, req, base.ID, plan, func(installer string, notes []string) error {
-		return commit(notes, func(scratch string) error {
-			return s.copyOut(ctx, installer, sandbox.DepsDir, func(r io.Reader) error {
-				return s.copyIn(ctx, scratch, "/", func(w *tar.Writer) error { return copyLayer(w, r, req.Net.Secrets()) })
-			})
-		})
+	return s.install(ctx, req, base.ID, plan, func(installer string, said remarks) error {
+		return commit(said, func(scratch string) error { return s.keep(ctx, installer, scratch, req.Net.Secrets()) })
 	})
 }

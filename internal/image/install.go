@@ -28,9 +28,25 @@ const (
 	installPids   = 1024
 )
 
+// remarks are what an install's steps had to say.
+type remarks struct {
+	notes    []string
+	degraded bool
+}
+
+func (r *remarks) read(line string) {
+	note, ok := strings.CutPrefix(line, stack.NotePrefix)
+	if lost, degraded := strings.CutPrefix(line, stack.DegradedPrefix); degraded {
+		note, ok, r.degraded = lost+"; this install is not cached, so the next create tries again", true, true
+	}
+	if ok && len(r.notes) < maxNotes && !slices.Contains(r.notes, note) {
+		r.notes = append(r.notes, note)
+	}
+}
+
 // install runs the plan's steps on base. It hands keep the finished installer,
-// whose /deps holds the result, and the notes that the steps printed.
-func (s *Store) install(ctx context.Context, req Request, base string, plan stack.Plan, keep func(installer string, notes []string) error) (err error) {
+// whose keptFolders hold the result.
+func (s *Store) install(ctx context.Context, req Request, base string, plan stack.Plan, keep func(installer string, said remarks) error) (err error) {
 	req.Progress.Phase("Installing dependencies")
 	limits := req.Settings.Limits
 	limits.Memory, limits.Pids = max(limits.Memory, installMemory), max(limits.Pids, installPids)
@@ -45,19 +61,17 @@ func (s *Store) install(ctx context.Context, req Request, base string, plan stac
 	if err := s.copyIn(ctx, job.ID, sandbox.RepoDir, func(w *tar.Writer) error { return writeInputs(w, plan.Inputs) }); err != nil {
 		return err
 	}
-	notes, err := s.runSteps(ctx, req, job.ID, plan)
+	said, err := s.runSteps(ctx, req, job.ID, plan)
 	if err != nil {
 		return err
 	}
-	return keep(job.ID, notes)
+	return keep(job.ID, said)
 }
 
-func (s *Store) runSteps(ctx context.Context, req Request, installer string, plan stack.Plan) (notes []string, err error) {
+func (s *Store) runSteps(ctx context.Context, req Request, installer string, plan stack.Plan) (said remarks, err error) {
 	step := "the install"
 	log := &text.Log{Secrets: req.Net.Secrets(), OnLine: func(line string) {
-		if note, ok := strings.CutPrefix(line, stack.NotePrefix); ok && len(notes) < maxNotes && !slices.Contains(notes, note) {
-			notes = append(notes, note)
-		}
+		said.read(line)
 		if name, ok := strings.CutPrefix(line, stepPrefix); ok && slices.ContainsFunc(plan.Install, func(s stack.Step) bool { return title(s) == name }) {
 			step = name
 		}
@@ -68,17 +82,17 @@ func (s *Store) runSteps(ctx context.Context, req Request, installer string, pla
 	tail := log.Tail()
 	switch {
 	case result.Err() == nil:
-		return notes, s.checkFinished(ctx, installer)
+		return said, s.checkFinished(ctx, installer)
 	case result.KilledBy == dockerexec.Abort || !result.Started:
-		return nil, result.Err()
+		return said, result.Err()
 	case result.KilledBy != "":
-		return nil, fmt.Errorf("%s did not finish: %w\n%s", step, result.Err(), tail)
+		return said, fmt.Errorf("%s did not finish: %w\n%s", step, result.Err(), tail)
 	}
 	hint := "check the log above, and your mirror and proxy settings; --builder none gives a box without dependencies"
 	if result.Code == 137 || strings.Contains(tail, "out of memory") {
 		hint = "it may have run out of memory: pass a --memory above 4g"
 	}
-	return nil, sandbox.WithHint(fmt.Errorf("installing dependencies failed: %s exited %d:\n%s", step, result.Code, strings.Join(append(req.Net.Notes(), tail), "\n")), hint)
+	return said, sandbox.WithHint(fmt.Errorf("installing dependencies failed: %s exited %d:\n%s", step, result.Code, strings.Join(append(req.Net.Notes(), tail), "\n")), hint)
 }
 
 // checkFinished keeps half an install out of the cache: a docker client that is
@@ -101,6 +115,7 @@ func title(step stack.Step) string {
 
 func stepsScript(plan stack.Plan) string {
 	var b strings.Builder
+	fmt.Fprintf(&b, "(\n%s) || exit\nsystem_path=$PATH\n", beforeScript)
 	if len(plan.Path) > 0 {
 		fmt.Fprintf(&b, "export PATH=%s:\"$PATH\"\n", shell.Quote(strings.Join(plan.Path, ":")))
 	}
@@ -108,7 +123,20 @@ func stepsScript(plan stack.Plan) string {
 		fmt.Fprintf(&b, "printf '\\n%%s\\n' %s\n(cd %s && exec sh -ec %s) || exit\n",
 			shell.Quote(stepPrefix+title(step)), shell.Quote(path.Join(sandbox.RepoDir, step.Dir)), shell.Quote(step.Script))
 	}
-	return b.String()
+	return b.String() + "PATH=$system_path\n" + afterScript
+}
+
+// keep copies the finished installer's folders into an image's root.
+func (s *Store) keep(ctx context.Context, installer, scratch string, secrets []string) error {
+	return s.copyIn(ctx, scratch, "/", func(w *tar.Writer) error {
+		l := newLayer(w, secrets)
+		for _, folder := range keptFolders {
+			if err := s.copyOut(ctx, installer, folder.from, func(r io.Reader) error { return l.add(r, folder) }); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
 }
 
 func (s *Store) copyIn(ctx context.Context, ref, dir string, entries func(*tar.Writer) error) error {

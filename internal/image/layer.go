@@ -10,7 +10,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/sandbox/sandbox/internal/sandbox"
 	"github.com/sandbox/sandbox/internal/stack"
 )
 
@@ -45,13 +44,21 @@ func writeInputs(w *tar.Writer, files []stack.File) error {
 
 func within(name, dir string) bool { return strings.HasPrefix(name+"/", dir+"/") }
 
-// copyLayer copies the tar of an installer's /deps, which untrusted code
-// wrote. Only folders, files and links pass, without special bits or extended
-// attributes, and with no secret left as the password of a URL.
-func copyLayer(w *tar.Writer, in io.Reader, secrets []string) error {
-	root := path.Base(sandbox.DepsDir)
-	r, mask := tar.NewReader(in), newURLMask(secrets)
-	var total int64
+// A layer takes folders of an installer, which untrusted code wrote. Only
+// folders, files and links pass, without special bits or extended attributes,
+// and with no secret left as the password of a URL.
+type layer struct {
+	w     *tar.Writer
+	mask  *urlMask
+	total int64
+}
+
+func newLayer(w *tar.Writer, secrets []string) *layer { return &layer{w: w, mask: newURLMask(secrets)} }
+
+// add copies the tar of a folder to that folder's place.
+func (l *layer) add(in io.Reader, folder keptFolder) error {
+	root, r := path.Base(folder.from), tar.NewReader(in)
+	move := func(name string) string { return folder.to + strings.TrimPrefix(path.Clean(name), root) }
 	for {
 		entry, err := r.Next()
 		if errors.Is(err, io.EOF) {
@@ -64,7 +71,7 @@ func copyLayer(w *tar.Writer, in io.Reader, secrets []string) error {
 		// In a layer, a name that starts with .wh. deletes its namesake.
 		unsafe := func(name string) bool { return !within(name, root) || strings.Contains(name, "/.wh.") }
 		switch {
-		case unsafe(header.Name) || header.Name == root:
+		case unsafe(header.Name) || header.Name == root && (folder.to == root || entry.Typeflag != tar.TypeDir):
 			continue
 		case entry.Typeflag == tar.TypeDir:
 			header.Mode |= 0o700
@@ -72,24 +79,26 @@ func copyLayer(w *tar.Writer, in io.Reader, secrets []string) error {
 			header.Size = entry.Size
 		case entry.Typeflag == tar.TypeSymlink:
 		case entry.Typeflag == tar.TypeLink && !unsafe(path.Clean(entry.Linkname)):
+			header.Linkname = move(entry.Linkname)
 		default:
 			continue
 		}
-		if header.Size > maxLayer-total {
+		if header.Size > maxLayer-l.total {
 			return fmt.Errorf("the dependencies are larger than %d GiB", maxLayer>>30)
 		}
-		total += header.Size
-		if err := w.WriteHeader(&header); err != nil {
+		l.total += header.Size
+		header.Name = move(header.Name)
+		if err := l.w.WriteHeader(&header); err != nil {
 			return err
 		}
-		if err := mask.copy(w, r); err != nil {
+		if err := l.mask.copy(l.w, r); err != nil {
 			return err
 		}
 	}
 }
 
-// urlMask overwrites the credentials in URLs, which package managers record
-// beside what they fetched. It keeps every length. A bare secret is left alone:
+// urlMask overwrites the credentials in URLs. A mirror's are in no URL that the
+// installer sees, but a proxy's must be, and a build can record it. It keeps every length. A bare secret is left alone:
 // it may be a common word.
 type urlMask struct {
 	patterns [][]byte

@@ -24,10 +24,10 @@ func archiveOf(headers ...tar.Header) []byte {
 	return b.Bytes()
 }
 
-// layerOf returns the names that copyLayer lets through, having checked them.
+// layerOf returns the names that a layer lets through, having checked them.
 func layerOf(t *testing.T, stream []byte) (names []string) {
 	var out bytes.Buffer
-	_ = copyLayer(tar.NewWriter(&out), io.LimitReader(bytes.NewReader(stream), 1<<20), nil)
+	_ = newLayer(tar.NewWriter(&out), nil).add(io.LimitReader(bytes.NewReader(stream), 1<<20), keptFolders[0])
 	for r := tar.NewReader(&out); ; {
 		h, err := r.Next()
 		if err != nil {
@@ -61,7 +61,7 @@ func TestOnlyPlainEntriesOfDepsReachAnImage(t *testing.T) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 	sparse := archiveOf(tar.Header{Typeflag: tar.TypeReg, Name: "deps/huge", Size: maxLayer + 1})
-	if err := copyLayer(tar.NewWriter(io.Discard), bytes.NewReader(sparse), nil); err == nil || !strings.Contains(err.Error(), "32 GiB") {
+	if err := newLayer(tar.NewWriter(io.Discard), nil).add(bytes.NewReader(sparse), keptFolders[0]); err == nil || !strings.Contains(err.Error(), "32 GiB") {
 		t.Errorf("a huge file: %v", err)
 	}
 }

@@ -178,7 +178,7 @@ type key struct{ tag, digest string }
 
 // matches tells the image of this key from one that only shares its tag.
 func (k key) matches(image *imageInfo) bool {
-	return image != nil && image.Config.Labels[labelKey] == k.digest
+	return image != nil && image.Config.Labels[labelKey] == k.digest && image.Config.Labels[labelDegraded] != "true"
 }
 
 // key is a function of all that the installer sees and is told. A namespace is

@@ -1,6 +1,6 @@
 // Package netconfig gathers what a clone or an install needs to reach the network
 // as the user does: a proxy, registry mirrors and CA certificates. They travel
-// as shell text on a job's stdin, and so stay out of images and boxes.
+// as shell text on a job's stdin, and so their secrets stay out of images and boxes.
 package netconfig
 
 import (
@@ -12,7 +12,9 @@ import (
 	"strings"
 
 	"github.com/sandbox/sandbox/internal/hostenv"
+	"github.com/sandbox/sandbox/internal/sandbox"
 	"github.com/sandbox/sandbox/internal/shell"
+	"github.com/sandbox/sandbox/network"
 )
 
 // Config is the user's way to the network. The zero value changes nothing.
@@ -45,13 +47,73 @@ var trustScript string
 func (a Config) CloneScript() string {
 	script := a.proxies.exports()
 	if a.certificates != "" {
-		script += "ca_sandbox_certificates=" + shell.Quote(a.certificates) + "\n" + trustScript
+		script += a.writeBundle()
+		for _, name := range bundleVariables {
+			script += "export " + name + `="$ca_sandbox_bundle"` + "\n"
+		}
 	}
 	return script
 }
 
-// InstallScript is CloneScript, and the mirrors too.
-func (a Config) InstallScript() string { return a.CloneScript() + a.mirrors.exports() }
+func (a Config) writeBundle() string {
+	return "ca_sandbox_certificates=" + shell.Quote(a.certificates) + "\n" + trustScript
+}
+
+// bundleVariables name the file of certificates to the tools.
+var bundleVariables = []string{
+	"SSL_CERT_FILE", "NIX_SSL_CERT_FILE", "GIT_SSL_CAINFO", "GIT_PROXY_SSL_CAINFO", "CURL_CA_BUNDLE",
+	"REQUESTS_CA_BUNDLE", "PIP_CERT", "NODE_EXTRA_CA_CERTS", "CARGO_HTTP_CAINFO",
+}
+
+// InstallScript is CloneScript, and the mirrors too. Managers record the address
+// of a mirror, so its login is taken out of that and put in files under /tmp.
+func (a Config) InstallScript() string {
+	mirrors, logins := a.mirrors.splitLogins()
+	return a.CloneScript() + mirrors.exports() + logins.script()
+}
+
+// boxFolder holds the certificates of a box that has an allowlist.
+const boxFolder = sandbox.HomeDir + "/.local/share/sandbox"
+
+// BoxEnv is the environment of a box with those allow rules: the certificates,
+// and the mirrors that it may reach. It holds no secret.
+func (a Config) BoxEnv(allow []string) (env []string) {
+	if a.certificates != "" {
+		for _, name := range bundleVariables {
+			env = append(env, name+"="+boxFolder+"/ca-bundle.pem")
+		}
+	}
+	rules, _ := network.ParseRules(allow) // they were checked when they were given
+	mirrors, _ := a.mirrors.splitLogins()
+	for _, name := range slices.Sorted(maps.Keys(mirrors)) {
+		// Cargo's mirror is in its settings, and Yarn refuses variables that it does not expect.
+		if value := mirrors[name]; !strings.HasPrefix(name, "CARGO_") && !strings.HasSuffix(name, "_PROXY") && reaches(rules, value) {
+			env = append(env, name+"="+value)
+		}
+	}
+	return env
+}
+
+// reaches reports whether the rules allow the first address of a list, and none has a login.
+func reaches(rules []network.Rule, list string) bool {
+	items := addresses(list)
+	if len(items) == 0 || strings.Contains(list, "@") {
+		return false
+	}
+	authority := hostAndPort(items[0])
+	return slices.ContainsFunc([]string{authority, authority + ":443", authority + ":80"}, func(text string) bool {
+		endpoint, err := network.ParseEndpoint(text)
+		return err == nil && slices.ContainsFunc(rules, func(rule network.Rule) bool { return rule.Matches(endpoint) })
+	})
+}
+
+// BoxScript is shell text that writes the file which BoxEnv names.
+func (a Config) BoxScript() string {
+	if a.certificates == "" {
+		return ""
+	}
+	return "unset SSL_CERT_FILE\nCA_SANDBOX_TMP=" + boxFolder + "\nmkdir -p " + boxFolder + "\n" + a.writeBundle()
+}
 
 // TrustOnly keeps only the certificates, for a clone on another machine, to
 // which this one's proxy and its password must not go.

@@ -1,12 +1,15 @@
 package netconfig
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"path/filepath"
 	"strings"
+
+	"github.com/pelletier/go-toml/v2"
 
 	"github.com/sandbox/sandbox/internal/text"
 )
@@ -65,37 +68,23 @@ func (a *Config) goEnvFile() variables {
 }
 
 // cargoReplacement is the index that the user's Cargo config puts in place of
-// the default one. It reads only plain tables of strings, which is how mirrors
-// tell their users to write it.
+// the default one. A broken config is left for Cargo to complain of.
 func (a *Config) cargoReplacement() string {
 	dir := a.dirFromEnv("CARGO_HOME", ".cargo")
-	config := readSettings(filepath.Join(dir, "config"))
-	if config == "" {
-		config = readSettings(filepath.Join(dir, "config.toml"))
-	}
-	unquote := strings.NewReplacer(`"`, "", "'", "", " ", "", "\t", "").Replace
-	values, table := map[string]string{}, ""
-	for line := range strings.Lines(config) {
-		line = strings.TrimSpace(line)
-		key, value, _ := strings.Cut(line, "=")
-		value = strings.TrimSpace(value)
-		if strings.HasPrefix(line, "[") {
-			table, _, _ = strings.Cut(unquote(line[1:]), "]")
-			table += "."
-		} else if strings.HasPrefix(value, `"`) || strings.HasPrefix(value, "'") {
-			values[table+unquote(key)], _, _ = strings.Cut(value[1:], value[:1])
+	var config struct {
+		Source map[string]struct {
+			Registry    string
+			ReplaceWith string `toml:"replace-with"`
 		}
+		Registries map[string]struct{ Index string }
+	}
+	src := cmp.Or(readSettings(filepath.Join(dir, "config")), readSettings(filepath.Join(dir, "config.toml")))
+	if src == "" || toml.Unmarshal([]byte(src), &config) != nil {
+		return ""
 	}
 	name := "crates-io"
-	for range len(values) { // a loop of replacements must end
-		next := values["source."+name+".replace-with"]
-		if next == "" {
-			break
-		}
-		name = next
+	for range len(config.Source) { // a loop of replacements must end
+		name = cmp.Or(config.Source[name].ReplaceWith, name)
 	}
-	if index := values["source."+name+".registry"]; index != "" {
-		return index
-	}
-	return values["registries."+name+".index"]
+	return cmp.Or(config.Source[name].Registry, config.Registries[name].Index)
 }

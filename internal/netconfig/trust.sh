@@ -7,7 +7,3 @@ for ca_sandbox_roots in "${SSL_CERT_FILE:-}" /etc/ssl/certs/ca-certificates.crt 
 done
 { cat "$ca_sandbox_roots" && printf '\n%s' "$ca_sandbox_certificates"; } >"$ca_sandbox_bundle" || exit
 unset ca_sandbox_certificates
-for ca_sandbox_name in SSL_CERT_FILE NIX_SSL_CERT_FILE GIT_SSL_CAINFO GIT_PROXY_SSL_CAINFO CURL_CA_BUNDLE \
-	REQUESTS_CA_BUNDLE PIP_CERT NODE_EXTRA_CA_CERTS CARGO_HTTP_CAINFO; do
-	export "$ca_sandbox_name=$ca_sandbox_bundle"
-done

@@ -71,7 +71,7 @@ func parseConfig(file string, data []byte) (config, error) {
 	if strings.HasSuffix(file, ".json") {
 		parse = markup.JSON
 	}
-	doc, err := parse(string(text.Decode(data)))
+	doc, err := parse(string(text.Decode(data)), &markup.Budget{})
 	if err != nil {
 		return config{}, fmt.Errorf("%s: %w", file, err)
 	}

@@ -18,6 +18,9 @@ const (
 
 var colour = lazy.Regexp(`\x1b\[[0-9;?]*[A-Za-z]`)
 
+// Plain returns s without its colour and cursor codes.
+func Plain(s string) string { return colour().ReplaceAllString(s, "") }
+
 // A Log takes the output of an untrusted program, and keeps its last lines,
 // masked and cleaned, in flat memory. It is safe for concurrent use.
 type Log struct {
@@ -50,7 +53,7 @@ func (l *Log) hold(p []byte) {
 }
 
 func (l *Log) endLine() {
-	line := Mask(colour().ReplaceAllString(string(l.partial), ""), l.Secrets...)
+	line := Mask(Plain(string(l.partial)), l.Secrets...)
 	l.partial = l.partial[:0]
 	if len(line) > maxShown {
 		line = line[:maxShown] + "..."

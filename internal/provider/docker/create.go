@@ -132,13 +132,13 @@ func (c *creation) fromURL(ctx context.Context, src source.Source) error {
 	if err != nil {
 		return err
 	}
-	return c.fromCheckout(ctx, checkout)
+	return c.fromCheckout(ctx, checkout, c.ensureImage)
 }
 
-func (c *creation) fromCheckout(ctx context.Context, checkout *source.Checkout) error {
+func (c *creation) fromCheckout(ctx context.Context, checkout *source.Checkout, ensure func(context.Context, stack.Tree) error) error {
 	c.commit = checkout.Commit()
 	c.Notes = append(c.Notes, checkout.Notes()...)
-	err := c.ensureImage(ctx, checkout)
+	err := ensure(ctx, checkout)
 	return together(
 		func() error {
 			if err != nil {
@@ -243,7 +243,10 @@ func (c *creation) createBox(ctx context.Context) error {
 
 func (c *creation) createBoxFrom(ctx context.Context, spec container.Spec) error {
 	spec.Labels, spec.Expires = c.labels(), c.expires
-	if len(c.req.Allow) > 0 {
+	if len(c.req.Allow) == 0 {
+		spec.Env = append(spec.Env, c.plan.Offline...)
+	} else {
+		spec.Env = append(spec.Env, c.net.BoxEnv(c.req.Allow)...)
 		if err := egress.Attach(ctx, c.engine, c.images, &spec, c.req.Allow, c.req.Progress); err != nil {
 			return err
 		}

@@ -11,6 +11,7 @@ import (
 	"github.com/sandbox/sandbox/dockerexec"
 	"github.com/sandbox/sandbox/internal/changes"
 	"github.com/sandbox/sandbox/internal/container"
+	"github.com/sandbox/sandbox/internal/image"
 	"github.com/sandbox/sandbox/internal/sandbox"
 	"github.com/sandbox/sandbox/internal/shell"
 	"github.com/sandbox/sandbox/internal/source"
@@ -21,6 +22,16 @@ import (
 
 // baselineFailed is what the first script in a box prints if git fails there.
 const baselineFailed = "ca-sandbox: no baseline"
+
+// Around the repository's own scripts, these hide the files that they add. A
+// name that git has to quote stays in sight.
+const (
+	untracked     = "git -c core.quotePath=false -c core.fsmonitor= ls-files --others --directory --exclude-standard 2>/dev/null"
+	listUntracked = untracked + " >/tmp/.ca-sandbox-untracked\n"
+	hideNew       = `[ ! -d .git/info ] || ` + untracked + ` | grep -vxFf /tmp/.ca-sandbox-untracked | sed 's/[][*?\\ ]/\\&/g; s,^,/,' >>.git/info/exclude
+rm -f /tmp/.ca-sandbox-untracked
+`
+)
 
 // A scriptError is a script that ran in the box, and failed.
 type scriptError struct {
@@ -37,7 +48,7 @@ func (e *scriptError) Error() string {
 func (c *creation) prepare(ctx context.Context, folder *source.Folder) (err error) {
 	baseline := changes.Baseline + " || echo " + shell.Quote(baselineFailed) + "\n"
 	var log string
-	if first := baseline + steps(c.plan.Link...); folder != nil {
+	if first := baseline + c.link(); folder != nil {
 		log, err = c.fill(ctx, folder, first)
 	} else {
 		log, err = c.script(ctx, first)
@@ -45,26 +56,47 @@ func (c *creation) prepare(ctx context.Context, folder *source.Folder) (err erro
 	if err != nil {
 		return fmt.Errorf("preparing the box: %w", err)
 	}
-	if strings.Contains(log, baselineFailed) {
+	if log = strings.ReplaceAll(log, image.NewDependencies, ""); strings.Contains(log, baselineFailed) {
 		c.Warnings = append(c.Warnings, "git cannot read this repository, so `sandbox diff` will not work: "+text.Line(log))
-	}
-	if c.req.Setup == "" && len(c.plan.Scripts) == 0 {
-		return nil
 	}
 	if c.req.Setup != "" {
 		if err := c.setup(ctx); err != nil {
 			return err
 		}
-	}
-	for _, step := range c.plan.Scripts {
-		c.req.Progress.Phase("Running " + step.Name)
-		if err := c.optional(ctx, step.Name, steps(step)); err != nil {
+		// What the user's own command wrote is part of the starting point.
+		if _, err := c.script(ctx, baseline); err != nil {
 			return err
 		}
 	}
-	// What those wrote is part of the starting point, not a change to it.
-	_, err = c.script(ctx, baseline)
-	return err
+	return c.build(ctx)
+}
+
+// link is the script that gives the box its dependencies, and the user's
+// certificates if it has a network to use them on.
+func (c *creation) link() string {
+	if len(c.req.Allow) == 0 {
+		return steps(c.plan.Link...)
+	}
+	return steps(append([]stack.Step{{Script: c.net.BoxScript()}}, c.plan.Link...)...)
+}
+
+// build runs the plan's Scripts. The files that they add are hidden from git, and
+// their edits to the repository's files are not.
+func (c *creation) build(ctx context.Context) error {
+	for i, step := range c.plan.Scripts {
+		c.req.Progress.Phase("Running " + step.Name)
+		script := "(\n" + steps(step) + ")\ncode=$?\n"
+		if i == 0 {
+			script = listUntracked + script
+		}
+		if i == len(c.plan.Scripts)-1 {
+			script += hideNew
+		}
+		if err := c.optional(ctx, step.Name, script+"exit $code"); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // optional runs a script whose failure leaves a box that is still worth having.

@@ -9,8 +9,10 @@ import (
 	"strings"
 
 	"github.com/sandbox/sandbox/internal/container"
+	"github.com/sandbox/sandbox/internal/image"
 	"github.com/sandbox/sandbox/internal/sandbox"
 	"github.com/sandbox/sandbox/internal/source"
+	"github.com/sandbox/sandbox/internal/stack"
 	"github.com/sandbox/sandbox/internal/state"
 )
 
@@ -59,8 +61,31 @@ func (c *creation) fromVolume(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := c.fromCheckout(ctx, checkout); err != nil {
+	if err := c.fromCheckout(ctx, checkout, c.ensureAnyImage); err != nil {
 		return err
 	}
-	return c.optional(ctx, "linking the dependencies", steps(c.plan.Link...))
+	log, err := c.script(ctx, c.link())
+	if failed := (*scriptError)(nil); errors.As(err, &failed) {
+		c.Warnings = append(c.Warnings, "the dependencies could not be copied into the box: "+failed.Error())
+		return nil
+	}
+	if err != nil || !strings.Contains(log, image.NewDependencies) {
+		return err
+	}
+	return c.build(ctx)
+}
+
+// ensureAnyImage is ensureImage for files that the user must get back, whatever
+// the guest did to their manifests.
+func (c *creation) ensureAnyImage(ctx context.Context, tree stack.Tree) error {
+	err := c.ensureImage(ctx, tree)
+	if err == nil || ctx.Err() != nil || c.req.Builder == sandbox.BuilderNone {
+		return err
+	}
+	c.req.Progress.Fail()
+	c.Warnings = append(c.Warnings, "the box has its files but no new dependencies: "+err.Error())
+	asked := c.req.Builder
+	defer func() { c.req.Builder = asked }()
+	c.req.Builder = sandbox.BuilderNone
+	return c.ensureImage(ctx, tree)
 }

@@ -1,0 +1,148 @@
+package box
+
+import (
+	"cmp"
+	"context"
+	"io"
+	"slices"
+	"time"
+
+	"github.com/sandbox/sandbox/dockerexec"
+	"github.com/sandbox/sandbox/internal/capture"
+	"github.com/sandbox/sandbox/internal/sandbox"
+	"github.com/sandbox/sandbox/internal/source"
+	"github.com/sandbox/sandbox/internal/stack"
+	"github.com/sandbox/sandbox/internal/stack/builtin"
+	"github.com/sandbox/sandbox/internal/testrun"
+	"github.com/sandbox/sandbox/internal/text"
+)
+
+// TestOptions say how a repository's tests are run.
+type TestOptions struct {
+	Args    []string      // added to each test command
+	Env     []string      // NAME=value; a value may be a secret
+	Timeout time.Duration // for all the suites together; zero is 30 minutes
+	// Stdout and Stderr, if set, receive the output as it comes.
+	Stdout, Stderr io.Writer
+	// Starting, if set, is called before each suite runs.
+	Starting func(Suite)
+}
+
+// Suite is the command that runs one project's tests.
+type Suite struct {
+	Dir     string `json:"dir"`     // relative to the repository
+	Command string `json:"command"` // shell text
+	From    string `json:"from"`    // the file that it was found from
+}
+
+func suiteOf(s stack.Suite) Suite { return Suite{Dir: s.Dir, Command: s.Command, From: s.From} }
+
+// TestStatus is the verdict on one suite, or on all.
+type TestStatus string
+
+// The verdicts. Passed means that tests ran, and that all of them passed.
+const (
+	Passed  TestStatus = "passed"
+	Failed  TestStatus = "failed"
+	NoTests TestStatus = "no-tests"
+	// Errored means that the tests did not run to their end.
+	Errored TestStatus = "error"
+)
+
+// SuiteResult is how one suite ended.
+type SuiteResult struct {
+	Suite
+	Status   TestStatus
+	ExitCode int
+	Duration time.Duration
+	Output   string                // the last 16 KiB of both streams, without colour codes
+	KilledBy dockerexec.KillReason // why we ended it, if we did
+}
+
+// TestResult is how a repository's tests ended.
+type TestResult struct {
+	Status TestStatus
+	Suites []SuiteResult
+	// Hints name what the box may have had to do with a failure, and the next step.
+	Hints []string
+}
+
+// Test finds the test commands in the box's files as they are now, and runs
+// each once. A failure, a cancel and a timeout are results; with an error, the
+// result holds the suites that ran before it.
+func (b *Box) Test(ctx context.Context, o TestOptions) (TestResult, error) {
+	result := TestResult{Status: Errored}
+	if err := (Command{Argv: append([]string{"test"}, o.Args...), Env: o.Env, Timeout: o.Timeout}).check(); err != nil {
+		return result, err
+	}
+	deadline := time.Now().Add(cmp.Or(o.Timeout, sandbox.DefaultExecTimeout))
+	suites, err := b.suites(ctx)
+	if err != nil {
+		return result, err
+	}
+	for _, suite := range suites {
+		ran, hints, err := b.runSuite(ctx, suite, o, max(time.Until(deadline), time.Millisecond))
+		if err != nil {
+			return result, err
+		}
+		result.Suites, result.Hints = append(result.Suites, ran), distinct(result.Hints, hints)
+		if ran.Status == Errored {
+			return result, nil
+		}
+	}
+	result.Status = NoTests
+	for _, status := range []TestStatus{Passed, Failed} {
+		if slices.ContainsFunc(result.Suites, func(s SuiteResult) bool { return s.Status == status }) {
+			result.Status = status
+		}
+	}
+	if len(suites) == 0 {
+		result.Hints = []string{"no test command was found: name one with `sandbox try SOURCE -- COMMAND`, or `sandbox exec` for a box"}
+	}
+	return result, nil
+}
+
+func (b *Box) suites(ctx context.Context) ([]stack.Suite, error) {
+	tree, err := source.OpenBox(ctx, func(ctx context.Context, script string, stdout io.Writer) error {
+		return b.chore(ctx, "reading the manifests", stdout, script)
+	})
+	if err != nil {
+		return nil, err
+	}
+	plan, err := builtin.Plan(ctx, tree)
+	return plan.Suites, err
+}
+
+func (b *Box) runSuite(ctx context.Context, suite stack.Suite, o TestOptions, timeout time.Duration) (SuiteResult, []string, error) {
+	const keptOutput = 16 << 10
+	ran := SuiteResult{Suite: suiteOf(suite), Status: Passed}
+	if ran.Command = testrun.Command(suite, o.Args); o.Starting != nil {
+		o.Starting(ran.Suite)
+	}
+	var reader testrun.Reader
+	tail := &capture.Buffer{Limit: keptOutput, Tail: true}
+	r, err := b.Exec(ctx, Command{
+		Argv: testrun.Argv(suite, o.Args), Env: o.Env, Dir: suite.Dir, Timeout: timeout, StopOnCancel: b.kind != Docker && b.kind != Local,
+		Stdout: io.MultiWriter(cmp.Or(o.Stdout, io.Discard), tail, reader.Stream()),
+		Stderr: io.MultiWriter(cmp.Or(o.Stderr, io.Discard), tail, reader.Stream()),
+	})
+	output, _ := tail.Text()
+	ran.ExitCode, ran.Duration, ran.KilledBy, ran.Output = r.ExitCode, r.Duration, r.KilledBy, text.Plain(output)
+	var hints []string
+	switch {
+	case r.KilledBy == dockerexec.Timeout:
+		ran.Status, hints = Errored, append(reader.Hints(), "the tests did not end in time: pass a longer --timeout")
+	case r.KilledBy != "":
+		ran.Status = Errored
+	case r.OOMKilled:
+		ran.Status, hints = Failed, []string{testrun.MemoryHint}
+	case reader.FoundNoTests():
+		ran.Status = NoTests
+	case r.ExitCode != 0:
+		ran.Status, hints = Failed, reader.Hints()
+	}
+	if ran.Status == Failed && len(r.DeniedHosts) > 0 {
+		hints = append(hints, "the allowlist denied "+stack.Some(r.DeniedHosts)+": add --allow for what the tests need")
+	}
+	return ran, hints, err
+}

@@ -1,0 +1,15 @@
+# shellcheck shell=sh
+# Leaves in the repository's folder only what the install added, and lists the
+# outermost of those paths for restore.sh.
+cd /work/repo || exit
+rm -rf .git
+find . -name node_modules -prune -print -o -print | awk '
+	NR == FNR { given[$0]; next }
+	{ parent = $0; sub("/[^/]*$", "", parent) }
+	!($0 in given) && parent in given
+' /tmp/given - >/deps/added || exit
+xargs -0 rm -f </tmp/given-files
+xargs -0 rmdir </tmp/given-folders 2>/dev/null
+# The user's logins are in /tmp, behind these links.
+find "$HOME" -maxdepth 1 -type l -lname '/tmp/*' -exec rm {} + 2>/dev/null
+cat /proc/sys/kernel/random/uuid >/deps/stamp

@@ -1,0 +1,6 @@
+# shellcheck shell=sh
+# Notes what the installer was given, for after.sh.
+cd /work/repo || exit
+find . >/tmp/given
+find . ! -type d -print0 >/tmp/given-files
+find . -mindepth 1 -depth -type d -print0 >/tmp/given-folders

@@ -1,0 +1,31 @@
+package image
+
+import (
+	_ "embed"
+
+	"github.com/sandbox/sandbox/internal/sandbox"
+	"github.com/sandbox/sandbox/internal/stack"
+)
+
+// An install runs at the paths that a box has, so that links, launchers and the
+// managers' records need no change. The image keeps the result under /deps, and
+// each box copies it back.
+var (
+	//go:embed before.sh
+	beforeScript string
+	//go:embed after.sh
+	afterScript string
+	//go:embed restore.sh
+	restoreScript string
+
+	restoreStep = stack.Step{Name: "copy the dependencies", Dir: ".", Script: restoreScript}
+)
+
+// NewDependencies is a line that a plan's Link prints when it has laid out
+// dependencies afresh, so that the repository's own packages need building.
+const NewDependencies = "ca-sandbox: new dependencies"
+
+// A keptFolder is a folder of the installer, and its place in the image's layer.
+type keptFolder struct{ from, to string }
+
+var keptFolders = []keptFolder{{sandbox.DepsDir, "deps"}, {sandbox.RepoDir, "deps/repo"}, {sandbox.HomeDir, "deps/home"}}

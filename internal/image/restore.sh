@@ -1,0 +1,41 @@
+# shellcheck shell=sh
+# Gives a box its own copy of what the install added to the repository and to HOME.
+
+# A kept volume has an earlier copy. It stays, with the guest's changes, if it is
+# of this install; and nothing but a folder of dependencies is ever replaced.
+restore() {
+	stamp=$1/.sandbox-stamp
+	case $1 in
+	*/node_modules | */.venv)
+		[ "$(cat "$stamp" 2>/dev/null)" != "$(cat /deps/stamp)" ] || return 0
+		if [ -z "$(git --literal-pathspecs ls-files -- "$1" 2>/dev/null | head -n 1)" ] && { [ -e "$1" ] || [ -L "$1" ]; }; then
+			rm -rf "$1" 2>/dev/null || { chmod -R u+rwX "$1" && rm -rf "$1"; }
+		fi
+		;;
+	*/.pnp.*) git --literal-pathspecs ls-files --error-unmatch -- "$1" >/dev/null 2>&1 || rm -f "$1" ;;
+	esac
+	if [ -d "$1" ] && [ -d "/deps/repo/$1" ]; then
+		cp -an "/deps/repo/$1/." "$1" || :
+	elif [ ! -e "$1" ] && [ ! -L "$1" ]; then
+		cp -a "/deps/repo/$1" "$1"
+		[ ! -d .git ] || printf '%s\n' "${1#.}" | sed 's/[][*?\\ ]/\\&/g' >>.git/info/exclude
+	fi
+	case $1 in
+	*/node_modules | */.venv)
+		[ ! -d "$1" ] || cp /deps/stamp "$stamp"
+		echo 'ca-sandbox: new dependencies'
+		;;
+	esac
+}
+
+if [ -d .git ]; then
+	mkdir -p .git/info && echo >>.git/info/exclude
+fi
+cp -a /deps/home/. "$HOME" &
+while IFS= read -r path; do
+	if [ -d "${path%/*}" ] && { [ -e "/deps/repo/$path" ] || [ -L "/deps/repo/$path" ]; }; then
+		restore "$path" </dev/null
+	fi
+done </deps/added
+[ ! -d /deps/changed ] || cp -R /deps/changed/. .
+wait $!

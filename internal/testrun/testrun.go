@@ -1,0 +1,28 @@
+// Package testrun runs a repository's test commands as a person would: it makes
+// their command lines, and reads their output for what the exit code leaves out.
+package testrun
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/sandbox/sandbox/internal/shell"
+	"github.com/sandbox/sandbox/internal/stack"
+)
+
+// Command is a suite's shell text, with the user's arguments.
+func Command(suite stack.Suite, args []string) string {
+	if len(args) == 0 {
+		return suite.Command
+	}
+	return strings.TrimSpace(suite.Command+" "+suite.Separator) + " " + shell.Join(args...)
+}
+
+// Argv runs Command with the suite's Env and Path, in a process that is already in its Dir.
+func Argv(suite stack.Suite, args []string) []string {
+	script := shell.Export(suite.Env...)
+	if dirs := slices.DeleteFunc(slices.Clone(suite.Path), func(dir string) bool { return strings.Contains(dir, ":") }); len(dirs) > 0 {
+		script += "PATH=" + shell.Quote(strings.Join(dirs, ":")) + ":$PATH\n"
+	}
+	return []string{"sh", "-c", script + Command(suite, args)}
+}
