@@ -95,6 +95,12 @@ func TestNothingToFetchHasNoInstall(t *testing.T) {
 	}
 }
 
+// workflow tests a stack with a matrix of versions.
+func workflow(name, versions string) plantest.Files {
+	return plantest.Files{".github/workflows/ci.yml": "jobs:\n  test:\n    strategy:\n      matrix:\n        v: " + versions +
+		"\n    steps:\n      - with:\n          " + name + "-version: ${{ matrix.v }}\n      - run: make test\n"}
+}
+
 func TestRuntimes(t *testing.T) {
 	node, python, golang := plantest.Files{"package.json": "{}"}, plantest.Files{"requirements.txt": "a"}, plantest.Files{"go.mod": "module m\ngo 1.22.3"}
 	for _, c := range []struct {
@@ -116,7 +122,19 @@ func TestRuntimes(t *testing.T) {
 		{golang, "1.22.3", "1.26.0", "1.22.2"},
 		{golang.With(plantest.Files{".go-version": "1.22"}), "1.22", "1.22.9", "1.23.0"},
 		{golang.With(plantest.Files{".go-version": "1.20.1"}), "1.22.3", "1.23.0", "1.20.1"},
-		{plantest.Files{"go.mod": "module m\ngo 1.22\ntoolchain go1.24.1"}, "1.24.1", "1.24.1", "1.23.0"},
+		{plantest.Files{"go.mod": "module m\ngo 1.22\ntoolchain go1.24.1"}, "1.24.1", "1.23.0", "1.21.9"},
+		{golang.With(workflow("go", "[1.22.x, 1.26.x]")), "1.26", "1.22.3", "1.22.2"},
+		{node.With(workflow("node", "[18, 20.x, 22, 24]")), "22", "18.0.0", "16.0.0"},
+		{node.With(workflow("node", "['24.1', latest]")), "24", "26.0.0", "22.0.0"},
+		{node.With(workflow("node", "[24]")).With(plantest.Files{".nvmrc": "20"}), "20", "20.1.0", "24.0.0"},
+		{node.With(workflow("node", "[16, 24]")).With(plantest.Files{"package.json": `{"engines":{"node":">=20"}}`}), "24", "24.0.0", "16.0.0"},
+		{node.With(workflow("node", "[")), "22", "16.0.0", ""},
+		{plantest.Files{"package.json": `{"packageManager":"pnpm@11.1.0","engines":{"node":">=12"}}`}, "22", "22.13.0", "20.19.0"},
+		{python.With(workflow("python", "['3.13', pypy3.10, '3.9']")), "3.13", "3.9.0", "3.8.0"},
+		{node.With(plantest.Files{
+			".github/workflows/ci.yml":         "jobs: {a: {steps: [{uses: ./.github/actions/setup}, {run: npm test}]}, b: {steps: [{with: {node-version: 22}}]}}",
+			".github/actions/setup/action.yml": "inputs: {v: {default: 20}}\nruns: {steps: [{with: {node-version: '${{ inputs.v }}'}}]}",
+		}), "20", "22.0.0", "18.0.0"},
 		{plantest.Files{"go.mod": "module m\ngo 1.13"}, "1.25", "1.19.0", "1.12.0"},
 		{plantest.Files{"Cargo.toml": "package.rust-version = '1.70'"}, "1", "1.80.0", "1.69.0"},
 		{plantest.Files{"Cargo.toml": "", "rust-toolchain": "1.75.0\n"}, "1.75.0", "1.75.0", "1.76.0"},
@@ -139,7 +157,7 @@ func TestErrorsNameTheFile(t *testing.T) {
 		"go.mod: a link that does not lead":           {"go.mod": "-> go.mod"},
 		`go.mod: the path "/a" leads out`:             {"go.mod": "module m\nreplace a => /a"},
 		"go.mod: line 2":                              {"go.mod": "module m\ngo one"},
-		"go.mod: a require block is not closed":       {"go.mod": "module m\nrequire (\na v1"},
+		"go.mod: line 3: syntax error (unterm":        {"go.mod": "module m\nrequire (\na v1"},
 		"pyproject.toml: more than the limit":         {"pyproject.toml": "[tool.poetry]\ndependencies.a = [" + strings.Repeat("'1',", 1001) + "]\nextras.b = [" + strings.Repeat("'a',", 1000) + "]"},
 		"pyproject.toml: line 1":                      {"pyproject.toml": "[project"},
 		`Cargo.toml: the path "..\\a" leads out`:      {"Cargo.toml": `dependencies.a.path = '..\a'`},
@@ -150,6 +168,22 @@ func TestErrorsNameTheFile(t *testing.T) {
 		if _, err := builtin.Plan(t.Context(), tree); err == nil || !strings.HasPrefix(err.Error(), want) {
 			t.Errorf("got %v, want %s", err, want)
 		}
+	}
+}
+
+func TestSuites(t *testing.T) {
+	for want, tree := range map[string]plantest.Files{
+		"":                 {"go.mod": "module m", "Makefile": "test := 1\nretest:\n", "testdata/go.mod": "", "testdata/a_test.go": ""},
+		".: make test":     {"Makefile": "check: lint\n.PHONY: test\nall test: build\n"},
+		".: make check":    {"GNUmakefile": "check::\n"},
+		".: go test ./...": {"go.mod": "module m", "a/a_test.go": "", "tools/go.mod": "module t", "Makefile": "test:\n"},
+		"a: go test ./...; b: GOWORK=off go test ./...": {
+			"go.work": "use ./a", "a/go.mod": "module a", "a/a_test.go": "", "b/go.mod": "module b", "b/b_test.go": "",
+		},
+		".: cargo test --workspace": {"Cargo.toml": "workspace.members = ['a']", "a/Cargo.toml": "", "fuzz/Cargo.toml": ""},
+		".: cargo test":             {"Cargo.toml": "[workspace]\nmembers = ['a']\ndefault-members = ['a']", "a/Cargo.toml": ""},
+	} {
+		plantest.WantEqual(t, plantest.Suites(plantest.Plan(t, tree)), want)
 	}
 }
 

@@ -1,6 +1,7 @@
 package node_test
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/sandbox/sandbox/internal/testkit/plantest"
@@ -15,8 +16,12 @@ func TestNodeManagers(t *testing.T) {
 		"/work/repo/r/yarn-3.6.1.cjs\nberry_insta": needs.With(plantest.Files{".yarnrc.yml": "yarnPath: r/yarn-3.6.1.cjs", "r/yarn-3.6.1.cjs": ""}),
 		"pnpm 8 pnpm\npnpm_install pnpm-lock.yaml": needs.With(plantest.Files{"pnpm-lock.yaml": "lockfileVersion: '6.0'"}),
 		"pnpm 9 pnpm\npnpm_install ''":             needs.With(plantest.Files{"pnpm-workspace.yaml": "packages: [a]"}),
-		"pnpm 10 pnpm\n":                           needs.With(plantest.Files{"pnpm-workspace.yaml": "onlyBuiltDependencies:\n  - a"}),
-		"pnpm 9.1.0 pnpm\npnpm_install ''":         {"package.json": `{"packageManager":"pnpm@9.1.0+sha512.0","dependencies":{"a":"1"}}`, "yarn.lock": ""},
+		"bun 1 bun\nbun_install bun.lock":          needs.With(plantest.Files{"bun.lock": ""}),
+		"pnpm 10 pnpm\npnpm_install pnpm-lock":     needs.With(plantest.Files{"pnpm-lock.yaml": "lockfileVersion: '9.0'\npackageExtensionsChecksum: sha256-a"}),
+		"pnpm 11 pnpm\n": needs.With(plantest.Files{"pnpm-lock.yaml": "lockfileVersion: '9.0'",
+			".github/workflows/a.yml": "jobs: {a: {steps: [{uses: pnpm/action-setup@v4, with: {version: 11}}, {run: pnpm test}]}}"}),
+		"pnpm 10 pnpm\n":            needs.With(plantest.Files{"pnpm-workspace.yaml": "onlyBuiltDependencies:\n  - a"}),
+		"pnpm 9.1.0 pnpm sha512.0 ": {"package.json": `{"packageManager":"pnpm@9.1.0+sha512.0","dependencies":{"a":"1"}}`, "yarn.lock": ""},
 	} {
 		plantest.WantIn(t, plantest.Steps(plantest.Plan(t, tree).Install), want)
 	}
@@ -34,23 +39,49 @@ func TestPnpmWorkspace(t *testing.T) {
 	plantest.WantEqual(t, plantest.Inputs(plan), "c/index.js c/package.json d/package.json fixes/a.patch package.json pkgs/a/package.json pkgs/deep/b/cli.js pkgs/deep/b/package.json pnpm-workspace.yaml")
 	plantest.WantEqual(t, plantest.Input(plan, "fixes/a.patch"), "a\r\n")
 	plantest.WantIn(t, plantest.Input(plan, "package.json"), `"scripts":{"test":"y"}`)
-	plantest.WantEqual(t, plantest.Steps(plan.Scripts), "pkgs/deep/b: pnpm run install\npkgs/a: pnpm run prepare\n.: pnpm run prepare\n")
+	var steps []string
+	for _, step := range plan.Scripts {
+		steps = append(steps, step.Dir+": "+step.Name)
+	}
+	plantest.WantEqual(t, strings.Join(steps, "; "), "pkgs/deep/b: pnpm run install; pkgs/a: pnpm run prepare; .: pnpm run prepare; .: chmod")
 }
 
 func TestNamesReachScriptsQuoted(t *testing.T) {
-	plan := plantest.Plan(t, plantest.Files{"package.json": `{"workspaces":["*"]}`, "$(a) b/package.json": "{}"})
-	plantest.WantIn(t, plantest.Steps(plan.Install), `'$(a) b'`)
+	plan := plantest.Plan(t, plantest.Files{"package.json": `{"workspaces":["*"]}`, "$(a) b/package.json": `{"bin":"c"}`})
+	plantest.WantIn(t, plantest.Steps(plan.Scripts), `'$(a) b/c'`)
 }
 
-func TestToolsThatLinksWouldBreakGetCopies(t *testing.T) {
-	for dependencies, from := range map[string]string{
-		`{"next":"16"}`:               "/deps",
-		`{"prisma":"6"}`:              "/deps",
-		`{"vitest":"4","jsdom":"26"}`: "/deps",
-		`{"vitest":"4"}`:              "/deps/links",
-		`{"jest":"30","jsdom":"26"}`:  "/deps/links",
+func TestFilesThatSettingsNameAreInputs(t *testing.T) {
+	plan := plantest.Plan(t, plantest.Files{
+		"package.json": `{"dependencies":{"a":"1"}}`, ".npmrc": "pnpmfile = hooks/pnpm.cjs\r\ncafile=/etc/passwd\n", "hooks/pnpm.cjs": "", "hooks/other.cjs": "",
+		".yarnrc.yml": "plugins:\n  - path: tools/a.cjs\n  - ./tools/b\n  - ../c.js", "tools/a.cjs": "", "tools/b.js": "",
+	})
+	plantest.WantEqual(t, plantest.Inputs(plan), ".npmrc .yarnrc.yml hooks/pnpm.cjs package.json tools/a.cjs tools/b.js")
+}
+
+func TestSuites(t *testing.T) {
+	scripts := func(text string) plantest.Files { return plantest.Files{"package.json": `{"scripts":{` + text + `}}`} }
+	members := plantest.Files{"a/package.json": `{"scripts":{"test":"x"}}`, "b/package.json": "{}", "c/package.json": `{"scripts":{"test":"x"}}`}
+	builds := plantest.Files{".github/workflows/a.yml": "jobs: {a: {steps: [{run: npm run build}, {run: npm test}]}}"}
+	for _, c := range []struct {
+		tree plantest.Files
+		want string
+	}{
+		{scripts(`"test":"vitest"`), ".: npm test"},
+		{scripts(`"test":"echo \"Error: no test specified\" && exit 1"`), ""},
+		{scripts(`"test":"jest --watch","test:ci":"jest"`), ".: npm run test:ci"},
+		{scripts(`"test":"npm run unit:dev","unit:dev":"jest --watchAll --watch src"`), ".: jest src"},
+		{scripts(`"test":"vitest watch --ui"`), ".: vitest"},
+		{scripts(`"test":"mocha -w spec"`), ".: mocha spec"},
+		{scripts(`"test":"jest --watchAll=false -w 2"`), ".: npm test"},
+		{scripts(`"test":"nodemon -x mocha"`), ""},
+		{scripts(`"test":"bun test"`), ".: bun run test"},
+		{scripts(`"test":"x","build":"tsc"`).With(builds), ".: npm run build && npm test"},
+		{scripts(`"test":"x","pretest":"npm run build","build":"tsc"`).With(builds), ".: npm test"},
+		{scripts(``).With(plantest.Files{"test/a.mjs": "import 'node:test'"}), ".: node --test"},
+		{members.With(plantest.Files{"package.json": `{"workspaces":["*"]}`}), "a: npm test; c: npm test"},
+		{members.With(plantest.Files{"package.json": `{"workspaces":["*"],"scripts":{"test":"npm test -ws"}}`}), ".: npm test"},
 	} {
-		plan := plantest.Plan(t, plantest.Files{"package.json": `{"workspaces":["web"]}`, "web/package.json": `{"devDependencies":` + dependencies + `}`})
-		plantest.WantIn(t, plantest.Steps(plan.Link), "from="+from+"\n")
+		plantest.WantEqual(t, plantest.Suites(plantest.Plan(t, c.tree)), c.want)
 	}
 }

@@ -134,7 +134,7 @@ func (p *project) addSuite(dir, command, separator string) {
 	bins := stack.InEach([]string{path.Join(sandbox.RepoDir, dir), path.Join(sandbox.RepoDir, p.dir)}, "node_modules/.bin")
 	p.AddSuite(stack.Node, stack.Suite{
 		Dir: dir, Command: command, From: path.Join(dir, manifestName), Separator: separator,
-Path: append(p.managerPath(), slices.Compact(bins)...),
-Env: []string{"CI=true"}, // or some runners would watch
+		Path: append(p.managerPath(), slices.Compact(bins)...),
+		Env:  []string{"CI=true"}, // or some runners would watch
 	})
 }
