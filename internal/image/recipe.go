@@ -176,7 +176,8 @@ func nixpacksRecipe(ctx context.Context, req Request, program nixpacks.Program) 
 // A key names a dependency image.
 type key struct{ tag, digest string }
 
-// matches tells the image of this key from one that only shares its tag.
+// matches tells the image of this key from one that only shares its tag, or that
+// a network fault left incomplete.
 func (k key) matches(image *imageInfo) bool {
 	return image != nil && image.Config.Labels[labelKey] == k.digest && image.Config.Labels[labelDegraded] != "true"
 }
