@@ -4,15 +4,23 @@ package main
 
 import (
 	"os"
+	"runtime/debug"
 
 	"github.com/sandbox/sandbox/internal/cli"
 	"github.com/sandbox/sandbox/internal/egress"
 	"github.com/sandbox/sandbox/internal/interrupt"
 )
 
+// memoryGoal keeps the process under 256 MiB on the largest repository that it
+// takes. Left alone, the collector lets the heap double. Nothing fails past it.
+const memoryGoal = 208 << 20
+
 func main() {
 	if code, isProxy := egress.Main(os.Args[1:]); isProxy {
 		os.Exit(code)
+	}
+	if os.Getenv("GOMEMLIMIT") == "" {
+		debug.SetMemoryLimit(memoryGoal)
 	}
 	os.Exit(cli.Run(interrupt.Context(os.Exit), os.Args[1:]))
 }

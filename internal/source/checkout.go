@@ -61,6 +61,13 @@ func (c *Checkout) open(ctx context.Context) error {
 	defer cancel()
 	stdout, err := c.load(limited, headCommand, listVolume)
 	c.commit = objectName().FindString(strings.TrimSpace(stdout))
+	if err == nil {
+		err = c.shell.ask(limited, volumeNotes, func(r *bufio.Reader) error {
+			said, err := readRecord(r)
+			c.notes = strings.FieldsFunc(said, func(r rune) bool { return r == '\n' })
+			return err
+		})
+	}
 	if ctx.Err() == nil && (errors.Is(err, errTooManyFiles) || errors.Is(err, errGarbled) || errors.Is(err, dockerexec.ErrTimeout)) {
 		c.listing, c.notes = listing{}, []string{"the volume's files could not be listed, so no dependencies were looked for: " + err.Error()}
 		return nil
@@ -118,7 +125,7 @@ func (c *Checkout) Read(ctx context.Context, paths []string) (files []stack.File
 // Commit is the commit that is checked out, or empty if there is none.
 func (c *Checkout) Commit() string { return c.commit }
 
-// Notes tell of what the clone left out.
+// Notes tell of what the clone or the listing left out.
 func (c *Checkout) Notes() []string { return c.notes }
 
 // Close removes the container, and leaves the volume. It may be called again.

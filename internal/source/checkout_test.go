@@ -85,6 +85,9 @@ func TestAVolumeOpensWhateverAGuestLeft(t *testing.T) {
 		if got := fmt.Sprint(checkout.Entries()); got != "[{a 0 false} {d/target 0 false}]" || checkout.Commit() != "" {
 			t.Errorf("got %s at %q", got, checkout.Commit())
 		}
+		if notes := checkout.Notes(); len(notes) != 2 || !strings.Contains(notes[0], "cannot be read") || !strings.Contains(notes[1], ".git/HEAD") {
+			t.Errorf("the notes are %q", notes)
+		}
 	})
 }
 
