@@ -30,9 +30,13 @@ func Filter(ctx context.Context, w io.Writer, r io.Reader, source string) (skipp
 		}
 		return RootName(source) + "/" + name
 	}
+	top := RootName(source)
+	if isDotGit(path.Base(path.Clean(source))) { // also its contents alone
+		top = ".git"
+	}
 	heldDir := "\x00"
 	err = scan.each(func(e entry) error {
-		content, why, err := screen(ctx, path.Join(source, e.name), e, scan.stream)
+		content, why, err := screen(ctx, path.Join(top, e.name), e, scan.stream)
 		if err != nil || why != "" {
 			delete(scan.kinds, scan.key(e.name)) // no hard link can name it now
 			if e.name == "." && err == nil {

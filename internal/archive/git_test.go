@@ -158,3 +158,13 @@ func TestACopyAimedAtAGitFolder(t *testing.T) {
 	must(t, os.Remove(filepath.Join(top, "to-read")))
 	wantListing(t, top, ".git/", ".git/hooks/", ".git/config=mine", "d/", "d/objects/", "d/refs/", "d/config=an earlier copy's")
 }
+
+func TestATarOfPartOfAGitFolder(t *testing.T) {
+	for source, passes := range map[string]bool{".git": false, ".git/.": false, ".git/hooks": true} {
+		var out bytes.Buffer
+		_, err := Filter(t.Context(), &out, bytes.NewReader(tarOf(t, "./", "config=guest")), source)
+		if must(t, err); strings.Contains(out.String(), "guest") != passes {
+			t.Errorf("%s: want the file to pass: %v", source, passes)
+		}
+	}
+}
