@@ -28,9 +28,10 @@ func (s *scan) addRepo(ctx context.Context, g *gitDir, prefix string, in scope) 
 	if err := s.track(ctx, g, "", prefix); err != nil {
 		return in, err
 	}
-	own, err := in, error(nil)
+	own := in
 	// Where the outer repository tracks files, git goes on with its rules.
 	if !known || outer.is(trackedFile|trackedSubmodule) {
+		var err error
 		if own, err = s.repoScope(g, in.base+prefix, in); err != nil {
 			return in, err
 		}
