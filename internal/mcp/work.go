@@ -3,6 +3,7 @@ package mcp
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
@@ -19,6 +20,10 @@ type work struct {
 	Image     string   `json:"image,omitempty"`
 	Destroyed bool     `json:"destroyed,omitempty"`
 	Notes     []string `json:"notes,omitempty"`
+
+	Status string   `json:"status,omitempty" jsonschema:"of the tests: passed, failed, no-tests, or error if they did not run to their end"`
+	Suites []suite  `json:"suites,omitempty"`
+	Hints  []string `json:"hints,omitempty"`
 
 	ExitCode    *int     `json:"exitCode,omitempty"`
 	Stdout      *string  `json:"stdout,omitempty"`
@@ -100,6 +105,11 @@ func (j *job) reply(ctx context.Context, req *sdk.CallToolRequest, patience time
 // withLists cuts what else in w a repository can make long.
 func (w work) withLists(room int) work {
 	w.Notes, w.DeniedHosts, w.CancelReason = firstOf(w.Notes, room), firstOf(w.DeniedHosts, room), shorten(w.CancelReason, room)
+	w.Hints = firstOf(w.Hints, room)
+	w.Suites = slices.Clone(w.Suites[:min(len(w.Suites), 1+room/100)])
+	for i := range w.Suites {
+		w.Suites[i].Dir, w.Suites[i].Command = shorten(w.Suites[i].Dir, room), shorten(w.Suites[i].Command, room)
+	}
 	return w
 }
 

@@ -50,7 +50,7 @@ func (p *Provider) Create(ctx context.Context, req sandbox.CreateRequest) (sandb
 		err = c.finish(ctx, func() error { return c.prepare(ctx, folder) })
 	}
 	if err != nil {
-		return sandbox.Created{}, errors.Join(err, p.engine.Teardown(ctx, c.ID).Err())
+		return sandbox.Created{}, errors.Join(p.explain(ctx, err), p.engine.Teardown(ctx, c.ID).Err())
 	}
 	return c.Created, nil
 }

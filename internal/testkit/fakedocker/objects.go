@@ -141,7 +141,7 @@ func (e *engine) inspect(c call) ([]string, error) {
 // A row is what a --format template sees.
 type row struct {
 	object
-	ID, State, CreatedAt string
+	ID, State, CreatedAt, Image string
 }
 
 func (r row) Label(key string) string { return r.Labels[key] }
@@ -173,7 +173,7 @@ func render(rows []row, c call) (lines []string, err error) {
 func (e *engine) ps(c call) ([]string, error) {
 	var rows []row
 	for _, o := range e.Containers {
-		rows = append(rows, row{o.object, o.ID, o.status(), o.Created.Format("2006-01-02 15:04:05 -0700 MST")})
+		rows = append(rows, row{o.object, o.ID, o.status(), o.Created.Format("2006-01-02 15:04:05 -0700 MST"), o.Image})
 	}
 	return render(rows, c)
 }
