@@ -29,6 +29,11 @@ var unconfined = []string{"--unconfined"}
 
 var targets = []target{
 	{name: "docker", provider: "docker", stops: true, lists: true, env: func(t *testing.T) *live.Env { return live.New(t) }},
+	{name: "docker-agent", provider: "docker", stops: true, lists: true, env: func(t *testing.T) *live.Env {
+		e := live.New(t)
+		e.Setenv("CA_SANDBOX_AGENT", "always")
+		return e
+	}},
 	{name: "local", provider: "local", stops: true, lists: true, env: func(t *testing.T) *live.Env {
 		if err := local.Bubblewrap(t.Context(), os.Environ()); err != nil {
 			t.Skip(err)
