@@ -18,6 +18,8 @@ func layer(pkg string) int {
 	switch {
 	case pkg == "box":
 		return 4
+	case pkg == "box/mcptools":
+		return 5
 	case !strings.Contains(pkg, "/") && pkg != ".":
 		return 0 // the core
 	case pkg == "." || strings.HasPrefix(pkg, "cmd/") || pkg == "internal/cli" || pkg == "internal/mcp":

@@ -14,6 +14,7 @@ import (
 
 	"github.com/sandbox/sandbox/dockerexec"
 	"github.com/sandbox/sandbox/internal/capture"
+	"github.com/sandbox/sandbox/internal/codemode"
 	"github.com/sandbox/sandbox/internal/inflight"
 	"github.com/sandbox/sandbox/internal/sandbox"
 	"github.com/sandbox/sandbox/internal/shell"
@@ -41,6 +42,12 @@ type Command struct {
 	// StopOnCancel stops the whole box after a cancel or a timeout. By default
 	// only this command's processes are killed.
 	StopOnCancel bool
+
+	// Tools, if set, are MCP servers that the command may call for as long as it
+	// runs. Only tools marked read-only pass, and those that AllowTools names as
+	// SERVER/TOOL. They are for Exec alone.
+	Tools      ToolServers
+	AllowTools []string
 }
 
 // Result is how a command ended. A cancel and a timeout are results, not errors.
@@ -54,7 +61,8 @@ type Result struct {
 	Notice       string                // what then became of it, or why the box made it fail, as one line
 	CancelReason string                // as given to Cancel
 	OOMKilled    bool
-	DeniedHosts  []string // what an allowlist refused while it ran
+	DeniedHosts  []string   // what an allowlist refused while it ran
+	ToolCalls    []ToolCall // in the order that they began
 }
 
 // Exec runs a command at most once, first starting the box if it is stopped.
@@ -70,7 +78,7 @@ func (b *Box) Exec(ctx context.Context, cmd Command) (Result, error) {
 	const longestRefusal = 4 << 10
 	tail := &capture.Buffer{Limit: longestRefusal, Tail: true}
 	call.Stdout, call.Stderr = io.MultiWriter(call.Stdout, tail), io.MultiWriter(call.Stderr, tail)
-	outcome, err := b.provider.Exec(ctx, call.ExecRequest)
+	outcome, toolCalls, err := b.execWithTools(ctx, call.ExecRequest, cmd)
 	if err != nil {
 		return Result{}, err
 	}
@@ -78,6 +86,7 @@ func (b *Box) Exec(ctx context.Context, cmd Command) (Result, error) {
 		outcome.Notice = testrun.OfflineHint + "."
 	}
 	result := call.result(outcome, time.Since(began))
+	result.ToolCalls = toolCalls
 	if cancelled := (*inflight.Cancelled)(nil); errors.As(context.Cause(ctx), &cancelled) && result.KilledBy == dockerexec.Abort {
 		result.CancelReason = cancelled.Reason
 	}
@@ -127,7 +136,7 @@ func (cmd Command) check() error {
 			return sandbox.Usagef("a variable must be NAME=VALUE, with a name of letters, digits and '_'")
 		}
 	}
-	return nil
+	return codemode.Check(cmd.Tools, cmd.AllowTools)
 }
 
 func (c call) result(outcome sandbox.Outcome, took time.Duration) Result {

@@ -40,7 +40,7 @@ func jobOf(j sandbox.Job) Job {
 // and keeps its own log, so only Argv, Env, Dir and Timeout may be set. With no
 // Timeout it has no deadline.
 func (b *Box) StartJob(ctx context.Context, cmd Command) (Job, error) {
-	if cmd.Stdin != nil || cmd.Stdout != nil || cmd.Stderr != nil || cmd.MaxBytes != 0 || cmd.KeepTail || cmd.StopOnCancel {
+	if cmd.Stdin != nil || cmd.Stdout != nil || cmd.Stderr != nil || cmd.MaxBytes != 0 || cmd.KeepTail || cmd.StopOnCancel || cmd.Tools != nil {
 		return Job{}, sandbox.Usagef("a job has no input and keeps its own log, so it takes only --timeout, --env and --workdir")
 	}
 	runner, err := able[sandbox.JobRunner](b, "jobs")

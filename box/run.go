@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/sandbox/sandbox/internal/oneshot"
+	"github.com/sandbox/sandbox/internal/sandbox"
 )
 
 // RunOptions describe a Run. Its paths are the host's, and all are optional.
@@ -35,6 +36,9 @@ type RunResult struct {
 // and removed after it. The result is nil unless the command ran; if copying out
 // or removing then fails, there is both a result and an error.
 func (c *Client) Run(ctx context.Context, cmd Command, o RunOptions) (*RunResult, error) {
+	if cmd.Tools != nil {
+		return nil, sandbox.Usagef("run has no MCP tools; use try")
+	}
 	cmd.StopOnCancel = true // the container is about to go anyway
 	call, err := c.newCall(cmd)
 	if err != nil {

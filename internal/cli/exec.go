@@ -12,6 +12,7 @@ func execCommand() *command {
 	var (
 		ref    string
 		detach bool
+		tools  toolOptions
 	)
 	o := commandOptions{Command: box.Command{StopOnCancel: true}}
 	onCancel := choiceFlag("on-cancel", []string{"stop", "kill"}, func(how string) { o.StopOnCancel = how == "stop" },
@@ -30,7 +31,7 @@ func execCommand() *command {
 		params: []param{idParam(&ref)},
 		flags: slices.Concat(o.inputFlags(), o.outputFlags(), []flag{
 			onCancel, switchFlag("detach", &detach, "start it as a job, with no default deadline, and print the job's id"),
-		}),
+		}, tools.flags()),
 		trailing: &o.Argv,
 		run: func(ctx context.Context, s *session) error {
 			if len(o.Argv) == 0 {
@@ -38,6 +39,10 @@ func execCommand() *command {
 			}
 			cmd, err := o.command()
 			if err != nil {
+				return err
+			}
+			defer tools.close()
+			if cmd.Tools, cmd.AllowTools, err = tools.open(s); err != nil {
 				return err
 			}
 			b, err := s.Open(ctx, ref)

@@ -13,6 +13,7 @@ func mcpCommand() *command {
 	var (
 		o      mcp.ServerOptions
 		create createOptions
+		tools  toolOptions
 	)
 	// These suit one source, and the others every box of the server.
 	boxFlags := slices.DeleteFunc(create.flags(), func(f flag) bool { return slices.Contains([]string{"name", "ref", "depth", "rebuild", "ttl"}, f.name) })
@@ -31,13 +32,17 @@ func mcpCommand() *command {
 			switchFlag("folders-only", &o.FoldersOnly, "refuse to clone URLs"),
 			switchFlag("keep", &o.Keep, "leave the sandboxes when the client goes"),
 			valueFlag("ttl", "DURATION", &create.TTL, parseDuration, "each sandbox stops by itself after this long (default 12h; none with --keep)"),
-		}, boxFlags...),
+		}, slices.Concat(tools.flags(), boxFlags)...),
 		run: func(ctx context.Context, s *session) (err error) {
 			if o.Create, err = create.options(s); err != nil {
 				return err
 			}
 			if o.Create.SSHKey != "" && len(o.GitHosts) == 0 {
 				return sandbox.Usagef("--ssh-key requires --git-host, to say where it may be used")
+			}
+			defer tools.close()
+			if o.Tools, o.AllowTools, err = tools.open(s); err != nil {
+				return err
 			}
 			o.Config, o.Version = s.config, version()
 			return mcp.Serve(ctx, o, os.Stdin, os.Stdout)

@@ -98,6 +98,8 @@ type execResult struct {
 	CancelReason    string   `json:"cancelReason,omitempty"`
 	DeniedHosts     []string `json:"deniedHosts,omitempty"`
 	DockerIsolation *bool    `json:"dockerIsolation,omitempty"`
+
+	ToolCalls []box.ToolCall `json:"toolCalls,omitempty"`
 }
 
 // codeOf is the exit code that stands for a result.
@@ -118,7 +120,7 @@ func newExecResult(ctx context.Context, id string, r box.Result) execResult {
 	return execResult{
 		ID: id, ExitCode: codeOf(ctx, r), Stdout: r.Stdout, Stderr: r.Stderr, DurationMs: r.Duration.Milliseconds(), Truncated: r.Truncated,
 		TimedOut: r.KilledBy == dockerexec.Timeout, Aborted: r.KilledBy == dockerexec.Abort, Overflowed: r.KilledBy == dockerexec.Overflow,
-		OOMKilled: r.OOMKilled, CancelReason: r.CancelReason, DeniedHosts: r.DeniedHosts,
+		OOMKilled: r.OOMKilled, CancelReason: r.CancelReason, DeniedHosts: r.DeniedHosts, ToolCalls: r.ToolCalls,
 	}
 }
 

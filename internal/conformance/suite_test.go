@@ -32,6 +32,7 @@ var cases = []struct {
 	{"overflow", testOverflow},
 	{"next turn", testNextTurn},
 	{"kill one", testKillOne},
+	{"code mode", testCodeMode},
 	{"stop and start", testStopStart},
 	{"names and prune", testNamesAndPrune},
 	{"destroy", testDestroy},

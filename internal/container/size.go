@@ -7,12 +7,27 @@ import (
 	"math"
 	"strconv"
 	"strings"
+	"time"
+
+	"github.com/sandbox/sandbox/dockerexec"
+)
+
+const (
+	sizeTimeout = 10 * time.Minute
+	sizePause   = 250 * time.Millisecond
 )
 
 // VolumeSizes returns the bytes in each volume of the engine, by name, to the
 // four digits that docker gives. It reads them all, which can take a while.
 func (e *Engine) VolumeSizes(ctx context.Context) (map[string]int64, error) {
-	result := e.run(ctx, "system", "df", "--verbose", "--format", "{{json .Volumes}}")
+	ctx, cancel := context.WithTimeout(ctx, sizeTimeout)
+	defer cancel()
+	df := dockerexec.Command{Args: []string{"system", "df", "--verbose", "--format", "{{json .Volumes}}"}, Timeout: sizeTimeout}
+	result := e.Docker.Run(ctx, df)
+	for says(result.Err(), "already running") { // an older engine measures for one client at a time
+		time.Sleep(sizePause)
+		result = e.Docker.Run(ctx, df)
+	}
 	if err := result.Err(); err != nil {
 		return nil, err
 	}

@@ -175,7 +175,7 @@ func (e *Engine) createArgs(ctx context.Context, spec Spec) ([]string, error) {
 	if spec.Stdin {
 		args = append(args, "--interactive")
 	}
-	return slices.Concat(args, mountArgs, spec.programArgs()), nil
+	return slices.Concat(args, e.loopbackArgs(ctx, spec.Role), mountArgs, spec.programArgs()), nil
 }
 
 // resolve fills in the defaults. Docker refuses more CPUs than the engine has.

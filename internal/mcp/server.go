@@ -43,6 +43,9 @@ type ServerOptions struct {
 	GitHosts    []string
 	FoldersOnly bool
 	Keep        bool // leave the boxes when the client goes
+	// Tools and AllowTools are given to each command of sandbox_exec.
+	Tools      box.ToolServers
+	AllowTools []string
 }
 
 type server struct {
@@ -77,7 +80,7 @@ func Serve(ctx context.Context, o ServerOptions, in io.Reader, out io.Writer) (e
 	}
 	defer s.client.Close()
 
-	endpoint := sdk.NewServer(&sdk.Implementation{Name: "sandbox", Version: o.Version}, &sdk.ServerOptions{Instructions: instructions})
+	endpoint := sdk.NewServer(&sdk.Implementation{Name: "sandbox", Version: o.Version}, &sdk.ServerOptions{Instructions: instructions + o.aboutTools()})
 	endpoint.AddReceivingMiddleware(boundErrors)
 	s.addTools(endpoint)
 	err = endpoint.Run(ctx, newTransport(in, out))
@@ -86,6 +89,15 @@ func Serve(ctx context.Context, o ServerOptions, in io.Reader, out io.Writer) (e
 		return err
 	}
 	return errors.Join(err, s.destroyAll(ctx))
+}
+
+func (o ServerOptions) aboutTools() string {
+	if o.Tools == nil {
+		return ""
+	}
+	return " A command of sandbox_exec can call the tools of these MCP servers, and filter their results before you read them: " +
+		strings.Join(o.Tools.Names(), ", ") + ". Use `mcp-client list-tools SERVER` and `mcp-client call-tool SERVER TOOL ARGS_JSON`, " +
+		"or in Python `from mcp_client import call_tool` and `await call_tool(server, tool, body={...})`."
 }
 
 func (s *server) destroyAll(ctx context.Context) error {

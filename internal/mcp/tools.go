@@ -16,7 +16,7 @@ type effect struct{ readOnly, destructive, idempotent, openWorld bool }
 
 func (s *server) addTools(to *sdk.Server) {
 	reads := effect{readOnly: true, idempotent: true}
-	runs := effect{openWorld: s.Create.Network == network.Allowlist}
+	runs := effect{openWorld: s.Create.Network == network.Allowlist || s.Tools != nil, destructive: len(s.AllowTools) > 0}
 	ends := effect{destructive: true, idempotent: true}
 
 	add(to, "sandbox_create", "Create a sandbox", effect{openWorld: true}, s.create,

@@ -55,6 +55,7 @@ func (s *server) exec(ctx context.Context, req *sdk.CallToolRequest, in execInpu
 	}
 	cmd, patience := in.command(), replyTime
 	cmd.Argv, cmd.Dir = []string{"sh", "-c", shellScript, "sh", in.Command}, in.Workdir
+	cmd.Tools, cmd.AllowTools = s.Tools, s.AllowTools
 	if in.Stdin != "" {
 		cmd.Stdin = strings.NewReader(in.Stdin)
 	}
@@ -83,7 +84,7 @@ func workOf(ctx context.Context, r box.Result) work {
 	took := r.Duration.Milliseconds()
 	w := work{
 		ExitCode: &r.ExitCode, DurationMs: &took, OOMKilled: r.OOMKilled, DeniedHosts: r.DeniedHosts, CancelReason: r.CancelReason,
-		TimedOut: r.KilledBy == dockerexec.Timeout, Aborted: r.KilledBy == dockerexec.Abort, Overflowed: r.KilledBy == dockerexec.Overflow,
+		ToolCalls: r.ToolCalls, TimedOut: r.KilledBy == dockerexec.Timeout, Aborted: r.KilledBy == dockerexec.Abort, Overflowed: r.KilledBy == dockerexec.Overflow,
 	}
 	if r.Notice != "" {
 		w.Notes = []string{r.Notice}

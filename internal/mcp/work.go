@@ -7,6 +7,8 @@ import (
 	"time"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/sandbox/sandbox/box"
 )
 
 // work is the reply of every tool that runs as a job. Its keys are those of the
@@ -39,6 +41,9 @@ type work struct {
 	DeniedHosts []string `json:"deniedHosts,omitempty"`
 
 	CancelReason string `json:"cancelReason,omitempty"`
+
+	ToolCalls     []box.ToolCall `json:"toolCalls,omitempty" jsonschema:"the MCP calls that the command made"`
+	MoreToolCalls int            `json:"moreToolCalls,omitempty" jsonschema:"how many later ones did not fit"`
 }
 
 // waiting is the argument of every tool that runs as a job.
@@ -104,6 +109,8 @@ func (j *job) reply(ctx context.Context, req *sdk.CallToolRequest, patience time
 
 // withLists cuts what else in w a repository can make long.
 func (w work) withLists(room int) work {
+	shown := min(len(w.ToolCalls), room/100)
+	w.ToolCalls, w.MoreToolCalls = w.ToolCalls[:shown], len(w.ToolCalls)-shown
 	w.Notes, w.DeniedHosts, w.CancelReason = firstOf(w.Notes, room), firstOf(w.DeniedHosts, room), shorten(w.CancelReason, room)
 	w.Hints = firstOf(w.Hints, room)
 	w.Suites = slices.Clone(w.Suites[:min(len(w.Suites), 1+room/100)])
