@@ -55,10 +55,10 @@ func (s *server) exec(ctx context.Context, req *sdk.CallToolRequest, in execInpu
 	}
 	cmd, patience := in.command(), replyTime
 	cmd.Argv, cmd.Dir = []string{"sh", "-c", shellScript, "sh", in.Command}, in.Workdir
-	cmd.Tools, cmd.AllowTools = s.Tools, s.AllowTools
 	if in.Stdin != "" {
 		cmd.Stdin = strings.NewReader(in.Stdin)
 	}
+	cmd.Tools, cmd.AllowTools = s.Tools, s.AllowTools
 	if in.Background {
 		if patience = backgroundWait; cmd.Timeout == 0 {
 			cmd.Timeout = backgroundTimeout
