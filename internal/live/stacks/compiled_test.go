@@ -61,12 +61,14 @@ func TestGoTest(t *testing.T) {
 		"go.sum":    r.putModule("mods.test/dep", "package dep\n\nconst V = 42\n"),
 		"a_test.go": "package app\nimport (\"testing\"; \"mods.test/dep\")\nfunc TestV(t *testing.T) { if dep.V != 42 { t.Fail() } }\n",
 	}))
-	r.want(box, "go test ./...", "ok")
+	r.Must("test", box.ID).WantStdout("ok  \tapp.test/app", "passed")
 	r.wantClean(box)
+	r.want(box, `go mod download; go mod tidy; touch "$(go env GOMODCACHE)/mine"; go mod tidy -diff`)
+	r.Run("exec", box.ID, "--stream", "--", "go", "get", "mods.test/other@v1.0.0").Want(1).WantStderr("the box is offline")
 }
 
 func TestRust(t *testing.T) {
-	r := newRegistry(t, "cargo", "cc")
+	r := newPrivateRegistry(t, "s3cr3tT0k3n==", "cargo", "cc")
 	sum := r.putCrate("leaf", "1.0.0")
 	r.putCrate("leaf", "1.1.0")
 	r.putCrate("check", "1.0.0")
@@ -77,6 +79,7 @@ target
 -- rust-toolchain.toml --
 [toolchain]
 channel = "stable"
+components = ["clippy"]
 -- Cargo.toml --
 [workspace]
 members = ["crates/*"]
@@ -107,12 +110,18 @@ pub use far::V;
 	dir := r.Repo(files)
 	box := r.Create(dir, "--ca-file", r.server.CAFile)
 	r.want(box, `cargo test -p app -- --nocapture; touch "$CARGO_HOME/x"; echo "[$(git status --porcelain)]"`, "got 1.1.0 1.0.0 7", "[]")
+	r.wantClean(box)
+	r.Must("test", box.ID).WantStdout("passed    cargo test --workspace")
 
 	locked := r.Sh(box.ID, `sed '/^name = "leaf"/,/^$/{ s/1\.1\.0/1.0.0/; s/^checksum.*/checksum = "`+sum+`"/; }' Cargo.lock`)
 	r.Commit(dir, live.Files{
 		"Cargo.lock":         locked + "\n",
-		".cargo/config.toml": "[source]\ncrates-io.replace-with = 'own'\nown.registry = '" + r.Getenv("CARGO_REGISTRIES_CRATES_IO_INDEX") + "'\n",
+		".cargo/config.toml": "[source]\ncrates-io.replace-with = 'own'\nown.registry = 'sparse+" + r.server.HTTPURL("index") + "/'\n",
 	})
+	r.prefix, r.password, r.crates = "", "", map[string]string{}
+	r.putCrate("leaf", "1.0.0")
+	r.putCrate("leaf", "1.1.0")
+	r.putCrate("check", "1.0.0")
 	r.Unsetenv("CARGO_REGISTRIES_CRATES_IO_INDEX")
 	r.want(r.Create(dir, "--ca-file", r.server.CAFile), "cargo test --locked -p app -- --nocapture", "got 1.0.0 1.0.0 7")
 }

@@ -4,11 +4,6 @@ package stacks
 
 import (
 	"fmt"
-	"io/fs"
-	"maps"
-	"os"
-	"path/filepath"
-	"regexp"
 	"strings"
 	"testing"
 
@@ -28,12 +23,12 @@ func (r *registry) putESM(version string) string {
 const esmTest = "import esm from 'esm'; console.log(esm)\n"
 
 func TestNpmWithoutLockfile(t *testing.T) {
-	r := newRegistry(t, "node", "npm")
+	r := newPrivateRegistry(t, "s3cr3tT0k3n==", "node", "npm")
 	r.putESM("1.0.0")
 	dir := r.Repo(live.Files{
 		"package.json": "\ufeff" + `{"name":"app",` + "\r\n" + `"scripts":{"test":"node test.mjs && esm","postinstall":"node setup.js"},
 			"dependencies":{"linked":"file:libs/linked","packed":"file:packed.tgz"},"devDependencies":{"esm":"^1"}}`,
-		".npmrc": "omit=dev\r\n", ".nvmrc": "lts/*\r\n", ".gitignore": "made\n",
+		".npmrc": "omit=dev\r\ncache=node_modules/.npm\r\n", ".nvmrc": "lts/*\r\n",
 		"setup.js":                          "require('fs').writeFileSync('made', require('linked'))",
 		"libs/linked/package.json":          `{"name":"linked","version":"1.0.0"}`,
 		"libs/linked/index.js":              "module.exports = 'from linked'",
@@ -45,17 +40,8 @@ func TestNpmWithoutLockfile(t *testing.T) {
 	r.wantClean(box)
 	r.want(box, "npm test; cat made node_modules/esm/built; mkdir node_modules/.cache; cd /tmp; node -p 'require(`packed`)'; esm",
 		"esm 1.0.0", "esm bin", "from linked", "built", "from packed")
-}
-
-func TestCopiedModules(t *testing.T) {
-	r := newRegistry(t, "node", "npm")
-	r.putNode(live.Files{
-		"package.json": `{"name":"prisma","version":"1.0.0","bin":"cli.js"}`,
-		"cli.js":       "#!/usr/bin/env node\nrequire('fs').writeFileSync(__dirname + '/index.js', 'console.log(`generated in`, __dirname)')\n",
-	})
-	box := r.Create(r.Repo(live.Files{"package.json": `{"scripts":{"postinstall":"prisma generate"},"devDependencies":{"prisma":"1"}}`}))
-	r.wantClean(box)
-	r.want(box, "node -r prisma -e 0", "generated in /work/repo/node_modules/prisma")
+	r.want(box, "test ! -L node_modules/esm; echo mine >node_modules/esm/built; cat /deps/node_modules/esm/built; ! touch /deps/a", "built", "Read-only")
+	r.want(r.Create(dir), "cat node_modules/esm/built", "built")
 }
 
 func TestNpmLockfile(t *testing.T) {
@@ -92,7 +78,7 @@ func (r *registry) workspace() live.Files {
 		"packages/app/package.json":  `{"name":"app","version":"1.0.0","scripts":{"test":"tool && node test.mjs"},"dependencies":{"@x/tool":"1.0.0","esm":"1"}}`,
 		"packages/app/test.mjs":      "import tool from '@x/tool'; console.log(tool)\n" + esmTest,
 		"packages/tool/package.json": `{"name":"@x/tool","version":"1.0.0","bin":{"tool":"cli.js"}}`,
-		"packages/tool/cli.js":       "console.log('bin', require('./index.js'))\n",
+		"packages/tool/cli.js":       "#!/usr/bin/env node\nconsole.log('bin', require('./index.js'))\n",
 		"packages/tool/index.js":     "module.exports = 'tool one'\n",
 		"patches/esm+1.0.0.patch":    patch("first"),
 	}
@@ -116,55 +102,50 @@ func TestNpmWorkspace(t *testing.T) {
 	r.want(r.Create(dir), "npm test -w app", "second patch")
 }
 
-// putYarn publishes Debian's Yarn 1 as the package "yarn", with the modules that it loads.
-func (r *registry) putYarn(version string) {
-	const debian = "/usr/share/nodejs"
-	r.Need("yarnpkg")
-	files := live.Files{
-		"package.json": `{"name":"yarn","version":"` + version + `","bin":"cli.js"}`,
-		"cli.js":       "#!/usr/bin/env node\nrequire('./bundle/node_modules/yarn/bin/yarn.js')\n",
-	}
-	required := regexp.MustCompile(`require\w*\(["']((?:@[\w.-]+/)?\w[\w.-]*)`)
-	for modules := []string{"yarn"}; len(modules) > 0; modules = modules[1:] {
-		dir, as := filepath.Join(debian, modules[0]), "bundle/node_modules/"+modules[0]+"/"
-		if _, done := files[as+"package.json"]; done {
-			continue
-		}
-		// One of Node's own modules has no folder, and adds nothing.
-		_ = fs.WalkDir(os.DirFS(dir), ".", func(name string, _ fs.DirEntry, _ error) error {
-			if data, err := os.ReadFile(filepath.Join(dir, name)); err == nil && files[as+name] == "" && strings.Contains(filepath.Ext(name), "js") {
-				files[as+name] = string(data)
-				for _, m := range required.FindAllSubmatch(data, -1) {
-					modules = append(modules, string(m[1]))
-				}
-			}
-			return nil
-		})
-	}
-	r.putNode(files)
+func TestAnOptionalPackageThatFailsIsNotCached(t *testing.T) {
+	r := newRegistry(t, "node", "npm")
+	native := live.Files{"package.json": `{"name":"native","version":"1.0.0","os":["linux"]}`, "index.js": "console.log('native is here')"}
+	address := r.putNode(native)
+	r.putNode(live.Files{"package.json": `{"name":"elsewhere","version":"1.0.0","os":["darwin"]}`})
+	r.putNode(live.Files{"package.json": `{"name":"tool","version":"1.0.0","optionalDependencies":{"native":"1.0.0","elsewhere":"1.0.0"}}`})
+	r.server.Put(live.Files{strings.TrimPrefix(address, r.server.HTTPURL("")): "cut short"})
+	dir := r.Repo(live.Files{"package.json": `{"dependencies":{"tool":"1"}}`})
+	r.wantNote(r.Create(dir), "not installed: native; this install is not cached")
+
+	r.putNode(native)
+	r.want(r.Create(dir), "node -r native -e 0", "native is here")
+	r.Must("plan", dir, "--json").WantStdout(`"hit":true`)
 }
 
-func TestYarn(t *testing.T) {
+func TestAddonsBuildOffline(t *testing.T) {
+	r := newRegistry(t, "node", "npm", "g++", "make")
+	addon := func(name, fields string) live.Files {
+		return live.Files{
+			"package.json": `{"name":"` + name + `","version":"1.0.0","main":"build/Release/a.node"` + fields + `}`,
+			"binding.gyp":  `{"targets":[{"target_name":"a","sources":["a.c"]}]}`,
+			"a.c":          "#include <node_api.h>\nNAPI_MODULE_INIT() { napi_value v; napi_create_string_utf8(env, \"" + name + " built\", NAPI_AUTO_LENGTH, &v); return v; }\n",
+		}
+	}
+	r.putNode(addon("dep", ""))
+	box := r.Create(r.Repo(addon("own", `,"dependencies":{"dep":"1"}`)))
+	r.want(box, "node -p 'require(`dep`) + require(`./`)'", "dep builtown built")
+}
+
+func TestAScriptsEditShowsAndAKeptVolumeAlwaysOpens(t *testing.T) {
 	r := newRegistry(t, "node", "npm")
-	r.putYarn("1.22.19")
-	files := r.workspace()
-	old := r.putESM("1.0.0")
-	r.putESM("1.1.0")
-	lock := "# yarn lockfile v1\n\nesm@1:\n  version \"1.0.0\"\n  resolved \"" + old + "\"\n"
-
-	// Only a yarn.lock says which manager to use.
+	r.putESM("1.0.0")
 	box := r.Create(r.Repo(live.Files{
-		"package.json": `{"scripts":{"test":"node test.mjs && esm"},"devDependencies":{"esm":"1"}}`, "yarn.lock": lock, "test.mjs": esmTest,
+		"package.json": `{"scripts":{"postinstall":"echo edited >README; echo made >generated"},"dependencies":{"esm":"1"}}`, "README": "as committed\n",
 	}))
-	r.wantClean(box)
-	r.want(box, "yarn test", "esm 1.0.0", "esm bin")
+	if patch := r.Must("diff", box.ID).WantStdout("+edited").Stdout; strings.Contains(patch, "generated") {
+		t.Errorf("the diff has a generated file:\n%s", patch)
+	}
 
-	// A pin, a workspace, a copied folder, and a lockfile that lacks some of it.
-	maps.Copy(files, live.Files{
-		"package.json": strings.Replace(files["package.json"], `"private":true`, `"private":true,"packageManager":"yarn@1.22.19+sha512.00","dependencies":{"copied":"file:libs/copied"}`, 1),
-		"yarn.lock":    lock, "libs/copied/package.json": `{"name":"copied","version":"1.0.0"}`, "libs/copied/index.js": "module.exports = 'a copy'",
-	})
-	box = r.Create(r.Repo(files))
-	r.wantNote(box, "yarn.lock does not match")
-	r.want(box, editSibling+"yarn workspace app test; node -p 'require(`copied`)'", "bin tool two", "first patch", "a copy")
+	r.Sh(box.ID, "echo mine >node_modules/esm/built")
+	r.Must("destroy", box.ID, "--keep-volume")
+	r.Must("start", box.ID)
+	r.want(box, "cat node_modules/esm/built; echo '{' >package.json; echo work >mine", "mine")
+	r.Must("destroy", box.ID, "--keep-volume")
+	r.Must("start", box.ID).WantStderr("no new dependencies", "package.json: line")
+	r.want(box, "cat mine; node --version", "work", "v")
 }

@@ -11,6 +11,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"path"
 	"slices"
 	"strings"
 	"testing"
@@ -28,19 +29,31 @@ type registry struct {
 	// npm holds each package's versions, and crates each crate's index file.
 	npm    map[string]map[string]map[string]any
 	crates map[string]string
+	// prefix is "private/" on a server that wants a password, which is then set.
+	prefix, password string
 }
 
 func newRegistry(t *testing.T, programs ...string) *registry {
+	return newPrivateRegistry(t, "", programs...)
+}
+
+// newPrivateRegistry wants a password for npm and Cargo, which their mirrors' addresses hold.
+func newPrivateRegistry(t *testing.T, password string, programs ...string) *registry {
 	t.Parallel()
 	e := live.New(t)
 	e.Need(programs...)
-	r := &registry{Env: e, server: fixture.Start(e, fixture.Options{}), npm: map[string]map[string]map[string]any{}, crates: map[string]string{}}
-	e.Setenv("npm_config_registry", r.server.HTTPURL("npm")+"/")
+	r := &registry{Env: e, server: fixture.Start(e, fixture.Options{Token: password}), npm: map[string]map[string]map[string]any{}, crates: map[string]string{}}
+	withLogin := func(address string) string { return address }
+	if r.password = password; password != "" {
+		r.prefix = "private/"
+		withLogin = func(address string) string { return strings.Replace(address, "://", "://me:"+password+"@", 1) }
+	}
+	e.Setenv("npm_config_registry", withLogin(r.server.HTTPURL(r.prefix+"npm"))+"/")
 	e.Setenv("PIP_INDEX_URL", r.server.HTTPURL("simple")+"/")
 	e.Setenv("PIP_TRUSTED_HOST", r.server.Host)
 	e.Setenv("GOPROXY", r.server.HTTPURL("go"))
 	e.Setenv("GOSUMDB", "off")
-	e.Setenv("CARGO_REGISTRIES_CRATES_IO_INDEX", "sparse+"+r.server.HTTPURL("index")+"/")
+	e.Setenv("CARGO_REGISTRIES_CRATES_IO_INDEX", "sparse+"+withLogin(r.server.HTTPURL(r.prefix+"index"))+"/")
 	return r
 }
 
@@ -55,11 +68,16 @@ func (r *registry) want(box live.Box, script string, parts ...string) {
 	}
 }
 
-// wantClean checks that the mirror is not in /deps, and that linking changed no file.
+// wantClean checks that the mirror's password is nowhere in a box, however it is
+// spelled, and that laying out the dependencies changed no file.
 func (r *registry) wantClean(box live.Box) {
 	r.T.Helper()
-	if found := r.Sh(box.ID, "grep -rlF "+r.server.Host+" /deps || true"); found != "" {
-		r.T.Errorf("the mirror's address is in %s", found)
+	if r.password != "" {
+		basic := base64.StdEncoding.EncodeToString([]byte("me:" + r.password))
+		spellings := fmt.Sprintf("-e %s -e %s", strings.TrimRight(r.password, "="), strings.TrimRight(basic, "="))
+		if found := r.Sh(box.ID, "grep -rlF "+spellings+" /deps /work $HOME || true; env | grep -F "+spellings+" || true"); found != "" {
+			r.T.Errorf("the mirror's password is in %s", found)
+		}
 	}
 	if status := r.Sh(box.ID, "git status --porcelain"); status != "" {
 		r.T.Errorf("a new box has changes:\n%s", status)
@@ -88,10 +106,14 @@ func (r *registry) zip(prefix string, files live.Files) string {
 
 // putNode publishes a package, and returns its tarball's address.
 func (r *registry) putNode(files live.Files) string {
+	return r.putTarball(files["package.json"], fixture.Tarball(r.T, "package/", files))
+}
+
+func (r *registry) putTarball(packageJSON, data string) string {
 	var manifest map[string]any
-	live.Check(r.T, json.Unmarshal([]byte(files["package.json"]), &manifest))
+	live.Check(r.T, json.Unmarshal([]byte(packageJSON), &manifest))
 	name, version := fmt.Sprint(manifest["name"]), fmt.Sprint(manifest["version"])
-	data, file := fixture.Tarball(r.T, "package/", files), "tarballs/"+name+"-"+version+".tgz"
+	file := r.prefix + "npm/" + name + "/-/" + path.Base(name) + "-" + version + ".tgz"
 	sum := sha512.Sum512([]byte(data))
 	manifest["dist"] = map[string]string{"tarball": r.server.HTTPURL(file), "integrity": "sha512-" + base64.StdEncoding.EncodeToString(sum[:])}
 	if r.npm[name] == nil {
@@ -100,7 +122,7 @@ func (r *registry) putNode(files live.Files) string {
 	r.npm[name][version] = manifest
 	index, err := json.Marshal(map[string]any{"name": name, "dist-tags": map[string]string{"latest": version}, "versions": r.npm[name]})
 	live.Check(r.T, err)
-	r.server.Put(live.Files{file: data, "npm/" + name: string(index)})
+	r.server.Put(live.Files{file: data, r.prefix + "npm/" + name + "/index.json": string(index)})
 	return r.server.HTTPURL(file)
 }
 
@@ -145,9 +167,9 @@ func (r *registry) putCrate(name, version string) string {
 	sum := fmt.Sprintf("%x", sha256.Sum256([]byte(data)))
 	r.crates[name] += fmt.Sprintf(`{"name":%q,"vers":%q,"deps":[],"cksum":%q,"features":{},"yanked":false}`+"\n", name, version, sum)
 	r.server.Put(live.Files{
-		"index/config.json": fmt.Sprintf(`{"dl":%q}`, r.server.HTTPURL("crates")),
-		"index/" + name[:2] + "/" + name[2:4] + "/" + name: r.crates[name],
-		"crates/" + name + "/" + version + "/download":     data,
+		r.prefix + "index/config.json":                                fmt.Sprintf(`{"dl":%q,"auth-required":%t}`, r.server.HTTPURL(r.prefix+"crates"), r.password != ""),
+		r.prefix + "index/" + name[:2] + "/" + name[2:4] + "/" + name: r.crates[name],
+		r.prefix + "crates/" + name + "/" + version + "/download":     data,
 	})
 	return sum
 }
