@@ -190,6 +190,9 @@ func (r recipe) key(repo, baseIdentity, namespace string) (key, error) {
 	for _, step := range r.plan.Install {
 		fmt.Fprintf(&toolchain, "step=%q %q\n", step.Dir, step.Script)
 	}
+	if len(r.plan.Install) > 0 {
+		fmt.Fprintf(&toolchain, "around=%q %q\n", beforeScript, afterScript)
+	}
 	files := make([]dephash.File, len(r.plan.Inputs))
 	var executable []string
 	for i, input := range r.plan.Inputs {

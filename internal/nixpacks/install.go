@@ -2,7 +2,6 @@ package nixpacks
 
 import (
 	"context"
-	_ "embed"
 	"fmt"
 	"maps"
 	"path"
@@ -18,16 +17,6 @@ import (
 // maxSource bounds the files of an install that needs the whole source.
 const maxSource = 512 << 20
 
-var (
-	//go:embed keep.sh
-	keepScript string
-	//go:embed restore.sh
-	restoreScript string
-)
-
-// listScript records what keep.sh must not take for the install's work.
-const listScript = "find . > /tmp/nixpacks-before"
-
 // npmPrefix is where `npm install -g` can write.
 const npmPrefix = sandbox.DepsDir + "/npm"
 
@@ -40,7 +29,6 @@ func (p *Plan) Install(ctx context.Context, tree stack.Tree) (plan stack.Plan, w
 		return plan, false, nil
 	}
 	var patterns []string
-	plan.Install = []stack.Step{{Name: "list the source", Dir: ".", Script: listScript}}
 	for _, name := range phases {
 		phase := p.Phases[name]
 		patterns = append(patterns, phase.OnlyIncludeFiles...)
@@ -49,8 +37,6 @@ func (p *Plan) Install(ctx context.Context, tree stack.Tree) (plan stack.Plan, w
 			plan.Install = append(plan.Install, p.step(command))
 		}
 	}
-	plan.Install = append(plan.Install, stack.Step{Name: "keep what was installed", Dir: ".", Script: keepScript})
-	plan.Link = []stack.Step{{Name: "restore what was installed", Dir: ".", Script: restoreScript}}
 	plan.Inputs, err = inputs(ctx, tree, func(name string) bool { return whole || matches(patterns, name) })
 	return plan, whole, err
 }
