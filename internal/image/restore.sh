@@ -18,6 +18,8 @@ restore() {
 		cp -an "/deps/repo/$1/." "$1" || :
 	elif [ ! -e "$1" ] && [ ! -L "$1" ]; then
 		cp -a "/deps/repo/$1" "$1"
+		# Until it is edited, the sticky bit and this date keep a lockfile of ours out of later plans.
+		[ ! -f "$1" ] || [ -L "$1" ] || { chmod +t "$1" && touch -t 197101010000 "$1"; }
 		[ ! -d .git ] || printf '%s\n' "${1#.}" | sed 's/[][*?\\ ]/\\&/g' >>.git/info/exclude
 	fi
 	case $1 in

@@ -19,9 +19,10 @@ const (
 	recordEnd = "//\n"
 	statAll   = ` -exec stat -c '%f %s %n//' {} +`
 	listClone = `find . -name .git -prune -o \( -type f -o -type l \)` + statAll + " || exit\necho //"
-	// listVolume passes over what a guest installed, built or made unreadable.
+	// listVolume passes over what a guest installed, built or made unreadable, and
+	// over the files that an install added, which are sticky and dated 1971.
 	listVolume = `find . \( -name .git -o -type d \( -name node_modules -o -name .venv -o -name target \) \) -prune -o ` +
-		`\( -type f -perm -400 -o -type l \)` + statAll + " 2>/dev/null || closed=yes\necho //"
+		`\( -type f -perm -400 ! \( -perm -1000 -mtime +18000 \) -o -type l \)` + statAll + " 2>/dev/null || closed=yes\necho //"
 	// volumeNotes follows listVolume, and prints a line for each thing amiss.
 	volumeNotes = `[ -z "$closed" ] || echo 'some folders cannot be read, so no dependencies were looked for in them; chmod opens them'
 [ -f .git/HEAD ] || [ ! -e .git/HEAD ] || echo '.git/HEAD is not a file, so git and diff will not work until it is mended'

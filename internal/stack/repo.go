@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sandbox/sandbox/internal/lazy"
 	"github.com/sandbox/sandbox/internal/sandbox"
 	"github.com/sandbox/sandbox/internal/shell"
 	"github.com/sandbox/sandbox/internal/stack/markup"
@@ -70,13 +71,14 @@ func Open(ctx context.Context, tree Tree, planners []Planner) *Repo {
 	return r
 }
 
-// Finish returns the plan, or the first error.
+// Finish returns the plan. With an error it has only the runtimes, as far as they could be told.
 func (r *Repo) Finish() (Plan, error) {
+	r.dropAccessorySuites()
 	if len(r.leftOut) > 0 {
 		r.Note("side projects are not installed: %s", Some(OutermostFirst(r.leftOut)))
 	}
 	if r.Err() != nil {
-		return Plan{}, r.err
+		return Plan{Runtimes: r.Plan.Runtimes}, r.err
 	}
 	for _, name := range slices.Sorted(maps.Keys(r.inputs)) {
 		r.Plan.Inputs = append(r.Plan.Inputs, r.inputs[name])
@@ -172,6 +174,27 @@ func (r *Repo) Embed(stack Name, dir string) { r.embedded[project{stack, dir}] =
 func (r *Repo) AddSuite(stack Name, suite Suite) {
 	if !r.embedded[project{stack, suite.Dir}] {
 		r.Plan.Suites = append(r.Plan.Suites, suite)
+	}
+}
+
+// accessoryDir holds a project that serves the repository's own, and whose tests
+// mostly need more than a checkout.
+var accessoryDir = lazy.Regexp(`(?i)(^|/)(tools?|scripts?|hack|ci|editors?|site|www|(smoke|perf|integration|e2e|tests?|examples?|bench(marks?)?)([-_][^/]*)?|[^/]*[-_](tests?|examples?|bench(marks?)?))(/|$)`)
+
+// dropAccessorySuites leaves those out where the root has tests.
+func (r *Repo) dropAccessorySuites() {
+	var main []Suite
+	var dropped []string
+	for _, suite := range r.Plan.Suites {
+		if accessoryDir().MatchString(suite.Dir) {
+			dropped = append(dropped, suite.Dir)
+		} else {
+			main = append(main, suite)
+		}
+	}
+	if len(dropped) > 0 && slices.ContainsFunc(main, func(s Suite) bool { return s.Dir == "." }) {
+		r.Plan.Suites = main
+		r.Note("`sandbox test` leaves out the tests in %s", Some(dropped))
 	}
 }
 

@@ -31,6 +31,7 @@ type symptom struct {
 var managerOffline = symptom{hint: OfflineHint, phrases: []string{
 	"ENOTCACHED", "ERR_PNPM_NO_OFFLINE", "in offline mode", "in our cache", "because of your configuration settings", "downloading package manifest",
 	"network was disabled", "Network connectivity is disabled", "disabled by GOPROXY=off", "offline mode (", "--offline was specified", "(from versions: none)",
+	"Assertion failed: Expected an error to have been set", // all that `yarn add` says
 }}
 
 var symptoms = []symptom{

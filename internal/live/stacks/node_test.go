@@ -71,7 +71,7 @@ func (r *registry) workspace() live.Files {
 	r.putESM("1.0.0")
 	r.putNode(live.Files{
 		"package.json": `{"name":"patch-package","version":"8.0.0","bin":"cli.sh"}`,
-		"cli.sh":       "#!/bin/sh\nexec git apply \"$2\"/*.patch\n",
+		"cli.sh":       "#!/bin/sh\nexec git apply patches/*.patch\n",
 	})
 	return live.Files{
 		"package.json":               `{"name":"root","private":true,"workspaces":["packages/*"],"scripts":{"postinstall":"patch-package"},"devDependencies":{"patch-package":"8"}}`,

@@ -180,6 +180,12 @@ func TestSuites(t *testing.T) {
 		"a: go test ./...; b: GOWORK=off go test ./...": {
 			"go.work": "use ./a", "a/go.mod": "module a", "a/a_test.go": "", "b/go.mod": "module b", "b/b_test.go": "",
 		},
+		".: go test ./...; v2: go test ./...": {
+			"go.mod": "module m", "a_test.go": "", "v2/go.mod": "module b", "v2/b_test.go": "", "integration-tests/go.mod": "module c", "integration-tests/c_test.go": "",
+		},
+		".: cargo test --features full": {
+			"Cargo.toml": "", ".github/workflows/a.yml": "jobs: {a: {steps: [{run: cargo test --features nightly}, {run: cargo test -v --features full --exclude a}]}}",
+		},
 		".: cargo test --workspace": {"Cargo.toml": "workspace.members = ['a']", "a/Cargo.toml": "", "fuzz/Cargo.toml": ""},
 		".: cargo test":             {"Cargo.toml": "[workspace]\nmembers = ['a']\ndefault-members = ['a']", "a/Cargo.toml": ""},
 	} {

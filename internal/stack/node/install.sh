@@ -149,14 +149,19 @@ berry_install() {
 	[ -z "$1" ] || keep_changed yarn.lock
 }
 
-bun_install() {
+bun_install() (
+	# Bun gives the login in .npmrc only to a registry that is named there.
+	if [ -L "$HOME/.npmrc" ]; then
+		printf 'registry=%s\n' "$npm_config_registry" >>"$HOME/.npmrc"
+		unset npm_config_registry
+	fi
 	if [ -n "$1" ]; then
 		attempt bun install --frozen-lockfile && return
 		failed_with 'lockfile had changes' && ! failed_with '[Ii]gnoring lockfile' || return 1
 		stale "$1"
 	fi
 	bun install
-}
+)
 
 # finish CHECKER follows an install.
 finish() {

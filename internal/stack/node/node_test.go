@@ -78,6 +78,12 @@ func TestSuites(t *testing.T) {
 		{scripts(`"test":"bun test"`), ".: bun run test"},
 		{scripts(`"test":"x","build":"tsc"`).With(builds), ".: npm run build && npm test"},
 		{scripts(`"test":"x","pretest":"npm run build","build":"tsc"`).With(builds), ".: npm test"},
+		{plantest.Files{"package.json": `{"main":"dist/a.js","scripts":{"test":"x","build":"tsc"}}`, "test/a.js": "require('../dist/a')"}, ".: npm run build && npm test"},
+		{plantest.Files{"package.json": `{"main":"dist/a.js","scripts":{"test":"x","build":"tsc"}}`, "test/a.js": "require('../src/a')", "src/a.js": ""}, ".: npm test"},
+		{plantest.Files{
+			"package.json":   `{"workspaces":["*"],"scripts":{"test":"x","build":"y"}}`,
+			"a/package.json": `{"name":"a","exports":{".":{"import":"./dist/a.js"}}}`, "b/package.json": `{"dependencies":{"a":"*"}}`,
+		}, ".: npm run build && npm test"},
 		{scripts(``).With(plantest.Files{"test/a.mjs": "import 'node:test'"}), ".: node --test"},
 		{members.With(plantest.Files{"package.json": `{"workspaces":["*"]}`}), "a: npm test; c: npm test"},
 		{members.With(plantest.Files{"package.json": `{"workspaces":["*"],"scripts":{"test":"npm test -ws"}}`}), ".: npm test"},

@@ -2,6 +2,7 @@ package node
 
 import (
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -9,6 +10,9 @@ import (
 	"github.com/sandbox/sandbox/internal/sandbox"
 	"github.com/sandbox/sandbox/internal/stack"
 )
+
+// maxLookedInto bounds the members whose test files are read: each costs a round trip.
+const maxLookedInto = 30
 
 // testScripts are the names that a test script goes by, the best first.
 var testScripts = []string{"test", "test:ci", "test:run", "test:once", "test:unit", "test-ci", "test-unit", "tests", "unit", "test:node", "spec", "jest", "vitest", "mocha"}
@@ -18,7 +22,7 @@ var (
 	// watchFlag matches what keeps a runner waiting for changes, even with CI set.
 	watchFlag  = lazy.Regexp(`(?:\s--(?:watch(?:All|-all)?(?:[= ]true)?|ui)|(\b(?:mocha|ava|vitest|tsc)\b[^&|;]*?)\s-w|(\bvitest)\s+(?:watch|dev))(\s|$)`)
 	watcher    = lazy.Regexp(`\b(nodemon|chokidar|onchange|watchexec|cypress open)\b`)
-	scriptCall = lazy.Regexp(`\b(?:npm|pnpm|yarn|bun)(?: +(?:run|run-script|-r|-s|--recursive|--silent))* +([\w:.-]+)`)
+	scriptCall = lazy.Regexp(`\b(?:npm|pnpm|yarn|bun|nr|node --run)(?: +(?:run|run-script|-r|-s|--recursive|--silent))* +([\w:.-]+)`)
 	testFile   = lazy.Regexp(`(^test/[^/]+|[._-]test|(^|/)test|(^|/)test-[^/]+)\.[cm]?js$`)
 	bunTest    = lazy.Regexp(`[._](test|spec)\.[jt]sx?$`)
 )
@@ -44,13 +48,17 @@ func (p *project) addSuites() {
 	}
 }
 
-// usesNodeTest looks for Node's own runner in the first few test files.
-func (p *project) usesNodeTest() bool {
-	const sampled, maxBytes = 5, 256 << 10
-	files := slices.DeleteFunc(p.FilesUnder(p.dir, testFile()), func(file string) bool { return stack.IsForeign(path.Dir(file)) })
+// sample reads the first few files below dir that match.
+func (p *project) sample(dir string, pattern *regexp.Regexp) []string {
+	const sampled, maxBytes = 8, 64 << 10
+	files := slices.DeleteFunc(p.FilesUnder(dir, pattern), func(file string) bool { return stack.IsForeign(path.Dir(file)) })
 	files = p.Small(maxBytes, files[:min(len(files), sampled)]...)
 	p.Load(files...)
-	return slices.ContainsFunc(files, func(file string) bool { return strings.Contains(p.Text(file), "node:test") })
+	return files
+}
+
+func (p *project) usesNodeTest() bool {
+	return slices.ContainsFunc(p.sample(p.dir, testFile()), func(file string) bool { return strings.Contains(p.Text(file), "node:test") })
 }
 
 func (p *project) script(dir, name string) string { return p.packages[dir].Get("scripts", name).Text() }
@@ -68,7 +76,11 @@ func (p *project) addScriptSuite(dir string) bool {
 		if p.manager.name == npm {
 			separator = "--"
 		}
-		p.addSuite(dir, p.buildFirst(dir, name)+p.run(name), separator)
+		command := p.run(name)
+		if dir == p.dir || len(p.Plan.Suites) < maxLookedInto {
+			command = p.buildFirst(dir, name) + command
+		}
+		p.addSuite(dir, command, separator)
 		return true
 	}
 	text := p.expand(dir, names[0], 0)
@@ -104,30 +116,6 @@ func (p *project) run(script string) string {
 		return p.manager.name + " test"
 	}
 	return p.manager.name + " run " + script
-}
-
-// buildFirst returns the command that must come before a test script: the build,
-// if each workflow job that runs the script builds first, and the script does not.
-func (p *project) buildFirst(dir, test string) string {
-	build := p.expand(dir, "build", 0)
-	if build == "" || strings.Contains(p.expand(dir, "pre"+test, 0)+" "+p.expand(dir, test, 0), build) {
-		return ""
-	}
-	prefix := ""
-	for _, job := range p.TestJobs() {
-		var called []string
-		for _, m := range scriptCall().FindAllStringSubmatch(strings.Join(job.Commands(), "\n"), -1) {
-			called = append(called, m[1])
-		}
-		switch i := slices.IndexFunc(called, func(name string) bool { return name == test || strings.HasPrefix(name, test+":") }); {
-		case i < 0:
-		case !slices.Contains(called[:i], "build"):
-			return ""
-		default:
-			prefix = p.run("build") + " && "
-		}
-	}
-	return prefix
 }
 
 func (p *project) addSuite(dir, command, separator string) {

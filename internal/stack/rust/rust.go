@@ -60,16 +60,6 @@ func (p planner) plan() {
 	}
 }
 
-// addSuite covers a workspace with one command, unless it names the members to build by default.
-func (p planner) addSuite(dir string) {
-	file := path.Join(dir, "Cargo.toml")
-	manifest, command := p.Parse(file, markup.TOML), "cargo test"
-	if workspace := manifest.Get("workspace"); len(workspace.Get("members").Items()) > 0 && workspace.Get("default-members") == nil {
-		command += " --workspace"
-	}
-	p.AddSuite(stack.Rust, stack.Suite{Dir: dir, Command: command, From: file})
-}
-
 func cargoConfigs(dir string) []string {
 	return stack.InEach(stack.Ancestors(dir), ".cargo/config.toml", ".cargo/config")
 }

@@ -1,0 +1,99 @@
+package node
+
+import (
+	"cmp"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/sandbox/sandbox/internal/lazy"
+	"github.com/sandbox/sandbox/internal/stack"
+)
+
+var (
+	buildScripts = []string{"build", "compile"}
+	runsTests    = lazy.Regexp(`test|coverage|jest|mocha`)
+	testSource   = lazy.Regexp(`(^(tests?|spec|__tests__)/[^/]+|[._-](test|spec)|^test)\.[cm]?[jt]sx?$`)
+	importPath   = lazy.Regexp(`(?:\bfrom|\bimport|\brequire)\s*\(?\s*['"]([^'"\n]{1,200})['"]`)
+)
+
+// buildFirst returns what must come before a package's test script: its build,
+// if the tests need that and the script does not see to it.
+func (p *project) buildFirst(dir, test string) string {
+	i := slices.IndexFunc(buildScripts, func(name string) bool { return p.script(dir, name) != "" })
+	if i < 0 {
+		return ""
+	}
+	name := buildScripts[i]
+	build := p.expand(dir, name, 0)
+	if strings.Contains(p.expand(dir, "pre"+test, 0)+" "+p.expand(dir, test, 0), build) || watchFlag().MatchString(build) {
+		return ""
+	}
+	needed, known := p.workflowsBuild(name, func(called string) bool { return called == test })
+	if !known {
+		needed, known = p.workflowsBuild(name, runsTests().MatchString)
+	}
+	if needed || !known && p.siblingsNeedBuild(dir) || p.testsImportBuild(dir) {
+		return p.run(name) + " && "
+	}
+	return ""
+}
+
+// workflowsBuild reports whether all the jobs that run a test script run the
+// build script first, and whether there are any.
+func (p *project) workflowsBuild(build string, isTest func(script string) bool) (always, known bool) {
+	for _, job := range p.TestJobs() {
+		var called []string
+		for _, m := range scriptCall().FindAllStringSubmatch(strings.Join(job.Commands(), "\n"), -1) {
+			called = append(called, m[1])
+		}
+		if i := slices.IndexFunc(called, isTest); i >= 0 {
+			if known = true; !slices.Contains(called[:i], build) {
+				return false, true
+			}
+		}
+	}
+	return known, known
+}
+
+// isUnbuilt reports whether a package's entry point is in a folder that is not there yet.
+func (p *project) isUnbuilt(dir string) bool {
+	manifest := p.packages[dir]
+	entry := cmp.Or(manifest.Get("exports", "."), manifest.Get("exports"), manifest.Get("main"))
+	for len(entry.Values()) > 0 {
+		entry = entry.Values()[len(entry.Values())-1] // the default comes last
+	}
+	file, inside := stack.Within(dir, entry.Text())
+	return inside && entry.Text() != "" && p.lacksFolder(dir, file)
+}
+
+// lacksFolder reports whether a path lies in a subfolder of dir that has no files.
+func (p *project) lacksFolder(dir, file string) bool {
+	top, _, nested := strings.Cut(stack.Relative(dir, file), "/")
+	top = path.Join(dir, top)
+	return (nested || slices.Contains([]string{"dist", "lib", "build"}, path.Base(top))) && len(p.Under(top)) == 0 && !p.Has(top+".js") && !p.Has(top+".ts")
+}
+
+// siblingsNeedBuild reports whether dir is a workspace in which one member depends on another that is not built.
+func (p *project) siblingsNeedBuild(dir string) bool {
+	if dir != p.dir {
+		return false
+	}
+	unbuilt := map[string]bool{}
+	for _, member := range p.members {
+		unbuilt[p.packages[member].Get("name").Text()] = p.isUnbuilt(member)
+	}
+	return slices.ContainsFunc(p.members, func(member string) bool {
+		return !stack.IsAside(member) && slices.ContainsFunc(p.packages[member].Get("dependencies").Keys(), func(name string) bool { return unbuilt[name] })
+	})
+}
+
+// testsImportBuild looks in the first few test files for an import of what only a build makes.
+func (p *project) testsImportBuild(dir string) bool {
+	return p.isUnbuilt(dir) && slices.ContainsFunc(p.sample(dir, testSource()), func(file string) bool {
+		return slices.ContainsFunc(importPath().FindAllStringSubmatch(p.Text(file), -1), func(m []string) bool {
+			target, inside := stack.Within(path.Dir(file), m[1])
+			return inside && strings.HasPrefix(m[1], ".") && (target == dir || p.lacksFolder(dir, target))
+		})
+	})
+}

@@ -1,0 +1,53 @@
+package rust
+
+import (
+	"path"
+	"strings"
+
+	"github.com/sandbox/sandbox/internal/lazy"
+	"github.com/sandbox/sandbox/internal/stack"
+	"github.com/sandbox/sandbox/internal/stack/markup"
+)
+
+var (
+	cargoTest = lazy.Regexp(`(?m)\bcargo (?:\+stable )?(?:test|nextest run)\b.*$`)
+	// narrowed matches a run for one case: a package, a target, a cut-down build or an unstable one.
+	narrowed  = lazy.Regexp(`\$|nightly|unstable|--no-default-features|--target|--manifest-path|--package|\s-p\s|\s-Z`)
+	selection = lazy.Regexp(`--all-features|--(?:features|exclude)[ =](?:[\w,/-]+|"[\w, /-]+")`)
+)
+
+// addSuite covers a workspace with one command, unless it names the members to build by default.
+func (p planner) addSuite(dir string) {
+	file := path.Join(dir, "Cargo.toml")
+	manifest, command := p.Parse(file, markup.TOML), "cargo test"
+	workspace := manifest.Get("workspace")
+	whole := len(workspace.Get("members").Items()) > 0 && workspace.Get("default-members") == nil
+	if whole {
+		command += " --workspace"
+	}
+	if dir == "." {
+		for _, flag := range p.workflowSelection() {
+			if whole || !strings.HasPrefix(flag, "--exclude") {
+				command += " " + flag
+			}
+		}
+	}
+	p.AddSuite(stack.Rust, stack.Suite{Dir: dir, Command: command, From: file})
+}
+
+// workflowSelection returns the features and exclusions of the workflows' first
+// general test run, unless one of those runs does without.
+func (p planner) workflowSelection() (first []string) {
+	const maxFlags = 20
+	for _, job := range p.TestJobs() {
+		for _, line := range cargoTest().FindAllString(strings.Join(job.Commands(), "\n"), -1) {
+			switch flags := selection().FindAllString(line, maxFlags); {
+			case len(flags) == 0 && !strings.Contains(line, "--no-default-features"):
+				return nil
+			case first == nil && !narrowed().MatchString(line):
+				first = flags
+			}
+		}
+	}
+	return first
+}
