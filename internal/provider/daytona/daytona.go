@@ -32,7 +32,7 @@ type Provider struct {
 // New reads the service's standard variables from the environment, and never
 // from a .env file: a checkout could use one to redirect the key.
 func New(env hostenv.Env, namespace string) (*Provider, error) {
-	p := &Provider{client: remote.Client{Service: "Daytona", Header: http.Header{}}, namespace: namespace, env: env}
+	p := &Provider{client: remote.Client{Service: "Daytona", Header: http.Header{}, Transport: env.HTTPTransport()}, namespace: namespace, env: env}
 	p.Over, p.target = remote.Files(p.Exec), p.getenv("DAYTONA_TARGET")
 	if err := p.authorize(); err != nil {
 		return nil, err

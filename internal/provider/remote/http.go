@@ -47,9 +47,10 @@ func Private(u *url.URL) bool {
 // A Client calls one service. It follows no redirect, caps each reply, and
 // repeats a request only after a 429, which says that nothing was done.
 type Client struct {
-	Service string      // its name in messages
-	Header  http.Header // sent with every request
-	Secret  string      // masked in messages
+	Service   string      // its name in messages
+	Header    http.Header // sent with every request
+	Secret    string      // masked in messages
+	Transport http.RoundTripper
 }
 
 // A StatusError is a reply other than 2xx.
@@ -112,7 +113,7 @@ func (c *Client) Do(ctx context.Context, method, address, contentType string, bo
 
 func (c *Client) send(req *http.Request) ([]byte, http.Header, error) {
 	// A bare transport, unlike an http.Client, knows nothing of redirects.
-	resp, err := http.DefaultTransport.RoundTrip(req)
+	resp, err := c.Transport.RoundTrip(req)
 	var reply []byte
 	if err == nil {
 		defer func() { _ = resp.Body.Close() }()

@@ -38,7 +38,7 @@ func New(env hostenv.Env) (*Provider, error) {
 	if strings.Contains(tenant, ".") {
 		return nil, sandbox.Usagef("CA_SANDBOX_TFY_TENANT must not contain a dot")
 	}
-	p := &Provider{client: remote.Client{Service: "TFY"}, server: server, tenant: tenant, env: env}
+	p := &Provider{client: remote.Client{Service: "TFY", Transport: env.HTTPTransport()}, server: server, tenant: tenant, env: env}
 	p.Over = remote.Files(p.Exec)
 	return p, nil
 }
