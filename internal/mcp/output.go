@@ -17,7 +17,7 @@ import (
 const (
 	outputDir = ".sandbox-output" // in the box's home
 	// saveBytes is how much output may wait here before it is moved to the box.
-	saveBytes = 1 << 20
+	saveBytes = 4 << 20
 )
 
 var errOverflow = errors.New("the output passed its limit")
@@ -86,14 +86,14 @@ func (o *output) save() string {
 	return o.file
 }
 
-// saveBriefly is save for a reply that is due. A slow save goes on after it.
-func (o *output) saveBriefly() string {
+// saveBy is save for a reply that is due. A slow save goes on after it.
+func (o *output) saveBy(due time.Time) string {
 	saved := make(chan string, 1)
 	go func() { saved <- o.save() }()
 	select {
 	case file := <-saved:
 		return file
-	case <-time.After(2 * time.Second):
+	case <-time.After(time.Until(due)):
 		return o.file
 	}
 }

@@ -1,6 +1,9 @@
 package mcp
 
-import "io"
+import (
+	"bytes"
+	"io"
+)
 
 // A plainWriter passes text on without its terminal escape sequences, wherever
 // the writes divide them. A sequence that is still open at a newline ends there.
@@ -20,6 +23,9 @@ const (
 
 func (p *plainWriter) Write(data []byte) (int, error) {
 	const esc, bell = 0x1b, 0x07
+	if p.state == inText && bytes.IndexByte(data, esc) < 0 {
+		return p.w.Write(data)
+	}
 	kept := make([]byte, 0, len(data))
 	for _, c := range data {
 		switch {

@@ -18,6 +18,7 @@ import (
 // What fits every client is a reply within 45 s and 10 KB.
 const (
 	replyTime     = 40 * time.Second
+	saveTime      = 4 * time.Second // after that, to put cut output in the box
 	replyBytes    = 10_000
 	minReplyBytes = 2000
 	maxReplyBytes = 500_000

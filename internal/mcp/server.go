@@ -61,9 +61,10 @@ type server struct {
 // An ownBox is one that this server made. It knows of no others.
 type ownBox struct {
 	*box.Box
-	source  string
-	editing sync.Mutex // an edit is a read and a write
-	diffs   atomic.Int64
+	source     string
+	editing    sync.Mutex // an edit is a read and a write
+	knownShell atomic.Pointer[string]
+	diffs      atomic.Int64
 }
 
 // Serve answers one client until its input or ctx ends, and then removes its boxes.

@@ -16,8 +16,6 @@ import (
 )
 
 const (
-	// Models write bash, so they get it where the image has it.
-	shellScript = `command -v bash >/dev/null && exec bash -c "$1"; exec sh -c "$1"`
 	// backgroundWait is long enough to show a command that fails at once.
 	backgroundWait    = time.Second
 	backgroundTimeout = 7 * 24 * time.Hour
@@ -54,7 +52,7 @@ func (s *server) exec(ctx context.Context, req *sdk.CallToolRequest, in execInpu
 		return work{}, err
 	}
 	cmd, patience := in.command(), replyTime
-	cmd.Argv, cmd.Dir = []string{"sh", "-c", shellScript, "sh", in.Command}, in.Workdir
+	cmd.Dir = in.Workdir
 	if in.Stdin != "" {
 		cmd.Stdin = strings.NewReader(in.Stdin)
 	}
@@ -66,6 +64,7 @@ func (s *server) exec(ctx context.Context, req *sdk.CallToolRequest, in execInpu
 	}
 	j := &job{what: in.Command, box: b.Box, background: in.Background, phase: "Running the command"}
 	err = s.jobs.start(j, true, func(ctx context.Context) (work, error) {
+		cmd.Argv = []string{b.shell(ctx), "-c", "--", in.Command}
 		cmd.Stdout, cmd.Stderr = &plainWriter{w: j.stdout}, &plainWriter{w: j.stderr}
 		result, err := b.Exec(ctx, cmd)
 		return workOf(ctx, result), err
@@ -74,6 +73,23 @@ func (s *server) exec(ctx context.Context, req *sdk.CallToolRequest, in execInpu
 		return work{}, err
 	}
 	return j.reply(ctx, req, in.patience(patience), in.budget())
+}
+
+// shell is bash where the image has it, since that is what models write. Asking
+// once spares each command a process.
+func (b *ownBox) shell(ctx context.Context) string {
+	if known := b.knownShell.Load(); known != nil {
+		return *known
+	}
+	shell := "sh"
+	probe, err := b.Exec(ctx, box.Command{Argv: []string{"sh", "-c", "command -v bash"}})
+	if err == nil && probe.KilledBy == "" {
+		if probe.ExitCode == 0 {
+			shell = "bash"
+		}
+		b.knownShell.Store(&shell)
+	}
+	return shell
 }
 
 // workOf takes the context that the command ran in.

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 	"unicode/utf8"
 
 	"github.com/sandbox/sandbox/box"
@@ -207,6 +208,7 @@ func (s *server) diff(ctx context.Context, in diffInput) (patch, error) {
 	if err != nil {
 		return patch{}, err
 	}
+	due := time.Now().Add(replyTime + saveTime)
 	ctx, end := context.WithCancelCause(ctx)
 	defer end(nil)
 	out := newOutput(s.jobs.ctx, b.Box, fmt.Sprintf("diff-%d.patch", b.diffs.Add(1)), end)
@@ -221,7 +223,7 @@ func (s *server) diff(ctx context.Context, in diffInput) (patch, error) {
 		return p
 	})
 	if p.Truncated {
-		p.File = out.saveBriefly()
+		p.File = out.saveBy(due)
 	}
 	return p, nil
 }

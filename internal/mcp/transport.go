@@ -8,13 +8,19 @@ import (
 	"fmt"
 	"io"
 	"sync"
+	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 )
 
-// maxMessage bounds one line from the client.
-const maxMessage = 16 << 20
+const (
+	// maxMessage bounds one line from the client.
+	maxMessage = 16 << 20
+	// lastWord is how long the last message has to be answered, since the SDK
+	// writes nothing after the end of its input. It serves `echo … | sandbox mcp`.
+	lastWord = 300 * time.Millisecond
+)
 
 // newTransport is stdio, except that a bad line gets an error. To the SDK it
 // would be the end of the session, and so of the work in every box.
@@ -27,9 +33,10 @@ func newTransport(in io.Reader, out io.Writer) sdk.Transport {
 
 // sift copies the lines that are messages to good, and answers the others.
 func sift(good, replies io.Writer, in *bufio.Reader) error {
-	for {
+	for last := time.Now(); ; last = time.Now() {
 		line, err := readLine(in)
 		if err != nil {
+			time.Sleep(lastWord - time.Since(last))
 			return err
 		}
 		switch _, malformed := jsonrpc.DecodeMessage(line); {

@@ -65,6 +65,7 @@ func seconds(n float64) time.Duration {
 
 // reply waits for j, and tells how it stands.
 func (j *job) reply(ctx context.Context, req *sdk.CallToolRequest, patience time.Duration, budget int) (work, error) {
+	due := time.Now().Add(max(patience, replyTime) + saveTime)
 	if err := j.await(ctx, req, patience); err != nil {
 		return work{}, err
 	}
@@ -99,10 +100,10 @@ func (j *job) reply(ctx context.Context, req *sdk.CallToolRequest, patience time
 		return fitted
 	})
 	if w.StdoutFile != "" {
-		w.StdoutFile = j.stdout.saveBriefly()
+		w.StdoutFile = j.stdout.saveBy(due)
 	}
 	if w.StderrFile != "" {
-		w.StderrFile = j.stderr.saveBriefly()
+		w.StderrFile = j.stderr.saveBy(due)
 	}
 	return w, nil
 }

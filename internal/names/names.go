@@ -21,7 +21,7 @@ var pattern = lazy.Regexp(`^[a-zA-Z0-9][a-zA-Z0-9_.-]{0,62}$`)
 // Plain reports whether ref has the form of a name or an id.
 func Plain(ref string) bool { return pattern().MatchString(ref) }
 
-// Check's error says what a name must be.
+// Check refuses a bad name, saying what one must be.
 func Check(name string) error {
 	if _, isID := sandbox.ProviderOf(name); isID || !Plain(name) {
 		return errors.New("up to 63 letters, digits, '_', '.' or '-', starting with a letter or a digit, and unlike an id")

@@ -53,7 +53,7 @@ func TestTheTools(t *testing.T) {
 	}
 
 	// A failure is a result, with no colour.
-	r := m.Finish("exec", args{"command": `printf '\033[31m%s\033[0m' "$A$(cat)"; pwd >&2; exit 3`, "env": args{"A": "a"}, "stdin": "b", "workdir": "/tmp"})
+	r := m.Finish("exec", args{"command": `printf '\033[31m%s\033[0m' "$A$(cat)"; [[ bash ]] && pwd >&2; exit 3`, "env": args{"A": "a"}, "stdin": "b", "workdir": "/tmp"})
 	want(t, r.ID == id && r.ExitCode == 3 && r.Stdout == "ab" && r.Stderr == "/tmp\n" && !r.Truncated, r)
 	r = m.Finish("exec", args{"command": "sleep 600", "timeoutSeconds": 0.2})
 	want(t, r.TimedOut && r.ExitCode == 124, r)
@@ -61,11 +61,11 @@ func TestTheTools(t *testing.T) {
 	m.Refuses("exec", args{"command": "true", "timeoutSeconds": strings.Repeat("x", 50_000)}, "timeoutSeconds")
 
 	// Long output keeps both ends, and is whole in the box.
-	r = sh("seq 500000; seq 3000 >&2")
-	want(t, r.Truncated && strings.HasPrefix(r.Stdout, "1\n2\n") && strings.HasSuffix(r.Stdout, "\n500000\n") && strings.HasSuffix(r.Stderr, "\n3000\n"), r)
+	r = sh("seq 900000; seq 3000 >&2")
+	want(t, r.Truncated && strings.HasPrefix(r.Stdout, "1\n2\n") && strings.HasSuffix(r.Stdout, "\n900000\n") && strings.HasSuffix(r.Stderr, "\n3000\n"), r)
 	line := m.Call("read_file", args{"path": r.StdoutFile, "line": 250_000, "lines": 1})
 	want(t, line.Content == "250000\n" && line.Truncated, line)
-	r = sh("seq 500000 | cmp - " + r.StdoutFile)
+	r = sh("seq 900000 | cmp - " + r.StdoutFile)
 	want(t, r.ExitCode == 0, r)
 
 	// Files, with edits that come all at once.
