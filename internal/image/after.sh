@@ -12,4 +12,9 @@ xargs -0 rm -f </tmp/given-files
 xargs -0 rmdir </tmp/given-folders 2>/dev/null
 # The user's logins are in /tmp, behind these links.
 find "$HOME" -maxdepth 1 -type l -lname '/tmp/*' -exec rm {} + 2>/dev/null
+# The stores are most of the files, and the engine copies one archive far faster.
+if [ -d /deps/home ]; then
+	cp -a /deps/home/. "$HOME" && rm -rf /deps/home || exit
+fi
+tar -cf /deps/home.tar -C "$HOME" . 2>/dev/null || { chmod -R u+rX "$HOME" && tar -cf /deps/home.tar -C "$HOME" .; } || exit
 cat /proc/sys/kernel/random/uuid >/deps/stamp

@@ -28,4 +28,4 @@ const NewDependencies = "ca-sandbox: new dependencies"
 // A keptFolder is a folder of the installer, and its place in the image's layer.
 type keptFolder struct{ from, to string }
 
-var keptFolders = []keptFolder{{sandbox.DepsDir, "deps"}, {sandbox.RepoDir, "deps/repo"}, {sandbox.HomeDir, "deps/home"}}
+var keptFolders = []keptFolder{{sandbox.DepsDir, "deps"}, {sandbox.RepoDir, "deps/repo"}}

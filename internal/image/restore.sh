@@ -33,7 +33,7 @@ restore() {
 if [ -d .git ]; then
 	mkdir -p .git/info && echo >>.git/info/exclude
 fi
-cp -a /deps/home/. "$HOME" &
+tar -xf /deps/home.tar -C "$HOME" &
 while IFS= read -r path; do
 	if [ -d "${path%/*}" ] && { [ -e "/deps/repo/$path" ] || [ -L "/deps/repo/$path" ]; }; then
 		restore "$path" </dev/null

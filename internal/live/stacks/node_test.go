@@ -109,7 +109,7 @@ func TestAnOptionalPackageThatFailsIsNotCached(t *testing.T) {
 	r.putNode(live.Files{"package.json": `{"name":"elsewhere","version":"1.0.0","os":["darwin"]}`})
 	r.putNode(live.Files{"package.json": `{"name":"tool","version":"1.0.0","optionalDependencies":{"native":"1.0.0","elsewhere":"1.0.0"}}`})
 	r.server.Put(live.Files{strings.TrimPrefix(address, r.server.HTTPURL("")): "cut short"})
-	dir := r.Repo(live.Files{"package.json": `{"dependencies":{"tool":"1"}}`})
+	dir := r.Repo(live.Files{"package.json": `{"dependencies":{"tool":"1"}}`, ".npmrc": "fetch-retries=0"})
 	r.wantNote(r.Create(dir), "not installed: native; this install is not cached")
 
 	r.putNode(native)
