@@ -71,7 +71,7 @@ func TestNodeManagers(t *testing.T) {
 		},
 		{
 			name: "bun", lockfile: "bun.lock", install: "bun install --frozen-lockfile", add: "bun add absent",
-			real: []string{"bun@1.3.1", "@oven/bun-linux-" + bunArch + "@1.3.1"}, files: live.Files{"bunfig.toml": ""},
+			real: []string{"bun@1.5.0", "@oven/bun-linux-" + bunArch + "@1.5.0"}, files: live.Files{"bunfig.toml": ""},
 		},
 	} {
 		t.Run(c.name, func(t *testing.T) {
