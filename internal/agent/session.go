@@ -4,12 +4,12 @@
 package agent
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"strconv"
 	"sync"
 	"time"
@@ -53,17 +53,22 @@ type Session struct {
 
 // Open sends executable into a running container and starts it. The session outlives ctx.
 func Open(ctx context.Context, engine *container.Engine, ref string, executable []byte) (*Session, error) {
-	stdin, toAgent := io.Pipe()
+	stdin, toAgent, err := os.Pipe() // docker reads a file itself, which saves a copy
+	if err != nil {
+		return nil, err
+	}
 	fromAgent, stdout := io.Pipe()
 	life, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	s := &Session{Container: ref, ended: make(chan struct{}), hangUp: cancel}
 	context.AfterFunc(life, func() { _, _ = toAgent.Close(), fromAgent.Close() })
+	go func() { _, _ = toAgent.Write(executable) }() // if that fails, there is no hello
 	var complaint text.Log
 	go func() {
 		defer close(s.ended)
+		defer stdin.Close()
 		defer cancel()
 		engine.Hold(life, ref, shell.Script(bootstrap, strconv.Itoa(len(executable))), dockerexec.Command{
-			Stdin: io.MultiReader(bytes.NewReader(executable), stdin), Stdout: stdout, Stderr: &complaint,
+			Stdin: stdin, Stdout: stdout, Stderr: &complaint,
 			Timeout: maxLife, MaxBytes: dockerexec.Unlimited,
 		})
 	}()

@@ -39,6 +39,9 @@ func main() {
 		return
 	}
 	_ = os.Remove(os.Args[0]) // the host sends it anew each time
+	for fd := range uintptr(2) { // larger pipes take fewer turns
+		_, _, _ = syscall.RawSyscall(syscall.SYS_FCNTL, fd, syscall.F_SETPIPE_SZ, maxPipe)
+	}
 	children := newReaper()
 	fmt.Print(wire.Hello)
 	<-wire.NewMux(os.Stdin, os.Stdout, func(s *wire.Stream) { serve(s, children) }).Done()
@@ -102,19 +105,23 @@ func dial(s *wire.Stream, port int) {
 	defer conn.Close()
 	sent := make(chan struct{})
 	go func() {
-		_, err := io.Copy(conn, s)
-		if err == nil {
+		if pour(conn, s) == nil {
 			_ = conn.(*net.TCPConn).CloseWrite()
 		}
 		close(sent)
 		<-s.Gone()
 		_ = conn.Close()
 	}()
-	// The wrappers keep io.CopyBuffer from choosing a smaller buffer.
-	if _, err := io.CopyBuffer(struct{ io.Writer }{s}, struct{ io.Reader }{conn}, make([]byte, 64<<10)); err == nil {
+	if pour(s, conn) == nil {
 		_ = s.CloseWrite()
 		<-sent
 	}
+}
+
+func pour(to io.Writer, from io.Reader) error {
+	// The wrappers keep io from choosing a copy of its own, with a smaller buffer.
+	_, err := io.CopyBuffer(struct{ io.Writer }{to}, struct{ io.Reader }{from}, make([]byte, 256<<10))
+	return err
 }
 
 func isGone(s *wire.Stream) bool {

@@ -23,7 +23,7 @@ const (
 	frameClose  // nor read
 
 	headerSize = 9
-	maxData    = 64 << 10
+	maxData    = 256 << 10
 	// window is how much of a stream may be sent and not yet read. So a slow
 	// reader holds up only its own stream, and the pipe is always drained.
 	window = 1 << 20
@@ -95,6 +95,20 @@ func (m *Mux) add(id uint32) *Stream {
 	return s
 }
 
+// A largeFrame is used again once it is written: at full speed, allocating would
+// cost more than copying.
+type largeFrame [2*headerSize + maxData]byte
+
+var largeFrames = sync.Pool{New: func() any { return new(largeFrame) }}
+
+// newFrame returns an empty frame with room for two headers and size bytes.
+func newFrame(size int) []byte {
+	if size < maxData/16 {
+		return make([]byte, 0, 2*headerSize+size)
+	}
+	return largeFrames.Get().(*largeFrame)[:0]
+}
+
 func header(b []byte, kind byte, id uint32, count int) []byte {
 	return binary.BigEndian.AppendUint32(binary.BigEndian.AppendUint32(append(b, kind), id), uint32(count))
 }
@@ -105,6 +119,9 @@ func (m *Mux) write(w io.Writer) {
 		case frame := <-m.frames:
 			if _, err := w.Write(frame); err != nil {
 				m.Close()
+			}
+			if cap(frame) == len(largeFrame{}) {
+				largeFrames.Put((*largeFrame)(frame[:cap(frame)]))
 			}
 		case <-m.done:
 			return

@@ -95,7 +95,7 @@ func (s *Stream) Write(p []byte) (written int, err error) {
 		if gone {
 			return written, ErrClosed
 		}
-		frame := append(make([]byte, 0, 2*headerSize+n), s.preface...)
+		frame := append(newFrame(n), s.preface...)
 		s.preface = nil
 		if err := s.send(append(header(frame, frameData, s.id, n), p[written:written+n]...)); err != nil {
 			return written, err

@@ -80,7 +80,7 @@ func (p *Provider) command(ctx context.Context, id string, killOnly bool, x cont
 		return sandbox.Outcome{}, sandbox.WithHint(err, "check the engine with `sandbox doctor`, then look at what the command left")
 	}
 	outcome.ExitCode, outcome.OOMKilled = run.Client.Code, run.OOMKilled
-	if run.EgressMark != "" {
+	if run.EgressMark != "" && !x.Chore {
 		outcome.DeniedHosts = p.deniedSince(context.WithoutCancel(ctx), id, run.EgressMark)
 	}
 	return outcome, nil
