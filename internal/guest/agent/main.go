@@ -38,7 +38,7 @@ func main() {
 		supervise()
 		return
 	}
-	_ = os.Remove(os.Args[0]) // the host sends it anew each time
+	_ = os.Remove(os.Args[0])    // the host sends it anew each time
 	for fd := range uintptr(2) { // larger pipes take fewer turns
 		_, _, _ = syscall.RawSyscall(syscall.SYS_FCNTL, fd, syscall.F_SETPIPE_SZ, maxPipe)
 	}

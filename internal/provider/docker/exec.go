@@ -20,7 +20,7 @@ const (
 
 // Exec implements sandbox.Provider.
 func (p *Provider) Exec(ctx context.Context, req sandbox.ExecRequest) (sandbox.Outcome, error) {
-	return p.command(ctx, req.ID, req.KillOnCancel, container.Exec{
+	return p.command(ctx, req.ID, handling{killOnly: req.KillOnCancel, denials: !req.Chore}, container.Exec{
 		Argv: req.Argv, Env: req.Env, Workdir: req.Workdir, Timeout: req.Timeout, MaxBytes: req.MaxBytes,
 		Stdin: req.Stdin, Stdout: req.Stdout, Stderr: req.Stderr, Chore: req.Chore,
 	})
@@ -29,7 +29,7 @@ func (p *Provider) Exec(ctx context.Context, req sandbox.ExecRequest) (sandbox.O
 // Shell implements sandbox.Sheller.
 func (p *Provider) Shell(ctx context.Context, req sandbox.ShellRequest) (sandbox.Outcome, error) {
 	if !req.Terminal {
-		return p.command(ctx, req.ID, false, container.Exec{
+		return p.command(ctx, req.ID, handling{denials: true}, container.Exec{
 			Argv: []string{req.Shell}, Timeout: shellTimeout, MaxBytes: dockerexec.Unlimited, Chore: true,
 			Stdin: req.Stdin, Stdout: req.Stdout, Stderr: req.Stderr,
 		})
@@ -47,7 +47,13 @@ func (p *Provider) Shell(ctx context.Context, req sandbox.ShellRequest) (sandbox
 	return sandbox.Outcome{ExitCode: result.Code}, result.LaunchErr
 }
 
-func (p *Provider) command(ctx context.Context, id string, killOnly bool, x container.Exec) (sandbox.Outcome, error) {
+// handling is what is done around a command.
+type handling struct {
+	killOnly bool // ending it leaves the box running
+	denials  bool // its outcome names the hosts that were denied, which costs a docker call
+}
+
+func (p *Provider) command(ctx context.Context, id string, h handling, x container.Exec) (sandbox.Outcome, error) {
 	var err error
 	ref, run, warm := p.launchWarm(ctx, id, x)
 	if !warm {
@@ -65,7 +71,7 @@ func (p *Provider) command(ctx context.Context, id string, killOnly bool, x cont
 		return outcome, fmt.Errorf("%w; %s", run.Client.StreamErr, p.end(ctx, id, ref, run, true, "that"))
 	case run.Client.KilledBy != "":
 		outcome.KilledBy = run.Client.KilledBy
-		outcome.Notice = p.end(ctx, id, ref, run, killOnly, sandbox.Occasion(outcome.KilledBy))
+		outcome.Notice = p.end(ctx, id, ref, run, h.killOnly, sandbox.Occasion(outcome.KilledBy))
 	case !run.Ended:
 		// A command that killed its wrapper may well have gone on.
 		if err = p.engine.Explain(ctx, &run); err == nil {
@@ -76,11 +82,11 @@ func (p *Provider) command(ctx context.Context, id string, killOnly bool, x cont
 	case errors.Is(err, container.ErrBoxStopped):
 		outcome.KilledBy, outcome.Notice = dockerexec.Abort, err.Error()+"."
 	case err != nil:
-		err = fmt.Errorf("%w; %s", err, p.end(ctx, id, ref, run, killOnly, "losing contact"))
+		err = fmt.Errorf("%w; %s", err, p.end(ctx, id, ref, run, h.killOnly, "losing contact"))
 		return sandbox.Outcome{}, sandbox.WithHint(err, "check the engine with `sandbox doctor`, then look at what the command left")
 	}
 	outcome.ExitCode, outcome.OOMKilled = run.Client.Code, run.OOMKilled
-	if run.EgressMark != "" && !x.Chore {
+	if run.EgressMark != "" && h.denials {
 		outcome.DeniedHosts = p.deniedSince(context.WithoutCancel(ctx), id, run.EgressMark)
 	}
 	return outcome, nil
