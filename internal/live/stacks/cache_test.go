@@ -52,14 +52,17 @@ func TestTwoStacksAndTheKey(t *testing.T) {
 	r.want(r.Create(dir), "inner", "inner 2.0")
 }
 
-func TestNothingToFetchNeedsNoNetwork(t *testing.T) {
+func TestNothingToFetchNeedsNoIndex(t *testing.T) {
 	r := newRegistry(t, "python3")
-	box := r.Create(r.Repo(live.Files{
-		"setup.py": "from setuptools import setup\nsetup(name='solo', version='2.0', entry_points={'console_scripts': ['solo = solo:main']})\n",
-		"solo.py":  "from importlib.metadata import version\ndef main(): print('solo', version('solo'))\n",
-	}))
-	r.want(box, "solo", "solo 2.0")
-	if requests := r.server.Requests(); len(requests) > 0 {
-		t.Errorf("the create made requests: %v", requests)
+	r.Setenv("PIP_INDEX_URL", "http://"+r.server.Host+":1/simple/") // a port that is closed
+	dir := r.Repo(live.Files{
+		"setup.py":    "from setuptools import setup\nsetup(name='solo', version='2.0', package_dir={'': 'src'}, py_modules=['solo'])\n",
+		"src/solo.py": "print('solo runs')\n",
+	})
+	box := r.Create(dir)
+	r.want(box, "cd /; python -m solo", "solo runs")
+	r.wantNote(box, "the build requirements of the project could not be fetched; this install is not cached")
+	if live.Decode[struct{ Hit bool }](r.Must("plan", dir, "--json")).Hit {
+		t.Error("the degraded install is a hit")
 	}
 }

@@ -128,19 +128,23 @@ func (r *registry) putTarball(packageJSON, data string) string {
 
 // putWheel publishes a module that holds its version, with a console script of
 // its name that prints it.
-func (r *registry) putWheel(name, version string, requires ...string) {
+func (r *registry) putWheel(name, version string) {
+	r.server.Put(live.Files{"simple/" + name + "/" + name + "-" + version + "-py3-none-any.whl": r.wheel(name, version)})
+}
+
+func (r *registry) wheel(name, version string, requires ...string) string {
 	info := name + "-" + version + ".dist-info/"
 	metadata := fmt.Sprintf("Metadata-Version: 2.1\nName: %s\nVersion: %s\n", name, version)
 	for _, requirement := range requires {
 		metadata += "Requires-Dist: " + requirement + "\n"
 	}
-	r.server.Put(live.Files{"simple/" + name + "/" + name + "-" + version + "-py3-none-any.whl": r.zip("", live.Files{
+	return r.zip("", live.Files{
 		name + ".py":              fmt.Sprintf("V = %q\ndef main(): print(%q, V)\n", version, name),
 		info + "METADATA":         metadata,
 		info + "WHEEL":            "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
 		info + "entry_points.txt": "[console_scripts]\n" + name + " = " + name + ":main\n",
-		info + "RECORD":           "",
-	})})
+		info + "RECORD":           name + ".py,,\n" + info + "METADATA,,\n" + info + "WHEEL,,\n" + info + "entry_points.txt,,\n" + info + "RECORD,,\n",
+	})
 }
 
 // putModule publishes v1.0.0 of a Go module, and returns its lines of a go.sum.

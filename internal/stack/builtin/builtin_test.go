@@ -158,7 +158,7 @@ func TestErrorsNameTheFile(t *testing.T) {
 		`go.mod: the path "/a" leads out`:             {"go.mod": "module m\nreplace a => /a"},
 		"go.mod: line 2":                              {"go.mod": "module m\ngo one"},
 		"go.mod: line 3: syntax error (unterm":        {"go.mod": "module m\nrequire (\na v1"},
-		"pyproject.toml: more than the limit":         {"pyproject.toml": "[tool.poetry]\ndependencies.a = [" + strings.Repeat("'1',", 1001) + "]\nextras.b = [" + strings.Repeat("'a',", 1000) + "]"},
+		"pyproject.toml: more than the limit":         {"pyproject.toml": "tool.setuptools.dynamic.dependencies.file = [" + strings.Repeat("'r',", 1001) + "]", "r": strings.Repeat("a\n", 100)},
 		"pyproject.toml: line 1":                      {"pyproject.toml": "[project"},
 		`Cargo.toml: the path "..\\a" leads out`:      {"Cargo.toml": `dependencies.a.path = '..\a'`},
 		`requirements.txt: it includes "a.txt", wh`:   {"requirements.txt": "-r a.txt"},

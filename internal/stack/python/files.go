@@ -11,21 +11,19 @@ import (
 )
 
 var (
-	requirementsName = lazy.Regexp(`^([\w.]+[-_.])?requirements([-_.]?[\w.-]+)?\.(txt|in)$`)
 	// requirementsPath matches the places, within a project, where they are kept.
 	requirementsPath = lazy.Regexp(`^(requirements/[^/]+|(tests?/)?[^/]*requirements[^/]*)\.(txt|in)$`)
 	mainRequirements = lazy.Regexp(`^requirements([-_/.](base|common|main|default|core|requirements))?\.(txt|in)$`)
-	// forOneCase matches a file for a part of a test matrix, or for the docs.
-	forOneCase  = lazy.Regexp(`(?i)(^|[-_./])(docs?|min(imum|imal)?|lowest|old(est)?|py\d+|gpu|cuda|win(dows)?|mac(os)?)[-_./]`)
-	fileOption  = lazy.Regexp(`^(-r|--requirement|-c|--constraint|-f|--find-links)[\s=]*["']?([^"']+)["']?$`)
-	lineOptions = lazy.Regexp(`\s--[a-z].*`)
+	fileOption       = lazy.Regexp(`^(-r|--requirement|-c|--constraint|-f|--find-links)[\s=]*["']?([^"']+)["']?$`)
+	indexOption      = lazy.Regexp(`^(-i|--index-url)\b`)
+	lineOptions      = lazy.Regexp(`\s--[a-z].*`)
 )
 
 // addRequirementsFiles picks a project's main and development requirements files.
-func (p *planner) addRequirementsFiles(y *pyProject) {
+func (p *project) addRequirementsFiles() {
 	var main, development, others []string
-	for _, file := range p.FilesUnder(y.dir, requirementsPath()) {
-		name := stack.Relative(y.dir, file)
+	for _, file := range p.FilesUnder(p.dir, requirementsPath()) {
+		name := stack.Relative(p.dir, file)
 		switch source, compiles := strings.CutSuffix(file, ".in"); {
 		case compiles && p.Has(source+".txt"):
 		case mainRequirements().MatchString(name):
@@ -37,61 +35,67 @@ func (p *planner) addRequirementsFiles(y *pyProject) {
 			others = append(others, file)
 		}
 	}
-	if len(main)+len(y.lines) == 0 && len(others) > 0 {
+	if len(main)+len(p.wanted) == 0 && len(others) > 0 && (p.root.name == "" || p.root.unread) {
 		main, others = others[:1], others[1:]
 	}
-	files := append(main, development...)
-	p.Load(files...)
-	for _, file := range files {
-		if p.readRequirements(y, file, false) {
-			y.files = append(y.files, file)
-		}
+	p.Load(slices.Concat(main, development)...)
+	for _, file := range main {
+		p.addFile(&p.runtime, file)
 	}
-	// A file that a later one includes needs no run of its own.
-	included := func(file string) bool { return y.visited[visit{"included", file, ""}] }
-	y.files = slices.DeleteFunc(y.files, included)
-	if others = slices.DeleteFunc(others, included); len(others) > 0 {
-		p.Note("these requirements files are not installed: %s", stack.Some(others))
+	for _, file := range development {
+		p.addFile(&p.hinted, file)
+	}
+	p.spareFiles = others
+}
+
+func (p *project) addFile(to *needs, file string) {
+	if !p.isRead(file) && p.readRequirements(to, file, false) {
+		to.files = append(to.files, file)
 	}
 }
 
+func (p *project) isRead(file string) bool { return p.visited[visit{"file", file, "false"}] }
+
+func isInclude(option string) bool { return option == "-r" || option == "--requirement" }
+
 // readRequirements gives the installer a file and those that it includes, less
-// the repository's own packages. It reports whether there is anything for pip.
-func (p *planner) readRequirements(y *pyProject, file string, constraints bool) bool {
-	if !y.once("file", file, strconv.FormatBool(constraints)) {
-		return y.visited[visit{"fetches", file, ""}]
+// the repository's own packages. It reports whether there is anything to fetch.
+func (p *project) readRequirements(to *needs, file string, constraints bool) bool {
+	if !p.once("file", file, strconv.FormatBool(constraints)) {
+		return p.visited[visit{"fetches", file, ""}]
 	}
 	if p.IsInput(file) && constraints {
 		return false
 	}
-	y.once("reading", file, "")
+	p.once("reading", file, "")
 	var kept []string
 	fetches := false
 	for _, line := range requirementLines(p.Text(file)) {
 		if m := fileOption().FindStringSubmatch(line); m != nil {
-			fetches = p.followOption(y, file, m[1], m[2]) || fetches
+			fetches = p.followOption(to, file, m[1], m[2]) || fetches
 		} else if !constraints && (line[0] != '-' || editable().MatchString(line)) {
-			if line = p.fileRequirement(y, file, line); line == "" {
+			if line = p.fileRequirement(to, file, line); line == "" {
 				continue
 			}
 			fetches = true
 		}
+		p.ownIndex = p.ownIndex || indexOption().MatchString(line)
 		kept = append(kept, line+"\n")
 	}
 	p.Put(file, strings.Join(kept, ""))
-	y.visited[visit{"reading", file, ""}], y.visited[visit{"fetches", file, ""}] = false, fetches
+	p.visited[visit{"reading", file, ""}], p.visited[visit{"fetches", file, ""}] = false, fetches
 	return fetches
 }
 
-// fileRequirement returns the line that pip should see, if any.
-func (p *planner) fileRequirement(y *pyProject, file, line string) string {
+// fileRequirement returns the line that the installer should see, if any.
+func (p *project) fileRequirement(to *needs, file, line string) string {
 	options := lineOptions().FindString(line)
 	r, ok := parseRequirement(strings.TrimSuffix(line, options))
 	local := r.isLocal()
 	switch {
 	case !ok:
 		p.Fail(file, "%.60q is not a requirement", line)
-	case p.takeLocal(y, file, y.dir, &r):
+	case p.takeLocal(to, file, p.dir, &r):
 		return ""
 	case local:
 		return r.String() + options
@@ -99,9 +103,9 @@ func (p *planner) fileRequirement(y *pyProject, file, line string) string {
 	return line
 }
 
-func (p *planner) followOption(y *pyProject, file, option, name string) (fetches bool) {
+func (p *project) followOption(to *needs, file, option, name string) (fetches bool) {
 	if remoteURL().MatchString(name) {
-		return option == "-r" || option == "--requirement"
+		return isInclude(option)
 	}
 	target, ok := p.Local(file, path.Dir(file), filePrefix().ReplaceAllString(name, ""))
 	switch {
@@ -110,13 +114,12 @@ func (p *planner) followOption(y *pyProject, file, option, name string) (fetches
 		p.AddExact(p.FilesUnder(target, archiveName())...)
 	case !p.Has(target):
 		p.Fail(file, "it includes %q, which is not in the repository", name)
-	case y.visited[visit{"reading", target, ""}]:
+	case p.visited[visit{"reading", target, ""}]:
 		p.Fail(file, "it includes %q, which leads back to it", name)
 	case option == "-c" || option == "--constraint":
-		p.readRequirements(y, target, true)
+		p.readRequirements(to, target, true)
 	default:
-		y.once("included", target, "")
-		return p.readRequirements(y, target, false)
+		return p.readRequirements(to, target, false)
 	}
 	return false
 }

@@ -1,51 +1,246 @@
-export PIP_DISABLE_PIP_VERSION_CHECK=1 PIP_NO_INPUT=1 PIP_NO_CACHE_DIR=1 PIP_PROGRESS_BAR=off
+# shellcheck shell=sh
+# Each step has one project, and runs in its folder.
+venv=$PWD/.venv
+tools=/deps/tools
+own=/work/repo/.sandbox-install
+# With the box's PATH, python3 would be another project's.
+python=$(PATH=$(printf '%s' "$PATH" | sed -E 's,(/work/repo|/deps)/[^:]*:,,g') command -v python3)
 
-# pip holds every wheel in TMPDIR until it installs them, and /tmp is memory.
-export TMPDIR="$HOME/tmp"
-mkdir -p "$TMPDIR"
+# Downloads wait in TMPDIR, and /tmp is memory.
+export TMPDIR=/deps/tmp
+mkdir -p $TMPDIR $tools/bin /deps/wheels
+trap 'rm -rf $TMPDIR' EXIT
+export VIRTUAL_ENV="$venv" PATH="$venv/bin:$PATH" XDG_CACHE_HOME=$TMPDIR/cache NO_COLOR=1
+export PIP_DISABLE_PIP_VERSION_CHECK=1 PIP_NO_INPUT=1 PIP_PROGRESS_BAR=off
+export UV_PYTHON=3 UV_PYTHON_DOWNLOADS=never UV_LINK_MODE=copy UV_NO_PROGRESS=1
+[ -z "${PIP_FIND_LINKS-}" ] || export UV_FIND_LINKS="${UV_FIND_LINKS:-$(echo "$PIP_FIND_LINKS" | tr -s ' ' ,)}"
 
-# base_python is the interpreter from outside our environment.
-base_python() {
-	PATH=$(printf '%s' "$PATH" | sed 's,/deps/[^:]*:,,g') python3 "$@"
+# This replaces the common one, which would take the name of pytest-timeout for a fault.
+network_fault() {
+	grep -Eq 'error sending request|Request failed after|(error|status) \((5[0-9][0-9]|429)|(5[0-9][0-9]|429) (Server|Client) Error|Server error .5|HTTP error 5|Could not fetch URL|Max retries exceeded|All attempts to connect|Connect(ion)?(Reset)?Error|[Cc]onnection (reset|broken|closed)|timed out|network timeout|error decoding response|Could not resolve host|unable to access .http' "$1"
 }
 
-# make_venv ROOT... makes the environment. The import path is recorded in it for
-# the programs that drop PYTHONPATH.
-make_venv() {
-	[ -x /deps/python/bin/python ] || base_python -m venv /deps/python
-	for site in /deps/python/lib/*/site-packages; do
-		printf '%s\n' "$@" >"$site/repository.pth"
-	done
+wrong_hash() { failed_with 'Hash mismatch|DO NOT MATCH THE HASHES|not found in known hashes|not in poetry.lock metadata|HashMismatch|Invalid hash'; }
+
+# may_do_without tells whether the last attempt failed for the sake of what it asked for.
+may_do_without() { ! wrong_hash && ! network_fault /tmp/attempt.log; }
+
+# lost TEXT is note, or degraded if the last attempt failed on the network.
+lost() {
+	if network_fault /tmp/attempt.log; then degraded "$1"; else note "$1"; fi
 }
 
-pip_install() { /deps/python/bin/python -I -m pip install --src /deps/python/src "$@"; }
+# pip_of PYTHON ARGUMENT... runs pip, which takes an index that fails for an empty one.
+pip_of() (
+	log=$(mktemp) interpreter=$1 status=0
+	shift
+	"$interpreter" -I -m pip --log "$log" "$@" || status=$?
+	if grep -o 'Could not fetch URL.*' "$log" | grep -v ' 40[34] Client Error' && [ $status = 0 ]; then
+		degraded "a package index did not answer, so pip went on without it"
+	fi
+	exit $status
+)
 
-# pip_install_locked REQUIREMENTS CONSTRAINTS LOCKFILE
-pip_install_locked() {
-	attempt pip_install -r "$1" -c "$2" && return
-	failed_with 'ResolutionImpossible|conflicting dependencies|No matching distribution' || return 1
-	pip_install -r "$1"
-	note "the versions in $(here "$3") do not fit its manifest or this Python, so they were resolved afresh"
-}
+has_uv() { [ -x $tools/bin/uv ]; }
 
-undeclared_pytest() {
-	[ ! -x /deps/python/bin/pytest ] || return 0
-	if pip_install --retries 1 pytest; then
-		note "pytest is used but not declared, so it was added"
+# start WHO UV makes the environment, and gets that version of uv. WHO is uv if pip cannot stand in.
+start() {
+	"$python" -m venv --without-pip "$venv"
+	[ -L /deps/python ] || ln -s "$venv" /deps/python
+	if ! "$python" -c 'import sys; sys.exit(sys.version_info < (3, 8))'; then
+		seed
+		attempt pip_of "$venv/bin/python" install --upgrade pip || lost "pip could not be updated"
+		[ "$1" != uv ] || get_uv "$venv/bin/python" "$2"
+	elif "$python" -Ic 'import pip' 2>/dev/null; then
+		get_uv "$python" "$2"
+		seed
 	else
-		note "pytest is used but not declared, and could not be fetched"
+		seed
+		get_uv "$venv/bin/python" "$2"
+	fi
+	installed >$TMPDIR/seeds
+}
+
+# seed installs the pip that comes with Python. uv does that in a tenth of the time.
+seed() {
+	bundled=$("$python" -Ic 'import ensurepip; print(ensurepip.__path__[0])')/_bundled
+	has_uv && uv pip install -q --no-config --no-index "$bundled"/*.whl 2>/dev/null || "$venv/bin/python" -Im ensurepip --default-pip
+}
+
+get_uv() {
+	home=$tools/uv$(printf '%s' "$2" | tr -c 'A-Za-z0-9.' _)
+	if [ -x "$home/bin/uv" ] || attempt pip_of "$1" install -q --retries 2 --no-compile --ignore-requires-python --only-binary :all: --target "$home" "uv$2"; then
+		# The box gets the outermost project's.
+		has_uv || ln -s "$home/bin/uv" $tools/bin/uv
+		PATH=$home/bin:$PATH
+	elif network_fault /tmp/attempt.log; then
+		degraded "uv could not be fetched"
+		export PIP_RETRIES=0
+		: >$TMPDIR/no-index
+	fi
+	has_uv || ! present=$(command -v uv) || ln -s "$present" $tools/bin/uv
+}
+
+# installed prints a pin for each package in the environment.
+installed() {
+	find "$venv"/lib/*/site-packages -maxdepth 1 -name '*.dist-info' | sed 's,.*/,,; s/\.dist-info$//; s/-\([^-]*\)$/==\1/'
+}
+
+# add_to ENVIRONMENT ARGUMENT... installs with uv, or else with pip.
+add_to() {
+	target=$1/bin/python
+	shift
+	if has_uv; then
+		# The first index that has a fitting version wins.
+		attempt uv pip install --python "$target" --index-strategy unsafe-first-match "$@"
+	else
+		[ -e "${target%/*}/pip" ] || "$target" -Im ensurepip --default-pip
+		attempt pip_of "$target" install "$@"
 	fi
 }
 
-# get_manager NAME provides uv, Poetry or Pipenv, apart from the project's packages.
-get_manager() {
-	! command -v "$1" >/dev/null || return 0
-	base_python -m venv "/deps/tools/$1"
-	"/deps/tools/$1/bin/python" -I -m pip install --retries 1 "$1"
-	mkdir -p /deps/tools/bin
-	# With -I, the repository's modules on PYTHONPATH cannot shadow the manager's.
-	printf '#!/bin/sh\nexec /deps/tools/%s/bin/python -I -m %s "$@"\n' "$1" "$1" >"/deps/tools/bin/$1"
-	# uv's module only starts its program, and changes the environment on the way.
-	[ "$1" != uv ] || ln -sf /deps/tools/uv/bin/uv /deps/tools/bin/uv
-	chmod +x "/deps/tools/bin/$1"
+# resolve installs the files that take has named, and its arguments, as one set.
+resolve() {
+	while IFS= read -r taken; do set -- "$@" "${taken%% *}" "${taken#* }"; done <$TMPDIR/taken
+	${installer:-add_to} "$venv" "$@"
+}
+
+take() { printf '%s %s\n' "$1" "$2" >>$TMPDIR/taken; }
+: >$TMPDIR/taken
+
+with_pip() {
+	shift
+	attempt pip_of "$venv/bin/python" install "$@"
+}
+
+# need FILE names requirements that the project cannot do without; wish FILE, others.
+need() { take -r "$1"; }
+wish() { printf '%s\n' "$1" >>$TMPDIR/wishes; }
+: >$TMPDIR/wishes
+
+# hold_pins keeps what follows from changing the versions that a manager installed.
+hold_pins() {
+	installed | grep -vxFf $TMPDIR/seeds >$TMPDIR/pins.txt || :
+	: >$TMPDIR/taken
+	take -c $TMPDIR/pins.txt
+}
+
+# install_files installs all that is needed and wished for, or else as much as fits.
+install_files() {
+	set --
+	while IFS= read -r file; do set -- "$@" -r "$file"; done <$TMPDIR/wishes
+	if [ $# -gt 0 ]; then
+		resolve "$@" && return
+		! wrong_hash || return 1
+	fi
+	if grep -q '^-r' $TMPDIR/taken && ! resolve; then
+		# pip accepts some packages that uv refuses as malformed.
+		has_uv && may_do_without || return 1
+		installer=with_pip
+		resolve || return 1
+	fi
+	while IFS= read -r file; do
+		if resolve -r "$file" </dev/null; then need "$file"; else salvage "$file"; fi
+	done <$TMPDIR/wishes
+}
+
+# salvage FILE installs those of its lines that can be installed.
+salvage() {
+	! wrong_hash || return 1
+	options='^(-c|-f|-i|--[^er])'
+	if [ -e $TMPDIR/no-index ] || [ "$(grep -Evc "$options" "$1")" -gt 100 ]; then
+		lost "these could not be installed, and were left out: $(grep -Ev "$options" "$1" | head -n 3 | cut -d ' ' -f 1 | tr '\n' ' ')and the rest of their list"
+		return
+	fi
+	grep -Ev "$options" "$1" >$TMPDIR/lines || :
+	# The paths in it are relative to its folder.
+	grep -E "$options" "$1" >$TMPDIR/kept || :
+	while IFS= read -r line; do
+		{ cat $TMPDIR/kept && printf '%s\n' "$line"; } >"$1"
+		if resolve -r "$1" </dev/null; then
+			cp "$1" $TMPDIR/kept
+		else
+			! wrong_hash || return 1
+			lost "${line%% --hash*} could not be installed with the other dependencies, and was left out"
+		fi
+	done <$TMPDIR/lines
+	cp $TMPDIR/kept "$1"
+	need "$1"
+}
+
+ensure_pytest() {
+	[ ! -x "$venv/bin/pytest" ] || return 0
+	hold_pins
+	if resolve pytest; then
+		note "the tests need pytest, which was not among the installed dependencies, so it was added"
+	else
+		lost "the tests need pytest, which could not be added"
+	fi
+}
+
+# import_from FOLDER... lets the modules of a project that is no package be imported.
+import_from() {
+	for site in "$venv"/lib/*/site-packages; do printf '%s\n' "$@" >>"$site/repository.pth"; done
+}
+
+# keep_wheels ARGUMENT... fetches what a box can then install offline.
+keep_wheels() { attempt pip_of "$venv/bin/python" wheel -q --wheel-dir /deps/wheels "$@"; }
+
+# get_backend FOLDER BACKEND FILE [CONSTRAINTS] fetches what a package's build needs: the
+# requirements in FILE, and those that the backend then asks for.
+get_backend() {
+	asked=$TMPDIR/asked.txt
+	if ! keep_wheels -r "$3" ${4:+-c "$4"}; then
+		lost "the build requirements of $(cd "$1" && here '' | sed 's,/$,,; s/^$/the project/') could not be fetched"
+		return
+	fi
+	: >$asked
+	[ -n "$2" ] || return 0
+	"$python" -m venv --clear --without-pip $TMPDIR/build
+	add_to $TMPDIR/build -q --no-index --find-links /deps/wheels -r "$3" || return 0
+	PATH=$TMPDIR/build/bin:$PATH $TMPDIR/build/bin/python -I $own/ask.py "$1" "$2" $asked
+	[ ! -s $asked ] || keep_wheels -r $asked || lost "$2 asks for $(tr '\n' ' ' <$asked)to build, which could not be fetched"
+}
+
+# keep_backend FILE follows get_backend for a backend that builds again at each import.
+keep_backend() {
+	hold_pins
+	resolve -r "$1" -r $TMPDIR/asked.txt || lost "the build requirements could not be installed beside the dependencies"
+}
+
+# get_tool NAME REQUIREMENT... installs a program apart from the project's packages.
+get_tool() {
+	tool=$1
+	shift
+	[ ! -e "$tools/bin/$tool" ] || return 0
+	"$python" -m venv --without-pip "$tools/$tool"
+	if ! UV_NO_CONFIG=1 add_to "$tools/$tool" -q "$@"; then
+		rm -rf "${tools:?}/$tool"
+		command -v "$tool" >/dev/null || return 1
+		lost "$tool could not be fetched, so the base's is used"
+		return
+	fi
+	cp $own/launch.py $tools/launch.py
+	# With -I, the repository's modules cannot shadow the tool's.
+	printf '#!/bin/sh\nexec %s -I %s %s "$@"\n' "$tools/$tool/bin/python" $tools/launch.py "$tool" >"$tools/bin/$tool"
+	chmod +x "$tools/bin/$tool"
+	hash -r
+}
+
+# get_tox FILE REQUIREMENT... provides tox, and the wheels for an environment of its own.
+get_tox() {
+	file=$1
+	shift
+	[ -x "$venv/bin/tox" ] || get_tool tox tox "$@" || lost "tox could not be installed"
+	[ ! -s "$file" ] || keep_wheels -r "$file" || lost "the packages of tox's own environment could not be fetched, so it will not run offline"
+}
+
+# index_wheels lays the wheels out as an index, which is all that PDM can be pointed at.
+index_wheels() {
+	for wheel in /deps/wheels/*.whl; do
+		name=${wheel##*/}
+		page=/deps/wheels/simple/$(printf '%s' "${name%%-*}" | tr 'A-Z_.' 'a-z--')
+		mkdir -p "$page"
+		printf '<a href="../../%s">%s</a>\n' "$name" "$name" >>"$page/index.html"
+	done
 }

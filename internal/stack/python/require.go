@@ -3,12 +3,11 @@ package python
 import (
 	"cmp"
 	"path"
-	"slices"
 	"strings"
 
 	"github.com/sandbox/sandbox/internal/lazy"
 	"github.com/sandbox/sandbox/internal/sandbox"
-	"github.com/sandbox/sandbox/internal/stack/markup"
+	"github.com/sandbox/sandbox/internal/stack"
 )
 
 // A requirement is one dependency in the form of PEP 508, or a bare path or URL.
@@ -70,56 +69,70 @@ func (r requirement) String() string {
 	default:
 		text += " @ " + r.url
 	}
-	return withMarkers(text, r.marker)
+	return withMarker(text, r.marker)
 }
 
-// withMarkers adds to a requirement those of the conditions that are not empty.
-func withMarkers(line string, markers ...string) string {
-	line, own, _ := strings.Cut(line, ";")
-	if all := joinMarkers(append(markers, own)...); all != "" {
-		return strings.TrimSpace(line) + " ; " + all
+// withMarker adds a condition, unless it is empty, to a requirement.
+func withMarker(line, marker string) string {
+	if strings.TrimSpace(marker) == "" {
+		return line
 	}
-	return line
-}
-
-func joinMarkers(markers ...string) string {
-	markers = slices.DeleteFunc(slices.Clone(markers), func(m string) bool { return strings.TrimSpace(m) == "" })
-	if len(markers) < 2 {
-		return strings.TrimSpace(strings.Join(markers, ""))
+	line, own, has := strings.Cut(line, ";")
+	if has {
+		marker = "(" + marker + ") and (" + strings.TrimSpace(own) + ")"
 	}
-	return "(" + strings.Join(markers, ") and (") + ")"
+	return strings.TrimSpace(line) + " ; " + marker
 }
 
 // require adds requirements that a file declares for the package k.
-func (p *planner) require(y *pyProject, k *pyPackage, file string, lines ...string) {
+func (p *project) require(to *needs, k *pyPackage, file string, lines ...string) {
+	const limit = 100_000
 	for _, line := range lines {
 		r, ok := parseRequirement(strings.Join(requirementLines(line), " "))
 		if !ok {
 			p.Fail(file, "%.60q is not a requirement", line)
-			continue
+		} else if len(p.visited) > limit {
+			p.Fail(file, "more than the limit of %d requirements", limit)
 		}
-		name, base := canonical(r.name), k.dir
-		for _, owner := range []*pyPackage{y.packages[y.dir], k} {
-			for _, source := range owner.project.Get("tool", "uv", "sources", r.name).Items() {
-				if url := sourceURL(source); url != "" {
-					r.url, base = url, owner.dir
-				}
+		if p.Err() != nil {
+			return
+		}
+		base := k.dir
+		for _, owner := range []*pyPackage{p.root, k} {
+			if folder := owner.sourcePath(r.name); folder != "" {
+				r.url, base = folder, owner.dir
 			}
 		}
-		if !r.isLocal() {
-			r.url = cmp.Or(y.lock.urls[name], r.url)
-		}
-		if !p.takeLocal(y, file, base, &r) && y.once("line", "", r.String()) {
-			y.lines = append(y.lines, r.String())
+		if !p.takeLocal(to, file, base, &r) && p.once("line", "", r.String()) {
+			to.lines = append(to.lines, r.String())
 		}
 	}
 }
 
-// takeLocal reports whether r is a package of the repository, which is imported
-// from its source, and then adds what it needs. An archive in the repository
-// becomes an input, and r gets its path in the installer.
-func (p *planner) takeLocal(y *pyProject, file, base string, r *requirement) bool {
-	dir, own := y.named[canonical(r.name)]
+// hint adds those of the lines that make sense. They come from the settings of
+// other tools, in their own dialects, and must not fail the plan.
+func (p *project) hint(k *pyPackage, lines ...string) {
+	for _, line := range requirementLines(strings.Join(lines, "\n")) {
+		if m := fileOption().FindStringSubmatch(line); m != nil {
+			if file, inside := stack.Within(k.dir, m[2]); inside && p.Has(file) && isInclude(m[1]) {
+				p.addFile(&p.hinted, file)
+			}
+		} else if r, ok := parseRequirement(line); ok && !strings.ContainsAny(r.url+r.versions, "{$") && (!r.isLocal() || p.isPackageAt(k.dir, r.url)) {
+			p.require(&p.hinted, k, k.manifest, line)
+		}
+	}
+}
+
+func (p *project) isPackageAt(base, name string) bool {
+	dir, inside := stack.Within(base, name)
+	return inside && (p.Has(dir, pyproject) || p.Has(dir, "setup.py"))
+}
+
+// takeLocal reports whether r is a package of the repository, which is built in
+// the box, and then adds what it needs. An archive in the repository becomes an
+// input, and r gets its path in the installer.
+func (p *project) takeLocal(to *needs, file, base string, r *requirement) bool {
+	dir, own := p.named[canonical(r.name)]
 	if r.isLocal() {
 		if dir, own = p.Local(file, base, r.url); own && p.Has(dir) {
 			p.AddExact(dir)
@@ -129,35 +142,11 @@ func (p *planner) takeLocal(y *pyProject, file, base string, r *requirement) boo
 		}
 	}
 	if own {
-		p.addPackage(y, dir, r.extras)
+		p.addPackage(to, dir, r.extras)
 	} else {
-		y.wanted[canonical(r.name)] = true
+		p.wanted[canonical(r.name)] = true
 	}
 	return own
-}
-
-// sourceURL returns the address or path in a source table of uv, Poetry or Pipenv.
-func sourceURL(source *markup.Node) string {
-	text := func(key string) string { return source.Get(key).Text() }
-	git := strings.TrimPrefix(text("git"), "git+")
-	if git == "" {
-		return cmp.Or(text("url"), text("file"), text("path"))
-	}
-	return gitURL(git, cmp.Or(text("rev"), text("ref"), text("tag"), text("branch")), text("subdirectory"))
-}
-
-func gitURL(repository, revision, subdirectory string) string {
-	if !strings.Contains(repository, "://") {
-		repository = "ssh://" + strings.Replace(repository, ":", "/", 1)
-	}
-	url := "git+" + repository
-	if revision != "" {
-		url += "@" + revision
-	}
-	if subdirectory != "" {
-		url += "#subdirectory=" + subdirectory
-	}
-	return url
 }
 
 // requirementLines returns a requirements file's lines, joined where they are

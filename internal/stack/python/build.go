@@ -1,0 +1,110 @@
+package python
+
+import (
+	_ "embed"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/sandbox/sandbox/internal/lazy"
+	"github.com/sandbox/sandbox/internal/shell"
+	"github.com/sandbox/sandbox/internal/stack"
+	"github.com/sandbox/sandbox/internal/stack/markup"
+)
+
+//go:embed build.sh
+var buildScript string
+
+var (
+	buildsRust    = lazy.Regexp(`(?im)^(maturin|setuptools[-_]rust)\b`)
+	cargoManifest = lazy.Regexp(`(^|/)Cargo\.toml$`)
+)
+
+// isPackage tells what can be built from an application that only has dependencies.
+func (p *project) isPackage(k *pyPackage) bool {
+	isSet := func(value string, keys ...string) bool { return k.tool(keys...).Text() == value }
+	switch {
+	case isSet("false", "uv", "package"), isSet("false", "poetry", "package-mode"), isSet("false", "pdm", "distribution"):
+		return false
+	case k.hasSetup, isSet("true", "uv", "package"):
+		return true
+	case k.name == "" || k.project == nil:
+		return false
+	case k.project.Get("build-system") != nil && !strings.HasPrefix(k.backend(), "poetry."), k.tool("poetry", "packages") != nil, k.tool("setuptools") != nil:
+		return true
+	}
+	// A backend would look for a module of the project's name.
+	return slices.ContainsFunc(stack.InEach([]string{k.dir, path.Join(k.dir, "src")}, k.module(), strings.ReplaceAll(k.name, "-", "_")), func(module string) bool {
+		return p.Has(module+".py") || len(p.Under(module)) > 0
+	})
+}
+
+// buildRequires returns what a package's manifests say that its build needs.
+func (k *pyPackage) buildRequires() []string {
+	system := k.project.Get("build-system")
+	lines := slices.Concat(system.Get("requires").Texts(), k.setupRequires, k.tool("uv", "extra-build-dependencies", k.name).Texts())
+	if k.usesSetuptools() {
+		lines = append(lines, "setuptools", "wheel")
+	}
+	for _, build := range []*markup.Node{k.tool("hatch", "build"), k.tool("hatch", "build", "targets", "wheel")} {
+		for _, part := range append([]*markup.Node{build}, build.Get("hooks").Values()...) {
+			lines = append(lines, part.Get("dependencies").Texts()...)
+		}
+	}
+	return requirementLines(strings.Join(lines, "\n"))
+}
+
+func (k *pyPackage) backend() string { return k.project.Get("build-system", "build-backend").Text() }
+
+func (k *pyPackage) usesSetuptools() bool {
+	return k.backend() == "" || strings.HasPrefix(k.backend(), "setuptools.")
+}
+
+// addBuilds has the box build each package, and returns the installer's calls that prepare for it.
+func (p *project) addBuilds(packages []*pyPackage) []string {
+	var calls, builds []string
+	constraints := ""
+	if lines := p.root.tool("uv", "build-constraint-dependencies").Texts(); len(lines) > 0 {
+		constraints = p.list("build-constraints", lines)
+	}
+	for _, k := range slices.Backward(packages) { // the root may need the others
+		requires := k.buildRequires()
+		build := []string{"build", p.venv(), k.module()}
+		// Meson's editable install runs its tools again at each import.
+		rebuilds := k.backend() == "mesonpy"
+		if rebuilds {
+			build = append(build, "--no-build-isolation")
+		}
+		if text := strings.Join(requires, "\n"); p.once("backend", k.backend(), text) {
+			file, asks := p.list("build"+strconv.Itoa(len(calls)), requires), k.backend()
+			if k.usesSetuptools() { // it would ask setup.py, which is not there
+				asks = ""
+			}
+			calls = append(calls, shell.Join("get_backend", inRepo(k.dir), asks, file, constraints))
+			if rebuilds {
+				calls = append(calls, shell.Join("keep_backend", file))
+			}
+		}
+		if slices.ContainsFunc(requires, buildsRust().MatchString) {
+			p.embedCrates(k)
+		}
+		builds = append(builds, "(cd "+shell.Quote(inRepo(k.dir))+" && "+shell.Join(build...)+") || failed=1")
+	}
+	if len(builds) > 0 {
+		script := buildScript + "failed=0\n" + strings.Join(builds, "\n") + "\nexit $failed"
+		p.Plan.Scripts = append(p.Plan.Scripts, stack.Step{Name: "pip install -e " + p.dir, Dir: p.dir, Script: script})
+	}
+	return calls
+}
+
+// embedCrates marks the crates of an extension, which cargo cannot test without Python.
+func (p *project) embedCrates(k *pyPackage) {
+	manifests := p.FilesUnder(k.dir, cargoManifest())
+	if name := k.tool("maturin", "manifest-path").Text(); name != "" {
+		manifests = []string{path.Join(k.dir, name)}
+	}
+	for _, file := range manifests {
+		p.Embed(stack.Rust, path.Dir(file))
+	}
+}

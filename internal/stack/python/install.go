@@ -1,0 +1,174 @@
+package python
+
+import (
+	"cmp"
+	_ "embed"
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/sandbox/sandbox/internal/sandbox"
+	"github.com/sandbox/sandbox/internal/shell"
+	"github.com/sandbox/sandbox/internal/stack"
+	"github.com/sandbox/sandbox/internal/stack/markup"
+)
+
+var (
+	//go:embed install.sh
+	installScript string
+	//go:embed managers.sh
+	managersScript string
+	//go:embed ask.py
+	askScript string
+	//go:embed launch.py
+	launchScript string
+
+	functions = stack.Functions{Stack: stack.Python, Script: installScript + managersScript}
+)
+
+// install adds the project's steps, and reports whether it has an environment.
+func (p *project) install() bool {
+	var built []*pyPackage
+	var folders []string
+	for _, dir := range stack.OutermostFirst(slices.Collect(maps.Keys(p.packages))) {
+		if k := p.packages[dir]; p.isPackage(k) {
+			built = append(built, k)
+		} else if root := inRepo(dir); !strings.Contains(root, "\n") {
+			folders = append(folders, root+"/src", root)
+		}
+	}
+	if len(built) == 0 && !p.fetches() && !p.pytest && p.manager == "" {
+		return false
+	}
+	p.Generate("ask.py", askScript)
+	p.Generate("launch.py", launchScript)
+	p.AddText(p.file("uv.toml"))
+	p.Setenv(managerEnv[p.manager]...)
+	name := cmp.Or(string(p.manager), "pip")
+	calls := append([]string{shell.Join("start", name, p.managerVersion(uv))}, p.dependencyCalls()...)
+	if p.pytest && p.named["pytest"] == "" {
+		calls = append(calls, "ensure_pytest")
+	}
+	if len(folders) > 0 {
+		calls = append(calls, shell.Join(append([]string{"import_from"}, folders...)...))
+	}
+	calls = append(calls, p.addBuilds(built)...)
+	if p.tox.file != "" {
+		calls = append(calls, shell.Join(append([]string{"get_tox", p.list("tox", p.toxWheels())}, p.tox.requires...)...))
+	}
+	if p.manager == pdm {
+		calls = append(calls, "index_wheels")
+	}
+	p.Install(functions, map[string]string{"pip": "pip install", "uv": "uv sync", "poetry": "poetry install", "pdm": "pdm sync", "pipenv": "pipenv sync"}[name], p.dir, calls...)
+	p.noteLeftOut()
+	return true
+}
+
+func inRepo(file string) string { return path.Join(sandbox.RepoDir, file) }
+
+// list gives the installer a requirements file of ours.
+func (p *project) list(name string, lines []string) string {
+	text := strings.Join(lines, "\n")
+	if text != "" {
+		text += "\n"
+	}
+	return p.Generate(fmt.Sprintf("%s-%d.txt", name, p.id), text)
+}
+
+// calls returns the calls that hand a list to need or wish.
+func (p *project) calls(function, name string, n needs) []string {
+	var calls []string
+	for _, file := range n.files {
+		calls = append(calls, shell.Join(function, inRepo(file)))
+	}
+	if len(n.lines) > 0 {
+		calls = append(calls, shell.Join(function, p.list(name, n.lines)))
+	}
+	return calls
+}
+
+func (p *project) dependencyCalls() []string {
+	var calls []string
+	if p.manager != "" && p.manager != uv {
+		get := shell.Join("get_tool", string(p.manager), string(p.manager)+p.managerVersion(p.manager))
+		if !p.fetches() {
+			return []string{get + " || " + shell.Join("lost", string(p.manager)+" could not be fetched")}
+		}
+		calls = append(calls, get)
+	}
+	plain := func() []string {
+		return slices.Concat(p.calls("need", "runtime", p.runtime), p.calls("wish", "development", p.development))
+	}
+	switch {
+	case p.manager == "":
+		calls = plain()
+	case p.manager == uv && !p.fetches():
+		calls = append(calls, "! has_uv || "+p.managerCall())
+	case p.manager == uv && !p.Has(p.dir, lockfiles[uv]) && !p.needsUv():
+		// Locking is for every platform and version, and can fail where this one would not.
+		calls = append(calls, "if "+p.managerCall()+"; then hold_pins; else", "may_do_without || exit", "unset UV_CACHE_DIR", strings.Join(plain(), "\n"), "fi")
+	case p.manager == pipenv: // a Pipfile stands beside the package's own manifest
+		calls = slices.Concat(calls, []string{p.managerCall(), "hold_pins"}, p.calls("wish", "runtime", p.runtime), p.calls("wish", "development", p.development))
+	default:
+		calls = slices.Concat(calls, []string{p.managerCall(), "hold_pins"}, p.calls("wish", "", needs{files: p.runtime.files}))
+	}
+	calls = append(append(calls, p.calls("wish", "hinted", p.hinted)...), "install_files")
+	if p.ownIndex || slices.ContainsFunc(p.uvIndexes(), func(index *markup.Node) bool { return index.Get("default").Text() == "true" }) {
+		// uv would prefer the user's mirror, which stands only for the public index.
+		calls = slices.Concat([]string{"mirror=${UV_DEFAULT_INDEX-}", "unset UV_DEFAULT_INDEX"}, calls, []string{`[ -z "$mirror" ] || export UV_DEFAULT_INDEX="$mirror"`})
+	}
+	return calls
+}
+
+// needsUv reports whether the requirements alone would name other packages than the project means.
+func (p *project) needsUv() bool {
+	return slices.ContainsFunc(p.members, func(dir string) bool {
+		return slices.ContainsFunc(p.packages[dir].tool("uv", "sources").Values(), func(source *markup.Node) bool {
+			return source.Get("workspace") == nil && source.Get("path") == nil
+		})
+	})
+}
+
+// toxWheels lists what tox installs into an environment of its own.
+func (p *project) toxWheels() []string {
+	if p.tox.locked {
+		return nil
+	}
+	// A second reading of the project, which chooses only what tox does.
+	t := &project{
+		Repo: p.Repo, dir: p.dir, root: p.root, referenced: p.referenced, manager: poetry,
+		packages: maps.Clone(p.packages), named: maps.Clone(p.named), wanted: map[string]bool{}, visited: map[visit]bool{},
+	}
+	t.addPackage(&t.hinted, p.dir, p.tox.extras)
+	for _, group := range p.tox.groups {
+		t.addGroup(p.root, group)
+	}
+	t.hint(p.root, p.tox.deps...)
+	lines := slices.Concat(t.hinted.lines, t.development.lines)
+	for _, file := range t.hinted.files {
+		lines = append(lines, "-r "+shell.Quote(inRepo(file)))
+	}
+	return lines
+}
+
+// noteLeftOut names what was not asked for. Others may still bring in its packages.
+func (p *project) noteLeftOut() {
+	extras := slices.DeleteFunc(p.root.extraNames(), func(extra string) bool {
+		lines := p.root.extras[extra]
+		return p.visited[visit{"extra", p.dir, extra}] || len(lines) > 0 && !slices.ContainsFunc(lines, func(line string) bool {
+			r, _ := parseRequirement(line)
+			return !p.wanted[canonical(r.name)]
+		})
+	})
+	if len(extras) > 0 && (p.manager != pdm || !p.Has(p.dir, lockfiles[pdm])) {
+		p.Note("%s: these extras were not selected: %s", p.root.manifest, stack.Some(extras))
+	}
+	if files := slices.DeleteFunc(p.spareFiles, p.IsInput); len(files) > 0 {
+		p.Note("these requirements files are not installed: %s", stack.Some(files))
+	}
+	if p.root.unread && len(p.runtime.files)+len(p.hinted.files) == 0 && !p.Has(p.dir, lockfiles[p.manager]) {
+		p.Note("%s computes its requirements, which needs the source, and the installer has none: list them in a requirements.txt", p.root.manifest)
+	}
+}

@@ -1,0 +1,61 @@
+"""launch.py TOOL ARGUMENT... runs a tool that has no setting for a mirror, or for being offline."""
+import os
+import pathlib
+import runpy
+import socket
+import sys
+
+
+def use_nearest_environment():
+    """A box's VIRTUAL_ENV is the outermost project's, and the tools would take it for every project."""
+    if os.environ.get("VIRTUAL_ENV") != os.path.realpath("/deps/python"):
+        return
+    here = pathlib.Path.cwd()
+    for venv in (folder / ".venv" for folder in [here, *here.parents]):
+        if venv.is_dir():
+            os.environ["VIRTUAL_ENV"] = str(venv)
+            os.environ["PATH"] = str(venv / "bin") + os.pathsep + os.environ["PATH"]
+            return
+
+
+def refuse_lookups():
+    """The tools try again for many seconds after an OSError."""
+    look_up = socket.getaddrinfo
+
+    def refuse(host, *args, **kwargs):
+        try:
+            return look_up(host, *args, **kwargs)
+        except socket.gaierror:
+            raise RuntimeError("Network connectivity is disabled, so %s cannot be reached" % host) from None
+
+    socket.getaddrinfo = refuse
+
+
+def mirror_poetry(url):
+    """A source in pyproject.toml would make the lockfile stale, so this takes the default index's place."""
+    from poetry.repositories import legacy_repository, pypi_repository
+
+    class Mirror(legacy_repository.LegacyRepository):
+        def __init__(self, *args, **kwargs):
+            super().__init__("PyPI", url, **{key: kwargs[key] for key in ("config", "disable_cache") if key in kwargs})
+
+        def package(self, *args, **kwargs):
+            found = super().package(*args, **kwargs)
+            found._source_type = found._source_url = found._source_reference = None
+            return found
+
+    pypi_repository.PyPiRepository = Mirror
+
+
+del sys.argv[0]
+tool, mirror = sys.argv[0], os.environ.get("PIP_INDEX_URL")
+use_nearest_environment()
+if os.environ.get("PIP_NO_INDEX"):
+    refuse_lookups()
+    if tool == "pdm":
+        os.environ.setdefault("PDM_PYPI_URL", "file:///deps/wheels/simple")
+elif mirror and tool == "poetry":
+    mirror_poetry(mirror)
+elif mirror and tool == "pdm":
+    os.environ.setdefault("PDM_PYPI_URL", mirror)
+runpy.run_module(tool, run_name="__main__", alter_sys=True)

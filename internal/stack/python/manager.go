@@ -1,0 +1,235 @@
+package python
+
+import (
+	"bytes"
+	"cmp"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/sandbox/sandbox/internal/lazy"
+	"github.com/sandbox/sandbox/internal/shell"
+	"github.com/sandbox/sandbox/internal/stack"
+	"github.com/sandbox/sandbox/internal/stack/markup"
+)
+
+// A manager is named as its program is.
+type manager string
+
+const (
+	uv     manager = "uv"
+	poetry manager = "poetry"
+	pdm    manager = "pdm"
+	pipenv manager = "pipenv"
+)
+
+var (
+	lockfiles     = map[manager]string{uv: "uv.lock", poetry: "poetry.lock", pdm: "pdm.lock", pipenv: "Pipfile.lock"}
+	settingsFiles = map[manager][]string{poetry: {"poetry.toml"}, pdm: {"pdm.toml"}, pipenv: {"Pipfile"}}
+	managerEnv    = map[manager][]string{pdm: {"PDM_CHECK_UPDATE=false"}, pipenv: {"PIPENV_VERBOSITY=-1"}}
+
+	plainName   = lazy.Regexp(`^[a-z0-9][a-z0-9-]*$`)
+	uvCommand   = lazy.Regexp(`\buv (sync|run)\b`)
+	lockedGroup = lazy.Regexp(`(?m)^groups = \[.*`)
+)
+
+// findManager goes by the lockfile, and then by the manifests' settings.
+func (p *project) findManager() manager {
+	k := p.root
+	for _, m := range []manager{uv, poetry, pdm, pipenv} {
+		if p.Has(p.dir, lockfiles[m]) && (m == pipenv && p.pipfile != nil || m != pipenv && k.project != nil) {
+			return m
+		}
+	}
+	hasAny := func(table *markup.Node, keys ...string) bool {
+		return slices.ContainsFunc(keys, func(key string) bool { return table.Get(key) != nil })
+	}
+	static := k.project.Get("project") != nil && !slices.ContainsFunc(k.project.Get("project", "dynamic").Texts(), func(field string) bool {
+		return strings.HasSuffix(field, "dependencies")
+	})
+	switch {
+	case hasAny(k.tool("poetry"), "dependencies", "dev-dependencies", "group", "source"):
+		return poetry
+	case k.tool("uv", "workspace") != nil, static && k.tool("uv") != nil && k.tool("uv", "managed").Text() != "false":
+		return uv
+	case static && hasAny(k.tool("pdm"), "dev-dependencies", "source", "scripts", "resolution"):
+		return pdm
+	case p.pipfile != nil:
+		return pipenv
+	case static && slices.ContainsFunc(p.workflowLines(), uvCommand().MatchString):
+		return uv
+	}
+	return ""
+}
+
+// sourcePath returns the path that uv's sources give a dependency, if any.
+func (k *pyPackage) sourcePath(name string) string {
+	sources := k.tool("uv", "sources")
+	for _, source := range cmp.Or(sources.Get(name), sources.Get(canonical(name)), sources.Get(strings.ReplaceAll(canonical(name), "-", "_"))).Items() {
+		if folder := source.Get("path").Text(); folder != "" {
+			return folder
+		}
+	}
+	return ""
+}
+
+// addPoetry follows a package's dependencies in Poetry's own form.
+func (p *project) addPoetry(to *needs, k *pyPackage) {
+	settings := k.tool("poetry")
+	tables := []*markup.Node{settings.Get("dependencies")}
+	if k == p.root {
+		tables = append(tables, settings.Get("dev-dependencies"))
+		for _, group := range settings.Get("group").Values() {
+			tables = append(tables, group.Get("dependencies"))
+		}
+	} else if p.manager != poetry && len(tables[0].Keys()) > 1 {
+		// uv has the backend read them, which looks for these files.
+		for _, name := range append(settings.Get("readme").Texts(), k.module()+"/__init__.py") {
+			if file, inside := stack.Within(k.dir, name); inside {
+				p.Stub(file, "")
+			}
+		}
+		to.files = append(to.files, k.manifest)
+	}
+	p.addTables(k.manifest, k.dir, tables...)
+}
+
+// addTables finds the repository's own packages among the dependencies of Poetry or Pipenv.
+func (p *project) addTables(file, dir string, tables ...*markup.Node) {
+	for _, table := range tables {
+		for _, name := range table.Keys() {
+			for _, item := range table.Get(name).Items() {
+				place := filePrefix().ReplaceAllString(cmp.Or(item.Get("path").Text(), item.Get("file").Text()), "")
+				if name != "python" {
+					p.takeLocal(&p.runtime, file, dir, &requirement{name: name, url: place, extras: item.Get("extras").Texts()})
+				}
+			}
+		}
+	}
+}
+
+// managerVersion returns what follows a manager's name in a requirement for it.
+func (p *project) managerVersion(m manager) string {
+	var wanted string
+	switch m {
+	case poetry:
+		wanted = p.root.tool("poetry", "requires-poetry").Text()
+	case uv:
+		wanted = cmp.Or(p.Parse(p.file("uv.toml"), markup.TOML).Get("required-version").Text(), p.root.tool("uv", "required-version").Text())
+	case pdm:
+		return "[locked]" // with the dependencies that it was released with: it sets them no upper bounds
+	}
+	switch wanted = strings.ReplaceAll(wanted, " ", ""); {
+	case wanted == "" || wanted == "*":
+		return ""
+	case wanted[0] == '^' || wanted[0] == '~' && !strings.HasPrefix(wanted, "~="):
+		return "~=" + wanted[1:]
+	case wanted[0] >= '0' && wanted[0] <= '9':
+		return "==" + wanted
+	}
+	return wanted
+}
+
+// managerCall returns the call that installs from the lockfile.
+func (p *project) managerCall() string {
+	p.AddText(stack.InEach([]string{p.dir}, append(settingsFiles[p.manager], lockfiles[p.manager])...)...)
+	notForTests := func(name string) bool { return !forTests().MatchString(name) }
+	extras, groups := p.withoutConflicts("extra", p.extras), p.withoutConflicts("group", p.groups)
+	testExtras, testGroups := slices.DeleteFunc(slices.Clone(extras), notForTests), slices.DeleteFunc(slices.Clone(groups), notForTests)
+	var args []string
+	switch p.manager {
+	case uv:
+		own, elsewhere := p.lockedSources()
+		args = []string{
+			flags("--extra", extras) + flags("--group", groups),
+			"--no-default-groups " + flags("--extra", testExtras) + flags("--group", testGroups), flags("", own), flags("", elsewhere),
+		}
+	case poetry:
+		optional := slices.DeleteFunc(groups, func(group string) bool { return !p.isOptionalGroup(group) })
+		args = []string{flags("-E", extras) + flags("--with", optional), flags("-E", testExtras) + flags("--only", append(testGroups, "main"))}
+	case pdm:
+		tests := slices.Concat(testExtras, testGroups)
+		if locked := lockedGroup().Find(p.Lockfile(p.file(lockfiles[pdm]))); locked != nil {
+			tests = slices.DeleteFunc(tests, func(group string) bool { return !bytes.Contains(locked, []byte(`"`+group+`"`)) })
+		}
+		args = []string{flags("-G", extras), cmp.Or(flags("-G", tests), "--prod")}
+	}
+	return shell.Join(append([]string{string(p.manager) + "_install"}, args...)...)
+}
+
+func (p *project) isOptionalGroup(name string) bool {
+	groups := p.root.tool("poetry", "group")
+	return cmp.Or(groups.Get(name), groups.Get(strings.ReplaceAll(name, "-", "_"))).Get("optional").Text() == "true"
+}
+
+// flags gives each name a flag, in a list that the shell will split.
+func flags(flag string, names []string) string {
+	var list strings.Builder
+	for _, name := range slices.Compact(slices.Sorted(slices.Values(names))) {
+		if plainName().MatchString(name) {
+			list.WriteString(strings.TrimLeft(flag+" "+name+" ", " "))
+		}
+	}
+	return list.String()
+}
+
+// withoutConflicts keeps the first of the extras or groups that uv cannot install together.
+func (p *project) withoutConflicts(kind string, names []string) []string {
+	chosen := map[string]bool{}
+	for _, name := range names {
+		chosen[name] = true
+	}
+	for _, set := range p.root.tool("uv", "conflicts").Items() {
+		taken := false
+		for _, item := range set.Items() {
+			if name := canonical(item.Get(kind).Text()); chosen[name] {
+				chosen[name], taken = !taken, true
+			}
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !chosen[name] })
+}
+
+var lockedSource = lazy.Regexp(`^source = \{ (\w+) = "([^"]*)"`)
+
+// lockedSources names the packages of uv.lock that are the repository's own, and
+// those that come from elsewhere than the default index. It reads lines, since a
+// lockfile can be far larger than a manifest.
+func (p *project) lockedSources() (own, elsewhere []string) {
+	named := map[string]bool{}
+	for _, index := range p.uvIndexes() {
+		named[strings.TrimRight(index.Get("url").Text(), "/")] = true
+	}
+	for name, dir := range p.named {
+		if !slices.Contains(p.members, dir) {
+			own = append(own, name)
+		}
+	}
+	name := ""
+	for line := range bytes.Lines(p.Lockfile(p.file(lockfiles[uv]))) {
+		if rest, ok := bytes.CutPrefix(line, []byte("name = ")); ok {
+			name = string(bytes.Trim(rest, "\"\n"))
+		} else if m := lockedSource().FindSubmatch(line); m != nil && len(own)+len(elsewhere) < maxLockedSources {
+			switch kind, place := string(m[1]), string(m[2]); {
+			case kind == "editable" || kind == "directory" || kind == "virtual":
+				if !slices.Contains(p.members, path.Join(p.dir, place)) {
+					own = append(own, name)
+				}
+			case kind != "registry" || named[strings.TrimRight(place, "/")]:
+				elsewhere = append(elsewhere, name)
+			}
+		}
+	}
+	return own, elsewhere
+}
+
+const maxLockedSources = 2000
+
+// uvIndexes returns the indexes that the settings add to the public one.
+func (p *project) uvIndexes() []*markup.Node {
+	indexes := slices.Clone(p.Parse(p.file("uv.toml"), markup.TOML).Get("index").Items())
+	for _, member := range p.members {
+		indexes = append(indexes, p.packages[member].tool("uv", "index").Items()...)
+	}
+	return slices.DeleteFunc(indexes, func(index *markup.Node) bool { return strings.EqualFold(index.Get("name").Text(), "pypi") })
+}

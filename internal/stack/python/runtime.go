@@ -1,0 +1,70 @@
+package python
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/sandbox/sandbox/internal/lazy"
+	"github.com/sandbox/sandbox/internal/stack"
+	"github.com/sandbox/sandbox/internal/stack/markup"
+	"github.com/sandbox/sandbox/internal/stack/version"
+)
+
+var toolchain = stack.Toolchain{
+	Stack: stack.Python,
+	Lines: []string{"3.12", "3.13", "3.14", "3.11", "3.10", "3.9", "3.8", "3.7", "3.6"},
+	Files: []string{".python-version", "runtime.txt"},
+	Tools: []string{"python"},
+	Input: "python-version",
+}
+
+var (
+	testedMinor = lazy.Regexp(`^(?:py)?3\.?(\d\d?)(?:$|[-.])`)
+	classifier  = lazy.Regexp(`Programming Language :: Python :: 3\.(\d\d?)`)
+)
+
+// pythonVersions lists what the manifests ask of Python, the firmest first.
+func (p *project) pythonVersions() []stack.Requirement {
+	required := p.pipfile.Get("requires")
+	versions := []stack.Requirement{p.root.python, {
+		From: p.file("Pipfile"), Text: cmp.Or(required.Get("python_full_version").Text(), required.Get("python_version").Text()),
+	}}
+	for _, member := range p.members[1:] {
+		versions = append(versions, p.packages[member].python)
+	}
+	if len(p.Tested(toolchain.Input)) == 0 {
+		versions = append(versions, p.ofItsDay())
+	}
+	return versions
+}
+
+// ofItsDay bounds an old project by the newest Python that it was tested with.
+// Classifiers are often out of date, so they count only beside pins, which a newer
+// Python may be unable to build.
+func (p *project) ofItsDay() stack.Requirement {
+	var newest stack.Requirement
+	consider := func(file string, m []string) {
+		if m != nil && version.Compare("3."+m[1], newest.Text) > 0 {
+			newest = stack.Requirement{From: file, Text: "3." + m[1]}
+		}
+	}
+	tox := p.Parse(p.file("tox.ini"), markup.INI).Get("tox")
+	for _, name := range expandAll(strings.Join(cmp.Or(tox.Get("envlist"), tox.Get("env_list")).Texts(), "\n")) {
+		consider(p.file("tox.ini"), testedMinor().FindStringSubmatch(name))
+	}
+	pinned := p.Has(p.dir, lockfiles[p.manager]) || slices.ContainsFunc(slices.Concat(p.runtime.files, p.hinted.files), func(file string) bool {
+		return strings.Contains(p.Text(file), "==")
+	})
+	if pinned || newest.Text != "" {
+		for _, file := range stack.InEach([]string{p.dir}, pyproject, "setup.cfg", "setup.py") {
+			for _, m := range classifier().FindAllStringSubmatch(p.Text(file), len(toolchain.Lines)*2) {
+				consider(file, m)
+			}
+		}
+	}
+	if !slices.Contains(toolchain.Lines, newest.Text) || version.Compare(newest.Text, toolchain.Lines[0]) >= 0 {
+		return stack.Requirement{}
+	}
+	return stack.Requirement{From: newest.From, Text: "<=" + newest.Text}
+}
