@@ -6,6 +6,7 @@ package container
 import (
 	"context"
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"io"
 	"strings"
@@ -101,7 +102,16 @@ func (e *Engine) Stop(ctx context.Context, ref string) (id string, err error) {
 // Remove removes containers, running or not, with their anonymous volumes. It
 // outlives ctx. Only Teardown verifies.
 func (e *Engine) Remove(ctx context.Context, refs ...string) error {
-	err := e.run(context.WithoutCancel(ctx), append([]string{"rm", "-f", "-v"}, refs...)...).Err()
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), teardownTimeout)
+	defer cancel()
+	remove := func() error { return e.run(ctx, append([]string{"rm", "-f", "-v"}, refs...)...).Err() }
+	err := remove()
+	// Deleting a large tree can take the engine longer than a call may.
+	if errors.Is(err, dockerexec.ErrTimeout) {
+		for err = remove(); says(err, inProgress); err = remove() {
+			time.Sleep(time.Second)
+		}
+	}
 	if IsMissing(err) {
 		return nil
 	}

@@ -19,6 +19,8 @@ const (
 	settleTime  = 15 * time.Second
 	settlePause = 50 * time.Millisecond
 	removeBatch = 200
+	// inProgress is the engine's answer while it is still deleting a container's files.
+	inProgress = "in progress"
 )
 
 // Selection is what a teardown removes.
@@ -55,7 +57,7 @@ func (e *Engine) Sweep(ctx context.Context, selection Selection) sandbox.Teardow
 	began := time.Now()
 	for round := 0; len(s.failures) > 0 && round == 0 || s.containers.left() || s.volumes.left(); round++ {
 		// Any failure gets a second try; only an object in transit gets more.
-		if round >= 2 && (!s.inTransit() || time.Since(began) > settleTime) || ctx.Err() != nil {
+		if round >= 2 && (!s.inTransit() || time.Since(began) > settleTime && !s.containers.slow) || ctx.Err() != nil {
 			break
 		}
 		time.Sleep(time.Duration(min(round, 10)) * settlePause)
@@ -80,6 +82,7 @@ type kind struct {
 	command          []string
 	targets          []*target
 	listed           bool
+	slow             bool // a removal outlasted its call, so the engine may need all our time
 }
 
 type target struct {
@@ -150,6 +153,7 @@ func (k *kind) remove(ctx context.Context, e *Engine) {
 			args = append(args, t.Ref)
 		}
 		result := e.run(ctx, args...)
+		k.slow = k.slow || result.KilledBy == dockerexec.Timeout
 		for _, t := range batch {
 			t.present, t.failure = false, nil
 			if result.Code != 0 && !slices.Contains(strings.Fields(string(result.Stdout)), t.Ref) {
@@ -178,7 +182,7 @@ func about(ref, message string) string {
 // engine lists such a one, yet will not remove it.
 func (s *sweep) inTransit() bool {
 	return slices.ContainsFunc(s.containers.targets, func(t *target) bool {
-		return t.present && (t.failure == nil || containsAny(t.failure.Message, "in progress", "no such container", "device or resource busy"))
+		return t.present && (t.failure == nil || containsAny(t.failure.Message, inProgress, "no such container", "device or resource busy"))
 	})
 }
 
