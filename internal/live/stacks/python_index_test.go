@@ -20,7 +20,7 @@ import (
 const (
 	realUv         = "uv==0.13.15"
 	realPoetry     = "poetry==2.5.3 poetry-core==2.5.0"
-	realPdm        = "pdm[locked]==2.29.4 pdm-backend==2.5.0"
+	realPdm        = "pdm[locked]==2.29.3 pdm-backend==2.5.0"
 	realPipenv     = "pipenv==2026.14.2"
 	realSetuptools = "setuptools==84.2.1 wheel==0.48.0"
 	realHatchling  = "hatchling==1.33.0 hatch-vcs==0.5.0 editables==0.6"
@@ -100,7 +100,6 @@ func (x *index) repo(archive string, more ...live.Files) string {
 		live.Check(x.T, err)
 		files[".python-version"] = string(version)
 	}
-	files[".gitignore"] = "__pycache__\n"
 	return x.Repo(files)
 }
 

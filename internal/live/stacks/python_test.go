@@ -66,13 +66,14 @@ static PyModuleDef module = {PyModuleDef_HEAD_INIT, "NAME", "from C"};
 PyMODINIT_FUNC PyInit_NAME(void) { return PyModule_Create(&module); }
 `
 	dir := x.repo(`
--- requirements.txt --
--e ./plain
+-- requirements-dev.txt --
 -e ./mesoned
 -e ./rusty
--- plain/setup.py --
+-- README.md --
+-- setup.py --
 from setuptools import setup, Extension
-setup(name="plain", ext_modules=[Extension("plain", ["plain.c"])])
+setup(name="plain", ext_modules=[Extension("plain", ["plain.c"])], py_modules=[],
+      long_description=open("README.md").read(), install_requires=["INNER<2".lower()])
 -- mesoned/pyproject.toml --
 project = { name = "mesoned", version = "1" }
 build-system = { requires = ["meson-python"], build-backend = "mesonpy" }
@@ -87,9 +88,9 @@ tool.maturin.bindings = "bin"
 package = { name = "rusty", version = "1.0.0", edition = "2021" }
 -- rusty/src/main.rs --
 fn main() { println!("from Rust") }
-`, live.Files{"plain/plain.c": strings.ReplaceAll(module, "NAME", "plain"), "mesoned/mesoned.c": strings.ReplaceAll(module, "NAME", "mesoned")})
+`, live.Files{"plain.c": strings.ReplaceAll(module, "NAME", "plain"), "mesoned/mesoned.c": strings.ReplaceAll(module, "NAME", "mesoned")})
 	box := x.Create(dir)
-	x.want(box, `rusty; sed -i 's/from C/rebuilt/' mesoned/mesoned.c; cd /; python -c 'import plain, mesoned; print(plain.__doc__, mesoned.__doc__)'`, "from Rust", "from C rebuilt")
+	x.want(box, `inner; rusty; sed -i 's/from C/rebuilt/' mesoned/mesoned.c; cd /; python -c 'import plain, mesoned; print(plain.__doc__, mesoned.__doc__)'`, "inner 1.0", "from Rust", "from C rebuilt")
 }
 
 func TestPythonRefusals(t *testing.T) {

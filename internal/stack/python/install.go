@@ -1,7 +1,6 @@
 package python
 
 import (
-	"cmp"
 	_ "embed"
 	"fmt"
 	"maps"
@@ -20,12 +19,15 @@ var (
 	installScript string
 	//go:embed managers.sh
 	managersScript string
+	//go:embed backends.sh
+	backendsScript string
 	//go:embed ask.py
 	askScript string
 	//go:embed launch.py
 	launchScript string
 
-	functions = stack.Functions{Stack: stack.Python, Script: installScript + managersScript}
+	stepNames = map[manager]string{"": "pip install", uv: "uv sync", poetry: "poetry install", pdm: "pdm sync", pipenv: "pipenv sync"}
+	functions = stack.Functions{Stack: stack.Python, Script: installScript + managersScript + backendsScript}
 )
 
 // install adds the project's steps, and reports whether it has an environment.
@@ -46,8 +48,7 @@ func (p *project) install() bool {
 	p.Generate("launch.py", launchScript)
 	p.AddText(p.file("uv.toml"))
 	p.Setenv(managerEnv[p.manager]...)
-	name := cmp.Or(string(p.manager), "pip")
-	calls := append([]string{shell.Join("start", name, p.managerVersion(uv))}, p.dependencyCalls()...)
+	calls := append([]string{shell.Join("start", string(p.manager), p.managerVersion(uv))}, p.dependencyCalls()...)
 	if p.pytest && p.named["pytest"] == "" {
 		calls = append(calls, "ensure_pytest")
 	}
@@ -61,7 +62,7 @@ func (p *project) install() bool {
 	if p.manager == pdm {
 		calls = append(calls, "index_wheels")
 	}
-	p.Install(functions, map[string]string{"pip": "pip install", "uv": "uv sync", "poetry": "poetry install", "pdm": "pdm sync", "pipenv": "pipenv sync"}[name], p.dir, calls...)
+	p.Install(functions, stepNames[p.manager], p.dir, calls...)
 	p.noteLeftOut()
 	return true
 }
@@ -91,10 +92,13 @@ func (p *project) calls(function, name string, n needs) []string {
 
 func (p *project) dependencyCalls() []string {
 	var calls []string
+	if call := p.computedCall(); call != "" {
+		calls = append(calls, call)
+	}
 	if p.manager != "" && p.manager != uv {
 		get := shell.Join("get_tool", string(p.manager), string(p.manager)+p.managerVersion(p.manager))
 		if !p.fetches() {
-			return []string{get + " || " + shell.Join("lost", string(p.manager)+" could not be fetched")}
+			return append(calls, get+" || "+shell.Join("lost", string(p.manager)+" could not be fetched"), "install_files")
 		}
 		calls = append(calls, get)
 	}
@@ -103,7 +107,7 @@ func (p *project) dependencyCalls() []string {
 	}
 	switch {
 	case p.manager == "":
-		calls = plain()
+		calls = append(calls, plain()...)
 	case p.manager == uv && !p.fetches():
 		calls = append(calls, "! has_uv || "+p.managerCall())
 	case p.manager == uv && !p.Has(p.dir, lockfiles[uv]) && !p.needsUv():
@@ -167,8 +171,5 @@ func (p *project) noteLeftOut() {
 	}
 	if files := slices.DeleteFunc(p.spareFiles, p.IsInput); len(files) > 0 {
 		p.Note("these requirements files are not installed: %s", stack.Some(files))
-	}
-	if p.root.unread && len(p.runtime.files)+len(p.hinted.files) == 0 && !p.Has(p.dir, lockfiles[p.manager]) {
-		p.Note("%s computes its requirements, which needs the source, and the installer has none: list them in a requirements.txt", p.root.manifest)
 	}
 }

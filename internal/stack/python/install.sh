@@ -43,7 +43,7 @@ pip_of() (
 
 has_uv() { [ -x $tools/bin/uv ]; }
 
-# start WHO UV makes the environment, and gets that version of uv. WHO is uv if pip cannot stand in.
+# start MANAGER VERSION makes the environment, and gets that version of uv.
 start() {
 	"$python" -m venv --without-pip "$venv"
 	[ -L /deps/python ] || ln -s "$venv" /deps/python
@@ -183,31 +183,6 @@ import_from() {
 	for site in "$venv"/lib/*/site-packages; do printf '%s\n' "$@" >>"$site/repository.pth"; done
 }
 
-# keep_wheels ARGUMENT... fetches what a box can then install offline.
-keep_wheels() { attempt pip_of "$venv/bin/python" wheel -q --wheel-dir /deps/wheels "$@"; }
-
-# get_backend FOLDER BACKEND FILE [CONSTRAINTS] fetches what a package's build needs: the
-# requirements in FILE, and those that the backend then asks for.
-get_backend() {
-	asked=$TMPDIR/asked.txt
-	if ! keep_wheels -r "$3" ${4:+-c "$4"}; then
-		lost "the build requirements of $(cd "$1" && here '' | sed 's,/$,,; s/^$/the project/') could not be fetched"
-		return
-	fi
-	: >$asked
-	[ -n "$2" ] || return 0
-	"$python" -m venv --clear --without-pip $TMPDIR/build
-	add_to $TMPDIR/build -q --no-index --find-links /deps/wheels -r "$3" || return 0
-	PATH=$TMPDIR/build/bin:$PATH $TMPDIR/build/bin/python -I $own/ask.py "$1" "$2" $asked
-	[ ! -s $asked ] || keep_wheels -r $asked || lost "$2 asks for $(tr '\n' ' ' <$asked)to build, which could not be fetched"
-}
-
-# keep_backend FILE follows get_backend for a backend that builds again at each import.
-keep_backend() {
-	hold_pins
-	resolve -r "$1" -r $TMPDIR/asked.txt || lost "the build requirements could not be installed beside the dependencies"
-}
-
 # get_tool NAME REQUIREMENT... installs a program apart from the project's packages.
 get_tool() {
 	tool=$1
@@ -233,14 +208,4 @@ get_tox() {
 	shift
 	[ -x "$venv/bin/tox" ] || get_tool tox tox "$@" || lost "tox could not be installed"
 	[ ! -s "$file" ] || keep_wheels -r "$file" || lost "the packages of tox's own environment could not be fetched, so it will not run offline"
-}
-
-# index_wheels lays the wheels out as an index, which is all that PDM can be pointed at.
-index_wheels() {
-	for wheel in /deps/wheels/*.whl; do
-		name=${wheel##*/}
-		page=/deps/wheels/simple/$(printf '%s' "${name%%-*}" | tr 'A-Z_.' 'a-z--')
-		mkdir -p "$page"
-		printf '<a href="../../%s">%s</a>\n' "$name" "$name" >>"$page/index.html"
-	done
 }

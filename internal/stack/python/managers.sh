@@ -11,7 +11,7 @@ choose() {
 # hashes LOCKFILE prints the name and the hash of each file.
 hashes() { sed -nE 's,.*["/]([^"/]+)"\, hash = "([^"]+)".*,\1 \2,p' "$1"; }
 
-versions() { grep -E '^(name|version) = "' "$1"; }
+versions() { grep -E '^(name|version) = "' "$1" | grep -vxF 'version = "0"'; }
 
 # relock COMMAND... brings the installer's lockfile up to date. That reads the
 # hashes from the index again, so it checks them against the old ones.

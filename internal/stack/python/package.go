@@ -157,8 +157,10 @@ func (p *project) readSetupPy(k *pyPackage) {
 	k.hasSetup = args != nil || strings.Contains(source, "setuptools") || strings.Contains(source, "distutils")
 	k.name = cmp.Or(k.name, args.Get("name").Text())
 	k.wishPython(file, args.Get("python_requires").Text())
-	k.requires = append(k.requires, lines(args.Get("install_requires"))...)
-	k.unread = k.unread && len(k.requires) == 0 || slices.Contains(args.Keys(), "install_requires") && args.Get("install_requires") == nil
+	required := args.Get("install_requires")
+	k.requires = append(k.requires, lines(required)...)
+	k.unread = k.unread && len(k.requires) == 0 ||
+		k.hasSetup && strings.Contains(source, "install_requires") && (required == nil || slices.Contains(required.Items(), nil))
 	for _, key := range args.Get("extras_require").Keys() {
 		name, marker, _ := strings.Cut(key, ":")
 		for _, line := range lines(args.Get("extras_require", key)) {

@@ -178,7 +178,7 @@ func (p *project) includeGroup(k *pyPackage, name string) {
 	}
 }
 
-// addHints adds what tox and the workflows install for the tests on that version of Python.
+// addHints adds what tox, nox and the workflows install for the tests on that version of Python.
 func (p *project) addHints(version string) {
 	p.tox = p.readTox(version)
 	p.addPackage(&p.development, p.dir, p.tox.extras)
@@ -186,6 +186,7 @@ func (p *project) addHints(version string) {
 		p.addGroup(p.root, group)
 	}
 	p.hint(p.root, p.tox.deps...)
+	p.addNoxInstalls()
 	if p.id == 0 {
 		p.addWorkflowInstalls()
 	}

@@ -66,19 +66,22 @@ func plan(r *stack.Repo) {
 	setEnv(r, outermost, dirs[0])
 }
 
+const hideBytecode = `[ ! -d .git/info ] || grep -qsx __pycache__/ .git/info/exclude || printf '\n__pycache__/\n' >>.git/info/exclude`
+
 // setEnv activates the outermost environment, if there is any.
 func setEnv(r *stack.Repo, outermost *project, dir string) {
 	r.Setenv("PIP_DISABLE_PIP_VERSION_CHECK=1")
 	r.SetOffline("PIP_NO_INDEX=1", "UV_OFFLINE=1")
 	if outermost == nil {
 		root := path.Join(sandbox.RepoDir, dir)
-		r.Setenv("PYTHONPATH=" + root + "/src:" + root)
+		r.Setenv("PYTHONPATH="+root+"/src:"+root, "PYTHONDONTWRITEBYTECODE=1")
 	} else {
 		r.AddPath(outermost.venv() + "/bin")
 		r.AddPath("/deps/tools/bin")
 		// With UV_PYTHON, uv keeps an environment whose version is not quite that of .python-version.
 		r.Setenv("VIRTUAL_ENV="+outermost.venv(), "UV_PYTHON=3", "UV_PYTHON_DOWNLOADS=never", "UV_LINK_MODE=copy")
 		r.SetOffline("PIP_FIND_LINKS=/deps/wheels", "UV_FIND_LINKS=/deps/wheels")
+		r.Plan.Link = append(r.Plan.Link, stack.Step{Name: "hide bytecode from git", Dir: ".", Script: hideBytecode})
 	}
 	r.AddPath(sandbox.HomeDir + "/.local/bin")
 }

@@ -56,6 +56,10 @@ deps =
 			"pyproject.toml": "dependency-groups.ui = ['g']\n[project]\nname = 'app'\noptional-dependencies.speed = ['s']",
 			ci:               workflow(`python -m pip install -U pip tox-gh "app[speed]" pytest-cov 'a>1' b==${{ matrix.b }} --group ui`, "pip install -i https://other.test c", "pytest"),
 		},
+		" |  | n pytest-cov": {
+			"noxfile.py": "import nox\ndef lint(s):\n    s.install('no')\ndef tests(s):\n    s.install('n', '-c', 'pins')\n@nox.session\ndef docs(s):\n    s.install('no')\n",
+			"pytest.ini": "[pytest]\naddopts = --cov=a", "test_a.py": plainTest,
+		},
 		" | f | h": {"pyproject.toml": "project = {name = 'a', optional-dependencies.x = ['f']}\ntool.hatch.envs.test = {dependencies = ['h'], features = ['x']}"},
 	} {
 		plan := plantest.Plan(t, tree)
@@ -153,9 +157,15 @@ func TestPythonOfItsDay(t *testing.T) {
 	}
 }
 
+func TestComputedRequirementsBringWhatSetupReads(t *testing.T) {
+	plan := plantest.Plan(t, plantest.Files{"setup.py": "setup(install_requires=read())", "README.md": "text", "a/__init__.py": "v", "a/core.py": "", "tests/__init__.py": ""})
+	plantest.WantEqual(t, plantest.Inputs(plan), "README.md a/__init__.py setup.py")
+	plantest.WantEqual(t, plantest.Input(plan, "README.md"), "")
+}
+
 func TestNotes(t *testing.T) {
 	for want, tree := range map[string]plantest.Files{
-		"[setup.py computes its requirements": {"setup.py": "setup(install_requires=[l for l in open('r')])"},
+		"[pyproject.toml has its backend compute": {"pyproject.toml": "project = {name = 'a', dynamic = ['dependencies']}\nbuild-system.build-backend = 'b'"},
 		"[pyproject.toml: these extras were not selected: gpu]": {
 			"pyproject.toml":   "[project]\nname = 'a'\noptional-dependencies = {cli = ['c'], zip = ['z'], gpu = ['g']}",
 			"requirements.txt": "-e .[cli]\nz==1",

@@ -32,6 +32,8 @@ type testFolder struct {
 	// settings is the file that configures pytest, and paths its testpaths.
 	settings string
 	paths    []string
+	// plugins are those without which pytest would refuse its settings.
+	plugins []string
 }
 
 // addSuites covers the project, and each member that its tests leave out.
@@ -96,6 +98,10 @@ func (f *testFolder) readPytestSettings() {
 		file := path.Join(f.dir, place.file)
 		if settings := f.Parse(file, place.format).Get(place.keys...); settings != nil {
 			f.settings, f.paths = file, strings.Fields(strings.Join(settings.Get("testpaths").Texts(), " "))
+			f.plugins = strings.Fields(strings.Join(settings.Get("required_plugins").Texts(), " "))
+			if strings.Contains(strings.Join(settings.Get("addopts").Texts(), " "), "--cov") {
+				f.plugins = append(f.plugins, "pytest-cov")
+			}
 			return
 		}
 	}
@@ -113,6 +119,7 @@ func (f *testFolder) addSuite() []string {
 	covered := f.paths
 	if c.runsPytest() {
 		f.pytest = true
+		f.hint(f.root, slices.DeleteFunc(f.plugins, func(name string) bool { return f.wanted[name] })...)
 		named := slices.DeleteFunc(slices.Clone(c.args[2:]), func(arg string) bool {
 			return !f.Has(dir, arg) && len(f.Under(path.Join(dir, arg))) == 0
 		})

@@ -10,7 +10,8 @@ import (
 )
 
 var (
-	runsTests = lazy.Regexp(`\b(pytest|py\.test|unittest|tox|nox|coverage run|runtests|(make|run|hatch|just|manage\.py|poe) [\w:-]*test)|scripts/test`)
+	runsTests   = lazy.Regexp(`\b(pytest|py\.test|unittest|tox|nox|coverage run|runtests|(make|run|hatch|just|manage\.py|poe) [\w:-]*test)|scripts/test`)
+	namesRunner = lazy.Regexp(`\b(pytest|unittest|coverage run|runtests|manage\.py test)\b`)
 	// sideJob matches the workflows that do not run the ordinary tests.
 	sideJob    = lazy.Regexp(`(?i)release|publish|deploy|docs|bench|nightly|cron|downstream|integration|e2e|wheels|fuzz|lint|codspeed`)
 	pipInstall = lazy.Regexp(`\bpip3? install (.*)`)
@@ -33,13 +34,32 @@ func (p *project) testJobs() []stack.Job {
 	})
 }
 
-// workflowLines returns the commands of the first such job. Later ones try other versions.
+// workflowLines returns the commands of one such job: the first that names a runner
+// itself, or else the first. Later ones try other versions.
 func (p *project) workflowLines() []string {
 	jobs := p.testJobs()
 	if len(jobs) == 0 {
 		return nil
 	}
-	return commandsOf(strings.Join(jobs[0].Commands(), "\n"))
+	i := slices.IndexFunc(jobs, func(job stack.Job) bool { return slices.ContainsFunc(job.Commands(), namesRunner().MatchString) })
+	return commandsOf(strings.Join(jobs[max(i, 0)].Commands(), "\n"))
+}
+
+var (
+	noxTests   = lazy.Regexp(`(?s)\ndef (?:unit_?)?(?:py)?tests?\(.*?(?:\n[^\s)]|$)`)
+	noxInstall = lazy.Regexp(`(?s)\.install\((.*?)\)`)
+)
+
+// addNoxInstalls takes the literal arguments that nox's test session gives to pip.
+func (p *project) addNoxInstalls() {
+	const maxBytes, maxCalls, maxWords = 256 << 10, 10, 100
+	for _, file := range p.Small(maxBytes, p.file("noxfile.py")) {
+		for _, call := range noxInstall().FindAllStringSubmatch(noxTests().FindString(p.Text(file)), maxCalls) {
+			if !strings.ContainsAny(call[1], "({") {
+				p.addPipArguments(splitWords(strings.Join(quoted().FindAllString(call[1], maxWords), " ")))
+			}
+		}
+	}
 }
 
 func (p *project) addWorkflowInstalls() {

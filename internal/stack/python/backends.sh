@@ -1,0 +1,52 @@
+# shellcheck shell=sh disable=SC2086,SC2154
+
+# keep_wheels ARGUMENT... fetches what a box can then install offline.
+keep_wheels() { attempt pip_of "$venv/bin/python" wheel -q --wheel-dir /deps/wheels "$@"; }
+
+# get_backend FOLDER BACKEND FILE [CONSTRAINTS] fetches what a package's build needs: the
+# requirements in FILE, and those that the backend then asks for.
+get_backend() {
+	asked=$TMPDIR/asked.txt
+	if ! keep_wheels -r "$3" ${4:+-c "$4"}; then
+		lost "the build requirements of $(cd "$1" && here '' | sed 's,/$,,; s/^$/the project/') could not be fetched"
+		return
+	fi
+	: >$asked
+	[ -n "$2" ] || return 0
+	"$python" -m venv --clear --without-pip $TMPDIR/build
+	add_to $TMPDIR/build -q --no-index --find-links /deps/wheels -r "$3" || return 0
+	PATH=$TMPDIR/build/bin:$PATH $TMPDIR/build/bin/python -I $own/ask.py "$1" "$2" $asked
+	[ ! -s $asked ] || keep_wheels -r $asked || lost "$2 asks for $(tr '\n' ' ' <$asked)to build, which could not be fetched"
+}
+
+# keep_backend FILE follows get_backend for a backend that builds again at each import.
+keep_backend() {
+	hold_pins
+	resolve -r "$1" -r $TMPDIR/asked.txt || lost "the build requirements could not be installed beside the dependencies"
+}
+
+# index_wheels lays the wheels out as an index, which is all that PDM can be pointed at.
+index_wheels() {
+	for wheel in /deps/wheels/*.whl; do
+		name=${wheel##*/}
+		page=/deps/wheels/simple/$(printf '%s' "${name%%-*}" | tr 'A-Z_.' 'a-z--')
+		mkdir -p "$page"
+		printf '<a href="../../%s">%s</a>\n' "$name" "$name" >>"$page/index.html"
+	done
+}
+
+# ask_setup FILE runs a copy of setup.py, with the build requirements in FILE, for its
+# requirements and those of its extras for tests.
+ask_setup() {
+	"$python" -m venv --clear --without-pip $TMPDIR/build
+	mkdir $TMPDIR/copy $TMPDIR/info
+	find . -mindepth 1 -maxdepth 1 ! -name .venv -exec cp -R {} $TMPDIR/copy \;
+	if add_to $TMPDIR/build -q -r "$1" && (cd $TMPDIR/copy && attempt $TMPDIR/build/bin/python setup.py -q egg_info -e $TMPDIR/info); then
+		cat $TMPDIR/info/*/requires.txt 2>/dev/null | awk '
+			/^\[/ { split(substr($0, 2, length($0) - 2), section, ":"); next }
+			NF && section[1] ~ /^(dev|tests?|testing)?$/ { print $0 (section[2] ? " ; " section[2] : "") }' >$TMPDIR/computed.txt
+		wish $TMPDIR/computed.txt
+	else
+		lost "$(here setup.py) computes its requirements, and could not run without the rest of the source: list them in a requirements.txt"
+	fi
+}

@@ -1,0 +1,43 @@
+package python
+
+import (
+	"path"
+
+	"github.com/sandbox/sandbox/internal/lazy"
+	"github.com/sandbox/sandbox/internal/shell"
+	"github.com/sandbox/sandbox/internal/stack"
+)
+
+var (
+	// readBySetup matches what a setup.py commonly takes its version and its requirements from.
+	readBySetup = lazy.Regexp(`(?i)^(setup\.(py|cfg)|versioneer\.py|version(\.txt)?|req[^/]*(/[^/]+)?\.(txt|in|pip)|(src/|lib/)?[^/]+/(_*(init|version|about|meta|info)_*\.py|VERSION))$`)
+	// describes matches what it puts in its description, for which an empty file will do.
+	describes = lazy.Regexp(`(?i)^(docs?/)?(readme|change|history|news|licen[cs]e|authors|description)[^/]*$`)
+)
+
+// computedCall has the installer run a setup.py whose requirements we cannot read.
+// It is "" where there is no need.
+func (p *project) computedCall() string {
+	const maxFiles, maxBytes = 40, 256 << 10
+	k := p.root
+	if !k.unread || len(p.runtime.files) > 0 || p.manager != "" && p.manager != pipenv {
+		return ""
+	}
+	if !k.hasSetup {
+		p.Note("%s has its backend compute the requirements, and the installer has no source for that: list them in a requirements.txt", k.manifest)
+		return ""
+	}
+	files := p.Small(maxBytes, p.FilesUnder(k.dir, readBySetup())...)
+	files = append(files[:min(len(files), maxFiles)], path.Join(k.dir, "setup.py"), path.Join(k.dir, k.module()+".py"))
+	p.Load(files...)
+	for _, file := range files {
+		if !p.IsInput(file) && !stack.IsAside(path.Dir(file)) {
+			p.AddText(file)
+		}
+	}
+	descriptions := p.FilesUnder(k.dir, describes())
+	for _, file := range descriptions[:min(len(descriptions), maxFiles)] {
+		p.Stub(file, "")
+	}
+	return shell.Join("ask_setup", p.list("setup", k.buildRequires()))
+}
