@@ -103,6 +103,11 @@ func TestPythonRefusals(t *testing.T) {
 		{live.Files{"requirements-dev.txt": "inner==1.0 --hash=sha256:${inner-2.0}\n"}, "Hash mismatch"},
 		// Locking again must not make a wrong hash right.
 		{live.Files{"pyproject.toml": strings.Replace(pep621, `"outer"`, `"outer", "added"`, 1), "uv.lock": wrongHash}, "Hash mismatch"},
+		// The lockfile's own index fails, and the mirror has the same names.
+		{live.Files{
+			"pyproject.toml": pep621 + "[[tool.uv.index]]\nurl = '${server}/broken/simple'",
+			"uv.lock":        strings.ReplaceAll(uvLock, "https://public.test", "${server}/broken"),
+		}, "502"},
 		// The index has a newer version, and the pinned one is missing.
 		{live.Files{"pyproject.toml": pep621, "uv.lock": strings.NewReplacer(`"inner"`+"\nversion = \"1.0", `"inner"`+"\nversion = \"0.9", "inner-1.0-py3", "inner-0.9-py3").Replace(uvLock)}, "inner==0.9"},
 	} {
@@ -139,6 +144,6 @@ func TestInstallInABoxThatReachesTheIndex(t *testing.T) {
 	x.Setenv("PIP_INDEX_URL", x.server.URL("simple/"))
 	x.Unsetenv("PIP_TRUSTED_HOST")
 	box := x.Create(x.repo("", live.Files{"pyproject.toml": pep621 + "[tool.uv]"}),
-		"--net", "allowlist", "--allow", x.server.Host+":443", "--experimental", "--ca-file", x.server.CAFile)
+		"--net", "allowlist", "--allow", x.server.Host, "--allow", x.server.IP, "--experimental", "--ca-file", x.server.CAFile)
 	x.want(box, "uv add added; pip install checker; added; checker", "added 1.0", "checker 1.0")
 }

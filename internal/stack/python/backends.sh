@@ -8,7 +8,9 @@ keep_wheels() { attempt pip_of "$venv/bin/python" wheel -q --wheel-dir /deps/whe
 get_backend() {
 	asked=$TMPDIR/asked.txt
 	if ! keep_wheels -r "$3" ${4:+-c "$4"}; then
-		lost "the build requirements of $(cd "$1" && here '' | sed 's,/$,,; s/^$/the project/') could not be fetched"
+		package=${1#/work/repo/}
+		[ "$1" != /work/repo ] || package="the project"
+		lost "the build requirements of $package could not be fetched"
 		return
 	fi
 	: >$asked

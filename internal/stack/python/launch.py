@@ -48,9 +48,9 @@ def mirror_poetry(url):
 
 
 del sys.argv[0]
-tool, mirror = sys.argv[0], os.environ.get("PIP_INDEX_URL")
+tool, mirror, offline = sys.argv[0], os.environ.get("PIP_INDEX_URL"), os.environ.get("PIP_NO_INDEX")
 use_nearest_environment()
-if os.environ.get("PIP_NO_INDEX"):
+if offline:
     refuse_lookups()
     if tool == "pdm":
         os.environ.setdefault("PDM_PYPI_URL", "file:///deps/wheels/simple")
@@ -58,4 +58,10 @@ elif mirror and tool == "poetry":
     mirror_poetry(mirror)
 elif mirror and tool == "pdm":
     os.environ.setdefault("PDM_PYPI_URL", mirror)
-runpy.run_module(tool, run_name="__main__", alter_sys=True)
+try:
+    runpy.run_module(tool, run_name="__main__", alter_sys=True)
+except BaseException as end:
+    # Pipenv looks for packages in another process, and would blame their versions.
+    if offline and tool == "pipenv" and getattr(end, "code", 1) and sys.argv[1:2] in (["install"], ["lock"], ["update"], ["upgrade"]):
+        print("Network connectivity is disabled, so no index was asked", file=sys.stderr)
+    raise
