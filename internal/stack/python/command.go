@@ -1,6 +1,7 @@
 package python
 
 import (
+	"cmp"
 	"path"
 	"slices"
 	"strings"
@@ -14,8 +15,14 @@ var (
 	quoted    = lazy.Regexp(`"([^"]*)"|'([^']*)'`)
 
 	interpreter = lazy.Regexp(`^(python[\d.]*|coverage3?)$`)
-	runnerName  = lazy.Regexp(`^(pytest|py\.test|unittest|nose2|django|twisted\.trial)$`)
-	testScript  = lazy.Regexp(`(^|/)(run_?tests?|tests?|manage|test_\w+)\.py$`)
+	runnerName  = lazy.Regexp(`^(pytest|unittest|nose2?|django|twisted\.trial|green|virtue|ward|stestr)$`)
+	// testPackage matches a module of the repository that runs its tests.
+	testPackage = lazy.Regexp(`^(\w+\.)*(run)?tests?(\.\w+)*$`)
+	// moduleOf holds the programs that are not named as their modules are.
+	moduleOf = map[string]string{"py.test": "pytest", "nosetests": "nose", "trial": "twisted.trial", "django-admin": "django", "django-admin.py": "django"}
+	// allArguments matches how a script passes on its own.
+	allArguments = lazy.Regexp(`^\$(@|\*|\{[@*]\})$`)
+	testScript   = lazy.Regexp(`(^|/)(run_?tests?|tests?|manage|test_\w+)\.py$`)
 	// reportFlag matches the flags of pytest that only report, and those of them that take a value.
 	reportFlag  = lazy.Regexp(`^(--cov|--no-cov|--junit|--basetemp|--color|--durations|--html|-v+$|--verbose|-s$|-n|--numprocesses|--dist)`)
 	takesValue  = lazy.Regexp(`^(--cov(-report|-config|-fail-under|-context)?|--junit-?xml|--basetemp|--color|--durations|--html|-n|--numprocesses|--dist|--source|--include|--omit|--rcfile|--context|--data-file|-W|-X)$`)
@@ -54,10 +61,10 @@ func (c testCommand) String() string {
 	return text + "python " + shell.Join(c.args...)
 }
 
-// parseTestCommand recognizes a line of tox or of a workflow that runs tests. It
+// parseTestCommand recognizes a command that runs tests. It
 // leaves out what wraps the runner, such as coverage, and what only reports.
 func parseTestCommand(line string) (c testCommand, ok bool) {
-	words := splitWords(line)
+	words := slices.DeleteFunc(splitWords(line), allArguments().MatchString)
 	for ; len(words) > 0 && assignment().MatchString(words[0]); words = words[1:] {
 		c.env = append(c.env, words[0])
 	}
@@ -70,10 +77,8 @@ func parseTestCommand(line string) (c testCommand, ok bool) {
 			i++
 		case interpreter().MatchString(name):
 			inPython, wrapped = true, false
-		case name == "django-admin" || name == "django-admin.py":
-			return c.with([]string{"-m", "django"}, rest)
-		case runnerName().MatchString(name):
-			return c.with([]string{"-m", strings.Replace(name, "py.test", "pytest", 1)}, rest)
+		case moduleOf[name] != "", runnerName().MatchString(name), inPython && words[i-1] == "-m" && testPackage().MatchString(word):
+			return c.with([]string{"-m", cmp.Or(moduleOf[name], name)}, rest)
 		case testScript().MatchString(word):
 			return c.with([]string{word}, rest)
 		case inPython && takesValue().MatchString(word):

@@ -64,7 +64,7 @@ start() {
 # seed installs the pip that comes with Python. uv does that in a tenth of the time.
 seed() {
 	bundled=$("$python" -Ic 'import ensurepip; print(ensurepip.__path__[0])')/_bundled
-	has_uv && uv pip install -q --no-config --no-index "$bundled"/*.whl 2>/dev/null || "$venv/bin/python" -Im ensurepip --default-pip
+	{ has_uv && uv pip install -q --no-config --no-index "$bundled"/*.whl 2>/dev/null; } || "$venv/bin/python" -Im ensurepip --default-pip
 }
 
 get_uv() {

@@ -1,4 +1,4 @@
-# shellcheck shell=sh disable=SC2086,SC2154
+# shellcheck shell=sh disable=SC2016,SC2086,SC2154
 # ALL and TESTS are lists of flags: for all that was chosen, and for the tests alone.
 
 # choose COMMAND ALL TESTS falls back on the second list.

@@ -7,6 +7,7 @@ import (
 	"cmp"
 	"path"
 	"slices"
+	"strings"
 
 	"github.com/sandbox/sandbox/internal/lazy"
 	"github.com/sandbox/sandbox/internal/sandbox"
@@ -97,7 +98,7 @@ func candidates(r *stack.Repo) []string {
 			dirs = append(dirs, path.Dir(dir))
 		}
 	}
-	dirs = slices.DeleteFunc(dirs, func(dir string) bool { return path.Base(dir) == "requirements" })
+	dirs = slices.DeleteFunc(dirs, func(dir string) bool { return slices.Contains(strings.Split(dir, "/"), "requirements") })
 	// Scripts that need only the standard library have no manifest at all.
 	if len(dirs)+len(r.Candidates("package.json", "go.mod", "go.work", "Cargo.toml")) == 0 && len(r.FilesUnder(".", looseScript())) > 0 {
 		return []string{"."}

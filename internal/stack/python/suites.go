@@ -110,7 +110,7 @@ func (f *testFolder) readPytestSettings() {
 // addSuite adds the folder's suite, if it has tests, and returns the paths that it is known to cover.
 func (f *testFolder) addSuite() []string {
 	c, dir, from := f.statedCommand()
-	if from == "" {
+	if from == "" || !f.hasRunner(c) {
 		c, dir, from = f.usualCommand()
 	}
 	if from == "" {
@@ -135,45 +135,13 @@ func (f *testFolder) addSuite() []string {
 	return covered
 }
 
-// statedCommand returns the one that tox runs, or else the one that the workflows agree on.
-func (f *testFolder) statedCommand() (c testCommand, dir, from string) {
-	if f.dir != f.project.dir {
-		return c, "", ""
+// hasRunner reports whether a command's runner will be in the environment.
+func (f *testFolder) hasRunner(c testCommand) bool {
+	if c.args[0] != "-m" || !runnerName().MatchString(c.args[1]) {
+		return true
 	}
-	if dir, inside := stack.Within(f.dir, f.tox.dir); inside && len(f.Under(dir)) > 0 {
-		for _, line := range f.tox.commands {
-			if c, ok := parseTestCommand(line); ok {
-				c.env = slices.Concat(f.tox.env, c.env)
-				return c, dir, f.tox.file
-			}
-		}
-	}
-	for _, job := range f.testJobs() {
-		for _, step := range job.Steps {
-			script := step.Get("run").Text()
-			for _, line := range commandsOf(script) {
-				next, ok := parseTestCommand(line)
-				switch {
-				case !ok || !f.hasFilesOf(next) || strings.Contains(script, "cd ") || path.Clean(step.Get("working-directory").Text()) != f.dir:
-				case from == "":
-					c, from = next, job.File
-					for _, name := range step.Get("env").Keys() {
-						if strings.HasPrefix(name, "DJANGO_") || name == "PYTHONPATH" {
-							c.env = append(c.env, name+"="+step.Get("env", name).Text())
-						}
-					}
-				case !slices.Equal(c.args, next.args):
-					return c, "", ""
-				}
-			}
-		}
-	}
-	return c, f.dir, from
-}
-
-// hasFilesOf reports whether the script that a command runs, if any, is in this folder.
-func (f *testFolder) hasFilesOf(c testCommand) bool {
-	return c.args[0] == "-m" && len(f.modules)+len(f.paths) > 0 || f.Has(f.dir, c.args[0])
+	name, _, _ := strings.Cut(c.args[1], ".")
+	return name == "pytest" || name == "unittest" || name == "django" || f.wanted[name]
 }
 
 // usualCommand goes by the files.

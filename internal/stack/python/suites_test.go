@@ -40,6 +40,10 @@ commands =
     --basetemp={envtmpdir} {posargs:.}`}},
 		{".: python -m unittest tests", "tox.toml", plantest.Files{"a.py": "", "tox.toml": `env_run_base.commands = [["python", "-W", "error", "-m", "unittest", {replace = "posargs", default = ["tests"]}]]`}},
 		{".: python -m pytest checks", ci, plantest.Files{"checks/test_a.py": plainTest, ci: workflow("pip install pytest", "uv run --with pytest pytest -v checks")}},
+		{".: python -m app.test", "tox.ini", plantest.Files{"app/test/a_test.py": unitTest, "tox.ini": "[testenv]\ncommands = python -bb -m app.test {posargs}"}},
+		{".: WIDTH=80 python -m pytest", "scripts/test.sh", plantest.Files{"test_a.py": unitTest, "scripts/test.sh": "export WIDTH=80\nruff check\npytest --cov \"${@}\"\n"}},
+		{".: python -m unittest test_a", "Makefile", plantest.Files{"test_a.py": unitTest, "Makefile": "test: lint\n\t@python3 -m unittest test_a\nall:\n\tpytest\n"}},
+		{".: python -m unittest discover", "test_a.py", plantest.Files{"test_a.py": unitTest, "Makefile": "test:\n\tnosetests\n"}},
 		{".: python -m pytest", "test_a.py", plantest.Files{"test_a.py": plainTest, ci: workflow("pytest one", "pytest two")}},
 		{".: python -m pytest; b: python -m pytest", "pyproject.toml", plantest.Files{
 			"pyproject.toml":   "tool.uv.workspace.members = ['a', 'b']\ntool.pytest.ini_options.testpaths = ['a/tests']",
