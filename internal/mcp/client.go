@@ -149,7 +149,7 @@ func (u *upstream) disconnect() {
 		return
 	}
 	time.Sleep(time.Until(time.Unix(0, u.cancelled.Load()).Add(cancelTime)))
-	go u.link.Close() //nolint:errcheck // It can wait on a server that is stuck, until hangUp.
+	go u.link.Close() // It can wait on a server that is stuck, until hangUp.
 	select {
 	case <-u.link.ended:
 	case <-time.After(exitTime):

@@ -138,6 +138,7 @@ func (p *project) askedOf(name string) string {
 	asked = append(asked, p.root.Get("engines", name).Text())
 	for _, job := range p.TestJobs() {
 		for _, step := range job.Steps {
+			asked = append(asked, job.Values(step, step.Get("with", name+"-version"))...)
 			if name == pnpm && strings.HasPrefix(step.Get("uses").Text(), "pnpm/action-setup") {
 				asked = append(asked, job.Values(step, step.Get("with", "version"))...)
 			}
