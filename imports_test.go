@@ -13,6 +13,11 @@ import (
 
 const module = "github.com/sandbox/sandbox/"
 
+// libraries may be imported anywhere outside the core.
+var libraries = []string{
+	"golang.org/x/", "go.yaml.in/", "github.com/pelletier/go-toml/", "github.com/tailscale/hujson", "github.com/hashicorp/go-envparse", "github.com/rogpeppe/go-internal/diff",
+}
+
 // layer ranks a package: it may import its own rank and below.
 func layer(pkg string) int {
 	switch {
@@ -67,7 +72,7 @@ func mayImport(pkg, target string) bool {
 		return pkg == "internal/mcp"
 	case target == "github.com/urfave/cli/v2":
 		return pkg == "internal/cli"
-	case strings.HasPrefix(target, "golang.org/x/"), strings.HasPrefix(target, "github.com/pelletier/go-toml/"), strings.HasPrefix(target, "go.yaml.in/"):
+	case slices.ContainsFunc(libraries, func(prefix string) bool { return strings.HasPrefix(target, prefix) }):
 		return layer(pkg) > 0
 	}
 	first, _, _ := strings.Cut(target, "/")

@@ -29,11 +29,12 @@ type Box struct {
 // Create makes a box that holds a repository with its dependencies installed.
 // After an error or a cancel there is none, or the error is ErrIncomplete.
 func (c *Client) Create(ctx context.Context, o CreateOptions) (*Box, error) {
-	req, err := o.request()
+	req, err := o.request(c.env)
 	if err != nil {
 		return nil, err
 	}
 	b := &Box{client: c, kind: cmp.Or(o.Provider, Docker), Notes: req.Warnings()}
+	req.Runtime = cmp.Or(req.Runtime, c.engine.Runtime) // so that another provider refuses it
 	if b.provider, err = c.provider(o.Provider); err != nil {
 		return nil, err
 	}

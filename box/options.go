@@ -1,11 +1,18 @@
 package box
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
+	"github.com/sandbox/sandbox/internal/container"
+	"github.com/sandbox/sandbox/internal/egress"
+	"github.com/sandbox/sandbox/internal/hostenv"
 	"github.com/sandbox/sandbox/internal/names"
 	"github.com/sandbox/sandbox/internal/sandbox"
+	"github.com/sandbox/sandbox/internal/service"
+	"github.com/sandbox/sandbox/internal/stack"
+	"github.com/sandbox/sandbox/internal/stack/system"
 	"github.com/sandbox/sandbox/network"
 )
 
@@ -25,6 +32,20 @@ type CreateOptions struct {
 	Builder string // what plans the install: "auto" (the default), "nixpacks", "builtin" or "none"
 	Image   string // the base image, in place of the one for the repository's stack
 	Rebuild bool   // install again, ignoring the cache
+	// Apt are system packages, from the base's own sources.
+	Apt []string
+	// AsOf has unlocked Node and Python dependencies resolve as they did on a day:
+	// "commit", or a date such as "2024-06-30".
+	AsOf string
+	InstallOptions
+
+	// Services are servers on the box's loopback: "postgres", "mysql", "redis",
+	// "mongo" or any image. FindServices adds those of the four that the repository names.
+	Services     []string
+	FindServices bool
+	// Runtime is the OCI runtime of the containers that run the repository's code,
+	// such as "runsc". Empty takes CA_SANDBOX_RUNTIME, or else the engine's default.
+	Runtime string
 
 	Memory int64   // in bytes; zero is 4 GiB
 	CPUs   float64 // zero is 2
@@ -33,12 +54,53 @@ type CreateOptions struct {
 	Network network.Policy // the zero value is offline
 	Setup   string         // with network.CloneThenCut: shell text to run once with the network up
 	Allow   []string       // with network.Allowlist, which is experimental: HOST[:PORT] rules
+	// Secrets, each NAME@HOST[:PORT], need network.Allowlist. The box's $NAME is a
+	// placeholder, for which HTTPS requests to HOST get the Config's value of NAME.
+	Secrets []string
 
 	Provider   Provider
 	Snapshot   string // with Daytona: the snapshot to start from
 	Unconfined bool   // accept a provider that has no isolation
 
 	Progress Progress
+}
+
+// InstallOptions say what a clone and an install may reach.
+type InstallOptions struct {
+	// InstallNet is Guarded or Open. Empty takes CA_SANDBOX_INSTALL_NET, or else
+	// Guarded, which only Docker has.
+	InstallNet InstallNet
+	// InstallAllow are the private hosts that the guard lets through, as HOST[:PORT] rules.
+	InstallAllow []string
+}
+
+// InstallNet is an installer's way to the network.
+type InstallNet string
+
+// The ways.
+const (
+	// Guarded reaches public addresses and the user's mirrors, through a proxy that keeps a record.
+	Guarded InstallNet = "guarded"
+	// Open reaches all that the engine does.
+	Open InstallNet = "open"
+)
+
+func (o InstallOptions) guard(env hostenv.Env, provider Provider) (sandbox.Guard, error) {
+	rules, err := network.ParseRules(o.InstallAllow)
+	if err != nil {
+		return sandbox.Guard{}, sandbox.Usagef("--install-allow: %v", err)
+	}
+	way := cmp.Or(o.InstallNet, InstallNet(env.Get("CA_SANDBOX_INSTALL_NET")))
+	guard := sandbox.Guard{Guarded: way == Guarded || way == "" && (cmp.Or(provider, Docker) == Docker || len(rules) > 0)}
+	switch {
+	case way != "" && way != Guarded && way != Open:
+		return guard, sandbox.Usagef("--install-net and CA_SANDBOX_INSTALL_NET must be guarded or open (got %.40q)", way)
+	case len(rules) > 0 && !guard.Guarded:
+		return guard, sandbox.Usagef("--install-allow requires --install-net guarded")
+	case len(rules) > 0:
+		guard.InstallAllow = slices.Compact(slices.Sorted(slices.Values(convert(rules, network.Rule.String))))
+	}
+	return guard, nil
 }
 
 // Progress hears how a long call is going. Any of its functions may be nil. The
@@ -60,20 +122,65 @@ func (p Progress) end(ok bool) {
 	}
 }
 
-func (o CreateOptions) request() (sandbox.CreateRequest, error) {
+func (o CreateOptions) request(env hostenv.Env) (sandbox.CreateRequest, error) {
 	req := sandbox.CreateRequest{
 		Source: o.Source, Name: o.Name, TTL: o.TTL, Ref: o.Ref, SSHKey: o.SSHKey, CAFile: o.CAFile, Rebuild: o.Rebuild, Setup: o.Setup,
 		Settings: sandbox.Settings{
 			Policy: o.Network, Allow: o.Allow, Image: o.Image, Builder: sandbox.Builder(o.Builder),
-			Limits: sandbox.Limits{Memory: o.Memory, CPUs: o.CPUs, Pids: o.Pids},
+			Limits: sandbox.Limits{Memory: o.Memory, CPUs: o.CPUs, Pids: o.Pids}, Apt: o.Apt, Secrets: o.Secrets, Runtime: o.Runtime,
 		},
-		Snapshot: o.Snapshot, Unconfined: o.Unconfined, Progress: o.Progress.listener(),
+		FindServices: o.FindServices, Snapshot: o.Snapshot, Unconfined: o.Unconfined, Progress: o.Progress.listener(),
 	}
 	if o.Depth != 0 {
 		depth := max(o.Depth, 0)
 		req.Depth = &depth
 	}
-	return req, o.check()
+	for _, image := range distinct(o.Services) {
+		req.Services = append(req.Services, sandbox.Service{Image: image})
+	}
+	var guardErr, dateErr, secretErr error
+	req.Guard, guardErr = o.guard(env, o.Provider)
+	req.AsOf, dateErr = parseAsOf(o.AsOf)
+	req.Allow, secretErr = o.allowSecrets()
+	return req, cmp.Or(o.check(), checkServices(req.Services), container.CheckRuntime(o.Runtime), guardErr, dateErr, secretErr)
+}
+
+// parseAsOf takes a day to its end.
+func parseAsOf(text string) (string, error) {
+	if text == "" || text == sandbox.AsOfCommit {
+		return text, nil
+	}
+	for _, full := range []string{text, text + "T23:59:59Z"} {
+		if at, err := time.Parse(time.RFC3339, full); err == nil {
+			return at.UTC().Format(time.RFC3339), nil
+		}
+	}
+	return "", sandbox.Usagef("--as-of takes commit, or a date such as 2024-06-30 (got %.40q)", text)
+}
+
+// allowSecrets returns the allowlist with each secret's host on it.
+func (o CreateOptions) allowSecrets() ([]string, error) {
+	allow := slices.Clone(o.Allow)
+	for _, secret := range o.Secrets {
+		_, rule, err := egress.ParseSecret(secret)
+		if err != nil {
+			return nil, err
+		}
+		allow = stack.AppendNew(allow, rule)
+	}
+	return allow, nil
+}
+
+func checkServices(services []sandbox.Service) error {
+	if len(services) > service.Max {
+		return sandbox.Usagef("a box can have at most %d services", service.Max)
+	}
+	for i, s := range services {
+		if s.Kind() != "" && slices.ContainsFunc(services[:i], func(other sandbox.Service) bool { return other.Kind() == s.Kind() }) {
+			return sandbox.Usagef("--service names %s twice, and both would want its port", s.Kind())
+		}
+	}
+	return nil
 }
 
 func (o CreateOptions) check() error {
@@ -95,6 +202,15 @@ func (o CreateOptions) check() error {
 		return sandbox.Usagef("--setup requires --net clone-then-cut")
 	case len(o.Allow) > 0 && o.Network != network.Allowlist:
 		return sandbox.Usagef("--allow requires --net allowlist")
+	case len(o.Secrets) > 0 && o.Network != network.Allowlist:
+		return sandbox.Usagef("--secret requires --net allowlist")
+	case len(o.Apt) > system.MaxPackages:
+		return sandbox.Usagef("--apt takes at most %d packages", system.MaxPackages)
+	}
+	for _, name := range o.Apt {
+		if !system.IsPackageName(name) {
+			return sandbox.Usagef("--apt takes the name of a package, such as libpq-dev (got %.80q)", name)
+		}
 	}
 	if _, err := network.ParseRules(o.Allow); err != nil {
 		return sandbox.Usagef("--allow: %v", err)

@@ -20,6 +20,8 @@ type Plan struct {
 	Hit        bool      `json:"hit"`   // the image is in the cache
 	Notes      []string  `json:"notes"`
 	Tests      []Suite   `json:"tests"`
+	Packages   []string  `json:"packages"` // system packages
+	Services   []string  `json:"services"` // the images that FindServices would start
 }
 
 // Runtime is a toolchain that a box gets.
@@ -42,7 +44,7 @@ func stepOf(s stack.Step) Step { return Step{Name: s.Name, Dir: s.Dir, Script: s
 
 // Plan tells what Create would install with Docker, and installs nothing.
 func (c *Client) Plan(ctx context.Context, o CreateOptions) (Plan, error) {
-	req, err := o.request()
+	req, err := o.request(c.env)
 	if err != nil {
 		return Plan{}, err
 	}
@@ -56,7 +58,7 @@ func (c *Client) Plan(ctx context.Context, o CreateOptions) (Plan, error) {
 	o.Progress.end(true)
 	return Plan{
 		Builder: string(d.Builder), Stacks: d.Stacks, BaseOrigin: string(d.Origin), Base: d.Base, Install: convert(d.Install, stepOf),
-		Files: d.Files, Image: d.Image, Hit: d.Hit, Notes: d.Notes, Tests: convert(d.Tests, suiteOf),
+		Files: d.Files, Image: d.Image, Hit: d.Hit, Notes: d.Notes, Tests: convert(d.Tests, suiteOf), Packages: d.Packages, Services: d.Services,
 		Runtimes: convert(d.Runtimes, func(r stack.Runtime) Runtime {
 			return Runtime{Stack: string(r.Stack), Version: r.Version, From: r.From, AtLeast: r.AtLeast, Range: r.Range}
 		}),

@@ -76,11 +76,11 @@ func (b *Box) Test(ctx context.Context, o TestOptions) (TestResult, error) {
 		return result, err
 	}
 	deadline := time.Now().Add(cmp.Or(o.Timeout, sandbox.DefaultExecTimeout))
-	suites, err := b.suites(ctx)
+	plan, err := b.plan(ctx)
 	if err != nil {
 		return result, err
 	}
-	for _, suite := range suites {
+	for _, suite := range plan.Suites {
 		ran, hints, err := b.runSuite(ctx, suite, o, max(time.Until(deadline), time.Millisecond))
 		if err != nil {
 			return result, err
@@ -96,21 +96,35 @@ func (b *Box) Test(ctx context.Context, o TestOptions) (TestResult, error) {
 			result.Status = status
 		}
 	}
-	if len(suites) == 0 {
+	if result.Status == Failed && plan.Unlocked {
+		result.Hints = append(result.Hints, b.ageHint(ctx)...)
+	}
+	if len(plan.Suites) == 0 {
 		result.Hints = []string{"no test command was found: name one with `sandbox try SOURCE -- COMMAND`, or `sandbox exec` for a box"}
 	}
 	return result, nil
 }
 
-func (b *Box) suites(ctx context.Context) ([]stack.Suite, error) {
+// ageHint is for a repository whose dependencies have had time to move on.
+func (b *Box) ageHint(ctx context.Context) []string {
+	const year = 365 * 24 * time.Hour
+	printed := &capture.Buffer{Limit: 32}
+	err := b.chore(ctx, "reading the commit's date", printed, `[ -n "$`+stack.AsOfVariable+`" ] || `+source.DateCommand)
+	date, _ := printed.Text()
+	if at, undated := source.ParseDate(date); err == nil && undated == nil && time.Since(at) > year {
+		return []string{"the repository has no lockfile, and its commit is from " + at.Format(time.DateOnly) + ": `--as-of commit` installs the dependencies of that day"}
+	}
+	return nil
+}
+
+func (b *Box) plan(ctx context.Context) (stack.Plan, error) {
 	tree, err := source.OpenBox(ctx, func(ctx context.Context, script string, stdout io.Writer) error {
 		return b.chore(ctx, "reading the manifests", stdout, script)
 	})
 	if err != nil {
-		return nil, err
+		return stack.Plan{}, err
 	}
-	plan, err := builtin.Plan(ctx, tree)
-	return plan.Suites, err
+	return builtin.Plan(ctx, tree)
 }
 
 func (b *Box) runSuite(ctx context.Context, suite stack.Suite, o TestOptions, timeout time.Duration) (SuiteResult, []string, error) {

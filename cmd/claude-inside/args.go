@@ -18,6 +18,7 @@ and no repository, and prints its container id for ` + "`sandbox shell` and `san
   --image <tag>         the image to run
   --home-volume <name>  the volume at /home/sbx; it outlives the box
   --net <policy>        offline (default), or anthropic-only (experimental)
+  --token-by-proxy      with anthropic-only: the box gets a placeholder, and the proxy the token
   --build-image         build the pinned image and print its tag
 `
 
@@ -29,8 +30,8 @@ var refused = map[string]string{
 
 // options are the arguments as they were given.
 type options struct {
-	image, homeVolume, net string
-	help, buildImage       bool
+	image, homeVolume, net    string
+	help, buildImage, byProxy bool
 }
 
 // parse reports the first bad argument. Of a repeated flag, the last one wins.
@@ -52,6 +53,8 @@ func parse(args []string, token string) (options, error) {
 			return options{help: true}, nil
 		case args[i] == "--build-image":
 			o.buildImage = true
+		case args[i] == "--token-by-proxy":
+			o.byProxy = true
 		case values[name] == nil:
 			return o, sandbox.Usagef("unknown argument %q", name)
 		case value == "":
@@ -73,10 +76,12 @@ func holds(arg, token string) bool { return len(token) >= 8 && strings.Contains(
 func (o options) request(token string) (tokenbox.Request, error) {
 	policies := []string{"offline", "anthropic-only"}
 	policy := cmp.Or(o.net, policies[0])
-	req := tokenbox.Request{Image: o.image, HomeVolume: o.homeVolume, AnthropicOnly: policy == policies[1], Token: token}
+	req := tokenbox.Request{Image: o.image, HomeVolume: o.homeVolume, AnthropicOnly: policy == policies[1], Token: token, ByProxy: o.byProxy}
 	switch {
 	case !slices.Contains(policies, policy):
 		return req, sandbox.Usagef("--net must be one of %s (got %q)", strings.Join(policies, ", "), policy)
+	case req.ByProxy && !req.AnthropicOnly:
+		return req, sandbox.Usagef("--token-by-proxy requires --net anthropic-only")
 	case o.image == "":
 		return req, sandbox.Usagef("--image is required")
 	case o.homeVolume == "":

@@ -39,7 +39,8 @@ func commands() []*command {
 	return []*command{
 		createCommand(), shellCommand(), execCommand(), cpCommand(), destroyCommand(), pruneCommand(),
 		testCommand(), tryCommand(), runCommand(), listCommand(), diffCommand(), putCommand(), jobsCommand(), logsCommand(), cancelCommand(),
-		forwardCommand(), forkCommand(), stopCommand(), startCommand(), egressCommand(), planCommand(), doctorCommand(), mcpCommand(), completionCommand(),
+		forwardCommand(), forkCommand(), addCommand(), syncCommand(), reportCommand(),
+		stopCommand(), startCommand(), egressCommand(), planCommand(), doctorCommand(), mcpCommand(), completionCommand(),
 	}
 }
 

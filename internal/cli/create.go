@@ -5,7 +5,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
+	"strings"
 
 	"github.com/sandbox/sandbox/box"
 	"github.com/sandbox/sandbox/internal/names"
@@ -54,6 +56,8 @@ func (s *session) printBox(ctx context.Context, b *box.Box, name string) error {
 type createOptions struct {
 	box.CreateOptions
 	experimental bool
+	// guarded is set by the commands whose installs are, unless the user says otherwise.
+	guarded bool
 }
 
 // planFlags are those that decide what is installed.
@@ -63,13 +67,27 @@ func (o *createOptions) planFlags() []flag {
 		n, err := countFrom(0)(value)
 		return cmp.Or(n, -1), err
 	}
-	return []flag{
+	return append([]flag{
 		textFlag("ref", "REF", &o.Ref, "the branch, tag or commit to clone"),
 		valueFlag("depth", "N", &o.Depth, depth, "commits to clone; 0 is all (default 1)"),
 		pathFlag("ssh-key", "FILE", &o.SSHKey, "a private key for the clone, used with your known hosts"),
 		pathFlag("ca-file", "FILE", &o.CAFile, "more CA certificates for the clone and the install"),
 		choiceFlag("builder", builders, func(name string) { o.Builder = name }, "what plans the install (default auto)"),
 		textFlag("image", "IMAGE", &o.Image, "the base image, instead of the one for the repository's stack"),
+		{name: "apt", placeholder: "NAME[,NAME]", usage: "system packages, from the base's own sources; repeatable", set: func(names string) error {
+			o.Apt = append(o.Apt, strings.Split(strings.Join(strings.Fields(names), ","), ",")...)
+			return nil
+		}},
+		textFlag("as-of", "commit|DATE", &o.AsOf, "resolve unlocked Node and Python dependencies as they were on that day"),
+	}, installFlags(&o.InstallOptions, o.guarded)...)
+}
+
+func installFlags(o *box.InstallOptions, guarded bool) []flag {
+	usual := map[bool]box.InstallNet{true: box.Guarded, false: box.Open}[guarded]
+	return []flag{
+		choiceFlag("install-net", []string{string(box.Guarded), string(box.Open)}, func(name string) { o.InstallNet = box.InstallNet(name) },
+			"guarded keeps the clone and the install from private addresses (default "+string(usual)+")"),
+		listFlag("install-allow", "HOST[:PORT]", &o.InstallAllow, "a private host that a guarded install may reach; repeatable"),
 	}
 }
 
@@ -94,9 +112,12 @@ func (o *createOptions) flags() []flag {
 			valueFlag("memory", "SIZE", &o.Memory, sizeFrom(sandbox.MinMemory, "a size from 16m up, such as 512m or 4g"), "the memory limit (default 4g)"),
 			valueFlag("cpus", "N", &o.CPUs, parseCPUs, "the CPU limit (default 2, or all that the engine has if fewer)"),
 			valueFlag("pids", "N", &o.Pids, countFrom(sandbox.MinPids), "the limit on processes and threads (default 512)"),
+			textFlag("runtime", "NAME", &o.Runtime, "the OCI runtime for the repository's code, such as runsc"),
+			listFlag("service", "NAME|IMAGE", &o.Services, "a server on the box's loopback: postgres, mysql, redis, mongo or an image; repeatable"),
 			net,
 			textFlag("setup", "COMMAND", &o.Setup, "with clone-then-cut: a shell command to run once with the network up"),
 			allow,
+			listFlag("secret", "NAME@HOST", &o.Secrets, "with allowlist: HTTPS requests to HOST get your $NAME, and the box a placeholder; repeatable"),
 			switchFlag("experimental", &o.experimental, "acknowledge that --allow is experimental"),
 			providerFlag(&o.Provider, "where the sandbox lives (default docker)"),
 			textFlag("snapshot", "NAME", &o.Snapshot, "with daytona: the snapshot to start from"),
@@ -111,8 +132,15 @@ func nameFlag(to *string) flag {
 // options completes the flags.
 func (o *createOptions) options(s *session) (box.CreateOptions, error) {
 	o.Progress = s.progress.listener()
-	if len(o.Allow) > 0 && !o.experimental {
+	if !o.guarded && o.InstallNet == "" && len(o.InstallAllow) == 0 && os.Getenv("CA_SANDBOX_INSTALL_NET") == "" {
+		o.InstallNet = box.Open
+	}
+	switch {
+	case o.experimental:
+	case len(o.Allow) > 0:
 		return o.CreateOptions, sandbox.Usagef("--allow is EXPERIMENTAL; add --experimental to use it")
+	case len(o.Secrets) > 0:
+		return o.CreateOptions, sandbox.Usagef("--secret rests on the allowlist, which is EXPERIMENTAL; add --experimental to use it")
 	}
 	return o.CreateOptions, nil
 }

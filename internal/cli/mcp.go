@@ -5,6 +5,7 @@ import (
 	"os"
 	"slices"
 
+	"github.com/sandbox/sandbox/box"
 	"github.com/sandbox/sandbox/internal/mcp"
 	"github.com/sandbox/sandbox/internal/sandbox"
 )
@@ -12,7 +13,7 @@ import (
 func mcpCommand() *command {
 	var (
 		o      mcp.ServerOptions
-		create createOptions
+		create = createOptions{guarded: true, CreateOptions: box.CreateOptions{FindServices: true}}
 		tools  toolOptions
 	)
 	// These suit one source, and the others every box of the server.
@@ -30,6 +31,7 @@ func mcpCommand() *command {
 			root,
 			listFlag("git-host", "HOST[:PORT]", &o.GitHosts, "a host that may get your git token or --ssh-key; repeatable"),
 			switchFlag("folders-only", &o.FoldersOnly, "refuse to clone URLs"),
+			switchFlag("allow-add", &o.AllowAdd, "offer sandbox_add, with which the model's edits to manifests reach the network unasked"),
 			switchFlag("keep", &o.Keep, "leave the sandboxes when the client goes"),
 			valueFlag("ttl", "DURATION", &create.TTL, parseDuration, "each sandbox stops by itself after this long (default 12h; none with --keep)"),
 		}, slices.Concat(tools.flags(), boxFlags)...),

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"strings"
 
 	"github.com/sandbox/sandbox/box"
 )
@@ -21,8 +22,11 @@ func planCommand() *command {
 		params:   []param{sourceParam(&o.Source)},
 		flags:    append(o.planFlags(), jsonFlag(&asJSON)),
 		run: func(ctx context.Context, s *session) error {
-			o.Progress = s.progress.listener()
-			description, err := s.Plan(ctx, o.CreateOptions)
+			options, err := o.options(s)
+			if err != nil {
+				return err
+			}
+			description, err := s.Plan(ctx, options)
 			if err != nil {
 				return err
 			}
@@ -46,7 +50,7 @@ func printPlan(d box.Plan) error {
 	}
 	var runtimes, install, tests []string
 	for _, r := range d.Runtimes {
-		runtimes = append(runtimes, fmt.Sprintf("%s %s (%s)", r.Stack, r.Version, cmp.Or(r.From, "the default")))
+		runtimes = append(runtimes, fmt.Sprintf("%s (%s)", strings.TrimSpace(r.Stack+" "+r.Version), cmp.Or(r.From, "the default")))
 	}
 	for _, step := range d.Install {
 		install = append(install, fmt.Sprintf("%s (in %s)", step.Name, cmp.Or(step.Dir, ".")))
@@ -62,7 +66,13 @@ func printPlan(d box.Plan) error {
 	section("Stacks", d.Stacks...)
 	section("Runtimes", runtimes...)
 	section("Base", d.Base)
+	if len(d.Packages) > 0 {
+		section("Packages", strings.Join(d.Packages, " "))
+	}
 	section("Install", install...)
+	if len(d.Services) > 0 {
+		section("Services", d.Services...)
+	}
 	section("Tests", tests...)
 	section("Key files", d.Files...)
 	section("Image", cmp.Or(d.Image, "not known until the base is pulled"))

@@ -14,20 +14,21 @@ import (
 	"github.com/sandbox/sandbox/dockerexec"
 	"github.com/sandbox/sandbox/internal/names"
 	"github.com/sandbox/sandbox/internal/sandbox"
+	"github.com/sandbox/sandbox/internal/stack"
 	"github.com/sandbox/sandbox/internal/text"
 )
 
 // testOptions are the flags of `sandbox test`.
 type testOptions struct {
-	create createOptions
-	run    commandOptions
-	asJSON bool
+	create         createOptions
+	run            commandOptions
+	asJSON, strict bool
 	// createFlag is one of create's that was given, if any was.
 	createFlag string
 }
 
 func testCommand() *command {
-	var o testOptions
+	o := testOptions{create: createOptions{guarded: true, CreateOptions: box.CreateOptions{FindServices: true}}}
 	createFlags := o.create.flags()
 	for i, f := range createFlags {
 		createFlags[i].set = func(value string) error {
@@ -44,6 +45,7 @@ func testCommand() *command {
 		params:   []param{{value: &o.create.Source, missing: "a repo <url>, a folder or a sandbox <id>", completes: completion{ids: true, files: true}}},
 		flags: slices.Concat([]flag{
 			switchFlag("json", &o.asJSON, "print one JSON object, instead of the output and a summary"),
+			switchFlag("strict", &o.strict, "fail, and run no test, if the install was denied a host or read a bait credential"),
 			valueFlag("timeout", "DURATION", &o.run.Timeout, parseDuration, "the deadline of all the tests together (default 30m)"),
 			o.run.envFlag(),
 		}, createFlags),
@@ -60,8 +62,21 @@ func (o *testOptions) test(ctx context.Context, s *session) error {
 	}
 	result := box.TestResult{Status: box.Errored}
 	var notes []string
+	var report *box.InstallReport
 	err := o.withBox(ctx, s, func(b *box.Box) (err error) {
 		notes = b.Notes
+		switch found, err := b.Report(ctx); {
+		case err == nil:
+			report = &found
+		case o.strict || !errors.Is(err, box.ErrUnsupported):
+			return err
+		}
+		if o.strict {
+			if result.Hints = strictFaults(*report); len(result.Hints) > 0 {
+				result.Status = box.Failed
+				return nil
+			}
+		}
 		result, err = b.Test(ctx, options)
 		return err
 	})
@@ -72,10 +87,10 @@ func (o *testOptions) test(ctx context.Context, s *session) error {
 		result.Status = box.Errored
 	}
 	if o.asJSON {
-		return cmp.Or(errors.Join(err, printJSON(newTestResult(ctx, result, notes, err))), testExit(ctx, result))
+		return cmp.Or(errors.Join(err, printJSON(newTestResult(ctx, result, notes, report, err))), testExit(ctx, result))
 	}
 	if err == nil || len(result.Suites) > 0 {
-		err = errors.Join(err, printSummary(result))
+		err = errors.Join(err, printSummary(result, report))
 	}
 	return cmp.Or(err, testExit(ctx, result))
 }
@@ -126,10 +141,17 @@ func suiteTitle(suite box.Suite) string {
 	return text.Line(suite.Command + " (in " + suite.Dir + ")")
 }
 
-func printSummary(r box.TestResult) error {
+func printSummary(r box.TestResult, report *box.InstallReport) error {
 	inks := map[box.TestStatus]ink{box.Passed: green, box.Failed: red, box.NoTests: yellow, box.Errored: red}
 	var b strings.Builder
 	b.WriteString("\n")
+	if report != nil {
+		for _, row := range reportRows(*report, stack.Some) {
+			if row[1] != none && row[1] != notObserved {
+				fmt.Fprintf(&b, "%s  %s: %s\n", dim.on(os.Stdout, "install "), strings.ToLower(row[0]), text.Line(row[1]))
+			}
+		}
+	}
 	for _, s := range r.Suites {
 		detail := s.Duration.Round(100 * time.Millisecond).String()
 		if s.ExitCode != 0 {
@@ -148,11 +170,12 @@ func printSummary(r box.TestResult) error {
 
 // testResult is the JSON of `sandbox test`.
 type testResult struct {
-	Status box.TestStatus `json:"status"`
-	Suites []suiteResult  `json:"suites"`
-	Hints  []string       `json:"hints"`
-	Notes  []string       `json:"notes"`
-	Error  string         `json:"error,omitempty"`
+	Status box.TestStatus     `json:"status"`
+	Suites []suiteResult      `json:"suites"`
+	Hints  []string           `json:"hints"`
+	Notes  []string           `json:"notes"`
+	Report *box.InstallReport `json:"report,omitempty"`
+	Error  string             `json:"error,omitempty"`
 }
 
 type suiteResult struct {
@@ -165,8 +188,8 @@ type suiteResult struct {
 	Aborted    bool           `json:"aborted,omitempty"`
 }
 
-func newTestResult(ctx context.Context, r box.TestResult, notes []string, err error) testResult {
-	result := testResult{Status: r.Status, Suites: []suiteResult{}, Hints: list(r.Hints), Notes: list(notes)}
+func newTestResult(ctx context.Context, r box.TestResult, notes []string, report *box.InstallReport, err error) testResult {
+	result := testResult{Status: r.Status, Suites: []suiteResult{}, Hints: list(r.Hints), Notes: list(notes), Report: report}
 	for _, s := range r.Suites {
 		result.Suites = append(result.Suites, suiteResult{
 			Suite: s.Suite, Status: s.Status, ExitCode: suiteCode(ctx, s), DurationMs: s.Duration.Milliseconds(), Output: s.Output,

@@ -8,7 +8,6 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"io"
 	"strings"
 	"time"
 
@@ -31,6 +30,8 @@ type Engine struct {
 	Namespace string
 	// Network is the docker network of online containers; empty is the default bridge.
 	Network string
+	// Runtime is the user's standing choice for the containers that run a repository's code.
+	Runtime string
 }
 
 var objectName = lazy.Regexp(`^[a-zA-Z0-9][a-zA-Z0-9_.-]{0,127}$`)
@@ -39,7 +40,7 @@ var objectName = lazy.Regexp(`^[a-zA-Z0-9][a-zA-Z0-9_.-]{0,127}$`)
 func FromEnv(env hostenv.Env) (*Engine, error) {
 	e := &Engine{
 		Docker: &dockerexec.Docker{Runner: env.Runner("docker")}, Env: env,
-		Namespace: env.Get("CA_SANDBOX_NAMESPACE"), Network: env.Get("CA_SANDBOX_NETWORK"),
+		Namespace: env.Get("CA_SANDBOX_NAMESPACE"), Network: env.Get("CA_SANDBOX_NETWORK"), Runtime: env.Get(RuntimeVariable),
 	}
 	const form = "up to 128 letters, digits, '_', '.' or '-', starting with a letter or a digit"
 	if e.Namespace != "" && !objectName().MatchString(e.Namespace) {
@@ -48,7 +49,7 @@ func FromEnv(env hostenv.Env) (*Engine, error) {
 	if e.Network != "" && (!objectName().MatchString(e.Network) || e.Network == "host") {
 		return nil, sandbox.Usagef("CA_SANDBOX_NETWORK must name a docker network other than host: %s (got %q)", form, e.Network)
 	}
-	return e, nil
+	return e, CheckRuntime(e.Runtime)
 }
 
 // BoxName is the name of a sandbox's box. It follows from the id and the
@@ -118,16 +119,22 @@ func (e *Engine) Remove(ctx context.Context, refs ...string) error {
 	return err
 }
 
-// CopyIn unpacks a tar into dir, keeping its owners. The container need not run.
-func (e *Engine) CopyIn(ctx context.Context, ref, dir string, tar io.Reader) error {
-	return e.Docker.Run(ctx, dockerexec.Command{Args: []string{"cp", "-", ref + ":" + dir}, Stdin: tar}).Err()
+// Replace removes a stopped container but not its volumes, and gives another the
+// name. It outlives ctx.
+func (e *Engine) Replace(ctx context.Context, old, replacement, name string) error {
+	ctx = context.WithoutCancel(ctx)
+	if err := e.Discard(ctx, old); err != nil {
+		return err
+	}
+	return e.run(ctx, "rename", replacement, name).Err()
 }
 
-// CopyOut writes path as a tar. It cannot see a tmpfs, and until it ends the
-// engine may hold up every other call on the container.
-func (e *Engine) CopyOut(ctx context.Context, ref, path string, tar io.Writer) error {
-	args := []string{"cp", ref + ":" + path, "-"}
-	return e.Docker.Run(ctx, dockerexec.Command{Args: args, Stdout: tar, MaxBytes: dockerexec.Unlimited}).Err()
+// Discard removes a container and none of its volumes. It outlives ctx.
+func (e *Engine) Discard(ctx context.Context, ref string) error {
+	if err := e.run(context.WithoutCancel(ctx), "rm", "-f", ref).Err(); !IsMissing(err) {
+		return err
+	}
+	return nil
 }
 
 // IsMissing reports whether err is docker's word that there is no such

@@ -22,16 +22,19 @@ type Info struct {
 	}
 	ExecIDs []string
 	Config  struct {
-		User   string
-		Image  string
-		Env    []string
-		Labels map[string]string
+		User  string
+		Image string
+		Env   []string
+		// Entrypoint and Cmd together are the first process.
+		Entrypoint, Cmd []string
+		Labels          map[string]string
 	}
 	HostConfig struct {
 		Binds, CapAdd, CapDrop, SecurityOpt, VolumesFrom   []string
 		Devices                                            []struct{ PathOnHost string }
 		Privileged, ReadonlyRootfs                         bool
 		NetworkMode, PidMode, IpcMode, UTSMode, UsernsMode string
+		Runtime                                            string
 		Memory, NanoCpus, PidsLimit                        int64
 	}
 	Mounts []struct {
@@ -102,7 +105,12 @@ func (i Info) gate(spec Spec) error {
 	note(slices.Contains([]string{host.NetworkMode, host.PidMode, host.IpcMode, host.UTSMode, host.UsernsMode}, "host"), "a host namespace")
 	note(!host.ReadonlyRootfs, "a writable root")
 	note(i.Config.User != spec.user(), "another user than "+spec.user())
-	note(!spec.Online && !i.Offline(), "a network")
+	if spec.Beside != "" {
+		note(host.NetworkMode != spec.neighbour() || host.PidMode != spec.neighbour() || len(i.NetworkSettings.Networks) > 0, "other namespaces than its box's")
+	} else {
+		note(!spec.Online && !i.Offline(), "a network")
+	}
+	note(spec.Runtime != "" && host.Runtime != spec.Runtime, "another runtime than "+spec.Runtime)
 	if len(faults) == 0 {
 		return nil
 	}

@@ -27,6 +27,8 @@ const (
 	RoleScratch Role = "scratch"
 	RoleProxy   Role = "proxy"
 	RoleRun     Role = "run"
+	RoleGuard   Role = "guard" // the proxy of a clone or an install
+	RoleService Role = "service"
 	// RoleAnonymous marks a volume that goes with its container.
 	RoleAnonymous Role = "anonymous"
 )

@@ -54,6 +54,13 @@ type Spec struct {
 	Workdir   string
 	Limits    sandbox.Limits
 	Online    bool // join Engine.Network
+	// Beside, if set, is the id of a running container whose loopback and processes
+	// this one shares. When that one stops, the kernel ends this one too.
+	Beside string
+	// Aliases are more names for the loopback.
+	Aliases []string
+	// Runtime is the OCI runtime; empty is the engine's default.
+	Runtime string
 
 	// Command is the first process, run with no shell. Without one the container
 	// idles until it is stopped, having started Background, if that is set.
@@ -84,6 +91,9 @@ func (e *Engine) Create(ctx context.Context, spec Spec) (Container, error) {
 		// An engine drops the other limits that it cannot enforce, but refuses this one.
 		at := slices.Index(args, "--cpus")
 		id, err = e.create(ctx, slices.Delete(args, at, at+2), spec.SecretEnv)
+	}
+	if spec.Runtime != "" && says(err, "unknown runtime", "invalid runtime") {
+		return Container{}, noRuntime(spec.Runtime)
 	}
 	if err != nil {
 		return Container{}, err
@@ -133,6 +143,8 @@ func (e *Engine) commonArgs(spec Spec) ([]string, error) {
 	}
 	if spec.Online {
 		network = cmp.Or(e.Network, "bridge")
+	} else if spec.Beside != "" {
+		network = spec.neighbour()
 	}
 	return slices.Concat(
 		[]string{"create", "--name", name, "--pull", "never", "--network", network, "--user", spec.user(),
@@ -161,8 +173,7 @@ func (e *Engine) createArgs(ctx context.Context, spec Spec) ([]string, error) {
 		return nil, err
 	}
 	memory := formatBytes(limits.Memory)
-	// With no network, docker leaves the container's own name out of /etc/hosts.
-	args = append(args, "--hostname", hostname, "--add-host", hostname+":127.0.0.1", "--shm-size", formatBytes(scratchSize(limits)))
+	args = append(append(args, spec.placeArgs()...), "--shm-size", formatBytes(scratchSize(limits)))
 	args = append(args, "--read-only", "--no-healthcheck", "--pids-limit", strconv.Itoa(limits.Pids),
 		"--memory", memory, "--memory-swap", memory, "--cpus", strconv.FormatFloat(limits.CPUs, 'f', -1, 64))
 	for _, secret := range spec.SecretEnv {
@@ -176,6 +187,24 @@ func (e *Engine) createArgs(ctx context.Context, spec Spec) ([]string, error) {
 		args = append(args, "--interactive")
 	}
 	return slices.Concat(args, e.loopbackArgs(ctx, spec.Role), mountArgs, spec.programArgs()), nil
+}
+
+func (s Spec) neighbour() string { return "container:" + s.Beside }
+
+// placeArgs say what the container runs on, and what it is called there.
+func (s Spec) placeArgs() (args []string) {
+	if s.Runtime != "" {
+		args = []string{"--runtime", s.Runtime}
+	}
+	if s.Beside != "" {
+		return append(args, "--pid", s.neighbour())
+	}
+	args = append(args, "--hostname", hostname)
+	// With no network, docker leaves the container's own name out of /etc/hosts.
+	for _, name := range append([]string{hostname}, s.Aliases...) {
+		args = append(args, "--add-host", name+":127.0.0.1")
+	}
+	return args
 }
 
 // resolve fills in the defaults. Docker refuses more CPUs than the engine has.

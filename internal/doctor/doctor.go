@@ -55,7 +55,7 @@ func Examine(ctx context.Context, e *container.Engine, images *image.Store, boxe
 		checks = append(checks, problem("engine", Fail, err))
 	default:
 		detail := fmt.Sprintf("Docker %s, %s/%s, %d CPUs, %.1f GiB", engine.Version, engine.OS, engine.Arch, engine.CPUs, float64(engine.Memory)/(1<<30))
-		checks = append(checks, fine("engine", detail), limits(engine), base(ctx, images), leftovers(ctx, boxes))
+		checks = append(checks, fine("engine", detail), limits(engine), runtimes(ctx, e), base(ctx, images), leftovers(ctx, boxes))
 	}
 	checks = append(checks, stateDir(e.Env), builder(ctx, e.Env, images, err == nil), bubblewrap(ctx, e.Env))
 	return Report{OK: !slices.ContainsFunc(checks, func(c Check) bool { return c.Status == Fail }), Checks: checks}
@@ -98,6 +98,18 @@ func limits(engine dockerexec.Engine) Check {
 		"use cgroup v2 with the memory, cpu and pids controllers; rootless Docker needs them delegated"}
 }
 
+func runtimes(ctx context.Context, e *container.Engine) Check {
+	names, err := e.Runtimes(ctx)
+	switch detail := strings.Join(names, ", "); {
+	case err != nil:
+		return problem("runtimes", Warn, err)
+	case e.Runtime != "" && !slices.Contains(names, e.Runtime):
+		return Check{"runtimes", Fail, container.RuntimeVariable + " names " + e.Runtime + ", and the engine has " + detail, "register it with the engine, or unset the variable"}
+	default:
+		return fine("runtimes", detail)
+	}
+}
+
 func base(ctx context.Context, images *image.Store) Check {
 	status, err := images.Status(ctx)
 	if err != nil {
@@ -136,7 +148,7 @@ func stateDir(env hostenv.Env) Check {
 func builder(ctx context.Context, env hostenv.Env, images *image.Store, engineAnswers bool) Check {
 	program, found := nixpacks.Find(env)
 	if !found {
-		return Check{"nixpacks", Warn, "not installed; Node, Python, Go and Rust work without it",
+		return Check{"nixpacks", Warn, "not installed; Node, Python, Go, Rust, Java and C work without it",
 			"for other stacks, install nixpacks and put it on your PATH"}
 	}
 	plan, err := program.Stock(ctx)

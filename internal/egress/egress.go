@@ -14,6 +14,7 @@ import (
 	"github.com/sandbox/sandbox/internal/egress/proxy"
 	"github.com/sandbox/sandbox/internal/guest"
 	"github.com/sandbox/sandbox/internal/image"
+	"github.com/sandbox/sandbox/internal/netconfig"
 	"github.com/sandbox/sandbox/internal/sandbox"
 	"github.com/sandbox/sandbox/mounts"
 )
@@ -40,33 +41,66 @@ func Main(args []string) (code int, ok bool) {
 	return proxy.Main(args[1:]), true
 }
 
-// Attach starts a sidecar that enforces rules, and adds to box what it needs to
-// reach it. The box is created afterwards, because the TypeScript tool execs
-// into a sandbox's newest container. All that Attach makes carries the box's id,
-// so the box's teardown removes it.
-func Attach(ctx context.Context, engine *container.Engine, images *image.Store, box *container.Spec, rules []string, progress sandbox.Progress) error {
-	ref, argv, err := sidecarImage(ctx, guest.Builder{Engine: engine, Images: images, ID: box.ID, Progress: progress})
-	if err != nil {
-		return fmt.Errorf("preparing the allowlist proxy: %w", err)
-	}
-	progress.Phase("Starting the allowlist proxy")
-	shared := mounts.Volume("ca-sbx-egress-"+box.ID, proxy.Dir)
-	sidecar, err := engine.Create(ctx, container.Spec{
-		ID: box.ID, Role: container.RoleProxy, Name: sidecarName(engine, box.ID), Image: ref,
-		Mounts: []mounts.Mount{shared}, NoHome: true, Limits: sidecarLimits, Online: true,
-		Command: slices.Concat(argv, []string{proxy.Serve}, rules),
-	})
-	if err == nil {
-		err = engine.Start(ctx, sidecar.ID)
-	}
-	if err != nil {
+// A Sidecar describes the proxy of one sandbox.
+type Sidecar struct {
+	Engine   *container.Engine
+	Images   *image.Store
+	ID       string
+	Supplies Supplies
+	Progress sandbox.Progress
+}
+
+// Start starts a sidecar that enforces an allowlist. The box is created
+// afterwards, because the TypeScript tool execs into a sandbox's newest
+// container. All that Start makes carries the ID, so the teardown removes it.
+func (s Sidecar) Start(ctx context.Context, rules []string) error {
+	s.Progress.Phase("Starting the allowlist proxy")
+	spec := container.Spec{Role: container.RoleProxy, Name: sidecarName(s.Engine, s.ID), Mounts: []mounts.Mount{mounts.Volume(volumeName(s.ID), proxy.Dir)}}
+	if err := s.start(ctx, spec, proxy.Serve, rules); err != nil {
 		return fmt.Errorf("starting the allowlist proxy: %w", err)
 	}
-	shared.ReadOnly, shared.NoCopy = true, true
-	box.Mounts = append(box.Mounts, shared)
-	box.Env = append(box.Env, proxyEnv()...)
-	box.Background = []string{proxy.Launcher, proxy.Up}
 	return nil
+}
+
+func (s Sidecar) start(ctx context.Context, spec container.Spec, mode string, args []string) error {
+	ref, argv, err := sidecarImage(ctx, guest.Builder{Engine: s.Engine, Images: s.Images, ID: s.ID, Progress: s.Progress})
+	if err != nil {
+		return err
+	}
+	if s.Supplies.Needed() {
+		args = append([]string{proxy.Supplied}, args...)
+	}
+	spec.ID, spec.Image, spec.NoHome, spec.Limits, spec.Online = s.ID, ref, true, sidecarLimits, true
+	spec.Command = slices.Concat(argv, []string{mode}, args)
+	sidecar, err := s.Engine.Create(ctx, spec)
+	if err == nil {
+		err = s.Engine.Start(ctx, sidecar.ID)
+	}
+	if err != nil || !s.Supplies.Needed() {
+		return err
+	}
+	return s.supply(ctx, sidecar.ID, argv)
+}
+
+// Join adds to a box what it needs to reach its sandbox's sidecar, and a
+// placeholder for each of the secrets, which are NAME@HOST.
+func Join(box *container.Spec, secrets []string) {
+	box.Mounts = append(box.Mounts, clientMount(volumeName(box.ID)))
+	box.Env = append(box.Env, netconfig.ProxyEnv(proxy.RelayAddr)...)
+	box.Background = []string{proxy.Launcher, proxy.Up}
+	if len(secrets) > 0 {
+		box.Env = append(box.Env, netconfig.BundleEnv(proxy.BundlePath)...)
+	}
+	for _, secret := range secrets {
+		name, _, _ := strings.Cut(secret, "@")
+		box.Env = append(box.Env, name+"="+proxy.Placeholder(name))
+	}
+}
+
+func volumeName(id string) string { return "ca-sbx-egress-" + id }
+
+func clientMount(volume string) mounts.Mount {
+	return mounts.Mount{Type: mounts.TypeVolume, Source: volume, Target: proxy.Dir, ReadOnly: true, NoCopy: true}
 }
 
 // Verify checks, from inside a running box, that its proxy answers.
@@ -82,13 +116,3 @@ func Verify(ctx context.Context, engine *container.Engine, box string) error {
 }
 
 func sidecarName(engine *container.Engine, id string) string { return engine.BoxName(id) + "-proxy" }
-
-func proxyEnv() []string {
-	env := []string{"NODE_USE_ENV_PROXY=1"}
-	both := func(name, value string) { env = append(env, name+"="+value, strings.ToUpper(name)+"="+value) }
-	for _, name := range []string{"http_proxy", "https_proxy", "all_proxy"} {
-		both(name, "http://"+proxy.RelayAddr)
-	}
-	both("no_proxy", "localhost,127.0.0.1,::1")
-	return env
-}

@@ -1,14 +1,12 @@
 package egress
 
 import (
-	"archive/tar"
+	"bytes"
 	"context"
-	"io"
 	"slices"
 	"strconv"
 	"time"
 
-	"github.com/sandbox/sandbox/internal/archive"
 	"github.com/sandbox/sandbox/internal/container"
 	"github.com/sandbox/sandbox/internal/egress/proxy"
 	"github.com/sandbox/sandbox/network"
@@ -25,25 +23,26 @@ const (
 
 // ReadLog reads a sandbox's log, whether or not its sidecar runs. For a sandbox
 // with none, the error is one that container.IsMissing knows.
-func ReadLog(ctx context.Context, engine *container.Engine, id string) (log Log, err error) {
+func ReadLog(ctx context.Context, engine *container.Engine, id string) (Log, error) {
+	return readLog(ctx, engine, sidecarName(engine, id))
+}
+
+func readLog(ctx context.Context, engine *container.Engine, sidecar string) (log Log, err error) {
+	data, err := readState(ctx, engine, sidecar, proxy.LogPath)
+	if err == nil {
+		log, _, err = proxy.ReadLog(bytes.NewReader(data))
+	}
+	return log, err
+}
+
+func readState(ctx context.Context, engine *container.Engine, sidecar, file string) (data []byte, err error) {
 	// The copy fails if the proxy replaces the file as the engine opens it.
 	for range readAttempts {
-		err = archive.Pipe(func(w io.Writer) error {
-			return engine.CopyOut(ctx, sidecarName(engine, id), proxy.LogPath, w)
-		}, func(r io.Reader) error {
-			files := tar.NewReader(io.LimitReader(r, maxLog))
-			_, err := files.Next()
-			if err == nil {
-				log, _, err = proxy.ReadLog(files)
-			}
-			_, _ = io.CopyN(io.Discard, r, maxLog) // lets docker finish
-			return err
-		})
-		if err == nil || ctx.Err() != nil || container.IsMissing(err) {
+		if data, err = engine.ReadFile(ctx, sidecar, file, maxLog); err == nil || ctx.Err() != nil || container.IsMissing(err) {
 			break
 		}
 	}
-	return log, err
+	return data, err
 }
 
 // DeniedSince returns each HOST:PORT that was denied after mark, a

@@ -1,7 +1,10 @@
 # shellcheck shell=sh
-# Leaves in the repository's folder only what the install added, and lists the
+# Reports what the install did. Leaves in the repository's folder only what the install added, and lists the
 # outermost of those paths for restore.sh.
 cd /work/repo || exit
+echo
+lift_bait
+sort -u /tmp/scripts-ran 2>/dev/null | sed 's/^/ca-sandbox-report: script /'
 rm -rf .git
 find . -name node_modules -prune -print -o -print | awk '
 	NR == FNR { given[$0]; next }

@@ -1,6 +1,7 @@
 package image
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
@@ -42,17 +43,16 @@ type want struct {
 // the distribution that it was built for.
 func wantOfficial(runtimes []stack.Runtime) want {
 	w := want{runtimes: runtimes, hostWillDo: true}
-	for _, kind := range []stack.Name{stack.Python, stack.Rust, stack.Node, stack.Go} {
+	for _, kind := range []stack.Name{stack.Python, stack.Rust, stack.Node, stack.Go, stack.Java} {
 		if i := slices.IndexFunc(runtimes, func(r stack.Runtime) bool { return r.Stack == kind }); i >= 0 {
-			name := string(kind)
-			if kind == stack.Go {
-				name = "golang"
-			}
-			w.sources = append(w.sources, name+":"+runtimes[i].Version)
+			name := cmp.Or(map[stack.Name]string{stack.Go: "golang:", stack.Java: "maven:3-eclipse-temurin-"}[kind], string(kind)+":")
+			w.sources = append(w.sources, name+runtimes[i].Version)
 		}
 	}
-	if len(w.sources) == 0 {
-		w.sources = []string{plainImage}
+	// Of the others, only Java's image has no compiler.
+	hasC := slices.ContainsFunc(runtimes, func(r stack.Runtime) bool { return r.Stack == stack.C })
+	if len(w.sources) == 0 || hasC && strings.HasPrefix(w.sources[0], "maven:") {
+		w.sources = slices.Insert(w.sources, 0, plainImage)
 	}
 	return w
 }

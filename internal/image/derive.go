@@ -99,36 +99,23 @@ func (s *Store) nodeHeaders(ctx context.Context, id string, images []imageInfo) 
 
 // copyToolchain takes the folders where the official images keep theirs.
 func (s *Store) copyToolchain(ctx context.Context, from, to string) error {
-	for _, dir := range []string{"/usr/local", "/opt"} {
+	for _, dir := range []string{"/usr/local", "/opt", "/usr/share/maven"} {
 		err := archive.Pipe(func(w io.Writer) error { return s.engine.CopyOut(ctx, from, dir, w) },
 			func(r io.Reader) error { return s.engine.CopyIn(ctx, to, path.Dir(dir), r) })
-		if err != nil && !noSuchPath(err) {
+		if err != nil && !container.IsNoSuchPath(err) {
 			return err
 		}
 	}
 	return nil
 }
 
-// noSuchPath knows the words of older and newer clients.
-func noSuchPath(err error) bool {
-	return strings.Contains(err.Error(), "Could not find the file") || strings.Contains(err.Error(), "No such container:path")
-}
-
 // readFile returns nothing for a file that is missing.
-func (s *Store) readFile(ctx context.Context, ref, file string) (content string, err error) {
-	err = s.copyOut(ctx, ref, file, func(stream io.Reader) error {
-		r := tar.NewReader(stream)
-		if _, err := r.Next(); err != nil {
-			return err
-		}
-		data, err := io.ReadAll(io.LimitReader(r, 1<<20))
-		content = string(data)
-		return err
-	})
-	if err != nil && noSuchPath(err) {
+func (s *Store) readFile(ctx context.Context, ref, file string) (string, error) {
+	data, err := s.engine.ReadFile(ctx, ref, file, 4<<20)
+	if container.IsNoSuchPath(err) {
 		return "", nil
 	}
-	return content, err
+	return string(data), err
 }
 
 // layeredEnv is what the toolchains of images need beyond the first's own

@@ -27,6 +27,9 @@ type Description struct {
 	Hit   bool          `json:"hit"`
 	Notes []string      `json:"notes"`
 	Tests []stack.Suite `json:"tests"`
+	// Packages are system packages, and Services the images that a test would start.
+	Packages []string `json:"packages"`
+	Services []string `json:"services"`
 }
 
 // Describe plans as Ensure does. It pulls, builds and installs nothing.
@@ -47,6 +50,10 @@ func (s *Store) describe(ctx context.Context, req Request, r recipe) (Descriptio
 		Builder: r.builder, Stacks: notNil(r.stacks), Runtimes: notNil(r.plan.Runtimes), Install: notNil(r.plan.Install), Tests: notNil(r.plan.Suites),
 		Origin: b.origin, Base: strings.Join(b.sources, " + "), Files: []string{}, Notes: notNil(slices.Concat(r.plan.Notes, r.warnings, b.warnings)),
 	}
+	d.Packages, d.Services = stack.AppendNew(notNil(req.Settings.Apt), r.plan.Packages...), []string{}
+	for _, service := range r.plan.Services {
+		d.Services = append(d.Services, service.Image)
+	}
 	if b.origin == Host {
 		d.Base = b.tag
 	}
@@ -66,11 +73,14 @@ func (s *Store) describe(ctx context.Context, req Request, r recipe) (Descriptio
 		d.Notes = append(d.Notes, "the base image has yet to be pulled")
 		return d, nil
 	}
-	k, err := r.key(req.Repo, b.identity, s.engine.Namespace)
+	k, err := r.key(req, b.identity, s.engine.Namespace)
 	if err != nil {
 		return Description{}, err
 	}
 	image, _, err := s.inspect(ctx, k.tag)
+	if err == nil {
+		k, image, err = s.orGuarded(ctx, req, r, b, k, image)
+	}
 	if d.Image, d.Hit = k.tag, k.matches(image) && !req.Rebuild; err != nil || d.Hit {
 		return d, err
 	}

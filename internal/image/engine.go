@@ -29,6 +29,11 @@ const (
 	labelKey = "ca.sandbox.image.key"
 	// labelNotes holds what the install had to say, as JSON.
 	labelNotes = "ca.sandbox.image.notes"
+	// labelReport holds a sandbox.Report, as JSON.
+	labelReport = "ca.sandbox.image.report"
+	// labelAddition identifies what was last added to a base, and labelAdditionNotes is labelNotes for that.
+	labelAddition      = "ca.sandbox.image.addition"
+	labelAdditionNotes = "ca.sandbox.image.addition.notes"
 	// labelDegraded is "true" on an install that a network fault left incomplete.
 	labelDegraded = "ca.sandbox.image.degraded"
 )
@@ -41,6 +46,9 @@ type imageInfo struct {
 	Config   struct {
 		Env    []string
 		Labels map[string]string
+		// For a service:
+		Entrypoint, Cmd []string
+		ExposedPorts    map[string]struct{}
 	}
 }
 
@@ -51,6 +59,16 @@ func (i imageInfo) getenv(name string) string {
 		}
 	}
 	return ""
+}
+
+// notes returns what the steps that made an image had to say.
+func (i imageInfo) notes() (all []string) {
+	for _, label := range []string{labelAdditionNotes, labelNotes} {
+		var notes []string
+		_ = json.Unmarshal([]byte(i.Config.Labels[label]), &notes) // there may be none
+		all = append(all, notes...)
+	}
+	return all
 }
 
 // path is the PATH that a container of the image gets.

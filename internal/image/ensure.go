@@ -1,10 +1,9 @@
 package image
 
 import (
+	"archive/tar"
 	"context"
-	"encoding/json"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -23,6 +22,10 @@ type Request struct {
 	Settings sandbox.Settings
 	Rebuild  bool
 	Net      netconfig.Config
+	// Connect gives an installer its way to the network, as Settings ask.
+	Connect func(context.Context) (netconfig.Link, error)
+	// Approve, if set, is asked before anything of a plan reaches the network.
+	Approve  func(context.Context, stack.Plan) error
 	Progress sandbox.Progress
 }
 
@@ -30,6 +33,7 @@ type Request struct {
 // Env and Path in effect. Notes include the Plan's.
 type Built struct {
 	Image
+	ID   string
 	Plan stack.Plan // without its Inputs
 	Hit  bool
 }
@@ -39,6 +43,13 @@ type Built struct {
 func (s *Store) Ensure(ctx context.Context, req Request) (built Built, err error) {
 	err = s.withRecipe(ctx, req, func(r recipe) error {
 		built, err = s.ensure(ctx, req, r)
+		if failed := (*additionError)(nil); errors.As(err, &failed) && len(req.Settings.Apt) == 0 && len(r.plan.Packages) > 0 {
+			// The repository's hints are not worth a failure, nor a wait at each create.
+			req.Progress.Fail()
+			s.remember(r.packagesSubject(), failed.reason())
+			req.Approve = nil
+			built, err = s.ensure(ctx, req, r.withoutPackages(failed.reason()))
+		}
 		return err
 	})
 	return built, err
@@ -49,21 +60,23 @@ func (s *Store) ensure(ctx context.Context, req Request, r recipe) (Built, error
 	if err != nil {
 		return Built{}, err
 	}
+	if k, image, err = s.orGuarded(ctx, req, r, b, k, image); err != nil {
+		return Built{}, err
+	}
 	made := false
 	if !k.matches(image) || req.Rebuild {
 		if image, made, err = s.build(ctx, req, r, b, k); err != nil {
 			return Built{}, err
 		}
 	}
-	var notes []string
-	_ = json.Unmarshal([]byte(image.Config.Labels[labelNotes]), &notes) // there may be none
+	notes := image.notes()
 	if made && len(r.plan.Install) > 0 {
 		notes = append(notes, req.Net.Notes()...)
 	}
 	if r.plan.Inputs = nil; len(r.plan.Install) > 0 {
 		r.plan.Link = append([]stack.Step{restoreStep}, r.plan.Link...)
 	}
-	return Built{Plan: r.plan, Hit: !made, Image: Image{
+	return Built{ID: image.ID, Plan: r.plan, Hit: !made, Image: Image{
 		Ref: k.tag, Notes: slices.Concat(r.plan.Notes, notes), Warnings: slices.Concat(r.warnings, b.warnings),
 	}}, nil
 }
@@ -74,6 +87,11 @@ func (s *Store) build(ctx context.Context, req Request, r recipe, b *base, k key
 	if err := s.failedLately(req, r, k); err != nil {
 		return nil, false, err
 	}
+	if req.Approve != nil {
+		if err := req.Approve(ctx, r.plan); err != nil {
+			return nil, false, refusal{err}
+		}
+	}
 	if r.hasFallback {
 		defer func() {
 			if err != nil && ctx.Err() == nil {
@@ -81,13 +99,18 @@ func (s *Store) build(ctx context.Context, req Request, r recipe, b *base, k key
 			}
 		}()
 	}
-	bottom, err := s.make(ctx, req, b)
+	bottom, err := s.addToBase(ctx, req, r, b)
 	if err != nil {
 		return nil, false, err
 	}
 	fresh := func(image *imageInfo) bool { return k.matches(image) && !req.Rebuild }
 	return s.buildOnce(ctx, k.tag, fresh, func() error { return s.addDependencies(ctx, req, r.plan, bottom, k) })
 }
+
+// A refusal is Approve's error, from which there is no falling back.
+type refusal struct{ error }
+
+func (r refusal) Unwrap() error { return r.error }
 
 func (s *Store) failedLately(req Request, r recipe, k key) error {
 	if reason := s.recall(k.tag); reason != "" && r.hasFallback && !req.Rebuild {
@@ -96,20 +119,38 @@ func (s *Store) failedLately(req Request, r recipe, k key) error {
 	return nil
 }
 
+// addToBase returns the image that the installer runs on.
+func (s *Store) addToBase(ctx context.Context, req Request, r recipe, b *base) (*imageInfo, error) {
+	image, err := s.make(ctx, req, b)
+	for _, a := range r.additions(req) {
+		if err == nil {
+			image, err = s.add(ctx, req, b, image, a)
+		}
+	}
+	return image, err
+}
+
 func (s *Store) addDependencies(ctx context.Context, req Request, plan stack.Plan, base *imageInfo, k key) error {
 	env := plan.Env
 	if len(plan.Path) > 0 {
 		env = append(slices.Clone(env), "PATH="+strings.Join(plan.Path, ":")+":"+base.path())
 	}
-	commit := func(said remarks, fill func(scratch string) error) error {
+	commit := func(installer string, said remarks) error {
 		req.Progress.Phase("Making the image")
-		encoded, _ := json.Marshal(said.notes) // strings always encode
-		return s.derive(ctx, req.ID, base.ID, k.tag, env, s.labels(true, labelKey+"="+k.digest, labelNotes+"="+string(encoded), fmt.Sprint(labelDegraded, "=", said.degraded)), fill)
+		return s.derive(ctx, req.ID, base.ID, k.tag, env, s.labels(true, append(said.labels(), labelKey+"="+k.digest)...), func(scratch string) error {
+			if installer != "" {
+				if err := s.keep(ctx, installer, scratch, req.Net.Secrets(), keptFolders...); err != nil {
+					return err
+				}
+			}
+			if len(plan.Inputs)+len(plan.Packages) == 0 {
+				return nil
+			}
+			return s.copyIn(ctx, scratch, "/", func(w *tar.Writer) error { return writeExposed(w, plan) })
+		})
 	}
 	if len(plan.Install) == 0 {
-		return commit(remarks{}, nil)
+		return commit("", remarks{})
 	}
-	return s.install(ctx, req, base.ID, plan, func(installer string, said remarks) error {
-		return commit(said, func(scratch string) error { return s.keep(ctx, installer, scratch, req.Net.Secrets()) })
-	})
+	return s.install(ctx, req, base.ID, plan, commit)
 }

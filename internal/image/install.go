@@ -22,77 +22,91 @@ import (
 
 const (
 	stepPrefix = "==> "
-	maxNotes   = 20
 	// The installer's limits are at least these, whatever the box is given.
 	installMemory = 4 << 30
 	installPids   = 1024
 )
 
-// remarks are what an install's steps had to say.
-type remarks struct {
-	notes    []string
-	degraded bool
-}
-
-func (r *remarks) read(line string) {
-	note, ok := strings.CutPrefix(line, stack.NotePrefix)
-	if lost, degraded := strings.CutPrefix(line, stack.DegradedPrefix); degraded {
-		note, ok, r.degraded = lost+"; this install is not cached, so the next create tries again", true, true
-	}
-	if ok && len(r.notes) < maxNotes && !slices.Contains(r.notes, note) {
-		r.notes = append(r.notes, note)
-	}
-}
-
 // install runs the plan's steps on base. It hands keep the finished installer,
 // whose keptFolders hold the result.
-func (s *Store) install(ctx context.Context, req Request, base string, plan stack.Plan, keep func(installer string, said remarks) error) (err error) {
+func (s *Store) install(ctx context.Context, req Request, base string, plan stack.Plan, keep func(installer string, said remarks) error) error {
 	req.Progress.Phase("Installing dependencies")
-	limits := req.Settings.Limits
-	limits.Memory, limits.Pids = max(limits.Memory, installMemory), max(limits.Pids, installPids)
-	job, err := s.engine.CreateJob(ctx, container.Spec{
-		ID: req.ID, Role: container.RoleInstall, Image: base, Online: true, Limits: limits, Workdir: sandbox.RepoDir,
-		Mounts: []mounts.Mount{mounts.Volume("", sandbox.RepoDir), mounts.Volume("", sandbox.DepsDir)},
-	})
-	if err != nil {
-		return err
-	}
-	defer func() { err = errors.Join(err, s.engine.Remove(ctx, job.ID)) }()
-	if err := s.copyIn(ctx, job.ID, sandbox.RepoDir, func(w *tar.Writer) error { return writeInputs(w, plan.Inputs) }); err != nil {
-		return err
-	}
-	said, err := s.runSteps(ctx, req, job.ID, plan)
-	if err != nil {
-		return err
-	}
-	return keep(job.ID, said)
+	return s.withInstaller(ctx, req, base, plan, stepsScript(plan), keep, mounts.Volume("", sandbox.DepsDir))
 }
 
-func (s *Store) runSteps(ctx context.Context, req Request, installer string, plan stack.Plan) (said remarks, err error) {
+// withInstaller runs script in a container that has the plan's Inputs and the
+// request's way to the network, and hands it to use once it has succeeded.
+func (s *Store) withInstaller(ctx context.Context, req Request, image string, plan stack.Plan, script string, use func(installer string, said remarks) error, more ...mounts.Mount) error {
+	link, err := req.Connect(ctx)
+	if err != nil {
+		return err
+	}
+	limits := req.Settings.Limits
+	limits.Memory, limits.Pids = max(limits.Memory, installMemory), max(limits.Pids, installPids)
+	job, err := s.engine.CreateJob(ctx, link.Join(container.Spec{
+		ID: req.ID, Role: container.RoleInstall, Image: image, Limits: limits, Workdir: sandbox.RepoDir, Runtime: req.Settings.Runtime,
+		Mounts: append(more, mounts.Volume("", sandbox.RepoDir)),
+	}))
+	if err != nil {
+		return errors.Join(err, link.Close(ctx))
+	}
+	var said remarks
+	if err = s.copyIn(ctx, job.ID, sandbox.RepoDir, func(w *tar.Writer) error { return writeInputs(w, plan.Inputs) }); err == nil {
+		said, err = s.runJob(ctx, req, job.ID, link.InstallScript()+"\n"+script, plan.Install)
+	}
+	said.report.Recorded, said.report.Guarded = true, link.Guarded()
+	if said.report.Hosts, err = link.Contacts(ctx, explain(req, err)); err == nil {
+		err = use(job.ID, said)
+	}
+	return errors.Join(err, s.engine.Remove(ctx, job.ID), link.Close(ctx))
+}
+
+// A stepError is a script that ran, and failed.
+type stepError struct {
+	step, log string
+	code      int
+}
+
+func (e *stepError) Error() string { return fmt.Sprintf("%s exited %d:\n%s", e.step, e.code, e.log) }
+
+// explain words an installer's failure for the user.
+func explain(req Request, err error) error {
+	var failed *stepError
+	if !errors.As(err, &failed) {
+		return err
+	}
+	hint := "check the log above, and your mirror and proxy settings; --builder none gives a box without dependencies"
+	if failed.code == 137 || strings.Contains(failed.log, "out of memory") {
+		hint = "it may have run out of memory: pass a --memory above 4g"
+	} else if req.Settings.Guarded {
+		hint += ". A script that ignores the proxy variables needs --install-net open"
+	}
+	failed.log = strings.Join(append(req.Net.Notes(), failed.log), "\n")
+	return sandbox.WithHint(fmt.Errorf("installing dependencies failed: %w", failed), hint)
+}
+
+// runJob runs script to its end. The steps are those that it announces.
+func (s *Store) runJob(ctx context.Context, req Request, job, script string, steps []stack.Step) (said remarks, err error) {
 	step := "the install"
 	log := &text.Log{Secrets: req.Net.Secrets(), OnLine: func(line string) {
-		said.read(line)
-		if name, ok := strings.CutPrefix(line, stepPrefix); ok && slices.ContainsFunc(plan.Install, func(s stack.Step) bool { return title(s) == name }) {
+		if name, ok := strings.CutPrefix(line, stepPrefix); ok && slices.ContainsFunc(steps, func(s stack.Step) bool { return title(s) == name }) {
 			step = name
 		}
-		req.Progress.Line(line)
+		if !said.read(line) {
+			req.Progress.Line(line)
+		}
 	}}
-	script := "exec 2>&1 </dev/null\n" + req.Net.InstallScript() + "\n" + stepsScript(plan)
-	result := s.engine.RunJob(ctx, installer, script, dockerexec.Command{Stdout: log, Stderr: log, Timeout: buildTimeout, MaxBytes: dockerexec.Unlimited})
+	result := s.engine.RunJob(ctx, job, "exec 2>&1 </dev/null\n"+script, dockerexec.Command{Stdout: log, Stderr: log, Timeout: buildTimeout, MaxBytes: dockerexec.Unlimited})
 	tail := log.Tail()
 	switch {
 	case result.Err() == nil:
-		return said, s.checkFinished(ctx, installer)
+		return said, s.checkFinished(ctx, job)
 	case result.KilledBy == dockerexec.Abort || !result.Started:
 		return said, result.Err()
 	case result.KilledBy != "":
 		return said, fmt.Errorf("%s did not finish: %w\n%s", step, result.Err(), tail)
 	}
-	hint := "check the log above, and your mirror and proxy settings; --builder none gives a box without dependencies"
-	if result.Code == 137 || strings.Contains(tail, "out of memory") {
-		hint = "it may have run out of memory: pass a --memory above 4g"
-	}
-	return said, sandbox.WithHint(fmt.Errorf("installing dependencies failed: %s exited %d:\n%s", step, result.Code, strings.Join(append(req.Net.Notes(), tail), "\n")), hint)
+	return said, &stepError{step, tail, result.Code}
 }
 
 // checkFinished keeps half an install out of the cache: a docker client that is
@@ -115,22 +129,26 @@ func title(step stack.Step) string {
 
 func stepsScript(plan stack.Plan) string {
 	var b strings.Builder
-	fmt.Fprintf(&b, "(\n%s) || exit\nsystem_path=$PATH\n", beforeScript)
+	fmt.Fprintf(&b, "%s(\n%s) || exit\nsystem_path=$PATH\n", baitScript, beforeScript)
 	if len(plan.Path) > 0 {
 		fmt.Fprintf(&b, "export PATH=%s:\"$PATH\"\n", shell.Quote(strings.Join(plan.Path, ":")))
 	}
 	for _, step := range plan.Install {
-		fmt.Fprintf(&b, "printf '\\n%%s\\n' %s\n(cd %s && exec sh -ec %s) || exit\n",
-			shell.Quote(stepPrefix+title(step)), shell.Quote(path.Join(sandbox.RepoDir, step.Dir)), shell.Quote(step.Script))
+		b.WriteString(stepScript(step))
 	}
 	return b.String() + "PATH=$system_path\n" + afterScript
 }
 
-// keep copies the finished installer's folders into an image's root.
-func (s *Store) keep(ctx context.Context, installer, scratch string, secrets []string) error {
+func stepScript(step stack.Step) string {
+	return fmt.Sprintf("printf '\\n%%s\\n' %s\n(cd %s && exec sh -ec %s) || exit\n",
+		shell.Quote(stepPrefix+title(step)), shell.Quote(path.Join(sandbox.RepoDir, step.Dir)), shell.Quote(step.Script))
+}
+
+// keep copies a finished job's folders into an image's root.
+func (s *Store) keep(ctx context.Context, installer, scratch string, secrets []string, folders ...keptFolder) error {
 	return s.copyIn(ctx, scratch, "/", func(w *tar.Writer) error {
 		l := newLayer(w, secrets)
-		for _, folder := range keptFolders {
+		for _, folder := range folders {
 			if err := s.copyOut(ctx, installer, folder.from, func(r io.Reader) error { return l.add(r, folder) }); err != nil {
 				return err
 			}

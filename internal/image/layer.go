@@ -58,7 +58,7 @@ func newLayer(w *tar.Writer, secrets []string) *layer { return &layer{w: w, mask
 // add copies the tar of a folder to that folder's place.
 func (l *layer) add(in io.Reader, folder keptFolder) error {
 	root, r := path.Base(folder.from), tar.NewReader(in)
-	move := func(name string) string { return folder.to + strings.TrimPrefix(path.Clean(name), root) }
+	move := func(name string) string { return path.Join(folder.to, strings.TrimPrefix(path.Clean(name), root)) }
 	for {
 		entry, err := r.Next()
 		if errors.Is(err, io.EOF) {
@@ -67,11 +67,11 @@ func (l *layer) add(in io.Reader, folder keptFolder) error {
 			return err
 		}
 		header := tar.Header{Typeflag: entry.Typeflag, Name: path.Clean(entry.Name), Linkname: entry.Linkname,
-			Mode: entry.Mode&0o755 | 0o600, Uid: uid, Gid: uid, ModTime: entry.ModTime}
+			Mode: entry.Mode&0o755 | 0o600, Uid: folder.owner, Gid: folder.owner, ModTime: entry.ModTime}
 		// In a layer, a name that starts with .wh. deletes its namesake.
 		unsafe := func(name string) bool { return !within(name, root) || strings.Contains(name, "/.wh.") }
 		switch {
-		case unsafe(header.Name) || header.Name == root && (folder.to == root || entry.Typeflag != tar.TypeDir):
+		case unsafe(header.Name) || header.Name == root && (folder.to == root || folder.to == "." || entry.Typeflag != tar.TypeDir):
 			continue
 		case entry.Typeflag == tar.TypeDir:
 			header.Mode |= 0o700

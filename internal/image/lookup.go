@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/sandbox/sandbox/internal/sandbox"
 	"github.com/sandbox/sandbox/internal/state"
 )
 
@@ -41,7 +42,7 @@ func (s *Store) lookUp(ctx context.Context, req Request, r recipe) (b *base, k k
 	file, _ := state.Path(s.engine.Env, "bases", name)
 	last, _ := os.ReadFile(file) // anything else there is only a wrong guess
 	if len(last) > 0 {
-		if k, err = r.key(req.Repo, string(last), s.engine.Namespace); err != nil {
+		if k, err = r.key(req, string(last), s.engine.Namespace); err != nil {
 			return nil, key{}, nil, err
 		}
 		r.want.guess = &guess{tag: k.tag}
@@ -50,7 +51,7 @@ func (s *Store) lookUp(ctx context.Context, req Request, r recipe) (b *base, k k
 		return nil, key{}, nil, err
 	}
 	if b.identity != string(last) {
-		if k, err = r.key(req.Repo, b.identity, s.engine.Namespace); err != nil {
+		if k, err = r.key(req, b.identity, s.engine.Namespace); err != nil {
 			return nil, key{}, nil, err
 		}
 		if dir, err := state.Dir(s.engine.Env, "bases"); err == nil {
@@ -61,4 +62,25 @@ func (s *Store) lookUp(ctx context.Context, req Request, r recipe) (b *base, k k
 	}
 	image, _, err = s.inspect(ctx, k.tag)
 	return b, k, image, err
+}
+
+// orGuarded lets an open request that misses take the image of a guarded one, if
+// the guard can have changed nothing: it denied nothing, and no package's script
+// ran that might have gone round the proxy.
+func (s *Store) orGuarded(ctx context.Context, req Request, r recipe, b *base, k key, image *imageInfo) (key, *imageInfo, error) {
+	if k.matches(image) || req.Rebuild || req.Settings.Guarded || len(r.plan.Install) == 0 {
+		return k, image, nil
+	}
+	req.Settings.Guard = sandbox.Guard{Guarded: true}
+	other, err := r.key(req, b.identity, s.engine.Namespace)
+	if err != nil {
+		return k, image, err
+	}
+	guarded, _, err := s.inspect(ctx, other.tag)
+	if other.matches(guarded) {
+		if report := ReportIn(guarded.Config.Labels); len(report.Scripts)+len(sandbox.DeniedAmong(report.Hosts)) == 0 {
+			return other, guarded, nil
+		}
+	}
+	return k, image, err
 }

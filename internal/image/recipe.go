@@ -29,7 +29,15 @@ type recipe struct {
 }
 
 // withRecipe calls use with the recipe of the builder that req asks for.
-func (s *Store) withRecipe(ctx context.Context, req Request, use func(recipe) error) error {
+func (s *Store) withRecipe(ctx context.Context, req Request, do func(recipe) error) error {
+	use := func(r recipe) error {
+		if len(r.plan.Packages) > 0 && !req.Rebuild {
+			if reason := s.recall(r.packagesSubject()); reason != "" {
+				r = r.withoutPackages(reason)
+			}
+		}
+		return do(r)
+	}
 	builder := cmp.Or(req.Settings.Builder, sandbox.BuilderAuto)
 	program, installed := nixpacks.Find(s.engine.Env)
 	switch {
@@ -66,7 +74,7 @@ func nixpacksFirst(ctx context.Context, req Request, program nixpacks.Program, f
 	})
 	nothing := errors.Is(err, nixpacks.ErrNothingDetected)
 	switch {
-	case err == nil || ctx.Err() != nil:
+	case err == nil || ctx.Err() != nil || errors.As(err, new(refusal)):
 		return err
 	case len(builtin.Uncovered(req.Tree)) > 0 || fallbackErr == nil && len(fallback.stacks) == 0 && !nothing:
 		return sandbox.WithHint(err, "no built-in planner covers this repository; --builder none gives a box without dependencies")
@@ -113,7 +121,7 @@ func planBuiltin(ctx context.Context, req Request) (recipe, error) {
 		}
 		return recipe{}, sandbox.WithHint(errors.New(gap), hint)
 	}
-	plan, err := builtin.Plan(ctx, req.Tree)
+	plan, err := builtin.PlanAsOf(ctx, req.Tree, req.Settings.AsOf)
 	if err != nil {
 		return recipe{}, err
 	}
@@ -148,7 +156,7 @@ func nixpacksRecipe(ctx context.Context, req Request, program nixpacks.Program) 
 	r := recipe{builder: sandbox.BuilderNixpacks, stacks: plan.Stacks(), version: plan.Key(), warnings: plan.Warnings,
 		want: wantNixpacks(plan.Toolchain())}
 	if plan.IsStock() {
-		if r.plan, err = builtin.Plan(ctx, req.Tree); err != nil {
+		if r.plan, err = builtin.PlanAsOf(ctx, req.Tree, req.Settings.AsOf); err != nil {
 			return recipe{}, err
 		}
 		lacking := slices.IndexFunc(r.plan.Runtimes, func(runtime stack.Runtime) bool { return !plan.Provides(runtime) })
@@ -173,6 +181,26 @@ func nixpacksRecipe(ctx context.Context, req Request, program nixpacks.Program) 
 	return r, err
 }
 
+func (r recipe) packagesSubject() string { return fmt.Sprint("apt ", r.want.sources, r.plan.Packages) }
+
+// withoutPackages leaves out the system packages that the repository names. The key then says so.
+func (r recipe) withoutPackages(reason string) recipe {
+	r.warnings = append(slices.Clone(r.warnings), fmt.Sprintf("the box may lack the system packages %s: %s; --rebuild tries again", stack.Some(r.plan.Packages), reason))
+	r.plan.Packages = nil
+	return r
+}
+
+// additions are what goes between the base and the dependencies.
+func (r recipe) additions(req Request) (all []addition) {
+	for _, step := range r.plan.Shared {
+		all = append(all, sharedStep(step))
+	}
+	if len(req.Settings.Apt)+len(r.plan.Packages) > 0 {
+		all = append(all, systemPackages(slices.Compact(slices.Sorted(slices.Values(req.Settings.Apt))), r.plan.Packages))
+	}
+	return all
+}
+
 // A key names a dependency image.
 type key struct{ tag, digest string }
 
@@ -184,14 +212,17 @@ func (k key) matches(image *imageInfo) bool {
 
 // key is a function of all that the installer sees and is told. A namespace is
 // in it so that one's prune cannot take an image from under another's create.
-func (r recipe) key(repo, baseIdentity, namespace string) (key, error) {
+func (r recipe) key(req Request, baseIdentity, namespace string) (key, error) {
 	var toolchain strings.Builder
 	fmt.Fprintf(&toolchain, "%s\nbase=%s\nnamespace=%q\nenv=%q\npath=%q\n", r.version, baseIdentity, namespace, r.plan.Env, r.plan.Path)
 	for _, step := range r.plan.Install {
 		fmt.Fprintf(&toolchain, "step=%q %q\n", step.Dir, step.Script)
 	}
 	if len(r.plan.Install) > 0 {
-		fmt.Fprintf(&toolchain, "around=%q %q\n", beforeScript, afterScript)
+		fmt.Fprintf(&toolchain, "around=%q %q %q\nguard=%v\n", baitScript, beforeScript, afterScript, req.Settings.Guard)
+	}
+	for _, a := range r.additions(req) {
+		fmt.Fprintf(&toolchain, "addition=%q\n", a.script)
 	}
 	files := make([]dephash.File, len(r.plan.Inputs))
 	var executable []string
@@ -207,5 +238,5 @@ func (r recipe) key(repo, baseIdentity, namespace string) (key, error) {
 	if err != nil {
 		return key{}, err
 	}
-	return key{dephash.Tag(repo, digest[:dephash.SumLength]), digest}, nil
+	return key{dephash.Tag(req.Repo, digest[:dephash.SumLength]), digest}, nil
 }

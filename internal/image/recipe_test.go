@@ -14,7 +14,7 @@ func TestTheKeyHoldsAllThatTheInstallerSeesAndNoMore(t *testing.T) {
 	tagAfter := func(change func(*world)) string {
 		w := world{recipe: recipe{plan: stack.Plan{Inputs: []stack.File{{Path: "a"}}, Install: []stack.Step{{Script: "x"}}}}}
 		change(&w)
-		k, err := w.key("repo", w.base, w.namespace)
+		k, err := w.key(Request{Repo: "repo"}, w.base, w.namespace)
 		if err != nil {
 			t.Fatal(err)
 		}

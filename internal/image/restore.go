@@ -15,6 +15,8 @@ var (
 	beforeScript string
 	//go:embed after.sh
 	afterScript string
+	//go:embed bait.sh
+	baitScript string
 	//go:embed restore.sh
 	restoreScript string
 
@@ -26,6 +28,9 @@ var (
 const NewDependencies = "ca-sandbox: new dependencies"
 
 // A keptFolder is a folder of the installer, and its place in the image's layer.
-type keptFolder struct{ from, to string }
+type keptFolder struct {
+	from, to string
+	owner    int
+}
 
-var keptFolders = []keptFolder{{sandbox.DepsDir, "deps"}, {sandbox.RepoDir, "deps/repo"}}
+var keptFolders = []keptFolder{{sandbox.DepsDir, "deps", uid}, {sandbox.RepoDir, "deps/repo", uid}}

@@ -13,6 +13,7 @@ restore() {
 		fi
 		;;
 	*/.pnp.*) git --literal-pathspecs ls-files --error-unmatch -- "$1" >/dev/null 2>&1 || rm -f "$1" ;;
+	*) [ -z "$(find "$1" -prune -type f -perm -1000 -mtime +18000 2>/dev/null)" ] || rm -f "$1" ;;
 	esac
 	if [ -d "$1" ] && [ -d "/deps/repo/$1" ]; then
 		cp -an "/deps/repo/$1/." "$1" || :

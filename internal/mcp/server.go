@@ -42,7 +42,9 @@ type ServerOptions struct {
 	// GitHosts are the hosts that may be sent the user's git token and ssh key.
 	GitHosts    []string
 	FoldersOnly bool
-	Keep        bool // leave the boxes when the client goes
+	// AllowAdd offers sandbox_add, which takes the guest's manifests to the network unasked.
+	AllowAdd bool
+	Keep     bool // leave the boxes when the client goes
 	// Tools and AllowTools are given to each command of sandbox_exec.
 	Tools      box.ToolServers
 	AllowTools []string

@@ -42,6 +42,11 @@ func (s *server) addTools(to *sdk.Server) {
 		"Show what has changed in the repository since the sandbox was made, as a patch for git apply.")
 	add(to, "sandbox_fork", "Copy a sandbox", effect{}, s.fork,
 		"Make an independent copy of a sandbox, with its files and dependencies, to try something without losing the original.")
+	if s.AllowAdd {
+		add(to, "sandbox_add", "Add dependencies", effect{openWorld: true, destructive: true}, s.addPackages,
+			"Add packages from the registry to the manifest and the lockfile, and install them. With no packages, install what the manifests "+
+				"now say, and repair damaged dependencies. The sandbox's processes end; its files stay.")
+	}
 	add(to, "sandbox_list", "List sandboxes", reads, briefly(s.list), "List the open sandboxes.")
 	add(to, "sandbox_destroy", "Remove a sandbox", ends, s.destroy,
 		"Remove a sandbox and all its changes. Get any that matter with sandbox_diff first.")

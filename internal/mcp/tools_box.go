@@ -110,6 +110,39 @@ func (s *server) destroy(ctx context.Context, req *sdk.CallToolRequest, in boxJo
 	return j.reply(ctx, req, in.patience(replyTime), replyBytes)
 }
 
+type addInput struct {
+	Packages []string `json:"packages,omitempty" jsonschema:"names, each with a version if you want one, as the project's manager writes it"`
+	Dev      bool     `json:"dev,omitempty" jsonschema:"add them as development dependencies"`
+	Stack    string   `json:"stack,omitempty" jsonschema:"node, python, go or rust, where there are several"`
+	Dir      string   `json:"dir,omitempty" jsonschema:"the project's folder; default the outermost"`
+	boxJobInput
+}
+
+func (s *server) addPackages(ctx context.Context, req *sdk.CallToolRequest, in addInput) (work, error) {
+	b, err := s.find(in.inBox)
+	if err != nil {
+		return work{}, err
+	}
+	j := &job{what: "add", box: b.Box, phase: "Installing"}
+	o := box.SyncOptions{
+		InstallOptions: s.Create.InstallOptions, CAFile: s.Create.CAFile, Progress: box.Progress{Phase: j.setPhase},
+		Approve: func(context.Context, string) error { return nil }, // AllowAdd is the user's answer
+	}
+	err = s.jobs.start(j, false, func(ctx context.Context) (_ work, err error) {
+		var done box.Synced
+		if len(in.Packages) == 0 {
+			done, err = b.Sync(ctx, o)
+		} else {
+			done, err = b.Add(ctx, in.Packages, box.AddOptions{Dev: in.Dev, Stack: in.Stack, Dir: in.Dir, SyncOptions: o})
+		}
+		return work{Image: done.Image, Notes: done.Notes}, err
+	})
+	if err != nil {
+		return work{}, err
+	}
+	return j.reply(ctx, req, in.patience(replyTime), replyBytes)
+}
+
 type listing struct {
 	Sandboxes []listedBox `json:"sandboxes"`
 }

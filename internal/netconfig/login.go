@@ -46,6 +46,8 @@ func (l *logins) add(name, address, login string) bool {
 		for _, prefix := range []string{strings.TrimRight(place, "/"), hostAndPort(address)} {
 			l.npmrc = append(l.npmrc, "//"+prefix+"/:_auth="+basic, "//"+prefix+"/:always-auth=true")
 		}
+	case name == mavenMirror:
+		l.env["MVNW_USERNAME"], l.env["MVNW_PASSWORD"] = user, password
 	case strings.HasPrefix(name, "CARGO_"):
 		l.env[strings.TrimSuffix(name, "_INDEX")+"_TOKEN"] = "Basic " + basic
 		l.env["CARGO_REGISTRY_GLOBAL_CREDENTIAL_PROVIDERS"] = "cargo:token"

@@ -25,6 +25,7 @@ var families = []family{
 	{exported: []string{"UV_INDEX"}},
 	{exported: []string{"PIP_FIND_LINKS"}},
 	{exported: []string{"UV_FIND_LINKS"}},
+	{exported: []string{mavenMirror}},
 }
 
 // verbatim settings go with a mirror, and are not addresses to connect to.
@@ -33,6 +34,9 @@ var verbatim = []family{
 	{exported: []string{"YARN_UNSAFE_HTTP_WHITELIST"}},
 	{exported: []string{"COREPACK_INTEGRITY_KEYS"}},
 }
+
+// mavenMirror is the Maven wrapper's variable. The Java plan makes settings of it for Maven and Gradle.
+const mavenMirror = "MVNW_REPOURL"
 
 var cargoIndex = lazy.Regexp(`^CARGO_REGISTRIES_\w+_INDEX$`)
 
@@ -47,6 +51,9 @@ func (a *Config) readMirrors() {
 	a.readNode()
 	a.readGo()
 	a.readCargo()
+	if a.mirrors[mavenMirror] == "" {
+		a.mirrors[mavenMirror] = a.reachable("Maven's settings", a.mavenReplacement())
+	}
 }
 
 // getenv takes npm's and pnpm's lower-case names in upper case too.

@@ -24,6 +24,7 @@ type Config struct {
 	mirrors      variables
 	certificates string // PEM
 	notes        []string
+	launcher     string // the guard's program, in a job that has one
 }
 
 // variables are environment variables by name. An empty one counts as unset.
@@ -45,7 +46,7 @@ var trustScript string
 // CloneScript is shell text that exports the proxy and the certificates. It
 // writes files only to $CA_SANDBOX_TMP, or else to a new temporary folder.
 func (a Config) CloneScript() string {
-	script := a.proxies.exports()
+	script := a.relayScript() + a.proxies.exports()
 	if a.certificates != "" {
 		script += a.writeBundle()
 		for _, name := range bundleVariables {
@@ -65,6 +66,14 @@ var bundleVariables = []string{
 	"REQUESTS_CA_BUNDLE", "PIP_CERT", "NODE_EXTRA_CA_CERTS", "CARGO_HTTP_CAINFO",
 }
 
+// BundleEnv has the tools trust the certificates in a file.
+func BundleEnv(file string) (env []string) {
+	for _, name := range bundleVariables {
+		env = append(env, name+"="+file)
+	}
+	return env
+}
+
 // InstallScript is CloneScript, and the mirrors too. Managers record the address
 // of a mirror, so its login is taken out of that and put in files under /tmp.
 func (a Config) InstallScript() string {
@@ -79,9 +88,7 @@ const boxFolder = sandbox.HomeDir + "/.local/share/sandbox"
 // and the mirrors that it may reach. It holds no secret.
 func (a Config) BoxEnv(allow []string) (env []string) {
 	if a.certificates != "" {
-		for _, name := range bundleVariables {
-			env = append(env, name+"="+boxFolder+"/ca-bundle.pem")
-		}
+		env = BundleEnv(boxFolder + "/ca-bundle.pem")
 	}
 	rules, _ := network.ParseRules(allow) // they were checked when they were given
 	mirrors, _ := a.mirrors.splitLogins()

@@ -2,11 +2,14 @@ package netconfig
 
 import (
 	"cmp"
+	"encoding/xml"
 	"errors"
 	"fmt"
 	"io"
+	"net/url"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/pelletier/go-toml/v2"
@@ -87,4 +90,37 @@ func (a *Config) cargoReplacement() string {
 		name = cmp.Or(config.Source[name].ReplaceWith, name)
 	}
 	return cmp.Or(config.Source[name].Registry, config.Registries[name].Index)
+}
+
+// mavenReplacement is the mirror that the user's Maven settings put in place of
+// the central repository, with its login. Broken settings are left for Maven to complain of.
+func (a *Config) mavenReplacement() string {
+	type entry struct {
+		ID       string `xml:"id"`
+		Of       string `xml:"mirrorOf"`
+		URL      string `xml:"url"`
+		User     string `xml:"username"`
+		Password string `xml:"password"`
+	}
+	var settings struct {
+		Mirrors []entry `xml:"mirrors>mirror"`
+		Servers []entry `xml:"servers>server"`
+	}
+	decoder := xml.NewDecoder(strings.NewReader(readSettings(filepath.Join(a.dirFromEnv("MAVEN_USER_HOME", ".m2"), "settings.xml"))))
+	decoder.CharsetReader = func(_ string, decoded io.Reader) (io.Reader, error) { return decoded, nil }
+	if decoder.Decode(&settings) != nil {
+		return ""
+	}
+	for _, mirror := range settings.Mirrors {
+		address, err := url.Parse(strings.TrimSpace(mirror.URL))
+		of := strings.Split(strings.ReplaceAll(mirror.Of, " ", ""), ",")
+		if err != nil || slices.Contains(of, "!central") || !slices.ContainsFunc(of, func(id string) bool { return id == "central" || id == "*" || id == "external:*" }) {
+			continue
+		}
+		if i := slices.IndexFunc(settings.Servers, func(s entry) bool { return s.ID == mirror.ID && s.User != "" }); i >= 0 {
+			address.User = url.UserPassword(settings.Servers[i].User, settings.Servers[i].Password)
+		}
+		return address.String()
+	}
+	return ""
 }

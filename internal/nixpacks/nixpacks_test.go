@@ -183,7 +183,7 @@ func TestInstallSeesWhatItsPhasesName(t *testing.T) {
 		for _, file := range plan.Inputs {
 			got = append(got, file.Path)
 		}
-		if err != nil || strings.Join(got, " ") != want || whole != (only == "") || len(plan.Install) != 4 {
+		if err != nil || strings.Join(got, " ") != want || whole != (only == "") || len(plan.Install) != 2 {
 			t.Errorf("%s: %q, whole %v, %d steps, %v", only, got, whole, len(plan.Install), err)
 		}
 	}

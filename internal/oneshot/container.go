@@ -80,7 +80,7 @@ func (s *containerSite) create(ctx context.Context, req Request, ref string, wit
 	spec := container.Spec{
 		ID: s.id, Role: container.RoleRun, Image: ref, Limits: limits, NoHome: true,
 		Workdir: local.WorkspaceDir, Mounts: []mounts.Mount{mounts.Volume("", local.WorkspaceDir)},
-		Expires: container.ExpiryIn(req.Timeout + copyAllowance),
+		Expires: container.ExpiryIn(req.Timeout + copyAllowance), Runtime: s.engine.Runtime,
 	}
 	var filled sync.WaitGroup
 	var filler container.Container

@@ -3,6 +3,7 @@ package oneshot
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 
 	"github.com/sandbox/sandbox/internal/container"
@@ -31,6 +32,9 @@ func announceFallback(ctx context.Context, env hostenv.Env, req Request, cause e
 }
 
 func newFolderSite(ctx context.Context, engine *container.Engine, req Request, in *inputs, cause error) (site, error) {
+	if engine.Runtime != "" {
+		return nil, sandbox.WithHint(fmt.Errorf("refusing to run without a container, since %s asks for %s: %w", container.RuntimeVariable, engine.Runtime, cause), "start Docker")
+	}
 	provider, err := local.New(engine.Env, engine.Namespace)
 	if err != nil {
 		return nil, errors.Join(cause, err)

@@ -21,6 +21,8 @@ type CreateRequest struct {
 	Setup   string        // shell text, for network.CloneThenCut
 	TTL     time.Duration // counted from when its dependencies are installed; zero is for ever
 	Settings
+	// FindServices adds the services that the repository's workflows and compose file name.
+	FindServices bool
 
 	Snapshot   string // Daytona's name for a base
 	Unconfined bool   // the user accepts a provider with no isolation
@@ -35,6 +37,24 @@ type Settings struct {
 	Limits  Limits         `json:"limits,omitzero"`
 	Image   string         `json:"image,omitempty"`
 	Builder Builder        `json:"builder,omitempty"`
+
+	Apt []string `json:"apt,omitempty"`
+	// AsOf is AsOfCommit in a request, or else a time in RFC 3339.
+	AsOf     string    `json:"asOf,omitempty"`
+	Services []Service `json:"services,omitempty"`
+	Secrets  []string  `json:"secrets,omitempty"` // NAME@HOST[:PORT], and never a value
+	Runtime  string    `json:"runtime,omitempty"`
+	Guard
+}
+
+// AsOfCommit stands for the time of the repository's commit.
+const AsOfCommit = "commit"
+
+// Guard says what a clone and an install may reach. The zero value is everything.
+type Guard struct {
+	// Guarded limits them to public addresses, the user's mirrors and InstallAllow.
+	Guarded      bool     `json:"guarded,omitempty"`
+	InstallAllow []string `json:"installAllow,omitempty"`
 }
 
 // Warnings is what must be said each time a box gets these settings.

@@ -20,22 +20,23 @@ import (
 const sessionLifetime = 24 * time.Hour
 
 // Clone clones into req.Volume, in one container that then serves the Checkout.
-// After an error the caller's Teardown removes that container.
+// After an error the caller's Teardown verifies that it is gone.
 func Clone(ctx context.Context, engine *container.Engine, req CloneRequest) (*Checkout, error) {
+	req.Net = req.Link.Config
 	cloner, err := NewCloner(req)
 	if err != nil {
 		return nil, err
 	}
-	c, err := attach(ctx, engine, container.Spec{
-		ID: req.ID, Image: req.Image, Limits: req.Limits, Online: true,
+	c, err := attach(ctx, engine, req.Link.Join(container.Spec{
+		ID: req.ID, Image: req.Image, Limits: req.Limits,
 		Mounts: []mounts.Mount{mounts.Volume(req.Volume, sandbox.RepoDir)},
-	}, &text.Log{Secrets: cloner.Secrets(), OnLine: req.Progress.Line})
+	}), &text.Log{Secrets: cloner.Secrets(), OnLine: req.Progress.Line})
 	if err != nil {
 		return nil, err
 	}
 	c.readTimeout = req.ReadTimeout
 	if err := c.clone(ctx, cloner); err != nil {
-		c.shell.close()
+		_ = c.Close(ctx) // it would keep its guard's volume in use
 		return nil, err
 	}
 	return c, nil

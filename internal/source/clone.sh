@@ -48,7 +48,7 @@ elif [ -n "$https_origin" ]; then
 fi
 printf '%s\n' "$known_hosts" >"$tmp/known_hosts"
 ssh_host=${host#\[}
-printf '%s\n' 'BatchMode yes' 'StrictHostKeyChecking yes' 'CheckHostIP no' 'UpdateHostKeys no' \
+printf '%s\n' ${CA_SANDBOX_PIPE:+"ProxyCommand $CA_SANDBOX_PIPE '%h' %p"} 'BatchMode yes' 'StrictHostKeyChecking yes' 'CheckHostIP no' 'UpdateHostKeys no' \
 	'IdentitiesOnly yes' 'ConnectTimeout 30' "UserKnownHostsFile \"$tmp/known_hosts\"" \
 	"Match host ${ssh_host%\]}" "IdentityFile \"$tmp/key\"" "Match !host ${ssh_host%\]}" 'PubkeyAuthentication no' \
 	>"$tmp/ssh_config"

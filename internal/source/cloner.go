@@ -29,7 +29,8 @@ type CloneRequest struct {
 
 	ID          string // the sandbox
 	Image       string
-	Volume      string // empty, and writable by the job
+	Volume      string         // empty, and writable by the job
+	Link        netconfig.Link // its Config takes the place of Net
 	Limits      sandbox.Limits
 	Timeout     time.Duration // for the clone; zero is 5 minutes
 	ReadTimeout time.Duration // for each Read; zero is 2 minutes

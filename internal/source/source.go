@@ -3,6 +3,7 @@
 package source
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -119,6 +120,14 @@ func (s Source) authority() string {
 
 // Host is a URL's host in lower case, with its port if it names one.
 func (s Source) Host() string { return s.authority() }
+
+// Endpoint is the HOST:PORT that a clone of a URL connects to.
+func (s Source) Endpoint() string {
+	if s.ssh {
+		return s.host + ":" + cmp.Or(s.port, "22")
+	}
+	return s.host + ":" + cmp.Or(s.port, "443")
+}
 
 // IsFolder tells a folder from a URL.
 func (s Source) IsFolder() bool { return s.dir != "" }

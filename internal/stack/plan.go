@@ -3,7 +3,11 @@
 // repository runs here. Each stack is a package below, and package builtin lists them.
 package stack
 
-import "context"
+import (
+	"context"
+
+	"github.com/sandbox/sandbox/internal/sandbox"
+)
 
 // Lines of an Install step's output that start with these are for us.
 const (
@@ -49,6 +53,9 @@ const (
 	Python Name = "python"
 	Go     Name = "go"
 	Rust   Name = "rust"
+	Java   Name = "java"
+	// C is C and C++. Its toolchain is the compiler of every base.
+	C Name = "c"
 )
 
 // A Planner plans one stack.
@@ -59,6 +66,8 @@ type Planner struct {
 	// Settings are the other files of a project that Plan usually reads. Naming
 	// them saves round trips.
 	Settings []string
+	// RootFiles are those that it reads at the top of any repository.
+	RootFiles []string
 	// Sources are the extensions of the stack's source files.
 	Sources []string
 	Plan    func(*Repo)
@@ -81,12 +90,20 @@ type Suite struct {
 	// Env (NAME=value) and Path (put before the box's PATH) hold for the command.
 	Env  []string `json:"-"`
 	Path []string `json:"-"`
+	// Defaults are more Env, for the names that the box has no value for.
+	Defaults []string `json:"-"`
 }
 
 // Plan is how to give one repository its dependencies, and to run its tests. The
-// image is a function of the base, Inputs, Install, Env and Path.
+// image is a function of the base, Shared, Packages, Inputs, Install, Env and Path.
 type Plan struct {
 	Runtimes []Runtime
+	// Shared are steps whose result every repository on a base shares, so none may
+	// depend on the repository. Each runs offline in an empty folder, and what it
+	// leaves there is at SharedDir in the installer and in each box.
+	Shared []Step
+	// Packages are system packages that the repository can probably do with.
+	Packages []string
 	// Inputs are all that the installer sees, at /work/repo.
 	Inputs []File
 	// Install runs in the installer, with the network up and Path in effect, but
@@ -106,6 +123,17 @@ type Plan struct {
 	// Scripts build the repository's own packages. They run in the box after
 	// Link, offline. A failure is a warning.
 	Scripts []Step
-	Suites  []Suite
-	Notes   []string
+	// Unpacked are folders in HOME that a manager fills again from its store.
+	Unpacked []string
+
+	Suites []Suite
+	// Services are the servers that the tests expect.
+	Services []sandbox.Service
+	Adders   []Adder
+	// Unlocked is set when an install resolves to the newest versions, and AsOf could change that.
+	Unlocked bool
+	Notes    []string
 }
+
+// SharedDir holds what a plan's Shared steps made.
+const SharedDir = "/opt/sandbox"

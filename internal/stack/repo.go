@@ -17,6 +17,9 @@ import (
 // OwnDir holds the inputs that we add to the repository's.
 const OwnDir = ".sandbox-install"
 
+// AsOfVariable is set in a box whose dependencies were resolved as of a time.
+const AsOfVariable = "CA_SANDBOX_AS_OF"
+
 const maxNotes = 40
 
 //go:embed install.sh
@@ -28,6 +31,8 @@ type Repo struct {
 	*Index
 	// Plan is for the planners to fill in, apart from its Inputs.
 	Plan Plan
+	// AsOf, if set, is a time in RFC 3339 after which nothing unlocked may have been published.
+	AsOf string
 
 	ctx       context.Context
 	tree      Tree
@@ -66,6 +71,7 @@ func Open(ctx context.Context, tree Tree, planners []Planner) *Repo {
 			dirs = append(dirs[:min(len(dirs), maxProjects)], ".")
 		}
 		wanted = append(wanted, InEach(dirs, slices.Concat(planner.Manifests, planner.Settings)...)...)
+		wanted = append(wanted, planner.RootFiles...)
 	}
 	r.Load(r.Small(maxPrefetchBytes, wanted...)...)
 	return r
@@ -122,7 +128,8 @@ func (r *Repo) AddPath(dir string) {
 	}
 }
 
-// Generate gives the installer a file of ours, and returns its path there.
+// Generate gives the installer a file of ours, and returns its path there. One
+// that holds any of the repository's text has a name that ends in .txt.
 func (r *Repo) Generate(name, content string) string {
 	r.Put(OwnDir+"/"+name, content)
 	return sandbox.RepoDir + "/" + OwnDir + "/" + name
@@ -170,9 +177,12 @@ func (r *Repo) EachProject(dirs []string, plan func(dir string, claimed map[stri
 // crate of a Python extension is. It is installed, and tested only through that one.
 func (r *Repo) Embed(stack Name, dir string) { r.embedded[project{stack, dir}] = true }
 
+// IsEmbedded reports whether Embed has been called for a project.
+func (r *Repo) IsEmbedded(stack Name, dir string) bool { return r.embedded[project{stack, dir}] }
+
 // AddSuite adds the test command of a stack's project.
 func (r *Repo) AddSuite(stack Name, suite Suite) {
-	if !r.embedded[project{stack, suite.Dir}] {
+	if !r.IsEmbedded(stack, suite.Dir) {
 		r.Plan.Suites = append(r.Plan.Suites, suite)
 	}
 }
@@ -192,10 +202,36 @@ func (r *Repo) dropAccessorySuites() {
 			main = append(main, suite)
 		}
 	}
-	if len(dropped) > 0 && slices.ContainsFunc(main, func(s Suite) bool { return s.Dir == "." }) {
+	if len(dropped) > 0 && r.HasRootSuite() {
 		r.Plan.Suites = main
 		r.Note("`sandbox test` leaves out the tests in %s", Some(dropped))
 	}
+}
+
+// HasRootSuite reports whether a stack that was planned earlier tests the repository's top folder.
+func (r *Repo) HasRootSuite() bool {
+	return slices.ContainsFunc(r.Plan.Suites, func(s Suite) bool { return s.Dir == "." })
+}
+
+// Hide keeps what matches a line of a .gitignore out of git's sight in each box.
+func (r *Repo) Hide(name, pattern string) {
+	script := fmt.Sprintf(`[ ! -d .git/info ] || grep -qsxF %[1]s .git/info/exclude || printf '\n%%s\n' %[1]s >>.git/info/exclude`, shell.Quote(pattern))
+	r.Plan.Link = append(r.Plan.Link, Step{Name: "hide " + name + " from git", Dir: ".", Script: script})
+}
+
+// Unlocked says that a project has no lockfile, and returns AsOf. A manager that
+// cannot resolve as of a time is named, for a note.
+func (r *Repo) Unlocked(dir, unable string) string {
+	if unable == "" {
+		if r.Plan.Unlocked = true; r.AsOf != "" {
+			r.Setenv(AsOfVariable + "=" + r.AsOf)
+		}
+		return r.AsOf
+	}
+	if r.AsOf != "" {
+		r.Note("--as-of has no effect on the project in %s: %s cannot resolve as of a day", dir, unable)
+	}
+	return ""
 }
 
 // AppendNew appends the items that a short list lacks.

@@ -15,7 +15,7 @@ import (
 type Runtime struct {
 	Stack Name `json:"stack"`
 	// Version is the tag of the stack's official image, such as "22", "3.12" or
-	// "1.25.1": digits and dots, never empty.
+	// "1.25.1": digits and dots. Only C has none.
 	Version string `json:"version"`
 	// From is the file that asked for it, or empty for our default.
 	From string `json:"from,omitempty"`
@@ -60,7 +60,7 @@ type Requirement struct{ From, Text string }
 
 var (
 	anyVersion   = lazy.Regexp(`^(lts(/\*|/-\d+)?|latest|stable|system|default)$`)
-	exactVersion = lazy.Regexp(`^(?:v|go|c?python-?|node-?v?)?(\d+(?:\.\d+){0,2})(?:\.x|-?(?:dev|(?:a|b|rc|beta)\d+)|t)?$`)
+	exactVersion = lazy.Regexp(`^(?:v|go|c?python-?|node-?v?|[a-z]+-?jdk-?|temurin-|zulu-|corretto-)?(\d+(?:\.\d+){0,2})(?:\.x|-?(?:dev|(?:a|b|rc|beta)\d+)|t)?$`)
 )
 
 // read returns the one version that text names, or else its range.

@@ -144,3 +144,15 @@ func (r *Repo) Tested(input string) []Requirement {
 	}
 	return tested
 }
+
+// Get looks up a key of the job itself, such as services.
+func (j Job) Get(keys ...string) *markup.Node { return j.job.Get(keys...) }
+
+// Envs returns the tables of variables of the workflow, the job and its steps.
+func (j Job) Envs() []*markup.Node {
+	tables := []*markup.Node{j.workflow.Get("env"), j.job.Get("env")}
+	for _, step := range j.Steps {
+		tables = append(tables, step.Get("env"))
+	}
+	return tables
+}

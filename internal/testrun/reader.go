@@ -16,10 +16,10 @@ const maxLine = 2 << 10
 
 var (
 	// foundNone matches a runner's word that it had nothing to run, in all or in one package.
-	foundNone = lazy.Regexp(`(?i)^\W*(no tests ran|Ran 0 tests|Found 0 test|\d+ deselected.* in \d|No tests? (files |suites? )?(were )?found|Error: No test files found|` +
+	foundNone = lazy.Regexp(`(?i)^(?:\[\w+\])?\W*(No tests defined|Task .*:test NO-SOURCE|no tests ran|Ran 0 tests|Found 0 test|\d+ deselected.* in \d|No tests? (files |suites? )?(were )?found|Error: No test files found|` +
 		`0 passing|tests 0$|running 0 tests|Couldn.t find any files to test|No tests to run|Tests run: 0,|.*\[no (test files|tests to run)\]$)`)
 	// ranSome matches its word that it ran some, or failed to build them.
-	ranSome = lazy.Regexp(`(?i)^\W*((ok|FAIL)\s|Ran [1-9]\d* test|running [1-9]\d* test|tests [1-9]\d*$|Tests run: [1-9]|error(\[E\d+\])?: could not compile)|\b[1-9]\d* (tests? )?(pass|fail)(ed|ing)?\b`)
+	ranSome = lazy.Regexp(`(?i)^(?:\[\w+\])?\W*((ok|FAIL)\s|Task .*:test( FAILED)?$|BUILD FAILURE|Ran [1-9]\d* test|running [1-9]\d* test|tests [1-9]\d*$|Tests run: [1-9]|error(\[E\d+\])?: could not compile)|\b[1-9]\d* (tests? )?(pass|fail)(ed|ing)?\b`)
 )
 
 // A Reader reads a suite's output in flat memory.

@@ -15,8 +15,8 @@ import (
 const MemoryHint = "the tests ran out of memory: pass a higher --memory"
 
 // OfflineHint is for a package manager that needed the network.
-const OfflineHint = "the box is offline, and this needs a package that it does not have. Add the package to the repository's " +
-	"manifest and create the box again, or create it with `--net clone-then-cut --setup COMMAND`"
+const OfflineHint = "the box is offline, and this needs a package that it does not have. `sandbox add` adds one, and " +
+	"`sandbox sync` installs what the manifests now name"
 
 // A symptom is a kind of line that points at the box.
 type symptom struct {
@@ -30,7 +30,7 @@ type symptom struct {
 // managerOffline is how the package managers refuse when they are set to offline.
 var managerOffline = symptom{hint: OfflineHint, phrases: []string{
 	"ENOTCACHED", "ERR_PNPM_NO_OFFLINE", "in offline mode", "in our cache", "because of your configuration settings", "downloading package manifest",
-	"network was disabled", "Network connectivity is disabled", "disabled by GOPROXY=off", "offline mode (", "--offline was specified", "(from versions: none)",
+	"network was disabled", "Network connectivity is disabled", "disabled by GOPROXY=off", "offline mode (", "--offline was specified", "(from versions: none)", "available for offline mode",
 	"Assertion failed: Expected an error to have been set", // all that `yarn add` says
 }}
 
@@ -44,12 +44,17 @@ var symptoms = []symptom{
 	{
 		phrases: []string{"not found", "ENOENT", "No such file or directory"},
 		subject: lazy.Regexp(`(?:sh: (?:line )?\d+: |sh: )([\w.+-]+): (?:command )?not found$|exec: "([\w.+-]+)": executable file not found|spawn(?:Sync)? ([\w.+-]+) ENOENT|^(?:make(?:\[\d+\])?|(?:/usr/bin/)?env): ['‘]?([\w.+-]+)['’]?: No such file`),
-		hint:    "the box has no program `%s`: name an image that has it with --image, or add the package that brings it to the manifest",
+		hint:    "the box has no program `%s`: name its system package with --apt, or add the package that brings it to the manifest",
 	},
 	{
 		phrases: []string{".h: No such file", ".h' file not found", "cannot open shared object", "cannot find -l", "pkg-config search path"},
 		subject: lazy.Regexp(`([\w./+-]+\.h)(?:: No such|' file)|(lib[\w.+-]+): cannot open|cannot find (-l[\w.+-]+)|Package '?([\w.+-]+)'? was not found`),
-		hint:    "the box lacks the system header or library `%s`: name an image that has it with --image",
+		hint:    "the box lacks the system header or library `%s`: name its system package with --apt",
+	},
+	{
+		phrases: []string{"ECONNREFUSED", "onnection refused"},
+		subject: lazy.Regexp(`(?:port |:)(5432|3306|6379|27017)\b`),
+		hint:    "the tests look for a server on port %s: start one with --service postgres, mysql, redis or mongo",
 	},
 	{phrases: []string{"heap out of memory", "runtime: out of memory", "Cannot allocate memory", "SIGKILL: kill"}, hint: MemoryHint},
 	{

@@ -18,9 +18,13 @@ func Command(suite stack.Suite, args []string) string {
 	return strings.TrimSpace(suite.Command+" "+suite.Separator) + " " + shell.Join(args...)
 }
 
-// Argv runs Command with the suite's Env and Path, in a process that is already in its Dir.
+// Argv runs Command with the suite's variables and Path, in a process that is already in its Dir.
 func Argv(suite stack.Suite, args []string) []string {
 	script := shell.Export(suite.Env...)
+	for _, pair := range suite.Defaults {
+		name, _, _ := strings.Cut(pair, "=")
+		script += `[ -n "${` + name + `+set}" ] || ` + shell.Export(pair)
+	}
 	if dirs := slices.DeleteFunc(slices.Clone(suite.Path), func(dir string) bool { return strings.Contains(dir, ":") }); len(dirs) > 0 {
 		script += "PATH=" + shell.Quote(strings.Join(dirs, ":")) + ":$PATH\n"
 	}

@@ -1,5 +1,5 @@
 // Package tokenbox makes the box that holds a Claude Code token. Whatever runs
-// in it can read the token, so it never has a repository.
+// in it can use the token, so it never has a repository.
 package tokenbox
 
 import (
@@ -13,6 +13,7 @@ import (
 	"github.com/sandbox/sandbox/internal/container"
 	"github.com/sandbox/sandbox/internal/egress"
 	"github.com/sandbox/sandbox/internal/image"
+	"github.com/sandbox/sandbox/internal/netconfig"
 	"github.com/sandbox/sandbox/internal/sandbox"
 	"github.com/sandbox/sandbox/internal/text"
 	"github.com/sandbox/sandbox/mounts"
@@ -30,6 +31,8 @@ type Request struct {
 	HomeVolume    string
 	AnthropicOnly bool // otherwise offline
 	Token         string
+	// ByProxy keeps the token out of an AnthropicOnly box, which gets a placeholder.
+	ByProxy bool
 }
 
 // Start makes and starts a box, and hands it to announce. After a cancel or a
@@ -54,7 +57,10 @@ func Start(ctx context.Context, engine *container.Engine, req Request, announce 
 	spec := container.Spec{
 		ID: sandbox.NewID(sandbox.Docker), Role: container.RoleBox,
 		Mounts: []mounts.Mount{home}, Workdir: sandbox.HomeDir,
-		Env: []string{"DISABLE_AUTOUPDATER=1"}, SecretEnv: []string{TokenVariable + "=" + req.Token},
+		Env: []string{"DISABLE_AUTOUPDATER=1"}, Runtime: engine.Runtime,
+	}
+	if !req.ByProxy {
+		spec.SecretEnv = []string{TokenVariable + "=" + req.Token}
 	}
 	box, err := start(ctx, engine, images, spec, req)
 	if err = cmp.Or(err, context.Cause(ctx)); err == nil {
@@ -74,9 +80,13 @@ func start(ctx context.Context, engine *container.Engine, images *image.Store, s
 	settings := sandbox.Settings{Image: req.Image}
 	if req.AnthropicOnly {
 		settings.Policy, settings.Allow = network.Allowlist, anthropicHosts
-		if err := egress.Attach(ctx, engine, images, &spec, anthropicHosts, sandbox.Progress{}); err != nil {
+		if req.ByProxy {
+			settings.Secrets = []string{TokenVariable + "@" + anthropicHosts[0]}
+		}
+		if err := startProxy(ctx, egress.Sidecar{Engine: engine, Images: images, ID: spec.ID}, settings); err != nil {
 			return box, err
 		}
+		egress.Join(&spec, settings.Secrets)
 	}
 	encoded, err := json.Marshal(settings)
 	if err != nil {
@@ -96,6 +106,17 @@ func start(ctx context.Context, engine *container.Engine, images *image.Store, s
 	}
 	// An image with no shell starts and ends at once.
 	return box, engine.Exec(ctx, box.ID, container.Exec{Argv: []string{"sh", "-c", ":"}, Chore: true}).Err()
+}
+
+func startProxy(ctx context.Context, sidecar egress.Sidecar, settings sandbox.Settings) error {
+	net, err := netconfig.FromEnv(sidecar.Engine.Env, "")
+	if err != nil {
+		return err
+	}
+	if sidecar.Supplies, err = egress.Gather(sidecar.Engine.Env, net, settings.Secrets); err != nil {
+		return err
+	}
+	return sidecar.Start(ctx, settings.Allow)
 }
 
 // claimHome makes the volume unless it exists, and refuses one that could bring

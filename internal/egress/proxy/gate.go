@@ -29,7 +29,11 @@ func (r *refusal) Error() string { return r.reason }
 
 // A gate makes every outgoing connection.
 type gate struct {
-	rules  []network.Rule
+	rules []network.Rule
+	// guards turns the rules round: every public address passes, but for those in
+	// own, and the rules name what passes though it is private.
+	guards bool
+	own    []netip.Addr
 	lookup func(ctx context.Context, network, host string) ([]netip.Addr, error)
 	dial   func(ctx context.Context, network, address string) (net.Conn, error)
 }
@@ -59,7 +63,7 @@ func (g *gate) connect(ctx context.Context, target network.Endpoint) (net.Conn, 
 
 // addresses returns at least one address that may be dialled for target.
 func (g *gate) addresses(ctx context.Context, target network.Endpoint) ([]netip.AddrPort, error) {
-	if !g.allows(target) {
+	if !g.guards && !g.allows(target) {
 		return nil, &refusal{reason: "no rule allows it", advice: "To allow it, create the sandbox with --allow " + target.String()}
 	}
 	found, err := g.resolve(ctx, target.Host)
@@ -71,19 +75,24 @@ func (g *gate) addresses(ctx context.Context, target network.Endpoint) ([]netip.
 	for _, addr := range found {
 		addr = addr.Unmap()
 		named := network.Endpoint{Host: addr.String(), Port: target.Port}
-		if isPublic(addr) || g.allows(named) {
+		if isPublic(addr) && !slices.Contains(g.own, addr) || g.allows(named) || g.guards && g.allows(target) {
 			permitted = append(permitted, netip.AddrPortFrom(addr, target.Port))
 			continue
 		}
-		err = &refusal{
-			reason: fmt.Sprintf("its address %s is not public", addr),
-			advice: "To allow it, name the address too: --allow " + named.String(),
+		advice := "To allow it, name the address too: --allow " + named.String()
+		if g.guards {
+			advice = guardAdvice(target)
 		}
+		err = &refusal{reason: fmt.Sprintf("its address %s is not public", addr), advice: advice}
 	}
 	if len(permitted) == 0 {
 		return nil, err
 	}
 	return permitted, nil
+}
+
+func guardAdvice(target network.Endpoint) string {
+	return "To allow it, pass --install-allow " + target.String()
 }
 
 func (g *gate) resolve(ctx context.Context, host string) ([]netip.Addr, error) {

@@ -137,9 +137,5 @@ func (j *journal) save() error {
 	if err != nil {
 		return err
 	}
-	next := j.path + ".next"
-	if err := os.WriteFile(next, fmt.Appendf(nil, "%d\n%s\n", j.total, body), 0o644); err != nil { //nolint:gosec // the box reads the first line
-		return err
-	}
-	return os.Rename(next, j.path)
+	return replace(j.path, fmt.Appendf(nil, "%d\n%s\n", j.total, body))
 }

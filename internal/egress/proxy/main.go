@@ -1,4 +1,4 @@
-// Package proxy is the Linux program behind the allowlist. In the sidecar it is
+// Package proxy is the Linux program behind the allowlist and the guard. In the sidecar it is
 // the proxy, which listens on a unix socket in a volume. In the box it is the
 // relay, which joins a loopback port to that socket.
 //
@@ -11,7 +11,9 @@ import (
 	"fmt"
 	"io/fs"
 	"net"
+	"net/netip"
 	"os"
+	"strings"
 	"time"
 
 	"github.com/sandbox/sandbox/network"
@@ -32,11 +34,20 @@ const (
 
 // The program's first argument.
 const (
-	Serve = "serve" // in the sidecar; the rules follow
-	Up    = "up"    // in the box; ends when a relay listens, having started one if need be
-	Await = "await" // in the box; ends when the proxy answers through the relay
+	Serve  = "serve"  // in the sidecar; the rules follow
+	Guard  = "guard"  // the same, for a clone or an install
+	Supply = "supply" // in the sidecar; takes Supplies as JSON
+	Pipe   = "pipe"   // in the box; joins its streams to the HOST and PORT that follow
+	Up     = "up"     // in the box; ends when a relay listens, having started one if need be
+	Await  = "await"  // in the box; ends when the proxy answers through the relay
 
 	relayMode = "relay" // what Up starts
+)
+
+// Among a server's rules, these are settings. No rule can hold an '@'.
+const (
+	Supplied   = "@supplied" // nothing passes until it has its Supplies
+	OwnAddress = "@own="     // with an address of the host's, which counts as private
 )
 
 const awaitTimeout = 30 * time.Second
@@ -45,8 +56,12 @@ const awaitTimeout = 30 * time.Second
 func Main(args []string) int {
 	var err error
 	switch {
-	case len(args) > 0 && args[0] == Serve:
-		err = serve(args[1:])
+	case len(args) > 0 && (args[0] == Serve || args[0] == Guard):
+		err = serve(args[0] == Guard, args[1:])
+	case len(args) == 1 && args[0] == Supply:
+		err = supply(os.Stdin)
+	case len(args) == 3 && args[0] == Pipe:
+		err = pipe(net.JoinHostPort(args[1], args[2]))
 	case len(args) == 1 && args[0] == Up:
 		err = up()
 	case len(args) == 1 && args[0] == relayMode:
@@ -63,13 +78,25 @@ func Main(args []string) int {
 	return 0
 }
 
-func serve(texts []string) error {
-	rules, err := network.ParseRules(texts)
-	if err != nil {
+func serve(guards bool, args []string) (err error) {
+	// The sidecar has no C library to resolve names with.
+	resolver := &net.Resolver{PreferGo: true}
+	g := &gate{guards: guards, lookup: resolver.LookupNetIP, dial: (&net.Dialer{Resolver: resolver}).DialContext}
+	s := &server{gate: g, limits: defaultLimits}
+	var rules []string
+	for _, arg := range args {
+		if own, err := netip.ParseAddr(strings.TrimPrefix(arg, OwnAddress)); err == nil && strings.HasPrefix(arg, OwnAddress) {
+			g.own = append(g.own, own)
+		} else if arg == Supplied {
+			s.stock = awaitStock()
+		} else {
+			rules = append(rules, arg)
+		}
+	}
+	if g.rules, err = network.ParseRules(rules); err != nil {
 		return err
 	}
-	log, err := openJournal(LogPath)
-	if err != nil {
+	if s.journal, err = openJournal(LogPath); err != nil {
 		return err
 	}
 	if err := os.Remove(socketPath); err != nil && !errors.Is(err, fs.ErrNotExist) {
@@ -79,8 +106,5 @@ func serve(texts []string) error {
 	if err != nil {
 		return err
 	}
-	// The sidecar has no C library to resolve names with.
-	resolver := &net.Resolver{PreferGo: true}
-	g := &gate{rules: rules, lookup: resolver.LookupNetIP, dial: new(net.Dialer).DialContext}
-	return (&server{gate: g, journal: log, limits: defaultLimits}).serve(listener)
+	return s.serve(listener)
 }

@@ -8,11 +8,14 @@ import (
 	"net"
 	"net/http"
 	"net/netip"
+	"net/url"
 	"os"
 	"runtime"
 	"sync"
 	"syscall"
 	"time"
+
+	"github.com/sandbox/sandbox/network"
 )
 
 const (
@@ -116,6 +119,28 @@ func relayOne(client net.Conn, socket string, patience time.Duration) {
 		_, _ = io.Copy(upstream, client)
 		return nil
 	})
+}
+
+// pipe is ssh's ProxyCommand.
+func pipe(address string) error {
+	target, err := network.ParseEndpoint(address)
+	if err != nil {
+		return err
+	}
+	conn, err := net.Dial("unix", socketPath)
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	if err := openTunnel(conn, &url.URL{}, target); err != nil {
+		return err
+	}
+	go func() {
+		_, _ = io.Copy(conn, os.Stdin)
+		_ = closeWrite(conn)
+	}()
+	_, err = io.Copy(os.Stdout, conn)
+	return err
 }
 
 // await returns once the proxy answers through the relay at address.

@@ -10,6 +10,7 @@ import (
 	"net"
 	"net/http"
 	"net/http/httputil"
+	"net/url"
 	"time"
 
 	"github.com/sandbox/sandbox/network"
@@ -31,6 +32,7 @@ type server struct {
 	gate    *gate
 	journal *journal
 	limits  limits
+	stock   func() (stock, error) // nil for a proxy with no supplies
 }
 
 type clientKey struct{}
@@ -65,22 +67,31 @@ func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	defer cancel()
 	client, _ := r.Context().Value(clientKey{}).(net.Conn)
 	defer context.AfterFunc(whileOpen(client), cancel)()
-	upstream, err := s.open(ctx, target)
-	if err != nil {
-		fail(w, target, err)
-		return
+	var st stock
+	if s.stock != nil {
+		if st, err = s.stock(); err != nil {
+			http.Error(w, "sandbox: "+err.Error(), http.StatusServiceUnavailable)
+			return
+		}
 	}
-	context.AfterFunc(ctx, func() { _ = upstream.Close() })
-	if r.Method == http.MethodConnect {
+	switch upstream, via, err := s.open(ctx, target, st, r.Method == http.MethodConnect); {
+	case err != nil:
+		fail(w, target, err)
+	case r.Method != http.MethodConnect:
+		s.forward(w, r.WithContext(ctx), upstream, via, target)
+	case len(st.secretsFor(target)) > 0:
+		s.intercept(ctx, w, upstream, target, st)
+	default:
 		s.tunnel(w, upstream, target)
-	} else {
-		s.forward(w, r.WithContext(ctx), upstream, target)
 	}
 }
 
 // forward sends one plain request over upstream. net/http has put the URL's
 // host in place of the Host header, so the server's other sites are out of reach.
-func (s *server) forward(w http.ResponseWriter, r *http.Request, upstream net.Conn, target network.Endpoint) {
+func (s *server) forward(w http.ResponseWriter, r *http.Request, upstream net.Conn, via *url.URL, target network.Endpoint) {
+	if via != nil {
+		via = &url.URL{Scheme: "http", Host: via.Host, User: via.User} // upstream has its TLS already
+	}
 	(&httputil.ReverseProxy{
 		// The default drops query parameters that it cannot parse.
 		Rewrite:       func(r *httputil.ProxyRequest) { r.Out.URL.RawQuery = r.In.URL.RawQuery },
@@ -88,6 +99,7 @@ func (s *server) forward(w http.ResponseWriter, r *http.Request, upstream net.Co
 		ErrorLog:      discard,
 		ErrorHandler:  func(w http.ResponseWriter, _ *http.Request, err error) { fail(w, target, err) },
 		Transport: &http.Transport{
+			Proxy:                  http.ProxyURL(via),
 			DialContext:            func(context.Context, string, string) (net.Conn, error) { return upstream, nil },
 			DisableKeepAlives:      true,
 			DisableCompression:     true,
@@ -106,18 +118,40 @@ func targetOf(r *http.Request) (network.Endpoint, error) {
 	return network.Endpoint{}, errors.New("send an absolute http:// URL, or use CONNECT for https and all else")
 }
 
-// open connects to target if the policy allows it. The log has the outcome
-// before the client does, and nothing passes that could not be logged.
-func (s *server) open(ctx context.Context, target network.Endpoint) (net.Conn, error) {
-	conn, err := s.gate.connect(ctx, target)
+// open connects to target, until ctx ends, if the policy allows it. The log has
+// the outcome before the client does, and nothing passes that could not be logged.
+// With via and no tunnel, the connection is one to the user's proxy.
+func (s *server) open(ctx context.Context, target network.Endpoint, st stock, tunnel bool) (conn net.Conn, via *url.URL, err error) {
+	if via, err = st.via(target, tunnel); via != nil {
+		conn, err = s.chain(ctx, target, via, st, tunnel)
+	} else if err == nil {
+		conn, err = s.gate.connect(ctx, target)
+	}
 	if logErr := s.journal.record(target, err); logErr != nil && err == nil {
 		_ = conn.Close()
-		return nil, fmt.Errorf("cannot write the egress log: %w", logErr)
+		return nil, nil, fmt.Errorf("cannot write the egress log: %w", logErr)
 	}
 	if err != nil {
+		return nil, nil, err
+	}
+	watched := watch(conn, s.limits.idle)
+	context.AfterFunc(ctx, func() { _ = watched.Close() })
+	return watched, via, nil
+}
+
+func (s *server) chain(ctx context.Context, target network.Endpoint, via *url.URL, st stock, tunnel bool) (net.Conn, error) {
+	if err := s.gate.admit(ctx, target); err != nil {
 		return nil, err
 	}
-	return watch(conn, s.limits.idle), nil
+	conn, err := s.gate.dialProxy(ctx, via, st.roots)
+	if err != nil || !tunnel {
+		return conn, err
+	}
+	if err := openTunnel(conn, via, target); err != nil {
+		_ = conn.Close()
+		return nil, fmt.Errorf("through your proxy: %w", err)
+	}
+	return conn, nil
 }
 
 func fail(w http.ResponseWriter, target network.Endpoint, err error) {

@@ -29,16 +29,11 @@ const (
 // tunnel serves a CONNECT. The server's bytes flow at once, since in some
 // protocols it speaks first; the client's wait until their opening is checked.
 func (s *server) tunnel(w http.ResponseWriter, upstream net.Conn, target network.Endpoint) {
-	client, buffered, err := http.NewResponseController(w).Hijack()
+	client, in, err := establish(w)
 	if err != nil {
 		return
 	}
 	defer client.Close()
-	if _, err := io.WriteString(client, "HTTP/1.1 200 Connection established\r\n\r\n"); err != nil {
-		return
-	}
-	early := io.LimitReader(buffered, int64(buffered.Reader.Buffered()))
-	in := bufio.NewReader(io.MultiReader(early, client))
 	join(client, upstream, func() error {
 		hello, err := s.checkOpening(in, target)
 		if err != nil {
@@ -48,6 +43,19 @@ func (s *server) tunnel(w http.ResponseWriter, upstream net.Conn, target network
 		_, err = io.Copy(upstream, io.MultiReader(bytes.NewReader(hello), in))
 		return err
 	})
+}
+
+// establish accepts a CONNECT. The client's bytes are to be read from in.
+func establish(w http.ResponseWriter) (client net.Conn, in *bufio.Reader, err error) {
+	client, buffered, err := http.NewResponseController(w).Hijack()
+	if err != nil {
+		return nil, nil, err
+	}
+	if _, err := io.WriteString(client, "HTTP/1.1 200 Connection established\r\n\r\n"); err != nil {
+		return nil, nil, errors.Join(err, client.Close())
+	}
+	early := io.LimitReader(buffered, int64(buffered.Reader.Buffered()))
+	return client, bufio.NewReader(io.MultiReader(early, client)), nil
 }
 
 // checkOpening refuses a TLS session for another name than the one allowed,

@@ -55,7 +55,7 @@ func best(found []Toolchain, want stack.Runtime) Toolchain {
 // releaseLine is 22 for Node 22.1.0, and 12 for Python 3.12.4.
 func releaseLine(kind stack.Name, version string) int {
 	parts := append(numbers(version), 0, 0)
-	if kind == stack.Node {
+	if kind == stack.Node || kind == stack.Java {
 		return parts[0]
 	}
 	return parts[1]

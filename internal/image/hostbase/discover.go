@@ -41,6 +41,10 @@ func (m machine) installed(kind stack.Name) []Toolchain {
 	case stack.Rust:
 		onPath = m.lookPath("rustc")
 		kept = under(m.folder("RUSTUP_HOME", ".rustup"), "toolchains/[s0-9]*/bin/rustc") // stable and numbered
+	case stack.Java:
+		onPath = append(under(m.env.Get("JAVA_HOME"), "bin/javac"), m.lookPath("javac")...)
+		kept = slices.Concat(m.managed("java", "java", "Java_*", "bin/javac"), under("/usr/lib/jvm", "*/bin/javac"),
+			under(m.folder("SDKMAN_DIR", ".sdkman"), "candidates/java/*/bin/javac"), m.inConda("lib/jvm/bin/javac"))
 	}
 	others := m.identifyAll(kind, kept)
 	slices.SortStableFunc(others, func(a, b Toolchain) int { return byMerit(b, a) })
@@ -82,6 +86,7 @@ var (
 	pythonVersion = lazy.Regexp(`#define PY_VERSION\s+"(\d[\w.]*)`)
 	pythonName    = lazy.Regexp(`^python(3\.\d+)$`)
 	rustVersion   = lazy.Regexp(`\[pkg\.rustc\]\s+version = "(\d[\w.-]*)`)
+	javaVersion   = lazy.Regexp(`JAVA_VERSION="(?:1\.)?(\d[\d.]*)`)
 	release       = lazy.Regexp(`^\d+(?:\.\d+)*`)
 )
 
@@ -107,6 +112,8 @@ func identify(kind stack.Name, program string) (Toolchain, bool) {
 	case stack.Rust:
 		t.Version = scan(t.in("lib/rustlib/multirust-channel-manifest.toml"), rustVersion())
 		whole = exists(t.in("lib/rustlib")) && exists(t.in("bin/cargo"))
+	case stack.Java:
+		t.Version, whole = scan(t.in("release"), javaVersion()), exists(t.in("bin/java"))
 	}
 	number := release().FindString(t.Version)
 	t.Version, t.preview = number, number != t.Version

@@ -21,6 +21,8 @@ func (m machine) helpersOf(t Toolchain) []helper {
 	names, recognize := []string{"npm", "npx", "corepack", "yarn", "pnpm"}, nodeHelper
 	if t.Stack == stack.Python {
 		names, recognize = []string{"uv", "poetry", "pipenv"}, pythonHelper
+	} else if t.Stack == stack.Java {
+		names, recognize = []string{"mvn", "gradle"}, javaHelper
 	} else if t.Stack != stack.Node {
 		return nil
 	}
@@ -63,6 +65,8 @@ func pythonHelper(h *helper) bool {
 func (h helper) add(r *rootFS) {
 	command := "/usr/local/bin/" + h.name
 	switch {
+	case h.name == "mvn" || h.name == "gradle":
+		h.addBuildTool(r, command)
 	case h.python != nil:
 		addPython(r, *h.python)
 		if exists(h.root + "/pyvenv.cfg") {

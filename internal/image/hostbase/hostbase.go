@@ -23,7 +23,7 @@ import (
 )
 
 // recipe changes whenever the same machine would give another file system.
-const recipe = "2"
+const recipe = "3"
 
 // ErrNoToolchain means that a stack is not installed.
 var ErrNoToolchain = errors.New("this machine has no toolchain")
@@ -69,7 +69,7 @@ func Bare() (*Base, error) {
 func Find(env hostenv.Env, runtimes []stack.Runtime) (*Base, error) {
 	m, base := machine{env}, &Base{}
 	for _, want := range runtimes {
-		if base.has(want.Stack) {
+		if base.has(want.Stack) || want.Stack == stack.C && systemProgram("gcc") != "" {
 			continue
 		}
 		found := m.installed(want.Stack)
@@ -115,7 +115,7 @@ func (m machine) scriptingPython() *Toolchain {
 	return nil
 }
 
-var stacks = []stack.Name{stack.Go, stack.Node, stack.Python, stack.Rust}
+var stacks = []stack.Name{stack.Go, stack.Java, stack.Node, stack.Python, stack.Rust}
 
 // Versions lists what a base can choose from, as "node 20.1.0 22.3.0".
 func Versions(env hostenv.Env) []string {
@@ -154,7 +154,7 @@ func (b *Base) identity() string {
 	names := everyday
 	if !b.bare {
 		names = slices.Concat(everyday, ordinary, buildTools)
-		files = append(files, "/usr/include") // its date moves when a library's headers come or go
+		files = append(append(files, aptSources...), "/usr/include") // its date moves when a library's headers come or go
 	}
 	for _, name := range names {
 		files = append(files, systemProgram(name))
@@ -188,6 +188,9 @@ func (b *Base) Env() []string {
 		}
 		if toolchain.Stack == stack.Go {
 			env = append(env, "GOTOOLCHAIN=local")
+		}
+		if toolchain.Stack == stack.Java {
+			env = append(env, "JAVA_HOME="+toolchain.home())
 		}
 		if toolchain.Stack == stack.Node && exists(toolchain.in("include/node")) {
 			env = append(env, "npm_config_nodedir="+toolchain.home()) // or node-gyp downloads them
@@ -225,5 +228,6 @@ func (b *Base) AddTo(ctx context.Context, w *tar.Writer, folders ...string) erro
 	if python != nil {
 		fs.link("/usr/bin/python3", python.program) // as scripts name it
 	}
+	addApt(fs)
 	return fs.err
 }

@@ -18,6 +18,8 @@ func (t Toolchain) home() string {
 		return t.Prefix
 	case t.Stack == stack.Node:
 		return "/usr/local"
+	case t.Stack == stack.Java:
+		return "/opt/java/openjdk"
 	}
 	return "/usr/local/" + string(t.Stack)
 }
@@ -33,6 +35,8 @@ func (t Toolchain) add(r *rootFS) {
 		addPip(r, t)
 	case stack.Rust:
 		addRust(r, t)
+	case stack.Java:
+		addJava(r, t)
 	}
 }
 

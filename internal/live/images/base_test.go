@@ -14,7 +14,7 @@ import (
 	"github.com/sandbox/sandbox/internal/testkit/live"
 )
 
-var boxPrograms = strings.Fields("sh bash env true dd sleep cat id whoami touch mkdir mktemp rm mv cp ln ls find sed awk grep tr git sort cut head wc xargs chmod dirname")
+var boxPrograms = strings.Fields("sh bash env true dd sleep cat id whoami touch mkdir mktemp rm mv cp ln ls find sed awk grep tr git sort cut head wc xargs chmod dirname tar stat rmdir")
 
 // standIn makes an image that plays one from a registry: some host programs,
 // and files on top.

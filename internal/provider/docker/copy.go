@@ -84,7 +84,7 @@ func (p *Provider) copyFromDisk(ctx context.Context, id, source string, w io.Wri
 		return err
 	}
 	err = p.engine.CopyOut(ctx, twin.Name, source, w)
-	if container.IsMissing(err) || err != nil && strings.Contains(err.Error(), "Could not find the file") {
+	if container.IsMissing(err) || container.IsNoSuchPath(err) {
 		return sandbox.WithHint(fmt.Errorf("sandbox '%s' has no %s", id, source), "a relative path starts at "+sandbox.RepoDir)
 	}
 	return err

@@ -1,21 +1,19 @@
 package docker
 
 import (
+	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"slices"
 	"sync"
 	"time"
 
 	"github.com/sandbox/sandbox/internal/container"
-	"github.com/sandbox/sandbox/internal/egress"
 	"github.com/sandbox/sandbox/internal/image"
 	"github.com/sandbox/sandbox/internal/netconfig"
 	"github.com/sandbox/sandbox/internal/sandbox"
 	"github.com/sandbox/sandbox/internal/source"
 	"github.com/sandbox/sandbox/internal/stack"
-	"github.com/sandbox/sandbox/mounts"
 )
 
 // A creation is one sandbox on its way from a source to a running box.
@@ -24,10 +22,15 @@ type creation struct {
 	sandbox.Created
 	req sandbox.CreateRequest
 	net netconfig.Config
+	// guard is for this work's clone and install. The request's stays with the box.
+	guard sandbox.Guard
 
 	repo, origin, commit string // the repository's name, where it is from, and its HEAD
+	asOf                 string // the request's, as a time
 	plan                 stack.Plan
 	expires              time.Time
+	services             []wantedService
+	started              []string // the services' containers
 }
 
 // Create implements sandbox.Provider.
@@ -69,15 +72,25 @@ func (p *Provider) begin(req sandbox.CreateRequest) (*creation, source.Source, e
 		return nil, src, sandbox.Usagef("--ref, --depth and --ssh-key are for a URL; a folder is taken as it is")
 	}
 	c, err := p.newCreation(sandbox.NewID(sandbox.Docker), req)
+	if err != nil {
+		return nil, src, err
+	}
 	c.repo, c.origin = src.Name(), src.String()
-	if err == nil && !src.IsFolder() {
+	if !src.IsFolder() {
 		_, err = source.NewCloner(c.cloneRequest(src, ""))
+	}
+	if err == nil {
+		_, err = c.sidecar(req.Secrets)
 	}
 	return c, src, err
 }
 
 func (p *Provider) newCreation(id string, req sandbox.CreateRequest) (c *creation, err error) {
-	c = &creation{Provider: p, req: req, Created: sandbox.Created{ID: id, VolumeName: container.VolumeName(id)}}
+	req.Runtime = cmp.Or(req.Runtime, p.engine.Runtime)
+	if req.Runtime != "" && len(req.Services) > 0 {
+		return nil, errServiceRuntime
+	}
+	c = &creation{Provider: p, req: req, guard: req.Guard, asOf: req.AsOf, Created: sandbox.Created{ID: id, VolumeName: container.VolumeName(id)}}
 	c.net, err = netconfig.FromEnv(c.engine.Env, req.CAFile)
 	return c, err
 }
@@ -116,7 +129,12 @@ func (c *creation) fromFolder(ctx context.Context, folder *source.Folder) error 
 	c.Notes = append(c.Notes, folder.Notes()...)
 	err := together(
 		func() error { return c.createVolume(ctx) },
-		func() error { return c.ensureImage(ctx, folder) },
+		func() error {
+			if err := c.dateFolder(ctx, folder); err != nil {
+				return err
+			}
+			return c.ensureImage(ctx, folder)
+		},
 	)
 	if err == nil {
 		err = c.createBox(ctx)
@@ -128,17 +146,44 @@ func (c *creation) fromFolder(ctx context.Context, folder *source.Folder) error 
 }
 
 func (c *creation) fromURL(ctx context.Context, src source.Source) error {
-	checkout, err := c.clone(ctx, src)
+	checkout, link, err := c.clone(ctx, src)
 	if err != nil {
 		return err
 	}
-	return c.fromCheckout(ctx, checkout, c.ensureImage)
+	if err := c.fromCheckout(ctx, checkout, c.ensureImage); err != nil {
+		return err
+	}
+	return link.Close(ctx)
+}
+
+// date settles an AsOf that stands for the commit.
+func (c *creation) date(ctx context.Context, of func(context.Context) (time.Time, error)) error {
+	if c.req.AsOf != sandbox.AsOfCommit {
+		return nil
+	}
+	at, err := of(ctx)
+	c.asOf = at.Format(time.RFC3339)
+	c.Notes = append(c.Notes, "unlocked dependencies are resolved as of "+c.asOf)
+	return err
+}
+
+func (c *creation) dateFolder(ctx context.Context, folder *source.Folder) error {
+	return c.date(ctx, func(ctx context.Context) (time.Time, error) {
+		git, err := c.images.Git(ctx, c.ID, c.req.Progress)
+		if err != nil {
+			return time.Time{}, err
+		}
+		return folder.Date(ctx, c.engine, c.ID, git.Ref)
+	})
 }
 
 func (c *creation) fromCheckout(ctx context.Context, checkout *source.Checkout, ensure func(context.Context, stack.Tree) error) error {
 	c.commit = checkout.Commit()
 	c.Notes = append(c.Notes, checkout.Notes()...)
-	err := ensure(ctx, checkout)
+	err := c.date(ctx, checkout.Date)
+	if err == nil {
+		err = ensure(ctx, checkout)
+	}
 	return together(
 		func() error {
 			if err != nil {
@@ -153,22 +198,31 @@ func (c *creation) fromCheckout(ctx context.Context, checkout *source.Checkout, 
 	)
 }
 
-func (c *creation) clone(ctx context.Context, src source.Source) (*source.Checkout, error) {
+// clone leaves the link to be closed after the checkout, or by a teardown.
+func (c *creation) clone(ctx context.Context, src source.Source) (checkout *source.Checkout, link netconfig.Link, err error) {
 	var git image.Image
-	err := together(
+	err = together(
 		func() error { return c.createVolume(ctx) },
 		func() (err error) {
 			git, err = c.images.Git(ctx, c.ID, c.req.Progress)
 			return err
 		},
 	)
+	if err == nil {
+		link, err = c.connect(ctx, src.Endpoint())
+	}
 	if err != nil {
-		return nil, err
+		return nil, link, err
 	}
 	c.addRemarks(git)
 	c.Notes = append(c.Notes, c.net.Notes()...)
 	c.req.Progress.Phase("Cloning")
-	return source.Clone(ctx, c.engine, c.cloneRequest(src, git.Ref))
+	req := c.cloneRequest(src, git.Ref)
+	req.Link = link
+	if checkout, err = source.Clone(ctx, c.engine, req); err != nil {
+		_, err = link.Contacts(ctx, err)
+	}
+	return checkout, link, err
 }
 
 func (c *creation) cloneRequest(src source.Source, image string) source.CloneRequest {
@@ -179,29 +233,37 @@ func (c *creation) cloneRequest(src source.Source, image string) source.CloneReq
 }
 
 func (c *creation) imageRequest(tree stack.Tree) image.Request {
+	settings := c.req.Settings
+	settings.Guard, settings.AsOf = c.guard, c.asOf
 	return image.Request{
 		ID: c.ID, Repo: c.repo, Identity: c.origin, Commit: c.commit, Tree: tree,
-		Settings: c.req.Settings, Rebuild: c.req.Rebuild, Net: c.net, Progress: c.req.Progress,
+		Settings: settings, Rebuild: c.req.Rebuild, Net: c.net, Progress: c.req.Progress,
+		Connect: func(ctx context.Context) (netconfig.Link, error) { return c.connect(ctx) },
 	}
 }
 
 func (c *creation) ensureImage(ctx context.Context, tree stack.Tree) error {
+	_, err := c.ensure(ctx, c.imageRequest(tree))
+	return err
+}
+
+func (c *creation) ensure(ctx context.Context, req image.Request) (image.Built, error) {
 	c.req.Progress.Phase("Planning")
-	built, err := c.images.Ensure(ctx, c.imageRequest(tree))
+	built, err := c.images.Ensure(ctx, req)
 	if err != nil {
-		return err
+		return built, err
 	}
 	c.Image, c.plan = built.Ref, built.Plan
 	c.addRemarks(built.Image)
 	if built.Hit {
 		c.req.Progress.Phase("Cache hit: " + built.Ref)
-		return nil
+		return built, nil
 	}
 	c.req.Progress.Phase("Cache miss: built " + built.Ref)
 	if len(built.Plan.Install) > 0 {
 		c.Notes = append(c.Notes, c.net.Notes()...)
 	}
-	return nil
+	return built, nil
 }
 
 func (c *creation) addRemarks(i image.Image) {
@@ -211,57 +273,6 @@ func (c *creation) addRemarks(i image.Image) {
 			c.Warnings = append(c.Warnings, warning)
 		}
 	}
-}
-
-// labels go on both the volume and the box, so that either can be listed alone.
-func (c *creation) labels() []string {
-	settings, _ := json.Marshal(c.req.Settings) // plain data
-	return []string{
-		container.LabelName + "=" + c.req.Name,
-		container.LabelSource + "=" + c.origin,
-		container.LabelCommit + "=" + c.commit,
-		container.LabelSettings + "=" + string(settings),
-	}
-}
-
-func (c *creation) createVolume(ctx context.Context) error {
-	return c.engine.CreateVolume(ctx, c.ID, container.RoleBox, c.VolumeName, c.labels()...)
-}
-
-// spec describes a container that works on the repository.
-func (c *creation) spec(role container.Role) container.Spec {
-	return container.Spec{
-		ID: c.ID, Role: role, Image: c.Image, Workdir: sandbox.RepoDir, Limits: c.req.Limits,
-		Mounts: []mounts.Mount{mounts.Volume(c.VolumeName, sandbox.RepoDir)},
-	}
-}
-
-func (c *creation) createBox(ctx context.Context) error {
-	c.expires = container.ExpiryIn(c.req.TTL)
-	return c.createBoxFrom(ctx, c.spec(container.RoleBox))
-}
-
-func (c *creation) createBoxFrom(ctx context.Context, spec container.Spec) error {
-	spec.Labels, spec.Expires = c.labels(), c.expires
-	if len(c.req.Allow) == 0 {
-		spec.Env = append(spec.Env, c.plan.Offline...)
-	} else {
-		spec.Env = append(spec.Env, c.net.BoxEnv(c.req.Allow)...)
-		if err := egress.Attach(ctx, c.engine, c.images, &spec, c.req.Allow, c.req.Progress); err != nil {
-			return err
-		}
-	}
-	box, err := c.engine.Create(ctx, spec)
-	c.ContainerID, c.Warnings = box.ID, append(c.Warnings, box.Warnings...)
-	return err
-}
-
-func (c *creation) start(ctx context.Context) error {
-	c.req.Progress.Phase("Starting the box")
-	if err := c.engine.Start(ctx, c.ContainerID); err != nil || len(c.req.Allow) == 0 {
-		return err
-	}
-	return egress.Verify(ctx, c.engine, c.ContainerID)
 }
 
 // together runs two steps side by side, and returns the first one's error if it

@@ -13,6 +13,7 @@ import (
 	"github.com/sandbox/sandbox/internal/files"
 	"github.com/sandbox/sandbox/internal/image"
 	"github.com/sandbox/sandbox/internal/sandbox"
+	"github.com/sandbox/sandbox/internal/service"
 	"github.com/sandbox/sandbox/internal/state"
 )
 
@@ -57,8 +58,8 @@ func (p *Provider) explain(ctx context.Context, err error) error {
 
 // parts are the containers of one sandbox that a command can need.
 type parts struct {
-	box     container.Object
-	proxies []container.Object
+	box               container.Object
+	proxies, services []container.Object
 }
 
 var errNoBox = errors.New("no box")
@@ -73,7 +74,12 @@ func (p *Provider) find(ctx context.Context, id string) (parts, error) {
 	if !ok {
 		return parts{}, noBoxError{sandbox.NotFound(id)}
 	}
-	return parts{box, slices.DeleteFunc(all, func(o container.Object) bool { return o.Role != container.RoleProxy })}, nil
+	oldestFirst := func(role container.Role) []container.Object {
+		own := slices.DeleteFunc(slices.Clone(all), func(o container.Object) bool { return o.Role != role })
+		slices.Reverse(own)
+		return own
+	}
+	return parts{box, oldestFirst(container.RoleProxy), oldestFirst(container.RoleService)}, nil
 }
 
 type noBoxError struct{ error }
@@ -108,6 +114,10 @@ func (p *Provider) lock(ctx context.Context, id string) (unlock func()) {
 // wake starts what is stopped of a sandbox, and returns its box.
 func (p *Provider) wake(ctx context.Context, id string) (ref string, err error) {
 	defer p.lock(ctx, id)()
+	return p.wakeLocked(ctx, id)
+}
+
+func (p *Provider) wakeLocked(ctx context.Context, id string) (ref string, err error) {
 	found, err := p.find(ctx, id)
 	if err != nil {
 		return "", err
@@ -115,14 +125,38 @@ func (p *Provider) wake(ctx context.Context, id string) (ref string, err error) 
 	if found.box.Expired() {
 		return "", expiredError(id, found.box.ExpiresAt())
 	}
-	for _, o := range append(found.proxies, found.box) {
-		if !o.Running() {
-			if err := p.engine.Start(ctx, o.Ref); err != nil {
+	for _, proxy := range found.proxies {
+		if !proxy.Running() {
+			if err := p.restartProxy(ctx, id, proxy.Ref, settingsOf(found.box).Secrets); err != nil {
+				return "", err
+			}
+		}
+	}
+	if !found.box.Running() {
+		if err := p.engine.Start(ctx, found.box.Ref); err != nil {
+			return "", err
+		}
+	}
+	for _, s := range found.services {
+		if !s.Running() || !found.box.Running() {
+			if err := service.Start(ctx, p.engine, s.Ref, found.box.Ref); err != nil {
 				return "", err
 			}
 		}
 	}
 	return found.box.Ref, nil
+}
+
+func (p *Provider) restartProxy(ctx context.Context, id, ref string, secrets []string) error {
+	c, err := p.newCreation(id, sandbox.CreateRequest{})
+	if err != nil {
+		return err
+	}
+	sidecar, err := c.sidecar(secrets)
+	if err != nil {
+		return err
+	}
+	return sidecar.Restart(ctx, ref)
 }
 
 // Stop implements sandbox.Stopper.
@@ -133,9 +167,9 @@ func (p *Provider) Stop(ctx context.Context, id string) error {
 		return err
 	}
 	_, err = p.engine.Stop(ctx, found.box.Ref)
-	for _, proxy := range found.proxies {
-		_, proxyErr := p.engine.Stop(ctx, proxy.Ref)
-		err = errors.Join(err, proxyErr)
+	for _, o := range slices.Concat(found.services, found.proxies) {
+		_, stopErr := p.engine.Stop(ctx, o.Ref)
+		err = errors.Join(err, stopErr)
 	}
 	return err
 }

@@ -11,7 +11,9 @@ import (
 	"github.com/sandbox/sandbox/dockerexec"
 	"github.com/sandbox/sandbox/internal/archive"
 	"github.com/sandbox/sandbox/internal/container"
+	"github.com/sandbox/sandbox/internal/egress"
 	"github.com/sandbox/sandbox/internal/guest/wire"
+	"github.com/sandbox/sandbox/internal/netconfig"
 	"github.com/sandbox/sandbox/internal/sandbox"
 	"github.com/sandbox/sandbox/internal/shell"
 	"github.com/sandbox/sandbox/mounts"
@@ -38,15 +40,15 @@ func (p *Provider) Fork(ctx context.Context, req sandbox.ForkRequest) (sandbox.C
 		return sandbox.Created{}, fmt.Errorf("sandbox '%s' has no repository to fork", req.ID)
 	}
 	id := sandbox.NewID(sandbox.Docker)
-	c := &creation{
-		Provider: p, Created: sandbox.Created{ID: id, VolumeName: container.VolumeName(id), Image: original.Image},
-		req:    sandbox.CreateRequest{Name: req.Name, Settings: settingsOf(found.box), Progress: req.Progress},
-		origin: found.box.Source, commit: found.box.Commit, expires: found.box.ExpiresAt(),
+	c, err := p.newCreation(id, sandbox.CreateRequest{Name: req.Name, Settings: settingsOf(found.box), Progress: req.Progress})
+	if err != nil {
+		return sandbox.Created{}, err
 	}
+	c.Image, c.origin, c.commit, c.expires = original.Image, found.box.Source, found.box.Commit, found.box.ExpiresAt()
 	if req.TTL > 0 {
 		c.expires = container.ExpiryIn(req.TTL)
 	}
-	if err := c.fork(ctx, original); err != nil {
+	if err := c.fork(ctx, found, original); err != nil {
 		return sandbox.Created{}, errors.Join(err, p.engine.Teardown(ctx, id).Err())
 	}
 	// The fork runs on the image's id, in case the name has moved on.
@@ -54,17 +56,33 @@ func (p *Provider) Fork(ctx context.Context, req sandbox.ForkRequest) (sandbox.C
 	return c.Created, nil
 }
 
-func (c *creation) fork(ctx context.Context, original container.Info) error {
+func (c *creation) fork(ctx context.Context, of parts, original container.Info) error {
 	if err := c.createVolume(ctx); err != nil {
 		return err
 	}
+	var roots string
+	if len(c.req.Secrets) > 0 {
+		roots = egress.RootsOf(ctx, c.engine, of.box.Sandbox)
+	}
+	if err := c.startProxy(ctx, roots); err != nil {
+		return err
+	}
+	data, err := c.copyServices(ctx, of.services)
+	if err != nil {
+		return err
+	}
 	spec := c.spec(container.RoleBox)
-	spec.Env = original.EnvWithoutProxies()
+	spec.Env, c.net = original.EnvWithoutProxies(), netconfig.Config{} // it has the original's certificates and mirrors
 	if err := c.createBoxFrom(ctx, spec); err != nil {
 		return err
 	}
 	if err := c.copyVolumes(ctx, original); err != nil {
 		return fmt.Errorf("copying the files: %w", err)
+	}
+	for i, volume := range data {
+		if err := c.copyInto(ctx, volumeCopy{sandbox.HomeDir, volume, c.services[i].Mounts[0].Source}); err != nil {
+			return fmt.Errorf("copying a service's data: %w", err)
+		}
 	}
 	return c.finish(ctx, func() error {
 		if err := c.start(ctx); err != nil {
@@ -75,21 +93,32 @@ func (c *creation) fork(ctx context.Context, original container.Info) error {
 	})
 }
 
-// copyVolumes fills the new box's volumes in a helper, in which nothing of the guest's runs.
-func (c *creation) copyVolumes(ctx context.Context, original container.Info) (err error) {
+// A volumeCopy is a volume to fill from another, and the folder that both are made for.
+type volumeCopy struct{ dir, from, to string }
+
+func (c *creation) copyVolumes(ctx context.Context, original container.Info) error {
 	c.req.Progress.Phase("Copying the files")
 	box, err := c.engine.Inspect(ctx, c.ContainerID)
 	if err != nil {
 		return err
 	}
-	spec := container.Spec{ID: c.ID, Role: container.RoleCopy, Image: c.Image, NoHome: true}
-	var dirs []string
+	var copies []volumeCopy
 	for _, dir := range []string{sandbox.RepoDir, sandbox.HomeDir} {
 		if from := original.VolumeAt(dir); from != "" {
-			dirs = append(dirs, dir)
-			spec.Mounts = append(spec.Mounts, mounts.Volume(box.VolumeAt(dir), dir),
-				mounts.Mount{Type: mounts.TypeVolume, Source: from, Target: originalsDir + dir, ReadOnly: true, NoCopy: true})
+			copies = append(copies, volumeCopy{dir, from, box.VolumeAt(dir)})
 		}
+	}
+	return c.copyInto(ctx, copies...)
+}
+
+// copyInto fills volumes in a helper, in which nothing of the guest's runs.
+func (c *creation) copyInto(ctx context.Context, copies ...volumeCopy) (err error) {
+	spec := container.Spec{ID: c.ID, Role: container.RoleCopy, Image: c.Image, NoHome: true, Runtime: c.req.Runtime}
+	var dirs []string
+	for _, v := range copies {
+		dirs = append(dirs, v.dir)
+		spec.Mounts = append(spec.Mounts, mounts.Volume(v.to, v.dir),
+			mounts.Mount{Type: mounts.TypeVolume, Source: v.from, Target: originalsDir + v.dir, ReadOnly: true, NoCopy: true})
 	}
 	spec.Command = shell.Script(`for dir; do cp -a "`+originalsDir+`$dir/." "$dir" || exit; done`, dirs...)
 	helper, err := c.engine.Create(ctx, spec)
@@ -105,7 +134,7 @@ func (c *creation) copyVolumes(ctx context.Context, original container.Info) (er
 	for _, dir := range dirs {
 		err := archive.Pipe(
 			func(w io.Writer) error { return c.engine.CopyOut(ctx, helper.ID, originalsDir+dir+"/.", w) },
-			func(r io.Reader) error { return c.engine.CopyIn(ctx, c.ContainerID, dir, r) })
+			func(r io.Reader) error { return c.engine.CopyIn(ctx, helper.ID, dir, r) })
 		if err != nil {
 			return err
 		}

@@ -22,14 +22,19 @@ func (p *Provider) Plan(ctx context.Context, req sandbox.CreateRequest) (d image
 	if folder != nil {
 		defer folder.Close()
 		c.commit = folder.Commit()
+		if err := c.dateFolder(ctx, folder); err != nil {
+			return d, errors.Join(err, p.engine.Teardown(ctx, c.ID).Err())
+		}
 		return p.images.Describe(ctx, c.imageRequest(folder))
 	}
 	defer func() { err = errors.Join(err, p.engine.Teardown(ctx, c.ID).Err()) }()
-	checkout, err := c.clone(ctx, src)
+	checkout, _, err := c.clone(ctx, src)
 	if err != nil {
 		return d, err
 	}
 	c.commit = checkout.Commit()
-	d, err = p.images.Describe(ctx, c.imageRequest(checkout))
+	if err = c.date(ctx, checkout.Date); err == nil {
+		d, err = p.images.Describe(ctx, c.imageRequest(checkout))
+	}
 	return d, errors.Join(err, checkout.Close(ctx))
 }

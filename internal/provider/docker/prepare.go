@@ -48,7 +48,11 @@ func (e *scriptError) Error() string {
 func (c *creation) prepare(ctx context.Context, folder *source.Folder) (err error) {
 	baseline := changes.Baseline + " || echo " + shell.Quote(baselineFailed) + "\n"
 	var log string
-	if first := baseline + c.link(); folder != nil {
+	first := baseline + c.link()
+	if len(c.plan.Install) > 0 {
+		first += "[ ! -d /deps/changed ] || {\n" + recordChanges + "}\n"
+	}
+	if folder != nil {
 		log, err = c.fill(ctx, folder, first)
 	} else {
 		log, err = c.script(ctx, first)
@@ -68,7 +72,7 @@ func (c *creation) prepare(ctx context.Context, folder *source.Folder) (err erro
 			return err
 		}
 	}
-	return c.build(ctx)
+	return c.build(ctx, recordChanges)
 }
 
 // link is the script that gives the box its dependencies, and the user's
@@ -81,8 +85,8 @@ func (c *creation) link() string {
 }
 
 // build runs the plan's Scripts. The files that they add are hidden from git, and
-// their edits to the repository's files are not.
-func (c *creation) build(ctx context.Context) error {
+// their edits to the repository's files are not. More shell text may follow the last.
+func (c *creation) build(ctx context.Context, after ...string) error {
 	for i, step := range c.plan.Scripts {
 		c.req.Progress.Phase("Running " + step.Name)
 		script := "(\n" + steps(step) + ")\ncode=$?\n"
@@ -90,7 +94,7 @@ func (c *creation) build(ctx context.Context) error {
 			script = listUntracked + script
 		}
 		if i == len(c.plan.Scripts)-1 {
-			script += hideNew
+			script += hideNew + strings.Join(after, "")
 		}
 		if err := c.optional(ctx, step.Name, script+"exit $code"); err != nil {
 			return err
@@ -144,27 +148,34 @@ func (c *creation) setup(ctx context.Context) error {
 		return err
 	}
 	spec := c.spec(container.RoleSetup)
-	spec.Online = true
 	for _, m := range box.Mounts {
 		if m.Destination == sandbox.HomeDir {
 			spec.Mounts = append(spec.Mounts, mounts.Volume(m.Name, m.Destination))
 		}
 	}
-	job, err := c.engine.CreateJob(ctx, spec)
+	link, err := c.connect(ctx)
+	if err != nil {
+		return err
+	}
+	job, err := c.engine.CreateJob(ctx, link.Join(spec))
 	if err != nil {
 		return err
 	}
 	log := &text.Log{Secrets: c.net.Secrets(), OnLine: c.req.Progress.Line}
-	script := c.net.InstallScript() + "\n(eval " + shell.Quote(c.req.Setup) + ") </dev/null"
+	script := link.InstallScript() + "\n(eval " + shell.Quote(c.req.Setup) + ") </dev/null"
 	result := c.engine.RunJob(ctx, job.ID, script, dockerexec.Command{Stdout: log, Stderr: log, Timeout: sandbox.DefaultExecTimeout})
 	if result.KilledBy != "" || result.LaunchErr != nil {
 		return fmt.Errorf("--setup: %w", result.Err())
 	}
 	if result.Code != 0 {
-		return sandbox.WithHint(fmt.Errorf("--setup failed: %w", &scriptError{result.Code, log.Tail()}),
-			"it runs as uid 1000, and can write only to the repository, HOME and /tmp")
+		_, err := link.Contacts(ctx, sandbox.WithHint(fmt.Errorf("--setup failed: %w", &scriptError{result.Code, log.Tail()}),
+			"it runs as uid 1000, and can write only to the repository, HOME and /tmp"))
+		return err
 	}
-	return c.confirmCut(ctx)
+	if err := c.confirmCut(ctx); err != nil {
+		return err
+	}
+	return link.Close(ctx)
 }
 
 func (c *creation) confirmCut(ctx context.Context) error {

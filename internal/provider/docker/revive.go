@@ -43,11 +43,16 @@ func (p *Provider) revive(ctx context.Context, req sandbox.StartRequest) (notes 
 	if err != nil {
 		return nil, err
 	}
-	c.origin, c.repo = kept.Source, strings.TrimSuffix(path.Base(filepath.ToSlash(kept.Source)), ".git")
+	c.comeFrom(kept.Source)
 	if err := c.fromVolume(ctx); err != nil {
 		return nil, errors.Join(err, p.engine.Sweep(ctx, container.Selection{ID: req.ID, KeepSource: true}).Err())
 	}
 	return slices.Concat(c.req.Warnings(), c.Warnings, c.Notes), nil
+}
+
+// comeFrom takes the source that a label names.
+func (c *creation) comeFrom(origin string) {
+	c.origin, c.repo = origin, strings.TrimSuffix(path.Base(filepath.ToSlash(origin)), ".git")
 }
 
 func (c *creation) fromVolume(ctx context.Context) error {

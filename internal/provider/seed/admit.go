@@ -25,6 +25,12 @@ func Admit(provider string, req sandbox.CreateRequest, supported ...string) erro
 		{"--snapshot", req.Snapshot != ""},
 		{"--name", req.Name != ""},
 		{"--rebuild", req.Rebuild},
+		{"--apt", len(req.Apt) > 0},
+		{"--as-of", req.AsOf != ""},
+		{"--service", len(req.Services) > 0},
+		{"--secret", len(req.Secrets) > 0},
+		{"--runtime", req.Runtime != ""},
+		{"--install-net guarded", req.Guarded},
 		{"--builder " + string(req.Builder), req.Builder == sandbox.BuilderBuiltin || req.Builder == sandbox.BuilderNixpacks},
 	} {
 		if option.asked && !slices.Contains(supported, option.name) {

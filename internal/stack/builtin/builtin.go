@@ -5,10 +5,13 @@ import (
 	"context"
 
 	"github.com/sandbox/sandbox/internal/stack"
+	"github.com/sandbox/sandbox/internal/stack/cc"
 	"github.com/sandbox/sandbox/internal/stack/golang"
+	"github.com/sandbox/sandbox/internal/stack/java"
 	"github.com/sandbox/sandbox/internal/stack/node"
 	"github.com/sandbox/sandbox/internal/stack/python"
 	"github.com/sandbox/sandbox/internal/stack/rust"
+	"github.com/sandbox/sandbox/internal/stack/system"
 )
 
 // planners run in this order. One that embeds another stack's project comes before that one.
@@ -17,18 +20,36 @@ var planners = []stack.Planner{
 	python.Planner,
 	golang.Planner,
 	rust.Planner,
+	java.Planner,
+	cc.Planner,
+	{Plan: addMakeSuite},
+	system.Planner,
 }
 
 // Plan plans a repository's dependencies and finds its tests. A repository with
 // no stack that we know gets a plan with no steps.
-func Plan(ctx context.Context, tree stack.Tree) (stack.Plan, error) {
+func Plan(ctx context.Context, tree stack.Tree) (stack.Plan, error) { return PlanAsOf(ctx, tree, "") }
+
+// PlanAsOf is Plan with a Repo's AsOf.
+func PlanAsOf(ctx context.Context, tree stack.Tree, asOf string) (stack.Plan, error) {
 	r := stack.Open(ctx, tree, planners)
+	r.AsOf = asOf
 	for _, planner := range planners {
 		planner.Plan(r)
 	}
-	addMakeSuite(r)
 	if manifests := otherManifests(r.Index); len(manifests) > 0 {
 		r.Note("no built-in planner covers %s", stack.Some(manifests))
 	}
 	return r.Finish()
+}
+
+// addMakeSuite covers a repository whose stacks name no tests. Where they do, a
+// Makefile's target mostly runs those, after linters that it would download.
+func addMakeSuite(r *stack.Repo) {
+	if len(r.Plan.Suites) > 0 {
+		return
+	}
+	if suite, found := r.MakeSuite(); found {
+		r.Plan.Suites = []stack.Suite{suite}
+	}
 }

@@ -31,10 +31,23 @@ var everyStack = plantest.Files{
 	"go.sum":             "x.test/a v1.0.0 h1:\n",
 	"Cargo.toml":         "[package]\nname = \"m\"\n[dependencies]\na = \"1\"\n",
 	".tool-versions":     "python 3.11.4\n",
+	"pom.xml":            "<project>\n<modules><module>lib</module></modules>\n</project>\n",
+	"lib/pom.xml":        "<project><properties><java.version>21</java.version></properties></project>\n",
+	"Dockerfile":         "RUN apt-get install -y \\\n  libpq-dev\n",
+	"compose.yaml":       "services:\n  db:\n    image: postgres:16\n",
+	".env.example":       "DATABASE_URL=postgres://me@db/app\n",
+	".devcontainer.json": "// c\n{\"postCreateCommand\": \"apt install jq\",}\n",
 }
 
 func TestEncodingsGiveTheSamePlan(t *testing.T) {
-	clean := plantest.Plan(t, everyStack)
+	plan := func(tree plantest.Files) stack.Plan {
+		plan := plantest.Plan(t, tree)
+		for i := range plan.Adders { // functions are never equal
+			plan.Adders[i].Package, plan.Adders[i].Add = nil, nil
+		}
+		return plan
+	}
+	clean := plan(everyStack)
 	for name, encode := range map[string]func(string) string{
 		"BOM":  func(s string) string { return "\ufeff" + s },
 		"CRLF": func(s string) string { return strings.ReplaceAll(s, "\n", "\r\n") },
@@ -50,7 +63,7 @@ func TestEncodingsGiveTheSamePlan(t *testing.T) {
 		for file, content := range everyStack {
 			tree[file] = encode(content)
 		}
-		if !reflect.DeepEqual(plantest.Plan(t, tree), clean) {
+		if !reflect.DeepEqual(plan(tree), clean) {
 			t.Errorf("%s changes the plan", name)
 		}
 	}
@@ -89,7 +102,7 @@ func TestNothingToFetchHasNoInstall(t *testing.T) {
 		{"requirements.txt": "# none\n", "a.py": ""},
 		{"test_a.py": ""},
 	} {
-		if plan := plantest.Plan(t, tree); len(plan.Install)+len(plan.Link) > 0 || len(plan.Runtimes) != 1 {
+		if plan := plantest.Plan(t, tree); len(plan.Install) > 0 || len(plan.Link) > len(plan.Shared) || len(plan.Runtimes) != 1 {
 			t.Errorf("%v: got %+v", tree, plan)
 		}
 	}
@@ -195,7 +208,7 @@ func TestSuites(t *testing.T) {
 
 func TestUncovered(t *testing.T) {
 	for want, tree := range map[string]plantest.Files{
-		"[pom.xml]": {"pom.xml": ""},
+		"[mix.exs]": {"mix.exs": ""},
 		"[Gemfile]": {"Gemfile": "", "package.json": "{}", "a.rb": "", "b.rb": "", "a.js": ""},
 		"[]":        {"Gemfile": "", "package.json": "{}", "a.js": ""},
 	} {

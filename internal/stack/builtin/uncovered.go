@@ -9,9 +9,9 @@ import (
 )
 
 var (
-	otherManifest = lazy.Regexp(`^(Gemfile|pom\.xml|build\.gradle(\.kts)?|build\.sbt|composer\.json|mix\.exs|rebar\.config|gleam\.toml|deno\.jsonc?|` +
+	otherManifest = lazy.Regexp(`^(Gemfile|build\.sbt|composer\.json|mix\.exs|rebar\.config|gleam\.toml|deno\.jsonc?|` +
 		`Package\.swift|pubspec\.yaml|stack\.yaml|project\.clj|deps\.edn|build\.zig|shard\.yml|.+\.(csproj|fsproj|cabal))$`)
-	otherSources = []string{".rb", ".java", ".kt", ".scala", ".groovy", ".php", ".ex", ".exs", ".erl", ".gleam", ".swift", ".dart", ".hs", ".clj", ".zig", ".cr", ".cs", ".fs"}
+	otherSources = []string{".rb", ".scala", ".php", ".ex", ".exs", ".erl", ".gleam", ".swift", ".dart", ".hs", ".clj", ".zig", ".cr", ".cs", ".fs"}
 )
 
 // Uncovered returns the manifests of stacks that have no built-in planner, if

@@ -30,7 +30,11 @@ var (
 	installScript string
 	functions     = stack.Functions{Stack: stack.Go, Script: installScript}
 
-	testFile = lazy.Regexp(`_test\.go$`)
+	//go:embed std.sh
+	stdScript string
+
+	modulePath = lazy.Regexp(`^\w[\w.~-]*\.[\w.~-]+(/[\w.~+-]+)*(@[\w.+-]+)?$`)
+	testFile   = lazy.Regexp(`_test\.go$`)
 )
 
 // projects is what the modules and workspaces of a repository add up to.
@@ -55,6 +59,9 @@ func plan(r *stack.Repo) {
 	r.Setenv("GOPATH="+sandbox.HomeDir+"/go", "GOTOOLCHAIN=local")
 	r.SetOffline("GOPROXY=off", "GOSUMDB=off")
 	r.AddPath(sandbox.HomeDir + "/go/bin")
+	r.Plan.Shared = append(r.Plan.Shared, stack.Step{Name: "Compiling Go's standard library", Script: stdScript})
+	r.Plan.Link = append(r.Plan.Link, stack.Step{Name: "link Go's build cache", Dir: ".", Script: installScript + "link_cache"})
+	r.Plan.Unpacked = append(r.Plan.Unpacked, "go/pkg/mod")
 	if all.lacksSums && !all.fixedMode {
 		r.Setenv("GOFLAGS=-mod=mod")
 		r.Note("go.sum is missing, so Go writes it in the box on first use")
@@ -94,6 +101,7 @@ func (all *projects) add(dir string, claimed map[string]bool) {
 		sums = append(sums, path.Join(sandbox.RepoDir, module, "go.sum"))
 		if !stack.IsForeign(module) {
 			all.addSuite(module, work)
+			all.addAdder(module)
 		}
 	}
 	switch {
@@ -103,6 +111,15 @@ func (all *projects) add(dir string, claimed map[string]bool) {
 		all.lacksSums = all.lacksSums || !all.Has(dir, "go.sum")
 		all.Install(functions, "go mod download", dir, shell.Join(append([]string{"go_download", work}, sums...)...))
 	}
+}
+
+func (all *projects) addAdder(dir string) {
+	all.Plan.Adders = append(all.Plan.Adders, stack.Adder{Stack: stack.Go, Dir: dir, Package: modulePath, Add: func(packages []string, _ bool) stack.Addition {
+		return stack.Addition{
+			Script: "GOFLAGS=-modcacherw go get " + shell.Join(packages...),
+			Edits:  []stack.Edit{{File: path.Join(dir, "go.mod")}, {File: path.Join(dir, "go.sum"), Create: true}},
+		}
+	}})
 }
 
 // addSuite passes over a module with no test of its own, as one that only pins tools is.

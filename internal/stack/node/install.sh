@@ -66,10 +66,29 @@ own_yarn() {
 	chmod +x "$1/bin/yarn"
 }
 
+# watch_scripts has the managers run each install script through a shell that notes
+# its package. Bun looks for bash on PATH, and Yarn 2 and later name them in their log.
+watch_scripts() {
+	mkdir -p /tmp/watch
+	for name in sh bash; do
+		[ ! -e /tmp/watch/$name ] && real=$(command -v $name) || continue
+		# shellcheck disable=SC2016 # the script expands them
+		printf '#!/bin/sh\n[ -z "$npm_package_name" ] || echo "$npm_package_name@$npm_package_version" >>/tmp/scripts-ran\nexec %s "$@"\n' "$real" >/tmp/watch/$name
+		chmod +x /tmp/watch/$name
+	done
+	export npm_config_script_shell=/tmp/watch/sh pnpm_config_script_shell=/tmp/watch/sh
+}
+
+npm_add() {
+	set -- install --package-lock-only --ignore-scripts "$@"
+	npm "$@" || npm "$@" --legacy-peer-deps
+}
+
 # Each *_install takes the name of the lockfile, which is empty if there is none.
 # It leaves the frozen install only for a failure that costs no other pin.
 
 npm_install() {
+	watch_scripts
 	export npm_config_install_links="${npm_config_install_links-false}"
 	npm_attempts "$1" && return
 	failed_with ERESOLVE || return 1
@@ -96,6 +115,7 @@ npm_attempts() {
 }
 
 pnpm_install() {
+	watch_scripts
 	# Early releases of pnpm 12 refuse --prod=false, so take away what it would undo.
 	unset NODE_ENV
 	export npm_config_production=false npm_config_manage_package_manager_versions=false
@@ -113,6 +133,7 @@ pnpm_install() {
 }
 
 yarn_install() {
+	watch_scripts
 	mkdir -p /deps/tools
 	printf -- '--offline true\n' >/deps/tools/yarn-offline
 	if [ -n "$1" ]; then
@@ -150,6 +171,8 @@ berry_install() {
 }
 
 bun_install() (
+	watch_scripts
+	PATH=/tmp/watch:$PATH
 	# Bun gives the login in .npmrc only to a registry that is named there.
 	if [ -L "$HOME/.npmrc" ]; then
 		printf 'registry=%s\n' "$npm_config_registry" >>"$HOME/.npmrc"

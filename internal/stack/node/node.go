@@ -80,6 +80,7 @@ func plan(r *stack.Repo) {
 		p.install()
 		p.addBuild()
 		p.addSuites()
+		p.addAdders()
 		if dir := path.Join(sandbox.RepoDir, p.dir, "node_modules"); p.needs && !strings.ContainsAny(dir, ":\n\r") {
 			modules = append(modules, dir)
 			r.AddPath(dir + "/.bin")
@@ -129,6 +130,22 @@ func (p *project) install() {
 	} else if m.lockfile != "" {
 		p.AddText(p.file(m.lockfile))
 	}
+	calls = append(calls, p.asOf()...)
 	calls = append(calls, shell.Join(m.kind()+"_install", m.lockfile), shell.Join("finish", p.Generate("missing.cjs", missingScript)))
 	p.Install(functions, m.name+" install", p.dir, calls...)
+}
+
+// asOf returns the line that has an unlocked project resolve as of a time, if there is one.
+func (p *project) asOf() []string {
+	if p.manager.lockfile != "" {
+		return nil
+	}
+	unable := p.manager.name
+	if unable == npm {
+		unable = ""
+	}
+	if at := p.Unlocked(p.dir, unable); at != "" {
+		return []string{shell.Join("export", "npm_config_before="+at)}
+	}
+	return nil
 }

@@ -38,7 +38,7 @@ func TestPnpmWorkspace(t *testing.T) {
 	})
 	plantest.WantEqual(t, plantest.Inputs(plan), "c/index.js c/package.json d/package.json fixes/a.patch package.json pkgs/a/package.json pkgs/deep/b/cli.js pkgs/deep/b/package.json pnpm-workspace.yaml")
 	plantest.WantEqual(t, plantest.Input(plan, "fixes/a.patch"), "a\r\n")
-	plantest.WantIn(t, plantest.Input(plan, "package.json"), `"scripts":{"test":"y"}`)
+	plantest.WantIn(t, plantest.Input(plan, "package.json"), "\"scripts\": {\n    \"test\": \"y\"\n  }")
 	var steps []string
 	for _, step := range plan.Scripts {
 		steps = append(steps, step.Dir+": "+step.Name)

@@ -34,7 +34,7 @@ func (p *project) addOwnPackage(dir string) {
 		delete(fields, "packageManager")
 		delete(fields, "devEngines")
 	}
-	data, _ := json.Marshal(fields)
+	data, _ := json.MarshalIndent(fields, "", "  ")
 	p.Put(file, string(data)+"\n")
 	for _, bin := range p.bins(dir) {
 		p.Stub(bin, "#!/usr/bin/env node\n")

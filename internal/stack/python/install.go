@@ -105,7 +105,9 @@ func (p *project) dependencyCalls() []string {
 	plain := func() []string {
 		return slices.Concat(p.calls("need", "runtime", p.runtime), p.calls("wish", "development", p.development))
 	}
-	switch {
+	switch asOf := p.asOf(); {
+	case asOf != "": // a lockfile of ours would record the day, and uv in the box would not accept it
+		calls = slices.Concat(calls, []string{shell.Join("as_of", asOf)}, plain())
 	case p.manager == "":
 		calls = append(calls, plain()...)
 	case p.manager == uv && !p.fetches():
@@ -124,6 +126,17 @@ func (p *project) dependencyCalls() []string {
 		calls = slices.Concat([]string{"mirror=${UV_DEFAULT_INDEX-}", "unset UV_DEFAULT_INDEX"}, calls, []string{`[ -z "$mirror" ] || export UV_DEFAULT_INDEX="$mirror"`})
 	}
 	return calls
+}
+
+// asOf returns the time that an unlocked project is to be resolved as of, if there is one.
+func (p *project) asOf() string {
+	switch {
+	case !p.fetches() || p.manager != "" && p.Has(p.dir, lockfiles[p.manager]):
+		return ""
+	case p.manager == "" || p.manager == uv && !p.needsUv():
+		return p.Unlocked(p.dir, "")
+	}
+	return p.Unlocked(p.dir, string(p.manager))
 }
 
 // needsUv reports whether the requirements alone would name other packages than the project means.

@@ -81,6 +81,12 @@ get_uv() {
 	has_uv || ! present=$(command -v uv) || ln -s "$present" $tools/bin/uv
 }
 
+# as_of TIME has all that follows resolve as it would have then. Only uv can.
+as_of() {
+	has_uv || { echo "--as-of needs uv, and neither the index nor the base has it" && return 1; }
+	export UV_EXCLUDE_NEWER="$1"
+}
+
 # installed prints a pin for each package in the environment.
 installed() {
 	find "$venv"/lib/*/site-packages -maxdepth 1 -name '*.dist-info' | sed 's,.*/,,; s/\.dist-info$//; s/-\([^-]*\)$/==\1/'
@@ -135,7 +141,7 @@ install_files() {
 	fi
 	if grep -q '^-r' $TMPDIR/taken && ! resolve; then
 		# pip accepts some packages that uv refuses as malformed.
-		has_uv && may_do_without || return 1
+		has_uv && may_do_without && [ -z "${UV_EXCLUDE_NEWER-}" ] || return 1
 		installer=with_pip
 		resolve || return 1
 	fi

@@ -60,14 +60,13 @@ func plan(r *stack.Repo) {
 		p.id = i
 		p.addHints(runtime.Version)
 		p.addSuites(dirs)
+		p.addAdders()
 		if p.install() {
 			outermost = cmp.Or(outermost, p)
 		}
 	}
 	setEnv(r, outermost, dirs[0])
 }
-
-const hideBytecode = `[ ! -d .git/info ] || grep -qsx __pycache__/ .git/info/exclude || printf '\n__pycache__/\n' >>.git/info/exclude`
 
 // setEnv activates the outermost environment, if there is any.
 func setEnv(r *stack.Repo, outermost *project, dir string) {
@@ -82,7 +81,7 @@ func setEnv(r *stack.Repo, outermost *project, dir string) {
 		// With UV_PYTHON, uv keeps an environment whose version is not quite that of .python-version.
 		r.Setenv("VIRTUAL_ENV="+outermost.venv(), "UV_PYTHON=3", "UV_PYTHON_DOWNLOADS=never", "UV_LINK_MODE=copy")
 		r.SetOffline("PIP_FIND_LINKS=/deps/wheels", "UV_FIND_LINKS=/deps/wheels")
-		r.Plan.Link = append(r.Plan.Link, stack.Step{Name: "hide bytecode from git", Dir: ".", Script: hideBytecode})
+		r.Hide("bytecode", "__pycache__/")
 	}
 	r.AddPath(sandbox.HomeDir + "/.local/bin")
 }
@@ -100,7 +99,8 @@ func candidates(r *stack.Repo) []string {
 	}
 	dirs = slices.DeleteFunc(dirs, func(dir string) bool { return slices.Contains(strings.Split(dir, "/"), "requirements") })
 	// Scripts that need only the standard library have no manifest at all.
-	if len(dirs)+len(r.Candidates("package.json", "go.mod", "go.work", "Cargo.toml")) == 0 && len(r.FilesUnder(".", looseScript())) > 0 {
+	others := r.Candidates("package.json", "go.mod", "go.work", "Cargo.toml", "pom.xml", "build.gradle*", "CMakeLists.txt", "meson.build", "configure.ac")
+	if len(dirs)+len(others) == 0 && len(r.FilesUnder(".", looseScript())) > 0 {
 		return []string{"."}
 	}
 	return stack.OutermostFirst(dirs)

@@ -30,6 +30,8 @@ rust_toolchain() {
 # configure_cargo writes down the user's registries, since Cargo files what it
 # fetched under their addresses. Those have no password here.
 configure_cargo() {
+	export CARGO_HOME="$HOME/.cargo" RUSTC_WRAPPER='' RUSTC_WORKSPACE_WRAPPER=''
+	mkdir -p "$CARGO_HOME"
 	env | sed -n 's/^CARGO_REGISTRIES_\([A-Z0-9_]*\)_INDEX=/\1 /p' | while read -r name index; do
 		index=$(printf '%s' "$index" | sed 's/["\\]/\\&/g; /^sparse+/s,/*$,/,')
 		if [ "$name" = CRATES_IO ]; then
@@ -43,12 +45,25 @@ configure_cargo() {
 }
 
 cargo_fetch() {
-	export CARGO_HOME="$HOME/.cargo" CARGO_TARGET_DIR=/tmp/target RUSTC_WRAPPER='' RUSTC_WORKSPACE_WRAPPER=''
-	mkdir -p "$CARGO_HOME"
 	configure_cargo
 	locked=$(grep -E '^(name|version) = "' Cargo.lock 2>/dev/null || true)
 	cargo fetch
 	[ -z "$locked" ] || [ "$locked" = "$(grep -E '^(name|version) = "' Cargo.lock)" ] || stale Cargo.lock
-	# Cargo unpacks these again, in each box, when it builds them.
-	rm -rf "$CARGO_HOME/registry/src"
 }
+
+# compile_dependencies FLAG... builds the stand-ins as `cargo test` would, and keeps
+# only what is not the repository's: a stand-in would look fresher than its source.
+compile_dependencies() {
+	export CARGO_TARGET_DIR="$PWD/target"
+	timeout 900 cargo build --offline --profile test --all-targets "$@" || :
+	set --
+	for own in $(awk -F '"' '/^name = /{ name = $2 } /^source = /{ name = "" } /^$/ && name { print name; name = "" } END { print name }' Cargo.lock); do
+		set -- "$@" --package "$own"
+	done
+	cargo clean --quiet --offline --profile test "$@" || rm -rf target
+	rm -rf target/debug/incremental target/.rustc_info.json
+	find target -maxdepth 5 -path '*/build/*' -name root-output 2>/dev/null | sed -E 's,.*/build/([^/]*).*,\1,; s/-[0-9a-f]{16}$//' >>/tmp/scripts-ran
+}
+
+# Cargo unpacks these again, in each box, when it needs them.
+drop_sources() { rm -rf "$CARGO_HOME/registry/src"; }

@@ -8,7 +8,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sandbox/sandbox/internal/lazy"
 	"github.com/sandbox/sandbox/internal/sandbox"
+	"github.com/sandbox/sandbox/internal/shell"
 	"github.com/sandbox/sandbox/internal/stack"
 	"github.com/sandbox/sandbox/internal/stack/markup"
 	"github.com/sandbox/sandbox/internal/stack/version"
@@ -56,8 +58,28 @@ func (p planner) plan() {
 	p.AddPath(sandbox.HomeDir + "/.cargo/bin")
 	for _, dir := range fetching {
 		p.AddText(append(cargoConfigs(dir), path.Join(dir, "Cargo.lock"))...)
-		p.Install(functions, "cargo fetch", dir, "cargo_fetch")
+		calls := []string{"cargo_fetch"}
+		if !p.IsEmbedded(stack.Rust, dir) { // its builder has settings of its own
+			calls = append(calls, "compile_dependencies"+p.selection(dir))
+		}
+		p.Install(functions, "cargo fetch", dir, append(calls, "drop_sources")...)
 	}
+	p.Plan.Unpacked = append(p.Plan.Unpacked, ".cargo/registry/src")
+}
+
+var crateName = lazy.Regexp(`^[A-Za-z][\w-]*(@[\w.^~=<>*, +-]+)?$`)
+
+func (p planner) addAdder(dir string) {
+	p.Plan.Adders = append(p.Plan.Adders, stack.Adder{Stack: stack.Rust, Dir: dir, Package: crateName, Add: func(crates []string, dev bool) stack.Addition {
+		lock := "Cargo.lock"
+		if i := slices.IndexFunc(stack.Ancestors(dir), func(above string) bool { return p.Has(above, "Cargo.lock") }); i > 0 {
+			lock = strings.Repeat("../", i) + lock
+		}
+		return stack.Addition{
+			Script: installScript + "configure_cargo\ncargo add" + stack.DevFlag(dev, "--dev") + " " + shell.Join(crates...) + "\ncargo fetch",
+			Edits:  stack.Rewritten(dir, "Cargo.toml", lock),
+		}
+	}})
 }
 
 func cargoConfigs(dir string) []string {
@@ -87,6 +109,9 @@ func (p planner) readCargoProject(root string, claimed map[string]bool, least *s
 			manifest := p.Parse(file, markup.TOML)
 			p.AddText(file)
 			p.stubTargets(dir, manifest)
+			if manifest.Get("package") != nil {
+				p.addAdder(dir)
+			}
 			for _, v := range []*markup.Node{manifest.Get("package", "rust-version"), manifest.Get("workspace", "package", "rust-version")} {
 				if version.Compare(v.Text(), least.Text) > 0 {
 					*least = stack.Requirement{From: file, Text: version.Numeric(v.Text())}
@@ -151,7 +176,9 @@ func (p planner) stubTargets(dir string, manifest *markup.Node) {
 		return
 	}
 	files := []string{"src/lib.rs"}
-	if pkg.Get("links") != nil {
+	if build := pkg.Get("build").Text(); strings.HasSuffix(build, ".rs") {
+		files = append(files, build)
+	} else if pkg.Get("links") != nil || manifest.Get("build-dependencies") != nil {
 		files = append(files, "build.rs")
 	}
 	defaultRun := pkg.Get("default-run").Text()
@@ -169,7 +196,7 @@ func (p planner) stubTargets(dir string, manifest *markup.Node) {
 	}
 	for _, name := range slices.Sorted(slices.Values(files)) {
 		if file, inside := stack.Within(dir, name); inside && strings.HasSuffix(file, ".rs") {
-			p.Stub(file, "")
+			p.Stub(file, "#![allow(warnings)]\nfn main() {}\n")
 		}
 	}
 }

@@ -12,27 +12,30 @@ import (
 var (
 	cargoTest = lazy.Regexp(`(?m)\bcargo (?:\+stable )?(?:test|nextest run)\b.*$`)
 	// narrowed matches a run for one case: a package, a target, a cut-down build or an unstable one.
-	narrowed  = lazy.Regexp(`\$|nightly|unstable|--no-default-features|--target|--manifest-path|--package|\s-p\s|\s-Z`)
-	selection = lazy.Regexp(`--all-features|--(?:features|exclude)[ =](?:[\w,/-]+|"[\w, /-]+")`)
+	narrowed   = lazy.Regexp(`\$|nightly|unstable|--no-default-features|--target|--manifest-path|--package|\s-p\s|\s-Z`)
+	selectFlag = lazy.Regexp(`--all-features|--(?:features|exclude)[ =](?:[\w,/-]+|"[\w, /-]+")`)
 )
 
-// addSuite covers a workspace with one command, unless it names the members to build by default.
 func (p planner) addSuite(dir string) {
-	file := path.Join(dir, "Cargo.toml")
-	manifest, command := p.Parse(file, markup.TOML), "cargo test"
-	workspace := manifest.Get("workspace")
+	p.AddSuite(stack.Rust, stack.Suite{Dir: dir, Command: "cargo test" + p.selection(dir), From: path.Join(dir, "Cargo.toml")})
+}
+
+// selection is the flags that say what to test, each after a space. They cover a
+// whole workspace, unless it names the members to build by default.
+func (p planner) selection(dir string) (flags string) {
+	workspace := p.Parse(path.Join(dir, "Cargo.toml"), markup.TOML).Get("workspace")
 	whole := len(workspace.Get("members").Items()) > 0 && workspace.Get("default-members") == nil
 	if whole {
-		command += " --workspace"
+		flags = " --workspace"
 	}
 	if dir == "." {
 		for _, flag := range p.workflowSelection() {
 			if whole || !strings.HasPrefix(flag, "--exclude") {
-				command += " " + flag
+				flags += " " + flag
 			}
 		}
 	}
-	p.AddSuite(stack.Rust, stack.Suite{Dir: dir, Command: command, From: file})
+	return flags
 }
 
 // workflowSelection returns the features and exclusions of the workflows' first
@@ -41,7 +44,7 @@ func (p planner) workflowSelection() (first []string) {
 	const maxFlags = 20
 	for _, job := range p.TestJobs() {
 		for _, line := range cargoTest().FindAllString(strings.Join(job.Commands(), "\n"), -1) {
-			switch flags := selection().FindAllString(line, maxFlags); {
+			switch flags := selectFlag().FindAllString(line, maxFlags); {
 			case len(flags) == 0 && !strings.Contains(line, "--no-default-features"):
 				return nil
 			case first == nil && !narrowed().MatchString(line):

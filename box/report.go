@@ -1,0 +1,63 @@
+package box
+
+import (
+	"context"
+
+	"github.com/sandbox/sandbox/internal/sandbox"
+)
+
+// InstallReport is what a repository did while it was set up. It states facts,
+// and none of them shows that the repository is safe. No list is nil.
+type InstallReport struct {
+	// InstallNet is empty where nothing was installed, or by a release with no reports.
+	InstallNet     InstallNet `json:"installNet"`
+	InstallScripts []string   `json:"installScripts"` // the packages that ran one
+	Hosts          []Contact  `json:"hosts"`          // the denied ones first
+	ChangedFiles   []string   `json:"changedFiles"`   // tracked ones
+	BaitRead       []string   `json:"baitRead"`       // made-up credentials that were read or changed
+	// GuestCouldHide are the JSON names of the lists that a hostile repository could
+	// falsify, and NotObserved those of the lists that were not kept.
+	GuestCouldHide []string `json:"guestCouldHide"`
+	NotObserved    []string `json:"notObserved"`
+}
+
+// Contact counts an install's connections to one host and port that had one verdict.
+type Contact struct {
+	Host    string `json:"host"`    // HOST:PORT
+	Verdict string `json:"verdict"` // "allowed", "denied", or "failed" for one that was not reached
+	Count   uint64 `json:"count"`
+}
+
+// Denied names the hosts that the guard refused.
+func (r InstallReport) Denied() (hosts []string) {
+	for _, c := range r.Hosts {
+		if c.Verdict == sandbox.Denied {
+			hosts = append(hosts, c.Host)
+		}
+	}
+	return hosts
+}
+
+// Report tells what the box's install did, even if that was for an earlier box.
+func (b *Box) Report(ctx context.Context) (InstallReport, error) {
+	reporter, err := able[sandbox.Reporter](b, "a report")
+	if err != nil {
+		return InstallReport{}, err
+	}
+	r, err := reporter.Report(ctx, b.ID)
+	report := InstallReport{
+		InstallScripts: distinct(r.Scripts), ChangedFiles: distinct(r.Changed), BaitRead: distinct(r.Bait),
+		Hosts:          convert(r.Hosts, func(c sandbox.Contact) Contact { return Contact{c.Endpoint, c.Verdict, c.Count} }),
+		GuestCouldHide: []string{"installScripts", "changedFiles", "baitRead"}, NotObserved: []string{},
+	}
+	switch {
+	case r.Guarded:
+		report.InstallNet = Guarded
+	case r.Recorded:
+		report.InstallNet, report.NotObserved = Open, []string{"hosts"}
+	}
+	if r.Recorded && !r.BaitWatched {
+		report.NotObserved = append(report.NotObserved, "baitRead")
+	}
+	return report, err
+}

@@ -1,0 +1,85 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/sandbox/sandbox/box"
+	"github.com/sandbox/sandbox/internal/stack"
+)
+
+// reportResult is the JSON of report.
+type reportResult struct {
+	ID string `json:"id"`
+	box.InstallReport
+}
+
+func reportCommand() *command {
+	var (
+		ref    string
+		asJSON bool
+	)
+	return &command{
+		name: "report", synopsis: "<id> [--json]",
+		summary:  "Show what the repository did while it was set up",
+		about:    "The packages that ran install scripts, the hosts that they asked for, the tracked files\nthat changed and the bait that was read. It gives no verdict of safety.",
+		examples: []string{"sandbox report work", "sandbox report work --json | jq .installScripts"},
+		params:   []param{idParam(&ref)},
+		flags:    []flag{jsonFlag(&asJSON)},
+		run: withBox(&ref, func(ctx context.Context, _ *session, b *box.Box) error {
+			report, err := b.Report(ctx)
+			switch {
+			case err != nil:
+				return err
+			case asJSON:
+				return printJSON(reportResult{b.ID, report})
+			}
+			return printTable(slices.Concat(
+				[][]string{{"Install", cmp.Or(string(report.InstallNet), "none is on record")}},
+				reportRows(report, func(names []string) string { return strings.Join(names, ", ") }),
+				[][]string{{"Caution", "a hostile repository could hide any of this but the hosts"}}))
+		}),
+	}
+}
+
+const none, notObserved = "none", "not observed"
+
+// reportRows gives each kind of fact a title, and join's wording of its list.
+func reportRows(r box.InstallReport, join func([]string) string) (rows [][]string) {
+	var reached []string
+	for _, c := range r.Hosts {
+		if !slices.Contains(r.Denied(), c.Host) {
+			reached = stack.AppendNew(reached, c.Host)
+		}
+	}
+	for _, kind := range []struct {
+		title, key string
+		names      []string
+	}{
+		{"Scripts run", "installScripts", r.InstallScripts}, {"Hosts allowed", "hosts", reached}, {"Hosts denied", "hosts", r.Denied()},
+		{"Files changed", "changedFiles", r.ChangedFiles}, {"Bait read", "baitRead", r.BaitRead},
+	} {
+		empty := none
+		if slices.Contains(r.NotObserved, kind.key) {
+			empty = notObserved
+		}
+		rows = append(rows, []string{kind.title, cmp.Or(join(kind.names), empty)})
+	}
+	return rows
+}
+
+// strictFaults are the reasons for which --strict fails.
+func strictFaults(r box.InstallReport) (faults []string) {
+	if denied := r.Denied(); len(denied) > 0 {
+		faults = append(faults, "--strict: the install asked for "+stack.Some(denied)+", which the guard denied; --install-allow lets a host through")
+	}
+	if len(r.BaitRead) > 0 {
+		faults = append(faults, "--strict: the install read the made-up credentials in "+stack.Some(r.BaitRead))
+	}
+	if slices.Contains(r.NotObserved, "hosts") {
+		faults = append(faults, "--strict: the install was not guarded, so what it asked for is not known; pass --install-net guarded")
+	}
+	return faults
+}

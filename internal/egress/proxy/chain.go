@@ -1,0 +1,93 @@
+package proxy
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/url"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/sandbox/sandbox/network"
+)
+
+const (
+	// Behind a proxy, a resolver may know no outside name, and be slow to say so.
+	chainedLookupTimeout = 3 * time.Second
+	chainTimeout         = 30 * time.Second
+)
+
+// admit is the policy for a target that the user's own proxy will connect to. A
+// name that we cannot resolve is left to that proxy, unless it is a local one.
+func (g *gate) admit(ctx context.Context, target network.Endpoint) error {
+	ctx, cancel := context.WithTimeout(ctx, chainedLookupTimeout)
+	defer cancel()
+	_, err := g.addresses(ctx, target)
+	switch {
+	case err == nil || errors.As(err, new(*refusal)):
+		return err
+	case !g.allows(target) && slices.Contains([]string{"", ".internal", ".local", ".localhost"}, path.Ext(target.Host)):
+		return &refusal{reason: "its name is not public", advice: guardAdvice(target)}
+	}
+	return nil
+}
+
+// dialProxy connects to the user's proxy. Its errors hold no password.
+func (g *gate) dialProxy(ctx context.Context, via *url.URL, roots *x509.CertPool) (net.Conn, error) {
+	port, known := map[string]string{"http": "80", "https": "443"}[via.Scheme]
+	if !known {
+		return nil, fmt.Errorf("your proxy speaks %s, and only an http or https one can be chained to", via.Scheme)
+	}
+	ctx, cancel := context.WithTimeout(ctx, chainTimeout)
+	defer cancel()
+	conn, err := g.dial(ctx, "tcp", net.JoinHostPort(via.Hostname(), cmp.Or(via.Port(), port)))
+	if err != nil {
+		return nil, fmt.Errorf("your proxy: %w", err)
+	}
+	if via.Scheme == "https" {
+		return tls.Client(conn, &tls.Config{ServerName: via.Hostname(), RootCAs: roots, MinVersion: tls.VersionTLS12}), nil
+	}
+	return conn, nil
+}
+
+// proxyLogin is the value of the Proxy-Authorization header for via, if it needs one.
+func proxyLogin(via *url.URL) []string {
+	if via.User == nil {
+		return nil
+	}
+	password, _ := via.User.Password()
+	return []string{"Basic " + base64.StdEncoding.EncodeToString([]byte(via.User.Username()+":"+password))}
+}
+
+// openTunnel asks the proxy at the other end of conn to join it to target.
+func openTunnel(conn net.Conn, via *url.URL, target network.Endpoint) error {
+	_ = conn.SetDeadline(time.Now().Add(chainTimeout))
+	ask := &http.Request{Method: http.MethodConnect, URL: &url.URL{Opaque: target.String()}, Host: target.String(),
+		Header: http.Header{"Proxy-Authorization": proxyLogin(via)}}
+	if err := ask.Write(conn); err != nil {
+		return err
+	}
+	// A byte at a time, so that nothing of the tunnel is read ahead.
+	reply, err := http.ReadResponse(bufio.NewReader(byteReader{io.LimitReader(conn, 64<<10)}), ask) //nolint:bodyclose // the body is the tunnel
+	if err != nil {
+		return err
+	}
+	if reply.StatusCode != http.StatusOK {
+		return fmt.Errorf("the proxy answered %d %s", reply.StatusCode, strings.ToLower(http.StatusText(reply.StatusCode)))
+	}
+	return conn.SetDeadline(time.Time{})
+}
+
+type byteReader struct{ io.Reader }
+
+func (r byteReader) Read(p []byte) (int, error) { return r.Reader.Read(p[:min(len(p), 1)]) }

@@ -1,0 +1,112 @@
+package proxy
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"io"
+	"net"
+	"net/http"
+	"net/http/httputil"
+	"strings"
+
+	"github.com/sandbox/sandbox/network"
+)
+
+// intercept serves a CONNECT to a host that has secrets. It ends the client's TLS
+// here, and makes each request itself once the host's certificate has passed.
+func (s *server) intercept(ctx context.Context, w http.ResponseWriter, upstream net.Conn, target network.Endpoint, st stock) {
+	certificate, err := st.authority.vouchFor(target.Host)
+	if err != nil {
+		fail(w, target, err)
+		return
+	}
+	client, in, err := establish(w)
+	if err != nil {
+		return
+	}
+	defer client.Close()
+	first := make(chan net.Conn, 1)
+	first <- upstream
+	transport := &http.Transport{
+		DialContext: func(context.Context, string, string) (net.Conn, error) {
+			select {
+			case conn := <-first:
+				return conn, nil
+			default:
+				conn, _, err := s.open(ctx, target, st, true)
+				return conn, err
+			}
+		},
+		TLSClientConfig:     &tls.Config{RootCAs: st.roots, MinVersion: tls.VersionTLS12},
+		TLSHandshakeTimeout: s.limits.header, DisableCompression: true, MaxResponseHeaderBytes: int64(s.limits.headerBytes),
+	}
+	defer transport.CloseIdleConnections()
+	inner := &http.Server{
+		Handler: withSecrets(transport, target, st.secretsFor(target)), ErrorLog: discard,
+		MaxHeaderBytes: s.limits.headerBytes, ReadHeaderTimeout: s.limits.header, IdleTimeout: s.limits.header,
+	}
+	only := &oneConn{done: ctx.Done(), conn: tls.Server(readerConn{client, in}, &tls.Config{Certificates: []tls.Certificate{certificate}, MinVersion: tls.VersionTLS12})}
+	_ = inner.Serve(only) // it ends when the client's connection does
+}
+
+// withSecrets sends every request to target, whatever host it names.
+func withSecrets(transport http.RoundTripper, target network.Endpoint, secrets []Secret) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		swap := newSwap(secrets)
+		(&httputil.ReverseProxy{
+			Rewrite: func(r *httputil.ProxyRequest) {
+				r.Out.URL.Scheme, r.Out.URL.Host, r.Out.URL.RawQuery = "https", target.String(), r.In.URL.RawQuery
+				r.Out.Host = strings.TrimSuffix(target.String(), ":443")
+				// A reply must be plain text that we can search, and no stream of another protocol.
+				r.Out.Header.Set("Accept-Encoding", "identity")
+				r.Out.Header.Del("Upgrade")
+				r.Out.Header.Del("Connection")
+				swap.reveal(r.Out.Header)
+			},
+			ModifyResponse: swap.conceal,
+			ErrorHandler: func(w http.ResponseWriter, _ *http.Request, err error) {
+				fail(w, target, errors.New(swap.hide(err.Error())))
+			},
+			Transport: transport, FlushInterval: -1, ErrorLog: discard,
+		}).ServeHTTP(finalOnly{w}, r)
+	})
+}
+
+// finalOnly drops informational replies, whose headers nothing has searched.
+type finalOnly struct{ http.ResponseWriter }
+
+func (w finalOnly) Unwrap() http.ResponseWriter { return w.ResponseWriter }
+
+func (w finalOnly) WriteHeader(code int) {
+	if code >= http.StatusOK {
+		w.ResponseWriter.WriteHeader(code)
+	}
+}
+
+// A readerConn is a connection of which some has been read ahead.
+type readerConn struct {
+	net.Conn
+	in io.Reader
+}
+
+func (c readerConn) Read(p []byte) (int, error) { return c.in.Read(p) }
+
+// oneConn is a listener with a single connection, which lasts until done.
+type oneConn struct {
+	conn  net.Conn
+	taken bool
+	done  <-chan struct{}
+}
+
+func (l *oneConn) Accept() (net.Conn, error) {
+	if !l.taken {
+		l.taken = true
+		return l.conn, nil
+	}
+	<-l.done
+	return nil, net.ErrClosed
+}
+
+func (l *oneConn) Close() error   { return nil }
+func (l *oneConn) Addr() net.Addr { return l.conn.LocalAddr() }

@@ -1,0 +1,133 @@
+package proxy
+
+import (
+	"cmp"
+	"crypto/x509"
+	"encoding/json"
+	"errors"
+	"io"
+	"net/http"
+	"net/url"
+	"os"
+	"strings"
+	"sync"
+
+	"github.com/sandbox/sandbox/network"
+)
+
+// Files in the state folder, which the box can read.
+const (
+	// BundlePath holds the certificates that a box with secrets must trust.
+	BundlePath = StateDir + "/ca-bundle.pem"
+	// RootsPath holds the Roots that were first supplied.
+	RootsPath = StateDir + "/roots.pem"
+)
+
+// suppliesPath is in the sidecar's own memory: no box sees it, and a stop erases it.
+const suppliesPath = "/tmp/supplies"
+
+// Supplies are what a proxy is told over its standard input, each time that it
+// starts, because they may be in no argument list and no variable.
+type Supplies struct {
+	Proxies []string // NAME=value, for HTTP_PROXY and its kin
+	Roots   string   // PEM: who may vouch for a server
+	Secrets []Secret
+}
+
+// Needed reports whether there is anything to supply.
+func (s Supplies) Needed() bool { return len(s.Proxies)+len(s.Secrets) > 0 }
+
+// A Secret takes the place of its Placeholder in requests to the host that Rule names.
+type Secret struct{ Name, Rule, Value string }
+
+// Placeholder is what a box has in place of a secret.
+func Placeholder(name string) string { return "sandbox-secret-" + name + "-placeholder" }
+
+// storedSupplies is the file at suppliesPath.
+type storedSupplies struct {
+	Supplies
+	Authority authority
+}
+
+// supply stores what it reads for the server, and publishes the certificates.
+func supply(in io.Reader) (err error) {
+	var s storedSupplies
+	if json.NewDecoder(in).Decode(&s.Supplies) != nil {
+		return errors.New("the supplies are garbled") // the decoder's words could quote them
+	}
+	if s.Authority, err = newAuthority(); err != nil {
+		return err
+	}
+	first, _ := os.ReadFile(RootsPath) // a later start may not know of --ca-file
+	s.Roots = cmp.Or(string(first), s.Roots)
+	stored, _ := json.Marshal(s) // plain data
+	return errors.Join(replace(RootsPath, []byte(s.Roots)), replace(BundlePath, append(s.Authority.pem(), s.Roots...)), replace(suppliesPath, stored))
+}
+
+// replace writes a file that is whole at every moment.
+func replace(path string, data []byte) error {
+	if err := os.WriteFile(path+".next", data, 0o644); err != nil { //nolint:gosec // the box reads the state folder
+		return err
+	}
+	return os.Rename(path+".next", path)
+}
+
+// A stock is Supplies, ready for use. The zero value has nothing.
+type stock struct {
+	proxyFor  func(*http.Request) (*url.URL, error)
+	roots     *x509.CertPool
+	secrets   []Secret
+	authority authority
+}
+
+var errNotSupplied = errors.New("the proxy has not been given its settings; on the host, run `sandbox stop` and `sandbox start`")
+
+// awaitStock returns a function that fails until the supplies are there.
+func awaitStock() func() (stock, error) {
+	var mu sync.Mutex
+	var ready stock
+	return func() (stock, error) {
+		mu.Lock()
+		defer mu.Unlock()
+		if ready.roots != nil {
+			return ready, nil
+		}
+		var s storedSupplies
+		if data, err := os.ReadFile(suppliesPath); err != nil || json.Unmarshal(data, &s) != nil {
+			return ready, errNotSupplied
+		}
+		for _, pair := range s.Proxies {
+			name, value, _ := strings.Cut(pair, "=")
+			_ = os.Setenv(name, value) // /proc shows only the variables that we started with
+		}
+		ready = stock{proxyFor: http.ProxyFromEnvironment, roots: x509.NewCertPool(), secrets: s.Secrets, authority: s.Authority}
+		ready.roots.AppendCertsFromPEM([]byte(s.Roots))
+		return ready, nil
+	}
+}
+
+// via returns the user's proxy for a connection, or nil. ssh never went through one.
+func (s stock) via(target network.Endpoint, tunnel bool) (*url.URL, error) {
+	const sshPort = 22
+	if s.proxyFor == nil || target.Port == sshPort {
+		return nil, nil
+	}
+	address := &url.URL{Scheme: "http", Host: target.String()}
+	if tunnel {
+		address.Scheme = "https"
+	}
+	via, err := s.proxyFor(&http.Request{URL: address})
+	if err != nil {
+		return nil, errors.New("your proxy's address is not a URL") // err would quote it
+	}
+	return via, nil
+}
+
+func (s stock) secretsFor(target network.Endpoint) (secrets []Secret) {
+	for _, secret := range s.secrets {
+		if rule, err := network.ParseRule(secret.Rule); err == nil && rule.Matches(target) {
+			secrets = append(secrets, secret)
+		}
+	}
+	return secrets
+}

@@ -1,0 +1,115 @@
+package proxy
+
+import (
+	"bytes"
+	"encoding/base64"
+	"errors"
+	"io"
+	"net/http"
+	"net/url"
+	"strings"
+)
+
+// A swap puts secrets into one request, and takes them out of its reply.
+type swap struct {
+	secrets []Secret
+	// hidden are the spellings to take out, each with what the box sees instead.
+	hidden [][2]string
+}
+
+func newSwap(secrets []Secret) *swap {
+	s := &swap{secrets: secrets}
+	for _, secret := range secrets {
+		s.hidden = append(s.hidden, [2]string{secret.Value, Placeholder(secret.Name)}, [2]string{url.QueryEscape(secret.Value), Placeholder(secret.Name)})
+	}
+	return s
+}
+
+// reveal replaces the placeholders in a request's header, within Basic logins too.
+func (s *swap) reveal(header http.Header) {
+	fill := func(text string) string {
+		for _, secret := range s.secrets {
+			text = strings.ReplaceAll(text, Placeholder(secret.Name), secret.Value)
+		}
+		return text
+	}
+	for _, values := range header {
+		for i, value := range values {
+			values[i] = fill(value)
+			scheme, encoded, _ := strings.Cut(value, " ")
+			login, err := base64.StdEncoding.DecodeString(encoded)
+			if filled := fill(string(login)); err == nil && strings.EqualFold(scheme, "Basic") && filled != string(login) {
+				filled = base64.StdEncoding.EncodeToString([]byte(filled))
+				values[i], s.hidden = scheme+" "+filled, append(s.hidden, [2]string{filled, encoded})
+			}
+		}
+	}
+}
+
+func (s *swap) hide(text string) string {
+	hidden, _ := s.hideIn([]byte(text), true)
+	return string(hidden)
+}
+
+// conceal keeps a host that echoes a request from handing the box the secret.
+func (s *swap) conceal(reply *http.Response) error {
+	if encoding := reply.Header.Get("Content-Encoding"); encoding != "" && encoding != "identity" || reply.StatusCode == http.StatusSwitchingProtocols {
+		return errors.New("its reply is compressed or is not HTTP, so it cannot be searched for the secret")
+	}
+	for _, values := range reply.Header {
+		for i := range values {
+			values[i] = s.hide(values[i])
+		}
+	}
+	if reply.Request.Method != http.MethodHead {
+		reply.Header.Del("Content-Length")
+		reply.ContentLength = -1
+	}
+	reply.Trailer = nil
+	reply.Body = &concealedBody{swap: s, ReadCloser: reply.Body, reply: reply}
+	return nil
+}
+
+// hideIn returns data without the secrets. Unless it is the last of a stream, an
+// end that could be the start of one is held back.
+func (s *swap) hideIn(data []byte, last bool) (hidden, held []byte) {
+scan:
+	for len(data) > 0 {
+		for _, pair := range s.hidden {
+			secret := pair[0]
+			n := min(len(secret), len(data))
+			switch {
+			case data[0] != secret[0] || string(data[:n]) != secret[:n]:
+			case n == len(secret):
+				hidden, data = append(hidden, pair[1]...), data[n:]
+				continue scan
+			case !last:
+				return hidden, data
+			}
+		}
+		hidden, data = append(hidden, data[0]), data[1:]
+	}
+	return hidden, nil
+}
+
+type concealedBody struct {
+	io.ReadCloser
+	swap        *swap
+	reply       *http.Response
+	ready, held []byte
+	err         error
+}
+
+func (b *concealedBody) Read(p []byte) (int, error) {
+	for len(b.ready) == 0 && b.err == nil {
+		var n int
+		n, b.err = b.ReadCloser.Read(p)
+		b.ready, b.held = b.swap.hideIn(append(bytes.Clone(b.held), p[:n]...), errors.Is(b.err, io.EOF))
+		b.reply.Trailer = nil // the end of the body fills it in
+	}
+	n := copy(p, b.ready)
+	if b.ready = b.ready[n:]; len(b.ready) > 0 {
+		return n, nil
+	}
+	return n, b.err
+}

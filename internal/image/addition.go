@@ -1,0 +1,91 @@
+package image
+
+import (
+	"context"
+	"crypto/sha256"
+	_ "embed"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/sandbox/sandbox/internal/container"
+	"github.com/sandbox/sandbox/internal/sandbox"
+	"github.com/sandbox/sandbox/internal/shell"
+	"github.com/sandbox/sandbox/internal/stack"
+	"github.com/sandbox/sandbox/mounts"
+)
+
+//go:embed apt.sh
+var aptScript string
+
+// additionDir is where an addition's script leaves its result.
+const additionDir = "/work/out"
+
+// An addition is a layer between a base and the dependencies. Its script sees
+// nothing of a repository, so the result is shared as the base is.
+type addition struct {
+	name, phase, script string
+	to                  string // the result's place in the image
+	online              bool
+}
+
+func sharedStep(step stack.Step) addition {
+	return addition{name: "shared", phase: step.Name, script: step.Script, to: stack.SharedDir[1:]}
+}
+
+// systemPackages unpacks packages from the base's own sources. It does without any of the optional ones.
+func systemPackages(required, optional []string) addition {
+	settings := fmt.Sprintf("note_prefix=%s required=%s optional=%s\n",
+		shell.Quote(stack.NotePrefix), shell.Quote(strings.Join(required, " ")), shell.Quote(strings.Join(optional, " ")))
+	return addition{name: "apt", phase: "Adding system packages", script: settings + aptScript, to: ".", online: true}
+}
+
+// add returns below, which stands on b, with one more layer.
+func (s *Store) add(ctx context.Context, req Request, b *base, below *imageInfo, a addition) (*imageInfo, error) {
+	recipe := below.ID + "\n" + a.script
+	tag, identity := baseTag(a.name, recipe), fmt.Sprintf("%x", sha256.Sum256([]byte(recipe)))
+	fresh := func(image *imageInfo) bool {
+		return image != nil && image.Config.Labels[labelAddition] == identity && !(a.online && req.Rebuild)
+	}
+	image, _, err := s.buildOnce(ctx, tag, fresh, func() (err error) {
+		req.Progress.Phase(a.phase)
+		job, err := s.engine.CreateJob(ctx, container.Spec{
+			ID: req.ID, Role: container.RoleInstall, Image: below.ID, Online: a.online, Workdir: additionDir, Mounts: []mounts.Mount{mounts.Volume("", additionDir)},
+		})
+		if err != nil {
+			return err
+		}
+		defer func() { err = errors.Join(err, s.engine.Remove(ctx, job.ID)) }()
+		script := "set -e\n" + a.script
+		if a.online {
+			script = req.Net.CloneScript() + script
+		}
+		said, err := s.runJob(ctx, req, job.ID, script, nil)
+		if failed := (*stepError)(nil); errors.As(err, &failed) {
+			return &additionError{strings.ToLower(a.phase), failed.log}
+		} else if err != nil {
+			return err
+		}
+		notes, _ := json.Marshal(said.notes) // strings always encode
+		labels := s.labels(b.private, labelAddition+"="+identity, labelAdditionNotes+"="+string(notes))
+		return s.derive(ctx, req.ID, below.ID, tag, nil, labels, func(scratch string) error {
+			return s.keep(ctx, job.ID, scratch, nil, keptFolder{from: additionDir, to: a.to})
+		})
+	})
+	if errors.As(err, new(*additionError)) && a.online {
+		err = sandbox.WithHint(err, "check the names against the base's distribution, and your proxy; or name an image that has them with --image")
+	}
+	return image, err
+}
+
+// An additionError is an addition's script that ran, and failed.
+type additionError struct{ what, log string }
+
+func (e *additionError) Error() string { return e.what + " failed:\n" + e.log }
+
+// reason is the log's last line.
+func (e *additionError) reason() string {
+	log := strings.TrimSpace(e.log)
+	return fmt.Sprintf("%.200s", log[strings.LastIndex(log, "\n")+1:])
+}

@@ -1,0 +1,100 @@
+package image
+
+import (
+	"archive/tar"
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/rogpeppe/go-internal/diff"
+
+	"github.com/sandbox/sandbox/internal/container"
+	"github.com/sandbox/sandbox/internal/sandbox"
+	"github.com/sandbox/sandbox/internal/stack"
+)
+
+// exposedDir holds, in an image, the plan's Exposed files. No installer can write there.
+const exposedDir = stack.SharedDir + "/exposed"
+
+const (
+	maxExposedBytes = 128 << 20
+	maxShownBytes   = 4 << 20 // of one file
+)
+
+func writeExposed(w *tar.Writer, plan stack.Plan) error {
+	for _, file := range plan.Exposed() {
+		// A flat name: as a path, one of the repository's could mean something to a layer.
+		header := tar.Header{Name: fmt.Sprintf("%s/%x", exposedDir[1:], sha256.Sum256([]byte(file.Path))), Mode: 0o644}
+		if err := writeFile(w, header, slices.Concat([]byte(file.Path+"\x00"), file.Data)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Changes shows, as a patch, how all that plan would let out of a box differs from
+// what was let out for the image that it runs on. It is empty if nothing does.
+func (s *Store) Changes(ctx context.Context, id, image string, plan stack.Plan) (string, error) {
+	before, after := map[string][]byte{}, map[string][]byte{}
+	err := s.withScratch(ctx, id, image, func(scratch string) error {
+		return s.copyOut(ctx, scratch, exposedDir, func(stream io.Reader) error {
+			for r := tar.NewReader(io.LimitReader(stream, maxExposedBytes)); ; {
+				if _, err := r.Next(); errors.Is(err, io.EOF) {
+					return nil
+				} else if err != nil {
+					return err
+				}
+				stored, err := io.ReadAll(r)
+				if name, data, ok := bytes.Cut(stored, []byte{0}); err != nil {
+					return err
+				} else if ok {
+					before[string(name)] = data
+				}
+			}
+		})
+	})
+	if err != nil && !container.IsNoSuchPath(err) { // for an image with no record, all is new
+		return "", err
+	}
+	for _, file := range plan.Exposed() {
+		after[file.Path] = file.Data
+	}
+	var patch strings.Builder
+	for _, name := range slices.Sorted(maps.Keys(after)) {
+		old, known := before[name]
+		switch now := after[name]; {
+		case bytes.Equal(old, now) && (known || strings.HasPrefix(name, stack.OwnDir)):
+		case len(now) == 0 || max(len(old), len(now)) > maxShownBytes || !utf8.Valid(now) || bytes.IndexByte(now, 0) >= 0:
+			fmt.Fprintf(&patch, "%q is new or has changed, and is not shown (%d bytes)\n", name, len(now))
+		default:
+			_, hunks, _ := bytes.Cut(diff.Diff("a/"+name, old, "b/"+name, now), []byte("\n"))
+			patch.Write(hunks)
+		}
+	}
+	return patch.String(), nil
+}
+
+// Rewrite runs a package manager's script in dir, on a box's image and with the
+// plan's Inputs, and returns those of the files that it leaves.
+func (s *Store) Rewrite(ctx context.Context, req Request, image string, plan stack.Plan, step stack.Step, files []string) (map[string][]byte, error) {
+	made := map[string][]byte{}
+	plan.Install = []stack.Step{step}
+	return made, s.withInstaller(ctx, req, image, plan, stepScript(step), func(installer string, _ remarks) error {
+		for _, file := range files {
+			data, err := s.engine.ReadFile(ctx, installer, path.Join(sandbox.RepoDir, file), stack.MaxInputBytes)
+			if err != nil && !container.IsNoSuchPath(err) {
+				return err
+			}
+			made[file] = data
+		}
+		return nil
+	})
+}

@@ -1,0 +1,53 @@
+package image
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// A Server is the image of a service, made ready for uid 1000.
+type Server struct {
+	Image
+	// Command and Ports are what the image was made to run, and the TCP ports that it declares.
+	Command []string
+	Ports   []int
+}
+
+// Service returns the image ref. Where that cannot be had and there are packages,
+// a host base with those stands in.
+func (s *Store) Service(ctx context.Context, req Request, ref string, packages []string) (Server, error) {
+	w, err := wantNamed(ref)
+	if err != nil {
+		return Server{}, err
+	}
+	b, err := s.fromSources(ctx, w)
+	if err == nil && b.identity == "" {
+		w.hostWillDo = len(packages) > 0
+		b, err = s.resolve(ctx, w, req.Progress)
+	}
+	if err != nil {
+		return Server{}, err
+	}
+	image, err := s.make(ctx, req, b)
+	if err != nil {
+		return Server{}, err
+	}
+	if b.origin == Host {
+		if image, err = s.add(ctx, req, b, image, systemPackages(packages, nil)); err != nil {
+			return Server{}, err
+		}
+		note := "the service " + ref + " is the distribution's package " + packages[0] + ", whatever its version"
+		return Server{Image: Image{Ref: image.ID, Notes: []string{note}, Warnings: b.warnings}}, nil
+	}
+	config := b.images[0].Config
+	server := Server{Image: Image{Ref: image.ID}, Command: slices.Concat(config.Entrypoint, config.Cmd)}
+	for _, declared := range slices.Sorted(maps.Keys(config.ExposedPorts)) {
+		if port, err := strconv.Atoi(strings.TrimSuffix(declared, "/tcp")); err == nil {
+			server.Ports = append(server.Ports, port)
+		}
+	}
+	return server, nil
+}

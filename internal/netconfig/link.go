@@ -1,0 +1,133 @@
+package netconfig
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/sandbox/sandbox/internal/container"
+	"github.com/sandbox/sandbox/internal/sandbox"
+	"github.com/sandbox/sandbox/mounts"
+	"github.com/sandbox/sandbox/network"
+)
+
+// A Link is one job's way to the network: the engine's own, or a guard.
+type Link struct {
+	// Config is what the job's scripts are to be told.
+	Config
+	mount mounts.Mount
+	guard Guard
+}
+
+// A Guard is the proxy of a guarded link.
+type Guard interface {
+	// Log returns what it has been asked for, the denials first.
+	Log(ctx context.Context) ([]sandbox.Contact, error)
+	// Remove outlives ctx, and is verified.
+	Remove(ctx context.Context) error
+}
+
+// Open is the link of a job that is on the engine's network.
+func (a Config) Open() Link { return Link{Config: a} }
+
+// Through is the link of a job whose only way out is a proxy at address. The job
+// starts its relay with launcher, which is in the mount. The user's own proxy,
+// and its password, stay with the guard.
+func (a Config) Through(address, launcher string, mount mounts.Mount, guard Guard) Link {
+	a.proxies, a.mirrors, a.launcher = variables{}, maps.Clone(a.mirrors), launcher
+	for _, pair := range ProxyEnv(address) {
+		name, value, _ := strings.Cut(pair, "=")
+		a.proxies[name] = value
+	}
+	a.mirrors["YARN_HTTP_PROXY"], a.mirrors["YARN_HTTPS_PROXY"] = a.proxies["HTTP_PROXY"], a.proxies["HTTPS_PROXY"]
+	return Link{Config: a, mount: mount, guard: guard}
+}
+
+// Guarded reports whether the link is through a guard.
+func (l Link) Guarded() bool { return l.guard != nil }
+
+// Join gives a job's container the link.
+func (l Link) Join(spec container.Spec) container.Spec {
+	if spec.Online = !l.Guarded(); l.Guarded() {
+		spec.Mounts = append(slices.Clone(spec.Mounts), l.mount)
+	}
+	return spec
+}
+
+// Close removes the guard, if there is one. The job's container must be gone.
+func (l Link) Close(ctx context.Context) error {
+	if !l.Guarded() {
+		return nil
+	}
+	return l.guard.Remove(ctx)
+}
+
+// Contacts returns what a job has asked its guard for. To the job's own failure,
+// if it has one, it adds what was denied.
+func (l Link) Contacts(ctx context.Context, failure error) ([]sandbox.Contact, error) {
+	if !l.Guarded() {
+		return nil, failure
+	}
+	contacts, err := l.guard.Log(ctx)
+	switch denied := sandbox.DeniedAmong(contacts); {
+	case failure == nil:
+		return contacts, err
+	case len(denied) > 0:
+		return contacts, sandbox.WithHint(fmt.Errorf("%w\nthe guard denied %.500s", failure, strings.Join(denied, ", ")),
+			"if you trust that host, pass --install-allow "+denied[0])
+	}
+	return contacts, failure
+}
+
+// relayScript starts the relay of a guarded job, and waits for the guard.
+func (a Config) relayScript() string {
+	if a.launcher == "" {
+		return ""
+	}
+	const advice = "the guard cannot be reached. A runtime must let a container use a socket in a volume; --install-net open does without the guard"
+	return fmt.Sprintf("%[1]s up && %[1]s await || { echo '%s' >&2; exit 1; }\nexport CA_SANDBOX_PIPE='%[1]s pipe'\n", a.launcher, advice)
+}
+
+// ProxyEnv sends all but the loopback's traffic to the proxy at address.
+func ProxyEnv(address string) []string {
+	env := []string{"NODE_USE_ENV_PROXY=1"}
+	both := func(name, value string) { env = append(env, name+"="+value, strings.ToUpper(name)+"="+value) }
+	for _, name := range []string{"http_proxy", "https_proxy", "all_proxy"} {
+		both(name, "http://"+address)
+	}
+	both("no_proxy", "localhost,127.0.0.1,::1")
+	return env
+}
+
+// Proxies is the user's proxy, as the variables that Go reads. It may hold a password.
+func (a Config) Proxies() (env []string) {
+	for _, name := range []string{"HTTP_PROXY", "HTTPS_PROXY"} {
+		if value := a.proxies[name]; value != "" {
+			env = append(env, name+"="+value)
+		} else if all := a.proxies["ALL_PROXY"]; strings.HasPrefix(all, "http") {
+			env = append(env, name+"="+all)
+		}
+	}
+	if len(env) > 0 {
+		env = append(env, "NO_PROXY="+a.proxies["NO_PROXY"])
+	}
+	return env
+}
+
+// MirrorRules are the rules that allow the user's mirrors.
+func (a Config) MirrorRules() (rules []string) {
+	for name, list := range a.mirrors {
+		for _, address := range addresses(list) {
+			if !strings.HasSuffix(name, "_PROXY") {
+				authority := hostAndPort(address)
+				rule, err := network.ParseRule(authority[strings.LastIndex(authority, "@")+1:])
+				if err == nil && strings.Contains(address, "://") {
+					rules = append(rules, rule.String())
+				}
+			}
+		}
+	}
+	return slices.Compact(slices.Sorted(slices.Values(rules)))
+}

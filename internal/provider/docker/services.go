@@ -1,0 +1,96 @@
+package docker
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/sandbox/sandbox/internal/container"
+	"github.com/sandbox/sandbox/internal/sandbox"
+	"github.com/sandbox/sandbox/internal/service"
+)
+
+// A wantedService is a service that a new box is to have beside it.
+type wantedService struct {
+	container.Spec
+	// found is set for one that only the repository asked for. Its failure is a warning.
+	found bool
+}
+
+var errServiceRuntime = sandbox.WithHint(errors.New("a service cannot share the loopback of a box on another runtime"), "leave out --service or --runtime")
+
+// prepareServices settles the box's services, and gets their images.
+func (c *creation) prepareServices(ctx context.Context) error {
+	all, asked := slices.Clone(c.req.Services), len(c.req.Services)
+	for _, found := range c.plan.Services {
+		switch i := slices.IndexFunc(all, func(s sandbox.Service) bool { return s.Kind() == found.Kind() }); {
+		case i >= 0:
+			all[i].Hosts, all[i].Logins, all[i].Databases = found.Hosts, found.Logins, found.Databases
+		case c.req.FindServices:
+			all = append(all, found)
+		}
+	}
+	c.req.Services = nil
+	for i, s := range all {
+		spec, err := c.serviceSpec(ctx, i, s)
+		switch {
+		case err == nil:
+			c.req.Services, c.services = append(c.req.Services, s), append(c.services, wantedService{spec, i >= asked})
+		case i < asked || ctx.Err() != nil:
+			return err
+		default:
+			c.doWithout(err)
+		}
+	}
+	return nil
+}
+
+func (c *creation) serviceSpec(ctx context.Context, index int, s sandbox.Service) (container.Spec, error) {
+	if c.req.Runtime != "" {
+		return container.Spec{}, errServiceRuntime
+	}
+	server, err := c.images.Service(ctx, c.imageRequest(nil), s.Image, service.Packages(s))
+	if err != nil {
+		return container.Spec{}, err
+	}
+	c.addRemarks(server.Image)
+	return service.Spec(c.ID, index, s, server)
+}
+
+func (c *creation) doWithout(err error) {
+	c.req.Progress.Fail()
+	c.Warnings = append(c.Warnings, "the tests run without a service that the repository names: "+err.Error())
+}
+
+// copyServices has the box get services like those of another, and returns their data's volumes.
+func (c *creation) copyServices(ctx context.Context, originals []container.Object) (volumes []string, err error) {
+	for i, o := range originals {
+		info, err := c.engine.Inspect(ctx, o.Ref)
+		if err != nil {
+			return nil, err
+		}
+		c.services, volumes = append(c.services, wantedService{Spec: service.Like(c.ID, i, info)}), append(volumes, info.VolumeAt(sandbox.HomeDir))
+	}
+	return volumes, nil
+}
+
+// startServices follows the start of the box.
+func (c *creation) startServices(ctx context.Context) error {
+	for _, s := range c.services {
+		c.req.Progress.Phase("Starting a service")
+		s.Beside, s.Limits = c.ContainerID, c.req.Limits
+		made, err := c.engine.Create(ctx, s.Spec)
+		if err != nil {
+			return err
+		}
+		c.started = append(c.started, made.ID)
+		if err = service.Start(ctx, c.engine, made.ID, c.ContainerID); err != nil && s.found && ctx.Err() == nil {
+			c.doWithout(err)
+			err = c.engine.Remove(ctx, made.ID)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}

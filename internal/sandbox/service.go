@@ -1,0 +1,48 @@
+package sandbox
+
+import (
+	"path"
+	"strings"
+)
+
+// ServiceKind is a server that we know how to set up. It is empty for any other image.
+type ServiceKind string
+
+// The kinds, named as their official images are.
+const (
+	Postgres ServiceKind = "postgres"
+	MySQL    ServiceKind = "mysql"
+	Redis    ServiceKind = "redis"
+	Mongo    ServiceKind = "mongo"
+)
+
+// A Service is a server beside a box, on its loopback.
+type Service struct {
+	Image string `json:"image"`
+	// The rest is what the repository expects of it.
+	Port      int      `json:"port,omitempty"` // zero is the kind's own
+	Hosts     []string `json:"hosts,omitempty"`
+	Logins    []Login  `json:"logins,omitempty"`
+	Databases []string `json:"databases,omitempty"`
+	// Unset are those of the kind's usual variables that the repository sets itself.
+	Unset []string `json:"unset,omitempty"`
+}
+
+// A Login is an account of a test database, as a workflow or an example names it.
+type Login struct {
+	User     string `json:"user"`
+	Password string `json:"password,omitempty"`
+}
+
+// Kind goes by the last part of the image's name.
+func (s Service) Kind() ServiceKind {
+	name, _, _ := strings.Cut(s.Image, "@")
+	name, _, _ = strings.Cut(path.Base(name), ":")
+	switch kind := ServiceKind(name); kind {
+	case Postgres, MySQL, Redis, Mongo:
+		return kind
+	case "mariadb":
+		return MySQL
+	}
+	return ""
+}

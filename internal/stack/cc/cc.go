@@ -1,0 +1,117 @@
+// Package cc plans C and C++ projects: CMake, Meson, Autotools and Make. Their
+// libraries are system packages, so there is seldom anything to install, and the
+// test command builds the project first.
+package cc
+
+import (
+	_ "embed"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/sandbox/sandbox/internal/lazy"
+	"github.com/sandbox/sandbox/internal/stack"
+)
+
+// Planner is the planner for C and C++.
+var Planner = stack.Planner{
+	Name:      stack.C,
+	Manifests: []string{cmakeLists, mesonBuild, "configure.ac"},
+	Sources:   sources,
+	Plan:      plan,
+}
+
+const (
+	cmakeLists = "CMakeLists.txt"
+	mesonBuild = "meson.build"
+	// buildDir is in the repository, since tests find their data by relative paths.
+	buildDir = ".sandbox-build"
+	// jobs is a box's default number of CPUs. nproc would count the engine's.
+	jobs = "2"
+)
+
+var (
+	sources = []string{".c", ".cc", ".cpp", ".cxx"}
+
+	//go:embed install.sh
+	installScript string
+	functions     = stack.Functions{Stack: stack.C, Script: installScript}
+)
+
+// plan takes the first build system that has tests. A project of another stack
+// at the top builds its own C.
+func plan(r *stack.Repo) {
+	if r.HasRootSuite() || !slices.ContainsFunc(r.Under("."), func(e stack.Entry) bool { return slices.Contains(sources, path.Ext(e.Path)) }) {
+		return
+	}
+	for _, system := range []func(*stack.Repo) (stack.Suite, bool){cmake, meson, autotools, (*stack.Repo).MakeSuite} {
+		if suite, found := system(r); found {
+			r.Plan.Suites = slices.Insert(r.Plan.Suites, 0, suite)
+			r.Plan.Runtimes = append(r.Plan.Runtimes, stack.Runtime{Stack: stack.C})
+			r.Hide("the build", "/"+buildDir+"/")
+			return
+		}
+	}
+	if r.Has(cmakeLists) || r.Has(mesonBuild) { // with no tests, it is still there to be built
+		r.Plan.Runtimes = append(r.Plan.Runtimes, stack.Runtime{Stack: stack.C})
+		need(r, map[bool]string{true: "cmake", false: "meson"}[r.Has(cmakeLists)])
+	}
+}
+
+func need(r *stack.Repo, packages ...string) {
+	r.Plan.Packages = stack.AppendNew(r.Plan.Packages, packages...)
+}
+
+// buildText joins the build files near the top of the repository.
+func buildText(r *stack.Repo, names *regexp.Regexp) string {
+	const maxBytes, maxFiles = 256 << 10, 60
+	files := slices.DeleteFunc(r.Small(maxBytes, r.FilesUnder(".", names)...), func(file string) bool { return stack.IsForeign(path.Dir(file)) })
+	files = stack.OutermostFirst(files)[:min(len(files), maxFiles)]
+	r.Load(files...)
+	var text strings.Builder
+	for _, file := range files {
+		text.WriteString(strings.Join(stack.SignificantLines(r.Text(file)), "\n") + "\n")
+	}
+	return text.String()
+}
+
+var (
+	mesonFiles   = lazy.Regexp(`^([^/]+/){0,2}meson\.build$`)
+	mesonOptions = lazy.Regexp(`^meson(_options\.txt|\.options)$`)
+	mesonTest    = lazy.Regexp(`\btest\s*\(`)
+	mesonOption  = lazy.Regexp(`option\s*\(\s*'((?:build|enable|with)?[-_]?(?:unit[-_]?)?test(?:s|ing)?)'[^)]*?type\s*:\s*'(boolean|feature)'`)
+	wrapFiles    = lazy.Regexp(`^subprojects/([^/]+\.wrap|packagefiles/.*)$`)
+)
+
+func meson(r *stack.Repo) (stack.Suite, bool) {
+	if !r.Has(mesonBuild) || !mesonTest().MatchString(buildText(r, mesonFiles())) {
+		return stack.Suite{}, false
+	}
+	need(r, "meson", "ninja-build", "pkg-config")
+	setup := "meson setup " + buildDir + " --wrap-mode=nodownload"
+	if m := mesonOption().FindStringSubmatch(buildText(r, mesonOptions())); m != nil {
+		setup += " -D" + m[1] + map[string]string{"boolean": "=true", "feature": "=enabled"}[m[2]]
+	}
+	if wraps := r.FilesUnder(".", wrapFiles()); len(wraps) > 0 {
+		r.AddExact(wraps...)
+		r.Put(mesonBuild, "project('stand-in')\n")
+		r.Install(functions, "meson subprojects download", ".", "meson_fetch")
+	}
+	return stack.Suite{Dir: ".", From: mesonBuild, Command: "{ [ -e " + buildDir + "/build.ninja ] || " + setup + "; } && ninja -C " + buildDir + " -j " + jobs +
+		" && meson test -C " + buildDir + " --print-errorlogs"}, true
+}
+
+// autotools builds in the source folder, as its tests often assume.
+func autotools(r *stack.Repo) (stack.Suite, bool) {
+	steps, from := "{ [ -e config.status ] || ./configure; } && make -j "+jobs+" && make check", "configure"
+	switch {
+	case r.Has("configure") && (r.Has("Makefile.in") || r.Has("configure.ac")):
+	case r.Has("configure.ac"):
+		need(r, "autoconf", "automake", "libtool", "pkg-config")
+		steps, from = "{ [ -e configure ] || autoreconf --install; } && "+steps, "configure.ac"
+	default:
+		return stack.Suite{}, false
+	}
+	return stack.Suite{Dir: ".", Command: steps + " VERBOSE=1", From: from}, true
+}

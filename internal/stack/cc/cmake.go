@@ -1,0 +1,53 @@
+package cc
+
+import (
+	"strings"
+
+	"github.com/sandbox/sandbox/internal/lazy"
+	"github.com/sandbox/sandbox/internal/stack"
+)
+
+var (
+	cmakeFiles  = lazy.Regexp(`^(([^/]+/){0,2}CMakeLists\.txt|cmake/[^/]+\.cmake)$`)
+	cmakeTest   = lazy.Regexp(`(?i)\b(add_test|enable_testing|\w+_discover_tests)\s*\(|include\s*\(\s*CTest\b`)
+	cmakeOption = lazy.Regexp(`(?i)\b(?:cmake_dependent_)?option\s*\(\s*((?:[a-z0-9]+_){0,2}?(?:(?:BUILD|ENABLE|WITH)_)?(?:UNIT_?)?TEST(?:S|ING)?)\s`)
+	// otherSwitch matches an option that turns tests off, or turns on those that need more than a checkout.
+	otherSwitch  = lazy.Regexp(`(?i)(^|_)(NO|WITHOUT|DISABLE|SKIP|FUZZ\w*|BENCH\w*|PERF\w*|SSL|NET\w*|CUDA|SLOW|LONG|STRESS|SYSTEM|INTEGRATION|INSTALL|EXTRA|ASYNC|RUN)_`)
+	fetchContent = lazy.Regexp(`(?i)\bFetchContent_Declare\s*\(\s*([\w.-]+)\s[^()$]*?\b(?:GIT_REPOSITORY|URL)\s[^()$]*\)`)
+	findPackage  = lazy.Regexp(`(?i)\bfind_package\s*\(\s*(GTest|Catch2|doctest)\b[^)]*\bREQUIRED`)
+
+	// frameworks are the distribution's packages of the usual test libraries.
+	frameworks = map[string][]string{"gtest": {"libgtest-dev", "libgmock-dev"}, "catch2": {"catch2"}, "doctest": {"doctest-dev"}}
+)
+
+const maxMatches = 20
+
+func cmake(r *stack.Repo) (stack.Suite, bool) {
+	if !r.Has(cmakeLists) {
+		return stack.Suite{}, false
+	}
+	text := buildText(r, cmakeFiles())
+	if !cmakeTest().MatchString(text) {
+		return stack.Suite{}, false
+	}
+	need(r, "cmake")
+	for _, m := range findPackage().FindAllStringSubmatch(text, maxMatches) {
+		need(r, frameworks[strings.ToLower(m[1])]...)
+	}
+	configure := []string{"cmake -S . -B " + buildDir}
+	for _, m := range cmakeOption().FindAllStringSubmatch(text, maxMatches) {
+		if !otherSwitch().MatchString(m[1]) {
+			configure = stack.AppendNew(configure, "-D"+m[1]+"=ON")
+		}
+	}
+	var fetches []string
+	for _, m := range fetchContent().FindAllStringSubmatch(text, maxMatches) {
+		fetches = append(fetches, "cmake_fetch "+m[1]+" "+r.Generate("cmake-"+m[1]+".txt", m[0]+"\n"))
+	}
+	if len(fetches) > 0 {
+		r.Install(functions, "cmake FetchContent", ".", fetches...)
+		configure = append(configure, "-C /deps/cmake/sources.cmake")
+	}
+	return stack.Suite{Dir: ".", From: cmakeLists, Command: strings.Join(configure, " ") + " && cmake --build " + buildDir + " -j " + jobs +
+		" && cd " + buildDir + " && ctest --output-on-failure"}, true
+}

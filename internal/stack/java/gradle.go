@@ -1,0 +1,59 @@
+package java
+
+import (
+	_ "embed"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/sandbox/sandbox/internal/lazy"
+	"github.com/sandbox/sandbox/internal/stack"
+)
+
+var (
+	//go:embed fetch.gradle
+	fetchScript string
+	//go:embed mirror.gradle
+	mirrorScript string
+
+	// gradleFile matches what a build is made of. Its own plugins count, source and all.
+	gradleFile   = lazy.Regexp(`^(gradlew|VERSION|version\.(txt|properties)|(gradle|buildSrc|build-logic)/.*|(.*/)?([^/]*\.gradle(\.kts)?|gradle\.(properties|lockfile)))$`)
+	gradleTools  = lazy.Regexp(`(?:JavaLanguageVersion\.of|jvmToolchain)\((\d+)\)`)
+	gradleTarget = lazy.Regexp(`sourceCompatibility\s*=?\s*(?:JavaVersion\.VERSION_|['"])?([\d._]+)`)
+)
+
+func (all *builds) addGradle(root string) {
+	files := slices.DeleteFunc(all.FilesUnder(root, gradleFile()), func(file string) bool { return strings.Contains(file, "/resources/") && !inOwnPlugin(root, file) })
+	all.addSmall(files...)
+	from := ""
+	for _, file := range files {
+		if name := path.Base(file); name != "build.gradle" && name != "build.gradle.kts" || !all.IsInput(file) || inOwnPlugin(root, file) {
+			continue
+		}
+		dir, src := path.Dir(file), all.Text(file)
+		if from == "" || dir == root {
+			from = file
+		}
+		all.stubSources(path.Join(dir, "src/main/java"), path.Join(dir, "src/test/java"))
+		if len(all.Under(path.Join(dir, "src/main/kotlin"))) > 0 { // the compiler is fetched only when it has work
+			all.Stub(path.Join(dir, "src/main/kotlin/sandbox/KotlinStub.kt"), "package sandbox\n\ninternal class KotlinStub\n")
+		}
+		if m := gradleTools().FindStringSubmatch(src); m != nil {
+			all.versions = append(all.versions, stack.Requirement{From: file, Text: m[1]})
+		} else if m := gradleTarget().FindStringSubmatch(src); m != nil {
+			all.compilesFor(file, m[1])
+		}
+	}
+	all.Generate("fetch.gradle", fetchScript)
+	all.Generate("mirror.gradle", mirrorScript)
+	all.Install(functions, "gradle test", root, "gradle_fetch")
+	if from != "" {
+		all.AddSuite(stack.Java, stack.Suite{Dir: root, Command: "gradle --console=plain cleanTest test", From: from})
+	}
+	all.Hide("Gradle's state", ".gradle/")
+}
+
+func inOwnPlugin(root, file string) bool {
+	name := stack.Relative(root, file)
+	return strings.HasPrefix(name, "buildSrc/") || strings.HasPrefix(name, "build-logic/")
+}

@@ -1,0 +1,103 @@
+// Package java plans Maven and Gradle builds, of Java and of Kotlin. The real tool
+// runs in the installer, on stand-ins for the source, and so fetches all that a
+// test run needs: plugins, and the providers that Surefire gets only when there are tests.
+package java
+
+import (
+	"cmp"
+	_ "embed"
+	"path"
+	"strings"
+
+	"github.com/sandbox/sandbox/internal/lazy"
+	"github.com/sandbox/sandbox/internal/sandbox"
+	"github.com/sandbox/sandbox/internal/stack"
+	"github.com/sandbox/sandbox/internal/stack/version"
+)
+
+// Planner is the planner for Java and Kotlin.
+var Planner = stack.Planner{
+	Name:      stack.Java,
+	Manifests: manifests,
+	Settings:  []string{".java-version", ".sdkmanrc"},
+	Sources:   []string{".java", ".kt", ".groovy"},
+	Plan:      plan,
+}
+
+var (
+	manifests = []string{pomName, "build.gradle", "build.gradle.kts", "settings.gradle", "settings.gradle.kts"}
+	toolchain = stack.Toolchain{
+		Stack: stack.Java, Lines: []string{"17", "21", "11", "25", "8"}, Files: []string{".java-version"}, Tools: []string{"java"},
+		Aliases: map[string]string{"1.8": "8"}, Input: "java-version",
+	}
+	sdkmanJava = lazy.Regexp(`(?m)^java=(\d+)`)
+
+	//go:embed install.sh
+	installScript string
+	//go:embed Setup.java
+	setupSource string
+	functions   = stack.Functions{Stack: stack.Java, Script: installScript}
+)
+
+// builds is what the projects of a repository add up to.
+type builds struct {
+	*stack.Repo
+	dirs     []string
+	versions []stack.Requirement
+}
+
+func plan(r *stack.Repo) {
+	all := &builds{Repo: r}
+	// Beside another stack's tests, a Java build further down is mostly an Android shell or an editor's plugin.
+	if dirs := r.Candidates(manifests...); len(dirs) > 0 && (dirs[0] == "." || !r.HasRootSuite()) {
+		r.EachProject(dirs, all.add)
+	}
+	if len(all.dirs) == 0 {
+		return
+	}
+	r.Generate("Setup.java", setupSource)
+	runtime := r.Runtime(toolchain, all.dirs, all.versions...)
+	runtime.Version, _, _ = strings.Cut(strings.TrimPrefix(runtime.Version, "1."), ".") // the images have only major versions
+	r.Plan.Runtimes = append(r.Plan.Runtimes, runtime)
+	r.AddPath(sandbox.DepsDir + "/tools/bin")
+	r.AddPath("/usr/share/maven/bin")
+	r.SetOffline("CA_SANDBOX_JAVA_OFFLINE=1")
+}
+
+func (all *builds) add(dir string, claimed map[string]bool) {
+	all.dirs = append(all.dirs, dir)
+	if m := sdkmanJava().FindStringSubmatch(all.Text(path.Join(dir, ".sdkmanrc"))); m != nil {
+		all.versions = append(all.versions, stack.Requirement{From: path.Join(dir, ".sdkmanrc"), Text: m[1]})
+	}
+	if all.Has(dir, pomName) {
+		all.addMaven(dir)
+	} else {
+		all.addGradle(dir)
+	}
+	// A build below another is that one's part or its test data.
+	for _, e := range all.Under(dir) {
+		claimed[path.Dir(e.Path)] = true
+	}
+}
+
+// compilesFor notes that a file has the compiler target a release of Java. Later compilers drop the oldest.
+func (all *builds) compilesFor(file, release string) {
+	release = version.Numeric(strings.TrimPrefix(strings.ReplaceAll(strings.TrimSpace(release), "_", "."), "1."))
+	versions := cmp.Or(map[string]string{"5": "8", "6": "<=11", "7": "<=19"}[release], ">="+release)
+	if release != "" {
+		all.versions = append(all.versions, stack.Requirement{From: file, Text: versions})
+	}
+}
+
+// stubSources gives a module a class and a test, in the folders that hold its own.
+func (all *builds) stubSources(main, test string) {
+	all.Stub(path.Join(main, "sandbox/Stub.java"), "package sandbox;\n\npublic class Stub {}\n")
+	all.Stub(path.Join(test, "sandbox/StubTest.java"), "package sandbox;\n\npublic class StubTest {}\n")
+}
+
+// addSmall gives the installer the files that are small enough to be settings.
+func (all *builds) addSmall(files ...string) {
+	const maxBytes, maxFiles = 1 << 20, 2000
+	files = all.Small(maxBytes, files...)
+	all.AddExact(files[:min(len(files), maxFiles)]...)
+}

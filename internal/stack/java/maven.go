@@ -1,0 +1,107 @@
+package java
+
+import (
+	"cmp"
+	"encoding/xml"
+	"io"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/sandbox/sandbox/internal/lazy"
+	"github.com/sandbox/sandbox/internal/stack"
+)
+
+const (
+	pomName = "pom.xml"
+	// maxPomBytes is lower than a manifest's limit: the parser holds many times as much.
+	maxPomBytes = 1 << 20
+)
+
+// pom is what we read of one. Maven reads the rest.
+type pom struct {
+	Packaging      string   `xml:"packaging"`
+	Parent         string   `xml:"parent>relativePath"`
+	Modules        []string `xml:"modules>module"`
+	ProfileModules []string `xml:"profiles>profile>modules>module"`
+	Sources        string   `xml:"build>sourceDirectory"`
+	TestSources    string   `xml:"build>testSourceDirectory"`
+	Release        string   `xml:"properties>maven.compiler.release"`
+	Source         string   `xml:"properties>maven.compiler.source"`
+	JavaVersion    string   `xml:"properties>java.version"`
+	Plugins        []struct {
+		Name    string `xml:"artifactId"`
+		Release string `xml:"configuration>release"`
+		Source  string `xml:"configuration>source"`
+	} `xml:"build>plugins>plugin"`
+}
+
+var (
+	mavenSettings = lazy.Regexp(`^(mvnw|\.mvn/.*)$`)
+	declaration   = lazy.Regexp(`^<\?xml[^>]*>`)
+	baseDir       = lazy.Regexp(`^\$\{[\w.]*([bB]ase[dD]ir|ProjectDirectory)\}/`)
+	// namedFile matches an element whose text may be the path of a plugin's settings.
+	namedFile = lazy.Regexp(`>\s*([^<>\s]{1,200}\.(?:xml|properties|txt|json|ya?ml|toml|conf|config|groovy|jar))\s*<`)
+)
+
+func (all *builds) addMaven(root string) {
+	all.addSmall(all.FilesUnder(root, mavenSettings())...)
+	seen := map[string]bool{}
+	for round := []string{path.Join(root, pomName)}; len(round) > 0 && all.Err() == nil; {
+		all.Load(round...)
+		var next []string
+		for _, file := range round {
+			if !seen[file] && all.Has(file) {
+				seen[file], next = true, append(next, all.addPom(root, file)...)
+			}
+		}
+		round = next
+	}
+	all.Install(functions, "mvn test", root, "maven_fetch")
+	all.AddSuite(stack.Java, stack.Suite{Dir: root, Command: "mvn --batch-mode test", From: path.Join(root, pomName)})
+	all.Hide("Maven's output", "target/")
+}
+
+// addPom gives the installer one module, and returns the POMs that Maven reads with it.
+func (all *builds) addPom(root, file string) (reached []string) {
+	dir, src := path.Dir(file), strings.ToValidUTF8(all.Text(file), "?")
+	var p pom
+	decoder := xml.NewDecoder(strings.NewReader(src))
+	decoder.Entity, decoder.CharsetReader = xml.HTMLEntity, func(_ string, decoded io.Reader) (io.Reader, error) { return decoded, nil }
+	if len(src) > maxPomBytes {
+		all.Fail(file, "larger than the limit of %d MiB", maxPomBytes>>20)
+	} else if err := decoder.Decode(&p); err != nil {
+		all.Fail(file, "%.200v", err)
+	}
+	all.Put(file, declaration().ReplaceAllString(src, "")) // it is UTF-8 now, whatever that says
+	local := func(name string) string {
+		if resolved, inside := stack.Within(dir, baseDir().ReplaceAllString(strings.TrimSpace(name), "")); inside && !strings.Contains(resolved, "${") {
+			return resolved
+		}
+		return ""
+	}
+	for _, name := range slices.Concat(p.Modules, p.ProfileModules, []string{cmp.Or(p.Parent, "..")}) {
+		if target := local(name); target != "" {
+			reached = append(reached, target, path.Join(target, pomName))
+		}
+	}
+	var settings []string
+	for _, m := range namedFile().FindAllStringSubmatch(src, -1) {
+		name := baseDir().ReplaceAllString(m[1], "")
+		settings = append(settings, local(name), path.Join(root, name))
+	}
+	all.addSmall(settings...)
+	if strings.TrimSpace(p.Packaging) != "pom" {
+		all.stubSources(cmp.Or(local(cmp.Or(p.Sources, "src/main/java")), dir), cmp.Or(local(cmp.Or(p.TestSources, "src/test/java")), dir))
+	}
+	releases := []string{p.Release, p.Source, p.JavaVersion}
+	for _, plugin := range p.Plugins {
+		if plugin.Name == "maven-compiler-plugin" {
+			releases = append(releases, plugin.Release, plugin.Source)
+		}
+	}
+	for _, release := range releases {
+		all.compilesFor(file, release)
+	}
+	return reached
+}

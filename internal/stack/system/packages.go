@@ -1,0 +1,96 @@
+package system
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/tailscale/hujson"
+
+	"github.com/sandbox/sandbox/internal/lazy"
+	"github.com/sandbox/sandbox/internal/stack"
+	"github.com/sandbox/sandbox/internal/stack/markup"
+)
+
+// MaxPackages is the most that a user, or a repository, can name.
+const MaxPackages = 64
+
+var (
+	dockerfiles   = []string{"Dockerfile", "Dockerfile.dev", "Dockerfile.test", ".devcontainer/Dockerfile"}
+	devcontainers = []string{".devcontainer/devcontainer.json", ".devcontainer.json"}
+
+	packageName = lazy.Regexp(`^[a-z0-9][a-z0-9+.-]{0,98}[a-z0-9+]$`)
+	aptInstall  = lazy.Regexp(`\bapt(?:-get)?(?: +-\S+)* +install +([^;&|\n#>)]*)`)
+	// notForTests matches what a base has in its own version, a server, and what
+	// serves another platform, a report or a release.
+	notForTests = lazy.Regexp(`^((clang|llvm|lld|gcc|g\+\+|gfortran|libc\+\+|libstdc\+\+|libclang|binutils|crossbuild|mingw|musl|qemu|wine|texlive|latex|fonts|` +
+		`python|pypy|nodejs|npm|yarn|golang|rustc|cargo|openjdk|default-j|maven|gradle|docker|podman|google|chromium|firefox|linux|mysql-server|mariadb-server|redis-server|mongodb).*|` +
+		`postgresql(-\d+|-contrib)?|build-essential|valgrind|gdb|lcov|gcovr|doxygen|graphviz|cppcheck|ccache|shellcheck|codespell|abi-.*|sudo|apt-.*|lsb-release|software-properties-common|` +
+		`ca-certificates|gnupg2?|tzdata|locales|tini|dumb-init|gosu|vim|nano|nginx|supervisor|rpm|debhelper|devscripts|.*-(cross|multilib|i386|dbg|doc))$`)
+	otherSystem = lazy.Regexp(`(?i)^(macos|windows)`)
+)
+
+// IsPackageName reports whether apt would take name for one package and nothing else.
+func IsPackageName(name string) bool { return packageName().MatchString(name) }
+
+func addPackages(r *stack.Repo) {
+	var scripts, names []string
+	for _, job := range r.TestJobs() {
+		if !otherSystem().MatchString(job.Get("runs-on").Text()) {
+			scripts = append(scripts, job.Commands()...)
+		}
+	}
+	for _, file := range dockerfiles {
+		scripts = append(scripts, text(r, file))
+	}
+	for _, file := range devcontainers {
+		config := readDevcontainer(text(r, file))
+		if image := config.Get("image").Text(); image != "" {
+			r.Note("%s names the image %.100q, which is not used; if you trust it, pass it as --image", file, image)
+		}
+		for _, key := range []string{"onCreateCommand", "updateContentCommand", "postCreateCommand"} {
+			for _, command := range append(config.Get(key).Values(), config.Get(key)) {
+				scripts = append(scripts, strings.Join(command.Texts(), " "))
+			}
+		}
+		for _, feature := range config.Get("features").Keys() {
+			if strings.Contains(feature, "/apt") {
+				names = append(names, strings.Split(strings.ReplaceAll(config.Get("features", feature, "packages").Text(), " ", ""), ",")...)
+			}
+		}
+	}
+	for _, script := range scripts {
+		names = append(names, installedBy(script)...)
+	}
+	for _, name := range names {
+		if IsPackageName(name) && !notForTests().MatchString(name) && len(r.Plan.Packages) < MaxPackages {
+			r.Plan.Packages = stack.AppendNew(r.Plan.Packages, name)
+		}
+	}
+	slices.Sort(r.Plan.Packages)
+}
+
+func readDevcontainer(src string) *markup.Node {
+	const maxNesting = 2000 // the parser recurses
+	if strings.Count(src, "[")+strings.Count(src, "{") > maxNesting {
+		return nil
+	}
+	plain, _ := hujson.Standardize([]byte(src)) // after an error it is the text as it was
+	return document(string(plain), markup.JSON)
+}
+
+var expressions = lazy.Regexp(`\$\{\{[^}]*\}\}|\$\([^)]*\)|-[ot] +\S+`)
+
+// installedBy returns the words that a script gives to apt's install, without their versions.
+func installedBy(script string) (names []string) {
+	if !strings.Contains(script, "apt") {
+		return nil
+	}
+	script = strings.ReplaceAll(strings.Join(stack.SignificantLines(script), "\n"), "\\\n", " ")
+	for _, m := range aptInstall().FindAllStringSubmatch(expressions().ReplaceAllString(script, "-"), MaxPackages) {
+		for word := range strings.FieldsSeq(m[1]) {
+			name, _, _ := strings.Cut(strings.Trim(word, `"'`), "=")
+			names = append(names, name)
+		}
+	}
+	return names
+}

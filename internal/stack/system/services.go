@@ -1,0 +1,173 @@
+package system
+
+import (
+	"cmp"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/sandbox/sandbox/internal/lazy"
+	"github.com/sandbox/sandbox/internal/sandbox"
+	"github.com/sandbox/sandbox/internal/stack"
+	"github.com/sandbox/sandbox/internal/stack/markup"
+)
+
+var (
+	composeFiles = []string{"compose.yaml", "compose.yml", "docker-compose.yaml", "docker-compose.yml"}
+
+	// officialImage is all that a repository can have us run, apart from its own code.
+	officialImage = lazy.Regexp(`^(postgres|mysql|mariadb|redis|mongo)(:\d[\w.-]{0,40})?(?:[:@].*)?$`)
+	hostName      = lazy.Regexp(`^[a-z][a-z0-9_-]{0,62}$`)
+	plainName     = lazy.Regexp(`^[A-Za-z_][\w-]{0,62}$`)
+	plainPassword = lazy.Regexp(`^[\w.@!%+-]{0,64}$`)
+	withDefault   = lazy.Regexp(`^\$\{\w+:?-([^}]*)\}$`)
+	publishedPort = lazy.Regexp(`^(?:[\d.]+:)?(\d{4,5}):\d+`)
+	// setting matches the name of a variable that tells of a server, and which and what.
+	setting = lazy.Regexp(`^(?:\w*_)?(POSTGRES(?:QL)?|PG|MYSQL|MARIADB|REDIS|MONGO(?:DB)?|DB|DATABASE|SQL)_?(USER(?:NAME)?|(?:ROOT_)?PASS(?:WORD)?|DB|DATABASE|NAME|PORT)$`)
+
+	schemes = map[sandbox.ServiceKind][]string{
+		sandbox.Postgres: {"postgres", "pg"}, sandbox.MySQL: {"mysql", "mariadb"}, sandbox.Redis: {"redis"}, sandbox.Mongo: {"mongo"},
+	}
+)
+
+// serviceJob is the first test job that names a server that we know.
+func serviceJob(r *stack.Repo) *stack.Job {
+	for _, job := range r.TestJobs() {
+		if slices.ContainsFunc(job.Get("services").Values(), func(s *markup.Node) bool { return officialImage().MatchString(s.Get("image").Text()) }) {
+			return &job
+		}
+	}
+	return nil
+}
+
+func jobVariables(job *stack.Job) (all []variable) {
+	if job != nil {
+		for _, table := range slices.Backward(job.Envs()) {
+			all = append(all, variablesOf(table)...)
+		}
+	}
+	return all[:min(len(all), maxVariables)]
+}
+
+// variablesOf reads a table of variables, or compose's list of them.
+func variablesOf(table *markup.Node) (all []variable) {
+	pairs := table.Texts()
+	for _, name := range table.Keys() {
+		pairs = append(pairs, name+"="+table.Get(name).Text())
+	}
+	for _, pair := range pairs[:min(len(pairs), maxVariables)] {
+		name, value, _ := strings.Cut(pair, "=")
+		all = appendPlain(all, name, withDefault().ReplaceAllString(value, "$1"))
+	}
+	return all
+}
+
+// addServices goes by the workflows, or else by the compose file.
+func addServices(r *stack.Repo) {
+	job := serviceJob(r)
+	var declared *markup.Node
+	if job != nil {
+		declared = job.Get("services")
+	}
+	for _, file := range composeFiles {
+		if declared == nil {
+			declared = document(text(r, file), markup.YAML).Get("services")
+		}
+	}
+	if declared == nil {
+		return
+	}
+	_, offered := example(r, ".")
+	offered = append(jobVariables(job), offered...)
+	own := readEnv(r, envFile)
+	for _, name := range declared.Keys() {
+		m := officialImage().FindStringSubmatch(declared.Get(name, "image").Text())
+		if m == nil {
+			continue
+		}
+		s := server{Service: sandbox.Service{Image: m[1] + m[2]}}
+		if slices.ContainsFunc(r.Plan.Services, func(other sandbox.Service) bool { return other.Kind() == s.Kind() }) {
+			continue
+		}
+		if hostName().MatchString(name) && name != "localhost" {
+			s.Hosts = []string{name}
+		}
+		s.learn(offered, true)
+		s.learn(own, false)
+		s.learn(slices.Concat(variablesOf(declared.Get(name, "env")), variablesOf(declared.Get(name, "environment"))), true)
+		if m := publishedPort().FindStringSubmatch(cmp.Or(declared.Get(name, "ports").Texts()...)); m != nil && job != nil {
+			s.usePort(m[1])
+		}
+		for _, v := range slices.Concat(offered, own) {
+			if v.value != "" && (setting().MatchString(v.name) || strings.HasSuffix(v.name, "_URL") || strings.HasSuffix(v.name, "_URI")) {
+				s.Unset = stack.AppendNew(s.Unset, v.name)
+			}
+		}
+		r.Plan.Services = append(r.Plan.Services, s.Service)
+	}
+}
+
+// A server is a Service that is being filled in.
+type server struct{ sandbox.Service }
+
+const maxNames = 8
+
+// learn takes the accounts, databases and port that variables name. It takes
+// passwords only where they are public: a .env may hold real ones.
+func (s *server) learn(variables []variable, public bool) {
+	var login sandbox.Login
+	for _, v := range variables {
+		if address, err := url.Parse(v.value); err == nil && address.Host != "" && s.isCalled(address.Scheme) {
+			password, _ := address.User.Password()
+			s.addLogin(address.User.Username(), password, public)
+			s.addDatabase(strings.TrimPrefix(address.Path, "/"))
+			s.usePort(address.Port())
+		}
+		m := setting().FindStringSubmatch(v.name)
+		if m == nil || !s.isCalled(m[1]) && !(s.isSQL() && slices.Contains([]string{"DB", "DATABASE", "SQL"}, m[1])) {
+			continue
+		}
+		switch what := m[2]; {
+		case strings.HasPrefix(what, "USER"):
+			login.User = v.value
+		case strings.HasPrefix(what, "ROOT"):
+			s.addLogin("root", v.value, public)
+		case strings.HasPrefix(what, "PASS"):
+			login.Password = v.value
+		case what != "PORT":
+			s.addDatabase(v.value)
+		case s.isCalled(m[1]):
+			s.usePort(v.value)
+		}
+	}
+	s.addLogin(login.User, login.Password, public)
+}
+
+func (s *server) isCalled(word string) bool {
+	return slices.ContainsFunc(schemes[s.Kind()], func(name string) bool { return strings.HasPrefix(strings.ToLower(word), name) })
+}
+
+func (s *server) isSQL() bool { return s.Kind() == sandbox.Postgres || s.Kind() == sandbox.MySQL }
+
+func (s *server) addLogin(user, password string, public bool) {
+	if !public || s.Kind() != sandbox.MySQL || !plainPassword().MatchString(password) { // PostgreSQL is set to take any
+		password = ""
+	}
+	if s.isSQL() && plainName().MatchString(user) && len(s.Logins) < maxNames && !slices.ContainsFunc(s.Logins, func(l sandbox.Login) bool { return l.User == user }) {
+		s.Logins = append(s.Logins, sandbox.Login{User: user, Password: password})
+	}
+}
+
+func (s *server) addDatabase(name string) {
+	if s.isSQL() && plainName().MatchString(name) && len(s.Databases) < maxNames {
+		s.Databases = stack.AppendNew(s.Databases, name)
+	}
+}
+
+func (s *server) usePort(text string) {
+	const firstFree = 1024 // a lower one takes a capability
+	if port, err := strconv.ParseUint(text, 10, 16); err == nil && port >= firstFree && s.Port == 0 {
+		s.Port = int(port)
+	}
+}
