@@ -65,6 +65,28 @@ func TestGoTest(t *testing.T) {
 	r.wantClean(box)
 	r.want(box, `go mod download; go mod tidy; touch "$(go env GOMODCACHE)/mine"; go mod tidy -diff`)
 	r.Run("exec", box.ID, "--stream", "--", "go", "get", "mods.test/other@v1.0.0").Want(1).WantStderr("the box is offline")
+
+	r.putModule("mods.test/other", "package other\n\nconst V = 1\n")
+	r.Sh(box.ID, "git checkout -q .")
+	r.wantAdd(box, []string{"mods.test/other@v1.0.0"}, "go.mod", "go.sum")
+	r.want(box, "go doc mods.test/other", "const V = 1")
+}
+
+func TestGoCompilesOnlyTheRepositoryInABox(t *testing.T) {
+	r := newRegistry(t, "go")
+	dir := r.Repo(live.Files{
+		"go.mod":  "module app.test/app\n\ngo 1.22\n\nrequire mods.test/dep v1.0.0\n",
+		"go.sum":  r.putModule("mods.test/dep", "package dep\n\nimport \"net/http\"\n\nvar V = http.StatusText(200)\n"),
+		"main.go": "package main\nimport \"mods.test/dep\"\nfunc main() { println(dep.V) }\n",
+	})
+	// The first box spoils all that it can of its cache.
+	for range 2 {
+		box := r.Create(dir)
+		if got := r.Sh(box.ID, "go build -v -o /tmp/app . 2>&1; /tmp/app 2>&1"); got != "app.test/app\nOK" {
+			t.Errorf("compiled and printed:\n%s", got)
+		}
+		r.Sh(box.ID, `for file in $(find ~/.cache/go-build /opt/sandbox -name '*-d'); do (echo spoilt >"$file") 2>/dev/null || :; done`)
+	}
 }
 
 func TestRust(t *testing.T) {
@@ -109,6 +131,9 @@ pub use far::V;
 	files["near/Cargo.toml"] = "[package]\nname = \"near\"\nversion = \"0.1.0\"\n[dependencies]\nfar = { git = \"" + fromGit + "\" }\n"
 	dir := r.Repo(files)
 	box := r.Create(dir, "--ca-file", r.server.CAFile)
+	if compiled := r.Sh(box.ID, "cargo test --workspace --no-run 2>&1 | awk '/Compiling/ { print $2 }' | sort | xargs"); compiled != "app near" {
+		t.Errorf("a new box compiled %q, want the repository's crates alone", compiled)
+	}
 	r.want(box, `cargo test -p app -- --nocapture; touch "$CARGO_HOME/x"; echo "[$(git status --porcelain)]"`, "got 1.1.0 1.0.0 7", "[]")
 	r.wantClean(box)
 	r.Must("test", box.ID).WantStdout("passed    cargo test --workspace")
@@ -123,5 +148,10 @@ pub use far::V;
 	r.putCrate("leaf", "1.1.0")
 	r.putCrate("check", "1.0.0")
 	r.Unsetenv("CARGO_REGISTRIES_CRATES_IO_INDEX")
-	r.want(r.Create(dir, "--ca-file", r.server.CAFile), "cargo test --locked -p app -- --nocapture", "got 1.0.0 1.0.0 7")
+	box = r.Create(dir, "--ca-file", r.server.CAFile)
+	r.want(box, "cargo test --locked -p app -- --nocapture", "got 1.0.0 1.0.0 7")
+
+	r.putCrate("extra", "1.0.0")
+	r.wantAdd(box, []string{"extra", "--dir", "crates/app", "--ca-file", r.server.CAFile, "--install-allow", r.server.Host}, "Cargo.lock", "crates/app/Cargo.toml")
+	r.want(box, `echo '#[test] fn new() { println!("extra {}", extra::V); }' >>crates/app/src/main.rs; cargo test --locked -p app -- --nocapture`, "extra 1.0.0", "got 1.0.0")
 }

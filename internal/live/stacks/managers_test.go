@@ -101,9 +101,14 @@ func TestNodeManagers(t *testing.T) {
 			box := r.Create(dir)
 			r.want(box, "sed -i s/one/two/ tool/cli.js; "+c.install+"; rm -rf node_modules .pnp.*; "+c.install)
 			r.Must("test", box.ID).WantStdout("tool two", "esm 1.0.0", "esm bin", "passed")
-			r.Run("exec", box.ID, "--stream", "--timeout", "60s", "--", "sh", "-c", c.add).Want(1).WantStderr("the box is offline", "--setup")
+			r.Run("exec", box.ID, "--stream", "--timeout", "60s", "--", "sh", "-c", c.add).Want(1).WantStderr("the box is offline", "sandbox add")
 			r.Sh(box.ID, "git checkout -q .")
 			r.wantClean(box)
+
+			r.putNode(live.Files{"package.json": `{"name":"extra","version":"2.0.0"}`, "index.js": "module.exports = 'extra here'"})
+			r.wantAdd(box, []string{"extra", "--dev"}, "package.json", c.lockfile)
+			r.want(box, map[bool]string{true: "yarn "}[c.name == "yarn 4"]+`node -p 'require("extra")'; `+c.install, "extra here")
+			r.Must("test", box.ID).WantStdout("esm 1.0.0")
 
 			r.Commit(dir, live.Files{c.lockfile: tamper(lock)})
 			if refusal := r.Run("create", dir).Want(1); !regexp.MustCompile(`(?i)integrity|checksum`).MatchString(refusal.Stderr) {

@@ -77,7 +77,7 @@ func newIndex(t *testing.T, real ...string) *index {
 func (x *index) publish(folder, name, version string, requires ...string) string {
 	data, file, page := x.wheel(name, version, requires...), name+"-"+version+"-py3-none-any.whl", folder+"/"+name+"/index.html"
 	hash := fmt.Sprintf("%x", sha256.Sum256([]byte(data)))
-	x.pages[page] += fmt.Sprintf("<a href=\"%s#sha256=%s\">%[1]s</a>\n", file, hash)
+	x.pages[page] += fmt.Sprintf("<a href=\"%s#sha256=%s\" data-upload-time=\"%s\">%[1]s</a>\n", file, hash, publishedAt(version))
 	x.server.Put(live.Files{folder + "/" + name + "/" + file: data, page: x.pages[page]})
 	return hash
 }

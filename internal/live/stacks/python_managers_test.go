@@ -161,6 +161,10 @@ build-backend = "pdm.backend"`,
 			x.want(box, "cd locked; "+c.name+" run inner", "inner 1.0")
 			x.want(box, "app; checker; "+c.install+"; "+c.name+" run app | sed s/app/again/", "app with 2.0", "checker 1.0", "again with 2.0")
 			x.wantOffline(box, c.add)
+
+			x.Sh(box.ID, "git checkout -q .")
+			x.wantAdd(box, []string{"added", "--dir", "locked"}, "locked/"+c.manifest, "locked/"+c.lockfile)
+			x.want(box, "locked/.venv/bin/added; locked/.venv/bin/inner; app", "added 1.0", "inner 1.0", "app with 2.0")
 		})
 	}
 }

@@ -84,6 +84,21 @@ func (r *registry) wantClean(box live.Box) {
 	}
 }
 
+// wantAdd adds packages to a box, and checks that its diff then has just those files.
+func (r *registry) wantAdd(box live.Box, args []string, files ...string) {
+	r.T.Helper()
+	added := live.Decode[struct {
+		ID           string
+		ChangedFiles []string
+	}](r.Must(append([]string{"add", box.ID}, args...)...))
+	slices.Sort(files)
+	slices.Sort(added.ChangedFiles)
+	diff := r.Must("diff", box.ID, "--stat").WantStdout(files...).WantStdout(fmt.Sprintf(" %d file", len(files)))
+	if added.ID != box.ID || !slices.Equal(added.ChangedFiles, files) {
+		r.T.Errorf("add gave %+v, want the files %q\n%s", added, files, diff.Stdout)
+	}
+}
+
 func (r *registry) wantNote(box live.Box, part string) {
 	r.T.Helper()
 	if !strings.Contains(strings.Join(box.Notes, "\n"), part) {
@@ -120,10 +135,22 @@ func (r *registry) putTarball(packageJSON, data string) string {
 		r.npm[name] = map[string]map[string]any{}
 	}
 	r.npm[name][version] = manifest
-	index, err := json.Marshal(map[string]any{"name": name, "dist-tags": map[string]string{"latest": version}, "versions": r.npm[name]})
+	published := map[string]string{}
+	for version := range r.npm[name] {
+		published[version] = publishedAt(version)
+	}
+	index, err := json.Marshal(map[string]any{"name": name, "time": published, "dist-tags": map[string]string{"latest": version}, "versions": r.npm[name]})
 	live.Check(r.T, err)
 	r.server.Put(live.Files{file: data, r.prefix + "npm/" + name + "/index.json": string(index)})
 	return r.server.HTTPURL(file)
+}
+
+// publishedAt dates version 1.0 in 2020, and any other in 2023.
+func publishedAt(version string) string {
+	if strings.HasPrefix(version, "1.0") {
+		return "2020-01-01T00:00:00Z"
+	}
+	return "2023-01-01T00:00:00Z"
 }
 
 // putWheel publishes a module that holds its version, with a console script of

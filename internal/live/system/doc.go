@@ -1,0 +1,3 @@
+// Package system tests what a box gets of the machine around it: system packages
+// and services. They come from the distribution's archive.
+package system

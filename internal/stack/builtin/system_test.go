@@ -1,0 +1,72 @@
+package builtin_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/sandbox/sandbox/internal/testkit/plantest"
+)
+
+func TestOnlyNamesOfPackagesAreTaken(t *testing.T) {
+	plan := plantest.Plan(t, plantest.Files{
+		"Dockerfile": "RUN apt-get -q install -y -o a=b \\\n # why\n one=1.2 'two' $MORE ./local.deb three- gcc-13 \\\n && rm -rf lists\n",
+		".github/workflows/a.yml": `jobs:
+  test: {steps: [{run: "sudo apt install -t backports four ${{ matrix.x }} $(cat list); make test"}]}
+  release: {steps: [{run: apt install unwanted}]}`,
+		".devcontainer/devcontainer.json": `{"features": {"x/apt-packages:1": {"packages": "five, six"}}, "postCreateCommand": {"a": ["apt", "install", "seven"]}}`,
+	})
+	plantest.WantEqual(t, strings.Join(plan.Packages, " "), "five four one seven six two")
+}
+
+func TestServicesAreOfficialImagesAndKeepNoRealPassword(t *testing.T) {
+	for want, tree := range map[string]plantest.Files{
+		"[{postgres:15 5433 [db] [{app }] [app_test] []}]": {".github/workflows/a.yml": `jobs:
+  test:
+    services:
+      db: {image: "postgres:15", env: {POSTGRES_USER: app, POSTGRES_DB: app_test}, ports: ["5433:5432"]}
+      theirs: {image: someone/postgres}
+    steps: [{run: make test}]`, "compose.yaml": "services: {a: {image: redis}}"},
+		"[{mysql 0 [] [{me } {root example}] [shop] [DATABASE_URL]}]": {
+			".env":               "DATABASE_URL=mysql://me:real@localhost/shop\nDB_NAME=\n",
+			"docker-compose.yml": `services: {"a b": {image: "mysql:${V}", environment: {MYSQL_ROOT_PASSWORD: "${P:-example}", MYSQL_DATABASE: "x'y"}}}`,
+		},
+		"[]": {"compose.yaml": "services: ["},
+	} {
+		plantest.WantEqual(t, fmt.Sprint(plantest.Plan(t, tree).Services), want)
+	}
+}
+
+func TestAnExampleCountsOnlyWithoutARealFile(t *testing.T) {
+	tree := plantest.Files{"Makefile": "test:", ".env.example": "A=1\nodd line\nB=${A}\nC=\nPATH=/x\nexport D='a b' # why\n"}
+	plantest.WantEqual(t, fmt.Sprint(plantest.Plan(t, tree).Suites[0].Defaults), "[A=1 D=a b]")
+	plantest.WantEqual(t, fmt.Sprint(plantest.Plan(t, tree.With(plantest.Files{".env": ""})).Suites[0].Defaults), "[]")
+}
+
+func TestJavaVersionAndInputs(t *testing.T) {
+	pom := func(inner string) plantest.Files {
+		return plantest.Files{"pom.xml": "<project>" + inner + "</project>"}
+	}
+	for want, tree := range map[string]plantest.Files{
+		"17": pom("<properties><maven.compiler.source>1.8</maven.compiler.source></properties>"),
+		"21": pom("<properties><maven.compiler.release>21</maven.compiler.release></properties>"),
+		"11": pom("<build><plugins><plugin><artifactId>maven-compiler-plugin</artifactId><configuration><source>1.6</source></configuration></plugin></plugins></build>"),
+		"8":  pom("").With(plantest.Files{".java-version": "1.8\n"}),
+		"25": {"build.gradle.kts": "java { toolchain { languageVersion = JavaLanguageVersion.of(25) } }"},
+	} {
+		plantest.WantEqual(t, plantest.Plan(t, tree).Runtimes[0].Version, want)
+	}
+	plan := plantest.Plan(t, pom("<packaging>pom</packaging><modules><module>a</module><module>../out</module></modules><x>${basedir}/rules.xml</x>").With(plantest.Files{
+		"a/pom.xml": "<project/>", "a/src/main/java/A.java": "", "rules.xml": "", "other.xml": "", "it/pom.xml": "broken", ".mvn/maven.config": "",
+	}))
+	plantest.WantEqual(t, plantest.Inputs(plan), ".mvn/maven.config a/pom.xml a/src/main/java/sandbox/Stub.java a/src/test/java/sandbox/StubTest.java pom.xml rules.xml")
+	plantest.WantEqual(t, plantest.Suites(plan), ".: mvn --batch-mode test")
+}
+
+func TestCIsPlannedOnlyWhereNoOtherStackBuildsIt(t *testing.T) {
+	c := plantest.Files{"a.c": "", "CMakeLists.txt": "project(a)", "Makefile": "check:", "tool.py": ""}
+	plantest.WantEqual(t, plantest.Suites(plantest.Plan(t, c)), ".: make check")
+	c = c.With(plantest.Files{"tests/CMakeLists.txt": "add_test(a a)"})
+	plantest.WantIn(t, plantest.Suites(plantest.Plan(t, c)), "ctest")
+	plantest.WantEqual(t, plantest.Suites(plantest.Plan(t, c.With(plantest.Files{"package.json": `{"scripts":{"test":"node t"}}`}))), ".: npm test")
+}
