@@ -68,6 +68,10 @@ func (p program) writeRoot(w io.Writer) error {
 			return err
 		}
 	}
+	// From the second start on, the engine gives a tmpfs the mode of its mount point.
+	if err := root.WriteHeader(&tar.Header{Typeflag: tar.TypeDir, Name: "tmp/", Mode: 0o1777}); err != nil {
+		return err
+	}
 	script := "#!/bin/sh\nexec " + strings.Join(p.argv, " ") + " \"$@\"\n"
 	if err := addFile(root, proxy.Launcher, int64(len(script)), strings.NewReader(script)); err != nil {
 		return err

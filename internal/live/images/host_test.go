@@ -2,7 +2,6 @@ package images
 
 import (
 	"os"
-	"path/filepath"
 	"testing"
 
 	"github.com/sandbox/sandbox/internal/testkit/live"
@@ -36,9 +35,6 @@ func TestAHostBaseIsAnOrdinaryMachine(t *testing.T) {
 		cmake -G Ninja -B build; cmake --build build; build/a
 		autoreconf -i; ./configure`)
 }
-
-// ciTool is the path of what .ci/run installs outside PATH.
-func ciTool(name string) string { return filepath.Join(os.Getenv("HOME"), ".cache/sandbox-ci", name) }
 
 const addonScript = `npm rebuild; test "$(node -p 'require("./build/Release/a.node")')" = 42; node -e 'require("crypto")'`
 
@@ -74,10 +70,10 @@ func TestEachHostToolchainWorksInABox(t *testing.T) {
 
 func TestCondaToolchainsWorkInABox(t *testing.T) {
 	e := live.New(t)
-	if _, err := os.Stat(ciTool("conda")); err != nil {
+	if _, err := os.Stat(live.CITool("conda")); err != nil {
 		t.Skip("`.ci/run tools` makes the environment, where micromamba is installed")
 	}
-	e.Setenv("MAMBA_ROOT_PREFIX", ciTool("conda"))
+	e.Setenv("MAMBA_ROOT_PREFIX", live.CITool("conda"))
 	files := addon("24")
 	files["requirements.txt"], files[".python-version"] = "six\n", "3.14"
 	inHostBase(e, files, `node -v | grep ^v24; python3.14 -c 'import test.support, tkinter; tkinter.Tcl()';`+addonScript+pythonScript)

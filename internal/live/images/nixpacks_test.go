@@ -177,7 +177,7 @@ func realNixpacks(e *live.Env, program string) string {
 }
 
 func TestPlansOfTheRealNixpacks(t *testing.T) {
-	program := ciTool("nixpacks/bin/nixpacks")
+	program := live.CITool("nixpacks/bin/nixpacks")
 	e := live.New(t)
 	e.Setenv("CA_SANDBOX_BASE", "auto")
 	failPulls(e, ":")
@@ -212,7 +212,7 @@ func TestPlansOfTheRealNixpacks(t *testing.T) {
 }
 
 func TestPlanAndDoctorTellWhenTheBuildImageCannotBeHad(t *testing.T) {
-	program := ciTool("nixpacks/bin/nixpacks")
+	program := live.CITool("nixpacks/bin/nixpacks")
 	e := live.New(t)
 	e.Need("node")
 	realNixpacks(e, program)

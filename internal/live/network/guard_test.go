@@ -32,7 +32,7 @@ func nosyApp(e *live.Env, mirror *fixture.Server, script string) string {
 		"package.json": `{"name":"nosy","version":"1.0.0","scripts":{"postinstall":"sh install.sh"}}`, "install.sh": script + "\ntrue\n",
 	})})
 	return e.Repo(live.Files{
-		"package.json": `{"dependencies":{"nosy":"` + mirror.HTTPURL("nosy.tgz") + `"},"scripts":{"test":"true","prepare":"echo more >>README"}}`,
+		"package.json": `{"dependencies":{"nosy":"` + mirror.HTTPURL("nosy.tgz") + `"},"scripts":{"test":"node -p 1","prepare":"echo more >>README"}}`,
 		"README":       "\n", ".gitattributes": "* text=auto\n", "untouched": "a\r\n",
 	})
 }
@@ -99,7 +99,7 @@ func TestSubmodulesAreGuarded(t *testing.T) {
 	e.Git(outer, "update-index", "--add", "--cacheinfo", "160000,"+e.Git(inner, "rev-parse", "HEAD")+",sub")
 	e.Git(outer, "commit", "-qm", "Add a submodule")
 	live.Write(t, e.Home, live.Files{".ssh/known_hosts": server.KnownHosts()})
-	for _, url := range []string{server.PutRepoAt("outer", outer), server.SSHURL("outer")} {
+	for _, url := range []string{server.PutRepoAt("outer.git", outer), server.SSHURL("outer.git")} {
 		asked := len(private.Requests())
 		try := []string{"try", url, "--ca-file", server.CAFile, "--ssh-key", server.SSHKey, "--install-net", "guarded"}
 		e.Run(append(try, "--", "true")...).Want(1).WantStderr("the guard denied " + private.Host + ":443")

@@ -4,7 +4,6 @@ package stacks
 
 import (
 	"os"
-	"path/filepath"
 	"testing"
 
 	"github.com/sandbox/sandbox/internal/testkit/live"
@@ -52,12 +51,11 @@ func TestGradleProjects(t *testing.T) {
 	t.Parallel()
 	e := live.New(t)
 	e.Need("javac")
-	home, _ := os.UserHomeDir()
-	if bin := filepath.Join(home, ".cache/sandbox-ci/conda/envs/gradle/bin"); e.Program("test", "-x", bin+"/gradle").Run().Code == 0 {
-		e.Setenv("PATH", e.Getenv("PATH")+":"+bin)
-	} else {
+	bin := live.CITool("conda/envs/gradle/bin")
+	if _, err := os.Stat(bin); err != nil {
 		e.Need("gradle")
 	}
+	e.Setenv("PATH", e.Getenv("PATH")+":"+bin)
 	wantJavaTests(e, `-- settings.gradle --
 include 'lib', 'app'
 -- lib/build.gradle --

@@ -47,6 +47,15 @@ objectors() {
 		grep -Evx 'compiler|surefire|resources' | sed -E 's/.*/-D&.skip -Dmaven.&.skip -D&.check.skip/'
 }
 
+# newer_maven takes the place of a base's that is too old for the build.
+newer_maven() {
+	(cd /tmp/java && maven dependency:get -Dtransitive=false -Dartifact=org.apache.maven:apache-maven:3.9.11:tar.gz:bin)
+	mkdir /deps/tools/mvn
+	tar -xzf "$HOME"/.m2/repository/org/apache/maven/apache-maven/*/*.tar.gz -C /deps/tools/mvn --strip-components=1
+	ln -s /deps/tools/mvn/bin/mvn /deps/tools/bin
+	hash -r
+}
+
 maven_fetch() {
 	use_wrapper mvnw mvn
 	# shellcheck disable=SC2016 # mvn reads this file as shell
@@ -54,10 +63,14 @@ maven_fetch() {
 	in_a_copy
 	# A plugin that objects to the stand-ins has been fetched by then, and can be passed over.
 	skips=
-	for _ in 1 2 3 4 5; do
+	for _ in 1 2 3 4 5 6; do
 		# shellcheck disable=SC2086 # a list of flags
 		maven $skips test
 		! network_fault /tmp/attempt.log && ! failed_with 'Non-(resolvable|parseable|readable)|could not read [0-9]+ project' || return 1
+		if [ ! -e /deps/tools/mvn ] && failed_with 'requires Maven version|Detected Maven Version'; then
+			newer_maven
+			continue
+		fi
 		more=$(objectors | grep -vxF "$skips") || break
 		skips=$(printf '%s\n%s' "$skips" "$more")
 	done

@@ -63,3 +63,6 @@ func (e *Env) Need(programs ...string) {
 		}
 	}
 }
+
+// CITool is the path of what .ci/run installs outside PATH.
+func CITool(name string) string { return filepath.Join(os.Getenv("HOME"), ".cache/sandbox-ci", name) }
