@@ -38,7 +38,7 @@ func ParseSecret(text string) (name, rule string, err error) {
 
 // Gather reads the value of each of the secrets from env.
 func Gather(env hostenv.Env, net netconfig.Config, secrets []string) (s Supplies, err error) {
-	s.Proxies = net.Proxies()
+	s.Upstream.HTTP, s.Upstream.HTTPS, s.Upstream.Except = net.Proxies()
 	for _, secret := range secrets {
 		name, rule, err := ParseSecret(secret)
 		if err != nil {

@@ -1,6 +1,7 @@
 package netconfig
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -101,19 +102,16 @@ func ProxyEnv(address string) []string {
 	return env
 }
 
-// Proxies is the user's proxy, as the variables that Go reads. It may hold a password.
-func (a Config) Proxies() (env []string) {
-	for _, name := range []string{"HTTP_PROXY", "HTTPS_PROXY"} {
-		if value := a.proxies[name]; value != "" {
-			env = append(env, name+"="+value)
-		} else if all := a.proxies["ALL_PROXY"]; strings.HasPrefix(all, "http") {
-			env = append(env, name+"="+all)
-		}
+// Proxies returns the addresses of the user's proxy, which may hold a password, and the hosts that go without it.
+func (a Config) Proxies() (http, https, except string) {
+	all := a.proxies["ALL_PROXY"]
+	if !strings.HasPrefix(all, "http") {
+		all = ""
 	}
-	if len(env) > 0 {
-		env = append(env, "NO_PROXY="+a.proxies["NO_PROXY"])
+	if http, https = cmp.Or(a.proxies["HTTP_PROXY"], all), cmp.Or(a.proxies["HTTPS_PROXY"], all); http+https != "" {
+		except = a.proxies["NO_PROXY"]
 	}
-	return env
+	return http, https, except
 }
 
 // MirrorRules are the rules that allow the user's mirrors.

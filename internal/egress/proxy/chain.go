@@ -12,6 +12,7 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"net/netip"
 	"net/url"
 	"path"
 	"slices"
@@ -26,6 +27,43 @@ const (
 	chainedLookupTimeout = 3 * time.Second
 	chainTimeout         = 30 * time.Second
 )
+
+// Upstream is the user's own proxy, as HTTP_PROXY, HTTPS_PROXY and NO_PROXY give it.
+// net/http cannot choose for us: it reads those once, before we have been told them.
+type Upstream struct{ HTTP, HTTPS, Except string }
+
+// via returns the proxy for a connection, or nil. ssh never goes through one.
+func (u Upstream) via(target network.Endpoint, tunnel bool) (*url.URL, error) {
+	const sshPort = 22
+	address := u.HTTP
+	if tunnel {
+		address = u.HTTPS
+	}
+	exceptions := strings.Fields(strings.ToLower(strings.ReplaceAll(u.Except, ",", " ")))
+	if address == "" || target.Port == sshPort || slices.ContainsFunc(exceptions, func(entry string) bool { return excepts(entry, target) }) {
+		return nil, nil
+	}
+	if !strings.Contains(address, "://") {
+		address = "http://" + address
+	}
+	via, err := url.Parse(address)
+	if err != nil {
+		return nil, errors.New("your proxy's address is not a URL") // err would quote it
+	}
+	return via, nil
+}
+
+// excepts reports whether an entry of NO_PROXY covers target.
+func excepts(entry string, target network.Endpoint) bool {
+	if within, err := netip.ParsePrefix(entry); err == nil {
+		addr, _ := netip.ParseAddr(target.Host) // no range contains a name
+		return within.Contains(addr)
+	}
+	if host, port, err := net.SplitHostPort(entry); err == nil && port == fmt.Sprint(target.Port) {
+		entry = host
+	}
+	return entry == "*" || strings.HasSuffix("."+target.Host, "."+strings.TrimLeft(entry, "*."))
+}
 
 // admit is the policy for a target that the user's own proxy will connect to. A
 // name that we cannot resolve is left to that proxy, unless it is a local one.

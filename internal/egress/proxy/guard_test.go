@@ -7,10 +7,11 @@ import (
 	"net"
 	"net/http"
 	"net/netip"
-	"net/url"
 	"strings"
 	"testing"
 	"testing/iotest"
+
+	"github.com/sandbox/sandbox/network"
 )
 
 func newGuard(t *testing.T, rules ...string) *rig {
@@ -37,7 +38,7 @@ func TestAChainedGuardLeavesOnlyOutsideNamesToTheUsersProxy(t *testing.T) {
 		return nil, &net.DNSError{IsNotFound: true}
 	}
 	r.stock = func() (stock, error) {
-		return stock{proxyFor: http.ProxyURL(&url.URL{Scheme: "http", Host: "proxy.test"})}, nil
+		return stock{upstream: Upstream{HTTPS: "proxy.test"}}, nil
 	}
 	r.start(rawOrigin(t, func(conn net.Conn) {
 		_, _ = conn.Read(make([]byte, 4096))
@@ -49,6 +50,20 @@ func TestAChainedGuardLeavesOnlyOutsideNamesToTheUsersProxy(t *testing.T) {
 		contains(t, send(t, r.address, connect(target)).reply(), "403 ")
 	}
 	equal(t, r.calls(), "[] [proxy.test:80]")
+}
+
+func TestNoProxyNamesTheHostsThatGoDirect(t *testing.T) {
+	u := Upstream{HTTPS: "http://proxy.test", Except: "Corp.test, .lab.test,10.0.0.0/8,192.0.2.1,ports.test:8443"}
+	for target, direct := range map[network.Endpoint]bool{
+		{Host: "corp.test", Port: 443}: true, {Host: "a.corp.test", Port: 443}: true, {Host: "notcorp.test", Port: 443}: false,
+		{Host: "a.lab.test", Port: 443}: true, {Host: "10.1.2.3", Port: 443}: true, {Host: "192.0.2.1", Port: 443}: true,
+		{Host: "192.0.2.11", Port: 443}: false, {Host: "ports.test", Port: 8443}: true, {Host: "ports.test", Port: 443}: false,
+		{Host: "other.test", Port: 22}: true,
+	} {
+		if via, err := u.via(target, true); err != nil || (via == nil) != direct {
+			t.Errorf("%v goes through %v (%v)", target, via, err)
+		}
+	}
 }
 
 func TestASecretIsHiddenHoweverAReplyIsCut(t *testing.T) {

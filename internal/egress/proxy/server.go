@@ -122,7 +122,7 @@ func targetOf(r *http.Request) (network.Endpoint, error) {
 // the outcome before the client does, and nothing passes that could not be logged.
 // With via and no tunnel, the connection is one to the user's proxy.
 func (s *server) open(ctx context.Context, target network.Endpoint, st stock, tunnel bool) (conn net.Conn, via *url.URL, err error) {
-	if via, err = st.via(target, tunnel); via != nil {
+	if via, err = st.upstream.via(target, tunnel); via != nil {
 		conn, err = s.chain(ctx, target, via, st, tunnel)
 	} else if err == nil {
 		conn, err = s.gate.connect(ctx, target)

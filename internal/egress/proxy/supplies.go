@@ -6,10 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
-	"net/http"
-	"net/url"
 	"os"
-	"strings"
 	"sync"
 
 	"github.com/sandbox/sandbox/network"
@@ -29,13 +26,13 @@ const suppliesPath = "/tmp/supplies"
 // Supplies are what a proxy is told over its standard input, each time that it
 // starts, because they may be in no argument list and no variable.
 type Supplies struct {
-	Proxies []string // NAME=value, for HTTP_PROXY and its kin
-	Roots   string   // PEM: who may vouch for a server
-	Secrets []Secret
+	Upstream Upstream
+	Roots    string // PEM: who may vouch for a server
+	Secrets  []Secret
 }
 
 // Needed reports whether there is anything to supply.
-func (s Supplies) Needed() bool { return len(s.Proxies)+len(s.Secrets) > 0 }
+func (s Supplies) Needed() bool { return s.Upstream != Upstream{} || len(s.Secrets) > 0 }
 
 // A Secret takes the place of its Placeholder in requests to the host that Rule names.
 type Secret struct{ Name, Rule, Value string }
@@ -74,7 +71,7 @@ func replace(path string, data []byte) error {
 
 // A stock is Supplies, ready for use. The zero value has nothing.
 type stock struct {
-	proxyFor  func(*http.Request) (*url.URL, error)
+	upstream  Upstream
 	roots     *x509.CertPool
 	secrets   []Secret
 	authority authority
@@ -96,31 +93,10 @@ func awaitStock() func() (stock, error) {
 		if data, err := os.ReadFile(suppliesPath); err != nil || json.Unmarshal(data, &s) != nil {
 			return ready, errNotSupplied
 		}
-		for _, pair := range s.Proxies {
-			name, value, _ := strings.Cut(pair, "=")
-			_ = os.Setenv(name, value) // /proc shows only the variables that we started with
-		}
-		ready = stock{proxyFor: http.ProxyFromEnvironment, roots: x509.NewCertPool(), secrets: s.Secrets, authority: s.Authority}
+		ready = stock{upstream: s.Upstream, roots: x509.NewCertPool(), secrets: s.Secrets, authority: s.Authority}
 		ready.roots.AppendCertsFromPEM([]byte(s.Roots))
 		return ready, nil
 	}
-}
-
-// via returns the user's proxy for a connection, or nil. ssh never went through one.
-func (s stock) via(target network.Endpoint, tunnel bool) (*url.URL, error) {
-	const sshPort = 22
-	if s.proxyFor == nil || target.Port == sshPort {
-		return nil, nil
-	}
-	address := &url.URL{Scheme: "http", Host: target.String()}
-	if tunnel {
-		address.Scheme = "https"
-	}
-	via, err := s.proxyFor(&http.Request{URL: address})
-	if err != nil {
-		return nil, errors.New("your proxy's address is not a URL") // err would quote it
-	}
-	return via, nil
 }
 
 func (s stock) secretsFor(target network.Endpoint) (secrets []Secret) {

@@ -122,7 +122,7 @@ func TestOurProxiesChainToTheUsers(t *testing.T) {
 	e.Must("stop", box.ID)
 	wantHello(t, curl(e, box.ID, server.URL("hello")))
 	for _, request := range server.Requests() {
-		equal(t, "where a request came from", request.From, upstream.IP)
+		equal(t, fmt.Sprintf("where %+v came from", request), request.From, upstream.IP)
 	}
 	equal(t, "requests to the private server", fmt.Sprint(private.Count(wire.HTTP)), "0")
 	seen := shim.String() + e.Docker(append([]string{"inspect"}, e.Containers()...)...) + e.Sh(box.ID, "env; cat node_modules/nosy/seen")

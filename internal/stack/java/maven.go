@@ -29,6 +29,7 @@ type pom struct {
 	Release        string   `xml:"properties>maven.compiler.release"`
 	Source         string   `xml:"properties>maven.compiler.source"`
 	JavaVersion    string   `xml:"properties>java.version"`
+	Markers        []string `xml:"profiles>profile>activation>file>exists"`
 	Plugins        []struct {
 		Name    string `xml:"artifactId"`
 		Release string `xml:"configuration>release"`
@@ -37,7 +38,8 @@ type pom struct {
 }
 
 var (
-	mavenSettings = lazy.Regexp(`^(mvnw|\.mvn/.*)$`)
+	// mavenSettings has the marker files by which a parent's profiles are turned on.
+	mavenSettings = lazy.Regexp(`^(mvnw|\.mvn/.*|(src/(site|conf|config)/(.*/)?)?\.?profile[.-][\w-]+)$`)
 	declaration   = lazy.Regexp(`^<\?xml[^>]*>`)
 	baseDir       = lazy.Regexp(`^\$\{[\w.]*([bB]ase[dD]ir|ProjectDirectory)\}/`)
 	// namedFile matches an element whose text may be the path of a plugin's settings.
@@ -89,6 +91,9 @@ func (all *builds) addPom(root, file string) (reached []string) {
 	for _, m := range namedFile().FindAllStringSubmatch(src, -1) {
 		name := baseDir().ReplaceAllString(m[1], "")
 		settings = append(settings, local(name), path.Join(root, name))
+	}
+	for _, name := range p.Markers {
+		settings = append(settings, local(name))
 	}
 	all.addSmall(settings...)
 	if strings.TrimSpace(p.Packaging) != "pom" {

@@ -4,6 +4,7 @@ import pathlib
 import runpy
 import socket
 import sys
+import urllib.parse
 
 
 def use_nearest_environment():
@@ -58,10 +59,13 @@ elif mirror and tool == "poetry":
     mirror_poetry(mirror)
 elif mirror and tool == "pdm":
     os.environ.setdefault("PDM_PYPI_URL", mirror)
+    if urllib.parse.urlsplit(mirror).netloc.rpartition("@")[2] in os.environ.get("PIP_TRUSTED_HOST", "").split():
+        os.environ.setdefault("PDM_PYPI_VERIFY_SSL", "false")  # its only way to accept plain HTTP
 try:
     runpy.run_module(tool, run_name="__main__", alter_sys=True)
 except BaseException as end:
-    # Pipenv looks for packages in another process, and would blame their versions.
-    if offline and tool == "pipenv" and getattr(end, "code", 1) and sys.argv[1:2] in (["install"], ["lock"], ["update"], ["upgrade"]):
+    # Pipenv looks for packages in another process, and PDM in a folder. Both would blame the package.
+    resolves = sys.argv[1:2] in (["add"], ["install"], ["lock"], ["update"], ["upgrade"])
+    if offline and tool in ("pdm", "pipenv") and getattr(end, "code", 1) and resolves:
         print("Network connectivity is disabled, so no index was asked", file=sys.stderr)
     raise
