@@ -1,4 +1,5 @@
 # A GitHub Actions workflow that runs a pull request's tests in an offline box.
+# A runner that outlives the job keeps the dependencies' image for the next one.
 name: untrusted tests
 on: pull_request
 permissions:
@@ -8,8 +9,9 @@ jobs:
   test:
     runs-on: ubuntu-latest
     env:
-      # On a shared runner, this keeps the prune below to this job's boxes.
-      CA_SANDBOX_NAMESPACE: ci-${{ github.run_id }}-${{ github.run_attempt }}
+      # This keeps the prune below to this repository's boxes and images. It is
+      # in the cache key, so it must be the same from run to run.
+      CA_SANDBOX_NAMESPACE: ci-${{ github.repository_id }}
     steps:
       - uses: actions/setup-go@v5
         with:
@@ -19,6 +21,6 @@ jobs:
       - uses: actions/checkout@v4
         with:
           persist-credentials: false
-      - run: sandbox try . --timeout 20m -- npm test
+      - run: sandbox test . --timeout 20m
       - if: always()
-        run: sandbox prune
+        run: sandbox prune --images --older-than 168h

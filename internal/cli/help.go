@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"runtime/debug"
@@ -12,14 +13,19 @@ import (
 // release is the version of a release archive, set by the linker.
 var release string
 
+// version names the commit too. Go's own version of an untagged build ends with it.
 func version() string {
-	if info, ok := debug.ReadBuildInfo(); ok && release == "" && info.Main.Version != "" {
-		return info.Main.Version
+	info, ok := debug.ReadBuildInfo()
+	if !ok {
+		info = new(debug.BuildInfo)
 	}
-	if release == "" {
-		return "(devel)"
+	name := cmp.Or(release, info.Main.Version, "(devel)")
+	for _, setting := range info.Settings {
+		if commit := fmt.Sprintf("%.12s", setting.Value); setting.Key == "vcs.revision" && !strings.Contains(name, commit) {
+			return name + "+" + commit
+		}
 	}
-	return release
+	return name
 }
 
 // usage opens with the contract's seven lines.
@@ -35,14 +41,30 @@ func usage() string {
 
 func (c *command) line() string { return strings.TrimSpace(c.name + " " + c.synopsis) }
 
+// groups has each command once, by the job that it is for.
+var groups = []struct{ title, commands string }{
+	{"Run something once", "test try run"},
+	{"Keep a sandbox", "create fork list stop start destroy prune"},
+	{"Work in it", "exec shell put cp diff add sync forward jobs logs cancel"},
+	{"See what a repository does", "plan report egress"},
+	{"Set up", "mcp doctor completion"},
+}
+
 func overview() string {
 	var b strings.Builder
 	b.WriteString(usage())
-	b.WriteString("\nRun a repository that you do not trust in a throwaway, offline container.\n\n")
+	b.WriteString("\nRun a repository that you do not trust in a throwaway, offline container.\n")
+	summaries := map[string]string{}
 	for _, c := range commands() {
-		fmt.Fprintf(&b, "  %-11s %s\n", c.name, c.summary)
+		summaries[c.name] = c.summary
 	}
-	b.WriteString("\nExample:\n  sandbox try . -- npm test\n")
+	for _, group := range groups {
+		fmt.Fprintf(&b, "\n%s:\n", group.title)
+		for name := range strings.FieldsSeq(group.commands) {
+			fmt.Fprintf(&b, "  %-11s %s\n", name, summaries[name])
+		}
+	}
+	b.WriteString("\nExample:\n  sandbox test .\n")
 	return b.String()
 }
 

@@ -53,3 +53,11 @@ func TestEveryCommandHasExamplesThatParse(t *testing.T) {
 		}
 	}
 }
+
+func TestTheOverviewListsEachCommandOnce(t *testing.T) {
+	for _, c := range commands() {
+		if n := strings.Count(overview(), fmt.Sprintf("\n  %-11s %s\n", c.name, c.summary)); n != 1 {
+			t.Errorf("%s is listed %d times", c.name, n)
+		}
+	}
+}

@@ -34,6 +34,15 @@ var targets = []target{
 		e.Setenv("CA_SANDBOX_AGENT", "always")
 		return e
 	}},
+	{name: "docker-runtime", provider: "docker", stops: true, lists: true, env: func(t *testing.T) *live.Env {
+		name := os.Getenv("CA_SANDBOX_TEST_RUNTIME")
+		if name == "" {
+			t.Skip("CA_SANDBOX_TEST_RUNTIME is not set")
+		}
+		e := live.New(t)
+		e.Setenv("CA_SANDBOX_RUNTIME", name)
+		return e
+	}},
 	{name: "local", provider: "local", stops: true, lists: true, env: func(t *testing.T) *live.Env {
 		if err := local.Bubblewrap(t.Context(), os.Environ()); err != nil {
 			t.Skip(err)

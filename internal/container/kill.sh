@@ -13,7 +13,7 @@ stat() {
 
 # scan freezes each process that has our token, our session or a parent of ours.
 scan() {
-	grew= alive=
+	grew='' alive=''
 	marked=$(grep -ls "CA_SANDBOX_EXEC=$token" /proc/[0-9]*/environ)
 	for dir in /proc/[0-9]*; do
 		pid=${dir#/proc/}

@@ -36,6 +36,7 @@ slay() {
 		pids=$(family "$1")
 		[ -n "$pids" ] || return 0
 		kill -STOP $pids
+		# shellcheck disable=SC2046 # a list of ids
 		kill -KILL $pids $(family "$1")
 	done
 	return 1
@@ -85,6 +86,7 @@ op_launch() {
 	done 2>/dev/null
 	state=exited
 	for reader in $out $err; do kill -0 "$reader" 2>/dev/null || wait "$reader" || state=full; done
+	# shellcheck disable=SC2046 # wc may pad its count
 	echo $state $code $(size "$job/out") $(size "$job/err") >"$job/exit.new" && mv "$job/exit.new" "$job/exit" && say ok
 }
 
