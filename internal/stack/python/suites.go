@@ -16,10 +16,11 @@ var (
 	// pytestModule matches the modules that pytest collects unless it is told otherwise.
 	pytestModule = lazy.Regexp(`(^|/)(test_[^/]*|[^/]*_test)\.py$`)
 	// pytestStyle matches what unittest would not run.
-	pytestStyle = lazy.Regexp(`(?m)^((import|from) pytest\b|(async )?def test_|class Test\w*(\(object\))?:)`)
-	hasTests    = lazy.Regexp(`\bdef test|TestCase|\bunittest\b`)
-	notTests    = lazy.Regexp(`(?i)^(examples?|samples?|demos?|docs?|bench(marks?)?|scripts|tools|fuzz\w*)/`)
-	manageFile  = lazy.Regexp(`^([^/]+/){0,2}manage\.py$`)
+	pytestStyle  = lazy.Regexp(`(?m)^((import|from) pytest\b|(async )?def test_|class Test\w*(\(object\))?:)`)
+	hasTests     = lazy.Regexp(`\bdef test|TestCase|\bunittest\b`)
+	notTests     = lazy.Regexp(`(?i)^(examples?|samples?|demos?|docs?|bench(marks?)?|scripts|tools|fuzz\w*)/`)
+	manageFile   = lazy.Regexp(`^([^/]+/){0,2}manage\.py$`)
+	siteSettings = lazy.Regexp(`^[^/]+/settings(/\w+)?\.py$`)
 )
 
 // A testFolder is a project's folder, or a member's, with the tests that are its own.
@@ -107,6 +108,20 @@ func (f *testFolder) readPytestSettings() {
 	}
 }
 
+// collectStatic returns the step without which a Django site that hashes its static files renders no page.
+func (f *testFolder) collectStatic(c testCommand, dir string) string {
+	const maxBytes, maxFiles = 256 << 10, 10
+	if c.args[0] != "manage.py" {
+		return ""
+	}
+	files := f.Small(maxBytes, f.FilesUnder(dir, siteSettings())...)
+	if !slices.ContainsFunc(files[:min(len(files), maxFiles)], func(file string) bool { return strings.Contains(f.Text(file), "ManifestStaticFilesStorage") }) {
+		return ""
+	}
+	c.args = []string{"manage.py", "collectstatic", "--noinput", "--verbosity=0"}
+	return c.String() + "; "
+}
+
 // addSuite adds the folder's suite, if it has tests, and returns the paths that it is known to cover.
 func (f *testFolder) addSuite() []string {
 	c, dir, from := f.statedCommand()
@@ -131,7 +146,7 @@ func (f *testFolder) addSuite() []string {
 			}
 		}
 	}
-	f.AddSuite(stack.Python, stack.Suite{Dir: dir, Command: c.String(), From: from, Env: []string{"VIRTUAL_ENV=" + f.venv()}, Path: []string{f.venv() + "/bin"}})
+	f.AddSuite(stack.Python, stack.Suite{Dir: dir, Command: f.collectStatic(c, dir) + c.String(), From: from, Env: []string{"VIRTUAL_ENV=" + f.venv()}, Path: []string{f.venv() + "/bin"}})
 	return covered
 }
 
