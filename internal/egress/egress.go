@@ -47,6 +47,7 @@ type Sidecar struct {
 	Images   *image.Store
 	ID       string
 	Supplies Supplies
+	Expires  time.Time // of the box; zero for never
 	Progress sandbox.Progress
 }
 
@@ -56,6 +57,9 @@ type Sidecar struct {
 func (s Sidecar) Start(ctx context.Context, rules []string) error {
 	s.Progress.Phase("Starting the allowlist proxy")
 	spec := container.Spec{Role: container.RoleProxy, Name: sidecarName(s.Engine, s.ID), Mounts: []mounts.Mount{mounts.Volume(volumeName(s.ID), proxy.Dir)}}
+	if !s.Expires.IsZero() {
+		rules = append([]string{proxy.Until + s.Expires.UTC().Format(time.RFC3339)}, rules...)
+	}
 	if err := s.start(ctx, spec, proxy.Serve, rules); err != nil {
 		return fmt.Errorf("starting the allowlist proxy: %w", err)
 	}

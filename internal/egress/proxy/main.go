@@ -48,7 +48,11 @@ const (
 const (
 	Supplied   = "@supplied" // nothing passes until it has its Supplies
 	OwnAddress = "@own="     // with an address of the host's, which counts as private
+	Until      = "@until="   // with the time, in RFC 3339, at which its box expires
 )
+
+// guardLife ends a guard whose job was killed before it could remove it.
+const guardLife = 6 * time.Hour
 
 const awaitTimeout = 30 * time.Second
 
@@ -83,10 +87,16 @@ func serve(guards bool, args []string) (err error) {
 	resolver := &net.Resolver{PreferGo: true}
 	g := &gate{guards: guards, lookup: resolver.LookupNetIP, dial: (&net.Dialer{Resolver: resolver}).DialContext}
 	s := &server{gate: g, limits: defaultLimits}
+	end := func() { os.Exit(0) }
+	if guards {
+		time.AfterFunc(guardLife, end)
+	}
 	var rules []string
 	for _, arg := range args {
 		if own, err := netip.ParseAddr(strings.TrimPrefix(arg, OwnAddress)); err == nil && strings.HasPrefix(arg, OwnAddress) {
 			g.own = append(g.own, own)
+		} else if at, err := time.Parse(Until+time.RFC3339, arg); err == nil {
+			time.AfterFunc(time.Until(at), end)
 		} else if arg == Supplied {
 			s.stock = awaitStock()
 		} else {

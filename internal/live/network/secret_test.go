@@ -54,3 +54,11 @@ func TestASecretGoesOnlyToItsHost(t *testing.T) {
 	e.Setenv("TOKEN", secret)
 	works(box.ID)
 }
+
+func TestTheProxyExpiresWithItsBox(t *testing.T) {
+	t.Parallel()
+	e := live.New(t)
+	box := e.Create(append([]string{e.Folder(live.Files{"README": ""}), "--ttl", "20s"}, allowing("a.test")...)...)
+	live.Eventually(t, "all of the sandbox to stop", func() bool { return e.Docker("ps", "--quiet", "--filter", "label="+e.Label()) == "" })
+	e.Must("destroy", box.ID)
+}

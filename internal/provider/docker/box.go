@@ -38,10 +38,10 @@ func (c *creation) createBox(ctx context.Context) error {
 	if err := c.prepareServices(ctx); err != nil {
 		return err
 	}
+	c.expires, c.req.AsOf = container.ExpiryIn(c.req.TTL), c.asOf
 	if err := c.startProxy(ctx, ""); err != nil {
 		return err
 	}
-	c.expires, c.req.AsOf = container.ExpiryIn(c.req.TTL), c.asOf
 	return c.createBoxFrom(ctx, c.spec(container.RoleBox))
 }
 

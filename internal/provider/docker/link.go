@@ -23,5 +23,5 @@ func (c *creation) connect(ctx context.Context, rules ...string) (netconfig.Link
 
 func (c *creation) sidecar(secrets []string) (egress.Sidecar, error) {
 	supplies, err := egress.Gather(c.engine.Env, c.net, secrets)
-	return egress.Sidecar{Engine: c.engine, Images: c.images, ID: c.ID, Supplies: supplies, Progress: c.req.Progress}, err
+	return egress.Sidecar{Engine: c.engine, Images: c.images, ID: c.ID, Supplies: supplies, Expires: c.expires, Progress: c.req.Progress}, err
 }

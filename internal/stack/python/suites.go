@@ -118,7 +118,7 @@ func (f *testFolder) collectStatic(c testCommand, dir string) string {
 	if !slices.ContainsFunc(files[:min(len(files), maxFiles)], func(file string) bool { return strings.Contains(f.Text(file), "ManifestStaticFilesStorage") }) {
 		return ""
 	}
-	c.args = []string{"manage.py", "collectstatic", "--noinput", "--verbosity=0"}
+	c.args = []string{"manage.py", "collectstatic", "--noinput", "-v0"}
 	return c.String() + "; "
 }
 

@@ -25,7 +25,7 @@ func TestSuites(t *testing.T) {
 		{".: python -m unittest discover", "test.py", plantest.Files{"test.py": unitTest}},
 		{".: python -m unittest discover", "tests/test_a.py", plantest.Files{"tests/__init__.py": "", "tests/test_a.py": unitTest}},
 		{".: python -m unittest discover -s tests -p '*_test.py'", "tests/a_test.py", plantest.Files{"tests/a_test.py": unitTest}},
-		{"web: python manage.py collectstatic --noinput --verbosity=0; python manage.py test", "web/manage.py",
+		{"web: python manage.py collectstatic --noinput -v0; python manage.py test", "web/manage.py",
 			plantest.Files{"web/manage.py": "", "web/app/tests.py": unitTest, "web/site/settings.py": "STORAGE = 'x.ManifestStaticFilesStorage'"}},
 		{"web: python manage.py test", "web/manage.py", plantest.Files{"web/manage.py": "", "web/app/tests.py": unitTest}},
 		{".: python runtests.py", "runtests.py", plantest.Files{"runtests.py": "", "tests/test_a.py": unitTest}},
