@@ -84,7 +84,7 @@ func TestNodeManagers(t *testing.T) {
 				"package.json": `{` + c.fields + `"name":"app","private":true,"workspaces":["tool"],"scripts":{"test":"tool && node test.mjs && esm"},
 					"devDependencies":{"esm":"^1.0.0","tool":"^1.0.0"}}`,
 				"test.mjs":          esmTest,
-				"tool/package.json": `{"name":"tool","version":"1.0.0","bin":{"tool":"cli.js"}}`,
+				"tool/package.json": "{\n  \"name\": \"tool\",\n  \"version\": \"1.0.0\",\n  \"bin\": \"cli.js\"\n}\n", // as Yarn 4 would rewrite it
 				"tool/cli.js":       "#!/usr/bin/env node\nconsole.log('tool one')\n",
 			}
 			maps.Copy(files, c.files)
