@@ -70,3 +70,16 @@ func TestCIsPlannedOnlyWhereNoOtherStackBuildsIt(t *testing.T) {
 	plantest.WantIn(t, plantest.Suites(plantest.Plan(t, c)), "ctest")
 	plantest.WantEqual(t, plantest.Suites(plantest.Plan(t, c.With(plantest.Files{"package.json": `{"scripts":{"test":"node t"}}`}))), ".: npm test")
 }
+
+func TestMarkersOfMavenProfilesReachTheInstaller(t *testing.T) {
+	plan := plantest.Plan(t, plantest.Files{
+		"pom.xml": "<project><packaging>pom</packaging><profiles><profile><activation><file><exists>on</exists></file></activation></profile></profiles></project>",
+		"on":      "", "src/site/resources/profile.cover": "", "src/site/index.md": "",
+	})
+	plantest.WantEqual(t, plantest.Inputs(plan), "on pom.xml src/site/resources/profile.cover")
+}
+
+func TestABrokenComposeFileGetsANote(t *testing.T) {
+	plan := plantest.Plan(t, plantest.Files{"compose.yaml": "services:\n\tdb:\n\t\timage: postgres\n"})
+	plantest.WantIn(t, strings.Join(plan.Notes, "\n"), "compose.yaml cannot be read")
+}

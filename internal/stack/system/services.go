@@ -71,8 +71,11 @@ func addServices(r *stack.Repo) {
 		declared = job.Get("services")
 	}
 	for _, file := range composeFiles {
-		if declared == nil {
-			declared = document(text(r, file), markup.YAML).Get("services")
+		if src := text(r, file); declared == nil && src != "" {
+			doc := document(src, markup.YAML)
+			if declared = doc.Get("services"); doc == nil {
+				r.Note("%s cannot be read, so its services are not started; name them with --service", file)
+			}
 		}
 	}
 	if declared == nil {
