@@ -43,6 +43,8 @@ func TestSyncShowsEditsAndAFailureChangesNothing(t *testing.T) {
 		t.Errorf("after a failure, in %q:\n%s\nwant:\n%s", r.Containers(), after, before)
 	}
 
+	// Another edit, since the cache has the last one's image, and a hit sends nothing out.
+	r.Sh("work", `sed -i 's/"first": "1"/"first": "^1"/' package.json`)
 	asking := r.Command("sync", "work")
 	keyboard := asking.StartOnTerminal()
 	asking.AwaitOutput("[y/N]")
@@ -56,7 +58,7 @@ func TestSyncShowsEditsAndAFailureChangesNothing(t *testing.T) {
 	r.Run("add", "work", "absent").Want(1)
 	r.Run("add", "work", "someone/repository").Want(2).WantStderr("not the name of a node package")
 	r.Must("add", "work", "third@1.0.0", "--dev")
-	want := "{\r\n\t\"name\": \"app\",\r\n\t\"dependencies\": {\"second\": \"1\", \"first\": \"1\"},\r\n\t\"devDependencies\": {\r\n\t\t\"third\": \"^1.0.0\"\r\n\t}\r\n}"
+	want := "{\r\n\t\"name\": \"app\",\r\n\t\"dependencies\": {\"second\": \"1\", \"first\": \"^1\"},\r\n\t\"devDependencies\": {\r\n\t\t\"third\": \"^1.0.0\"\r\n\t}\r\n}"
 	if got := r.Sh("work", "cat package.json"); got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
