@@ -23,7 +23,7 @@ import (
 )
 
 // recipe changes whenever the same machine would give another file system.
-const recipe = "3"
+const recipe = "4"
 
 // ErrNoToolchain means that a stack is not installed.
 var ErrNoToolchain = errors.New("this machine has no toolchain")

@@ -42,6 +42,8 @@ func newRootFS(ctx context.Context, w *tar.Writer) *rootFS {
 		r.dir("/usr" + dir)
 		r.link(dir, "usr"+dir)
 	}
+	// As on any system, no user can list it. A toolchain may be kept below it.
+	r.begin("/root", tar.Header{Typeflag: tar.TypeDir, Mode: 0o711})
 	return r
 }
 

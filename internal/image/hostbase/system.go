@@ -63,7 +63,7 @@ func addSystem(r *rootFS) {
 	r.link("/usr/lib/terminfo", "/usr/share/terminfo")
 	r.text("/etc/shells", 0o644, "/bin/sh\n/bin/bash\n/usr/bin/sh\n/usr/bin/bash\n")
 	r.text("/etc/profile", 0o644, "# A login shell keeps the box's PATH.\n")
-	for dir := range strings.FieldsSeq("/root /run /opt /mnt /srv /var/lib /var/log /var/cache /usr/local/bin") {
+	for dir := range strings.FieldsSeq("/run /opt /mnt /srv /var/lib /var/log /var/cache /usr/local/bin") {
 		r.dir(dir)
 	}
 	r.link("/var/run", "/run")
