@@ -83,16 +83,22 @@ type PruneOptions struct {
 	OlderThan  time.Duration // only what is older, or has expired
 	Images     bool          // also the cached images that no box uses
 	ImagesOnly bool          // those images, and no box
-	DryRun     bool          // report what would go, and remove nothing
+	// CacheBudget, if set, is ImagesOnly for as few images as it takes, least
+	// recently used first, for the cache to fit in this many bytes.
+	CacheBudget int64
+	DryRun      bool // report what would go, and remove nothing
 }
 
 // Prune removes many boxes at once. With ErrIncomplete the Teardown says what is left.
 func (c *Client) Prune(ctx context.Context, o PruneOptions) (Teardown, error) {
-	req := sandbox.PruneRequest{OlderThan: o.OlderThan, Images: o.Images || o.ImagesOnly, DryRun: o.DryRun}
+	o.ImagesOnly = o.ImagesOnly || o.CacheBudget != 0
+	req := sandbox.PruneRequest{OlderThan: o.OlderThan, Images: o.Images || o.ImagesOnly, Budget: o.CacheBudget, DryRun: o.DryRun}
 	var t sandbox.Teardown
 	switch {
 	case o.OlderThan < 0: // a provider would take it for no limit
 		return Teardown{}, sandbox.Usagef("--older-than must not be negative")
+	case o.CacheBudget < 0:
+		return Teardown{}, sandbox.Usagef("--cache-budget must not be negative")
 	case o.ImagesOnly && cmp.Or(o.Provider, Docker) != Docker:
 		return Teardown{}, sandbox.Unsupported(string(o.Provider), "--images-only")
 	case o.ImagesOnly:

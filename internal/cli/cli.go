@@ -40,7 +40,7 @@ func commands() []*command {
 		createCommand(), shellCommand(), execCommand(), cpCommand(), destroyCommand(), pruneCommand(),
 		testCommand(), tryCommand(), runCommand(), listCommand(), diffCommand(), putCommand(), jobsCommand(), logsCommand(), cancelCommand(),
 		forwardCommand(), forkCommand(), addCommand(), syncCommand(), reportCommand(),
-		stopCommand(), startCommand(), egressCommand(), planCommand(), doctorCommand(), mcpCommand(), completionCommand(),
+		stopCommand(), startCommand(), egressCommand(), planCommand(), cacheCommand(), doctorCommand(), mcpCommand(), completionCommand(),
 	}
 }
 

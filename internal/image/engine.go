@@ -43,6 +43,9 @@ type imageInfo struct {
 	ID       string `json:"Id"`
 	RepoTags []string
 	Created  time.Time
+	Size     int64 // with all that it is built on
+	Parent   string
+	RootFS   struct{ Layers []string }
 	Config   struct {
 		Env    []string
 		Labels map[string]string
@@ -96,15 +99,29 @@ func (s *Store) inspect(ctx context.Context, tag string, others ...string) (ours
 	return nil, found, nil
 }
 
+// inspectAll looks up images by their ids.
+func (s *Store) inspectAll(ctx context.Context, ids []string) (all []imageInfo, err error) {
+	for some := range slices.Chunk(ids, 200) { // a command line has a limit
+		_, found, err := s.inspect(ctx, some[0], some[1:]...)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, found...)
+	}
+	return all, nil
+}
+
 func onlyMissing(result dockerexec.Result) bool {
 	message := strings.ToLower(string(result.Stderr))
 	return result.Code == 1 && (strings.Contains(message, "no such image") || strings.Contains(message, "image not known"))
 }
 
+func tagFileName(tag string) string { return strings.ReplaceAll(tag, ":", "-") }
+
 // buildOnce runs build, which makes tag, unless another process does so first.
 // It removes the image that the tag is taken from, if no box runs on that.
 func (s *Store) buildOnce(ctx context.Context, tag string, fresh func(*imageInfo) bool, build func() error) (image *imageInfo, built bool, err error) {
-	unlock, err := state.Lock(ctx, s.engine.Env, "image-"+strings.ReplaceAll(tag, ":", "-"))
+	unlock, err := state.Lock(ctx, s.engine.Env, "image-"+tagFileName(tag))
 	if err != nil {
 		return nil, false, err
 	}

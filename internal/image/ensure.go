@@ -69,6 +69,7 @@ func (s *Store) ensure(ctx context.Context, req Request, r recipe) (Built, error
 			return Built{}, err
 		}
 	}
+	s.noteUse(k.tag)
 	notes := image.notes()
 	if made && len(r.plan.Install) > 0 {
 		notes = append(notes, req.Net.Notes()...)

@@ -74,5 +74,6 @@ func (s *Store) ready(ctx context.Context, id string, w want, progress sandbox.P
 	if _, err := s.make(ctx, Request{ID: id, Progress: progress}, b); err != nil {
 		return Image{}, err
 	}
+	s.noteUse(b.tag)
 	return Image{Ref: b.tag, Warnings: b.warnings}, nil
 }

@@ -5,6 +5,7 @@ package images
 import (
 	"os"
 	"slices"
+	"strconv"
 	"strings"
 	"syscall"
 	"testing"
@@ -42,6 +43,7 @@ func imageID(e *live.Env, ref string) string {
 }
 
 func TestOneInstallServesEveryCreateUntilARebuild(t *testing.T) {
+	live.Quick(t)
 	e := live.New(t)
 	server := fixture.Start(e, fixture.Options{})
 	dir := e.Folder(fixture.NodeApp(server.PutNodePackage()))
@@ -167,5 +169,51 @@ func TestAnImageThatOnlySharesItsTagIsAMiss(t *testing.T) {
 	e.Must("try", dir, "--", "node", "-v")
 	if !plan(e, dir).Hit || imageID(e, tag) == imageID(e, other) {
 		t.Error("the tag still names the image of another key")
+	}
+}
+
+func TestABudgetTakesTheLeastRecentlyUsedImages(t *testing.T) {
+	e := live.New(t)
+	e.Need("node", "npm")
+	const mib = 1 << 20
+	type cached struct {
+		Image     string
+		DiskBytes int64
+		InUse     bool
+	}
+	var dirs, tags []string
+	for _, name := range []string{"old", "reused", "held"} {
+		dir := e.Folder(live.Files{"package.json": `{"name":"` + name + `","dependencies":{"big":"file:big.tgz"}}`,
+			"big.tgz": fixture.Tarball(t, "package/", live.Files{"package.json": `{"name":"big","version":"1.0.0"}`, "data": strings.Repeat("x", 8*mib)})})
+		e.Must("try", dir, "--", "true")
+		dirs, tags = append(dirs, dir), append(tags, plan(e, dir).Image)
+	}
+	e.Create(dirs[2])
+	e.Must("try", dirs[1], "--", "true")
+
+	var total int64
+	var listed []string
+	for _, image := range live.Decode[[]cached](e.Must("cache", "--json")) {
+		if total += image.DiskBytes; slices.Contains(tags, image.Image) {
+			listed = append(listed, image.Image)
+			if image.DiskBytes < 8*mib || image.DiskBytes > 12*mib || image.InUse != (image.Image == tags[2]) {
+				t.Errorf("listed as %+v", image)
+			}
+		}
+	}
+	if want := []string{tags[1], tags[2], tags[0]}; !slices.Equal(listed, want) {
+		t.Errorf("listed %q, want %q", listed, want)
+	}
+	e.Must("cache").WantStdout("LAST USED", tags[0], "in use", "total")
+
+	for _, step := range []struct {
+		budget int64
+		goes   []string
+	}{{total, nil}, {total - mib, tags[:1]}, {mib, tags[1:2]}} {
+		r := e.Must("prune", "--cache-budget", strconv.FormatInt(step.budget, 10))
+		got := live.Decode[live.Teardown](r)
+		if !slices.Equal(got.RemovedImages, step.goes) || len(got.RemovedContainers) > 0 || strings.Contains(r.Stdout, "over the budget") != (step.budget == mib) {
+			t.Errorf("a budget of %d of %d: want %q to go, got %s", step.budget, total, step.goes, r)
+		}
 	}
 }

@@ -1,0 +1,112 @@
+package image
+
+import (
+	"cmp"
+	"context"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/sandbox/sandbox/internal/state"
+)
+
+// usesDir has an empty file for each tag. Its date is the tag's last use.
+const usesDir = "image-uses"
+
+// Cached is one of our images on the engine.
+type Cached struct {
+	Ref      string
+	Bytes    int64     // beyond the image that it is built on
+	LastUsed time.Time // by this user, of it or of an image that is built on it
+	InUse    bool      // a container runs on it, or on an image that is built on it
+	info     imageInfo
+}
+
+// List returns the namespace's images, most recently used first, and each after
+// the image that it is built on.
+func (s *Store) List(ctx context.Context) ([]Cached, error) {
+	listing, err := s.engine.Docker.Output(ctx, "images", "--quiet", "--no-trunc")
+	ids := slices.Compact(slices.Sorted(strings.FieldsSeq(listing)))
+	if err != nil || len(ids) == 0 {
+		return nil, err
+	}
+	all, err := s.inspectAll(ctx, ids)
+	if err != nil {
+		return nil, err
+	}
+	hasContainer, err := s.containerTest(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var cache []Cached
+	for _, image := range all {
+		namespace, ours := image.Config.Labels[labelOurs]
+		names := ourNames(image)
+		if !ours || len(names) == 0 || s.engine.Namespace != "" && namespace != s.engine.Namespace {
+			continue
+		}
+		c := Cached{Ref: names[0], Bytes: image.Size, info: image}
+		for _, other := range all {
+			if image.isBuiltOn(other) {
+				c.Bytes = max(0, min(c.Bytes, image.Size-other.Size))
+			} else if other.ID == image.ID || other.isBuiltOn(image) {
+				c.InUse = c.InUse || hasContainer(other)
+				c.LastUsed = slices.MaxFunc([]time.Time{c.LastUsed, s.lastUse(other)}, time.Time.Compare)
+			}
+		}
+		cache = append(cache, c)
+	}
+	slices.SortFunc(cache, func(a, b Cached) int {
+		return cmp.Or(b.LastUsed.Compare(a.LastUsed), a.info.Created.Compare(b.info.Created))
+	})
+	return cache, nil
+}
+
+// isBuiltOn goes by layers, and by the parent where a commit added none.
+func (i imageInfo) isBuiltOn(other imageInfo) bool {
+	ours, theirs := i.RootFS.Layers, other.RootFS.Layers
+	return len(theirs) > 0 && len(theirs) <= len(ours) && slices.Equal(ours[:len(theirs)], theirs) &&
+		(len(theirs) < len(ours) || i.Parent == other.ID)
+}
+
+// overBudget narrows images to the least recently used that must go for the cache
+// to fit. It also returns the size of what then stays.
+func (s *Store) overBudget(ctx context.Context, images []imageInfo, budget int64) (chosen []imageInfo, left int64, err error) {
+	cache, err := s.List(ctx)
+	for _, c := range cache {
+		left += c.Bytes
+	}
+	for _, c := range slices.Backward(cache) {
+		garbage := len(c.info.RepoTags) == 0
+		if (left > budget || garbage) && !c.InUse && slices.ContainsFunc(images, func(i imageInfo) bool { return i.ID == c.info.ID }) {
+			chosen, left = append(chosen, c.info), left-c.Bytes
+		}
+	}
+	return chosen, left, err
+}
+
+// noteUse and forgetUse ignore errors: without a record an image counts from when it was made.
+func (s *Store) noteUse(tag string) {
+	if dir, err := state.Dir(s.engine.Env, usesDir); err == nil {
+		_ = os.WriteFile(filepath.Join(dir, tagFileName(tag)), nil, 0o600)
+	}
+}
+
+func (s *Store) forgetUse(tag string) {
+	if file, err := state.Path(s.engine.Env, usesDir, tagFileName(tag)); err == nil {
+		_ = os.Remove(file)
+	}
+}
+
+func (s *Store) lastUse(image imageInfo) time.Time {
+	last := image.Created
+	for _, tag := range ourNames(image) {
+		file, _ := state.Path(s.engine.Env, usesDir, tagFileName(tag))
+		if info, err := os.Stat(file); err == nil && info.ModTime().After(last) {
+			last = info.ModTime()
+		}
+	}
+	return last
+}
