@@ -4,8 +4,6 @@ package bench
 
 import (
 	"fmt"
-	"os"
-	"os/exec"
 	"strings"
 	"testing"
 	"time"
@@ -19,21 +17,14 @@ func compareEdit(b *testing.B, files live.Files, file, prepare, test string) {
 	e := live.New(b)
 	e.UseRegistries()
 	dir := e.Folder(files)
-	onHost := func(script string) {
-		cmd := exec.Command("sh", "-ec", script)
-		cmd.Dir, cmd.Env = dir, append(os.Environ(), "GOFLAGS=-mod=mod")
-		if out, err := cmd.CombinedOutput(); err != nil {
-			b.Fatalf("%s: %v\n%s", script, err, out)
-		}
-	}
-	onHost(prepare + " && " + test)
+	onHost(b, dir, prepare + " && " + test)
 	edited := func(work func()) trial {
 		return func() time.Duration {
 			live.Write(b, dir, live.Files{file: strings.Replace(files[file], "EDIT", fmt.Sprint(time.Now().UnixNano()), 1)})
 			return timed(work)
 		}
 	}
-	compare(b, edited(func() { e.Must("test", dir) }), edited(func() { onHost(test) }))
+	compare(b, edited(func() { e.Must("test", dir) }), edited(func() { onHost(b, dir, test) }))
 }
 
 func BenchmarkEditGo(b *testing.B) {

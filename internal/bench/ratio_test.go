@@ -95,25 +95,28 @@ func BenchmarkExec(b *testing.B) {
 
 func BenchmarkCreateFromFolder(b *testing.B) {
 	r := newRig(b)
-	r.compareCreate(b, r.repo)
+	compare(b, r.timeCreate("create", r.repo), r.timeBareBox)
 }
 
 func BenchmarkCreateFromURL(b *testing.B) {
 	r := newRig(b)
 	server := fixture.Start(r.Env, fixture.Options{})
-	r.compareCreate(b, server.PutRepo(r.repo), "--ca-file", server.CAFile)
+	compare(b, r.timeCreate("create", server.PutRepo(r.repo), "--ca-file", server.CAFile), r.timeBareBox)
 }
 
-func (r rig) compareCreate(b *testing.B, args ...string) {
-	compare(b, func() time.Duration {
+// timeCreate times a command that makes a box.
+func (r rig) timeCreate(args ...string) trial {
+	return func() time.Duration {
 		var box live.Box
 		defer func() { r.Must("destroy", box.ID) }()
-		return timed(func() { box = r.create(args...) })
-	}, func() time.Duration {
-		var id string
-		defer func() { r.docker("rm", "-fv", id) }()
-		return timed(func() { id = r.bareBox("") })
-	})
+		return timed(func() { box = live.Decode[live.Box](r.Must(args...)) })
+	}
+}
+
+func (r rig) timeBareBox() time.Duration {
+	var id string
+	defer func() { r.docker("rm", "-fv", id) }()
+	return timed(func() { id = r.bareBox("") })
 }
 
 func BenchmarkDestroy(b *testing.B) {
