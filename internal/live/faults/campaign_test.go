@@ -16,7 +16,7 @@ import (
 )
 
 var (
-	runs = flag.Int("runs", 32, "the number of faulted runs")
+	runs = flag.Int("runs", 48, "the number of faulted runs")
 	only = flag.String("only", "", "a regexp for the `command,fault` pairs to run")
 	seed = flag.Uint64("seed", 1, "chooses the runs and their moments")
 )
@@ -26,7 +26,9 @@ func TestMain(m *testing.M) { live.Main(m, "faults") }
 // A world is the sources that all trials share, their base images already made.
 type world struct {
 	folder, url, caFile string
+	host                string // the server's
 	dependency          string // the URL of a Node package
+	service             string // an image
 }
 
 func newWorld(t *testing.T) *world {
@@ -34,6 +36,8 @@ func newWorld(t *testing.T) *world {
 	server := fixture.Start(e, fixture.Options{})
 	w := &world{folder: e.Repo(live.Files{"README": "hello\n"}), caFile: server.CAFile, dependency: server.PutNodePackage()}
 	w.url = server.PutRepo(w.folder)
+	w.host, w.service = server.Host, fixture.ServiceImage(e, "cd; echo served >index.html; exec busybox httpd -f -p 8080")
+	e.Must("try", w.folder, "--service", w.service, "--", "true")
 	for _, source := range []string{w.url, e.Repo(fixture.NodeApp(w.dependency))} {
 		e.Must("try", source, "--ca-file", w.caFile, "--", "true")
 	}

@@ -14,8 +14,10 @@ type command struct {
 	// prepare makes what the command needs, free of faults, and returns its arguments.
 	prepare func(*trial) []string
 	stdin   string
-	success int  // the exit code when all goes well
-	json    bool // stdout is a JSON result or nothing
+	// requests are sent on stdin one by one, each once the last is answered.
+	requests func(*trial) []string
+	success  int  // the exit code when all goes well
+	json     bool // stdout is a JSON result or nothing
 	// verify checks, after the success code, that the work was done.
 	verify func(*trial)
 }
@@ -96,6 +98,62 @@ var commands = []command{
 		t.newBox()
 		return []string{"prune", "--images"}
 	}},
+	{name: "create behind the guard", json: true, verify: (*trial).wantOneRunningBox, prepare: func(t *trial) []string {
+		return []string{"create", t.Folder(fixture.NodeApp(t.world.dependency)), "--install-net", "guarded", "--install-allow", t.world.host, "--ttl", "1h"}
+	}},
+	{name: "create with a service", json: true, verify: (*trial).wantServed, prepare: func(t *trial) []string {
+		t.services = 1
+		return []string{"create", t.world.folder, "--service", t.world.service}
+	}},
+	{name: "exec beside a stopped service", json: true, success: guestCode, verify: (*trial).wantServed, prepare: func(t *trial) []string {
+		t.services = 1
+		t.Must("stop", t.newBox("--service", t.world.service))
+		return []string{"exec", t.box.ID, "--", "sh", "-c", guestScript}
+	}},
+	{name: "destroy with a service", json: true, verify: (*trial).WantNothingLeft, prepare: func(t *trial) []string {
+		t.services, t.doomed = 1, true
+		return []string{"destroy", t.newBox("--service", t.world.service)}
+	}},
+	{name: "test", verify: (*trial).wantGuestEnded, prepare: func(t *trial) []string {
+		return []string{"test", t.Folder(live.Files{"Makefile": "test:\n\t@sh guest || :\n", "guest": guestScript})}
+	}},
+	{name: "put", stdin: hostContent, prepare: func(t *trial) []string {
+		return []string{"put", t.newBox(), "-", "new/file"}
+	}, verify: func(t *trial) { t.expect(t.Sh(t.box.ID, "cat new/file") == hostContent, "the file was not put") }},
+	{name: "exec a job", json: true, prepare: func(t *trial) []string {
+		return []string{"exec", t.newBox(), "--detach", "--", "sh", "-c", guestScript}
+	}, verify: func(t *trial) { t.Must("jobs", t.box.ID).WantStdout("began-") }},
+	{name: "jobs", json: true, verify: func(t *trial) { t.wantPrinted(`"running"`) }, prepare: func(t *trial) []string {
+		t.newJob("sleep 600")
+		return []string{"jobs", t.box.ID, "--json"}
+	}},
+	{name: "logs", verify: (*trial).wantGuestEnded, prepare: func(t *trial) []string {
+		job := t.newJob(guestScript)
+		return []string{"logs", t.box.ID, job, "--follow"}
+	}},
+	{name: "cancel a job", json: true, verify: (*trial).wantSleepEndedOrAdmitted, prepare: func(t *trial) []string {
+		job := t.newJob("sleep 600")
+		return []string{"cancel", t.box.ID, "--job", job}
+	}},
+	{name: "fork", json: true, prepare: func(t *trial) []string {
+		return []string{"fork", t.newBox()}
+	}, verify: func(t *trial) { t.expect(t.Sh(t.fork.ID, "cat work") == usersWork, "the fork lacks the work") }},
+	{name: "sync", json: true, prepare: func(t *trial) []string {
+		t.Sh(t.newBox(), "echo '"+fixture.NodeApp(t.world.dependency)["package.json"]+"' >package.json")
+		return []string{"sync", t.box.ID, "--yes", "--install-allow", t.world.host}
+	}, verify: func(t *trial) {
+		t.expect(t.Sh(t.box.ID, `node -p 'require("dep")'`) == "42", "the dependency is missing")
+	}},
+	{name: "report", json: true, verify: func(t *trial) { t.wantPrinted(t.box.ID) }, prepare: func(t *trial) []string {
+		return []string{"report", t.newBox(), "--json"}
+	}},
+	{name: "cache", json: true, verify: func(t *trial) { t.wantPrinted(t.box.Image) }, prepare: func(t *trial) []string {
+		t.newBox()
+		return []string{"cache", "--json"}
+	}},
+	{name: "mcp", requests: agentsTurn, verify: (*trial).wantTurnEnded, prepare: func(t *trial) []string {
+		return []string{"mcp", "--root", t.world.folder}
+	}},
 }
 
 func (t *trial) running() []string {
@@ -103,6 +161,10 @@ func (t *trial) running() []string {
 }
 
 func (t *trial) wantOneRunningBox() { t.expect(len(t.running()) == 1, "there is not one running box") }
+
+func (t *trial) wantServed() {
+	t.expect(t.Sh(t.box.ID, "curl -sS localhost:8080") == "served", "the service does not answer")
+}
 
 func (t *trial) wantGuestEnded() { t.wantPrinted("ended") }
 

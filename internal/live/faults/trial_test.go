@@ -29,6 +29,8 @@ type trial struct {
 	plan  plan
 
 	box      live.Box      // the sandbox that should exist, if any
+	fork     live.Box      // a second one
+	services int           // beside the box
 	prepared bool          // the box holds the user's work
 	doomed   bool          // the user asked for the box to go
 	inFlight *live.Process // an exec that the command is to cancel
@@ -49,17 +51,24 @@ func runTrial(tb *testing.T, w *world, p plan) *trial {
 	if t.admittedLeftovers() {
 		t.Must("prune")
 	} else if t.box.ID != "" {
-		t.Must("destroy", t.box.ID)
+		t.Must(append([]string{"destroy"}, t.boxes()...)...)
 	}
 	t.wantNoTrace()
 	return t
 }
 
+func (t *trial) boxes() []string { return strings.Fields(t.box.ID + " " + t.fork.ID) }
+
 // newBox makes a box that holds the user's work, and returns its id.
-func (t *trial) newBox() string {
-	t.box, t.prepared = live.Decode[live.Box](t.Must("create", t.world.folder)), true
+func (t *trial) newBox(flags ...string) string {
+	t.box, t.prepared = live.Decode[live.Box](t.Must(append([]string{"create", t.world.folder}, flags...)...)), true
 	t.Docker("exec", t.box.ContainerID, "sh", "-c", `printf %s "$0" >work`, usersWork)
 	return t.box.ID
+}
+
+// newJob starts a script in a new box, and returns the job's id.
+func (t *trial) newJob(script string) string {
+	return live.Decode[struct{ Job string }](t.Must("exec", t.newBox(), "--detach", "--", "sh", "-c", script)).Job
 }
 
 func (t *trial) run(args []string) {
@@ -67,6 +76,9 @@ func (t *trial) run(args []string) {
 	p := t.Command(args...)
 	if stdin := t.plan.command.stdin; stdin != "" {
 		p.Cmd.Stdin = strings.NewReader(stdin)
+	}
+	if requests := t.plan.command.requests; requests != nil {
+		defer t.converse(p, requests(t))()
 	}
 	if drive := t.plan.fault.drive; drive != nil {
 		drive(t, p)
@@ -126,10 +138,12 @@ func (t *trial) checkReport() {
 		return
 	}
 	live.Decode[json.RawMessage](r)
-	switch r.Args[0] {
-	case "create":
+	switch {
+	case r.Args[0] == "create":
 		t.box = live.Decode[live.Box](r)
-	case "exec", "run":
+	case r.Args[0] == "fork":
+		t.fork = live.Decode[live.Box](r)
+	case c.success == guestCode || c.success == 124:
 		exec := live.Decode[live.Exec](r)
 		t.expect(exec.Aborted || exec.TimedOut || exec.ExitCode == guestCode, "the command never exits %d", exec.ExitCode)
 	}
@@ -145,9 +159,9 @@ func (t *trial) checkWork() {
 		t.inFlight.Wait()
 	}
 	if !t.admittedLeftovers() {
-		boxes := min(len(t.box.ID), 1) // each has a source volume and a home volume
+		boxes := len(t.boxes()) // each has a source volume and a home volume, and each service a volume
 		containers, volumes := t.Containers(), t.Volumes()
-		t.expect(len(containers) <= boxes && len(volumes) <= 2*boxes, "left without a word: %q and %q", containers, volumes)
+		t.expect(len(containers) <= boxes*(1+t.services) && len(volumes) <= boxes*(2+t.services), "left without a word: %q and %q", containers, volumes)
 	}
 	if !t.plan.fault.fatal {
 		t.wantNoProcess()

@@ -78,18 +78,12 @@ func TestMySQL(t *testing.T) {
 }
 
 func TestAnyImageAsAService(t *testing.T) {
+	live.Quick(t)
 	e := newEnv(t)
-	e.Need("busybox", "curl")
-	image := func(command string) string {
-		tag := live.Unique("sbx-service")
-		_, err := live.Docker(strings.NewReader("FROM "+fixture.Image(e, "busybox")+"\nEXPOSE 8080\nENTRYPOINT [\"busybox\", \"sh\", \"-c\"]\nCMD [\""+command+"\"]\n"),
-			"build", "--network", "none", "--label", e.Label(), "-t", tag, "-")
-		live.Check(t, err)
-		return tag
-	}
+	e.Need("curl")
 	dir := e.Repo(live.Files{"README": ""})
-	slow := image("cd; busybox sleep 2; echo served >index.html; exec busybox httpd -f -p 8080")
+	slow := fixture.ServiceImage(e, "cd; busybox sleep 2; echo served >index.html; exec busybox httpd -f -p 8080")
 	e.Must("try", dir, "--service", slow, "--", "curl", "-sS", "localhost:8080").WantStdout("served")
-	e.Run("create", dir, "--service", image("echo cannot write >/data")).Want(1).WantStderr("did not start", "Read-only file system")
+	e.Run("create", dir, "--service", fixture.ServiceImage(e, "echo cannot write >/data")).Want(1).WantStderr("did not start", "Read-only file system")
 	e.WantNothingLeft()
 }
