@@ -50,3 +50,4 @@ jobs:
         env:
           CA_SANDBOX_REAL_NIXPACKS: "1"
           CA_SANDBOX_REQUIRE_DOCKER: "1"
+          CA_SANDBOX_TEST_LONG: "1"

@@ -56,6 +56,7 @@ func TestATimeoutEndsEveryChild(t *testing.T) {
 }
 
 func TestASignalStopsTheBoxAndTheNextUseStartsIt(t *testing.T) {
+	live.Quick(t)
 	e, box := newBox(t)
 	for signal, code := range map[syscall.Signal]int{syscall.SIGINT: 130, syscall.SIGTERM: 143, syscall.SIGHUP: 129} {
 		p := startScript(e, box, `echo ran >>runs; yes | head -c 2000000 >&2`, "sleep 600")

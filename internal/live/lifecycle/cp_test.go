@@ -38,6 +38,7 @@ func TestCopyOut(t *testing.T) {
 }
 
 func TestCopyOutLandsNothingDangerous(t *testing.T) {
+	live.Quick(t)
 	e, box := newBox(t)
 	e.Sh(box.ID, `mkdir out; cd out
 		echo x >program; chmod 6755 program

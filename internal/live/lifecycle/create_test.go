@@ -14,6 +14,7 @@ import (
 )
 
 func TestCloneOverHTTPSAndDestroy(t *testing.T) {
+	live.Quick(t)
 	e := newEnv(t)
 	server := fixture.Start(e, fixture.Options{})
 	repo := e.Repo(plainFiles)

@@ -39,6 +39,7 @@ func causes(result live.Exec) string {
 }
 
 func TestExec(t *testing.T) {
+	live.Quick(t)
 	shared, box := newBox(t)
 	for name, test := range map[string]func(*testing.T, *live.Env){
 		"result": func(t *testing.T, e *live.Env) {

@@ -24,6 +24,7 @@ var (
 )
 
 func TestIsolationSeenFromInside(t *testing.T) {
+	live.Quick(t)
 	e := newEnv(t)
 	server := fixture.Start(e, fixture.Options{})
 	const secret = "a-host-secret"
@@ -70,6 +71,7 @@ func TestIsolationSeenFromInside(t *testing.T) {
 }
 
 func TestIsolationSeenFromTheEngine(t *testing.T) {
+	live.Quick(t)
 	e, box := newBox(t)
 	var inspected []struct {
 		Mounts     []struct{ Type, Name, Destination string }

@@ -107,6 +107,7 @@ func TestPrune(t *testing.T) {
 }
 
 func TestAVolumeInUseMakesTeardownIncomplete(t *testing.T) {
+	live.Quick(t)
 	e, box := newBox(t)
 	holder := e.Docker(slices.Concat(
 		[]string{"create", "--label", e.Label(), "--network", "none", "--mount", "type=volume,target=/held,source=" + box.VolumeName},

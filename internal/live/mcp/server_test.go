@@ -34,6 +34,7 @@ func want(t *testing.T, ok bool, reply live.Reply) {
 }
 
 func TestTheTools(t *testing.T) {
+	live.Quick(t)
 	t.Parallel()
 	e := live.New(t)
 	m := serve(e)

@@ -34,6 +34,7 @@ func wantDenied(t testing.TB, got live.Exec, hosts string) {
 }
 
 func TestOnlyTheNamedHostAndPortConnect(t *testing.T) {
+	live.Quick(t)
 	t.Parallel()
 	e := live.New(t)
 	server := serveHello(e, fixture.Options{Hosts: []string{"pkg.test", "xpkg.test", "other.test"}, HTTPSPorts: []int{8443}})

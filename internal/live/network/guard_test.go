@@ -38,6 +38,7 @@ func nosyApp(e *live.Env, mirror *fixture.Server, script string) string {
 }
 
 func TestAGuardedInstallReachesNothingPrivateAndIsReported(t *testing.T) {
+	live.Quick(t)
 	t.Parallel()
 	e := live.New(t)
 	mirror, private := fixture.Start(e, fixture.Options{}), serveHello(e, fixture.Options{})

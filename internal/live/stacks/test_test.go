@@ -21,6 +21,7 @@ type testResult struct {
 }
 
 func TestTestMakesAndRemovesABox(t *testing.T) {
+	live.Quick(t)
 	r := newRegistry(t, "node", "npm")
 	dir := r.Repo(live.Files{
 		"package.json":   `{"workspaces":["a","b"]}`,

@@ -8,6 +8,7 @@ import (
 )
 
 func TestFork(t *testing.T) {
+	live.Quick(t)
 	t.Parallel()
 	e := live.New(t)
 	original := e.Create(e.Repo(plainFiles), "--memory", "300m", "--ttl", "1h", "--net", "allowlist", "--experimental", "--allow", "pkg.test")
@@ -41,6 +42,7 @@ func TestFork(t *testing.T) {
 }
 
 func TestExpiry(t *testing.T) {
+	live.Quick(t)
 	t.Parallel()
 	e := live.New(t)
 	repo := e.Repo(plainFiles)

@@ -24,6 +24,7 @@ const echo = (port, host) => new Promise(listening => require('net').createServe
 Promise.all([echo(4004, '127.0.0.1'), echo(4006, '::1')]).then(() => require('fs').writeFileSync('/tmp/listening', ''))`
 
 func TestForward(t *testing.T) {
+	live.Quick(t)
 	if _, err := os.Stat("/proc/sys/net/ipv6"); err != nil {
 		t.Skip("this kernel has no IPv6")
 	}

@@ -14,6 +14,7 @@ type job struct {
 }
 
 func TestJobs(t *testing.T) {
+	live.Quick(t)
 	h := newHeld(t, plainFiles)
 	e := h.e
 	start := func(text string, flags ...string) string {

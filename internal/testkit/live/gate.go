@@ -12,6 +12,7 @@ import (
 	"os"
 	"os/signal"
 	"runtime"
+	"strings"
 	"sync"
 	"syscall"
 	"testing"
@@ -21,6 +22,7 @@ import (
 var suite struct {
 	layer   string
 	scratch string
+	quick   sync.Map // by the name of a test
 }
 
 // Main runs a package's tests and removes what they shared. The layer's name
@@ -52,10 +54,24 @@ func Scratch(t testing.TB) string {
 	return suite.scratch
 }
 
-// Require skips the test unless there is an engine that it can use.
+// Quick puts a top-level test among those that a plain `go test` runs on the
+// engine. It must reach no registry. The others need CA_SANDBOX_TEST_LONG=1.
+func Quick(t *testing.T) { suite.quick.Store(t.Name(), true) }
+
+// Long skips a test that is not Quick, unless the long layers were asked for.
+func Long(t testing.TB) {
+	t.Helper()
+	top, _, _ := strings.Cut(t.Name(), "/")
+	if _, quick := suite.quick.Load(top); !quick && !strings.HasPrefix(top, "Benchmark") && os.Getenv("CA_SANDBOX_TEST_LONG") != "1" {
+		t.Skip("set CA_SANDBOX_TEST_LONG=1 for the long layers")
+	}
+}
+
+// Require is Long, and also skips the test unless there is an engine that it can use.
 func Require(t testing.TB) {
 	t.Helper()
 	Scratch(t)
+	Long(t)
 	if testing.Short() {
 		Skip(t, "-short leaves out the live layer")
 	}
