@@ -25,6 +25,7 @@ import (
 	"github.com/sandbox/sandbox/internal/image"
 	"github.com/sandbox/sandbox/internal/provider/docker"
 	"github.com/sandbox/sandbox/internal/sandbox"
+	"github.com/sandbox/sandbox/internal/text"
 )
 
 // Config is all that a Client knows of its surroundings.
@@ -86,18 +87,14 @@ func New(cfg Config) (*Client, error) {
 	}
 	c.keepBytes, c.cloneTimeout = keep, time.Duration(clone)*time.Millisecond
 	c.docker = docker.New(c.engine, c.images, docker.Timeouts{Clone: c.cloneTimeout, Read: time.Duration(read) * time.Millisecond})
-	if holder, ok := sandbox.Provider(c.docker).(sandbox.SessionHolder); ok && !cfg.NoSessions {
-		holder.HoldSessions()
+	if !cfg.NoSessions {
+		c.docker.HoldSessions()
 	}
 	return c, nil
 }
 
 // Close ends the client's held connections. Its boxes stay.
-func (c *Client) Close() {
-	if holder, ok := sandbox.Provider(c.docker).(sandbox.SessionHolder); ok {
-		holder.CloseSessions()
-	}
-}
+func (c *Client) Close() { c.docker.CloseSessions() }
 
 // environment is a private copy, in which no later chdir can move the state folder.
 func (cfg Config) environment() (hostenv.Env, error) {
@@ -133,13 +130,7 @@ func (c *Client) warnAll(prefix string, lines []string) {
 
 // distinct keeps the first of each line, and is never nil.
 func distinct(lists ...[]string) []string {
-	kept := []string{}
-	for _, line := range slices.Concat(lists...) {
-		if !slices.Contains(kept, line) {
-			kept = append(kept, line)
-		}
-	}
-	return kept
+	return text.AppendNew([]string{}, slices.Concat(lists...)...)
 }
 
 // convert is never nil, so that JSON shows an empty list.

@@ -105,8 +105,8 @@ func (c *Client) reserve(ctx context.Context, name string) (release func(), err 
 	}
 	// If the provider that is asked for cannot be listed, the create will say so.
 	id, _ := c.lookup(ctx, name)
-	if expirer, ok := sandbox.Provider(c.docker).(sandbox.Expirer); ok && id != "" {
-		expirer.RemoveExpired(ctx) // if that fails, the name is still taken
+	if id != "" {
+		c.docker.RemoveExpired(ctx) // if that fails, the name is still taken
 		id, _ = c.lookup(ctx, name)
 	}
 	if id != "" {

@@ -66,7 +66,13 @@ func (c *Client) Destroy(ctx context.Context, ref string, o DestroyOptions) (Tea
 	if err != nil {
 		return Teardown{}, err
 	}
-	c.forget(t)
+	inflight.Sweep(c.env)
+	if o.Prune {
+		c.forgetNames(t)
+	}
+	if !o.KeepVolume && t.Err() == nil {
+		names.Forget(c.env, func(id string) bool { return id == b.ID })
+	}
 	return c.report(b.ID, t)
 }
 
@@ -91,7 +97,10 @@ type PruneOptions struct {
 
 // Prune removes many boxes at once. With ErrIncomplete the Teardown says what is left.
 func (c *Client) Prune(ctx context.Context, o PruneOptions) (Teardown, error) {
-	o.ImagesOnly = o.ImagesOnly || o.CacheBudget != 0
+	imagesFlag := "--images-only"
+	if o.CacheBudget != 0 {
+		o.ImagesOnly, imagesFlag = true, "--cache-budget"
+	}
 	req := sandbox.PruneRequest{OlderThan: o.OlderThan, Images: o.Images || o.ImagesOnly, Budget: o.CacheBudget, DryRun: o.DryRun}
 	var t sandbox.Teardown
 	switch {
@@ -100,7 +109,7 @@ func (c *Client) Prune(ctx context.Context, o PruneOptions) (Teardown, error) {
 	case o.CacheBudget < 0:
 		return Teardown{}, sandbox.Usagef("--cache-budget must not be negative")
 	case o.ImagesOnly && cmp.Or(o.Provider, Docker) != Docker:
-		return Teardown{}, sandbox.Unsupported(string(o.Provider), "--images-only")
+		return Teardown{}, sandbox.Unsupported(string(o.Provider), imagesFlag)
 	case o.ImagesOnly:
 		t = c.images.Prune(ctx, req)
 	default:
@@ -109,7 +118,8 @@ func (c *Client) Prune(ctx context.Context, o PruneOptions) (Teardown, error) {
 		}
 	}
 	if !o.DryRun {
-		c.forget(t)
+		inflight.Sweep(c.env)
+		c.forgetNames(t)
 	}
 	return c.report("", t)
 }
@@ -129,9 +139,8 @@ func (c *Client) pruneInto(ctx context.Context, total *sandbox.Teardown, provide
 	return nil
 }
 
-// forget drops what the state folder holds of removed boxes.
-func (c *Client) forget(t sandbox.Teardown) {
-	inflight.Sweep(c.env)
+// forgetNames drops the notes of the names whose boxes a prune removed.
+func (c *Client) forgetNames(t sandbox.Teardown) {
 	removed := slices.Concat(t.RemovedVolumes, t.RemovedContainers)
 	names.Forget(c.env, func(id string) bool {
 		return slices.ContainsFunc(removed, func(ref string) bool { return strings.HasSuffix(ref, id) })

@@ -46,8 +46,7 @@ func (b *Box) chore(ctx context.Context, what string, stdout io.Writer, script s
 		if outcome.Notice != "" {
 			b.client.warn(outcome.Notice)
 		}
-		cause := map[dockerexec.KillReason]error{dockerexec.Timeout: dockerexec.ErrTimeout}[outcome.KilledBy]
-		return fmt.Errorf("%s did not finish: %w", what, cmp.Or(context.Cause(ctx), cause, context.Canceled))
+		return fmt.Errorf("%s did not finish: %w", what, outcome.Ended(ctx, sandbox.DefaultExecTimeout))
 	case outcome.ExitCode != 0:
 		return fmt.Errorf("%s failed: %s", what, cmp.Or(said, fmt.Sprint("exit ", outcome.ExitCode)))
 	case said != "":

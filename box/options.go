@@ -11,8 +11,8 @@ import (
 	"github.com/sandbox/sandbox/internal/names"
 	"github.com/sandbox/sandbox/internal/sandbox"
 	"github.com/sandbox/sandbox/internal/service"
-	"github.com/sandbox/sandbox/internal/stack"
 	"github.com/sandbox/sandbox/internal/stack/system"
+	"github.com/sandbox/sandbox/internal/text"
 	"github.com/sandbox/sandbox/network"
 )
 
@@ -166,7 +166,7 @@ func (o CreateOptions) allowSecrets() ([]string, error) {
 		if err != nil {
 			return nil, err
 		}
-		allow = stack.AppendNew(allow, rule)
+		allow = text.AppendNew(allow, rule)
 	}
 	return allow, nil
 }

@@ -156,7 +156,7 @@ func (b *Box) runSuite(ctx context.Context, suite stack.Suite, o TestOptions, ti
 		ran.Status, hints = Failed, reader.Hints()
 	}
 	if ran.Status == Failed && len(r.DeniedHosts) > 0 {
-		hints = append(hints, "the allowlist denied "+stack.Some(r.DeniedHosts)+": add --allow for what the tests need")
+		hints = append(hints, "the allowlist denied "+text.Some(r.DeniedHosts)+": add --allow for what the tests need")
 	}
 	return ran, hints, err
 }

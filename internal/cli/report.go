@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/sandbox/sandbox/box"
-	"github.com/sandbox/sandbox/internal/stack"
+	"github.com/sandbox/sandbox/internal/text"
 )
 
 // reportResult is the JSON of report.
@@ -51,7 +51,7 @@ func reportRows(r box.InstallReport, join func([]string) string) (rows [][]strin
 	var reached []string
 	for _, c := range r.Hosts {
 		if !slices.Contains(r.Denied(), c.Host) {
-			reached = stack.AppendNew(reached, c.Host)
+			reached = text.AppendNew(reached, c.Host)
 		}
 	}
 	for _, kind := range []struct {
@@ -73,10 +73,10 @@ func reportRows(r box.InstallReport, join func([]string) string) (rows [][]strin
 // strictFaults are the reasons for which --strict fails.
 func strictFaults(r box.InstallReport) (faults []string) {
 	if denied := r.Denied(); len(denied) > 0 {
-		faults = append(faults, "--strict: the install asked for "+stack.Some(denied)+", which the guard denied; --install-allow lets a host through")
+		faults = append(faults, "--strict: the install asked for "+text.Some(denied)+", which the guard denied; --install-allow lets a host through")
 	}
 	if len(r.BaitRead) > 0 {
-		faults = append(faults, "--strict: the install read the made-up credentials in "+stack.Some(r.BaitRead))
+		faults = append(faults, "--strict: the install read the made-up credentials in "+text.Some(r.BaitRead))
 	}
 	if slices.Contains(r.NotObserved, "hosts") {
 		faults = append(faults, "--strict: the install was not guarded, so what it asked for is not known; pass --install-net guarded")

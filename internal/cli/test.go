@@ -14,7 +14,6 @@ import (
 	"github.com/sandbox/sandbox/dockerexec"
 	"github.com/sandbox/sandbox/internal/names"
 	"github.com/sandbox/sandbox/internal/sandbox"
-	"github.com/sandbox/sandbox/internal/stack"
 	"github.com/sandbox/sandbox/internal/text"
 )
 
@@ -146,7 +145,7 @@ func printSummary(r box.TestResult, report *box.InstallReport) error {
 	var b strings.Builder
 	b.WriteString("\n")
 	if report != nil {
-		for _, row := range reportRows(*report, stack.Some) {
+		for _, row := range reportRows(*report, text.Some) {
 			if row[1] != none && row[1] != notObserved {
 				fmt.Fprintf(&b, "%s  %s: %s\n", dim.on(os.Stdout, "install "), strings.ToLower(row[0]), text.Line(row[1]))
 			}

@@ -165,3 +165,17 @@ func each(flag string, values []string) []string {
 	}
 	return args
 }
+
+// WhyUnavailable replaces a failed docker call by the reason that Docker is not
+// available, if it is not. Asking only after a failure keeps success fast.
+func (e *Engine) WhyUnavailable(ctx context.Context, err error) error {
+	var call *dockerexec.Error
+	if !errors.As(err, &call) || call.KilledBy != "" {
+		return err
+	}
+	var unavailable *dockerexec.UnavailableError
+	if _, cause := e.Docker.Detect(ctx); errors.As(cause, &unavailable) {
+		return unavailable
+	}
+	return err
+}

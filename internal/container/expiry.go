@@ -62,7 +62,7 @@ func (o Object) Expired() bool { return !o.ExpiresAt().IsZero() && !time.Now().B
 func (e *Engine) SweepExpired(ctx context.Context) sandbox.Teardown {
 	containers, err := e.Containers(ctx, "")
 	if err != nil {
-		return sandbox.Teardown{Failures: []sandbox.Failure{failure(sandbox.ListContainers, LabelExpires, err)}}
+		return sandbox.Teardown{Failures: []sandbox.Failure{Failure(sandbox.ListContainers, LabelExpires, err)}}
 	}
 	expired := make(map[string]bool)
 	for _, c := range containers {

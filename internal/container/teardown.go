@@ -107,7 +107,7 @@ func (s *sweep) list(ctx context.Context) {
 
 func (s *sweep) update(k *kind, objects []Object, err error) {
 	if err != nil {
-		s.listingFailed(failure(k.listOp, strings.Join(s.engine.labelFilters(s.ID), " "), err))
+		s.listingFailed(Failure(k.listOp, strings.Join(s.engine.labelFilters(s.ID), " "), err))
 		return
 	}
 	known := make(map[string]*target, len(k.targets))
@@ -210,7 +210,8 @@ func (s *sweep) report() sandbox.Teardown {
 	return t
 }
 
-func failure(op, ref string, err error) sandbox.Failure {
+// Failure describes a step of a teardown that ended in err.
+func Failure(op, ref string, err error) sandbox.Failure {
 	var call *dockerexec.Error
 	if errors.As(err, &call) {
 		return sandbox.NewFailure(op, ref, call.Code, call.Message())

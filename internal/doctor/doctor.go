@@ -31,16 +31,16 @@ const (
 
 // Check is one finding. All but those that are OK have a Fix.
 type Check struct {
-	Name   string `json:"name"`
-	Status Status `json:"status"`
-	Detail string `json:"detail"`
-	Fix    string `json:"fix,omitempty"`
+	Name   string
+	Status Status
+	Detail string
+	Fix    string
 }
 
 // Report is all the findings.
 type Report struct {
-	OK     bool    `json:"ok"`
-	Checks []Check `json:"checks"`
+	OK     bool
+	Checks []Check
 }
 
 // Examine runs every check that the earlier ones allow. It changes nothing on
@@ -115,7 +115,7 @@ func base(ctx context.Context, images *image.Store) Check {
 	if err != nil {
 		return problem("base", Fail, err)
 	}
-	return fine("base", status.Detail)
+	return fine("base", status)
 }
 
 func leftovers(ctx context.Context, boxes sandbox.Lister) Check {

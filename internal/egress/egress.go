@@ -32,7 +32,7 @@ var sidecarLimits = sandbox.Limits{Memory: 256 << 20, CPUs: 1, Pids: 128}
 var selfServes atomic.Bool
 
 // Main runs the proxy's program if args ask for it. A binary that calls it before
-// anything else lets Attach use that binary, and so compile nothing.
+// anything else is itself the proxy where it can be, so nothing is compiled.
 func Main(args []string) (code int, ok bool) {
 	selfServes.Store(true)
 	if len(args) == 0 || args[0] != entry {

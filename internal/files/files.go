@@ -89,10 +89,8 @@ func (o Over) run(ctx context.Context, doing string, req sandbox.ExecRequest) er
 	switch {
 	case err != nil:
 		return err
-	case ctx.Err() != nil && outcome.KilledBy != "":
-		return fmt.Errorf("%s: %w", doing, context.Cause(ctx))
 	case outcome.KilledBy != "":
-		return fmt.Errorf("%s: %s", doing, outcome.Notice)
+		return fmt.Errorf("%s: %w", doing, outcome.Ended(ctx, req.Timeout))
 	case outcome.ExitCode == codeMissing:
 		return refusal{fmt.Errorf("%s: %w", doing, fs.ErrNotExist)}
 	case outcome.ExitCode == codeIsDir:

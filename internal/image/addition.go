@@ -45,6 +45,7 @@ func systemPackages(required, optional []string) addition {
 func (s *Store) add(ctx context.Context, req Request, b *base, below *imageInfo, a addition) (*imageInfo, error) {
 	recipe := below.ID + "\n" + a.script
 	tag, identity := baseTag(a.name, recipe), fmt.Sprintf("%x", sha256.Sum256([]byte(recipe)))
+	s.noteUse(tag)
 	fresh := func(image *imageInfo) bool {
 		return image != nil && image.Config.Labels[labelAddition] == identity && !(a.online && req.Rebuild)
 	}

@@ -6,7 +6,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/sandbox/sandbox/internal/state"
@@ -27,16 +26,16 @@ type Cached struct {
 // List returns the namespace's images, most recently used first, and each after
 // the image that it is built on.
 func (s *Store) List(ctx context.Context) ([]Cached, error) {
-	listing, err := s.engine.Docker.Output(ctx, "images", "--quiet", "--no-trunc")
-	ids := slices.Compact(slices.Sorted(strings.FieldsSeq(listing)))
-	if err != nil || len(ids) == 0 {
+	cache, err := s.list(ctx, nil)
+	return cache, s.engine.WhyUnavailable(ctx, err)
+}
+
+func (s *Store) list(ctx context.Context, gone []string) ([]Cached, error) {
+	all, err := s.listed(ctx, []string{"images", "--quiet", "--no-trunc"}, listUntagged(s.filter()))
+	if err != nil || len(all) == 0 {
 		return nil, err
 	}
-	all, err := s.inspectAll(ctx, ids)
-	if err != nil {
-		return nil, err
-	}
-	hasContainer, err := s.containerTest(ctx)
+	hasContainer, err := s.containerTest(ctx, gone)
 	if err != nil {
 		return nil, err
 	}
@@ -71,20 +70,28 @@ func (i imageInfo) isBuiltOn(other imageInfo) bool {
 		(len(theirs) < len(ours) || i.Parent == other.ID)
 }
 
-// overBudget narrows images to the least recently used that must go for the cache
-// to fit. It also returns the size of what then stays.
-func (s *Store) overBudget(ctx context.Context, images []imageInfo, budget int64) (chosen []imageInfo, left int64, err error) {
-	cache, err := s.List(ctx)
-	for _, c := range cache {
-		left += c.Bytes
-	}
-	for _, c := range slices.Backward(cache) {
-		garbage := len(c.info.RepoTags) == 0
-		if (left > budget || garbage) && !c.InUse && slices.ContainsFunc(images, func(i imageInfo) bool { return i.ID == c.info.ID }) {
-			chosen, left = append(chosen, c.info), left-c.Bytes
+// overBudget narrows images to the untagged ones, and the least recently used that
+// must go too for the cache to fit.
+func overBudget(cache []Cached, images []imageInfo, budget int64) (chosen []imageInfo) {
+	left := totalBytes(cache, nil)
+	for _, tagged := range []bool{false, true} {
+		for _, c := range slices.Backward(cache) {
+			free := !c.InUse && slices.ContainsFunc(images, func(i imageInfo) bool { return i.ID == c.info.ID })
+			if free && (len(c.info.RepoTags) > 0) == tagged && (!tagged || left > budget) {
+				chosen, left = append(chosen, c.info), left-c.Bytes
+			}
 		}
 	}
-	return chosen, left, err
+	return chosen
+}
+
+func totalBytes(cache []Cached, removed []string) (total int64) {
+	for _, c := range cache {
+		if !slices.Contains(removed, c.Ref) {
+			total += c.Bytes
+		}
+	}
+	return total
 }
 
 // noteUse and forgetUse ignore errors: without a record an image counts from when it was made.

@@ -11,25 +11,26 @@ import (
 	"github.com/sandbox/sandbox/internal/nixpacks"
 	"github.com/sandbox/sandbox/internal/sandbox"
 	"github.com/sandbox/sandbox/internal/stack"
+	"github.com/sandbox/sandbox/internal/text"
 )
 
 // Description is what a create of a repository would do. No list is nil.
 type Description struct {
-	Builder  sandbox.Builder `json:"builder"`
-	Stacks   []string        `json:"stacks"`
-	Runtimes []stack.Runtime `json:"runtimes"`
-	Origin   Origin          `json:"baseOrigin"`
-	Base     string          `json:"base"`
-	Install  []stack.Step    `json:"install"`
-	Files    []string        `json:"files"` // in the key
+	Builder  sandbox.Builder
+	Stacks   []string
+	Runtimes []stack.Runtime
+	Origin   Origin
+	Base     string
+	Install  []stack.Step
+	Files    []string // in the key
 	// Image is empty until the base is pulled, since its content is in the key.
-	Image string        `json:"image"`
-	Hit   bool          `json:"hit"`
-	Notes []string      `json:"notes"`
-	Tests []stack.Suite `json:"tests"`
+	Image string
+	Hit   bool
+	Notes []string
+	Tests []stack.Suite
 	// Packages are system packages, and Services the images that a test would start.
-	Packages []string `json:"packages"`
-	Services []string `json:"services"`
+	Packages []string
+	Services []string
 }
 
 // Describe plans as Ensure does. It pulls, builds and installs nothing.
@@ -50,7 +51,7 @@ func (s *Store) describe(ctx context.Context, req Request, r recipe) (Descriptio
 		Builder: r.builder, Stacks: notNil(r.stacks), Runtimes: notNil(r.plan.Runtimes), Install: notNil(r.plan.Install), Tests: notNil(r.plan.Suites),
 		Origin: b.origin, Base: strings.Join(b.sources, " + "), Files: []string{}, Notes: notNil(slices.Concat(r.plan.Notes, r.warnings, b.warnings)),
 	}
-	d.Packages, d.Services = stack.AppendNew(notNil(req.Settings.Apt), r.plan.Packages...), []string{}
+	d.Packages, d.Services = text.AppendNew(notNil(req.Settings.Apt), r.plan.Packages...), []string{}
 	for _, service := range r.plan.Services {
 		d.Services = append(d.Services, service.Image)
 	}
@@ -89,17 +90,12 @@ func (s *Store) describe(ctx context.Context, req Request, r recipe) (Descriptio
 
 func notNil[T any](list []T) []T { return append([]T{}, list...) }
 
-// Status is where a create would get its base image.
-type Status struct {
-	Origin Origin // Pulled or Host
-	Detail string // one line, for people
-}
-
-// Status reaches no registry. Its error, which has a hint, means that no create
+// Status says in one line where a create would get its base image. It reaches no
+// registry. Its error, which has a hint, means that no create
 // could get a base.
-func (s *Store) Status(ctx context.Context) (Status, error) {
+func (s *Store) Status(ctx context.Context) (string, error) {
 	if s.mode == Pulled {
-		return Status{Pulled, "official images, because CA_SANDBOX_BASE=pull"}, nil
+		return "official images, because CA_SANDBOX_BASE=pull", nil
 	}
 	_, hostErr := s.fromHost(want{onlyGit: true})
 	if hostErr == nil {
@@ -109,15 +105,15 @@ func (s *Store) Status(ctx context.Context) (Status, error) {
 	programs := fmt.Sprintf("this machine's programs (%s)", strings.Join(append([]string{"git"}, toolchains...), ", "))
 	switch reason := s.recall(anyImage); {
 	case s.mode == Host:
-		return Status{Host, programs + ", because CA_SANDBOX_BASE=host"}, hostErr
+		return programs + ", because CA_SANDBOX_BASE=host", hostErr
 	case reason != "" && hostErr != nil:
-		return Status{}, errors.Join(errors.New(reason), hostErr)
+		return "", errors.Join(errors.New(reason), hostErr)
 	case reason != "":
-		return Status{Host, programs + ", because we " + reason}, nil
+		return programs + ", because we " + reason, nil
 	case hostErr != nil:
-		return Status{Pulled, "official images, with no fallback: " + hostErr.Error()}, nil
+		return "official images, with no fallback: " + hostErr.Error(), nil
 	}
-	return Status{Pulled, "official images, or if a pull fails " + programs}, nil
+	return "official images, or if a pull fails " + programs, nil
 }
 
 // HasBuildImage reports whether nixpacks' build image is on the engine. It

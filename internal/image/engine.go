@@ -99,18 +99,6 @@ func (s *Store) inspect(ctx context.Context, tag string, others ...string) (ours
 	return nil, found, nil
 }
 
-// inspectAll looks up images by their ids.
-func (s *Store) inspectAll(ctx context.Context, ids []string) (all []imageInfo, err error) {
-	for some := range slices.Chunk(ids, 200) { // a command line has a limit
-		_, found, err := s.inspect(ctx, some[0], some[1:]...)
-		if err != nil {
-			return nil, err
-		}
-		all = append(all, found...)
-	}
-	return all, nil
-}
-
 func onlyMissing(result dockerexec.Result) bool {
 	message := strings.ToLower(string(result.Stderr))
 	return result.Code == 1 && (strings.Contains(message, "no such image") || strings.Contains(message, "image not known"))

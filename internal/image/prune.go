@@ -7,7 +7,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/sandbox/sandbox/dockerexec"
 	"github.com/sandbox/sandbox/internal/container"
 	"github.com/sandbox/sandbox/internal/nixpacks"
 	"github.com/sandbox/sandbox/internal/sandbox"
@@ -20,33 +19,14 @@ func (s *Store) Prune(ctx context.Context, req sandbox.PruneRequest) (t sandbox.
 	if !req.DryRun {
 		nixpacks.Sweep(s.engine.Env)
 	}
-	filter := "label=" + labelOurs
-	if s.engine.Namespace != "" {
-		filter += "=" + s.engine.Namespace
-	}
-	listings := [][]string{listUntagged(filter)}
-	if req.Images {
-		listings = append(listings, listImages(filter))
-	}
-	var ids []string
-	for _, args := range listings {
-		listing := s.docker(ctx, args...)
-		if listing.Err() != nil {
-			t.Failures = append(t.Failures, failed(sandbox.ListImages, filter, listing))
-			return t
-		}
-		ids = append(ids, strings.Fields(string(listing.Stdout))...)
-	}
-	if ids = slices.Compact(slices.Sorted(slices.Values(ids))); len(ids) == 0 {
-		return t
-	}
-	images, err := s.unused(ctx, ids, req.OlderThan)
-	var left int64
+	images, err := s.unused(ctx, req)
+	var cache []Cached
 	if err == nil && req.Budget > 0 {
-		images, left, err = s.overBudget(ctx, images, req.Budget)
+		cache, err = s.list(ctx, req.Gone)
+		images = overBudget(cache, images, req.Budget)
 	}
 	if err != nil {
-		t.Failures = append(t.Failures, sandbox.NewFailure(sandbox.ListImages, filter, 1, err.Error()))
+		t.Failures = append(t.Failures, container.Failure(sandbox.ListImages, s.filter(), err))
 		return t
 	}
 	for _, image := range images {
@@ -55,10 +35,37 @@ func (s *Store) Prune(ctx context.Context, req sandbox.PruneRequest) (t sandbox.
 	if !req.DryRun {
 		t = s.remove(ctx, t.RemovedImages)
 	}
-	if left > req.Budget {
+	if left := totalBytes(cache, t.RemovedImages); left > req.Budget {
 		t.Notes = append(t.Notes, fmt.Sprintf("the cache keeps %d MiB, which is over the budget: those images are in use, shared or too new. `sandbox cache` lists them", (left+1<<20-1)>>20))
 	}
 	return t
+}
+
+func (s *Store) filter() string {
+	if s.engine.Namespace == "" {
+		return "label=" + labelOurs
+	}
+	return "label=" + labelOurs + "=" + s.engine.Namespace
+}
+
+// listed inspects the images whose ids any of the docker commands prints.
+func (s *Store) listed(ctx context.Context, commands ...[]string) (all []imageInfo, err error) {
+	var ids []string
+	for _, args := range commands {
+		listing, err := s.engine.Docker.Output(ctx, args...)
+		if err != nil {
+			return nil, err
+		}
+		ids = append(ids, strings.Fields(listing)...)
+	}
+	for some := range slices.Chunk(slices.Compact(slices.Sorted(slices.Values(ids))), 200) { // a command line has a limit
+		_, found, err := s.inspect(ctx, some[0], some[1:]...)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, found...)
+	}
+	return all, nil
 }
 
 func listImages(filter string) []string {
@@ -71,45 +78,45 @@ func listUntagged(filter string) []string {
 	return append(listImages(filter), "--all", "--filter", "dangling=true")
 }
 
-func failed(op, ref string, result dockerexec.Result) sandbox.Failure {
-	return sandbox.NewFailure(op, ref, result.Code, result.Message())
-}
-
-// containerTest returns a function that tells whether a container was made from an image.
-func (s *Store) containerTest(ctx context.Context) (func(imageInfo) bool, error) {
+// containerTest returns a function that tells whether an image has a container, other than those gone.
+func (s *Store) containerTest(ctx context.Context, gone []string) (func(imageInfo) bool, error) {
 	// This names a container's image by its tag, or by its id once the tag has
 	// moved. An inspect would wait for every copy in progress on the engine.
-	listing, err := s.engine.Docker.Output(ctx, "ps", "--all", "--no-trunc", "--format", "{{.Image}}")
+	listing, err := s.engine.Docker.Output(ctx, "ps", "--all", "--no-trunc", "--format", "{{.ID}} {{.Image}}")
 	used := map[string]bool{}
-	for ref := range strings.FieldsSeq(listing) {
-		used[ref] = true
+	for line := range strings.Lines(listing) {
+		if id, ref, _ := strings.Cut(strings.TrimSpace(line), " "); !slices.Contains(gone, id) {
+			used[ref] = true
+		}
 	}
 	return func(image imageInfo) bool {
 		return used[image.ID] || slices.ContainsFunc(image.RepoTags, func(tag string) bool { return used[tag] })
 	}, err
 }
 
-// unused returns the images among ids that may go, each before its base.
-func (s *Store) unused(ctx context.Context, ids []string, olderThan time.Duration) (free []imageInfo, err error) {
-	images, err := s.inspectAll(ctx, ids)
+// unused returns the images that req lets go, each before the one that it is built on.
+func (s *Store) unused(ctx context.Context, req sandbox.PruneRequest) (free []imageInfo, err error) {
+	listings := [][]string{listUntagged(s.filter())}
+	if req.Images {
+		listings = append(listings, listImages(s.filter()))
+	}
+	images, err := s.listed(ctx, listings...)
+	if err != nil || len(images) == 0 {
+		return nil, err
+	}
+	hasContainer, err := s.containerTest(ctx, req.Gone)
 	if err != nil {
 		return nil, err
 	}
-	hasContainer, err := s.containerTest(ctx)
-	if err != nil {
-		return nil, err
-	}
-	// Children first: one that stays keeps its base, which has its identity.
 	slices.SortStableFunc(images, func(a, b imageInfo) int { return b.Created.Compare(a.Created) })
-	needed := map[string]bool{}
+	var kept []imageInfo
 	for _, image := range images {
-		names, identity := s.removableNames(image), image.Config.Labels[labelBase]
-		isBase := slices.ContainsFunc(image.RepoTags, func(tag string) bool { return strings.HasPrefix(tag, baseRepository+":") })
-		if len(names) == 0 || hasContainer(image) || isBase && needed[identity] || time.Since(image.Created) < olderThan {
-			needed[identity] = true
-			continue
+		needed := slices.ContainsFunc(kept, func(other imageInfo) bool { return other.isBuiltOn(image) })
+		if needed || len(s.removableNames(image)) == 0 || hasContainer(image) || time.Since(image.Created) < req.OlderThan {
+			kept = append(kept, image)
+		} else {
+			free = append(free, image)
 		}
-		free = append(free, image)
 	}
 	return free, nil
 }
@@ -142,7 +149,7 @@ func (s *Store) remove(ctx context.Context, refs []string) (t sandbox.Teardown) 
 			t.RemovedImages = append(t.RemovedImages, ref)
 			s.forgetUse(ref)
 		case !strings.Contains(string(result.Stderr), "conflict:"):
-			t.Failures = append(t.Failures, failed(sandbox.RemoveImage, ref, result))
+			t.Failures = append(t.Failures, container.Failure(sandbox.RemoveImage, ref, result.Err()))
 		}
 	}
 	return t

@@ -14,6 +14,7 @@ import (
 	"github.com/sandbox/sandbox/internal/sandbox"
 	"github.com/sandbox/sandbox/internal/stack"
 	"github.com/sandbox/sandbox/internal/stack/builtin"
+	"github.com/sandbox/sandbox/internal/text"
 )
 
 // A recipe is one builder's way to a repository's image.
@@ -185,7 +186,7 @@ func (r recipe) packagesSubject() string { return fmt.Sprint("apt ", r.want.sour
 
 // withoutPackages leaves out the system packages that the repository names. The key then says so.
 func (r recipe) withoutPackages(reason string) recipe {
-	r.warnings = append(slices.Clone(r.warnings), fmt.Sprintf("the box may lack the system packages %s: %s; --rebuild tries again", stack.Some(r.plan.Packages), reason))
+	r.warnings = append(slices.Clone(r.warnings), fmt.Sprintf("the box may lack the system packages %s: %s; --rebuild tries again", text.Some(r.plan.Packages), reason))
 	r.plan.Packages = nil
 	return r
 }

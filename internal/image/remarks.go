@@ -64,7 +64,7 @@ func appendName(names []string, name string) []string {
 	if name = text.Line(fmt.Sprintf("%.80s", name)); name == "" || len(names) == maxScripts {
 		return names
 	}
-	return stack.AppendNew(names, name)
+	return text.AppendNew(names, name)
 }
 
 func (r remarks) labels() []string {

@@ -15,6 +15,7 @@ import (
 // must change with those files and with the namespace.
 func (s *Store) Scratch(ctx context.Context, name string, write func(io.Writer) error) (string, error) {
 	tag := depsRepository + ":" + name
+	s.noteUse(tag)
 	_, _, err := s.buildOnce(ctx, tag, func(old *imageInfo) bool { return old != nil }, func() error {
 		settings, err := changes(nil, s.labels(true))
 		if err != nil {

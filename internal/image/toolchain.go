@@ -13,7 +13,7 @@ import (
 	"github.com/sandbox/sandbox/internal/text"
 )
 
-// buildToolchain is our only `docker build`.
+// buildToolchain makes the base of a nixpacks plan, with `docker build`.
 func (s *Store) buildToolchain(ctx context.Context, req Request, toolchain nixpacks.Toolchain, tag string, labels []string) error {
 	// Straight after FROM, one LABEL marks all that a killed build leaves.
 	dockerfile := "FROM " + toolchain.From + "\nLABEL"

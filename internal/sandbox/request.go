@@ -143,9 +143,10 @@ type DestroyRequest struct {
 // PruneRequest selects sandboxes to remove; the zero value selects all.
 type PruneRequest struct {
 	OlderThan time.Duration
-	Images    bool  // also cached images that no box uses
-	Budget    int64 // if set, only as many of those as it takes for the rest to fit in this many bytes
-	DryRun    bool  // report what would go, and remove nothing
+	Images    bool     // also cached images that no box uses
+	Budget    int64    // if set, only as many of those as it takes for the rest to fit in this many bytes
+	DryRun    bool     // report what would go, and remove nothing
+	Gone      []string // containers that a dry run would have removed by now
 }
 
 // Progress hears how a create is going. Its zero value discards everything.

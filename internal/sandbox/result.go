@@ -10,17 +10,17 @@ import (
 	"github.com/sandbox/sandbox/dockerexec"
 )
 
-// Created is the result of a create, in the order of its JSON keys. A provider
+// Created is the result of a create. A provider
 // leaves empty what it has no counterpart for.
 type Created struct {
-	ID          string   `json:"id"`
-	VolumeName  string   `json:"volumeName"`
-	Image       string   `json:"image"`
-	ContainerID string   `json:"containerId"`
-	Notes       []string `json:"notes"`
+	ID          string
+	VolumeName  string
+	Image       string
+	ContainerID string
+	Notes       []string
 	// Warnings are notes that are owed on stderr too: a fallback, or weaker
 	// isolation than usual. The command line adds them to Notes.
-	Warnings []string `json:"-"`
+	Warnings []string
 }
 
 // Outcome is how a command ended.
@@ -68,15 +68,15 @@ const (
 
 // Entry is one row of a listing.
 type Entry struct {
-	ID       string    `json:"id"`
-	Name     string    `json:"name"`
-	Provider string    `json:"provider"`
-	Source   string    `json:"source"`
-	Commit   string    `json:"commit"`
-	State    State     `json:"state"`
-	Network  string    `json:"network"`
-	Created  time.Time `json:"created"`
-	Expires  time.Time `json:"expires,omitzero"`
+	ID       string
+	Name     string
+	Provider string
+	Source   string
+	Commit   string
+	State    State
+	Network  string
+	Created  time.Time
+	Expires  time.Time
 }
 
 // Occasion names a kill in a Notice, after the word "after".

@@ -26,10 +26,10 @@ const (
 
 // Failure is one step of a teardown that did not work.
 type Failure struct {
-	Op      string `json:"op"`
-	Ref     string `json:"ref"`
-	Code    int    `json:"code"`
-	Message string `json:"message"`
+	Op      string
+	Ref     string
+	Code    int
+	Message string
 
 	elsewhere bool // not on a Docker engine
 }

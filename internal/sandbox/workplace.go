@@ -121,12 +121,3 @@ type Sizer interface {
 	// DiskUse returns bytes by id. It leaves out what it cannot measure.
 	DiskUse(ctx context.Context, ids []string) (map[string]int64, error)
 }
-
-// A SessionHolder can keep a connection to each sandbox open between calls,
-// which makes them quicker for a caller that lives long.
-type SessionHolder interface {
-	// HoldSessions turns that on. It is called before any other method.
-	HoldSessions()
-	// CloseSessions closes every held connection, and leaves the sandboxes running.
-	CloseSessions()
-}

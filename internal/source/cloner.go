@@ -31,9 +31,8 @@ type CloneRequest struct {
 	Image       string
 	Volume      string         // empty, and writable by the job
 	Link        netconfig.Link // its Config takes the place of Net
-	Limits      sandbox.Limits
-	Timeout     time.Duration // for the clone; zero is 5 minutes
-	ReadTimeout time.Duration // for each Read; zero is 2 minutes
+	Timeout     time.Duration  // for the clone; zero is 5 minutes
+	ReadTimeout time.Duration  // for each Read; zero is 2 minutes
 	Progress    sandbox.Progress
 }
 

@@ -149,3 +149,11 @@ func (s Source) Name() string {
 	path := strings.TrimRight(strings.TrimSuffix(strings.TrimRight(s.path, "/"), ".git"), "/")
 	return path[strings.LastIndex(path, "/")+1:]
 }
+
+// NameOf is the Name of the source that has this String. It looks at no file.
+func NameOf(origin string) string {
+	if src, isURL := parseURL(origin); isURL || origin == "" {
+		return src.Name()
+	}
+	return Source{dir: origin}.Name()
+}

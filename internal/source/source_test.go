@@ -32,7 +32,7 @@ var refusedURLs = []string{
 func TestParseAcceptsURLs(t *testing.T) {
 	for _, c := range acceptedURLs {
 		src, err := source.Parse(c.arg)
-		if err != nil || src.IsFolder() || src.String() != c.clean || src.Name() != c.name {
+		if err != nil || src.IsFolder() || src.String() != c.clean || src.Name() != c.name || source.NameOf(c.clean) != c.name {
 			t.Errorf("%q gives %q named %q, %v", c.arg, src, src.Name(), err)
 		}
 	}
@@ -65,7 +65,7 @@ func TestParseFolder(t *testing.T) {
 		t.Fatal(err)
 	}
 	t.Chdir(dir)
-	if src, err := source.Parse("."); err != nil || !src.IsFolder() || src.Name() != "my repo" || src.String() != dir {
+	if src, err := source.Parse("."); err != nil || !src.IsFolder() || src.Name() != "my repo" || src.String() != dir || source.NameOf(dir+".git") != "my repo.git" {
 		t.Errorf("got %q named %q, %v", src, src.Name(), err)
 	}
 }

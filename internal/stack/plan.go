@@ -75,23 +75,23 @@ type Planner struct {
 
 // Step is one POSIX shell script, run under `set -e` in a shell of its own.
 type Step struct {
-	Name   string `json:"name"` // for people: "npm ci"
-	Dir    string `json:"dir"`  // relative to the repository
-	Script string `json:"script"`
+	Name   string // for people: "npm ci"
+	Dir    string // relative to the repository
+	Script string
 }
 
 // Suite is the command that runs one project's tests.
 type Suite struct {
-	Dir     string `json:"dir"`     // relative to the repository
-	Command string `json:"command"` // shell text
-	From    string `json:"from"`    // the file that says so
+	Dir     string // relative to the repository
+	Command string // shell text
+	From    string // the file that says so
 	// Separator goes between Command and the user's arguments, if there are any.
-	Separator string `json:"-"`
+	Separator string
 	// Env (NAME=value) and Path (put before the box's PATH) hold for the command.
-	Env  []string `json:"-"`
-	Path []string `json:"-"`
+	Env  []string
+	Path []string
 	// Defaults are more Env, for the names that the box has no value for.
-	Defaults []string `json:"-"`
+	Defaults []string
 }
 
 // Plan is how to give one repository its dependencies, and to run its tests. The

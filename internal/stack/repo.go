@@ -12,6 +12,7 @@ import (
 	"github.com/sandbox/sandbox/internal/sandbox"
 	"github.com/sandbox/sandbox/internal/shell"
 	"github.com/sandbox/sandbox/internal/stack/markup"
+	"github.com/sandbox/sandbox/internal/text"
 )
 
 // OwnDir holds the inputs that we add to the repository's.
@@ -81,7 +82,7 @@ func Open(ctx context.Context, tree Tree, planners []Planner) *Repo {
 func (r *Repo) Finish() (Plan, error) {
 	r.dropAccessorySuites()
 	if len(r.leftOut) > 0 {
-		r.Note("side projects are not installed: %s", Some(OutermostFirst(r.leftOut)))
+		r.Note("side projects are not installed: %s", text.Some(OutermostFirst(r.leftOut)))
 	}
 	if r.Err() != nil {
 		return Plan{Runtimes: r.Plan.Runtimes}, r.err
@@ -111,20 +112,20 @@ func (r *Repo) Fail(file, format string, args ...any) {
 // Note adds a note for the user, once.
 func (r *Repo) Note(format string, args ...any) {
 	if len(r.Plan.Notes) < maxNotes {
-		r.Plan.Notes = AppendNew(r.Plan.Notes, fmt.Sprintf(format, args...))
+		r.Plan.Notes = text.AppendNew(r.Plan.Notes, fmt.Sprintf(format, args...))
 	}
 }
 
 // Setenv adds to the plan's Env.
-func (r *Repo) Setenv(pairs ...string) { r.Plan.Env = AppendNew(r.Plan.Env, pairs...) }
+func (r *Repo) Setenv(pairs ...string) { r.Plan.Env = text.AppendNew(r.Plan.Env, pairs...) }
 
 // SetOffline adds to the plan's Offline.
-func (r *Repo) SetOffline(pairs ...string) { r.Plan.Offline = AppendNew(r.Plan.Offline, pairs...) }
+func (r *Repo) SetOffline(pairs ...string) { r.Plan.Offline = text.AppendNew(r.Plan.Offline, pairs...) }
 
 // AddPath adds to the plan's Path, unless PATH cannot hold the name.
 func (r *Repo) AddPath(dir string) {
 	if !strings.ContainsAny(dir, ":\n\r") {
-		r.Plan.Path = AppendNew(r.Plan.Path, dir)
+		r.Plan.Path = text.AppendNew(r.Plan.Path, dir)
 	}
 }
 
@@ -204,7 +205,7 @@ func (r *Repo) dropAccessorySuites() {
 	}
 	if len(dropped) > 0 && r.HasRootSuite() {
 		r.Plan.Suites = main
-		r.Note("`sandbox test` leaves out the tests in %s", Some(dropped))
+		r.Note("`sandbox test` leaves out the tests in %s", text.Some(dropped))
 	}
 }
 
@@ -232,23 +233,4 @@ func (r *Repo) Unlocked(dir, unable string) string {
 		r.Note("--as-of has no effect on the project in %s: %s cannot resolve as of a day", dir, unable)
 	}
 	return ""
-}
-
-// AppendNew appends the items that a short list lacks.
-func AppendNew(list []string, items ...string) []string {
-	for _, item := range items {
-		if !slices.Contains(list, item) {
-			list = append(list, item)
-		}
-	}
-	return list
-}
-
-// Some names the first few of a list.
-func Some(names []string) string {
-	const shown = 3
-	if len(names) <= shown {
-		return strings.Join(names, ", ")
-	}
-	return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)
 }

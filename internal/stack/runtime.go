@@ -9,20 +9,21 @@ import (
 	"github.com/sandbox/sandbox/internal/lazy"
 	"github.com/sandbox/sandbox/internal/stack/markup"
 	"github.com/sandbox/sandbox/internal/stack/version"
+	"github.com/sandbox/sandbox/internal/text"
 )
 
 // Runtime is a toolchain that the base image must hold.
 type Runtime struct {
-	Stack Name `json:"stack"`
+	Stack Name
 	// Version is the tag of the stack's official image, such as "22", "3.12" or
 	// "1.25.1": digits and dots. Only C has none.
-	Version string `json:"version"`
+	Version string
 	// From is the file that asked for it, or empty for our default.
-	From string `json:"from,omitempty"`
+	From string
 	// AtLeast is set when a newer toolchain satisfies the repository too.
-	AtLeast bool `json:"atLeast,omitempty"`
+	AtLeast bool
 	// Range is what the repository allows, where Version is our pick from it.
-	Range string `json:"range,omitempty"`
+	Range string
 }
 
 // Accepts reports whether a toolchain of that version is what the repository asks for.
@@ -153,7 +154,7 @@ var toolFiles = []string{".tool-versions", "mise.toml", ".mise.toml"}
 func (r *Repo) versionFiles(t Toolchain, projects []string) []Requirement {
 	var dirs []string
 	for _, dir := range projects {
-		dirs = AppendNew(dirs, Ancestors(dir)...)
+		dirs = text.AppendNew(dirs, Ancestors(dir)...)
 	}
 	var wanted []Requirement
 	for _, dir := range dirs {

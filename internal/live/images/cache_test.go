@@ -145,6 +145,10 @@ func TestPruneTakesOnlyItsOwnUnusedImages(t *testing.T) {
 	if got := prune("--images", "--dry-run"); !slices.Equal(got, cached) || len(e.Images()) != 1 {
 		t.Errorf("a dry run named %q and left %q", got, e.Images())
 	}
+	e.Must("create", dir)
+	if got := prune("--images", "--dry-run"); !slices.Equal(got, cached) {
+		t.Errorf("a dry run named %q, though it would remove the box on %q", got, cached)
+	}
 	user := strings.TrimSpace(e.Docker(slices.Concat([]string{"create"}, live.Hardening, []string{cached[0], "true"})...))
 	if got := prune("--images"); len(got) > 0 {
 		t.Errorf("removed %q from under a user's container", got)

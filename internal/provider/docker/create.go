@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"sync"
 	"time"
@@ -53,7 +54,7 @@ func (p *Provider) Create(ctx context.Context, req sandbox.CreateRequest) (sandb
 		err = c.finish(ctx, func() error { return c.prepare(ctx, folder) })
 	}
 	if err != nil {
-		return sandbox.Created{}, errors.Join(p.explain(ctx, err), p.engine.Teardown(ctx, c.ID).Err())
+		return sandbox.Created{}, errors.Join(p.engine.WhyUnavailable(ctx, err), p.engine.Teardown(ctx, c.ID).Err())
 	}
 	return c.Created, nil
 }
@@ -260,9 +261,6 @@ func (c *creation) ensure(ctx context.Context, req image.Request) (image.Built, 
 		return built, nil
 	}
 	c.req.Progress.Phase("Cache miss: built " + built.Ref)
-	if len(built.Plan.Install) > 0 {
-		c.Notes = append(c.Notes, c.net.Notes()...)
-	}
 	return built, nil
 }
 
@@ -287,4 +285,22 @@ func together(first, second func() error) error {
 		return err
 	}
 	return secondErr
+}
+
+// finish runs the last step of a creation, and checks that nothing took the
+// sandbox away from under it.
+func (c *creation) finish(ctx context.Context, step func() error) error {
+	err := together(step, func() error {
+		// Docker silently makes a missing volume again, without the labels that it had.
+		volumes, err := c.engine.Volumes(ctx, c.ID)
+		if err == nil && !slices.ContainsFunc(volumes, func(v container.Object) bool { return v.IsSource() && v.Settings != "" }) {
+			return sandbox.WithHint(errors.New("the sandbox's volume was removed while it was being made"),
+				"try again; `sandbox prune --older-than 1h` spares new sandboxes")
+		}
+		return err
+	})
+	if err != nil && ctx.Err() == nil && !c.expires.IsZero() && time.Now().After(c.expires) {
+		return sandbox.WithHint(fmt.Errorf("the sandbox expired before it was ready: %w", err), "give it a longer --ttl")
+	}
+	return err
 }

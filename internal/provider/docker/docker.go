@@ -8,7 +8,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/sandbox/sandbox/dockerexec"
 	"github.com/sandbox/sandbox/internal/container"
 	"github.com/sandbox/sandbox/internal/files"
 	"github.com/sandbox/sandbox/internal/image"
@@ -42,20 +41,6 @@ func New(engine *container.Engine, images *image.Store, timeouts Timeouts) *Prov
 	return p
 }
 
-// explain replaces a failed docker call by the reason that Docker is not
-// available, if it is not. Asking only after a failure keeps success fast.
-func (p *Provider) explain(ctx context.Context, err error) error {
-	var call *dockerexec.Error
-	if !errors.As(err, &call) || call.KilledBy != "" {
-		return err
-	}
-	var unavailable *dockerexec.UnavailableError
-	if _, cause := p.engine.Docker.Detect(ctx); errors.As(cause, &unavailable) {
-		return unavailable
-	}
-	return err
-}
-
 // parts are the containers of one sandbox that a command can need.
 type parts struct {
 	box               container.Object
@@ -68,7 +53,7 @@ var errNoBox = errors.New("no box")
 func (p *Provider) find(ctx context.Context, id string) (parts, error) {
 	all, err := p.engine.Containers(ctx, id)
 	if err != nil {
-		return parts{}, p.explain(ctx, err)
+		return parts{}, p.engine.WhyUnavailable(ctx, err)
 	}
 	box, ok := pickBox(all)
 	if !ok {

@@ -19,7 +19,7 @@ func (p *Provider) deniedSince(ctx context.Context, id, mark string) []string {
 func (p *Provider) Egress(ctx context.Context, id string) (egress.Log, error) {
 	log, err := egress.ReadLog(ctx, p.engine, id)
 	if !container.IsMissing(err) {
-		return log, p.explain(ctx, err)
+		return log, p.engine.WhyUnavailable(ctx, err)
 	}
 	if _, err := p.find(ctx, id); err != nil {
 		return log, err

@@ -126,7 +126,7 @@ func (p *Provider) end(ctx context.Context, id, ref string, run container.Execut
 		return p.stopAfter(ctx, id, ref, after)
 	}
 	if p.engine.Kill(ctx, run) == nil {
-		return "killed the command's processes after " + after + "."
+		return sandbox.KilledNotice(after)
 	}
 	return "could not confirm that the command's processes were killed; " + p.stopAfter(ctx, id, ref, after)
 }

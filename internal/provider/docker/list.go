@@ -24,7 +24,7 @@ func owner(o container.Object) string {
 func (p *Provider) List(ctx context.Context) ([]sandbox.Entry, error) {
 	listing := p.engine.List(ctx, "")
 	if err := listing.Err(); err != nil {
-		return nil, p.explain(ctx, err)
+		return nil, p.engine.WhyUnavailable(ctx, err)
 	}
 	containers := make(map[string][]container.Object)
 	for _, c := range listing.Containers {
@@ -92,7 +92,7 @@ func settingsOf(o container.Object) (settings sandbox.Settings) {
 func (p *Provider) Lookup(ctx context.Context, ref string) (string, error) {
 	listing := p.engine.List(ctx, "")
 	if err := listing.Err(); err != nil {
-		return "", p.explain(ctx, err)
+		return "", p.engine.WhyUnavailable(ctx, err)
 	}
 	for _, o := range slices.Concat(listing.Containers, listing.Volumes) {
 		if o.Name == ref || o.IsBox() && isContainer(o, ref) {
@@ -111,7 +111,7 @@ func isContainer(o container.Object, ref string) bool {
 func (p *Provider) DiskUse(ctx context.Context, ids []string) (map[string]int64, error) {
 	volumes, err := p.engine.Volumes(ctx, "")
 	if err != nil {
-		return nil, p.explain(ctx, err)
+		return nil, p.engine.WhyUnavailable(ctx, err)
 	}
 	sizes, err := p.engine.VolumeSizes(ctx)
 	if err != nil {

@@ -48,7 +48,7 @@ func (e *scriptError) Error() string {
 func (c *creation) prepare(ctx context.Context, folder *source.Folder) (err error) {
 	baseline := changes.Baseline + " || echo " + shell.Quote(baselineFailed) + "\n"
 	var log string
-	first := baseline + c.link()
+	first := baseline + c.linkScript()
 	if len(c.plan.Install) > 0 {
 		first += "[ ! -d /deps/changed ] || {\n" + recordChanges + "}\n"
 	}
@@ -75,9 +75,9 @@ func (c *creation) prepare(ctx context.Context, folder *source.Folder) (err erro
 	return c.build(ctx, recordChanges)
 }
 
-// link is the script that gives the box its dependencies, and the user's
+// linkScript is the script that gives the box its dependencies, and the user's
 // certificates if it has a network to use them on.
-func (c *creation) link() string {
+func (c *creation) linkScript() string {
 	if len(c.req.Allow) == 0 {
 		return steps(c.plan.Link...)
 	}
@@ -148,11 +148,7 @@ func (c *creation) setup(ctx context.Context) error {
 		return err
 	}
 	spec := c.spec(container.RoleSetup)
-	for _, m := range box.Mounts {
-		if m.Destination == sandbox.HomeDir {
-			spec.Mounts = append(spec.Mounts, mounts.Volume(m.Name, m.Destination))
-		}
-	}
+	spec.Mounts = append(spec.Mounts, mounts.Volume(box.VolumeAt(sandbox.HomeDir), sandbox.HomeDir))
 	link, err := c.connect(ctx)
 	if err != nil {
 		return err

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/sandbox/sandbox/internal/container"
@@ -35,6 +34,9 @@ func (p *Provider) Prune(ctx context.Context, req sandbox.PruneRequest) (sandbox
 	}
 	teardown := p.engine.Sweep(ctx, selection)
 	teardown.Notes = append(teardown.Notes, notes...)
+	if req.Gone = teardown.RemovedContainers; !req.Images {
+		ctx = context.WithoutCancel(ctx) // what is left is part of the teardown
+	}
 	if req.Images || len(teardown.Failures) == 0 {
 		teardown.Add(p.images.Prune(ctx, req))
 	}
@@ -58,22 +60,4 @@ func (p *Provider) RemoveExpired(ctx context.Context) sandbox.Teardown {
 func expiredError(id string, at time.Time) error {
 	return sandbox.WithHint(fmt.Errorf("sandbox '%s' expired at %s", id, at.Format(time.RFC3339)),
 		"`sandbox cp` can still read its files, until the next create or prune removes it")
-}
-
-// finish runs the last step of a creation, and checks that nothing took the
-// sandbox away from under it.
-func (c *creation) finish(ctx context.Context, step func() error) error {
-	err := together(step, func() error {
-		// Docker silently makes a missing volume again, without the labels that it had.
-		volumes, err := c.engine.Volumes(ctx, c.ID)
-		if err == nil && !slices.ContainsFunc(volumes, func(v container.Object) bool { return v.IsSource() && v.Settings != "" }) {
-			return sandbox.WithHint(errors.New("the sandbox's volume was removed while it was being made"),
-				"try again; `sandbox prune --older-than 1h` spares new sandboxes")
-		}
-		return err
-	})
-	if err != nil && ctx.Err() == nil && !c.expires.IsZero() && time.Now().After(c.expires) {
-		return sandbox.WithHint(fmt.Errorf("the sandbox expired before it was ready: %w", err), "give it a longer --ttl")
-	}
-	return err
 }

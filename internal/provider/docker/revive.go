@@ -3,8 +3,6 @@ package docker
 import (
 	"context"
 	"errors"
-	"path"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -52,7 +50,7 @@ func (p *Provider) revive(ctx context.Context, req sandbox.StartRequest) (notes 
 
 // comeFrom takes the source that a label names.
 func (c *creation) comeFrom(origin string) {
-	c.origin, c.repo = origin, strings.TrimSuffix(path.Base(filepath.ToSlash(origin)), ".git")
+	c.origin, c.repo = origin, source.NameOf(origin)
 }
 
 func (c *creation) fromVolume(ctx context.Context) error {
@@ -69,7 +67,7 @@ func (c *creation) fromVolume(ctx context.Context) error {
 	if err := c.fromCheckout(ctx, checkout, c.ensureAnyImage); err != nil {
 		return err
 	}
-	log, err := c.script(ctx, c.link())
+	log, err := c.script(ctx, c.linkScript())
 	if failed := (*scriptError)(nil); errors.As(err, &failed) {
 		c.Warnings = append(c.Warnings, "the dependencies could not be copied into the box: "+failed.Error())
 		return nil

@@ -41,10 +41,10 @@ type build struct {
 	err      error // once done
 }
 
-// HoldSessions implements sandbox.SessionHolder.
+// HoldSessions keeps a connection to each box open between calls. Call it before any other method.
 func (p *Provider) HoldSessions() { p.sessions.hold = true }
 
-// CloseSessions implements sandbox.SessionHolder.
+// CloseSessions closes those connections, and leaves the boxes running.
 func (p *Provider) CloseSessions() {
 	p.sessions.pool.Close()
 	p.sessions.mu.Lock()

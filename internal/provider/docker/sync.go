@@ -88,7 +88,7 @@ func (p *Provider) beginSync(ctx context.Context, req sandbox.SyncRequest) (*syn
 	s.comeFrom(box.Source)
 	s.commit, s.expires, s.ContainerID, s.VolumeName = box.Commit, box.ExpiresAt(), s.old.ID, s.old.VolumeAt(sandbox.RepoDir)
 	if s.guard.Guarded = req.Guarded; req.Guarded {
-		s.guard.InstallAllow = stack.AppendNew(slices.Clone(s.guard.InstallAllow), req.InstallAllow...)
+		s.guard.InstallAllow = text.AppendNew(slices.Clone(s.guard.InstallAllow), req.InstallAllow...)
 	} else {
 		s.guard.InstallAllow = nil
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/sandbox/sandbox/internal/stack/python"
 	"github.com/sandbox/sandbox/internal/stack/rust"
 	"github.com/sandbox/sandbox/internal/stack/system"
+	"github.com/sandbox/sandbox/internal/text"
 )
 
 // planners run in this order. One that embeds another stack's project comes before that one.
@@ -38,7 +39,7 @@ func PlanAsOf(ctx context.Context, tree stack.Tree, asOf string) (stack.Plan, er
 		planner.Plan(r)
 	}
 	if manifests := otherManifests(r.Index); len(manifests) > 0 {
-		r.Note("no built-in planner covers %s", stack.Some(manifests))
+		r.Note("no built-in planner covers %s", text.Some(manifests))
 	}
 	return r.Finish()
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/sandbox/sandbox/internal/lazy"
 	"github.com/sandbox/sandbox/internal/stack"
+	"github.com/sandbox/sandbox/internal/text"
 )
 
 // Planner is the planner for C and C++.
@@ -60,7 +61,7 @@ func plan(r *stack.Repo) {
 }
 
 func need(r *stack.Repo, packages ...string) {
-	r.Plan.Packages = stack.AppendNew(r.Plan.Packages, packages...)
+	r.Plan.Packages = text.AppendNew(r.Plan.Packages, packages...)
 }
 
 // buildText joins the build files near the top of the repository.

@@ -5,6 +5,7 @@ import (
 
 	"github.com/sandbox/sandbox/internal/lazy"
 	"github.com/sandbox/sandbox/internal/stack"
+	"github.com/sandbox/sandbox/internal/text"
 )
 
 var (
@@ -26,22 +27,22 @@ func cmake(r *stack.Repo) (stack.Suite, bool) {
 	if !r.Has(cmakeLists) {
 		return stack.Suite{}, false
 	}
-	text := buildText(r, cmakeFiles())
-	if !cmakeTest().MatchString(text) {
+	lists := buildText(r, cmakeFiles())
+	if !cmakeTest().MatchString(lists) {
 		return stack.Suite{}, false
 	}
 	need(r, "cmake")
-	for _, m := range findPackage().FindAllStringSubmatch(text, maxMatches) {
+	for _, m := range findPackage().FindAllStringSubmatch(lists, maxMatches) {
 		need(r, frameworks[strings.ToLower(m[1])]...)
 	}
 	configure := []string{"cmake -S . -B " + buildDir}
-	for _, m := range cmakeOption().FindAllStringSubmatch(text, maxMatches) {
+	for _, m := range cmakeOption().FindAllStringSubmatch(lists, maxMatches) {
 		if !otherSwitch().MatchString(m[1]) {
-			configure = stack.AppendNew(configure, "-D"+m[1]+"=ON")
+			configure = text.AppendNew(configure, "-D"+m[1]+"=ON")
 		}
 	}
 	var fetches []string
-	for _, m := range fetchContent().FindAllStringSubmatch(text, maxMatches) {
+	for _, m := range fetchContent().FindAllStringSubmatch(lists, maxMatches) {
 		fetches = append(fetches, "cmake_fetch "+m[1]+" "+r.Generate("cmake-"+m[1]+".txt", m[0]+"\n"))
 	}
 	if len(fetches) > 0 {

@@ -12,6 +12,7 @@ import (
 	"github.com/sandbox/sandbox/internal/shell"
 	"github.com/sandbox/sandbox/internal/stack"
 	"github.com/sandbox/sandbox/internal/stack/markup"
+	"github.com/sandbox/sandbox/internal/text"
 )
 
 const manifestName = "package.json"
@@ -87,7 +88,7 @@ func plan(r *stack.Repo) {
 		}
 	}
 	r.Plan.Runtimes = append(r.Plan.Runtimes, r.Runtime(toolchain, dirs, versions...))
-	r.Setenv("NODE_PATH=" + strings.Join(stack.AppendNew(modules, sandbox.RepoDir+"/node_modules"), ":"))
+	r.Setenv("NODE_PATH=" + strings.Join(text.AppendNew(modules, sandbox.RepoDir+"/node_modules"), ":"))
 	setManagerEnv(r, projects)
 }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/sandbox/sandbox/internal/shell"
 	"github.com/sandbox/sandbox/internal/stack"
 	"github.com/sandbox/sandbox/internal/stack/markup"
+	"github.com/sandbox/sandbox/internal/text"
 )
 
 var (
@@ -180,9 +181,9 @@ func (p *project) noteLeftOut() {
 		})
 	})
 	if len(extras) > 0 && (p.manager != pdm || !p.Has(p.dir, lockfiles[pdm])) {
-		p.Note("%s: these extras were not selected: %s", p.root.manifest, stack.Some(extras))
+		p.Note("%s: these extras were not selected: %s", p.root.manifest, text.Some(extras))
 	}
 	if files := slices.DeleteFunc(p.spareFiles, p.IsInput); len(files) > 0 {
-		p.Note("these requirements files are not installed: %s", stack.Some(files))
+		p.Note("these requirements files are not installed: %s", text.Some(files))
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/sandbox/sandbox/internal/lazy"
 	"github.com/sandbox/sandbox/internal/stack"
 	"github.com/sandbox/sandbox/internal/stack/markup"
+	"github.com/sandbox/sandbox/internal/text"
 )
 
 var (
@@ -79,7 +80,7 @@ func (p *project) readTestFolder(dir string, apart map[string]bool) *testFolder 
 		case other == "":
 			f.modules = append(f.modules, name)
 		case len(f.others) < maxOthers && pytestModule().MatchString(name):
-			f.others = stack.AppendNew(f.others, other)
+			f.others = text.AppendNew(f.others, other)
 		}
 	}
 	f.readPytestSettings()

@@ -29,7 +29,7 @@ type variable struct{ name, value string }
 // readEnv reads a file line by line, so that an odd line costs only itself. A
 // value that refers to another is left out.
 func readEnv(r *stack.Repo, file string) (all []variable) {
-	for line := range strings.Lines(text(r, file)) {
+	for line := range strings.Lines(contentOf(r, file)) {
 		if len(all) == maxVariables || !strings.Contains(line, "=") {
 			continue
 		}

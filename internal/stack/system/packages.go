@@ -9,6 +9,7 @@ import (
 	"github.com/sandbox/sandbox/internal/lazy"
 	"github.com/sandbox/sandbox/internal/stack"
 	"github.com/sandbox/sandbox/internal/stack/markup"
+	"github.com/sandbox/sandbox/internal/text"
 )
 
 // MaxPackages is the most that a user, or a repository, can name.
@@ -40,10 +41,10 @@ func addPackages(r *stack.Repo) {
 		}
 	}
 	for _, file := range dockerfiles {
-		scripts = append(scripts, text(r, file))
+		scripts = append(scripts, contentOf(r, file))
 	}
 	for _, file := range devcontainers {
-		config := readDevcontainer(text(r, file))
+		config := readDevcontainer(contentOf(r, file))
 		if image := config.Get("image").Text(); image != "" {
 			r.Note("%s names the image %.100q, which is not used; if you trust it, pass it as --image", file, image)
 		}
@@ -63,7 +64,7 @@ func addPackages(r *stack.Repo) {
 	}
 	for _, name := range names {
 		if IsPackageName(name) && !notForTests().MatchString(name) && len(r.Plan.Packages) < MaxPackages {
-			r.Plan.Packages = stack.AppendNew(r.Plan.Packages, name)
+			r.Plan.Packages = text.AppendNew(r.Plan.Packages, name)
 		}
 	}
 	slices.Sort(r.Plan.Packages)

@@ -11,6 +11,7 @@ import (
 	"github.com/sandbox/sandbox/internal/sandbox"
 	"github.com/sandbox/sandbox/internal/stack"
 	"github.com/sandbox/sandbox/internal/stack/markup"
+	"github.com/sandbox/sandbox/internal/text"
 )
 
 var (
@@ -71,7 +72,7 @@ func addServices(r *stack.Repo) {
 		declared = job.Get("services")
 	}
 	for _, file := range composeFiles {
-		if src := text(r, file); declared == nil && src != "" {
+		if src := contentOf(r, file); declared == nil && src != "" {
 			doc := document(src, markup.YAML)
 			if declared = doc.Get("services"); doc == nil {
 				r.Note("%s cannot be read, so its services are not started; name them with --service", file)
@@ -104,7 +105,7 @@ func addServices(r *stack.Repo) {
 		}
 		for _, v := range slices.Concat(offered, own) {
 			if v.value != "" && (setting().MatchString(v.name) || strings.HasSuffix(v.name, "_URL") || strings.HasSuffix(v.name, "_URI")) {
-				s.Unset = stack.AppendNew(s.Unset, v.name)
+				s.Unset = text.AppendNew(s.Unset, v.name)
 			}
 		}
 		r.Plan.Services = append(r.Plan.Services, s.Service)
@@ -164,7 +165,7 @@ func (s *server) addLogin(user, password string, public bool) {
 
 func (s *server) addDatabase(name string) {
 	if s.isSQL() && plainName().MatchString(name) && len(s.Databases) < maxNames {
-		s.Databases = stack.AppendNew(s.Databases, name)
+		s.Databases = text.AppendNew(s.Databases, name)
 	}
 }
 

@@ -22,8 +22,8 @@ var Planner = stack.Planner{
 
 const maxFileBytes = 256 << 10
 
-// text is empty for a file that is missing, large or a link.
-func text(r *stack.Repo, file string) string {
+// contentOf is empty for a file that is missing, large or a link.
+func contentOf(r *stack.Repo, file string) string {
 	if len(r.Small(maxFileBytes, file)) == 0 {
 		return ""
 	}
