@@ -199,6 +199,9 @@ func TestSuites(t *testing.T) {
 		".: cargo test --features full": {
 			"Cargo.toml": "", ".github/workflows/a.yml": "jobs: {a: {steps: [{run: cargo test --features nightly}, {run: cargo test -v --features full --exclude a}]}}",
 		},
+		".: cargo test --all-features": {
+			"Cargo.toml": "", ".github/workflows/a.yml": "jobs: {a: {steps: [{run: cargo test --features vendored}, {run: cargo test --all-features}]}}",
+		},
 		".: cargo test --workspace": {"Cargo.toml": "workspace.members = ['a']", "a/Cargo.toml": "", "fuzz/Cargo.toml": ""},
 		".: cargo test":             {"Cargo.toml": "[workspace]\nmembers = ['a']\ndefault-members = ['a']", "a/Cargo.toml": ""},
 	} {

@@ -11,8 +11,9 @@ import (
 
 var (
 	cargoTest = lazy.Regexp(`(?m)\bcargo (?:\+stable )?(?:test|nextest run)\b.*$`)
-	// narrowed matches a run for one case: a package, a target, a cut-down build or an unstable one.
-	narrowed   = lazy.Regexp(`\$|nightly|unstable|--no-default-features|--target|--manifest-path|--package|\s-p\s|\s-Z`)
+	// narrowed matches a run for one case: a package, a target, a cut-down build, an unstable one, or
+	// one that spends minutes on its own copy of a C library.
+	narrowed   = lazy.Regexp(`\$|nightly|unstable|vendored|--no-default-features|--target|--manifest-path|--package|\s-p\s|\s-Z`)
 	selectFlag = lazy.Regexp(`--all-features|--(?:features|exclude)[ =](?:[\w,/-]+|"[\w, /-]+")`)
 )
 
