@@ -111,7 +111,7 @@ func (o *createOptions) flags() []flag {
 			switchFlag("rebuild", &o.Rebuild, "install again, ignoring the cache"),
 			valueFlag("memory", "SIZE", &o.Memory, sizeFrom(sandbox.MinMemory, "a size from 16m up, such as 512m or 4g"), "the memory limit (default 4g)"),
 			valueFlag("cpus", "N", &o.CPUs, parseCPUs, "the CPU limit (default 2, or all that the engine has if fewer)"),
-			valueFlag("pids", "N", &o.Pids, countFrom(sandbox.MinPids), "the limit on processes and threads (default 512)"),
+			valueFlag("pids", "N", &o.Pids, countFrom(sandbox.MinPids), "the limit on processes and threads (default 512; for test, 2048)"),
 			textFlag("runtime", "NAME", &o.Runtime, "the OCI runtime for the repository's code, such as runsc"),
 			listFlag("service", "NAME|IMAGE", &o.Services, "a server on the box's loopback: postgres, mysql, redis, mongo or an image; repeatable"),
 			net,

@@ -17,6 +17,9 @@ import (
 	"github.com/sandbox/sandbox/internal/text"
 )
 
+// testPids leaves room for stress tests, which start a thousand threads and hang if one is refused.
+const testPids = 2048
+
 // testOptions are the flags of `sandbox test`.
 type testOptions struct {
 	create         createOptions
@@ -103,6 +106,9 @@ func (o *testOptions) withBox(ctx context.Context, s *session, use func(*box.Box
 		options, err := o.create.options(s)
 		if err != nil {
 			return err
+		}
+		if cmp.Or(options.Provider, box.Docker) == box.Docker {
+			options.Pids = cmp.Or(options.Pids, testPids)
 		}
 		return s.Try(ctx, options, cmp.Or(o.run.Timeout, sandbox.DefaultExecTimeout), use)
 	}

@@ -41,6 +41,19 @@ func TestTestMakesAndRemovesABox(t *testing.T) {
 	}
 }
 
+func TestATestMayStartAThousandThreads(t *testing.T) {
+	r := newRegistry(t, "make", "python3")
+	dir := r.Repo(live.Files{"Makefile": "test:\n\tpython3 stress\n", "stress": `
+from threading import Barrier, Thread
+barrier = Barrier(1001)
+for _ in range(1000):
+    Thread(target=barrier.wait, daemon=True).start()
+barrier.wait()
+`})
+	r.Must("test", dir)
+	r.Run("test", dir, "--pids", "512").Want(1).WantStderr("start new thread", "--pids")
+}
+
 func TestTestOnABox(t *testing.T) {
 	r := newRegistry(t, "make", "curl", "cc")
 	box := r.Create(r.Repo(live.Files{"README": ""}), "--name", "work", "--memory", "256m")
