@@ -51,7 +51,7 @@ for _ in range(1000):
 barrier.wait()
 `})
 	r.Must("test", dir)
-	r.Run("test", dir, "--pids", "512").Want(1).WantStderr("start new thread", "--pids")
+	r.Run("test", dir, "--pids", "512").Want(1).WantStdout("pass a higher --pids")
 }
 
 func TestTestOnABox(t *testing.T) {
