@@ -63,11 +63,12 @@ func (s *Store) list(ctx context.Context, gone []string) ([]Cached, error) {
 	return cache, nil
 }
 
-// isBuiltOn goes by layers, and by the parent where a commit added none.
+// isBuiltOn goes by the parent, and further down by layers. A dependency image may
+// have added no layer to its base, and must not pass for it.
 func (i imageInfo) isBuiltOn(other imageInfo) bool {
 	ours, theirs := i.RootFS.Layers, other.RootFS.Layers
-	return len(theirs) > 0 && len(theirs) <= len(ours) && slices.Equal(ours[:len(theirs)], theirs) &&
-		(len(theirs) < len(ours) || i.Parent == other.ID)
+	return i.Parent == other.ID ||
+		other.Config.Labels[labelKey] == "" && len(theirs) > 0 && len(theirs) < len(ours) && slices.Equal(ours[:len(theirs)], theirs)
 }
 
 // overBudget narrows images to the untagged ones, and the least recently used that

@@ -220,4 +220,9 @@ func TestABudgetTakesTheLeastRecentlyUsedImages(t *testing.T) {
 			t.Errorf("a budget of %d of %d: want %q to go, got %s", step.budget, total, step.goes, r)
 		}
 	}
+
+	e.Must("try", dirs[0], "--builder", "none", "--", "true")
+	if got := live.Decode[live.Teardown](e.Must("prune", "--images-only")).RemovedImages; len(got) != 1 {
+		t.Errorf("removed %q, and not just the image that adds nothing to a base in use", got)
+	}
 }
