@@ -17,7 +17,7 @@ func compareEdit(b *testing.B, files live.Files, file, prepare, test string) {
 	e := live.New(b)
 	e.UseRegistries()
 	dir := e.Folder(files)
-	onHost(b, dir, prepare + " && " + test)
+	onHost(b, dir, prepare+" && "+test)
 	edited := func(work func()) trial {
 		return func() time.Duration {
 			live.Write(b, dir, live.Files{file: strings.Replace(files[file], "EDIT", fmt.Sprint(time.Now().UnixNano()), 1)})
