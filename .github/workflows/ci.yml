@@ -22,6 +22,8 @@ jobs:
         with:
           go-version-file: go.mod
       - run: go test -short ./...
+        env:
+          CA_SANDBOX_TEST_LONG: "1"
 
   # Of the hosted runners, only the Linux ones have an engine for Linux containers.
   live:

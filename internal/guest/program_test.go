@@ -18,6 +18,7 @@ import (
 // This fails when a program gains a file that is not embedded, or an import from
 // outside the standard library.
 func TestEmbeddedSourceCompilesAlone(t *testing.T) {
+	live.Long(t)
 	if testing.Short() {
 		t.Skip("-short leaves out compiling")
 	}

@@ -206,7 +206,11 @@ func TestOnlyTheToolchainLeavesAHomeFolder(t *testing.T) {
 		} else if err != nil {
 			t.Fatal(err)
 		}
-		if seen[h.Name] || !seen[path.Dir(h.Name)] || h.Mode&0o7004 != 0o004 {
+		open := h.Mode&0o7004 == 0o004
+		if h.Name == "root" { // to pass through, but not to list
+			open = h.Mode == 0o711
+		}
+		if seen[h.Name] || !seen[path.Dir(h.Name)] || !open {
 			t.Errorf("%s (%o) is repeated, before its parent, special or unreadable", h.Name, h.Mode)
 		}
 		if strings.HasSuffix(h.Name, "/accounts") || strings.Contains(h.Name, "gitconfig") || strings.HasPrefix(h.Name, "etc/ssh") {

@@ -52,9 +52,10 @@ func New(t testing.TB) *Env {
 }
 
 // NewOffEngine returns an Env that needs no engine and cannot reach one:
-// docker is not on its PATH.
+// docker is not on its PATH. It skips the test as Long does.
 func NewOffEngine(t testing.TB) *Env {
 	t.Helper()
+	Long(t)
 	e := newEnv(t)
 	e.Setenv("DOCKER_HOST", "unix://"+filepath.Join(e.root, "no-engine.sock"))
 	e.Hide("docker")

@@ -54,8 +54,8 @@ func Scratch(t testing.TB) string {
 	return suite.scratch
 }
 
-// Quick puts a top-level test among those that a plain `go test` runs on the
-// engine. It must reach no registry. The others need CA_SANDBOX_TEST_LONG=1.
+// Quick puts a top-level test among those that a plain `go test` runs with
+// the built binary. It must reach no registry. The others need CA_SANDBOX_TEST_LONG=1.
 func Quick(t *testing.T) { suite.quick.Store(t.Name(), true) }
 
 // Long skips a test that is not Quick, unless the long layers were asked for.
