@@ -20,4 +20,4 @@ if [ -d /deps/home ]; then
 	cp -a /deps/home/. "$HOME" && rm -rf /deps/home || exit
 fi
 tar -cf /deps/home.tar -C "$HOME" . 2>/dev/null || { chmod -R u+rX "$HOME" && tar -cf /deps/home.tar -C "$HOME" .; } || exit
-cat /proc/sys/kernel/random/uuid >/deps/stamp
+od -An -N16 -tx1 /dev/urandom | tr -d ' ' >/deps/stamp

@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"fmt"
 	"maps"
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -168,4 +169,15 @@ func TestALoginShellKeepsTheBoxsPath(t *testing.T) {
 	}, "ENV PATH=/tools:/usr/bin:/bin NODE_VERSION=97")
 	const script = `PATH=/later:$PATH; for sh in sh bash; do test "$($sh -lc 'echo $PATH')" = "$PATH:/own"; done; echo $PATH $npm_config_nodedir`
 	e.Must("try", e.Folder(live.Files{"a": ""}), "--image", name, "--", "sh", "-ec", script).WantStdout("/tools:", " /usr/local")
+}
+
+func TestAGuardedInstallOnAnotherRuntime(t *testing.T) {
+	runtime := os.Getenv("CA_SANDBOX_TEST_RUNTIME")
+	if runtime == "" {
+		t.Skip("CA_SANDBOX_TEST_RUNTIME is not set")
+	}
+	e := live.New(t)
+	server := fixture.Start(e, fixture.Options{})
+	e.Must("try", e.Folder(fixture.NodeApp(server.PutNodePackage())), "--runtime", runtime, "--install-net", "guarded", "--install-allow", server.Host,
+		"--", "node", "-p", `require("dep")`).WantStdout("42")
 }
