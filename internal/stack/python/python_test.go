@@ -176,6 +176,9 @@ func TestNotes(t *testing.T) {
 }
 
 func TestHugeManifestsCostLittle(t *testing.T) {
+	if testing.Short() {
+		t.Skip("-short goes with the race detector, under which the pools of regexp drop their buffers")
+	}
 	const size = 128 << 10 // the limit is eight times that
 	fill := func(start, part string) string { return start + strings.Repeat(part, (size-len(start))/len(part)) }
 	for name, tree := range map[string]plantest.Files{
