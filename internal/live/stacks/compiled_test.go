@@ -69,7 +69,7 @@ func TestGoTest(t *testing.T) {
 	r.putModule("mods.test/other", "package other\n\nconst V = 1\n")
 	r.Sh(box.ID, "git checkout -q .")
 	r.wantAdd(box, []string{"mods.test/other@v1.0.0"}, "go.mod", "go.sum")
-	r.want(box, "go doc mods.test/other", "const V = 1")
+	r.want(box, `go build mods.test/other; cat "$(go list -f '{{.Dir}}' mods.test/other)"/*.go`, "const V = 1")
 }
 
 func TestGoCompilesOnlyTheRepositoryInABox(t *testing.T) {

@@ -131,10 +131,16 @@ func (c *creation) copyInto(ctx context.Context, copies ...volumeCopy) (err erro
 		return result.Err()
 	}
 	// The engine is slower and rounds times to seconds, but it can read what the guest's user cannot.
+	// It locks a container for the length of a copy, so the other end is a second one.
+	receiver, err := c.engine.Create(ctx, spec)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, c.engine.Remove(ctx, receiver.ID)) }()
 	for _, dir := range dirs {
 		err := archive.Pipe(
 			func(w io.Writer) error { return c.engine.CopyOut(ctx, helper.ID, originalsDir+dir+"/.", w) },
-			func(r io.Reader) error { return c.engine.CopyIn(ctx, helper.ID, dir, r) })
+			func(r io.Reader) error { return c.engine.CopyIn(ctx, receiver.ID, dir, r) })
 		if err != nil {
 			return err
 		}
