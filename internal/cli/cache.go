@@ -20,7 +20,7 @@ func cacheCommand() *command {
 			case err != nil:
 				return err
 			case asJSON:
-				return printJSON(list(cache))
+				return printJSON(cache)
 			}
 			return printCache(cache)
 		},

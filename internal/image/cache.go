@@ -26,16 +26,16 @@ type Cached struct {
 // List returns the namespace's images, most recently used first, and each after
 // the image that it is built on.
 func (s *Store) List(ctx context.Context) ([]Cached, error) {
-	cache, err := s.list(ctx, nil)
+	cache, err := s.list(ctx)
 	return cache, s.engine.WhyUnavailable(ctx, err)
 }
 
-func (s *Store) list(ctx context.Context, gone []string) ([]Cached, error) {
+func (s *Store) list(ctx context.Context) ([]Cached, error) {
 	all, err := s.listed(ctx, []string{"images", "--quiet", "--no-trunc"}, listUntagged(s.filter()))
 	if err != nil || len(all) == 0 {
 		return nil, err
 	}
-	hasContainer, err := s.containerTest(ctx, gone)
+	hasContainer, err := s.containerTest(ctx, nil)
 	if err != nil {
 		return nil, err
 	}

@@ -22,7 +22,7 @@ func (s *Store) Prune(ctx context.Context, req sandbox.PruneRequest) (t sandbox.
 	images, err := s.unused(ctx, req)
 	var cache []Cached
 	if err == nil && req.Budget > 0 {
-		cache, err = s.list(ctx, req.Gone)
+		cache, err = s.list(ctx)
 		images = overBudget(cache, images, req.Budget)
 	}
 	if err != nil {
