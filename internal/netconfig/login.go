@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/sandbox/sandbox/internal/shell"
+	"github.com/sandbox/sandbox/internal/text"
 )
 
 // logins are the mirrors' credentials, in the forms that each manager reads
@@ -34,7 +35,7 @@ func (v variables) splitLogins() (variables, logins) {
 // add reports whether the manager that reads a variable can be given its login in another way.
 func (l *logins) add(name, address, login string) bool {
 	user, password, _ := strings.Cut(login, ":")
-	user, password = unescape(user), unescape(password)
+	user, password = text.Unescape(user), text.Unescape(password)
 	basic := base64.StdEncoding.EncodeToString([]byte(user + ":" + password))
 	switch {
 	case strings.HasSuffix(name, "_PROXY"):

@@ -7,13 +7,13 @@ import (
 	_ "embed"
 	"encoding/base64"
 	"maps"
-	"net/url"
 	"slices"
 	"strings"
 
 	"github.com/sandbox/sandbox/internal/hostenv"
 	"github.com/sandbox/sandbox/internal/sandbox"
 	"github.com/sandbox/sandbox/internal/shell"
+	"github.com/sandbox/sandbox/internal/text"
 	"github.com/sandbox/sandbox/network"
 )
 
@@ -155,14 +155,7 @@ func secretsIn(address string) []string {
 	if !hasPassword {
 		login += ":"
 	}
-	return []string{secret, unescape(secret), base64.StdEncoding.EncodeToString([]byte(unescape(login)))}
-}
-
-func unescape(s string) string {
-	if decoded, err := url.PathUnescape(s); err == nil {
-		return decoded
-	}
-	return s
+	return []string{secret, text.Unescape(secret), base64.StdEncoding.EncodeToString([]byte(text.Unescape(login)))}
 }
 
 func (v variables) exports() string {

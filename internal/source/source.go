@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"net/url"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -17,6 +16,7 @@ import (
 
 	"github.com/sandbox/sandbox/internal/lazy"
 	"github.com/sandbox/sandbox/internal/sandbox"
+	"github.com/sandbox/sandbox/internal/text"
 )
 
 // A Source is a folder on this machine, or a URL that is safe to hand to git.
@@ -97,19 +97,11 @@ func parseURL(arg string) (Source, bool) {
 	}
 	src.url = "https://" + src.authority() + src.path
 	user, password, _ := strings.Cut(login, ":")
-	src.user, src.password = unescape(user), unescape(password)
+	src.user, src.password = text.Unescape(user), text.Unescape(password)
 	return src, !strings.ContainsFunc(src.user+src.password, unicode.IsControl)
 }
 
 func spaceOrControl(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }
-
-// unescape decodes as git does: a stray % stands for itself.
-func unescape(s string) string {
-	if decoded, err := url.PathUnescape(s); err == nil {
-		return decoded
-	}
-	return s
-}
 
 func (s Source) authority() string {
 	if s.port == "" {

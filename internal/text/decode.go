@@ -5,6 +5,7 @@ package text
 import (
 	"bytes"
 	"encoding/binary"
+	"net/url"
 	"unicode/utf16"
 )
 
@@ -38,4 +39,12 @@ func utf16Order(data []byte) binary.ByteOrder {
 		return binary.BigEndian
 	}
 	return nil
+}
+
+// Unescape decodes a part of a URL as git does: a stray % stands for itself.
+func Unescape(s string) string {
+	if decoded, err := url.PathUnescape(s); err == nil {
+		return decoded
+	}
+	return s
 }
