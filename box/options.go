@@ -16,6 +16,9 @@ import (
 	"github.com/sandbox/sandbox/network"
 )
 
+// testPids leaves room for stress tests, which start a thousand threads and hang if one is refused.
+const testPids = 2048
+
 // CreateOptions describe a new box. Only Source is required.
 type CreateOptions struct {
 	Source string // a folder, or an https or ssh URL of a git repository
@@ -43,13 +46,15 @@ type CreateOptions struct {
 	// "mongo" or any image. FindServices adds those of the four that the repository names.
 	Services     []string
 	FindServices bool
+	// ForTests makes the box that `sandbox test` does: FindServices, and more Pids.
+	ForTests bool
 	// Runtime is the OCI runtime of the containers that run the repository's code,
 	// such as "runsc". Empty takes CA_SANDBOX_RUNTIME, or else the engine's default.
 	Runtime string
 
 	Memory int64   // in bytes; zero is 4 GiB
 	CPUs   float64 // zero is 2
-	Pids   int     // processes and threads; zero is 512
+	Pids   int     // processes and threads; zero is 512, or 2,048 with ForTests
 
 	Network network.Policy // the zero value is offline
 	Setup   string         // with network.CloneThenCut: shell text to run once with the network up
@@ -129,7 +134,10 @@ func (o CreateOptions) request(env hostenv.Env) (sandbox.CreateRequest, error) {
 			Policy: o.Network, Allow: o.Allow, Image: o.Image, Builder: sandbox.Builder(o.Builder),
 			Limits: sandbox.Limits{Memory: o.Memory, CPUs: o.CPUs, Pids: o.Pids}, Apt: o.Apt, Secrets: o.Secrets, Runtime: o.Runtime,
 		},
-		FindServices: o.FindServices, Snapshot: o.Snapshot, Unconfined: o.Unconfined, Progress: o.Progress.listener(),
+		FindServices: o.FindServices || o.ForTests, Snapshot: o.Snapshot, Unconfined: o.Unconfined, Progress: o.Progress.listener(),
+	}
+	if o.ForTests && cmp.Or(o.Provider, Docker) == Docker {
+		req.Limits.Pids = cmp.Or(o.Pids, testPids)
 	}
 	if o.Depth != 0 {
 		depth := max(o.Depth, 0)
@@ -184,11 +192,10 @@ func checkServices(services []sandbox.Service) error {
 }
 
 func (o CreateOptions) check() error {
-	builders := []sandbox.Builder{"", sandbox.BuilderAuto, sandbox.BuilderNixpacks, sandbox.BuilderBuiltin, sandbox.BuilderNone}
 	switch {
 	case o.Source == "":
 		return sandbox.Usagef("requires a repo <url>")
-	case !slices.Contains(builders, sandbox.Builder(o.Builder)):
+	case o.Builder != "" && !slices.Contains(sandbox.BuilderNames(), o.Builder):
 		return sandbox.Usagef("unknown --builder value '%s'", o.Builder)
 	case o.Memory != 0 && o.Memory < sandbox.MinMemory:
 		return sandbox.Usagef("--memory must be %d bytes or more", sandbox.MinMemory)

@@ -2,8 +2,10 @@ package box
 
 import (
 	"context"
+	"slices"
 
 	"github.com/sandbox/sandbox/internal/sandbox"
+	"github.com/sandbox/sandbox/internal/text"
 )
 
 // InstallReport is what a repository did while it was set up. It states facts,
@@ -36,6 +38,20 @@ func (r InstallReport) Denied() (hosts []string) {
 		}
 	}
 	return hosts
+}
+
+// strictFaults are the reasons for which a Strict test fails.
+func (r InstallReport) strictFaults() (faults []string) {
+	if denied := r.Denied(); len(denied) > 0 {
+		faults = append(faults, "--strict: the install asked for "+text.Some(denied)+", which the guard denied; --install-allow lets a host through")
+	}
+	if len(r.BaitRead) > 0 {
+		faults = append(faults, "--strict: the install read the made-up credentials in "+text.Some(r.BaitRead))
+	}
+	if slices.Contains(r.NotObserved, "hosts") {
+		faults = append(faults, "--strict: the install was not guarded, so what it asked for is not known; pass --install-net guarded")
+	}
+	return faults
 }
 
 // Report tells what the box's install did, even if that was for an earlier box.

@@ -3,8 +3,10 @@ package box
 import (
 	"cmp"
 	"context"
+	"errors"
 	"io"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/sandbox/sandbox/dockerexec"
@@ -22,6 +24,11 @@ type TestOptions struct {
 	Args    []string      // added to each test command
 	Env     []string      // NAME=value; a value may be a secret
 	Timeout time.Duration // for all the suites together; zero is 30 minutes
+	// Strict fails, and runs no test, if the install was denied a host, read a bait
+	// credential or was not guarded.
+	Strict bool
+	// Report asks for the install's report in the result.
+	Report bool
 	// Stdout and Stderr, if set, receive the output as it comes.
 	Stdout, Stderr io.Writer
 	// Starting, if set, is called before each suite runs.
@@ -65,6 +72,9 @@ type TestResult struct {
 	Suites []SuiteResult
 	// Hints name what the box may have had to do with a failure, and the next step.
 	Hints []string
+	// Report is the install's, as it stood before the tests, if the options ask for it
+	// and the provider keeps one.
+	Report *InstallReport
 }
 
 // Test finds the test commands in the box's files as they are now, and runs
@@ -76,7 +86,20 @@ func (b *Box) Test(ctx context.Context, o TestOptions) (TestResult, error) {
 		return result, err
 	}
 	deadline := time.Now().Add(cmp.Or(o.Timeout, sandbox.DefaultExecTimeout))
+	var reading sync.WaitGroup
+	var reportErr error
+	reading.Go(func() { result.Report, reportErr = b.reportFor(ctx, o) })
 	plan, err := b.plan(ctx)
+	reading.Wait()
+	if reportErr != nil {
+		return result, reportErr
+	}
+	if o.Strict {
+		if result.Hints = result.Report.strictFaults(); len(result.Hints) > 0 {
+			result.Status = Failed
+			return result, nil
+		}
+	}
 	if err != nil {
 		return result, err
 	}
@@ -103,6 +126,20 @@ func (b *Box) Test(ctx context.Context, o TestOptions) (TestResult, error) {
 		result.Hints = []string{"no test command was found: name one with `sandbox try SOURCE -- COMMAND`, or `sandbox exec` for a box"}
 	}
 	return result, nil
+}
+
+// reportFor reads the report if o needs it. Only Strict cannot do without one.
+func (b *Box) reportFor(ctx context.Context, o TestOptions) (*InstallReport, error) {
+	if !o.Report && !o.Strict {
+		return nil, nil
+	}
+	switch report, err := b.Report(ctx); {
+	case err == nil:
+		return &report, nil
+	case o.Strict || !errors.Is(err, ErrUnsupported):
+		return nil, err
+	}
+	return nil, nil
 }
 
 // ageHint is for a repository whose dependencies have had time to move on.

@@ -62,7 +62,6 @@ type createOptions struct {
 
 // planFlags are those that decide what is installed.
 func (o *createOptions) planFlags() []flag {
-	builders := []string{string(sandbox.BuilderAuto), string(sandbox.BuilderNixpacks), string(sandbox.BuilderBuiltin), string(sandbox.BuilderNone)}
 	depth := func(value string) (int, error) {
 		n, err := countFrom(0)(value)
 		return cmp.Or(n, -1), err
@@ -72,7 +71,7 @@ func (o *createOptions) planFlags() []flag {
 		valueFlag("depth", "N", &o.Depth, depth, "commits to clone; 0 is all (default 1)"),
 		pathFlag("ssh-key", "FILE", &o.SSHKey, "a private key for the clone, used with your known hosts"),
 		pathFlag("ca-file", "FILE", &o.CAFile, "more CA certificates for the clone and the install"),
-		choiceFlag("builder", builders, func(name string) { o.Builder = name }, "what plans the install (default auto)"),
+		choiceFlag("builder", sandbox.BuilderNames(), func(name string) { o.Builder = name }, "what plans the install (default auto)"),
 		textFlag("image", "IMAGE", &o.Image, "the base image, instead of the one for the repository's stack"),
 		{name: "apt", placeholder: "NAME[,NAME]", usage: "system packages, from the base's own sources; repeatable", set: func(names string) error {
 			o.Apt = append(o.Apt, strings.Split(strings.Join(strings.Fields(names), ","), ",")...)
@@ -111,7 +110,7 @@ func (o *createOptions) flags() []flag {
 			switchFlag("rebuild", &o.Rebuild, "install again, ignoring the cache"),
 			valueFlag("memory", "SIZE", &o.Memory, sizeFrom(sandbox.MinMemory, "a size from 16m up, such as 512m or 4g"), "the memory limit (default 4g)"),
 			valueFlag("cpus", "N", &o.CPUs, parseCPUs, "the CPU limit (default 2, or all that the engine has if fewer)"),
-			valueFlag("pids", "N", &o.Pids, countFrom(sandbox.MinPids), "the limit on processes and threads (default 512; for test, 2048)"),
+			valueFlag("pids", "N", &o.Pids, countFrom(sandbox.MinPids), "the limit on processes and threads (default 512; for test and mcp, 2048)"),
 			textFlag("runtime", "NAME", &o.Runtime, "the OCI runtime for the repository's code, such as runsc"),
 			listFlag("service", "NAME|IMAGE", &o.Services, "a server on the box's loopback: postgres, mysql, redis, mongo or an image; repeatable"),
 			net,

@@ -69,17 +69,3 @@ func reportRows(r box.InstallReport, join func([]string) string) (rows [][]strin
 	}
 	return rows
 }
-
-// strictFaults are the reasons for which --strict fails.
-func strictFaults(r box.InstallReport) (faults []string) {
-	if denied := r.Denied(); len(denied) > 0 {
-		faults = append(faults, "--strict: the install asked for "+text.Some(denied)+", which the guard denied; --install-allow lets a host through")
-	}
-	if len(r.BaitRead) > 0 {
-		faults = append(faults, "--strict: the install read the made-up credentials in "+text.Some(r.BaitRead))
-	}
-	if slices.Contains(r.NotObserved, "hosts") {
-		faults = append(faults, "--strict: the install was not guarded, so what it asked for is not known; pass --install-net guarded")
-	}
-	return faults
-}

@@ -17,9 +17,6 @@ import (
 	"github.com/sandbox/sandbox/internal/text"
 )
 
-// testPids leaves room for stress tests, which start a thousand threads and hang if one is refused.
-const testPids = 2048
-
 // testOptions are the flags of `sandbox test`.
 type testOptions struct {
 	create         createOptions
@@ -30,7 +27,7 @@ type testOptions struct {
 }
 
 func testCommand() *command {
-	o := testOptions{create: createOptions{guarded: true, CreateOptions: box.CreateOptions{FindServices: true}}}
+	o := testOptions{create: createOptions{guarded: true, CreateOptions: box.CreateOptions{ForTests: true}}}
 	createFlags := o.create.flags()
 	for i, f := range createFlags {
 		createFlags[i].set = func(value string) error {
@@ -57,28 +54,15 @@ func testCommand() *command {
 }
 
 func (o *testOptions) test(ctx context.Context, s *session) error {
-	options := box.TestOptions{Args: o.run.Argv, Env: o.run.Env, Timeout: o.run.Timeout}
+	options := box.TestOptions{Args: o.run.Argv, Env: o.run.Env, Timeout: o.run.Timeout, Strict: o.strict, Report: true}
 	if !o.asJSON {
 		options.Stdout, options.Stderr = os.Stdout, os.Stderr
 		options.Starting = func(suite box.Suite) { fmt.Fprintln(os.Stderr, bold.on(os.Stderr, "$ "+suiteTitle(suite))) }
 	}
 	result := box.TestResult{Status: box.Errored}
 	var notes []string
-	var report *box.InstallReport
 	err := o.withBox(ctx, s, func(b *box.Box) (err error) {
 		notes = b.Notes
-		switch found, err := b.Report(ctx); {
-		case err == nil:
-			report = &found
-		case o.strict || !errors.Is(err, box.ErrUnsupported):
-			return err
-		}
-		if o.strict {
-			if result.Hints = strictFaults(*report); len(result.Hints) > 0 {
-				result.Status = box.Failed
-				return nil
-			}
-		}
 		result, err = b.Test(ctx, options)
 		return err
 	})
@@ -89,10 +73,10 @@ func (o *testOptions) test(ctx context.Context, s *session) error {
 		result.Status = box.Errored
 	}
 	if o.asJSON {
-		return cmp.Or(errors.Join(err, printJSON(newTestResult(ctx, result, notes, report, err))), testExit(ctx, result))
+		return cmp.Or(errors.Join(err, printJSON(newTestResult(ctx, result, notes, err))), testExit(ctx, result))
 	}
 	if err == nil || len(result.Suites) > 0 {
-		err = errors.Join(err, printSummary(result, report))
+		err = errors.Join(err, printSummary(result))
 	}
 	return cmp.Or(err, testExit(ctx, result))
 }
@@ -106,9 +90,6 @@ func (o *testOptions) withBox(ctx context.Context, s *session, use func(*box.Box
 		options, err := o.create.options(s)
 		if err != nil {
 			return err
-		}
-		if cmp.Or(options.Provider, box.Docker) == box.Docker {
-			options.Pids = cmp.Or(options.Pids, testPids)
 		}
 		return s.Try(ctx, options, cmp.Or(o.run.Timeout, sandbox.DefaultExecTimeout), use)
 	}
@@ -146,12 +127,12 @@ func suiteTitle(suite box.Suite) string {
 	return text.Line(suite.Command + " (in " + suite.Dir + ")")
 }
 
-func printSummary(r box.TestResult, report *box.InstallReport) error {
+func printSummary(r box.TestResult) error {
 	inks := map[box.TestStatus]ink{box.Passed: green, box.Failed: red, box.NoTests: yellow, box.Errored: red}
 	var b strings.Builder
 	b.WriteString("\n")
-	if report != nil {
-		for _, row := range reportRows(*report, text.Some) {
+	if r.Report != nil {
+		for _, row := range reportRows(*r.Report, text.Some) {
 			if row[1] != none && row[1] != notObserved {
 				fmt.Fprintf(&b, "%s  %s: %s\n", dim.on(os.Stdout, "install "), strings.ToLower(row[0]), text.Line(row[1]))
 			}
@@ -193,8 +174,8 @@ type suiteResult struct {
 	Aborted    bool           `json:"aborted,omitempty"`
 }
 
-func newTestResult(ctx context.Context, r box.TestResult, notes []string, report *box.InstallReport, err error) testResult {
-	result := testResult{Status: r.Status, Suites: []suiteResult{}, Hints: list(r.Hints), Notes: list(notes), Report: report}
+func newTestResult(ctx context.Context, r box.TestResult, notes []string, err error) testResult {
+	result := testResult{Status: r.Status, Suites: []suiteResult{}, Hints: list(r.Hints), Notes: list(notes), Report: r.Report}
 	for _, s := range r.Suites {
 		result.Suites = append(result.Suites, suiteResult{
 			Suite: s.Suite, Status: s.Status, ExitCode: suiteCode(ctx, s), DurationMs: s.Duration.Milliseconds(), Output: s.Output,

@@ -95,6 +95,11 @@ const (
 	BuilderNone     Builder = "none"
 )
 
+// BuilderNames lists them.
+func BuilderNames() []string {
+	return []string{string(BuilderAuto), string(BuilderNixpacks), string(BuilderBuiltin), string(BuilderNone)}
+}
+
 // DefaultExecTimeout is the deadline of a command that names none.
 const DefaultExecTimeout = 30 * time.Minute
 
