@@ -10,6 +10,7 @@ import (
 	"github.com/sandbox/sandbox/internal/inflight"
 	"github.com/sandbox/sandbox/internal/names"
 	"github.com/sandbox/sandbox/internal/sandbox"
+	"github.com/sandbox/sandbox/internal/state"
 )
 
 // Teardown is what a removal did, and what a last look still found. A remote box
@@ -48,7 +49,7 @@ func (c *Client) Destroy(ctx context.Context, ref string, o DestroyOptions) (Tea
 		return Teardown{}, sandbox.Usagef("--prune would remove what --keep-volume keeps; choose one")
 	}
 	// A failed search for a name is most often a failed listing, which the
-	// teardown reports in the contract's form.
+	// teardown reports among its failures.
 	b, searchErr := c.find(context.WithoutCancel(ctx), ref)
 	if b == nil {
 		return Teardown{}, searchErr
@@ -68,6 +69,7 @@ func (c *Client) Destroy(ctx context.Context, ref string, o DestroyOptions) (Tea
 	}
 	inflight.Sweep(c.env)
 	if o.Prune {
+		state.SweepScratch(c.env)
 		c.forgetNames(t)
 	}
 	if !o.KeepVolume && t.Err() == nil {
@@ -119,6 +121,7 @@ func (c *Client) Prune(ctx context.Context, o PruneOptions) (Teardown, error) {
 	}
 	if !o.DryRun {
 		inflight.Sweep(c.env)
+		state.SweepScratch(c.env)
 		c.forgetNames(t)
 	}
 	return c.report("", t)

@@ -100,11 +100,12 @@ func (p Program) buildArgs(flags ...string) []string {
 }
 
 func (p Program) compileOnHost(ctx context.Context, host hostenv.Env, arch string, flags ...string) ([]byte, error) {
-	dir, err := os.MkdirTemp("", "ca-sbx-compile-")
+	// The program will hold this path, so it is not one in the user's home.
+	dir, remove, err := state.Scratch(host, os.TempDir())
 	if err != nil {
 		return nil, err
 	}
-	defer os.RemoveAll(dir)
+	defer remove()
 	for name, text := range p.Files {
 		file := filepath.Join(dir, filepath.FromSlash(name))
 		if err := errors.Join(os.MkdirAll(filepath.Dir(file), 0o700), os.WriteFile(file, []byte(text), 0o600)); err != nil {

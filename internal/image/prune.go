@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/sandbox/sandbox/internal/container"
-	"github.com/sandbox/sandbox/internal/nixpacks"
 	"github.com/sandbox/sandbox/internal/sandbox"
 )
 
@@ -16,9 +15,6 @@ import (
 // with req.Images the cached ones too, but none that a container uses. Under a
 // namespace it removes only that namespace's, and never a shared base.
 func (s *Store) Prune(ctx context.Context, req sandbox.PruneRequest) (t sandbox.Teardown) {
-	if !req.DryRun {
-		nixpacks.Sweep(s.engine.Env)
-	}
 	images, err := s.unused(ctx, req)
 	var cache []Cached
 	if err == nil && req.Budget > 0 {

@@ -18,6 +18,7 @@ import (
 	"github.com/sandbox/sandbox/dockerexec"
 	"github.com/sandbox/sandbox/internal/hostenv"
 	"github.com/sandbox/sandbox/internal/stack"
+	"github.com/sandbox/sandbox/internal/state"
 	"github.com/sandbox/sandbox/internal/text"
 )
 
@@ -60,7 +61,11 @@ func (p Program) Plan(ctx context.Context, tree stack.Tree) (*Plan, error) {
 }
 
 func (p Program) plan(ctx context.Context, config config, write func(app string) error) (*Plan, error) {
-	dir, remove, err := newScratch(p.env)
+	parent, err := state.Dir(p.env, "nixpacks")
+	if err != nil {
+		return nil, err
+	}
+	dir, remove, err := state.Scratch(p.env, parent)
 	if err != nil {
 		return nil, err
 	}

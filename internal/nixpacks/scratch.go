@@ -3,7 +3,6 @@ package nixpacks
 import (
 	"bytes"
 	"context"
-	"crypto/rand"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -15,10 +14,8 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/sandbox/sandbox/internal/hostenv"
 	"github.com/sandbox/sandbox/internal/lazy"
 	"github.com/sandbox/sandbox/internal/stack"
-	"github.com/sandbox/sandbox/internal/state"
 	"github.com/sandbox/sandbox/internal/text"
 )
 
@@ -35,46 +32,6 @@ var withheld = append([]string{"nx.json", "turbo.json", "procfile"}, configFiles
 
 // plainPath admits names that mean the same on every file system.
 var plainPath = lazy.Regexp(`^[\w@+=,. ()\[\]/-]{1,900}$`)
-
-const claimSuffix = ".claim"
-
-// newScratch makes a private folder, claimed so that Sweep leaves it alone.
-func newScratch(env hostenv.Env) (dir string, remove func(), err error) {
-	parent, err := state.Dir(env, "nixpacks")
-	if err != nil {
-		return "", nil, err
-	}
-	dir = filepath.Join(parent, rand.Text())
-	claim, err := state.TryClaim(dir + claimSuffix)
-	if claim == nil {
-		return "", nil, errors.Join(errors.New("cannot claim a scratch folder for nixpacks"), err)
-	}
-	if err := os.Mkdir(dir, 0o700); err != nil {
-		claim.Release()
-		return "", nil, err
-	}
-	return dir, func() { discard(dir, claim) }, nil
-}
-
-func discard(dir string, claim *state.Claim) {
-	_ = os.RemoveAll(dir) // it holds only plain files and folders of ours
-	claim.Release()
-}
-
-// Sweep removes the scratch copies of processes that were killed.
-func Sweep(env hostenv.Env) {
-	parent, err := state.Path(env, "nixpacks")
-	if err != nil {
-		return
-	}
-	entries, _ := os.ReadDir(parent) // usually there is no such folder
-	for _, entry := range entries {
-		dir := filepath.Join(parent, strings.TrimSuffix(entry.Name(), claimSuffix))
-		if claim, _ := state.TryClaim(dir + claimSuffix); claim != nil {
-			discard(dir, claim)
-		}
-	}
-}
 
 // writeScratch copies the regular files of tree into the new folder dir.
 func writeScratch(ctx context.Context, tree stack.Tree, dir string) error {

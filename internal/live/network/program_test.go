@@ -1,6 +1,7 @@
 package network_test
 
 import (
+	"os"
 	"os/exec"
 	"path/filepath"
 	"runtime"
@@ -32,6 +33,30 @@ func TestProgramIsCompiledForAnotherArchitecture(t *testing.T) {
 	wantHello(t, e.Exec(box.ID, "curl", "-sS", server.HTTPURL("hello")))
 	e.Create(create...)
 	equal(t, "what two creates compiled", live.ReadFile(t, targets), "linux/s390x\n")
+}
+
+func TestPruneRemovesTheFolderOfACompileOnlyOnceItIsKilled(t *testing.T) {
+	t.Parallel()
+	e := live.New(t)
+	e.Setenv("CA_SANDBOX_AGENT", "always")
+	e.Setenv("CA_SANDBOX_STATE_DIR", e.TempDir()) // with no agent in it
+	box := e.Create(e.Folder(live.Files{"README": ""}))
+	e.Script("go", "touch begun; exec sleep 600")
+	compiling := func() bool {
+		begun, _ := filepath.Glob(filepath.Join(e.TmpDir, "*", "begun"))
+		return len(begun) > 0
+	}
+	command := e.Command("exec", box.ID, "--", "true").Start()
+	live.Eventually(t, "the compile", compiling)
+
+	e.Must("prune", "--older-than", "1h")
+	if !compiling() {
+		t.Error("a running compile lost its folder")
+	}
+	command.Signal(os.Kill)
+	command.Wait()
+	e.Must("prune")
+	equal(t, "the temporary files", e.Program("ls", "-A", e.TmpDir).Run().Want(0).Stdout, "")
 }
 
 func TestStaticExecutableServesToo(t *testing.T) {
