@@ -38,6 +38,7 @@ const (
 	NotRunning
 	NoPermission
 	NotLinux
+	NotDocker
 )
 
 // UnavailableError is a failed detection.
@@ -57,6 +58,8 @@ func (e *UnavailableError) Hint() string {
 		return "add your user to the docker group and log in again, or use rootless Docker"
 	case NotLinux:
 		return "switch Docker to Linux containers"
+	case NotDocker:
+		return "install Docker Engine, which can also run rootless, or pass --provider local"
 	}
 	return "start Docker, or check DOCKER_HOST and `docker context ls`"
 }
@@ -144,8 +147,12 @@ func classify(result Result) (Engine, error) {
 	var info struct {
 		Engine
 		ServerErrors []string // older clients report these and exit 0
+		Host         struct{ BuildahVersion string }
 	}
 	parsed := json.Unmarshal(result.Stdout, &info) == nil
+	if info.Host.BuildahVersion != "" {
+		return Engine{}, &UnavailableError{NotDocker, "`docker` is Podman, which cannot label an anonymous volume, so a cleanup could not be verified"}
+	}
 	if result.Code != 0 || !parsed || info.OS == "" {
 		said := cmp.Or(strings.Join(info.ServerErrors, " "), result.Message(), "docker info named no engine")
 		said = strings.Join(strings.Fields(said), " ")

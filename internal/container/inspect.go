@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sandbox/sandbox/dockerexec"
 	"github.com/sandbox/sandbox/internal/sandbox"
 )
 
@@ -118,13 +119,19 @@ func (i Info) gate(spec Spec) error {
 		"we did not ask for that: look for a wrapper around `docker`, or a plugin in the engine")
 }
 
-// unenforced names the limits that the engine dropped for want of kernel support.
-func (i Info) unenforced() (warnings []string) {
+// unenforced names the limits that do not hold. An engine drops those that the kernel
+// lacks, but a rootless one with no cgroups records them all and applies none.
+func (i Info) unenforced(engine dockerexec.Engine) (warnings []string) {
 	for _, limit := range []struct {
-		name  string
-		value int64
-	}{{"memory", i.HostConfig.Memory}, {"CPU", i.HostConfig.NanoCpus}, {"process", i.HostConfig.PidsLimit}} {
-		if limit.value <= 0 {
+		name     string
+		value    int64
+		possible bool
+	}{
+		{"memory", i.HostConfig.Memory, engine.MemoryLimit},
+		{"CPU", i.HostConfig.NanoCpus, engine.CPULimit},
+		{"process", i.HostConfig.PidsLimit, engine.PidsLimit},
+	} {
+		if limit.value <= 0 || !limit.possible {
 			warnings = append(warnings, "this engine cannot enforce the "+limit.name+" limit; see `sandbox doctor`")
 		}
 	}

@@ -82,7 +82,11 @@ type Container struct {
 // Create makes a container, and inspects it. One that is not as locked down as
 // we asked is removed. After any error the caller's Teardown verifies.
 func (e *Engine) Create(ctx context.Context, spec Spec) (Container, error) {
-	args, err := e.createArgs(ctx, spec)
+	engine, err := e.Docker.Detect(ctx)
+	if err != nil {
+		return Container{}, err
+	}
+	args, err := e.createArgs(engine, spec)
 	if err != nil {
 		return Container{}, err
 	}
@@ -105,7 +109,7 @@ func (e *Engine) Create(ctx context.Context, spec Spec) (Container, error) {
 	if err := info.gate(spec); err != nil {
 		return Container{}, errors.Join(err, e.Remove(ctx, id))
 	}
-	return Container{ID: id, Warnings: info.unenforced()}, nil
+	return Container{ID: id, Warnings: info.unenforced(engine)}, nil
 }
 
 // CreateScratch makes a container whose root can be copied into and committed.
@@ -154,11 +158,8 @@ func (e *Engine) commonArgs(spec Spec) ([]string, error) {
 	), nil
 }
 
-func (e *Engine) createArgs(ctx context.Context, spec Spec) ([]string, error) {
-	limits, err := e.resolve(ctx, spec.Limits)
-	if err != nil {
-		return nil, err
-	}
+func (e *Engine) createArgs(engine dockerexec.Engine, spec Spec) ([]string, error) {
+	limits := resolve(engine, spec.Limits)
 	home := sandbox.HomeDir
 	if spec.NoHome {
 		home = "/tmp"
@@ -186,7 +187,7 @@ func (e *Engine) createArgs(ctx context.Context, spec Spec) ([]string, error) {
 	if spec.Stdin {
 		args = append(args, "--interactive")
 	}
-	return slices.Concat(args, e.loopbackArgs(ctx, spec.Role), mountArgs, spec.programArgs()), nil
+	return slices.Concat(args, loopbackArgs(engine, spec.Role), mountArgs, spec.programArgs()), nil
 }
 
 func (s Spec) neighbour() string { return "container:" + s.Beside }
@@ -208,17 +209,13 @@ func (s Spec) placeArgs() (args []string) {
 }
 
 // resolve fills in the defaults. Docker refuses more CPUs than the engine has.
-func (e *Engine) resolve(ctx context.Context, limits sandbox.Limits) (sandbox.Limits, error) {
+func resolve(engine dockerexec.Engine, limits sandbox.Limits) sandbox.Limits {
 	if limits.CPUs <= 0 {
-		engine, err := e.Docker.Detect(ctx)
-		if err != nil {
-			return limits, err
-		}
 		limits.CPUs = float64(min(defaultCPUs, max(1, engine.CPUs)))
 	}
 	limits.Memory = cmp.Or(max(0, limits.Memory), defaultMemory)
 	limits.Pids = cmp.Or(max(0, limits.Pids), defaultPids)
-	return limits, nil
+	return limits
 }
 
 // scratchSize bounds /tmp, and /dev/shm. They count as memory, and a full one
