@@ -6,6 +6,8 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/sandbox/sandbox/internal/state"
@@ -39,17 +41,21 @@ func (s *Store) list(ctx context.Context) ([]Cached, error) {
 	if err != nil {
 		return nil, err
 	}
-	var cache []Cached
+	ours := slices.DeleteFunc(slices.Clone(all), func(image imageInfo) bool { return !s.owns(image) })
+	sizes := map[string]int64{}
 	for _, image := range all {
-		namespace, ours := image.Config.Labels[labelOurs]
-		names := ourNames(image)
-		if !ours || len(names) == 0 || s.engine.Namespace != "" && namespace != s.engine.Namespace {
-			continue
+		if slices.ContainsFunc(ours, func(top imageInfo) bool { return top.ID == image.ID || top.isBuiltOn(image) }) {
+			if sizes[image.ID], err = s.diskSize(ctx, image); err != nil {
+				return nil, err
+			}
 		}
-		c := Cached{Ref: names[0], Bytes: image.Size, info: image}
+	}
+	var cache []Cached
+	for _, image := range ours {
+		c := Cached{Ref: ourNames(image)[0], Bytes: sizes[image.ID], info: image}
 		for _, other := range all {
 			if image.isBuiltOn(other) {
-				c.Bytes = max(0, min(c.Bytes, image.Size-other.Size))
+				c.Bytes = max(0, min(c.Bytes, sizes[image.ID]-sizes[other.ID]))
 			} else if other.ID == image.ID || other.isBuiltOn(image) {
 				c.InUse = c.InUse || hasContainer(other)
 				c.LastUsed = slices.MaxFunc([]time.Time{c.LastUsed, s.lastUse(other)}, time.Time.Compare)
@@ -61,6 +67,29 @@ func (s *Store) list(ctx context.Context) ([]Cached, error) {
 		return cmp.Or(b.LastUsed.Compare(a.LastUsed), a.info.Created.Compare(b.info.Created))
 	})
 	return cache, nil
+}
+
+func (s *Store) owns(image imageInfo) bool {
+	namespace, ours := image.Config.Labels[labelOurs]
+	return ours && len(ourNames(image)) > 0 && (s.engine.Namespace == "" || namespace == s.engine.Namespace)
+}
+
+// diskSize is that of an image with all that it is built on. The containerd store keeps
+// each layer twice, and only the history has the unpacked sizes.
+func (s *Store) diskSize(ctx context.Context, image imageInfo) (int64, error) {
+	if image.Descriptor == nil {
+		return image.Size, nil
+	}
+	result := s.docker(ctx, "history", "--human=false", "--format", "{{.Size}}", image.ID)
+	if onlyMissing(result) {
+		return 0, nil
+	}
+	size := image.Size
+	for layer := range strings.FieldsSeq(string(result.Stdout)) {
+		bytes, _ := strconv.ParseInt(layer, 10, 64)
+		size += bytes
+	}
+	return size, result.Err()
 }
 
 // isBuiltOn goes by the parent, and further down by layers. A dependency image may

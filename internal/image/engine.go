@@ -44,9 +44,11 @@ type imageInfo struct {
 	RepoTags []string
 	Created  time.Time
 	Size     int64 // with all that it is built on
-	Parent   string
-	RootFS   struct{ Layers []string }
-	Config   struct {
+	// Descriptor is there in the containerd store, where Size is that of the compressed layers.
+	Descriptor *struct{}
+	Parent     string
+	RootFS     struct{ Layers []string }
+	Config     struct {
 		Env    []string
 		Labels map[string]string
 		// For a service:
@@ -100,8 +102,7 @@ func (s *Store) inspect(ctx context.Context, tag string, others ...string) (ours
 }
 
 func onlyMissing(result dockerexec.Result) bool {
-	message := strings.ToLower(string(result.Stderr))
-	return result.Code == 1 && (strings.Contains(message, "no such image") || strings.Contains(message, "image not known"))
+	return result.Code == 1 && strings.Contains(strings.ToLower(string(result.Stderr)), "no such image")
 }
 
 func tagFileName(tag string) string { return strings.ReplaceAll(tag, ":", "-") }
