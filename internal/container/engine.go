@@ -129,12 +129,15 @@ func (e *Engine) Replace(ctx context.Context, old, replacement, name string) err
 	return e.run(ctx, "rename", replacement, name).Err()
 }
 
-// Discard removes a container and none of its volumes. It outlives ctx.
-func (e *Engine) Discard(ctx context.Context, ref string) error {
-	if err := e.run(context.WithoutCancel(ctx), "rm", "-f", ref).Err(); !IsMissing(err) {
-		return err
+// Discard removes a container and none of its volumes. Like a teardown, it outlives
+// ctx and gives a failure a second try.
+func (e *Engine) Discard(ctx context.Context, ref string) (err error) {
+	for range 2 {
+		if err = e.run(context.WithoutCancel(ctx), "rm", "-f", ref).Err(); err == nil || IsMissing(err) {
+			return nil
+		}
 	}
-	return nil
+	return fmt.Errorf("container %.12s is left until the sandbox is destroyed: %w", ref, err)
 }
 
 // IsMissing reports whether err is docker's word that there is no such

@@ -2,6 +2,7 @@ package image
 
 import (
 	"context"
+	"crypto/rand"
 	"io"
 	"slices"
 	"strings"
@@ -9,6 +10,9 @@ import (
 	"github.com/sandbox/sandbox/dockerexec"
 	"github.com/sandbox/sandbox/internal/archive"
 )
+
+// labelImport tells the image of one import from any other.
+const labelImport = labelOurs + ".import"
 
 // Scratch returns the cached image called name, which has no base: its files
 // are the tar that write writes, when the engine does not have it yet. The name
@@ -30,8 +34,9 @@ func (s *Store) Scratch(ctx context.Context, name string, write func(io.Writer) 
 // sees its input end and imports what it has.
 func (s *Store) importTar(ctx context.Context, tag string, settings []string, write func(io.Writer) error) error {
 	var imageID string
+	mark := labelImport + "=" + rand.Text()
 	err := archive.Pipe(write, func(r io.Reader) error {
-		args := slices.Concat([]string{"import"}, settings, []string{"-"})
+		args := slices.Concat([]string{"import", "--change", "LABEL " + mark}, settings, []string{"-"})
 		result := s.engine.Docker.Run(ctx, dockerexec.Command{Args: args, Stdin: r, Timeout: buildTimeout})
 		imageID = strings.TrimSpace(string(result.Stdout))
 		return result.Err()
@@ -39,8 +44,10 @@ func (s *Store) importTar(ctx context.Context, tag string, settings []string, wr
 	if err == nil {
 		err = s.docker(context.WithoutCancel(ctx), "tag", imageID, tag).Err()
 	}
-	if err != nil && strings.HasPrefix(imageID, "sha256:") {
-		s.docker(context.WithoutCancel(ctx), "rmi", imageID) // or a prune will
+	if err != nil { // the reply with the id may be what was lost
+		ctx := context.WithoutCancel(ctx)
+		left, _ := s.engine.Docker.Output(ctx, listUntagged("label="+mark)...)
+		s.remove(ctx, strings.Fields(left)) // or a prune will
 	}
 	return err
 }

@@ -17,6 +17,7 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/sandbox/sandbox/box"
+	"github.com/sandbox/sandbox/internal/sandbox"
 )
 
 const (
@@ -58,6 +59,8 @@ type server struct {
 	mu     sync.Mutex
 	boxes  map[string]*ownBox
 	making int // boxes that are under way
+	// leftover is the first failed create or fork that could not clean up after itself.
+	leftover error
 }
 
 // An ownBox is one that this server made. It knows of no others.
@@ -88,10 +91,10 @@ func Serve(ctx context.Context, o ServerOptions, in io.Reader, out io.Writer) (e
 	s.addTools(endpoint)
 	err = endpoint.Run(ctx, newTransport(in, out))
 	s.jobs.close()
-	if o.Keep {
-		return err
+	if !o.Keep {
+		err = errors.Join(err, s.destroyAll(ctx))
 	}
-	return errors.Join(err, s.destroyAll(ctx))
+	return errors.Join(err, s.leftover)
 }
 
 func (o ServerOptions) aboutTools() string {
@@ -159,6 +162,8 @@ func (s *server) adopt(source string, make func() (*box.Box, error)) (*box.Box, 
 	defer s.mu.Unlock()
 	if s.making--; err == nil {
 		s.boxes[b.ID] = &ownBox{Box: b, source: source}
+	} else if s.leftover == nil && errors.Is(err, box.ErrIncomplete) {
+		s.leftover = sandbox.WithHint(fmt.Errorf("a sandbox that could not be made may have left something: %v", err), "`sandbox list` shows what is left")
 	}
 	return b, err
 }

@@ -194,3 +194,12 @@ func TestBoxesOutliveAServerOnlyWithKeep(t *testing.T) {
 	}
 	e.Sh(kept, "true")
 }
+
+func TestAFailedCreateThatCouldNotCleanUpIsNoExitZero(t *testing.T) {
+	t.Parallel()
+	e := live.New(t)
+	e.Shim(`[ "$1" != volume ] || { echo 'injected failure' >&2; exit 1; }`)
+	m := serve(e)
+	m.Refuses("create", args{"source": e.Dir}, "INCOMPLETE")
+	m.Leave().Want(1).WantStderr("may have left something", "INCOMPLETE")
+}

@@ -3,6 +3,8 @@
 package stacks
 
 import (
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -90,5 +92,16 @@ inner
 	x.Must("test", x.server.PutRepo(dir), "--as-of", "commit", "--ca-file", x.server.CAFile)
 	if failed := x.Run("test", dir, "--as-of", "2023-01-01").Want(1); strings.Contains(failed.Stdout, "--as-of") {
 		t.Errorf("it is suggested though it was given: %s", failed)
+	}
+}
+
+func TestSyncRemovesTheOldContainerAtASecondTry(t *testing.T) {
+	r := newRegistry(t, "node", "npm")
+	box := r.Create(r.Repo(live.Files{"README": ""}))
+	r.Sh(box.ID, "echo {} >package.json")
+	shim := r.Shim(`if [ "$*" = "rm -f ` + box.ContainerID + `" ] && mkdir "$dir/failed" 2>/dev/null; then echo 'injected failure' >&2; exit 1; fi`)
+	r.Must("sync", box.ID, "--yes")
+	if _, notFailed := os.Stat(filepath.Join(shim.Dir, "failed")); notFailed != nil || len(r.Containers()) != 1 {
+		t.Errorf("containers %q, after:\n%s", r.Containers(), shim)
 	}
 }
