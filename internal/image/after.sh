@@ -15,9 +15,19 @@ xargs -0 rm -f </tmp/given-files
 xargs -0 rmdir </tmp/given-folders 2>/dev/null
 # The user's logins are in /tmp, behind these links.
 find "$HOME" -maxdepth 1 -type l -lname '/tmp/*' -exec rm {} + 2>/dev/null
-# The stores are most of the files, and the engine copies one archive far faster.
+# The engine copies and commits one archive far faster than its files. Only the
+# folder that programs know as /deps/node_modules stays as it is.
+pack() { tar -cf "$2" -C "$1" . 2>/dev/null || { chmod -R u+rX "$1" && tar -cf "$2" -C "$1" .; }; }
+mkdir -p /deps/packed
+n=0
+while IFS= read -r path; do
+	n=$((n + 1))
+	[ -d "$path" ] && [ ! -L "$path" ] && [ "$path" != ./node_modules ] || continue
+	pack "$path" /deps/packed/$n.tar </dev/null || exit
+	rm -rf "$path" 2>/dev/null || { chmod -R u+rwX "$path" && rm -rf "$path"; } || exit
+done </deps/added
 if [ -d /deps/home ]; then
 	cp -a /deps/home/. "$HOME" && rm -rf /deps/home || exit
 fi
-tar -cf /deps/home.tar -C "$HOME" . 2>/dev/null || { chmod -R u+rX "$HOME" && tar -cf /deps/home.tar -C "$HOME" .; } || exit
+pack "$HOME" /deps/home.tar || exit
 od -An -N16 -tx1 /dev/urandom | tr -d ' ' >/deps/stamp

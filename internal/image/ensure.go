@@ -6,6 +6,7 @@ import (
 	"errors"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/sandbox/sandbox/internal/netconfig"
 	"github.com/sandbox/sandbox/internal/sandbox"
@@ -138,11 +139,15 @@ func (s *Store) addDependencies(ctx context.Context, req Request, plan stack.Pla
 	}
 	commit := func(installer string, said remarks) error {
 		req.Progress.Phase("Making the image")
+		var removal sync.WaitGroup
+		defer removal.Wait()
 		return s.derive(ctx, req.ID, base.ID, k.tag, env, s.labels(true, append(said.labels(), labelKey+"="+k.digest)...), func(scratch string) error {
 			if installer != "" {
 				if err := s.keep(ctx, installer, scratch, req.Net.Secrets(), keptFolders...); err != nil {
 					return err
 				}
+				// Deleting its files takes as long as the commit. The install checks that it has gone.
+				removal.Go(func() { _ = s.engine.Remove(ctx, installer) })
 			}
 			if len(plan.Inputs)+len(plan.Packages) == 0 {
 				return nil

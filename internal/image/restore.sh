@@ -1,24 +1,42 @@
 # shellcheck shell=sh
 # Gives a box its own copy of what the install added to the repository and to HOME.
 
+remove() { rm -rf "$1" 2>/dev/null || { chmod -R u+rwX "$1" && rm -rf "$1"; }; }
+
+# merge FROM TO copies the files that TO lacks: with no input, -i spares each that it has.
+# BusyBox's cp -n would copy none, and its tar -k would stop at the first.
+merge() { cp -ai "$1/." "$2" </dev/null 2>/dev/null || :; }
+
 # A kept volume has an earlier copy. It stays, with the guest's changes, if it is
-# of this install; and nothing but a folder of dependencies is ever replaced.
+# of this install; and nothing but dependencies is ever replaced.
 restore() {
 	stamp=$1/.sandbox-stamp
 	case $1 in
 	*/node_modules | */.venv)
 		[ "$(cat "$stamp" 2>/dev/null)" != "$(cat /deps/stamp)" ] || return 0
 		if [ -z "$(git --literal-pathspecs ls-files -- "$1" 2>/dev/null | head -n 1)" ] && { [ -e "$1" ] || [ -L "$1" ]; }; then
-			rm -rf "$1" 2>/dev/null || { chmod -R u+rwX "$1" && rm -rf "$1"; }
+			remove "$1"
 		fi
 		;;
 	*/.pnp.*) git --literal-pathspecs ls-files --error-unmatch -- "$1" >/dev/null 2>&1 || rm -f "$1" ;;
 	*) [ -z "$(find "$1" -prune -type f -perm -1000 -mtime +18000 2>/dev/null)" ] || rm -f "$1" ;;
 	esac
 	if [ -d "$1" ] && [ -d "/deps/repo/$1" ]; then
-		cp -an "/deps/repo/$1/." "$1" || :
+		merge "/deps/repo/$1" "$1"
+	elif [ -f "$1/CACHEDIR.TAG" ] && [ -f "$packed" ]; then # a build's cache must not mix two installs
+		tar -xf "$packed" -C "$1" || :
+	elif [ -d "$1" ] && [ -f "$packed" ]; then
+		unpacked=$(mktemp -d "$HOME/.sandbox-XXXXXX")
+		tar -xf "$packed" -C "$unpacked"
+		merge "$unpacked" "$1"
+		remove "$unpacked"
 	elif [ ! -e "$1" ] && [ ! -L "$1" ]; then
-		cp -a "/deps/repo/$1" "$1"
+		if [ -f "$packed" ]; then
+			mkdir "$1"
+			tar -xf "$packed" -C "$1"
+		else
+			cp -a "/deps/repo/$1" "$1"
+		fi
 		# Until it is edited, the sticky bit and this date keep a lockfile of ours out of later plans.
 		[ ! -f "$1" ] || [ -L "$1" ] || { chmod +t "$1" && touch -t 197101010000 "$1"; }
 		[ ! -d .git ] || printf '%s\n' "${1#.}" | sed 's/[][*?\\ ]/\\&/g' >>.git/info/exclude
@@ -35,8 +53,11 @@ if [ -d .git ]; then
 	mkdir -p .git/info && echo >>.git/info/exclude
 fi
 tar -xf /deps/home.tar -C "$HOME" &
+n=0
 while IFS= read -r path; do
-	if [ -d "${path%/*}" ] && { [ -e "/deps/repo/$path" ] || [ -L "/deps/repo/$path" ]; }; then
+	n=$((n + 1))
+	packed=/deps/packed/$n.tar
+	if [ -d "${path%/*}" ] && { [ -f "$packed" ] || [ -e "/deps/repo/$path" ] || [ -L "/deps/repo/$path" ]; }; then
 		restore "$path" </dev/null
 	fi
 done </deps/added

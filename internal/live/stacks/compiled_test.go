@@ -3,6 +3,7 @@
 package stacks
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/sandbox/sandbox/internal/testkit/live"
@@ -134,6 +135,8 @@ pub use far::V;
 	if compiled := r.Sh(box.ID, "cargo test --workspace --no-run 2>&1 | awk '/Compiling/ { print $2 }' | sort | xargs"); compiled != "app near" {
 		t.Errorf("a new box compiled %q, want the repository's crates alone", compiled)
 	}
+	// The image's libraries and sources are read-only, and no obstacle to compiling them again.
+	r.want(box, `! touch "$CARGO_HOME"/registry/src/*/leaf-1.1.0/new; rm target/debug/.fingerprint/leaf-*/*; cargo test --no-run; cargo build --release`, "Compiling leaf")
 	r.want(box, `cargo test -p app -- --nocapture; touch "$CARGO_HOME/x"; echo "[$(git status --porcelain)]"`, "got 1.1.0 1.0.0 7", "[]")
 	r.wantClean(box)
 	r.Must("test", box.ID).WantStdout("passed    cargo test --workspace")
@@ -152,6 +155,10 @@ pub use far::V;
 	r.want(box, "cargo test --locked -p app -- --nocapture", "got 1.0.0 1.0.0 7")
 
 	r.putCrate("extra", "1.0.0")
+	r.Sh(box.ID, "echo stale | tee target/debug/.fingerprint/leaf-*/lib-leaf")
 	r.wantAdd(box, []string{"extra", "--dir", "crates/app", "--ca-file", r.server.CAFile, "--install-allow", r.server.Host}, "Cargo.lock", "crates/app/Cargo.toml")
+	if log := r.Sh(box.ID, "cargo test --workspace --no-run 2>&1"); strings.Contains(log, "Compiling leaf") || strings.Contains(log, "Compiling extra") {
+		t.Errorf("after an add, the box compiled a dependency:\n%s", log)
+	}
 	r.want(box, `echo '#[test] fn new() { println!("extra {}", extra::V); }' >>crates/app/src/main.rs; cargo test --locked -p app -- --nocapture`, "extra 1.0.0", "got 1.0.0")
 }

@@ -5,10 +5,12 @@
 link_cache() {
 	cache=$HOME/.cache/go-build
 	mkdir -p "$cache"
-	[ -e "$cache/linked" ] || { cp -Rsn /opt/sandbox/go-build/?? "$cache" 2>/dev/null || :; }
-	: >"$cache/linked"
+	unlink_cache # HOME outlives a move to another toolchain
+	cp -RPf /opt/sandbox/go-build/?? "$cache" 2>/dev/null || :
 	date +%s >"$cache/trim.txt"
 }
+
+unlink_cache() { find "$cache" -type l -exec rm -f {} +; }
 
 # go_download GOWORK SUMS... fills the module cache for the module or workspace
 # here, and compiles its dependencies.
@@ -24,6 +26,7 @@ go_download() {
 		degraded "some modules that only \`go mod tidy\` needs could not be fetched"
 	fi
 	(compile_dependencies) || :
+	unlink_cache # a box makes them again in less time than it would unpack them
 	# Go unpacks a module from its download when a build needs it, so a box copies only those.
 	find "$GOPATH/pkg/mod" -mindepth 1 -maxdepth 1 ! -name cache -exec rm -rf {} +
 	rm -rf "$GOPATH/pkg/mod/cache/vcs" "$GOPATH/pkg/mod/cache/download/sumdb" "$HOME/.config/go"

@@ -62,8 +62,28 @@ compile_dependencies() {
 	done
 	cargo clean --quiet --offline --profile test "$@" || rm -rf target
 	rm -rf target/debug/incremental target/.rustc_info.json
+	# The libraries are most of the bytes. Cargo replaces one and never writes into it, so a box needs only links.
+	libraries=/deps/cargo/libraries$PWD
+	mkdir -p "$libraries"
+	for kind in rlib rmeta; do
+		set -- target/debug/deps/*."$kind"
+		[ ! -f "$1" ] || { mv "$@" "$libraries" && ln -s "$libraries"/*."$kind" target/debug/deps; }
+	done
 	find target -maxdepth 5 -path '*/build/*' -name root-output 2>/dev/null | sed -E 's,.*/build/([^/]*).*,\1,; s/-[0-9a-f]{16}$//' >>/tmp/scripts-ran
 }
 
-# Cargo unpacks these again, in each box, when it needs them.
-drop_sources() { rm -rf "$CARGO_HOME/registry/src"; }
+# share_sources gives each box links to the unpacked crates. A build script may write
+# beside its source, so Cargo unpacks a crate that has one again, in the box.
+share_sources() {
+	for crate in "$CARGO_HOME"/registry/src/*/*; do
+		[ -d "$crate" ] && [ ! -L "$crate" ] || continue
+		if [ -e "$crate/build.rs" ] || grep -qs '^build *= *"' "$crate/Cargo.toml"; then
+			rm -rf "$crate"
+		else
+			shared=/deps/cargo/${crate#"$CARGO_HOME/registry/"}
+			mkdir -p "${shared%/*}"
+			mv "$crate" "$shared"
+			ln -s "$shared" "$crate"
+		fi
+	done
+}

@@ -62,7 +62,7 @@ func (p planner) plan() {
 		if !p.IsEmbedded(stack.Rust, dir) { // its builder has settings of its own
 			calls = append(calls, "compile_dependencies"+p.selection(dir))
 		}
-		p.Install(functions, "cargo fetch", dir, append(calls, "drop_sources")...)
+		p.Install(functions, "cargo fetch", dir, append(calls, "share_sources")...)
 	}
 	p.Plan.Unpacked = append(p.Plan.Unpacked, ".cargo/registry/src")
 }

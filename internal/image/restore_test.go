@@ -1,0 +1,32 @@
+package image
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/sandbox/sandbox/internal/testkit/gittest"
+)
+
+func TestRestoreFillsAFolderThatTheRepositoryHasToo(t *testing.T) {
+	gittest.EachShell(t, func(t *testing.T, env []string) {
+		d := gittest.New(t)
+		d.Sh(`mkdir -p deps/packed deps/repo/loose/in repo/loose/in repo/packed/in empty
+			for name in a b c; do echo installed >deps/repo/loose/in/$name; done
+			ln -s absent deps/repo/loose/link
+			tar -cf deps/packed/2.tar --sort=name -C deps/repo/loose .
+			tar -cf deps/home.tar -C empty .
+			printf './loose\n./packed\n' >deps/added
+			echo own | tee repo/loose/in/b >repo/packed/in/b`)
+		repo := d.In("repo")
+		repo.Env = env
+		repo.Sh(strings.ReplaceAll(restoreScript, "/deps/", "../deps/"))
+		for _, folder := range []string{"loose", "packed"} {
+			if got := repo.In(folder).Sh("cat in/a in/b in/c; readlink link"); got != "installed\nown\ninstalled\nabsent" {
+				t.Errorf("%s has:\n%s", folder, got)
+			}
+		}
+		if left := d.Sh(`ls -A "$HOME"`); left != "" {
+			t.Errorf("HOME has %s", left)
+		}
+	})
+}
