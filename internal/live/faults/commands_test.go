@@ -14,10 +14,10 @@ type command struct {
 	// prepare makes what the command needs, free of faults, and returns its arguments.
 	prepare func(*trial) []string
 	stdin   string
-	// requests are sent on stdin one by one, each once the last is answered.
-	requests func(*trial) []string
-	success  int  // the exit code when all goes well
-	json     bool // stdout is a JSON result or nothing
+	// client uses the process while it runs, and ends it. What it returns is called after that.
+	client  func(*trial, *live.Process) (finish func())
+	success int  // the exit code when all goes well
+	json    bool // stdout is a JSON result or nothing
 	// verify checks, after the success code, that the work was done.
 	verify func(*trial)
 }
@@ -144,6 +144,18 @@ var commands = []command{
 	}, verify: func(t *trial) {
 		t.expect(t.Sh(t.box.ID, `node -p 'require("dep")'`) == "42", "the dependency is missing")
 	}},
+	{name: "add", json: true, prepare: func(t *trial) []string {
+		t.Setenv("npm_config_registry", t.world.registry)
+		t.Sh(t.newBox(), "echo '{}' >package.json")
+		t.Must("sync", t.box.ID, "--yes")
+		return []string{"add", t.box.ID, "dep"}
+	}, verify: func(t *trial) {
+		t.expect(t.Sh(t.box.ID, `node -p 'require("dep")'`) == "42", "the dependency is missing")
+	}},
+	{name: "forward", success: 130, client: (*trial).browse, verify: (*trial).wantBrowsed, prepare: func(t *trial) []string {
+		t.services = 1
+		return []string{"forward", t.newBox("--service", t.world.service), "0:8080"}
+	}},
 	{name: "report", json: true, verify: func(t *trial) { t.wantPrinted(t.box.ID) }, prepare: func(t *trial) []string {
 		return []string{"report", t.newBox(), "--json"}
 	}},
@@ -151,7 +163,7 @@ var commands = []command{
 		t.newBox()
 		return []string{"cache", "--json"}
 	}},
-	{name: "mcp", requests: agentsTurn, verify: (*trial).wantTurnEnded, prepare: func(t *trial) []string {
+	{name: "mcp", client: (*trial).converse, verify: (*trial).wantTurnEnded, prepare: func(t *trial) []string {
 		return []string{"mcp", "--root", t.world.folder}
 	}},
 }

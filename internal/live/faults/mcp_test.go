@@ -35,9 +35,8 @@ func (t *trial) wantTurnEnded() {
 	}
 }
 
-// converse feeds p its requests, and closes its input after the last answer. The
-// function that it returns must be called once p has ended.
-func (t *trial) converse(p *live.Process, requests []string) (finish func()) {
+// converse feeds p an agent's requests, each once the last is answered, and then closes its input.
+func (t *trial) converse(p *live.Process) (finish func()) {
 	theirs, ours, err := os.Pipe()
 	live.Check(t.T, err)
 	p.Cmd.Stdin = theirs
@@ -45,7 +44,7 @@ func (t *trial) converse(p *live.Process, requests []string) (finish func()) {
 	go func() {
 		defer close(done)
 		defer ours.Close()
-		for id, request := range requests {
+		for id, request := range agentsTurn(t) {
 			_, _ = io.WriteString(ours, request+"\n") // a fault may have ended the server
 			for !strings.Contains(p.Stdout(), fmt.Sprintf(`"jsonrpc":"2.0","id":%d,`, id)) {
 				select {

@@ -38,6 +38,7 @@ type trial struct {
 	shim   *live.Shim
 	result live.Result
 	calls  int
+	page   string // what came through a forwarded port
 }
 
 func runTrial(tb *testing.T, w *world, p plan) *trial {
@@ -77,8 +78,8 @@ func (t *trial) run(args []string) {
 	if stdin := t.plan.command.stdin; stdin != "" {
 		p.Cmd.Stdin = strings.NewReader(stdin)
 	}
-	if requests := t.plan.command.requests; requests != nil {
-		defer t.converse(p, requests(t))()
+	if client := t.plan.command.client; client != nil {
+		defer client(t, p)()
 	}
 	if drive := t.plan.fault.drive; drive != nil {
 		drive(t, p)
