@@ -38,6 +38,21 @@ jobs:
         run: sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
       - run: bash .ci/run
 
+  # Every other job uses base images that are made from the runner's programs.
+  pulls:
+    runs-on: ubuntu-latest
+    timeout-minutes: 45
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-go@v5
+        with:
+          go-version-file: go.mod
+      - run: go test -timeout 40m -run PulledImages ./internal/live/images
+        env:
+          CA_SANDBOX_TEST_PULLS: "1"
+          CA_SANDBOX_REQUIRE_DOCKER: "1"
+          CA_SANDBOX_TEST_LONG: "1"
+
   # Every other test of nixpacks replays recorded plans through a fake.
   nixpacks:
     runs-on: ubuntu-latest
