@@ -180,6 +180,7 @@ func runInFlatMemory(e *live.Env, args ...string) live.Result {
 }
 
 func TestLongOutputIsTruncated(t *testing.T) {
+	live.Quick(t)
 	e, box := newBox(t)
 	const script = `echo first; yes filler | head -c 100000000; echo last; echo problem >&2; exit 2`
 	for keep, kept := range map[string]*regexp.Regexp{"head": regexp.MustCompile(`^first\n`), "tail": regexp.MustCompile(`last\n$`)} {
@@ -192,6 +193,7 @@ func TestLongOutputIsTruncated(t *testing.T) {
 }
 
 func TestEndlessOutputIsAnOverflow(t *testing.T) {
+	live.Quick(t)
 	e, box := newBox(t)
 	result := live.Decode[live.Exec](runInFlatMemory(e, "exec", box.ID, "--", "yes").Want(1))
 	equal(t, "cause", causes(result), "overflowed")

@@ -62,7 +62,11 @@ func Quick(t *testing.T) { suite.quick.Store(t.Name(), true) }
 func Long(t testing.TB) {
 	t.Helper()
 	top, _, _ := strings.Cut(t.Name(), "/")
-	if _, quick := suite.quick.Load(top); !quick && !strings.HasPrefix(top, "Benchmark") && os.Getenv("CA_SANDBOX_TEST_LONG") != "1" {
+	_, quick := suite.quick.Load(top)
+	switch long := os.Getenv("CA_SANDBOX_TEST_LONG"); {
+	case quick && long == "only":
+		t.Skip("CA_SANDBOX_TEST_LONG=only leaves out the quick tests")
+	case !quick && long != "1" && long != "only" && !strings.HasPrefix(top, "Benchmark"):
 		t.Skip("set CA_SANDBOX_TEST_LONG=1 for the long layers")
 	}
 }
