@@ -87,6 +87,15 @@ func TestIntegrity(t *testing.T) {
 	})
 }
 
+func TestSumsMayEndInSpaces(t *testing.T) {
+	e := offEngine(t)
+	files := summed(live.Files{"f": "1"})
+	files["SHA256SUMS"] = strings.ReplaceAll(files["SHA256SUMS"], "\n", " \t\n")
+	script(e, "true", "--yes", "--context", e.Folder(files)).Run().Want(0)
+	files["f"] = "2"
+	script(e, "true", "--yes", "--context", e.Folder(files)).Run().Want(1).WantStderr("has changed")
+}
+
 func TestBadArgumentsRunNothing(t *testing.T) {
 	e := offEngine(t)
 	file := e.Folder(live.Files{"f": "", "SHA256SUMS": "junk\n"}) + "/f"
