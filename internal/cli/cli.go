@@ -34,7 +34,7 @@ type command struct {
 	run func(ctx context.Context, s *session) error
 }
 
-// commands returns fresh declarations. The contract's six come first.
+// commands returns fresh declarations. The TypeScript tool's six come first.
 func commands() []*command {
 	return []*command{
 		createCommand(), shellCommand(), execCommand(), cpCommand(), destroyCommand(), pruneCommand(),
@@ -62,7 +62,7 @@ func Run(ctx context.Context, args []string) int {
 }
 
 // newApp has the library dispatch and render help, and nothing more: its flag
-// parser stops at the first positional, and the contract's does not.
+// parser stops at the first positional, and ours must not.
 func newApp(action func(c *command, args []string) error) *urfave.App {
 	app := &urfave.App{
 		Name: "sandbox", Writer: os.Stdout, ErrWriter: os.Stderr,

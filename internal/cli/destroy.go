@@ -23,7 +23,7 @@ func destroyCommand() *command {
 			"removed, and exits 1 if anything failed or is left. Cached images stay.",
 		examples: []string{"sandbox destroy work", "sandbox destroy 3f9a1c07be42 0d41e6b9a7c5", "sandbox destroy work --keep-volume"},
 		params:   []param{{value: &first, completes: completion{ids: true}}},
-		// The contract refuses a stray second word without asking docker.
+		// The TypeScript tool refuses a stray second word without asking docker.
 		more: func(ref string) error {
 			if others = append(others, ref); !names.Known(os.Environ(), ref) {
 				return unexpected(ref)

@@ -28,7 +28,7 @@ func version() string {
 	return name
 }
 
-// usage opens with the contract's seven lines.
+// usage opens with the TypeScript tool's seven lines.
 func usage() string {
 	var b strings.Builder
 	b.WriteString("usage: sandbox <subcommand> ...\n")

@@ -51,7 +51,7 @@ func (c *command) allFlags(common *commonFlags) []flag {
 		switchFlag("help", &common.help, "show this help"))
 }
 
-// parse follows the contract: a flag starts with "--" and may stand anywhere,
+// parse follows the TypeScript tool: a flag starts with "--" and may stand anywhere,
 // the last of a kind wins, and the first bad token is the one reported.
 func (c *command) parse(args []string) (common commonFlags, err error) {
 	if end := slices.Index(args, "--"); end >= 0 && c.trailing != nil {

@@ -42,7 +42,7 @@ func ProviderFailure(op, ref string, code int, message string) Failure {
 	return f
 }
 
-// NewFailure puts message on one line and cuts it to the contract's length.
+// NewFailure puts message on one line and cuts it as the TypeScript tool does.
 func NewFailure(op, ref string, code int, message string) Failure {
 	message = strings.Join(strings.Fields(message), " ")
 	if message == "" {

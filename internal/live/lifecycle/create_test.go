@@ -29,7 +29,7 @@ func TestCloneOverHTTPSAndDestroy(t *testing.T) {
 	shape := regexp.MustCompile(`^\{"id":"[0-9a-f]{12}","volumeName":"ca-sbx-vol-[0-9a-f]{12}","image":"ca-sbx:` +
 		filepath.Base(repo) + `-[0-9a-f]{12}","containerId":"[0-9a-f]{64}","notes":\[.*\]\}\n$`)
 	if !shape.MatchString(created.Stdout) || created.Stderr != "" {
-		t.Errorf("not the contract's output: %s", created)
+		t.Errorf("not the TypeScript tool's output: %s", created)
 	}
 	box := live.Decode[live.Box](created)
 	equal(t, "the checkout", e.Sh(box.ID, `pwd; cat README; git rev-list HEAD`), "/work/repo\nsecond\n"+head)
