@@ -38,9 +38,27 @@ func compareInstall(b *testing.B, files live.Files, prepare, install string) {
 	})
 }
 
+const (
+	nodeApp = `{"name":"app","dependencies":{"express":"4.21.2"},"devDependencies":{"jest":"29.7.0","typescript":"5.7.3"}}`
+	npmLock = "npm install --package-lock-only --no-audit --ignore-scripts --omit-lockfile-registry-resolved=false"
+)
+
 func BenchmarkColdNode(b *testing.B) {
-	compareInstall(b, live.Files{"package.json": `{"name":"app","dependencies":{"express":"4.21.2"},"devDependencies":{"jest":"29.7.0","typescript":"5.7.3"}}`},
-		"npm install --package-lock-only --no-audit", "npm ci --no-audit --ignore-scripts --cache .cache")
+	compareInstall(b, live.Files{"package.json": nodeApp}, npmLock, "npm ci --no-audit --ignore-scripts --cache .cache")
+}
+
+// BenchmarkColdAfterAChange times a create after one dependency has changed, against a cold one.
+func BenchmarkColdAfterAChange(b *testing.B) {
+	r := newRig(b)
+	r.UseRegistries()
+	dir, round := r.Folder(live.Files{"package.json": nodeApp}), 0
+	onHost(b, dir, npmLock)
+	r.Must("try", dir, "--", "true")
+	compare(b, func() time.Duration {
+		round++
+		onHost(b, dir, fmt.Sprintf("%s --save-exact lodash@4.17.%d", npmLock, round))
+		return r.timeCreate("create", dir)()
+	}, r.timeCreate("create", dir, "--rebuild"))
 }
 
 func BenchmarkColdPython(b *testing.B) {

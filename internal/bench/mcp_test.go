@@ -3,8 +3,12 @@
 package bench
 
 import (
+	"fmt"
+	"strings"
 	"testing"
 	"time"
+
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/sandbox/sandbox/internal/testkit/live"
 )
@@ -16,6 +20,16 @@ func BenchmarkExecThroughMCP(b *testing.B) {
 	server.Finish("create", live.Args{"source": "."})
 	container := r.Containers()[0]
 	compare(b,
-		func() time.Duration { return timed(func() { server.Call("exec", live.Args{"command": "true"}) }) },
+		func() time.Duration {
+			var result *sdk.CallToolResult
+			var err error
+			took := timed(func() {
+				result, err = server.Session.CallTool(b.Context(), &sdk.CallToolParams{Name: "sandbox_exec", Arguments: live.Args{"command": "true"}})
+			})
+			if live.Check(b, err); !strings.Contains(fmt.Sprint(result.StructuredContent), "exitCode:0") {
+				b.Fatalf("the result is %+v", result)
+			}
+			return took
+		},
 		func() time.Duration { return timed(func() { r.docker("exec", container, "true") }) })
 }

@@ -8,6 +8,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -22,12 +23,21 @@ type trial func() time.Duration
 
 // compare runs ours and bare in turn, so that both meet the same machine, and
 // reports the median of each and of their ratios.
-func compare(b *testing.B, ours, bare trial) {
+func compare(b *testing.B, ours, bare trial) { compareWithFloor(b, ours, bare, nil) }
+
+// compareWithFloor also runs floor: the docker calls that our guarantees need, and nothing else.
+func compareWithFloor(b *testing.B, ours, bare, floor trial) {
 	ours() // fills the caches
-	var oursMs, bareMs, ratios []float64
+	var oursMs, bareMs, ratios, overFloor []float64
 	for b.Loop() {
 		x, y := ours().Seconds()*1000, bare().Seconds()*1000
 		oursMs, bareMs, ratios = append(oursMs, x), append(bareMs, y), append(ratios, x/y)
+		if floor != nil {
+			overFloor = append(overFloor, x/(floor().Seconds()*1000))
+		}
+	}
+	if floor != nil {
+		b.ReportMetric(median(overFloor), "over-floor")
 	}
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(median(oursMs), "ms")
@@ -101,7 +111,41 @@ func BenchmarkCreateFromFolder(b *testing.B) {
 func BenchmarkCreateFromURL(b *testing.B) {
 	r := newRig(b)
 	server := fixture.Start(r.Env, fixture.Options{})
-	compare(b, r.timeCreate("create", server.PutRepo(r.repo), "--ca-file", server.CAFile), r.timeBareBox)
+	url := server.PutRepo(r.repo)
+	compareWithFloor(b, r.timeCreate("create", url, "--ca-file", server.CAFile), r.timeBareBox, func() time.Duration {
+		var box string
+		volume := live.Unique("bare")
+		mount := "type=volume,target=/work/repo,source=" + volume
+		gated := func(args ...string) string {
+			id := r.docker(append([]string{"create"}, args[1:]...)...)
+			r.docker("inspect", id)
+			return id
+		}
+		defer func() {
+			r.docker("rm", "-fv", box)
+			r.docker("volume", "rm", volume)
+		}()
+		return timed(func() {
+			together(func() { r.docker("info") }, func() { r.docker("volume", "create", "--label", r.Label(), volume) })
+			online := r.runArgs("--mount", mount, r.image, "git", "-c", "http.sslVerify=false", "clone", "--depth=1", url, "/work/repo")
+			online[slices.Index(online, "none")] = r.Getenv("CA_SANDBOX_NETWORK")
+			clone := gated(online...)
+			r.docker("start", "--attach", clone)
+			r.docker("image", "inspect", r.image)
+			together(func() { r.docker("rm", "-fv", clone) }, func() {
+				box = gated(r.runArgs("--mount", mount, r.image, "sleep", "3600")...)
+				r.docker("start", box)
+			})
+			together(func() { r.docker("volume", "ls") }, func() { r.docker("exec", "--workdir", "/work/repo", box, "git", "write-tree") })
+		})
+	})
+}
+
+func together(first, second func()) {
+	var both sync.WaitGroup
+	both.Go(second)
+	first()
+	both.Wait()
 }
 
 // timeCreate times a command that makes a box.
@@ -121,12 +165,23 @@ func (r rig) timeBareBox() time.Duration {
 
 func BenchmarkDestroy(b *testing.B) {
 	r := newRig(b)
-	compare(b, func() time.Duration {
+	list := func() {
+		together(func() { r.docker("ps", "--all", "--filter", "label="+r.Label()) }, func() { r.docker("volume", "ls", "--filter", "label="+r.Label()) })
+	}
+	compareWithFloor(b, func() time.Duration {
 		box := r.create(r.repo)
 		return timed(func() { r.Must("destroy", box.ID) })
 	}, func() time.Duration {
 		id := r.bareBox("")
 		return timed(func() { r.docker("rm", "-fv", id) })
+	}, func() time.Duration {
+		box := r.create(r.repo)
+		return timed(func() {
+			list()
+			r.docker("rm", "-fv", box.ContainerID)
+			r.docker("volume", "rm", box.VolumeName)
+			list()
+		})
 	})
 }
 
