@@ -2,6 +2,7 @@ package image
 
 import (
 	"archive/tar"
+	"bufio"
 	"cmp"
 	"context"
 	"errors"
@@ -11,7 +12,6 @@ import (
 	"strings"
 
 	"github.com/sandbox/sandbox/dockerexec"
-	"github.com/sandbox/sandbox/internal/archive"
 	"github.com/sandbox/sandbox/internal/container"
 )
 
@@ -100,8 +100,14 @@ func (s *Store) nodeHeaders(ctx context.Context, id string, images []imageInfo) 
 // copyToolchain takes the folders where the official images keep theirs.
 func (s *Store) copyToolchain(ctx context.Context, from, to string) error {
 	for _, dir := range []string{"/usr/local", "/opt", "/usr/share/maven"} {
-		err := archive.Pipe(func(w io.Writer) error { return s.engine.CopyOut(ctx, from, dir, w) },
-			func(r io.Reader) error { return s.engine.CopyIn(ctx, to, path.Dir(dir), r) })
+		err := s.copyOut(ctx, from, dir, func(r io.Reader) error {
+			// With no such folder, a copy in must not start: it could fail first, for want of the parent.
+			files := bufio.NewReader(r)
+			if _, err := files.Peek(1); err != nil {
+				return err
+			}
+			return s.engine.CopyIn(ctx, to, path.Dir(dir), files)
+		})
 		if err != nil && !container.IsNoSuchPath(err) {
 			return err
 		}

@@ -115,7 +115,9 @@ func TestPulledToolchainsAreLayeredIntoOneBase(t *testing.T) {
 	}, "ENTRYPOINT [\"false\"]")
 	golang := standIn(e, live.Files{"usr/local/go/bin/go": "#!/bin/sh\necho go $GOTOOLCHAIN"}, "ENV PATH=/usr/local/go/bin:/bin GOTOOLCHAIN=local")
 	// Until its pull, an official name stands for nothing; then for its stand-in.
+	// Neither has /usr/share, and the word that a folder there is missing comes late.
 	shim := e.Shim(`
+		case $1,$2 in cp,*:/usr/share/*) sleep 1 ;; esac
 		if [ "$1" = pull ]; then echo "Pulling from $2"; : >"$dir/$2"; exit; fi
 		for arg; do
 			shift
