@@ -43,7 +43,7 @@ func (e *Engine) ReadFile(ctx context.Context, ref, path string, limit int64) (d
 }
 
 // IsNoSuchPath reports whether a copy failed for want of its file, in the words
-// of older and newer clients.
+// of older and newer clients. Ask it before a cleanup's error is joined to the copy's.
 func IsNoSuchPath(err error) bool {
 	return err != nil && (strings.Contains(err.Error(), "Could not find the file") || strings.Contains(err.Error(), "No such container:path"))
 }

@@ -45,7 +45,7 @@ func writeExposed(w *tar.Writer, plan stack.Plan) error {
 func (s *Store) Changes(ctx context.Context, id, image string, plan stack.Plan) (string, error) {
 	before, after := map[string][]byte{}, map[string][]byte{}
 	err := s.withScratch(ctx, id, image, func(scratch string) error {
-		return s.copyOut(ctx, scratch, exposedDir, func(stream io.Reader) error {
+		err := s.copyOut(ctx, scratch, exposedDir, func(stream io.Reader) error {
 			for r := tar.NewReader(io.LimitReader(stream, maxExposedBytes)); ; {
 				if _, err := r.Next(); errors.Is(err, io.EOF) {
 					return nil
@@ -60,8 +60,12 @@ func (s *Store) Changes(ctx context.Context, id, image string, plan stack.Plan) 
 				}
 			}
 		})
+		if container.IsNoSuchPath(err) { // for an image with no record, all is new
+			return nil
+		}
+		return err
 	})
-	if err != nil && !container.IsNoSuchPath(err) { // for an image with no record, all is new
+	if err != nil {
 		return "", err
 	}
 	for _, file := range plan.Exposed() {

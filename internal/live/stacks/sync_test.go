@@ -105,3 +105,18 @@ func TestSyncRemovesTheOldContainerAtASecondTry(t *testing.T) {
 		t.Errorf("containers %q, after:\n%s", r.Containers(), shim)
 	}
 }
+
+// The box's image has no record of what it exposed, which by itself is no failure.
+func TestSyncReportsAHelperThatItFailedToRemove(t *testing.T) {
+	r := newRegistry(t, "node", "npm")
+	box := r.Create(r.Repo(live.Files{"README": ""}))
+	r.Sh(box.ID, "echo {} >package.json")
+	shim := r.Shim(`case $1,$2 in
+		cp,*/exposed) : >"$dir/asked" ;;
+		rm,*) if [ -e "$dir/asked" ] && mkdir "$dir/failed" 2>/dev/null; then echo 'injected failure' >&2; exit 1; fi ;;
+		esac`)
+	r.Run("sync", box.ID, "--yes").Want(1).WantStderr("injected failure")
+	if len(r.Containers()) != 1 {
+		t.Errorf("containers %q, after:\n%s", r.Containers(), shim)
+	}
+}
