@@ -90,8 +90,19 @@ var makesOrRemoves = regexp.MustCompile(`docker (container |volume |image )?(cre
 
 // awaitOrphanedRequests waits for the docker calls that outlive a killed
 // binary. No prune can remove what does not exist yet.
-func (w *watched) awaitOrphanedRequests() {
+func (w *watched) awaitOrphanedRequests(calls [][]string) {
 	live.Eventually(w.T, "orphaned docker calls to end", func() bool {
 		return !slices.ContainsFunc(w.processes(), makesOrRemoves.MatchString)
 	})
+	if len(calls) == 0 {
+		return
+	}
+	// The engine goes on with a request whose client has died, and lists the
+	// container as running meanwhile. Only asking again shows when it is done.
+	if last := calls[len(calls)-1]; last[0] == "rm" || last[0] == "stop" {
+		live.Eventually(w.T, "the engine to finish the last request", func() bool {
+			_, err := live.Docker(nil, last...)
+			return err == nil || !strings.Contains(err.Error(), "in progress")
+		})
+	}
 }

@@ -95,7 +95,7 @@ func (t *trial) run(args []string) {
 		}
 	})
 	if t.result.Code == -1 {
-		t.awaitOrphanedRequests()
+		t.awaitOrphanedRequests(t.shim.Calls())
 	}
 }
 
