@@ -82,6 +82,9 @@ type Result struct {
 	// StreamErr is set if the call was aborted by a failure of one of the
 	// caller's streams, as opposed to a cancel.
 	StreamErr error
+	// Signalled tells a child that died of someone else's signal from one that
+	// exited with the same Code.
+	Signalled bool
 	Duration  time.Duration
 
 	program string

@@ -134,7 +134,7 @@ func (r *Runner) Run(ctx context.Context, c Command) Result {
 	if !whole || signalled.Load() && diedOfKill(cmd.ProcessState) {
 		return result.killed(context.Cause(doomed))
 	}
-	result.Code = exitCode(cmd.ProcessState)
+	result.Code, result.Signalled = exitCode(cmd.ProcessState), !cmd.ProcessState.Exited()
 	return result
 }
 

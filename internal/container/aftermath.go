@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/sandbox/sandbox/dockerexec"
 	"github.com/sandbox/sandbox/internal/shell"
 )
 
@@ -64,7 +65,6 @@ func (e *Engine) KillJob(ctx context.Context, ref, job string) error {
 // otherwise ErrBoxStopped or ErrLost.
 func (e *Engine) Explain(ctx context.Context, x *Execution) error {
 	const probe = `started 1; boot=$_started; started "$1"; ooms; echo "$boot $_started $_ooms"`
-	signalled := x.Client.Code > 128
 	for try := range probeTries {
 		time.Sleep(time.Duration(try) * probePause) // a box that is stopping fails in other ways
 		out, err := e.chore(ctx, x.container, vitalsScript+probe, decimal(x.wrapper.pid))
@@ -78,13 +78,22 @@ func (e *Engine) Explain(ctx context.Context, x *Execution) error {
 		switch {
 		case now.boot != x.wrapper.boot:
 			return ErrBoxStopped
-		case signalled && now.started != x.wrapper.started:
+		case relaysASignal(x.Client) && now.started != x.wrapper.started:
 			x.OOMKilled = now.ooms > x.wrapper.ooms
 			return nil
 		}
 		break
 	}
 	return ErrLost
+}
+
+// relaysASignal reports whether a client's code can be that of a wrapper which
+// died of a signal. The client has codes of its own in that range: 255 when it
+// cannot ask the engine, and those of SIGINT and SIGTERM, which a wrapper survives.
+func relaysASignal(client dockerexec.Result) bool {
+	const sigint, sigterm, lastSignal = 2, 15, 64
+	signal := client.Code - 128
+	return !client.Signalled && signal > 0 && signal <= lastSignal && signal != sigint && signal != sigterm
 }
 
 // Commands counts the users' commands that run in a container, whoever started them.
