@@ -27,6 +27,25 @@ func testCancel(t *testing.T, b box) {
 	b.wantGone(seconds)
 }
 
+// A process that outlives its child, or the writer of its pipe, by a moment takes
+// its next step or exits 0. Many of them make such a moment likely.
+func testNoFurtherStep(t *testing.T, b box) {
+	const waiter = `setsid sh -c 'sleep 600 | { echo >>waiting; cat; echo late >>late; }; echo late >>late' & `
+	const waiters = 30
+	verbs := []string{"cancel"}
+	if b.stops {
+		verbs = append(verbs, "stop")
+	}
+	for _, verb := range verbs {
+		b.sh(": >waiting; : >late")
+		p := b.script(strings.Repeat(waiter, waiters) + "wait").Start()
+		p.Await("the waiters", func() bool { return len(b.Exec(b.id, "cat", "waiting").Stdout) == waiters })
+		b.Must(verb, b.id)
+		ended(t, p.Wait(), 130, "aborted")
+		want(t, "steps taken after "+verb, b.sh("cat late"), "")
+	}
+}
+
 func testSignal(t *testing.T, b box) {
 	seconds := longSleep()
 	p := b.startMarked("signalled", "sleep "+seconds)

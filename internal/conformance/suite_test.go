@@ -27,6 +27,7 @@ var cases = []struct {
 	{"background child", testBackgroundChild},
 	{"cp", testCopy},
 	{"cancel", testCancel},
+	{"no further step", testNoFurtherStep},
 	{"signal", testSignal},
 	{"timeout", testTimeout},
 	{"overflow", testOverflow},

@@ -100,7 +100,8 @@ func (f folder) run(ctx context.Context, c command) (sandbox.Outcome, error) {
 }
 
 // supervise runs call, and returns its tree with its result. The runner's kill
-// cuts children from their parents, so the tree is traced just before one.
+// reaches one process group and cuts the rest from their parents, so the whole
+// tree is traced and struck just before one.
 func supervise(ctx context.Context, runner dockerexec.Runner, call dockerexec.Command, mark string, started func(first identity)) (dockerexec.Result, tree) {
 	own, known := tree{mark: mark}, make(chan struct{})
 	call.OnStart = func(pid int) {
@@ -113,6 +114,7 @@ func supervise(ctx context.Context, runner dockerexec.Runner, call dockerexec.Co
 		<-known
 		members, _ := own.members() // a failure shows again in settle
 		own.roots = append(own.roots, members...)
+		strike(members)
 	}
 	result := runner.Run(ctx, call)
 	return result, own

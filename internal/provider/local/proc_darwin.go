@@ -6,7 +6,10 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-const zombie = 5 // SZOMB
+const (
+	freeze = unix.SIGSTOP
+	zombie = 5 // SZOMB
+)
 
 // processes lists the user's live processes.
 func processes() ([]process, error) {

@@ -4,7 +4,10 @@ import (
 	"bytes"
 	"os"
 	"strconv"
+	"syscall"
 )
+
+const freeze = syscall.SIGSTOP
 
 // processes lists the live processes of this machine.
 func processes() ([]process, error) {

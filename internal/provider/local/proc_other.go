@@ -2,9 +2,14 @@
 
 package local
 
-import "errors"
+import (
+	"errors"
+	"syscall"
+)
 
 // New refuses these systems, so nothing here is reached.
+
+const freeze = syscall.SIGKILL
 
 func processes() ([]process, error) { return nil, errors.ErrUnsupported }
 func lookUp(int) (process, bool)    { return process{}, false }

@@ -2,6 +2,7 @@ package local
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -29,6 +30,15 @@ func (id identity) alive() bool {
 	return alive && p.identity == id
 }
 
+func (id identity) signal(signal os.Signal) error {
+	p, err := os.FindProcess(id.PID)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = p.Release() }()
+	return p.Signal(signal)
+}
+
 type process struct {
 	identity
 	parent, session int
@@ -46,6 +56,7 @@ type tree struct {
 	session int
 }
 
+// members come oldest first, and so parents before their children.
 func (t tree) members() ([]identity, error) {
 	all, err := processes()
 	if err != nil {
@@ -79,7 +90,9 @@ func (t tree) members() ([]identity, error) {
 			}
 		}
 	}
-	return slices.Collect(maps.Keys(found)), nil
+	return slices.SortedFunc(maps.Keys(found), func(a, b identity) int {
+		return cmp.Or(cmp.Compare(a.Start, b.Start), cmp.Compare(a.PID, b.PID))
+	}), nil
 }
 
 // A survivorsError names what a kill left. With their parents gone, nothing else
@@ -98,19 +111,24 @@ func (t tree) kill() error {
 		if err != nil || len(members) == 0 {
 			return err
 		}
-		refused := 0
-		for _, member := range members {
-			if p, err := os.FindProcess(member.PID); err == nil {
-				if errors.Is(p.Kill(), os.ErrPermission) { // of any other, the next look tells
-					refused++
-				}
-				_ = p.Release()
-			}
-		}
-		if refused == len(members) || time.Now().After(deadline) {
+		if refused := strike(members); refused == len(members) || time.Now().After(deadline) {
 			return survivorsError{members}
 		}
 		t.roots = members
 		time.Sleep(pause)
 	}
+}
+
+// strike kills members, and counts those that it may not. All are frozen first:
+// one that saw its child or its pipe's writer die would take its next step, or exit 0.
+func strike(members []identity) (refused int) {
+	for _, member := range members {
+		_ = member.signal(freeze)
+	}
+	for _, member := range members {
+		if errors.Is(member.signal(os.Kill), os.ErrPermission) { // of any other, the next look tells
+			refused++
+		}
+	}
+	return refused
 }

@@ -168,19 +168,20 @@ func (m *machine) begin(cmd *exec.Cmd, env map[string]string, seconds float64) (
 	}
 }
 
-// halt kills the processes that this machine started, as a power cut would.
+// halt kills the processes that this machine started, as a power cut would:
+// none sees another die.
 func (m *machine) halt() {
-	for found := true; found; {
-		found = false
+	for {
+		var found []int
 		files, _ := filepath.Glob("/proc/[0-9]*/environ")
 		for _, file := range files {
 			if env, _ := os.ReadFile(file); bytes.Contains(env, []byte(m.mark()+"\x00")) {
 				pid, _ := strconv.Atoi(filepath.Base(filepath.Dir(file)))
-				if process, err := os.FindProcess(pid); err == nil {
-					found = process.Kill() == nil || found
-					_ = process.Release()
-				}
+				found = append(found, pid)
 			}
+		}
+		if !killTogether(found) {
+			return
 		}
 	}
 }

@@ -9,3 +9,5 @@ import "os/exec"
 func ownGroup(*exec.Cmd) {}
 
 func killGroup(int) {}
+
+func killTogether([]int) bool { return false }
