@@ -9,14 +9,11 @@ import (
 	"sync"
 	"time"
 
-	"github.com/sandbox/sandbox/dockerexec"
 	"github.com/sandbox/sandbox/internal/capture"
 	"github.com/sandbox/sandbox/internal/sandbox"
 	"github.com/sandbox/sandbox/internal/source"
 	"github.com/sandbox/sandbox/internal/stack"
 	"github.com/sandbox/sandbox/internal/stack/builtin"
-	"github.com/sandbox/sandbox/internal/testrun"
-	"github.com/sandbox/sandbox/internal/text"
 )
 
 // TestOptions say how a repository's tests are run.
@@ -33,43 +30,25 @@ type TestOptions struct {
 	Stdout, Stderr io.Writer
 	// Starting, if set, is called before each suite runs.
 	Starting func(Suite)
-}
-
-// Suite is the command that runs one project's tests.
-type Suite struct {
-	Dir     string `json:"dir"`     // relative to the repository
-	Command string `json:"command"` // shell text
-	From    string `json:"from"`    // the file that it was found from
-}
-
-func suiteOf(s stack.Suite) Suite { return Suite{Dir: s.Dir, Command: s.Command, From: s.From} }
-
-// TestStatus is the verdict on one suite, or on all.
-type TestStatus string
-
-// The verdicts. Passed means that tests ran, and that all of them passed.
-const (
-	Passed  TestStatus = "passed"
-	Failed  TestStatus = "failed"
-	NoTests TestStatus = "no-tests"
-	// Errored means that the tests did not run to their end.
-	Errored TestStatus = "error"
-)
-
-// SuiteResult is how one suite ended.
-type SuiteResult struct {
-	Suite
-	Status   TestStatus
-	ExitCode int
-	Duration time.Duration
-	Output   string                // the last 16 KiB of both streams, without colour codes
-	KilledBy dockerexec.KillReason // why we ended it, if we did
+	// Log, if set, receives each suite's command and all of its output, one write at a time.
+	Log io.Writer
+	// OutFiles are files, folders or globs, relative to the repository. They are copied to the
+	// same paths below the host's OutDir when the tests have ended, by the rules of Get.
+	OutFiles []string
+	OutDir   string
 }
 
 // TestResult is how a repository's tests ended.
 type TestResult struct {
 	Status TestStatus
+	Counts Counts // of all the suites
 	Suites []SuiteResult
+	// LeftOut are the tests that exist and were not run.
+	LeftOut []LeftOut
+	// Source and Commit are what the box was made from, as far as the provider knows.
+	Source, Commit string
+	// Hit is set if the Create that returned this Box found the dependencies in the cache.
+	Hit bool
 	// Hints name what the box may have had to do with a failure, and the next step.
 	Hints []string
 	// Report is the install's, as it stood before the tests, if the options ask for it
@@ -77,14 +56,28 @@ type TestResult struct {
 	Report *InstallReport
 }
 
+// LeftOut is a project or a test file that was not run.
+type LeftOut struct {
+	Path   string `json:"path"` // relative to the repository
+	Reason string `json:"reason"`
+	// Ours is set if we left it out, and not the repository. The status is then never Passed.
+	Ours bool `json:"ours"`
+}
+
 // Test finds the test commands in the box's files as they are now, and runs
 // each once. A failure, a cancel and a timeout are results; with an error, the
 // result holds the suites that ran before it.
 func (b *Box) Test(ctx context.Context, o TestOptions) (TestResult, error) {
-	result := TestResult{Status: Errored}
-	if err := (Command{Argv: append([]string{"test"}, o.Args...), Env: o.Env, Timeout: o.Timeout}).check(); err != nil {
-		return result, err
+	if err := o.check(); err != nil {
+		return TestResult{Status: Errored}, err
 	}
+	result, err := b.runSuites(ctx, o)
+	err = errors.Join(err, b.complete(ctx, o, &result))
+	return result, err
+}
+
+func (b *Box) runSuites(ctx context.Context, o TestOptions) (TestResult, error) {
+	result := TestResult{Status: Errored}
 	deadline := time.Now().Add(cmp.Or(o.Timeout, sandbox.DefaultExecTimeout))
 	var reading sync.WaitGroup
 	var reportErr error
@@ -104,7 +97,7 @@ func (b *Box) Test(ctx context.Context, o TestOptions) (TestResult, error) {
 		return result, err
 	}
 	for _, suite := range plan.Suites {
-		ran, hints, err := b.runSuite(ctx, suite, o, max(time.Until(deadline), time.Millisecond))
+		ran, hints, _, err := b.runSuite(ctx, suite, o, max(time.Until(deadline), time.Millisecond))
 		if err != nil {
 			return result, err
 		}
@@ -162,38 +155,4 @@ func (b *Box) plan(ctx context.Context) (stack.Plan, error) {
 		return stack.Plan{}, err
 	}
 	return builtin.Plan(ctx, tree)
-}
-
-func (b *Box) runSuite(ctx context.Context, suite stack.Suite, o TestOptions, timeout time.Duration) (SuiteResult, []string, error) {
-	const keptOutput = 16 << 10
-	ran := SuiteResult{Suite: suiteOf(suite), Status: Passed}
-	if ran.Command = testrun.Command(suite, o.Args); o.Starting != nil {
-		o.Starting(ran.Suite)
-	}
-	var reader testrun.Reader
-	tail := &capture.Buffer{Limit: keptOutput, Tail: true}
-	r, err := b.Exec(ctx, Command{
-		Argv: testrun.Argv(suite, o.Args), Env: o.Env, Dir: suite.Dir, Timeout: timeout, StopOnCancel: b.kind != Docker && b.kind != Local,
-		Stdout: io.MultiWriter(cmp.Or(o.Stdout, io.Discard), tail, reader.Stream()),
-		Stderr: io.MultiWriter(cmp.Or(o.Stderr, io.Discard), tail, reader.Stream()),
-	})
-	output, _ := tail.Text()
-	ran.ExitCode, ran.Duration, ran.KilledBy, ran.Output = r.ExitCode, r.Duration, r.KilledBy, text.Plain(output)
-	var hints []string
-	switch {
-	case r.KilledBy == dockerexec.Timeout:
-		ran.Status, hints = Errored, append(reader.Hints(), "the tests did not end in time: pass a longer --timeout")
-	case r.KilledBy != "":
-		ran.Status = Errored
-	case r.OOMKilled:
-		ran.Status, hints = Failed, []string{testrun.MemoryHint}
-	case reader.FoundNoTests():
-		ran.Status = NoTests
-	case r.ExitCode != 0:
-		ran.Status, hints = Failed, reader.Hints()
-	}
-	if ran.Status == Failed && len(r.DeniedHosts) > 0 {
-		hints = append(hints, "the allowlist denied "+text.Some(r.DeniedHosts)+": add --allow for what the tests need")
-	}
-	return ran, hints, err
 }

@@ -80,3 +80,10 @@ func (r *Reader) Hints() []string {
 	defer r.mu.Unlock()
 	return slices.Clone(r.hints)
 }
+
+// Lacked reports whether the output shows that the box was without something that a command needs.
+func (r *Reader) Lacked() bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return slices.ContainsFunc(r.symptoms, func(i int) bool { return symptoms[i].lack })
+}

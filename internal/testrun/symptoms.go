@@ -25,10 +25,12 @@ type symptom struct {
 	// subject, if set, must match too. Its group takes the place of %s in the hint.
 	subject func() *regexp.Regexp
 	hint    string
+	// lack is set if the box is without something that a command needs.
+	lack bool
 }
 
 // managerOffline is how the package managers refuse when they are set to offline.
-var managerOffline = symptom{hint: OfflineHint, phrases: []string{
+var managerOffline = symptom{hint: OfflineHint, lack: true, phrases: []string{
 	"ENOTCACHED", "ERR_PNPM_NO_OFFLINE", "in offline mode", "in our cache", "because of your configuration settings", "downloading package manifest",
 	"network was disabled", "Network connectivity is disabled", "disabled by GOPROXY=off", "offline mode (", "--offline was specified", "(from versions: none)", "available for offline mode",
 	"Assertion failed: Expected an error to have been set", // all that `yarn add` says
@@ -39,12 +41,20 @@ var symptoms = []symptom{
 	{
 		phrases: []string{"EAI_AGAIN", "ENETUNREACH", "etwork is unreachable", "failure in name resolution", "Could not resolve host", "dial udp", "no such host",
 			"getaddrinfo ENOTFOUND", "failed to lookup address", "UnknownHostException", "NameResolutionError"},
+		lack: true,
 		hint: "some tests need the network, and the box has none: allow their hosts with `--net allowlist --allow HOST --experimental`",
 	},
 	{
 		phrases: []string{"not found", "ENOENT", "No such file or directory"},
-		subject: lazy.Regexp(`(?:sh: (?:line )?\d+: |sh: )([\w.+-]+): (?:command )?not found$|exec: "([\w.+-]+)": executable file not found|spawn(?:Sync)? ([\w.+-]+) ENOENT|^(?:make(?:\[\d+\])?|(?:/usr/bin/)?env): ['‘]?([\w.+-]+)['’]?: No such file`),
+		subject: lazy.Regexp(`(?:sh: (?:line )?\d+: |sh: )([\w.+-]+): (?:command )?not found$|exec: "([\w.+-]+)": executable file not found|spawn(?:Sync)? ([\w.+-]+) ENOENT|^(?:/[\w/]+/)?bash: (?:line \d+: )?([\w.+-]+): command not found$|^\S+: (?:line )?\d+: ([\w.+-]+): (?:command )?not found$|^(?:make(?:\[\d+\])?|(?:/usr/bin/)?env): ['‘]?([\w.+-]+)['’]?: (?:No such file|Command not found)`),
+		lack:    true,
 		hint:    "the box has no program `%s`: name its system package with --apt, or add the package that brings it to the manifest",
+	},
+	{
+		phrases: []string{": No module named ", "no such command: "},
+		subject: lazy.Regexp(`^\S*python[\d.]*: No module named '?([\w.]+)|^error: no such command: .([\w-]+)`),
+		lack:    true,
+		hint:    "the box has no tool `%s`: add the package that brings it to the manifest, or install it with --setup",
 	},
 	{
 		phrases: []string{".h: No such file", ".h' file not found", "cannot open shared object", "cannot find -l", "pkg-config search path"},
