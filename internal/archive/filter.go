@@ -50,7 +50,7 @@ func Filter(ctx context.Context, w io.Writer, r io.Reader, source string) (skipp
 		}
 		header := &tar.Header{
 			Typeflag: e.kind, Name: rooted(e.name), Linkname: e.target,
-			Mode: int64(e.perm), Size: e.size, ModTime: e.modTime,
+			Mode: int64(e.perm), Size: e.size, ModTime: e.modTime, Format: tar.FormatPAX,
 		}
 		switch e.kind {
 		case tar.TypeDir:

@@ -1,11 +1,13 @@
 package archive
 
 import (
+	"archive/tar"
 	"bytes"
 	"errors"
 	"io"
 	"os"
 	"testing"
+	"time"
 )
 
 func openRoot(t *testing.T, dir string) *os.Root {
@@ -42,6 +44,20 @@ func TestWrite(t *testing.T) {
 		_, err := extract(scan, RootName(name), dir+"/x")
 		must(t, err)
 		wantListing(t, dir, want...)
+	}
+}
+
+func TestCopiesKeepFractionsOfASecond(t *testing.T) {
+	top, then := plant(t, "f=1"), time.Unix(1e9, 6e8)
+	must(t, os.Chtimes(top+"/f", then, then))
+	var written, filtered bytes.Buffer
+	must(t, Write(t.Context(), &written, openRoot(t, top), "f"))
+	_, err := Filter(t.Context(), &filtered, &written, "f")
+	must(t, err)
+	header, err := tar.NewReader(&filtered).Next()
+	must(t, err)
+	if !header.ModTime.Equal(then) {
+		t.Errorf("got %v, want %v", header.ModTime, then)
 	}
 }
 

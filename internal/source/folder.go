@@ -24,7 +24,8 @@ type Folder struct {
 }
 
 // OpenFolder lists a folder. It starts no process, and the folder's content
-// cannot lead it to a file outside.
+// cannot lead it to a file outside, other than the history of a repository that
+// names the folder as its work tree.
 func OpenFolder(ctx context.Context, env hostenv.Env, src Source) (*Folder, error) {
 	dir, err := filepath.EvalSymlinks(src.dir)
 	if err != nil {
@@ -36,7 +37,7 @@ func OpenFolder(ctx context.Context, env hostenv.Env, src Source) (*Folder, erro
 	}
 	f := &Folder{scan: scan{root: root, user: readUserGit(env), tracked: newTrackedSet(), steps: firstSteps, gitDirs: map[string]bool{}}}
 	if err := f.list(ctx); err != nil {
-		root.Close()
+		f.Close()
 		return nil, copyError(dir, err)
 	}
 	return f, nil
@@ -174,4 +175,9 @@ func (f *Folder) Commit() string {
 func (f *Folder) Notes() []string { return f.notes }
 
 // Close releases the folder.
-func (f *Folder) Close() error { return f.root.Close() }
+func (f *Folder) Close() error {
+	for _, g := range f.opened {
+		g.close()
+	}
+	return f.root.Close()
+}

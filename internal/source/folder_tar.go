@@ -3,6 +3,7 @@ package source
 import (
 	"archive/tar"
 	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -75,6 +76,7 @@ type packer struct {
 	written int64
 
 	dir     *os.Root // the latest file's directory, since its siblings come next
+	dirRoot *os.Root
 	dirName string
 
 	exact    bool // every file so far is as the index has it
@@ -97,7 +99,7 @@ func (p *packer) write(ctx context.Context, it item) error {
 		return err
 	}
 	dir, name := path.Split(it.from)
-	if err := p.enter(dir); err != nil {
+	if err := p.enter(cmp.Or(it.root, p.root), dir); err != nil {
 		return err
 	}
 	if it.kind == fs.ModeSymlink {
@@ -107,11 +109,11 @@ func (p *packer) write(ctx context.Context, it item) error {
 	return p.writeFile(ctx, it, name, header)
 }
 
-func (p *packer) enter(dir string) (err error) {
-	if p.dir == nil || dir != p.dirName {
+func (p *packer) enter(root *os.Root, dir string) (err error) {
+	if p.dir == nil || root != p.dirRoot || dir != p.dirName {
 		p.closeDir()
-		p.dirName = dir
-		p.dir, err = openDir(p.root, "./"+dir)
+		p.dirRoot, p.dirName = root, dir
+		p.dir, err = openDir(root, "./"+dir)
 	}
 	return err
 }
@@ -144,6 +146,9 @@ func (p *packer) writeFile(ctx context.Context, it item, name string, header *ta
 	}
 	defer file.Close()
 	header.Size, header.ModTime = info.Size(), info.ModTime().Truncate(time.Second)
+	if !it.git { // make compares fractions of a second, which only this format keeps
+		header.Format, header.ModTime = tar.FormatPAX, info.ModTime()
+	}
 	n, err := io.ReadFull(file, p.buffer[:min(header.Size, int64(len(p.buffer)))])
 	if errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, io.EOF) {
 		header.Size = int64(n)

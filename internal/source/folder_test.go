@@ -15,6 +15,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/sandbox/sandbox/internal/changes"
 	"github.com/sandbox/sandbox/internal/source"
@@ -182,9 +183,45 @@ func TestGitWorksInTheCopyWithoutConfigOrHooks(t *testing.T) {
 	}
 }
 
+func TestALinkedWorkTreeAndASubmoduleBringTheirHistory(t *testing.T) {
+	d := gittest.New(t)
+	d.Sh(`git init -q ~/lib; (cd ~/lib; echo l >l; commit lib; git tag v1.2.0)
+		git init -q; echo a >a; git submodule -q add ~/lib sub; commit first; git tag v3.4.0; git gc -q
+		git worktree add -q ../linked; echo b >b; commit later; git config alias.x LEAK; echo local >.git/info/exclude
+		cd ../linked; git submodule -q update --init; echo LEAK >local; echo new >staged; git add staged`)
+	const look = `git fsck 2>/dev/null; git describe --tags; git branch --show-current; git status --short; git submodule status`
+	for _, dir := range []string{"../linked", "../linked/sub", "sub"} {
+		from := d.In(dir)
+		f := open(from)
+		box, archive := unpack(d, f)
+		if got, want := box.Sh(changes.Baseline+"\n"+look), from.Sh(look); got != want || strings.Contains(archive, "LEAK") {
+			t.Errorf("%s: got:\n%s\nwant:\n%s", dir, got, want)
+		}
+		if want := from.Sh("git rev-parse HEAD"); f.Commit() != want || len(f.Notes()) > 0 {
+			t.Errorf("%s: the commit is %q, want %q; notes: %q", dir, f.Commit(), want, f.Notes())
+		}
+	}
+}
+
+func TestTimesKeepTheirOrderWithinASecond(t *testing.T) {
+	d := gittest.New(t)
+	for i, name := range []string{"input", "output"} {
+		d.Write(name, "")
+		at := time.Unix(1e9, int64(i+1)*1e8)
+		gittest.Check(t, os.Chtimes(filepath.Join(d.Path, name), at, at))
+	}
+	box, _ := unpack(d, open(d))
+	if got := box.Sh("find output -newer input"); got != "output" {
+		t.Error("the output is no longer newer than its input")
+	}
+}
+
 func TestHistoryElsewhereIsNotFollowed(t *testing.T) {
 	for name, script := range map[string]string{
-		"work tree":     `git worktree add -q ../copy`,
+		"another's work tree": `git worktree add -q ../other; cp -R ../other ../copy`,
+		"another's submodule": `git config core.worktree "$PWD"; mkdir ../copy; cp a ../copy; echo "gitdir: $PWD/.git" >../copy/.git`,
+		"a claim of its own": `mkdir -p ../copy ../worktrees/w; cp a ../copy; ln -s "$PWD"/.git/* ..; cd ../worktrees/w
+			echo "gitdir: $PWD" >../../copy/.git; echo ../../copy/.git >gitdir; cp ../../HEAD .`,
 		"relative file": `mkdir ../copy; cp a ../copy; echo "gitdir: ../$(basename "$PWD")/.git" >../copy/.git`,
 		"link":          `mkdir ../copy; cp a ../copy; ln -s "$PWD/.git" ../copy/.git`,
 		"through link":  `mkdir ../copy; cp a ../copy; ln -s "$PWD" ../copy/l; echo 'gitdir: l/.git' >../copy/.git`,

@@ -7,7 +7,6 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"path"
 	"path/filepath"
 	"runtime"
 	"slices"
@@ -21,6 +20,8 @@ import (
 type gitDir struct {
 	root    *os.Root
 	path    string // within root
+	linked  string // within root: where a linked work tree keeps what is its alone
+	outside bool   // root is not the folder
 	config  gitfile.Config
 	indexed int   // entries in the index
 	parsed  int64 // bytes read
@@ -30,10 +31,10 @@ type gitDir struct {
 	unusable error
 }
 
-var errOutside = errors.New("it points outside the folder")
+var errOutside = errors.New("it points outside the folder, to no repository that has this work tree")
 
 // openGitDir reads the .git in dir, which is empty or ends in a slash. It
-// returns nil if there is none.
+// returns nil if there is none. The caller closes it.
 func openGitDir(root *os.Root, dir string, user userGit) *gitDir {
 	info, err := root.Lstat(dir + ".git")
 	if err != nil {
@@ -41,7 +42,8 @@ func openGitDir(root *os.Root, dir string, user userGit) *gitDir {
 	}
 	g := &gitDir{root: root, path: dir + ".git", config: user.config}
 	if !info.IsDir() {
-		if g.path, g.unusable = followGitFile(root, dir, info); g.unusable != nil {
+		if g.unusable = g.follow(dir, info); g.unusable != nil {
+			g.path = ""
 			return g
 		}
 	}
@@ -49,34 +51,32 @@ func openGitDir(root *os.Root, dir string, user userGit) *gitDir {
 	return g
 }
 
-// followGitFile resolves a .git that is a link or a "gitdir:" file.
-func followGitFile(root *os.Root, dir string, info fs.FileInfo) (string, error) {
-	target, err := root.Readlink(dir + ".git")
+// follow resolves a .git that is a link or a "gitdir:" file.
+func (g *gitDir) follow(dir string, info fs.FileInfo) error {
+	target, err := g.root.Readlink(dir + ".git")
 	if info.Mode()&fs.ModeSymlink == 0 {
 		var data []byte
-		data, err = readRegular(root, dir+".git", 8<<10)
+		data, err = readRegular(g.root, dir+".git", 8<<10)
 		target = strings.TrimPrefix(strings.TrimRight(string(data), "\r\n"), "gitdir: ")
 	}
 	if err != nil {
-		return "", errors.New("it is not a repository")
+		return errors.New("it is not a repository")
 	}
-	if filepath.IsAbs(target) {
-		if target, err = filepath.Rel(root.Name(), target); err != nil {
-			return "", errOutside
-		}
-		dir = ""
+	workTree := filepath.Join(g.root.Name(), dir)
+	target = absoluteFrom(workTree, target)
+	if inside, err := filepath.Rel(g.root.Name(), target); err == nil && filepath.IsLocal(inside) {
+		g.path = filepath.ToSlash(inside)
+	} else if !g.claimedBy(target, workTree) {
+		return errOutside
 	}
-	if target = path.Join(dir, filepath.ToSlash(target)); !filepath.IsLocal(target) {
-		return "", errOutside
-	}
-	return target, nil
+	return nil
 }
 
 func (g *gitDir) load() error {
 	g.config = slices.Concat(g.config, gitfile.ParseConfig(g.read("config", gitfile.MaxConfigBytes)))
 	g.exclude = g.text("info/exclude")
 	switch {
-	case g.text("commondir") != "":
+	case g.text("commondir") != "", g.linked != "" && g.config.Is("extensions.refstorage", "reftable"):
 		return errors.New("it is a linked work tree")
 	case g.text("HEAD") == "" || !g.hasDir("objects") || !g.hasDir("refs"):
 		return errors.New("it is not a complete repository")
@@ -95,7 +95,7 @@ func (g *gitDir) readIndex(ctx context.Context, visit func(gitfile.IndexEntry) e
 		}
 	}()
 	open := func(name string) (*io.SectionReader, error) {
-		file, info, err := openRegular(g.root, g.path+"/"+name)
+		file, info, err := openRegular(g.root, g.place(name))
 		if err != nil {
 			return nil, err
 		}
@@ -111,9 +111,20 @@ func (g *gitDir) readIndex(ctx context.Context, visit func(gitfile.IndexEntry) e
 	return gitfile.ReadIndex(ctx, index, g.config.NewHash().Size(), open, visit)
 }
 
+// perWorkTree matches what linked work trees do not share.
+var perWorkTree = lazy.Regexp(`(?s)^(gitdir|[A-Z_]+|index|sharedindex\..*|refs/(bisect|worktree|rewritten)(/.*)?)$`)
+
+// place is where in root g keeps a file.
+func (g *gitDir) place(name string) string {
+	if g.linked != "" && perWorkTree().MatchString(name) {
+		return g.linked + "/" + name
+	}
+	return g.path + "/" + name
+}
+
 // read is empty for a file that cannot be read.
 func (g *gitDir) read(name string, limit int64) string {
-	data, _ := readRegular(g.root, g.path+"/"+name, limit)
+	data, _ := readRegular(g.root, g.place(name), limit)
 	g.parsed += int64(len(data))
 	return decode(data)
 }

@@ -19,6 +19,7 @@ import (
 type item struct {
 	path string      // in the archive
 	from string      // in the folder; empty if we supply the content
+	root *os.Root    // what from is in, if not the folder
 	text string      // the content that we supply
 	kind fs.FileMode // ModeDir, ModeSymlink, or zero for a file
 	git  bool        // part of a .git
@@ -50,7 +51,8 @@ type scan struct {
 	items   []item        // all else, parents first
 	tracked trackedSet
 	gitDirs map[string]bool
-	repos   int // how many .git were found
+	opened  []*gitDir // to close with the folder
+	repos   int       // how many .git were found
 	notes   []string
 
 	skipped      int // FIFOs, sockets, devices and unreadable directories

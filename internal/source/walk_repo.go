@@ -24,6 +24,9 @@ func (s *scan) enterRepo(ctx context.Context, prefix string, in scope) (scope, e
 
 func (s *scan) addRepo(ctx context.Context, g *gitDir, prefix string, in scope) (scope, error) {
 	s.repos++
+	if g.outside {
+		s.opened = append(s.opened, g)
+	}
 	outer, known := s.tracked.get(strings.TrimSuffix(prefix, "/"))
 	if err := s.track(ctx, g, "", prefix); err != nil {
 		return in, err
@@ -36,7 +39,7 @@ func (s *scan) addRepo(ctx context.Context, g *gitDir, prefix string, in scope) 
 			return in, err
 		}
 	}
-	if g.path != "" {
+	if g.path != "" && !g.outside {
 		s.gitDirs[g.path] = true
 	}
 	if g.unusable == nil {
@@ -83,27 +86,34 @@ func (s *scan) track(ctx context.Context, g *gitDir, from, to string) (refusal e
 // submodule holds its own history, and needs no path in a config.
 func (s *scan) addGitDir(ctx context.Context, g *gitDir, prefix string) error {
 	partial := false
-	var walk func(dir *os.Root, sub string) error
-	walk = func(dir *os.Root, sub string) error {
+	var walk func(dir *os.Root, top, sub string) error
+	walk = func(dir *os.Root, top, sub string) error {
 		return eachEntry(ctx, dir, func(info fs.FileInfo) error {
 			name := sub + info.Name()
-			if !travels(name) || info.Mode().Type() == fs.ModeSymlink {
+			if !travels(name) || info.Mode().Type() == fs.ModeSymlink || g.place(name) != top+"/"+name {
 				return nil
 			}
 			partial = partial || strings.HasSuffix(name, ".promisor")
-			it := item{path: prefix + ".git/" + name, from: path.Join(g.path, name), git: true}
-			return s.visit(dir, it, info, func(dir *os.Root) error { return walk(dir, name+"/") })
+			it := item{path: prefix + ".git/" + name, from: path.Join(top, name), root: g.root, git: true}
+			return s.visit(dir, it, info, func(dir *os.Root) error { return walk(dir, top, name+"/") })
 		})
 	}
-	dir, err := openDir(s.root, g.path)
-	if err != nil {
-		return err
+	walkFrom := func(top string) error {
+		dir, err := openDir(g.root, top)
+		if err != nil {
+			return err
+		}
+		defer dir.Close()
+		return walk(dir, top, "")
 	}
-	defer dir.Close()
 	s.items = append(s.items,
 		item{path: prefix + ".git", kind: fs.ModeDir, git: true},
 		item{path: prefix + ".git/config", text: g.safeConfig(), git: true})
-	if err = walk(dir, ""); partial {
+	err := walkFrom(g.path)
+	if err == nil && g.linked != "" {
+		err = walkFrom(g.linked)
+	}
+	if partial {
 		s.note("%q is a partial clone: the box has its commits, but not the old versions of files that it never fetched, "+
 			"so `git log -p`, `git blame` and a checkout of another commit may fail there; a full clone has them all", prefix+".git")
 	}
@@ -134,6 +144,7 @@ func (s *scan) enclosingScope(ctx context.Context) (scope, error) {
 	if g == nil {
 		return alone, nil
 	}
+	defer g.close()
 	if err := s.track(ctx, g, base, ""); err != nil {
 		return alone, err
 	}
