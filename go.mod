@@ -4,7 +4,6 @@ go 1.25.0
 
 require (
 	github.com/creack/pty v1.1.24
-	github.com/hashicorp/go-envparse v0.1.0
 	github.com/modelcontextprotocol/go-sdk v1.8.0
 	github.com/pelletier/go-toml/v2 v2.4.3
 	github.com/rogpeppe/go-internal v1.14.1

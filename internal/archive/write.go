@@ -56,7 +56,7 @@ func (p *packer) add(dir *os.Root, name, as string, depth int) error {
 		return unreadable(as, err)
 	}
 	header := &tar.Header{Name: as, Mode: int64(info.Mode().Perm()), ModTime: info.ModTime(), Uid: boxUser, Gid: boxUser}
-	header.Format = tar.FormatPAX // the others round times to a second
+	header.Format = tar.FormatPAX  // the others round times to a second
 	if runtime.GOOS == "windows" { // it has no execute bit to carry over
 		header.Mode = header.Mode&0o755 | 0o111
 	}

@@ -50,7 +50,10 @@ func readConfig(path string, env hostenv.Env) (map[string]*entry, error) {
 	var config struct {
 		Servers map[string]*entry `json:"mcpServers"`
 	}
-	if err := json.Unmarshal(text.Decode(data), &config); err != nil {
+	if data, err = text.StandardJSON(text.Decode(data)); err != nil {
+		return nil, err
+	}
+	if err := json.Unmarshal(data, &config); err != nil {
 		return nil, err
 	}
 	for name, e := range config.Servers {

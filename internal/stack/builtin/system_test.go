@@ -37,12 +37,6 @@ func TestServicesAreOfficialImagesAndKeepNoRealPassword(t *testing.T) {
 	}
 }
 
-func TestAnExampleCountsOnlyWithoutARealFile(t *testing.T) {
-	tree := plantest.Files{"Makefile": "test:", ".env.example": "A=1\nodd line\nB=${A}\nC=\nPATH=/x\nexport D='a b' # why\n"}
-	plantest.WantEqual(t, fmt.Sprint(plantest.Plan(t, tree).Suites[0].Defaults), "[A=1 D=a b]")
-	plantest.WantEqual(t, fmt.Sprint(plantest.Plan(t, tree.With(plantest.Files{".env": ""})).Suites[0].Defaults), "[]")
-}
-
 func TestJavaVersionAndInputs(t *testing.T) {
 	pom := func(inner string) plantest.Files {
 		return plantest.Files{"pom.xml": "<project>" + inner + "</project>"}

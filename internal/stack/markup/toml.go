@@ -14,7 +14,7 @@ func TOML(src string, b *Budget) (*Node, error) {
 		return nil, errTooLarge
 	}
 	var parser unstable.Parser
-	parser.Reset([]byte(src))
+	parser.Reset(validUTF8(src))
 	root := &Node{kind: Table}
 	for section := root; parser.NextExpression(); {
 		var err error
@@ -27,11 +27,11 @@ func TOML(src string, b *Budget) (*Node, error) {
 		if err != nil {
 			key := parser.Expression().Key()
 			key.Next()
-			return nil, errorAt(src, int(key.Node().Raw.Offset), err.Error())
+			return nil, errorAt(string(parser.Data()), int(key.Node().Raw.Offset), err.Error())
 		}
 	}
 	if syntax := (*unstable.ParserError)(nil); errors.As(parser.Error(), &syntax) {
-		return nil, errorAt(src, cap(parser.Data())-cap(syntax.Highlight), syntax.Message)
+		return nil, errorAt(string(parser.Data()), cap(parser.Data())-cap(syntax.Highlight), syntax.Message)
 	}
 	return root, nil
 }

@@ -14,13 +14,18 @@ func YAML(src string, b *Budget) (*Node, error) {
 		return nil, errTooLarge
 	}
 	var doc yaml.Node
-	if err := yaml.Unmarshal([]byte(src), &doc); err != nil {
+	if err := yaml.Unmarshal(validUTF8(src), &doc); err != nil {
 		return nil, errors.New(strings.TrimPrefix(err.Error(), "yaml: "))
 	}
 	if len(doc.Content) == 0 {
 		return &Node{kind: Table}, nil
 	}
 	return b.yamlValue(doc.Content[0], 0)
+}
+
+// validUTF8 keeps a byte of another encoding, mostly in a comment, from costing the whole file.
+func validUTF8(src string) []byte {
+	return []byte(strings.ToValidUTF8(src, "?"))
 }
 
 func (b *Budget) yamlValue(y *yaml.Node, depth int) (*Node, error) {

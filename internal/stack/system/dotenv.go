@@ -1,83 +1,81 @@
 package system
 
 import (
+	"cmp"
 	"path"
 	"slices"
 	"strings"
 
-	"github.com/hashicorp/go-envparse"
-
 	"github.com/sandbox/sandbox/internal/lazy"
+	"github.com/sandbox/sandbox/internal/sandbox"
 	"github.com/sandbox/sandbox/internal/shell"
 	"github.com/sandbox/sandbox/internal/stack"
 )
 
 const (
 	envFile      = ".env"
-	maxVariables = 200
-	maxValue     = 256
+	maxVariables = 1000
+	// maxEnvBytes bounds a file's values together, once references are filled in.
+	maxEnvBytes = 256 << 10
 )
 
 var (
-	envExamples = []string{".env.example", ".env.sample"}
 	// runnersOwn are the variables that a test runner or the box should be left to set.
-	runnersOwn = lazy.Regexp(`(?i)^(NODE_ENV|CI|PATH|HOME|USER|SHELL|TMPDIR|LD_.*|.*_PROXY|CA_SANDBOX_.*)$`)
+	runnersOwn = lazy.Regexp(`(?i)^(NODE_ENV|CI|PATH|HOME|USER|SHELL|TMPDIR|LD_.*|(HTTPS?|ALL|NO|FTP)_PROXY|CA_SANDBOX_.*)$`)
+	// assignment has a name, then a value in one of three quotes or in none.
+	assignment = lazy.Regexp(`(?m)^[ \t]*(?:export[ \t]+)?([\w.-]+)[ \t]*(?:=|:[ \t])` +
+		`(?:[ \t]*('(?:\\'|[^'])*'|"(?:\\(?s:.)|[^"\\])*"|` + "`[^`]*`" + `)[ \t]*(?:#.*)?|(.*))$`)
+	comment   = lazy.Regexp(`[ \t]#.*`)
+	reference = lazy.Regexp(`\\\$|\$\{(\w+)(?::?-([^}]*))?\}|\$([A-Za-z_]\w*)`)
+	escapes   = strings.NewReplacer(`\n`, "\n", `\r`, "\r", `\t`, "\t", `\"`, `"`, `\\`, `\`)
 )
 
 type variable struct{ name, value string }
 
-// readEnv reads a file line by line, so that an odd line costs only itself. A
-// value that refers to another is left out.
+// readEnv reads a file as the dotenv libraries of Node and Python do: an odd line
+// costs only itself, and the last value of a name wins. Go's libraries give up at
+// an odd line, and let references double a value without bound.
 func readEnv(r *stack.Repo, file string) (all []variable) {
-	for line := range strings.Lines(contentOf(r, file)) {
-		if len(all) == maxVariables || !strings.Contains(line, "=") {
-			continue
+	known := map[string]string{"HOME": sandbox.HomeDir, "PWD": path.Join(sandbox.RepoDir, path.Dir(file))}
+	room := maxEnvBytes
+	for _, m := range assignment().FindAllStringSubmatch(contentOf(r, file), maxVariables) {
+		name, quoted := m[1], m[2]
+		var value string
+		switch {
+		case quoted == "":
+			value = expand(strings.TrimSpace(comment().ReplaceAllString(m[3], "")), known, room)
+		case quoted[0] == '"':
+			value = expand(escapes.Replace(quoted[1:len(quoted)-1]), known, room)
+		default:
+			value = strings.ReplaceAll(quoted[1:len(quoted)-1], `\'`, "'")
 		}
-		parsed, _ := envparse.Parse(strings.NewReader(line))
-		for name, value := range parsed {
-			all = appendPlain(all, name, value)
+		if room -= len(value); room < 0 {
+			r.Note("%s is read only up to %.100s: its values pass the limit of %d KiB", file, name, maxEnvBytes>>10)
+			break
 		}
+		known[name] = value
+		all = appendPlain(slices.DeleteFunc(all, func(v variable) bool { return v.name == name }), name, value)
 	}
 	return all
+}
+
+// expand fills in references until they have passed room. A $word that names
+// nothing stays, since it is mostly a part of a password.
+func expand(value string, known map[string]string, room int) string {
+	return reference().ReplaceAllStringFunc(value, func(text string) string {
+		m := reference().FindStringSubmatch(text)
+		found, isKnown := known[m[1]+m[3]]
+		if room < 0 || m[1] == "" && !isKnown {
+			return strings.TrimPrefix(text, `\`)
+		}
+		room -= len(found)
+		return cmp.Or(found, m[2])
+	})
 }
 
 func appendPlain(all []variable, name, value string) []variable {
-	if shell.IsName(name) && len(name)+len(value) <= maxValue && !strings.Contains(value, "${") && !runnersOwn().MatchString(name) {
+	if shell.IsName(name) && !strings.Contains(value, "\x00") && !runnersOwn().MatchString(name) {
 		return append(all, variable{name, value})
 	}
 	return all
-}
-
-// example returns the variables that a folder's example offers, unless it has a real file.
-func example(r *stack.Repo, dir string) (file string, all []variable) {
-	files := r.Small(maxFileBytes, stack.InEach([]string{dir}, envExamples...)...)
-	if len(files) == 0 || r.Has(dir, envFile) {
-		return "", nil
-	}
-	return files[0], readEnv(r, files[0])
-}
-
-// addDefaults gives each suite the nearest example's values, after those of the job that has its services.
-func addDefaults(r *stack.Repo) {
-	const maxSuites = 50
-	ofJob := jobVariables(serviceJob(r))
-	for i := range r.Plan.Suites[:min(len(r.Plan.Suites), maxSuites)] {
-		suite := &r.Plan.Suites[i]
-		var offered []variable
-		for _, dir := range stack.Ancestors(suite.Dir) {
-			var file string
-			if file, offered = example(r, dir); file != "" {
-				r.Note("`sandbox test` supplies the values of %s, since there is no %s", file, path.Join(dir, envFile))
-			}
-			if file != "" || r.Has(dir, envFile) {
-				break
-			}
-		}
-		// A blank in an example is one to fill in, and to many programs is not the same as none.
-		for _, v := range slices.Concat(ofJob, offered) {
-			if v.value != "" {
-				suite.Defaults = append(suite.Defaults, v.name+"="+v.value)
-			}
-		}
-	}
 }

@@ -4,8 +4,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tailscale/hujson"
-
 	"github.com/sandbox/sandbox/internal/lazy"
 	"github.com/sandbox/sandbox/internal/stack"
 	"github.com/sandbox/sandbox/internal/stack/markup"
@@ -44,7 +42,7 @@ func addPackages(r *stack.Repo) {
 		scripts = append(scripts, contentOf(r, file))
 	}
 	for _, file := range devcontainers {
-		config := readDevcontainer(contentOf(r, file))
+		config := readDevcontainer(r, file)
 		if image := config.Get("image").Text(); image != "" {
 			r.Note("%s names the image %.100q, which is not used; if you trust it, pass it as --image", file, image)
 		}
@@ -70,13 +68,14 @@ func addPackages(r *stack.Repo) {
 	slices.Sort(r.Plan.Packages)
 }
 
-func readDevcontainer(src string) *markup.Node {
-	const maxNesting = 2000 // the parser recurses
-	if strings.Count(src, "[")+strings.Count(src, "{") > maxNesting {
-		return nil
+func readDevcontainer(r *stack.Repo, file string) *markup.Node {
+	src := contentOf(r, file)
+	plain, _ := text.StandardJSON([]byte(src)) // after an error there is no document
+	config := document(string(plain), markup.JSON)
+	if config == nil && src != "" {
+		r.Note("%s cannot be read, so its packages are not installed; name them with --apt", file)
 	}
-	plain, _ := hujson.Standardize([]byte(src)) // after an error it is the text as it was
-	return document(string(plain), markup.JSON)
+	return config
 }
 
 var expressions = lazy.Regexp(`\$\{\{[^}]*\}\}|\$\([^)]*\)|-[ot] +\S+`)

@@ -59,7 +59,9 @@ func variablesOf(table *markup.Node) (all []variable) {
 	}
 	for _, pair := range pairs[:min(len(pairs), maxVariables)] {
 		name, value, _ := strings.Cut(pair, "=")
-		all = appendPlain(all, name, withDefault().ReplaceAllString(value, "$1"))
+		if value = withDefault().ReplaceAllString(value, "$1"); !strings.Contains(value, "${") {
+			all = appendPlain(all, name, value)
+		}
 	}
 	return all
 }
@@ -82,8 +84,7 @@ func addServices(r *stack.Repo) {
 	if declared == nil {
 		return
 	}
-	_, offered := example(r, ".")
-	offered = append(jobVariables(job), offered...)
+	offered := append(jobVariables(job), readEnv(r, exampleIn(r, "."))...)
 	own := readEnv(r, envFile)
 	for _, name := range declared.Keys() {
 		m := officialImage().FindStringSubmatch(declared.Get(name, "image").Text())
