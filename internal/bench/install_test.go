@@ -78,6 +78,7 @@ func (r rig) heavyRepo() string {
 	}
 	server := fixture.Start(r.Env, fixture.Options{})
 	server.Put(live.Files{"dep.tgz": fixture.Tarball(r.T, "package/", big)})
+	r.Setenv("npm_config_registry", server.HTTPURL("npm"))
 	return r.Repo(fixture.NodeApp(server.HTTPURL("dep.tgz")))
 }
 

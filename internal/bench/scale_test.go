@@ -81,6 +81,7 @@ func BenchmarkScaleMegabytes(b *testing.B) {
 func BenchmarkScalePackages(b *testing.B) {
 	sizes(b, 500, func(b *testing.B, r rig, packages int) {
 		server := fixture.Start(r.Env, fixture.Options{})
+		r.Setenv("npm_config_registry", server.HTTPURL("npm"))
 		manifest := func(i int) live.Files {
 			var needs []string
 			for child := 10*i + 1; child <= min(10*i+10, packages); child++ {

@@ -115,6 +115,7 @@ func invoke(ctx context.Context, c *command, args []string) int {
 	s, err := newSession(c, common.verbose)
 	if err == nil {
 		err = c.run(ctx, s)
+		settleGuest()
 		s.progress.end(err == nil)
 		s.Close()
 	}

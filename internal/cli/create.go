@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 
@@ -56,8 +55,6 @@ func (s *session) printBox(ctx context.Context, b *box.Box, name string) error {
 type createOptions struct {
 	box.CreateOptions
 	experimental bool
-	// guarded is set by the commands whose installs are, unless the user says otherwise.
-	guarded bool
 }
 
 // planFlags are those that decide what is installed.
@@ -78,14 +75,13 @@ func (o *createOptions) planFlags() []flag {
 			return nil
 		}},
 		textFlag("as-of", "commit|DATE", &o.AsOf, "resolve unlocked Node and Python dependencies as they were on that day"),
-	}, installFlags(&o.InstallOptions, o.guarded)...)
+	}, installFlags(&o.InstallOptions)...)
 }
 
-func installFlags(o *box.InstallOptions, guarded bool) []flag {
-	usual := map[bool]box.InstallNet{true: box.Guarded, false: box.Open}[guarded]
+func installFlags(o *box.InstallOptions) []flag {
 	return []flag{
 		choiceFlag("install-net", []string{string(box.Guarded), string(box.Open)}, func(name string) { o.InstallNet = box.InstallNet(name) },
-			"guarded keeps the clone and the install from private addresses (default "+string(usual)+")"),
+			"open lets the clone and the install reach private addresses (default guarded)"),
 		listFlag("install-allow", "HOST[:PORT]", &o.InstallAllow, "a private host that a guarded install may reach; repeatable"),
 	}
 }
@@ -131,9 +127,6 @@ func nameFlag(to *string) flag {
 // options completes the flags.
 func (o *createOptions) options(s *session) (box.CreateOptions, error) {
 	o.Progress = s.progress.listener()
-	if !o.guarded && o.InstallNet == "" && len(o.InstallAllow) == 0 && os.Getenv("CA_SANDBOX_INSTALL_NET") == "" {
-		o.InstallNet = box.Open
-	}
 	switch {
 	case o.experimental:
 	case len(o.Allow) > 0:

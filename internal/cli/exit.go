@@ -67,5 +67,6 @@ func report(ctx context.Context, name string, err error) int {
 }
 
 func complain(prefix string, err error) {
+	settleGuest()
 	fmt.Fprintf(os.Stderr, "%s: %s\n", prefix, text.Clean(text.Mask(err.Error())))
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"os"
 	"strconv"
 	"strings"
 
@@ -58,12 +57,12 @@ func logsCommand() *command {
 	return &command{
 		name: "logs", synopsis: "<id> <job> [--follow]",
 		summary:  "Print a job's output",
-		about:    "Prints both streams together, raw. Of a long log only the end is kept.",
+		about:    "Prints both streams together. Of a long log only the end is kept.",
 		examples: []string{"sandbox logs work 1 --follow"},
 		params:   []param{idParam(&ref), {value: &job, missing: "a <job>, as `sandbox jobs` shows it"}},
 		flags:    []flag{switchFlag("follow", &follow, "go on until the job ends; interrupting leaves the job running")},
 		run: withBox(&ref, func(ctx context.Context, _ *session, b *box.Box) error {
-			return cmp.Or(b.Logs(ctx, job, follow, os.Stdout), context.Cause(ctx))
+			return cmp.Or(b.Logs(ctx, job, follow, guestOut), context.Cause(ctx))
 		}),
 	}
 }

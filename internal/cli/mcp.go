@@ -13,7 +13,7 @@ import (
 func mcpCommand() *command {
 	var (
 		o      mcp.ServerOptions
-		create = createOptions{guarded: true, CreateOptions: box.CreateOptions{ForTests: true}}
+		create = createOptions{CreateOptions: box.CreateOptions{ForTests: true}}
 		tools  toolOptions
 	)
 	// These suit one source, and the others every box of the server.

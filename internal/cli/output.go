@@ -37,6 +37,7 @@ func printJSON[T any](result T) error {
 }
 
 func printBytes(data []byte) error {
+	settleGuest()
 	if _, err := os.Stdout.Write(data); err != nil {
 		return fmt.Errorf("printing the result: %w", err)
 	}

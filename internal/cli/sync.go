@@ -24,7 +24,7 @@ func (o *syncOptions) flags() []flag {
 	return append([]flag{
 		switchFlag("yes", &o.yes, "accept the changes that have been made to the manifests in the box"),
 		pathFlag("ca-file", "FILE", &o.CAFile, "more CA certificates for the install"),
-	}, installFlags(&o.InstallOptions, true)...)
+	}, installFlags(&o.InstallOptions)...)
 }
 
 func addCommand() *command {

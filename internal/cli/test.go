@@ -27,7 +27,7 @@ type testOptions struct {
 }
 
 func testCommand() *command {
-	o := testOptions{create: createOptions{guarded: true, CreateOptions: box.CreateOptions{ForTests: true}}}
+	o := testOptions{create: createOptions{CreateOptions: box.CreateOptions{ForTests: true}}}
 	createFlags := o.create.flags()
 	for i, f := range createFlags {
 		createFlags[i].set = func(value string) error {
@@ -56,7 +56,7 @@ func testCommand() *command {
 func (o *testOptions) test(ctx context.Context, s *session) error {
 	options := box.TestOptions{Args: o.run.Argv, Env: o.run.Env, Timeout: o.run.Timeout, Strict: o.strict, Report: true}
 	if !o.asJSON {
-		options.Stdout, options.Stderr = os.Stdout, os.Stderr
+		options.Stdout, options.Stderr = guestOut, guestErr
 		options.Starting = func(suite box.Suite) { fmt.Fprintln(os.Stderr, bold.on(os.Stderr, "$ "+suiteTitle(suite))) }
 	}
 	result := box.TestResult{Status: box.Errored}

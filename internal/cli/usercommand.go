@@ -37,7 +37,7 @@ func (o *commandOptions) envFlag() flag {
 
 // outputFlags say what becomes of its output.
 func (o *commandOptions) outputFlags() []flag {
-	return append([]flag{switchFlag("stream", &o.stream, "print the output raw and live, instead of JSON")}, o.keepFlags()...)
+	return append([]flag{switchFlag("stream", &o.stream, "print the output live, instead of JSON")}, o.keepFlags()...)
 }
 
 // keepFlags say how much of it the JSON keeps.
@@ -77,7 +77,7 @@ func (o *commandOptions) command() (box.Command, error) {
 		if o.MaxBytes != 0 || o.KeepTail {
 			return cmd, sandbox.Usagef("--stream keeps all output, so it takes neither --max-bytes nor --keep")
 		}
-		cmd.Stdout, cmd.Stderr = os.Stdout, os.Stderr
+		cmd.Stdout, cmd.Stderr = guestOut, guestErr
 	}
 	return cmd, nil
 }

@@ -79,9 +79,6 @@ func (s *Store) describe(ctx context.Context, req Request, r recipe) (Descriptio
 		return Description{}, err
 	}
 	image, _, err := s.inspect(ctx, k.tag)
-	if err == nil {
-		k, image, err = s.orGuarded(ctx, req, r, b, k, image)
-	}
 	if d.Image, d.Hit = k.tag, k.matches(image) && !req.Rebuild; err != nil || d.Hit {
 		return d, err
 	}

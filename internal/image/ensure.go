@@ -61,9 +61,6 @@ func (s *Store) ensure(ctx context.Context, req Request, r recipe) (Built, error
 	if err != nil {
 		return Built{}, err
 	}
-	if k, image, err = s.orGuarded(ctx, req, r, b, k, image); err != nil {
-		return Built{}, err
-	}
 	made := false
 	if !k.matches(image) || req.Rebuild {
 		if image, made, err = s.build(ctx, req, r, b, k); err != nil {

@@ -8,7 +8,6 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/sandbox/sandbox/internal/sandbox"
 	"github.com/sandbox/sandbox/internal/state"
 )
 
@@ -62,25 +61,4 @@ func (s *Store) lookUp(ctx context.Context, req Request, r recipe) (b *base, k k
 	}
 	image, _, err = s.inspect(ctx, k.tag)
 	return b, k, image, err
-}
-
-// orGuarded lets an open request that misses take the image of a guarded one, if
-// the guard can have changed nothing: it denied nothing, and no package's script
-// ran that might have gone round the proxy.
-func (s *Store) orGuarded(ctx context.Context, req Request, r recipe, b *base, k key, image *imageInfo) (key, *imageInfo, error) {
-	if k.matches(image) || req.Rebuild || req.Settings.Guarded || len(r.plan.Install) == 0 {
-		return k, image, nil
-	}
-	req.Settings.Guard = sandbox.Guard{Guarded: true}
-	other, err := r.key(req, b.identity, s.engine.Namespace)
-	if err != nil {
-		return k, image, err
-	}
-	guarded, _, err := s.inspect(ctx, other.tag)
-	if other.matches(guarded) {
-		if report := ReportIn(guarded.Config.Labels); len(report.Scripts)+len(sandbox.DeniedAmong(report.Hosts)) == 0 {
-			return other, guarded, nil
-		}
-	}
-	return k, image, err
 }

@@ -38,7 +38,7 @@ var commands = []command{
 		return []string{"create", t.world.url, "--ca-file", t.world.caFile}
 	}},
 	{name: "create and install", json: true, prepare: func(t *trial) []string {
-		return []string{"create", t.Folder(fixture.NodeApp(t.world.dependency))}
+		return []string{"create", t.Folder(fixture.NodeApp(t.world.dependency)), "--install-net", "open"}
 	}, verify: func(t *trial) {
 		t.expect(t.Sh(t.box.ID, `node -p 'require("dep")'`) == "42", "the dependency is missing")
 	}},
@@ -99,7 +99,7 @@ var commands = []command{
 		return []string{"prune", "--images"}
 	}},
 	{name: "create behind the guard", json: true, verify: (*trial).wantOneRunningBox, prepare: func(t *trial) []string {
-		return []string{"create", t.Folder(fixture.NodeApp(t.world.dependency)), "--install-net", "guarded", "--install-allow", t.world.host, "--ttl", "1h"}
+		return []string{"create", t.Folder(fixture.NodeApp(t.world.dependency)), "--install-allow", t.world.host, "--ttl", "1h"}
 	}},
 	{name: "create with a service", json: true, verify: (*trial).wantServed, prepare: func(t *trial) []string {
 		t.services = 1

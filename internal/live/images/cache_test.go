@@ -100,7 +100,8 @@ func TestAFailedInstallShowsItsLogAndLeavesNothing(t *testing.T) {
 	e := live.New(t)
 	e.Need("node", "npm")
 	server := fixture.Start(e, fixture.Options{})
-	result := e.Run("create", e.Folder(fixture.NodeApp(server.HTTPURL("missing.tgz")))).Want(1).WantStderr("npm", "404", "hint:")
+	dir := e.Folder(fixture.NodeApp(server.HTTPURL("missing.tgz")))
+	result := e.Run("create", dir, "--install-allow", server.Host).Want(1).WantStderr("npm", "404", "hint:")
 	if result.Stdout != "" || len(e.Images())+len(dangling(e)) > 0 {
 		t.Errorf("left %q and %q: %s", e.Images(), dangling(e), result)
 	}

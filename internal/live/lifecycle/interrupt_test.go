@@ -63,10 +63,10 @@ func TestInterruptAtTwentyMomentsOfACreate(t *testing.T) {
 }
 
 // startStalled starts a create and returns once the server has its connection.
-func startStalled(e *live.Env, server *fixture.Server, source string) *live.Process {
+func startStalled(e *live.Env, server *fixture.Server, source string, flags ...string) *live.Process {
 	e.T.Helper()
 	before := server.Count(wire.Stall)
-	p := e.Start("create", source, "--ca-file", server.CAFile)
+	p := e.Start(append([]string{"create", source, "--ca-file", server.CAFile}, flags...)...)
 	p.Await("the stall", func() bool { return server.Count(wire.Stall) > before })
 	return p
 }
@@ -103,7 +103,8 @@ func TestAStalledInstall(t *testing.T) {
 	e := newEnv(t)
 	e.Need("node", "npm")
 	server := fixture.Start(e, fixture.Options{})
-	p := startStalled(e, server, e.Repo(fixture.NodeApp(server.StallURL("dep.tgz"))))
+	p := startStalled(e, server, e.Repo(fixture.NodeApp(server.StallURL("dep.tgz"))),
+		"--install-allow", fmt.Sprint(server.Host, ":", wire.StallPort))
 	p.Signal(syscall.SIGINT)
 	p.Wait().Want(130)
 	equal(t, "cached images", len(e.Images()), 0)

@@ -54,7 +54,7 @@ func TestAGuardedInstallReachesNothingPrivateAndIsReported(t *testing.T) {
 		asked = len(mirror.Requests())
 	}
 	e.Run("test", dir, "--strict").Want(1).WantStdout("scripts run: nosy@1.0.0", "hosts denied: "+private.Host, "bait read: ~/.aws/credentials", "--strict")
-	box := e.Create(dir, "--install-net", "guarded")
+	box := e.Create(dir)
 	e.Must("stop", box.ID)
 	e.Must("report", box.ID).WantStdout("nosy@1.0.0", private.Host+":80", "README", "could hide")
 	equal(t, "bait in the box", e.Sh(box.ID, "ls -A ~ | grep -e aws -e ssh -e control || :"), "")
@@ -62,22 +62,24 @@ func TestAGuardedInstallReachesNothingPrivateAndIsReported(t *testing.T) {
 		t.Fatalf("the private server saw %+v", requests)
 	}
 
-	open := e.Create(dir)
+	open := e.Create(dir, "--install-net", "open")
 	equal(t, "requests from an open install", fmt.Sprint(len(private.Requests())), "2")
 	equal(t, "what an open install leaves unseen", fmt.Sprint(live.Decode[report](e.Must("report", open.ID, "--json")).NotObserved), "[hosts]")
 	e.Must("test", dir, "--install-allow", private.Host)
 	equal(t, "requests with the host allowed", fmt.Sprint(len(private.Requests())), "3")
 }
 
-func TestAQuietGuardedInstallServesAnOpenCreate(t *testing.T) {
+func TestADeniedDependencyIsNamedAndAQuietInstallRaisesNoAlarm(t *testing.T) {
 	t.Parallel()
 	e := live.New(t)
 	e.Need("node", "npm")
 	server := fixture.Start(e, fixture.Options{})
 	dir := e.Repo(fixture.NodeApp(server.PutNodePackage()))
-	e.Setenv("CA_SANDBOX_INSTALL_NET", "guarded")
+	e.Unsetenv("npm_config_registry")
 	e.Setenv("npm_config_fetch_retries", "0")
-	e.Run("create", dir).Want(1).WantStderr("the guard denied", "--install-allow "+server.Host)
+	for _, command := range [][]string{{"create", dir}, {"try", dir, "--", "true"}} {
+		e.Run(command...).Want(1).WantStderr("the guard denied", "--install-allow "+server.Host)
+	}
 	e.WantNothingLeft()
 
 	e.Setenv("npm_config_registry", server.HTTPURL("npm"))
@@ -85,10 +87,6 @@ func TestAQuietGuardedInstallServesAnOpenCreate(t *testing.T) {
 	equal(t, "containers beside the box", fmt.Sprint(len(e.Containers())), "1")
 	got := live.Decode[report](e.Must("report", guarded.ID, "--json"))
 	equal(t, "the alarms", fmt.Sprint(got.BaitRead, got.ChangedFiles, got.NotObserved), "[] [] []")
-	e.Unsetenv("CA_SANDBOX_INSTALL_NET")
-	if open := e.Create(dir); (open.Image == guarded.Image) != (len(got.InstallScripts) == 0) {
-		t.Errorf("with the scripts %q, an open create got %s and a guarded one %s", got.InstallScripts, open.Image, guarded.Image)
-	}
 }
 
 func TestSubmodulesAreGuarded(t *testing.T) {
@@ -102,7 +100,7 @@ func TestSubmodulesAreGuarded(t *testing.T) {
 	live.Write(t, e.Home, live.Files{".ssh/known_hosts": server.KnownHosts()})
 	for _, url := range []string{server.PutRepoAt("outer.git", outer), server.SSHURL("outer.git")} {
 		asked := len(private.Requests())
-		try := []string{"try", url, "--ca-file", server.CAFile, "--ssh-key", server.SSHKey, "--install-net", "guarded"}
+		try := []string{"try", url, "--ca-file", server.CAFile, "--ssh-key", server.SSHKey}
 		e.Run(append(try, "--", "true")...).Want(1).WantStderr("the guard denied " + private.Host + ":443")
 		equal(t, "requests to the private server", fmt.Sprint(len(private.Requests())), fmt.Sprint(asked))
 		e.Must(append(try, "--install-allow", private.Host, "--", "cat", "sub/word")...).WantStdout("inner")
@@ -119,7 +117,7 @@ func TestOurProxiesChainToTheUsers(t *testing.T) {
 	shim := e.Shim("")
 	dir := nosyApp(e, server, "env >seen; curl -sm 20 "+private.HTTPURL("hello"))
 	live.Write(t, dir, live.Files{"ca.pem": live.ReadFile(t, server.CAFile)})
-	box := e.Create(append([]string{dir, "--install-net", "guarded"}, allowing(server.Host, server.IP)...)...)
+	box := e.Create(append([]string{dir}, allowing(server.Host, server.IP)...)...)
 	e.Must("stop", box.ID)
 	wantHello(t, curl(e, box.ID, server.URL("hello")))
 	for _, request := range server.Requests() {

@@ -57,7 +57,7 @@ func TestNoPolicyLeavesADirectPath(t *testing.T) {
 		"offline":                nil,
 		"allowlist":              allowing(server.Host+":7", server.IP+":7"),
 		"allowlist with no rule": {"--net", "allowlist"},
-		"clone-then-cut":         {"--net", "clone-then-cut", "--setup", probe + " >reached; sleep 7654 &"},
+		"clone-then-cut":         {"--net", "clone-then-cut", "--install-net", "open", "--setup", probe + " >reached; sleep 7654 &"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			e := e.With(t)

@@ -100,7 +100,8 @@ func TestSSH(t *testing.T) {
 	live.Write(t, e.Home, live.Files{".ssh/known_hosts": server.KnownHosts() + "\n" + other.KnownHosts()})
 	parent := "private/parent-" + filepath.Base(repo) + ".git"
 	server.PutRepoAt(parent, withSubmodule(e, other.SSHURL(path), repo))
-	failedCreate(e, "offered only to "+server.Host, server.SSHURL(parent), "--ssh-key", server.SSHKey)
+	failedCreate(e, "offered only to "+server.Host, server.SSHURL(parent), "--ssh-key", server.SSHKey,
+		"--install-allow", other.Host+":22")
 }
 
 // withSubmodule makes a repository whose submodule "sub" is at target's HEAD.
@@ -120,13 +121,13 @@ func TestSubmodules(t *testing.T) {
 	middle := withSubmodule(e, other.PutRepo(inner), inner)
 	server.PutRepoAt("private/middle.git", middle)
 
-	box := e.Create(server.PutRepo(withSubmodule(e, "../private/middle.git", middle)))
+	box := e.Create(server.PutRepo(withSubmodule(e, "../private/middle.git", middle)), "--install-allow", other.Host)
 	wantOutput(e, box, "cat sub/sub/f; git status --short; cd sub/sub; echo more >>f; git commit -qam edit", "inner")
 	e.Must("diff", box.ID, "--stat").WantStdout("sub/sub/f", "1 file changed")
 
 	failedCreate(e, "refusing to clone", server.PutRepo(withSubmodule(e, other.HTTPURL("r.git"), inner)))
 	failedCreate(e, "another server wants a credential",
-		server.PutRepo(withSubmodule(e, other.PutRepoAt("private/inner.git", inner), inner)))
+		server.PutRepo(withSubmodule(e, other.PutRepoAt("private/inner.git", inner), inner)), "--install-allow", other.Host)
 	if slices.ContainsFunc(other.Requests(), func(r wire.Request) bool { return r.Credential != "" || r.Kind == wire.HTTP }) {
 		t.Errorf("the other server got a credential, or plain http: %+v", other.Requests())
 	}

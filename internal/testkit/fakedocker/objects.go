@@ -4,6 +4,8 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"io"
+	"os"
 	"slices"
 	"strings"
 	"text/template"
@@ -47,6 +49,8 @@ var handlers = map[string]func(*engine, call) ([]string, error){
 	"volume inspect":    (*engine).inspectVolumes,
 	"volume rm":         (*engine).removeVolumes,
 	"pull":              func(e *engine, c call) ([]string, error) { return e.addImage(c.operands[0], nil), nil },
+	"tag":               (*engine).tag,
+	"import":            (*engine).importImage,
 	"commit":            (*engine).commit,
 	"image inspect":     (*engine).inspectImages,
 	"images":            (*engine).listImages,
@@ -240,14 +244,28 @@ func (e *engine) addImage(tag string, labels []string) []string {
 	return []string{made.ID}
 }
 
+func (e *engine) importImage(c call) ([]string, error) {
+	_, err := io.Copy(io.Discard, os.Stdin)
+	return e.addImage("", changedLabels(c)), err
+}
+
+func (e *engine) tag(c call) ([]string, error) {
+	e.image(c.operands[0]).RepoTags = c.operands[1:]
+	return nil, nil
+}
+
 func (e *engine) commit(c call) ([]string, error) {
+	return e.addImage(c.operands[1], changedLabels(c)), nil
+}
+
+func changedLabels(c call) []string {
 	var labels []string
 	for _, change := range c.flags["--change"] {
 		if label, ok := strings.CutPrefix(change, "LABEL "); ok {
 			labels = append(labels, strings.ReplaceAll(label, `"`, ""))
 		}
 	}
-	return e.addImage(c.operands[1], labels), nil
+	return labels
 }
 
 func (e *engine) inspectImages(c call) (_ []string, err error) {

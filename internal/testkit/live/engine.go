@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os/exec"
+	"slices"
 	"strings"
 )
 
@@ -49,10 +50,11 @@ func (e *Env) Volumes() []string {
 	return strings.Fields(e.Docker("volume", "ls", "-q", "--filter", "label="+e.Label()))
 }
 
-// Images names the cached images that this test built.
+// Images names the cached images that this test built, but for the proxy's.
 func (e *Env) Images() []string {
 	e.T.Helper()
-	return strings.Fields(e.Docker("images", "--filter", "label="+e.Label(), "--format", "{{.Repository}}:{{.Tag}}", "ca-sbx"))
+	all := e.Docker("images", "--filter", "label="+e.Label(), "--format", "{{.Repository}}:{{.Tag}}", "ca-sbx")
+	return slices.DeleteFunc(strings.Fields(all), func(ref string) bool { return strings.Contains(ref, ":egress-proxy-") })
 }
 
 // WantNothingLeft fails the test if it has a container or a volume on the engine.
