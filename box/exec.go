@@ -42,6 +42,9 @@ type Command struct {
 	// StopOnCancel stops the whole box after a cancel or a timeout. By default
 	// only this command's processes are killed.
 	StopOnCancel bool
+	// StopIfAlone does so only if no other command, job or shell runs in the box,
+	// or if the cause is the Box's Cancel. It is what `sandbox exec` does.
+	StopIfAlone bool
 
 	// Tools, if set, are MCP servers that the command may call for as long as it
 	// runs. Only tools marked read-only pass, and those that AllowTools names as
@@ -104,7 +107,8 @@ func (c *Client) newCall(cmd Command) (call, error) {
 	made := call{
 		ExecRequest: sandbox.ExecRequest{
 			Argv: cmd.Argv, Env: cmd.Env, Workdir: cmd.Dir, Stdin: cmd.Stdin, Stdout: cmd.Stdout, Stderr: cmd.Stderr,
-			Timeout: cmp.Or(cmd.Timeout, sandbox.DefaultExecTimeout), MaxBytes: dockerexec.Unlimited, KillOnCancel: !cmd.StopOnCancel,
+			Timeout: cmp.Or(cmd.Timeout, sandbox.DefaultExecTimeout), MaxBytes: dockerexec.Unlimited,
+			KillOnCancel: !cmd.StopOnCancel, StopIfAlone: cmd.StopIfAlone,
 		},
 		stdout: &capture.Buffer{Limit: limit, Tail: cmd.KeepTail}, stderr: &capture.Buffer{Limit: limit, Tail: cmd.KeepTail},
 	}

@@ -14,9 +14,10 @@ func execCommand() *command {
 		detach bool
 		tools  toolOptions
 	)
-	o := commandOptions{Command: box.Command{StopOnCancel: true}}
-	onCancel := choiceFlag("on-cancel", []string{"stop", "kill"}, func(how string) { o.StopOnCancel = how == "stop" },
-		"on a cancel or a timeout: stop the box, or kill only this command (default stop)")
+	o := commandOptions{Command: box.Command{StopIfAlone: true}}
+	onCancel := choiceFlag("on-cancel", []string{"stop", "kill"},
+		func(how string) { o.StopOnCancel, o.StopIfAlone = how == "stop", false },
+		"on an interrupt or a timeout: stop the box, or kill only this command (default kill if other work runs, else stop)")
 	return &command{
 		name: "exec", synopsis: "<id> -- <cmd> [args...]",
 		summary: "Run a command in a sandbox",

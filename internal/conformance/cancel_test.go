@@ -87,12 +87,14 @@ func testNextTurn(t *testing.T, b box) {
 }
 
 func testKillOne(t *testing.T, b box) {
-	seconds := longSleep()
 	bystander := b.startMarked("bystander", "until [ -e finish ]; do sleep 0.1; done")
-	victim := b.startMarked("victim", "sleep "+seconds+" & wait", "--on-cancel", "kill")
-	victim.Signal(os.Interrupt)
-	ended(t, victim.Wait(), 130, "aborted")
-	b.wantGone(seconds)
+	for name, flags := range map[string][]string{"by-default": nil, "as-asked": {"--on-cancel", "kill"}} {
+		seconds := longSleep()
+		victim := b.startMarked(name, "sleep "+seconds+" & wait", flags...)
+		victim.Signal(os.Interrupt)
+		ended(t, victim.Wait(), 130, "aborted")
+		b.wantGone(seconds)
+	}
 	b.sh(": >finish")
 	ended(t, bystander.Wait(), 0, "")
 }

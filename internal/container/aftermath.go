@@ -42,14 +42,26 @@ func (e *Engine) chore(ctx context.Context, ref, script string, args ...string) 
 	return stdout.String(), err
 }
 
-// Kill ends the whole process tree of x, and nothing else. An error means that
-// this could not be confirmed.
-func (e *Engine) Kill(ctx context.Context, x Execution) error {
-	if !x.Released {
-		return nil
+// othersScript prints something if a process is left that a command, a job or a
+// shell has started. It leaves out its own, and those of the token in $1.
+const othersScript = `
+	grep -sh '^Max resident set  *[0-9]\{13,\} ' /proc/[0-9]*/limits |
+		grep -v -e " $((0x1${1##*-} * 1024)) " -e " $((0x1${CA_SANDBOX_EXEC##*-} * 1024)) "
+	grep -lsE '` + tokenVariable + `=(` + commandToken + `|` + jobToken + `|` + shellToken + `)' /proc/[0-9]*/environ
+	:`
+
+// Kill ends the whole process tree of x, and nothing else, and tells whether other
+// work runs in the container. An error means that the kill could not be confirmed.
+func (e *Engine) Kill(ctx context.Context, x Execution) (others bool, err error) {
+	script := othersScript
+	if x.Released {
+		script = "(\n" + killScript + ") || exit\n" + script
 	}
-	_, err := e.chore(ctx, x.container, killScript, x.token, decimal(x.wrapper.pid), decimal(x.wrapper.started))
-	return err
+	out, err := e.chore(ctx, x.container, script, x.token, decimal(x.wrapper.pid), decimal(x.wrapper.started))
+	if !x.Released && err != nil {
+		return false, nil // there is nothing to confirm
+	}
+	return out != "", err
 }
 
 // KillJob is Kill for the processes of a job. Its supervisor adopts their

@@ -22,6 +22,7 @@ const (
 	commandToken = "command-"
 	choreToken   = "chore-"
 	jobToken     = "job-"
+	shellToken   = "shell-"
 
 	// The wrapper's script travels in this variable, and the command on stdin,
 	// so that a guest's `pkill -f` finds neither in the wrapper's arguments.
@@ -131,14 +132,6 @@ func (x Exec) wrapper() (variable string, argv []string) {
 // watched reports whether the box keeps the deadline too. That takes two
 // processes, which a chore may have to do without.
 func (x Exec) watched() bool { return !x.Chore && x.Timeout > 0 }
-
-// Terminal runs argv in a container on the terminal that c's streams are.
-func (e *Engine) Terminal(ctx context.Context, ref string, argv, env []string, c dockerexec.Command) dockerexec.Result {
-	argv = shell.Argv(unsetBlankProxies+relayScript+`relay_up; exec "$@"`, argv...)
-	c.Args = slices.Concat(execArgs(newToken(true)), each("--env", env), []string{"--interactive", "--tty", ref}, argv)
-	c.Foreground = true
-	return e.Docker.Run(ctx, c)
-}
 
 // Hold runs argv in a container on c's streams, with no wrapper.
 func (e *Engine) Hold(ctx context.Context, ref string, argv []string, c dockerexec.Command) dockerexec.Result {

@@ -1,6 +1,7 @@
 # Kills the processes of the exec whose token is $1, whose wrapper is process $2
 # and started at $3. Exits 0 only if none is left and none can have slipped away.
 token=$1 leader=$2 since=$3 ours=' '
+mark=$((0x1${token##*-} * 1024))
 read -r self rest </proc/self/stat
 
 # stat sets state, parent, session and start for the process in $dir.
@@ -11,10 +12,10 @@ stat() {
 	[ $# -ge 20 ] && state=$1 parent=$2 session=$4 start=${20} && [ "$state" != Z ]
 }
 
-# scan freezes each process that has our token, our session or a parent of ours.
+# scan freezes each process that has our token, our mark, our session or a parent of ours.
 scan() {
 	grew='' alive=''
-	marked=$(grep -ls "CA_SANDBOX_EXEC=$token" /proc/[0-9]*/environ)
+	marked=$(grep -ls -e "CA_SANDBOX_EXEC=$token" -e "^Max resident set  *$mark " /proc/[0-9]*/environ /proc/[0-9]*/limits)
 	for dir in /proc/[0-9]*; do
 		pid=${dir#/proc/}
 		[ "$pid" != "$self" ] && stat || continue
@@ -34,8 +35,8 @@ while scan && [ -n "$alive" ]; do
 	[ -n "$grew" ] || { kill -KILL $alive 2>/dev/null; sleep 0.01; }
 done
 
-# An orphan with no token, younger than the command, may be the command's.
-marked=$(grep -ls CA_SANDBOX_EXEC= /proc/[0-9]*/environ)
+# An orphan with no token and no mark, younger than the command, may be the command's.
+marked=$(grep -ls -e CA_SANDBOX_EXEC= -e '^Max resident set  *[0-9]\{13,\} ' /proc/[0-9]*/environ /proc/[0-9]*/limits)
 for dir in /proc/[0-9]*; do
 	stat && [ "$parent" = 1 ] && [ "$start" -ge "$since" ] && [ "$session" != 1 ] || continue
 	case $marked in *"$dir/"*) ;; *) exit 1 ;; esac

@@ -13,6 +13,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -41,6 +42,9 @@ func key(id string) string {
 	return fmt.Sprintf("%x", sum[:12])
 }
 
+// ownClaim is the context key of an exec's own file.
+type ownClaim struct{}
+
 // Enter registers an exec in sandbox id, and returns a context that Cancel ends.
 // It waits for a cancel that is under way, which is thus never this exec's.
 // Without a state directory it registers nothing: the provider's Interrupt is
@@ -50,7 +54,7 @@ func Enter(ctx context.Context, env hostenv.Env, id, namespace string) (_ contex
 	if err != nil {
 		return ctx, func() {}
 	}
-	ctx, cancel := context.WithCancelCause(ctx)
+	ctx, cancel := context.WithCancelCause(context.WithValue(ctx, ownClaim{}, path))
 	go func() {
 		for ctx.Err() == nil {
 			if reason, err := os.ReadFile(path + requestSuffix); err == nil {
@@ -112,6 +116,24 @@ func Cancel(ctx context.Context, env hostenv.Env, id, namespace, reason string, 
 		}
 	}
 	return ended, errors.Join(err, rest())
+}
+
+// ByCancel reports whether Cancel is what ended ctx.
+func ByCancel(ctx context.Context) bool { return errors.As(context.Cause(ctx), new(*Cancelled)) }
+
+// Alone reports whether sandbox id has no exec but that of ctx, which may have
+// ended. No other can enter until release.
+func Alone(ctx context.Context, env hostenv.Env, id string) (alone bool, release func()) {
+	own, _ := ctx.Value(ownClaim{}).(string)
+	// A Cancel that has the lock is waiting for us.
+	waiting, stop := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
+	defer stop()
+	release, err := state.Lock(waiting, env, "cancel-"+key(id))
+	if err != nil {
+		release = func() {}
+	}
+	execs, _ := live(env, key(id)) // the provider looks for other work too
+	return !slices.ContainsFunc(execs, func(path string) bool { return path != own }), release
 }
 
 // Sweep removes the files of execs whose process was killed.

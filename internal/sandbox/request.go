@@ -119,6 +119,8 @@ type ExecRequest struct {
 	// KillOnCancel ends only this command's processes, where the default is to
 	// stop the whole sandbox. It covers a timeout and an overflow too.
 	KillOnCancel bool
+	// StopIfAlone, with KillOnCancel, stops the sandbox after all if nothing else runs in it.
+	StopIfAlone bool
 	// Chore marks work of our own, which Interrupt leaves alone where it can.
 	Chore bool
 }

@@ -1,6 +1,7 @@
 package lifecycle
 
 import (
+	"fmt"
 	"strconv"
 	"strings"
 	"syscall"
@@ -91,6 +92,36 @@ func TestKillOnCancelSparesOtherCommands(t *testing.T) {
 	wantNoChild(t, e, box)
 	e.Sh(box.ID, ": >done")
 	second.Wait().Want(0)
+}
+
+// Each victim leaves a daemon that has neither its session, its variables nor its parent.
+func TestACommandEndsAloneWhileOtherWorkRuns(t *testing.T) {
+	const daemon = `(setsid env -i /bin/sh -c 'sleep 600; :' %s >/dev/null 2>&1 &)`
+	for name, start := range map[string]func(*live.Env, live.Box){
+		"a job": func(e *live.Env, box live.Box) {
+			e.Must("exec", box.ID, "--detach", "--", "sh", "-c", "sleep 600; :", "other-work")
+		},
+		"a daemon": func(e *live.Env, box live.Box) { e.Sh(box.ID, fmt.Sprintf(daemon, "other-work")) },
+		"a shell": func(e *live.Env, box live.Box) {
+			p := e.Command("shell", box.ID)
+			converse(e.T.(*testing.T), p, p.StartOnTerminal(), "sh -c 'echo $((6 * 7))nd; sleep 600; :' other-work\n", "42nd")
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			e, box := newBox(t)
+			p := startScript(e, box, ": >/tmp/scratch;"+fmt.Sprintf(daemon, "stubborn-child")+threeChildren, "sleep 600")
+			start(e, box)
+			p.Signal(syscall.SIGINT)
+			p.Wait().Want(130).WantStdout("killed the command's processes after cancellation")
+			e.Run("exec", box.ID, "--timeout", "1s", "--", "sleep", "600").Want(124).WantStdout("killed the command's")
+			wantNoChild(t, e, box)
+			e.Sh(box.ID, "test -e /tmp/scratch")
+			equal(t, "the other work runs", strings.Contains(processes(e, box), "other-work"), true)
+
+			e.Run("exec", box.ID, "--timeout", "1s", "--on-cancel", "stop", "--", "sleep", "600").Want(124)
+			equal(t, "running", isRunning(e, box), false)
+		})
+	}
 }
 
 func TestCancelFromAnotherProcess(t *testing.T) {

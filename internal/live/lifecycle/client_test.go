@@ -1,6 +1,9 @@
 package lifecycle
 
-import "testing"
+import (
+	"strings"
+	"testing"
+)
 
 // Each client here loses the command's last report, and then ends with a code
 // that a wrapper's death could be taken for.
@@ -20,4 +23,26 @@ func TestTheClientsEndIsNotTheCommands(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestTheClientsEndIsNotTheShells(t *testing.T) {
+	e, box := newBox(t)
+	e.Shim(`case "$*" in *--tty*) "$real" "$@"; exit 0 ;; esac`)
+	p := e.Command("shell", box.ID)
+	converse(t, p, p.StartOnTerminal(), "echo $((6 * 7))nd; exit 9\n", "42nd")
+	p.Wait().Want(9)
+
+	// These keys make the client leave, with the shell still running.
+	p = e.Command("shell", box.ID)
+	keyboard := p.StartOnTerminal()
+	converse(t, p, keyboard, "echo $((6 * 7))nd; sleep 600\n", "42nd")
+	converse(t, p, keyboard, "\x10\x11", "how it ended is not known")
+	p.Wait().Want(1)
+	equal(t, "the shell lives on", strings.Contains(processes(e, box), "sleep 600"), false)
+
+	p = e.Command("shell", box.ID)
+	converse(t, p, p.StartOnTerminal(), "echo $((6 * 7))nd\n", "42nd")
+	e.Must("stop", box.ID)
+	p.AwaitOutput("the box was stopped")
+	p.Wait().Want(130)
 }

@@ -6,6 +6,7 @@ import (
 	"io"
 
 	"github.com/sandbox/sandbox/dockerexec"
+	"github.com/sandbox/sandbox/internal/inflight"
 	"github.com/sandbox/sandbox/internal/provider/remote"
 	"github.com/sandbox/sandbox/internal/sandbox"
 )
@@ -52,6 +53,14 @@ func (p *Provider) Exec(ctx context.Context, req sandbox.ExecRequest) (sandbox.O
 		return sandbox.Outcome{}, err
 	}
 	result, err := box.Exec(ctx, req)
+	if req.StopIfAlone && result.KilledBy != "" {
+		req.KillOnCancel = req.KillOnCancel && !inflight.ByCancel(ctx)
+		if req.KillOnCancel {
+			alone, release := inflight.Alone(ctx, p.env, req.ID)
+			defer release()
+			req.KillOnCancel = !alone
+		}
+	}
 	switch {
 	case result.Interrupted, err != nil && result.Sent && p.wentDown(ctx, req.ID):
 		return sandbox.Outcome{KilledBy: dockerexec.Abort, Notice: "the command was ended by another process, which cancelled it or stopped its sandbox."}, nil

@@ -8,6 +8,7 @@ import (
 
 	"github.com/sandbox/sandbox/dockerexec"
 	"github.com/sandbox/sandbox/internal/container"
+	"github.com/sandbox/sandbox/internal/inflight"
 	"github.com/sandbox/sandbox/internal/sandbox"
 )
 
@@ -20,7 +21,13 @@ const (
 
 // Exec implements sandbox.Provider.
 func (p *Provider) Exec(ctx context.Context, req sandbox.ExecRequest) (sandbox.Outcome, error) {
-	return p.command(ctx, req.ID, handling{killOnly: req.KillOnCancel, denials: !req.Chore}, container.Exec{
+	h := handling{ending: stopBox, denials: !req.Chore}
+	if req.KillOnCancel && req.StopIfAlone {
+		h.ending = stopIfAlone
+	} else if req.KillOnCancel {
+		h.ending = killOnly
+	}
+	return p.command(ctx, req.ID, h, container.Exec{
 		Argv: req.Argv, Env: req.Env, Workdir: req.Workdir, Timeout: req.Timeout, MaxBytes: req.MaxBytes,
 		Stdin: req.Stdin, Stdout: req.Stdout, Stderr: req.Stderr, Chore: req.Chore,
 	})
@@ -29,7 +36,7 @@ func (p *Provider) Exec(ctx context.Context, req sandbox.ExecRequest) (sandbox.O
 // Shell implements sandbox.Sheller.
 func (p *Provider) Shell(ctx context.Context, req sandbox.ShellRequest) (sandbox.Outcome, error) {
 	if !req.Terminal {
-		return p.command(ctx, req.ID, handling{denials: true}, container.Exec{
+		return p.command(ctx, req.ID, handling{ending: stopIfAlone, denials: true}, container.Exec{
 			Argv: []string{req.Shell}, Timeout: shellTimeout, MaxBytes: dockerexec.Unlimited, Chore: true,
 			Stdin: req.Stdin, Stdout: req.Stdout, Stderr: req.Stderr,
 		})
@@ -38,19 +45,28 @@ func (p *Provider) Shell(ctx context.Context, req sandbox.ShellRequest) (sandbox
 	if err != nil {
 		return sandbox.Outcome{}, err
 	}
-	argv := []string{"/bin/sh", "-c", `exec "$1"`, "ca-sandbox", req.Shell}
-	env := []string{"PS1=sandbox:$PWD$ "}
-	result := p.engine.Terminal(ctx, ref, argv, env, dockerexec.Command{Stdin: req.Stdin, Stdout: req.Stdout, Stderr: req.Stderr, Timeout: shellTimeout})
-	if result.KilledBy != "" {
-		return sandbox.Outcome{KilledBy: result.KilledBy, Notice: p.stopAfter(ctx, req.ID, ref, sandbox.Occasion(result.KilledBy))}, nil
+	x := container.Exec{Argv: []string{req.Shell}, Env: []string{"PS1=sandbox:$PWD$ "}}
+	streams := dockerexec.Command{Stdin: req.Stdin, Stdout: req.Stdout, Stderr: req.Stderr, Timeout: shellTimeout}
+	run, err := p.engine.Terminal(ctx, ref, x, streams)
+	if run.Client.LaunchErr != nil {
+		return sandbox.Outcome{}, err
 	}
-	return sandbox.Outcome{ExitCode: result.Code}, result.LaunchErr
+	return p.conclude(ctx, req.ID, ref, handling{ending: stopIfAlone}, run, err)
 }
+
+// An ending is how a command is ended that has not done so by itself.
+type ending int
+
+const (
+	stopBox ending = iota
+	killOnly
+	stopIfAlone // killOnly while other work runs in the box
+)
 
 // handling is what is done around a command.
 type handling struct {
-	killOnly bool // ending it leaves the box running
-	denials  bool // its outcome names the hosts that were denied, which costs a docker call
+	ending  ending
+	denials bool // its outcome names the hosts that were denied, which costs a docker call
 }
 
 func (p *Provider) command(ctx context.Context, id string, h handling, x container.Exec) (sandbox.Outcome, error) {
@@ -65,24 +81,31 @@ func (p *Provider) command(ctx context.Context, id string, h handling, x contain
 		}
 		return sandbox.Outcome{}, err
 	}
-	var outcome sandbox.Outcome
+	return p.conclude(ctx, id, ref, h, run, nil)
+}
+
+// conclude ends what is left of a command, and gives its outcome. The err is what
+// is known already of one that has not Ended.
+func (p *Provider) conclude(
+	ctx context.Context, id, ref string, h handling, run container.Execution, err error,
+) (outcome sandbox.Outcome, _ error) {
 	switch {
 	case run.Client.StreamErr != nil: // a reader such as `head` is no reason to stop the box
-		return outcome, fmt.Errorf("%w; %s", run.Client.StreamErr, p.end(ctx, id, ref, run, true, "that"))
+		return outcome, fmt.Errorf("%w; %s", run.Client.StreamErr, p.end(ctx, id, ref, run, killOnly, "that"))
 	case run.Client.KilledBy != "":
 		outcome.KilledBy = run.Client.KilledBy
-		outcome.Notice = p.end(ctx, id, ref, run, h.killOnly, sandbox.Occasion(outcome.KilledBy))
-	case !run.Ended:
+		outcome.Notice = p.end(ctx, id, ref, run, h.ending, sandbox.Occasion(outcome.KilledBy))
+	case !run.Ended && err == nil:
 		// A command that killed its wrapper may well have gone on.
 		if err = p.engine.Explain(ctx, &run); err == nil {
-			outcome.Notice = p.end(ctx, id, ref, run, true, "its parent was killed")
+			outcome.Notice = p.end(ctx, id, ref, run, killOnly, "its parent was killed")
 		}
 	}
 	switch {
 	case errors.Is(err, container.ErrBoxStopped):
 		outcome.KilledBy, outcome.Notice = dockerexec.Abort, err.Error()+"."
 	case err != nil:
-		err = fmt.Errorf("%w; %s", err, p.end(ctx, id, ref, run, h.killOnly, "losing contact"))
+		err = fmt.Errorf("%w; %s", err, p.end(ctx, id, ref, run, h.ending, "losing contact"))
 		return sandbox.Outcome{}, sandbox.WithHint(err, "check the engine with `sandbox doctor`, then look at what the command left")
 	}
 	outcome.ExitCode, outcome.OOMKilled = run.Client.Code, run.OOMKilled
@@ -121,11 +144,20 @@ func launched(run container.Execution) bool {
 }
 
 // end ends what is left of a command whose client has gone, and says how.
-func (p *Provider) end(ctx context.Context, id, ref string, run container.Execution, killOnly bool, after string) string {
-	if !killOnly {
+func (p *Provider) end(ctx context.Context, id, ref string, run container.Execution, how ending, after string) string {
+	if how == stopBox || how == stopIfAlone && inflight.ByCancel(ctx) {
 		return p.stopAfter(ctx, id, ref, after)
 	}
-	if p.engine.Kill(ctx, run) == nil {
+	var alone bool
+	if how == stopIfAlone {
+		var release func()
+		alone, release = inflight.Alone(ctx, p.engine.Env, id)
+		defer release()
+	}
+	switch others, err := p.engine.Kill(ctx, run); {
+	case alone && !others:
+		return p.stopAfter(ctx, id, ref, after)
+	case err == nil:
 		return sandbox.KilledNotice(after)
 	}
 	return "could not confirm that the command's processes were killed; " + p.stopAfter(ctx, id, ref, after)

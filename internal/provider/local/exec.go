@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/sandbox/sandbox/dockerexec"
+	"github.com/sandbox/sandbox/internal/inflight"
 	"github.com/sandbox/sandbox/internal/sandbox"
 )
 
@@ -94,7 +95,8 @@ func (f folder) run(ctx context.Context, c command) (sandbox.Outcome, error) {
 	case result.StreamErr != nil: // a reader such as `head` is no reason to stop the sandbox
 		return sandbox.Outcome{}, fmt.Errorf("%w; %s", result.StreamErr, f.settle(context.WithoutCancel(ctx), name, own, true, "that"))
 	case result.Started:
-		outcome.Notice = f.settle(context.WithoutCancel(ctx), name, own, c.KillOnCancel, sandbox.Occasion(outcome.KilledBy))
+		only := c.KillOnCancel && !(c.StopIfAlone && (inflight.ByCancel(ctx) || f.alone(name)))
+		outcome.Notice = f.settle(context.WithoutCancel(ctx), name, own, only, sandbox.Occasion(outcome.KilledBy))
 	}
 	return outcome, nil
 }
@@ -118,6 +120,20 @@ func supervise(ctx context.Context, runner dockerexec.Runner, call dockerexec.Co
 	}
 	result := runner.Run(ctx, call)
 	return result, own
+}
+
+// alone reports whether nothing runs in the sandbox but what one command started.
+func (f folder) alone(name string) bool {
+	records, _ := f.records() // the jobs are among them
+	for other, r := range records {
+		if other == name {
+			continue
+		}
+		if members, _ := (tree{mark: f.mark(other), roots: r.Roots}).members(); len(members) > 0 {
+			return false
+		}
+	}
+	return true
 }
 
 // settle makes sure that a command that we ended is gone, stops the sandbox
