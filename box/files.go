@@ -97,8 +97,11 @@ func (b *Box) Put(ctx context.Context, from, to string) error {
 		return err
 	}
 	defer root.Close()
-	return archive.Pipe(func(w io.Writer) error { return archive.Write(ctx, w, root, ".") },
-		func(r io.Reader) error { return filer.CopyIn(ctx, b.ID, to, r) })
+	skipped, err := filer.CopyIn(ctx, b.ID, to, root)
+	for _, name := range skipped {
+		b.client.warn(fmt.Sprintf("skipped %q: the box keeps its own history", name))
+	}
+	return err
 }
 
 func (b *Box) putFile(ctx context.Context, filer sandbox.Filer, from, to string, mode fs.FileMode) error {

@@ -24,6 +24,8 @@ type TestOptions struct {
 	// Strict fails, and runs no test, if the install was denied a host, read a bait
 	// credential or was not guarded.
 	Strict bool
+	// Untouched says that nothing has been done in the box since Create, which saves looking for changes.
+	Untouched bool
 	// Report asks for the install's report in the result.
 	Report bool
 	// Stdout and Stderr, if set, receive the output as it comes.
@@ -92,6 +94,9 @@ func (b *Box) runSuites(ctx context.Context, o TestOptions) (TestResult, error) 
 			result.Status = Failed
 			return result, nil
 		}
+	}
+	if err == nil && !o.Untouched {
+		plan, err = b.catchUp(ctx, plan, deadline)
 	}
 	if err != nil {
 		return result, err

@@ -25,8 +25,13 @@ const readFlags = os.O_RDONLY | syscall.O_NONBLOCK
 // RootName(name) and owned by the box's user. Links are written as links, and
 // none is followed out of root. Sockets and devices are left out.
 func Write(ctx context.Context, w io.Writer, root *os.Root, name string) error {
+	return WriteEdited(ctx, w, root, name, func(*tar.Header) bool { return true })
+}
+
+// WriteEdited is Write with each entry's header passed through edit, whose false leaves it out.
+func WriteEdited(ctx context.Context, w io.Writer, root *os.Root, name string, edit func(*tar.Header) bool) error {
 	buffered := bufio.NewWriterSize(w, bufferSize)
-	p := packer{ctx: ctx, out: tar.NewWriter(buffered), buffer: make([]byte, bufferSize)}
+	p := packer{ctx: ctx, out: tar.NewWriter(buffered), buffer: make([]byte, bufferSize), edit: edit}
 	if err := p.add(root, name, RootName(name), 0); err != nil {
 		return err
 	}
@@ -36,9 +41,16 @@ func Write(ctx context.Context, w io.Writer, root *os.Root, name string) error {
 	return buffered.Flush()
 }
 
+// Walk shows the entries that Write would make of all of root, and reads no file.
+func Walk(ctx context.Context, root *os.Root, see func(*tar.Header)) error {
+	p := packer{ctx: ctx, edit: func(header *tar.Header) bool { see(header); return true }}
+	return p.add(root, ".", ".", 0)
+}
+
 type packer struct {
 	ctx    context.Context
-	out    *tar.Writer
+	out    *tar.Writer // nil for a Walk
+	edit   func(*tar.Header) bool
 	buffer []byte
 	tally
 }
@@ -63,10 +75,8 @@ func (p *packer) add(dir *os.Root, name, as string, depth int) error {
 	switch info.Mode().Type() {
 	case 0:
 		header.Typeflag, header.Size = tar.TypeReg, info.Size()
-		return p.addFile(dir, name, header)
 	case fs.ModeDir:
 		header.Typeflag, header.Name = tar.TypeDir, as+"/"
-		return p.addDir(dir, name, header, depth)
 	case fs.ModeSymlink:
 		target, err := dir.Readlink(name)
 		if err != nil {
@@ -78,11 +88,19 @@ func (p *packer) add(dir *os.Root, name, as string, depth int) error {
 	default:
 		return nil
 	}
+	switch {
+	case !p.edit(header):
+		return nil
+	case header.Typeflag == tar.TypeDir:
+		return p.addDir(dir, name, header, depth)
+	case header.Typeflag == tar.TypeReg && p.out != nil:
+		return p.addFile(dir, name, header)
+	}
 	return p.writeHeader(header)
 }
 
 func (p *packer) writeHeader(header *tar.Header) error {
-	if err := p.count(header); err != nil {
+	if err := p.count(header); err != nil || p.out == nil {
 		return err
 	}
 	return p.out.WriteHeader(header)

@@ -62,7 +62,7 @@ func (o *testOptions) test(ctx context.Context, s *session) error {
 	result := box.TestResult{Status: box.Errored}
 	var notes []string
 	err := o.withBox(ctx, s, func(b *box.Box) (err error) {
-		notes = b.Notes
+		notes, options.Untouched = b.Notes, b.ContainerID != "" // only a box that we have just made knows that
 		result, err = b.Test(ctx, options)
 		return err
 	})

@@ -33,7 +33,6 @@ const (
 		[ ! -d "$1" ] || exit 21
 		[ -f "$1" ] || { echo 'it is not a regular file' >&2; exit 1; }
 		exec cat "$1"`
-	unpackScript = `mkdir -p "$1" && cd "$1" && TAR_OPTIONS= exec tar -xpf -`
 )
 
 //go:embed write.sh
@@ -68,11 +67,6 @@ func (o Over) WriteFile(ctx context.Context, req sandbox.WriteRequest) error {
 		_ = o.run(context.WithoutCancel(ctx), "", write)
 	}
 	return err
-}
-
-// CopyIn implements sandbox.Filer.
-func (o Over) CopyIn(ctx context.Context, id, dir string, tar io.Reader) error {
-	return o.run(ctx, "copying into "+dir, sandbox.ExecRequest{ID: id, Argv: shell.Script(unpackScript, o.operand(id, dir)), Stdin: tar})
 }
 
 // A refusal is a script that ran to its end, and failed.

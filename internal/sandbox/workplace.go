@@ -4,6 +4,7 @@ import (
 	"context"
 	"io"
 	"io/fs"
+	"os"
 	"time"
 )
 
@@ -17,9 +18,11 @@ type Filer interface {
 	// WriteFile replaces a file, making its parent folders. After a failure the
 	// old content is intact. For a path that is a folder the error wraps ErrIsDir.
 	WriteFile(ctx context.Context, req WriteRequest) error
-	// CopyIn unpacks a tar of relative names into dir, which it makes if need be.
-	// What dir holds already stays, unless the tar has the same name.
-	CopyIn(ctx context.Context, id, dir string, tar io.Reader) error
+	// CopyIn copies a folder's contents into dir, which it makes if need be. What dir
+	// holds already stays, unless the folder has the same name. If that is a file in one
+	// and a folder in the other, nothing is copied. A .git that both have is skipped.
+	// The copies are newer than any file that was there, and keep their order in time.
+	CopyIn(ctx context.Context, id, dir string, from *os.Root) (skipped []string, err error)
 }
 
 // WriteRequest is one file to write.

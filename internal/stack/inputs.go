@@ -34,6 +34,12 @@ func (r *Repo) AddText(files ...string) {
 
 // AddExact is AddText for files whose every byte counts: archives, patches, source.
 func (r *Repo) AddExact(files ...string) {
+	r.Track(files...)
+	r.AddSettings(files...)
+}
+
+// AddSettings is AddExact for files in which an edit need not change a dependency.
+func (r *Repo) AddSettings(files ...string) {
 	r.Load(files...)
 	for _, file := range files {
 		if f, ok := r.content(file, MaxInputBytes); ok {

@@ -78,6 +78,8 @@ type Step struct {
 	Name   string // for people: "npm ci"
 	Dir    string // relative to the repository
 	Script string
+	// Editable marks one of the Scripts that leaves Python's modules in place, and reads none of them.
+	Editable bool
 }
 
 // Suite is the command that runs one project's tests.
@@ -106,6 +108,9 @@ type Plan struct {
 	Packages []string
 	// Inputs are all that the installer sees, at /work/repo.
 	Inputs []File
+	// Manifests are the repository's files that say what its dependencies are, as
+	// it has them. They are nil if the planner cannot tell.
+	Manifests []File
 	// Install runs in the installer, with the network up and Path in effect, but
 	// not Env. What it adds to the repository's folder and to HOME is copied into
 	// each box, at the same paths. What it leaves in /deps is there read-only.

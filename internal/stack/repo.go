@@ -45,6 +45,7 @@ type Repo struct {
 	readBytes, textBytes, inputBytes int64
 
 	inputs   map[string]File
+	tracked  map[string]bool
 	stubDirs map[string]bool
 	embedded map[project]bool
 	jobs     *[]Job
@@ -62,7 +63,8 @@ type project struct {
 func Open(ctx context.Context, tree Tree, planners []Planner) *Repo {
 	r := &Repo{
 		Index: NewIndex(tree), ctx: ctx, tree: tree, files: map[string]File{}, documents: map[string]*markup.Node{},
-		inputs: map[string]File{}, stubDirs: map[string]bool{}, embedded: map[project]bool{},
+		inputs: map[string]File{}, tracked: map[string]bool{}, stubDirs: map[string]bool{},
+		embedded: map[project]bool{},
 	}
 	wanted := append(r.workflowFiles(), InEach([]string{"."}, toolFiles...)...)
 	for _, planner := range planners {

@@ -12,6 +12,7 @@ import (
 	"github.com/sandbox/sandbox/internal/changes"
 	"github.com/sandbox/sandbox/internal/container"
 	"github.com/sandbox/sandbox/internal/image"
+	"github.com/sandbox/sandbox/internal/kept"
 	"github.com/sandbox/sandbox/internal/sandbox"
 	"github.com/sandbox/sandbox/internal/shell"
 	"github.com/sandbox/sandbox/internal/source"
@@ -22,16 +23,6 @@ import (
 
 // baselineFailed is what the first script in a box prints if git fails there.
 const baselineFailed = "ca-sandbox: no baseline"
-
-// Around the repository's own scripts, these hide the files that they add. A
-// name that git has to quote stays in sight.
-const (
-	untracked     = "git -c core.quotePath=false -c core.fsmonitor= ls-files --others --directory --exclude-standard 2>/dev/null"
-	listUntracked = untracked + " >/tmp/.ca-sandbox-untracked\n"
-	hideNew       = `[ ! -d .git/info ] || ` + untracked + ` | grep -vxFf /tmp/.ca-sandbox-untracked | sed 's/[][*?\\ ]/\\&/g; s,^,/,' >>.git/info/exclude
-rm -f /tmp/.ca-sandbox-untracked
-`
-)
 
 // A scriptError is a script that ran in the box, and failed.
 type scriptError struct {
@@ -52,6 +43,10 @@ func (c *creation) prepare(ctx context.Context, folder *source.Folder) (err erro
 	if len(c.plan.Install) > 0 {
 		first += "[ ! -d /deps/changed ] || {\n" + recordChanges + "}\n"
 	}
+	record := kept.RecordManifests(c.plan)
+	if c.req.Setup == "" && len(c.plan.Scripts) == 0 {
+		first += record
+	}
 	if folder != nil {
 		log, err = c.fill(ctx, folder, first)
 	} else {
@@ -68,11 +63,11 @@ func (c *creation) prepare(ctx context.Context, folder *source.Folder) (err erro
 			return err
 		}
 		// What the user's own command wrote is part of the starting point.
-		if _, err := c.script(ctx, baseline); err != nil {
+		if _, err := c.script(ctx, baseline+record); err != nil {
 			return err
 		}
 	}
-	return c.build(ctx, recordChanges)
+	return c.build(ctx, true, recordChanges+record)
 }
 
 // linkScript is the script that gives the box its dependencies, and the user's
@@ -84,19 +79,12 @@ func (c *creation) linkScript() string {
 	return steps(append([]stack.Step{{Script: c.net.BoxScript()}}, c.plan.Link...)...)
 }
 
-// build runs the plan's Scripts. The files that they add are hidden from git, and
-// their edits to the repository's files are not. More shell text may follow the last.
-func (c *creation) build(ctx context.Context, after ...string) error {
-	for i, step := range c.plan.Scripts {
-		c.req.Progress.Phase("Running " + step.Name)
-		script := "(\n" + steps(step) + ")\ncode=$?\n"
-		if i == 0 {
-			script = listUntracked + script
-		}
-		if i == len(c.plan.Scripts)-1 {
-			script += hideNew + strings.Join(after, "")
-		}
-		if err := c.optional(ctx, step.Name, script+"exit $code"); err != nil {
+// build runs the plan's Scripts, as kept.Build describes. More shell text follows the last.
+func (c *creation) build(ctx context.Context, hide bool, after string) error {
+	for i, script := range kept.Build(c.plan.Scripts, hide, after) {
+		name := c.plan.Scripts[i].Name
+		c.req.Progress.Phase("Running " + name)
+		if err := c.optional(ctx, name, script); err != nil {
 			return err
 		}
 	}

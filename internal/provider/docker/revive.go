@@ -8,6 +8,7 @@ import (
 
 	"github.com/sandbox/sandbox/internal/container"
 	"github.com/sandbox/sandbox/internal/image"
+	"github.com/sandbox/sandbox/internal/kept"
 	"github.com/sandbox/sandbox/internal/sandbox"
 	"github.com/sandbox/sandbox/internal/source"
 	"github.com/sandbox/sandbox/internal/stack"
@@ -67,7 +68,8 @@ func (c *creation) fromVolume(ctx context.Context) error {
 	if err := c.fromCheckout(ctx, checkout, c.ensureAnyImage); err != nil {
 		return err
 	}
-	log, err := c.script(ctx, c.linkScript())
+	record := kept.RecordManifests(c.plan)
+	log, err := c.script(ctx, c.linkScript()+record)
 	if failed := (*scriptError)(nil); errors.As(err, &failed) {
 		c.Warnings = append(c.Warnings, "the dependencies could not be copied into the box: "+failed.Error())
 		return nil
@@ -75,7 +77,7 @@ func (c *creation) fromVolume(ctx context.Context) error {
 	if err != nil || !strings.Contains(log, image.NewDependencies) {
 		return err
 	}
-	return c.build(ctx)
+	return c.build(ctx, true, record)
 }
 
 // ensureAnyImage is ensureImage for files that the user must get back, whatever

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/sandbox/sandbox/internal/container"
+	"github.com/sandbox/sandbox/internal/kept"
 	"github.com/sandbox/sandbox/internal/sandbox"
 	"github.com/sandbox/sandbox/internal/shell"
 	"github.com/sandbox/sandbox/mounts"
@@ -37,7 +38,7 @@ func (s *syncing) apply(ctx context.Context, newImage bool) (err error) {
 	if newImage {
 		err = errors.Join(err, s.engine.Replace(ctx, s.old.ID, s.ContainerID, s.engine.BoxName(s.ID)))
 	}
-	_, cleanErr := s.swap(context.WithoutCancel(ctx), "remove $aside")
+	_, cleanErr := s.swap(context.WithoutCancel(ctx), kept.RecordManifests(s.plan)+"remove $aside")
 	return errors.Join(err, cleanErr)
 }
 
@@ -75,7 +76,7 @@ func (s *syncing) lay(ctx context.Context) error {
 			return err
 		}
 	}
-	return s.build(ctx)
+	return s.build(ctx, s.old.ID != s.ContainerID, "")
 }
 
 func (s *syncing) write(ctx context.Context, file string, data []byte) error {

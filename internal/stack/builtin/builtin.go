@@ -6,6 +6,7 @@ import (
 
 	"github.com/sandbox/sandbox/internal/stack"
 	"github.com/sandbox/sandbox/internal/stack/cc"
+	"github.com/sandbox/sandbox/internal/stack/declared"
 	"github.com/sandbox/sandbox/internal/stack/golang"
 	"github.com/sandbox/sandbox/internal/stack/java"
 	"github.com/sandbox/sandbox/internal/stack/node"
@@ -41,6 +42,7 @@ func PlanAsOf(ctx context.Context, tree stack.Tree, asOf string) (stack.Plan, er
 	if manifests := otherManifests(r.Index); len(manifests) > 0 {
 		r.Note("no built-in planner covers %s", text.Some(manifests))
 	}
+	r.Plan.Manifests = r.Manifests(declared.IsManifest)
 	return r.Finish()
 }
 

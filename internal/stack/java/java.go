@@ -99,5 +99,5 @@ func (all *builds) stubSources(main, test string) {
 func (all *builds) addSmall(files ...string) {
 	const maxBytes, maxFiles = 1 << 20, 2000
 	files = all.Small(maxBytes, files...)
-	all.AddExact(files[:min(len(files), maxFiles)]...)
+	all.AddSettings(files[:min(len(files), maxFiles)]...)
 }

@@ -17,8 +17,9 @@ import (
 var buildScript string
 
 var (
-	buildsRust    = lazy.Regexp(`(?im)^(maturin|setuptools[-_]rust)\b`)
-	cargoManifest = lazy.Regexp(`(^|/)Cargo\.toml$`)
+	buildsRust     = lazy.Regexp(`(?im)^(maturin|setuptools[-_]rust)\b`)
+	compilesPython = lazy.Regexp(`(?i)mypy|cython|nuitka|pythran|cffi`)
+	cargoManifest  = lazy.Regexp(`(^|/)Cargo\.toml$`)
 )
 
 // isPackage tells what can be built from an application that only has dependencies.
@@ -64,7 +65,7 @@ func (k *pyPackage) usesSetuptools() bool {
 // addBuilds has the box build each package, and returns the installer's calls that prepare for it.
 func (p *project) addBuilds(packages []*pyPackage) []string {
 	var calls, builds []string
-	constraints := ""
+	constraints, inPlace := "", true
 	if lines := p.root.tool("uv", "build-constraint-dependencies").Texts(); len(lines) > 0 {
 		constraints = p.list("build-constraints", lines)
 	}
@@ -86,6 +87,7 @@ func (p *project) addBuilds(packages []*pyPackage) []string {
 				calls = append(calls, shell.Join("keep_backend", file))
 			}
 		}
+		inPlace = inPlace && !slices.ContainsFunc(requires, compilesPython().MatchString)
 		if slices.ContainsFunc(requires, buildsRust().MatchString) {
 			p.embedCrates(k)
 		}
@@ -93,7 +95,8 @@ func (p *project) addBuilds(packages []*pyPackage) []string {
 	}
 	if len(builds) > 0 {
 		script := buildScript + "failed=0\n" + strings.Join(builds, "\n") + "\nexit $failed"
-		p.Plan.Scripts = append(p.Plan.Scripts, stack.Step{Name: "pip install -e " + p.dir, Dir: p.dir, Script: script})
+		step := stack.Step{Name: "pip install -e " + p.dir, Dir: p.dir, Script: script, Editable: inPlace}
+		p.Plan.Scripts = append(p.Plan.Scripts, step)
 	}
 	return calls
 }

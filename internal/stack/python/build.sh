@@ -13,9 +13,16 @@ build() {
 	fi
 	# Poetry's backend words some ranges in a way that only Poetry reads.
 	[ ! -e poetry.lock ] || ! poetry install --only-root || return 0
+	forget_build
 	for site in "$venv"/lib/*/site-packages; do printf '%s\n' "$PWD/src" "$PWD" >>"$site/repository.pth"; done
 	echo "The package is not installed. Its modules are imported from the source."
 	return 1
+}
+
+# forget_build removes what an earlier build installed, which a new box would not have.
+forget_build() {
+	grep -qs '"editable": *true' "$venv"/lib/*/site-packages/"$name"-*.dist-info/direct_url.json || return 0
+	uv pip uninstall "$name" >/dev/null 2>&1 || python -m pip uninstall --yes "$name" >/dev/null 2>&1
 }
 
 editable() {

@@ -83,6 +83,7 @@ func (p *project) readRequirements(to *needs, file string, constraints bool) boo
 		kept = append(kept, line+"\n")
 	}
 	p.Put(file, strings.Join(kept, ""))
+	p.Track(file)
 	p.visited[visit{"reading", file, ""}], p.visited[visit{"fetches", file, ""}] = false, fetches
 	return fetches
 }

@@ -111,6 +111,7 @@ func (p *project) linesOf(k *pyPackage, names []string) []string {
 	var lines []string
 	for _, name := range names {
 		if file, ok := p.Local(k.manifest, k.dir, strings.TrimSpace(name)); ok {
+			p.Track(file)
 			more := requirementLines(p.Text(file))
 			if *p.referenced += len(more); *p.referenced > limit {
 				p.Fail(k.manifest, "more than the limit of %d requirements", limit)

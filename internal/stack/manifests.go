@@ -1,0 +1,36 @@
+package stack
+
+import (
+	"maps"
+	"path"
+	"slices"
+)
+
+// Track counts files among the plan's Manifests, whatever their names.
+func (r *Repo) Track(files ...string) {
+	for _, file := range files {
+		r.tracked[file] = true
+	}
+}
+
+// Manifests returns the files that are tracked, and those that planning has read and that isManifest accepts.
+func (r *Repo) Manifests(isManifest func(file string) bool) []File {
+	files := []File{}
+	for _, name := range slices.Sorted(maps.Keys(r.files)) {
+		if f := r.files[name]; r.tracked[name] || isManifest(name) {
+			if target, exists := r.files[r.linkTarget(f)]; exists {
+				files = append(files, File{Path: name, Data: target.Data})
+			}
+		}
+	}
+	return files
+}
+
+// linkTarget follows a link as far as planning did.
+func (r *Repo) linkTarget(f File) string {
+	for hops := 0; f.Link && hops < maxLinkHops; hops++ {
+		target, _ := Within(path.Dir(f.Path), string(f.Data))
+		f = r.files[target]
+	}
+	return f.Path
+}
