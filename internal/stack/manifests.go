@@ -4,6 +4,8 @@ import (
 	"maps"
 	"path"
 	"slices"
+
+	"github.com/sandbox/sandbox/internal/text"
 )
 
 // Track counts files among the plan's Manifests, whatever their names.
@@ -13,13 +15,13 @@ func (r *Repo) Track(files ...string) {
 	}
 }
 
-// Manifests returns the files that are tracked, and those that planning has read and that isManifest accepts.
+// Manifests returns clean copies of the tracked files, and of those that have been read and that isManifest accepts.
 func (r *Repo) Manifests(isManifest func(file string) bool) []File {
 	files := []File{}
 	for _, name := range slices.Sorted(maps.Keys(r.files)) {
 		if f := r.files[name]; r.tracked[name] || isManifest(name) {
 			if target, exists := r.files[r.linkTarget(f)]; exists {
-				files = append(files, File{Path: name, Data: target.Data})
+				files = append(files, File{Path: name, Data: text.Decode(target.Data)})
 			}
 		}
 	}

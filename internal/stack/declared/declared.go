@@ -72,7 +72,7 @@ func Changed(before, after []stack.File) []string {
 	for side, files := range [][]stack.File{before, after} {
 		for _, f := range files {
 			pair := versions[f.Path]
-			pair[side] = f.Data
+			pair[side] = text.Decode(f.Data)
 			versions[f.Path] = pair
 		}
 	}
@@ -129,5 +129,5 @@ func newRepository(files []stack.File) *repository {
 }
 
 func (r *repository) facts(read reader, data []byte) []string {
-	return slices.Compact(slices.Sorted(slices.Values(read(r, string(text.Decode(data))))))
+	return slices.Compact(slices.Sorted(slices.Values(read(r, string(data)))))
 }
