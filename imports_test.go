@@ -68,7 +68,7 @@ func mayImport(pkg, target string) bool {
 	switch {
 	case isOurs:
 		return layer(ours) <= layer(pkg) && !strings.HasPrefix(ours, "internal/testkit")
-	case strings.HasPrefix(target, "github.com/modelcontextprotocol/go-sdk/"):
+	case strings.HasPrefix(target, "github.com/modelcontextprotocol/go-sdk/"), strings.HasPrefix(target, "github.com/google/jsonschema-go/"):
 		return pkg == "internal/mcp"
 	case target == "github.com/urfave/cli/v2":
 		return pkg == "internal/cli"

@@ -27,6 +27,11 @@ type Engine struct {
 	SwapLimit   bool
 	PidsLimit   bool
 	CPULimit    bool `json:"CpuCfsQuota"`
+
+	// Seccomp is set if containers get a seccomp profile.
+	Seccomp bool `json:"-"`
+	// Snap is set for the snap of Docker where AppArmor confines it.
+	Snap bool `json:"-"`
 }
 
 // Problem is a reason that Docker cannot be used.
@@ -146,8 +151,10 @@ func classify(result Result) (Engine, error) {
 
 	var info struct {
 		Engine
-		ServerErrors []string // older clients report these and exit 0
-		Host         struct{ BuildahVersion string }
+		ServerErrors    []string // older clients report these and exit 0
+		SecurityOptions []string
+		DockerRootDir   string
+		Host            struct{ BuildahVersion string }
 	}
 	parsed := json.Unmarshal(result.Stdout, &info) == nil
 	if info.Host.BuildahVersion != "" {
@@ -165,6 +172,10 @@ func classify(result Result) (Engine, error) {
 		return Engine{}, &UnavailableError{NotLinux, "the engine serves " + info.OS + " containers, not Linux ones"}
 	}
 	info.Arch = goArch(info.Arch)
+	for _, option := range info.SecurityOptions {
+		info.Seccomp = info.Seccomp || strings.HasPrefix(option, "name=seccomp") && !strings.HasSuffix(option, "profile=unconfined")
+		info.Snap = info.Snap || strings.HasPrefix(option, "name=apparmor") && strings.HasPrefix(info.DockerRootDir, "/var/snap/docker/")
+	}
 	return info.Engine, nil
 }
 

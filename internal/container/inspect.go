@@ -135,5 +135,8 @@ func (i Info) unenforced(engine dockerexec.Engine) (warnings []string) {
 			warnings = append(warnings, "this engine cannot enforce the "+limit.name+" limit; see `sandbox doctor`")
 		}
 	}
+	if !engine.Seccomp {
+		warnings = append(warnings, "this engine applies no seccomp profile, so a box can make any system call; see `sandbox doctor`")
+	}
 	return warnings
 }

@@ -79,12 +79,19 @@ type Container struct {
 	Warnings []string
 }
 
+// ErrSnap is the refusal of an engine that can start no hardened container.
+var ErrSnap = sandbox.WithHint(errors.New("this engine is the snap of Docker, in which AppArmor lets no container start with no-new-privileges"),
+	"remove the snap, and install Docker from its own or your distribution's packages")
+
 // Create makes a container, and inspects it. One that is not as locked down as
 // we asked is removed. After any error the caller's Teardown verifies.
 func (e *Engine) Create(ctx context.Context, spec Spec) (Container, error) {
 	engine, err := e.Docker.Detect(ctx)
 	if err != nil {
 		return Container{}, err
+	}
+	if engine.Snap {
+		return Container{}, ErrSnap
 	}
 	args, err := e.createArgs(engine, spec)
 	if err != nil {
@@ -164,7 +171,7 @@ func (e *Engine) createArgs(engine dockerexec.Engine, spec Spec) ([]string, erro
 	if spec.NoHome {
 		home = "/tmp"
 	}
-	spec.Env = append([]string{"HOME=" + home, "USER=" + userName, "LOGNAME=" + userName}, spec.Env...)
+	spec.Env = slices.Concat([]string{"HOME=" + home, "USER=" + userName, "LOGNAME=" + userName}, cpuEnv(limits), spec.Env)
 	args, err := e.commonArgs(spec)
 	if err != nil {
 		return nil, err
@@ -187,7 +194,7 @@ func (e *Engine) createArgs(engine dockerexec.Engine, spec Spec) ([]string, erro
 	if spec.Stdin {
 		args = append(args, "--interactive")
 	}
-	return slices.Concat(args, loopbackArgs(engine, spec.Role), mountArgs, spec.programArgs()), nil
+	return slices.Concat(args, openFilesArgs(), loopbackArgs(engine, spec.Role), mountArgs, spec.programArgs()), nil
 }
 
 func (s Spec) neighbour() string { return "container:" + s.Beside }

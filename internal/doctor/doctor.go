@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/sandbox/sandbox/dockerexec"
 	"github.com/sandbox/sandbox/internal/container"
@@ -43,8 +44,8 @@ type Report struct {
 	Checks []Check
 }
 
-// Examine runs every check that the earlier ones allow. It changes nothing on
-// the engine, and reaches no registry.
+// Examine runs every check that the earlier ones allow. It leaves nothing on the
+// engine but the small image that clones run in.
 func Examine(ctx context.Context, e *container.Engine, images *image.Store, boxes sandbox.Lister) Report {
 	docker := e.Docker
 	engine, err := docker.Detect(ctx)
@@ -55,7 +56,8 @@ func Examine(ctx context.Context, e *container.Engine, images *image.Store, boxe
 		checks = append(checks, problem("engine", Fail, err))
 	default:
 		detail := fmt.Sprintf("Docker %s, %s/%s, %d CPUs, %.1f GiB", engine.Version, engine.OS, engine.Arch, engine.CPUs, float64(engine.Memory)/(1<<30))
-		checks = append(checks, fine("engine", detail), limits(engine), runtimes(ctx, e), base(ctx, images), leftovers(ctx, boxes))
+		checks = append(checks, fine("engine", detail), limits(engine), seccomp(engine), runtimes(ctx, e), base(ctx, images),
+			leftovers(ctx, boxes), start(ctx, e, images))
 	}
 	checks = append(checks, stateDir(e.Env), builder(ctx, e.Env, images, err == nil), bubblewrap(ctx, e.Env))
 	return Report{OK: !slices.ContainsFunc(checks, func(c Check) bool { return c.Status == Fail }), Checks: checks}
@@ -96,6 +98,34 @@ func limits(engine dockerexec.Engine) Check {
 	slices.Sort(missing)
 	return Check{"limits", Warn, "the engine cannot enforce these limits: " + strings.Join(missing, ", "),
 		"use cgroup v2 with the memory, cpu and pids controllers; rootless Docker needs them delegated"}
+}
+
+func seccomp(engine dockerexec.Engine) Check {
+	if engine.Seccomp {
+		return fine("seccomp", "system calls are filtered")
+	}
+	return Check{"seccomp", Warn, "the engine applies no seccomp profile, so a box can make any system call",
+		`update Docker, or set "seccomp-profile": "builtin" in the engine's daemon.json`}
+}
+
+// start runs a container that is hardened as a box is. Nothing less shows that one can run.
+func start(ctx context.Context, e *container.Engine, images *image.Store) Check {
+	if engine, _ := e.Docker.Detect(ctx); engine.Snap { // Examine has seen it succeed
+		return problem("box", Fail, container.ErrSnap)
+	}
+	id := sandbox.NewID(sandbox.Docker)
+	base, err := images.Git(ctx, id, sandbox.Progress{})
+	if err != nil {
+		return problem("box", Warn, fmt.Errorf("there is no image to try one with: %w", err))
+	}
+	job, err := e.CreateJob(ctx, container.Spec{ID: id, Role: container.RoleRun, Image: base.Ref, Runtime: e.Runtime})
+	if err == nil {
+		err = e.RunJob(ctx, job.ID, `: >/tmp/a >"$HOME/a"`, dockerexec.Command{Timeout: time.Minute}).Err()
+	}
+	if err = errors.Join(err, e.Teardown(ctx, id).Err()); err != nil {
+		return problem("box", Fail, err)
+	}
+	return fine("box", "a hardened container ran, and was removed")
 }
 
 func runtimes(ctx context.Context, e *container.Engine) Check {

@@ -24,8 +24,13 @@ const (
 	// plainImage is what the official language images are built on.
 	plainImage = "buildpack-deps:bookworm"
 
+	// jdkImage, with a version, gives a JDK and nothing else.
+	jdkImage = "eclipse-temurin:"
+
 	// layout changes with what we add to a base, so that older ones are not reused.
 	layout = "2"
+	// settingsLayout changes with layeredEnv, which host bases do without.
+	settingsLayout = "2"
 )
 
 // want describes a base.
@@ -47,11 +52,13 @@ func wantOfficial(runtimes []stack.Runtime) want {
 		if i := slices.IndexFunc(runtimes, func(r stack.Runtime) bool { return r.Stack == kind }); i >= 0 {
 			name := cmp.Or(map[stack.Name]string{stack.Go: "golang:", stack.Java: "maven:3-eclipse-temurin-"}[kind], string(kind)+":")
 			w.sources = append(w.sources, name+runtimes[i].Version)
+			for _, other := range runtimes[i].Others {
+				w.sources = append(w.sources, jdkImage+other)
+			}
 		}
 	}
-	// Of the others, only Java's image has no compiler.
-	hasC := slices.ContainsFunc(runtimes, func(r stack.Runtime) bool { return r.Stack == stack.C })
-	if len(w.sources) == 0 || hasC && strings.HasPrefix(w.sources[0], "maven:") {
+	// Go's image has no libraries to build against, and Java's neither a compiler nor unzip.
+	if len(w.sources) == 0 || strings.HasPrefix(w.sources[0], "golang:") || strings.HasPrefix(w.sources[0], "maven:") {
 		w.sources = slices.Insert(w.sources, 0, plainImage)
 	}
 	return w
@@ -171,6 +178,7 @@ func (s *Store) fromSources(ctx context.Context, w want) (*base, error) {
 	b := &base{want: w, origin: Pulled}
 	recipe := strings.Join(w.sources, " ")
 	name := strings.ReplaceAll(digest().ReplaceAllString(recipe, ""), ":", "")
+	recipe += " settings=" + settingsLayout
 	if w.private {
 		b.origin, recipe = Named, recipe+" namespace="+s.engine.Namespace
 	}

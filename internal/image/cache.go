@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/sandbox/sandbox/internal/stack/version"
 	"github.com/sandbox/sandbox/internal/state"
 )
 
@@ -75,10 +76,13 @@ func (s *Store) owns(image imageInfo) bool {
 }
 
 // diskSize is that of an image with all that it is built on. The containerd store keeps
-// each layer twice, and only the history has the unpacked sizes.
+// each layer twice, and up to Docker 29.7 only the history has the unpacked sizes.
 func (s *Store) diskSize(ctx context.Context, image imageInfo) (int64, error) {
 	if image.Descriptor == nil {
 		return image.Size, nil
+	}
+	if engine, err := s.engine.Docker.Detect(ctx); err != nil || version.Compare(engine.Version, "29.8") >= 0 {
+		return image.Size, err
 	}
 	result := s.docker(ctx, "history", "--human=false", "--format", "{{.Size}}", image.ID)
 	if onlyMissing(result) {

@@ -13,6 +13,8 @@ import (
 
 	"github.com/sandbox/sandbox/dockerexec"
 	"github.com/sandbox/sandbox/internal/container"
+	"github.com/sandbox/sandbox/internal/lazy"
+	"github.com/sandbox/sandbox/internal/stack"
 )
 
 // withScratch calls use with a container of image that never starts.
@@ -58,9 +60,19 @@ func (s *Store) prepare(ctx context.Context, req Request, b *base) error {
 	if err != nil {
 		return err
 	}
-	return s.derive(ctx, req.ID, bottom, b.tag, append(layeredEnv(b.images), headers...), labels, func(scratch string) error {
-		for _, image := range b.images[1:] {
-			if err := s.withScratch(ctx, req.ID, image.ID, func(donor string) error { return s.copyToolchain(ctx, donor, scratch) }); err != nil {
+	onPath := slices.IndexFunc(b.sources, func(ref string) bool { return !b.private && strings.HasPrefix(ref, jdkImage) })
+	if onPath < 0 {
+		onPath = len(b.images)
+	}
+	return s.derive(ctx, req.ID, bottom, b.tag, append(layeredEnv(b.images[:onPath]), headers...), labels, func(scratch string) error {
+		for i := 1; i < len(b.images); i++ {
+			err := s.withScratch(ctx, req.ID, b.images[i].ID, func(donor string) error {
+				if i >= onPath { // the other JDKs come last
+					return s.copyJDK(ctx, donor, scratch, stack.OtherJDK(strings.TrimPrefix(b.sources[i], jdkImage)))
+				}
+				return s.copyToolchain(ctx, donor, scratch)
+			})
+			if err != nil {
 				return err
 			}
 		}
@@ -115,6 +127,16 @@ func (s *Store) copyToolchain(ctx context.Context, from, to string) error {
 	return nil
 }
 
+func (s *Store) copyJDK(ctx context.Context, from, to, home string) error {
+	err := s.copyIn(ctx, to, "/", func(w *tar.Writer) error {
+		return w.WriteHeader(&tar.Header{Typeflag: tar.TypeDir, Name: home[1:], Mode: 0o755})
+	})
+	if err != nil {
+		return err
+	}
+	return s.copyOut(ctx, from, "/opt/java/openjdk/.", func(r io.Reader) error { return s.engine.CopyIn(ctx, to, home, r) })
+}
+
 // readFile returns nothing for a file that is missing.
 func (s *Store) readFile(ctx context.Context, ref, file string) (string, error) {
 	data, err := s.engine.ReadFile(ctx, ref, file, 4<<20)
@@ -124,20 +146,33 @@ func (s *Store) readFile(ctx context.Context, ref, file string) (string, error) 
 	return string(data), err
 }
 
+// localeSetting holds only in its own image, which has the locale's files.
+var localeSetting = lazy.Regexp(`^(LANG|LANGUAGE|LC_\w+)=`)
+
 // layeredEnv is what the toolchains of images need beyond the first's own
 // environment.
 func layeredEnv(images []imageInfo) (env []string) {
 	dirs := strings.Split(images[0].path(), ":")
+	if images[0].getenv("LANG") == "" {
+		env = append(env, "LANG=C.UTF-8")
+	}
 	for i, image := range images {
 		// rustup would otherwise try to install what a rust-toolchain file names.
 		if version := image.getenv("RUST_VERSION"); version != "" && image.getenv("RUSTUP_HOME") != "" {
 			env = append(env, "RUSTUP_TOOLCHAIN="+cmp.Or(image.getenv("RUSTUP_TOOLCHAIN"), version))
 		}
 		if i > 0 {
-			env = append(env, image.Config.Env...)
+			env = append(env, slices.DeleteFunc(slices.Clone(image.Config.Env), localeSetting().MatchString)...)
 			own := slices.DeleteFunc(strings.Split(image.path(), ":"), func(dir string) bool { return slices.Contains(dirs, dir) })
+			if home := image.getenv("MAVEN_HOME"); home != "" { // its link in /usr/bin is not copied
+				own = append(own, home+"/bin")
+			}
 			dirs = append(own, dirs...)
 			env = append(env, "PATH="+strings.Join(dirs, ":"))
+		}
+		// Maven's image keeps a folder there for its entry point, and mvnw takes it for arguments.
+		if path.IsAbs(image.getenv("MAVEN_CONFIG")) {
+			env = append(env, "MAVEN_CONFIG=")
 		}
 	}
 	return env

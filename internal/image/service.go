@@ -2,10 +2,13 @@ package image
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/sandbox/sandbox/internal/sandbox"
 )
 
 // A Server is the image of a service, made ready for uid 1000.
@@ -14,6 +17,10 @@ type Server struct {
 	// Command and Ports are what the image was made to run, and the TCP ports that it declares.
 	Command []string
 	Ports   []int
+}
+
+func isOtherPlatform(said string) bool {
+	return strings.Contains(said, "no matching manifest") || strings.Contains(said, "no match for platform")
 }
 
 // Service returns the image ref. Where that cannot be had and there are packages,
@@ -27,6 +34,11 @@ func (s *Store) Service(ctx context.Context, req Request, ref string, packages [
 	if err == nil && b.identity == "" {
 		w.hostWillDo = len(packages) > 0
 		b, err = s.resolve(ctx, w, req.Progress)
+	}
+	// A registry that has the image, but not for this engine, is no reason to run another server.
+	if err != nil && isOtherPlatform(err.Error()) || err == nil && slices.ContainsFunc(b.warnings, isOtherPlatform) {
+		return Server{}, sandbox.WithHint(fmt.Errorf("the image %s has no build for this engine's architecture", ref),
+			"name a version that has one with --service")
 	}
 	if err != nil {
 		return Server{}, err

@@ -87,7 +87,7 @@ func Serve(ctx context.Context, o ServerOptions, in io.Reader, out io.Writer) (e
 	defer s.client.Close()
 
 	endpoint := sdk.NewServer(&sdk.Implementation{Name: "sandbox", Version: o.Version}, &sdk.ServerOptions{Instructions: instructions + o.aboutTools()})
-	endpoint.AddReceivingMiddleware(boundErrors)
+	endpoint.AddReceivingMiddleware(portableSchemas, boundErrors)
 	s.addTools(endpoint)
 	err = endpoint.Run(ctx, newTransport(in, out))
 	s.jobs.close()

@@ -204,12 +204,12 @@ func TestRelocate(t *testing.T) {
 
 func TestProvides(t *testing.T) {
 	plan := mustParse(t, withPhases("go", `"setup":{"nixPkgs":["go_1_23"]}`))
-	for runtime, want := range map[stack.Runtime]bool{
+	for runtime, want := range map[*stack.Runtime]bool{
 		{Stack: stack.Go, Version: "1.23.4", From: "go.mod", AtLeast: true}: true,
 		{Stack: stack.Go, Version: "1.25", From: "go.mod", AtLeast: true}:   false,
 		{Stack: stack.Node, Version: "22"}:                                  false,
 	} {
-		if plan.Provides(runtime) != want {
+		if plan.Provides(*runtime) != want {
 			t.Errorf("%+v: want %v", runtime, want)
 		}
 	}

@@ -26,6 +26,8 @@ type Service struct {
 	Databases []string `json:"databases,omitempty"`
 	// Unset are those of the kind's usual variables that the repository sets itself.
 	Unset []string `json:"unset,omitempty"`
+	// InCI is set for one that a workflow's tests run with.
+	InCI bool `json:"-"`
 }
 
 // A Login is an account of a test database, as a workflow or an example names it.
@@ -34,15 +36,22 @@ type Login struct {
 	Password string `json:"password,omitempty"`
 }
 
-// Kind goes by the last part of the image's name.
-func (s Service) Kind() ServiceKind {
+// Name is the last part of the image's name.
+func (s Service) Name() string {
 	name, _, _ := strings.Cut(s.Image, "@")
 	name, _, _ = strings.Cut(path.Base(name), ":")
-	switch kind := ServiceKind(name); kind {
+	return name
+}
+
+// Kind goes by Name.
+func (s Service) Kind() ServiceKind {
+	switch kind := ServiceKind(s.Name()); kind {
 	case Postgres, MySQL, Redis, Mongo:
 		return kind
 	case "mariadb":
 		return MySQL
+	case "pgvector", "postgis":
+		return Postgres
 	}
 	return ""
 }

@@ -16,7 +16,7 @@ type kind struct {
 	port int
 	// packages hold it in a Debian archive, for a machine that has no image.
 	packages []string
-	// script takes the port, and what setup returns.
+	// script takes the port, what setup returns, and the service's Name.
 	script string
 	setup  func(sandbox.Service) string
 	ready  string // has $port; empty waits for it to listen
@@ -28,6 +28,8 @@ var (
 	postgresScript string
 	//go:embed mysql.sh
 	mysqlScript string
+	//go:embed redis.sh
+	redisScript string
 )
 
 func noSetup(sandbox.Service) string { return "" }
@@ -45,7 +47,7 @@ var kinds = map[sandbox.ServiceKind]kind{
 	},
 	sandbox.Redis: {
 		port: 6379, packages: []string{"redis-server"}, setup: noSetup,
-		script: `exec redis-server --port "$1" --dir "$HOME" --appendonly yes --appendfsync no --save ''`,
+		script: redisScript,
 		ready:  `redis-cli -p $port ping | grep -q PONG`,
 		env:    "REDIS_URL=redis://127.0.0.1:PORT REDIS_HOST=127.0.0.1 REDIS_PORT=PORT",
 	},
@@ -59,7 +61,12 @@ var kinds = map[sandbox.ServiceKind]kind{
 func portOf(s sandbox.Service) int { return cmp.Or(s.Port, kinds[s.Kind()].port) }
 
 // Packages are the system packages that can stand in for a service's image.
-func Packages(s sandbox.Service) []string { return kinds[s.Kind()].packages }
+func Packages(s sandbox.Service) []string {
+	if s.Kind() == sandbox.Postgres && s.Name() != string(sandbox.Postgres) {
+		return []string{"postgresql", "postgresql-" + s.Name()}
+	}
+	return kinds[s.Kind()].packages
+}
 
 // Env is what a box is told of its services. Of two with one variable, the first has it.
 func Env(services []sandbox.Service) (env []string) {

@@ -42,7 +42,7 @@ func Spec(id string, index int, s sandbox.Service, server image.Server) (contain
 	}
 	if k, known := kinds[s.Kind()]; known {
 		port := strconv.Itoa(portOf(s))
-		spec.Command = shell.Argv(k.script, port, k.setup(s))
+		spec.Command = shell.Argv(k.script, port, k.setup(s), s.Name())
 		ready, inBox = "port="+port+"\n"+cmp.Or(k.ready, listening(portOf(s))), ""
 	}
 	if len(spec.Command) == 0 {

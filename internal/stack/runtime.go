@@ -24,7 +24,12 @@ type Runtime struct {
 	AtLeast bool
 	// Range is what the repository allows, where Version is our pick from it.
 	Range string
+	// Others are more JDKs, by their major versions. Each goes in OtherJDK, and not on PATH.
+	Others []string
 }
+
+// OtherJDK is the home of one of a Runtime's Others, in a folder where Gradle looks for toolchains.
+func OtherJDK(version string) string { return "/usr/lib/jvm/jdk-" + version }
 
 // Accepts reports whether a toolchain of that version is what the repository asks for.
 func (r Runtime) Accepts(have string) bool {

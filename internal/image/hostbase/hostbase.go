@@ -50,8 +50,9 @@ type Base struct {
 	// Warnings name the versions that a repository asked for and did not get.
 	Warnings []string
 
-	helpers []helper
-	bare    bool // only the everyday programs
+	otherJDKs []Toolchain
+	helpers   []helper
+	bare      bool // only the everyday programs
 	// python is for node-gyp and for scripts, where no toolchain is a Python.
 	python *Toolchain
 }
@@ -85,6 +86,7 @@ func Find(env hostenv.Env, runtimes []stack.Runtime) (*Base, error) {
 			base.Warnings = append(base.Warnings, mismatch(want, chosen))
 		}
 		base.Toolchains = append(base.Toolchains, chosen)
+		base.addOthers(found, want, chosen)
 	}
 	slices.SortFunc(base.Toolchains, func(a, b Toolchain) int { return strings.Compare(string(a.Stack), string(b.Stack)) })
 	for _, toolchain := range base.Toolchains {
@@ -94,6 +96,18 @@ func Find(env hostenv.Env, runtimes []stack.Runtime) (*Base, error) {
 		base.python = m.scriptingPython()
 	}
 	return base.settle()
+}
+
+// addOthers takes the other JDKs that want names.
+func (b *Base) addOthers(found []Toolchain, want stack.Runtime, chosen Toolchain) {
+	for _, other := range want.Others {
+		isWanted := func(t Toolchain) bool { return startsWith(numbers(t.Version), numbers(other)) }
+		if named := where(found, isWanted); len(named) == 0 {
+			b.Warnings = append(b.Warnings, "the build names the toolchain "+string(want.Stack)+" "+other+", which this machine lacks")
+		} else if !isWanted(chosen) {
+			b.otherJDKs = append(b.otherJDKs, newest(named))
+		}
+	}
 }
 
 func (b *Base) settle() (*Base, error) {
@@ -162,7 +176,7 @@ func (b *Base) identity() string {
 	if b.python != nil {
 		files = append(files, b.python.program)
 	}
-	for _, toolchain := range b.Toolchains {
+	for _, toolchain := range slices.Concat(b.Toolchains, b.otherJDKs) {
 		files = append(files, toolchain.program)
 	}
 	for _, helper := range b.helpers {
@@ -215,6 +229,10 @@ func (b *Base) AddTo(ctx context.Context, w *tar.Writer, folders ...string) erro
 	addCompiler(fs)
 	for _, toolchain := range b.Toolchains {
 		toolchain.add(fs)
+	}
+	for _, jdk := range b.otherJDKs {
+		major, _, _ := strings.Cut(jdk.Version, ".")
+		addJava(fs, jdk, stack.OtherJDK(major))
 	}
 	for _, helper := range b.helpers {
 		helper.add(fs)

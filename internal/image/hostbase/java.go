@@ -9,15 +9,15 @@ import (
 
 // addJava takes a JDK. A distribution keeps its stock settings in /etc, behind
 // links, and it cannot start without them.
-func addJava(r *rootFS, t Toolchain) {
+func addJava(r *rootFS, t Toolchain, home string) {
 	mayHoldLogins := named("jmxremote.password", "net.properties")
-	r.tree(t.Prefix, t.home(), func(rel string) bool {
+	r.tree(t.Prefix, home, func(rel string) bool {
 		return mayHoldLogins(rel) || named("man", "demo", "docs", "legal", "src.zip")(rel)
 	})
 	_ = filepath.WalkDir(t.Prefix, func(file string, entry fs.DirEntry, _ error) error { // what cannot be read is passed over
 		if entry != nil && entry.Type()&fs.ModeSymlink != 0 && !mayHoldLogins(file) {
 			if target := realPath(file); strings.HasPrefix(target, "/etc/java") || path.Base(target) == "cacerts" {
-				r.file(target, t.home()+strings.TrimPrefix(file, t.Prefix))
+				r.file(target, home+strings.TrimPrefix(file, t.Prefix))
 			}
 		}
 		return nil

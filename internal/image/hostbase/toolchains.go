@@ -36,7 +36,7 @@ func (t Toolchain) add(r *rootFS) {
 	case stack.Rust:
 		addRust(r, t)
 	case stack.Java:
-		addJava(r, t)
+		addJava(r, t, t.home())
 	}
 }
 

@@ -107,36 +107,72 @@ func TestPullModeNeverFallsBack(t *testing.T) {
 	e.Run("create", dir).Want(2).WantStderr("CA_SANDBOX_BASE")
 }
 
-func TestPulledToolchainsAreLayeredIntoOneBase(t *testing.T) {
-	e := live.New(t)
+// serveAsOfficial makes each name stand for nothing until its pull, and then for its stand-in.
+func serveAsOfficial(e *live.Env, standIns map[string]string) *live.Shim {
 	e.Setenv("CA_SANDBOX_BASE", "pull")
-	node := standIn(e, live.Files{
-		"usr/local/bin/node": "#!/bin/sh\necho node 97", "etc/passwd": "root:x:0:0::/root:/bin/sh\nnode:x:1000:1000::/home/node:/bin/sh\n",
-	}, "ENTRYPOINT [\"false\"]")
-	golang := standIn(e, live.Files{"usr/local/go/bin/go": "#!/bin/sh\necho go $GOTOOLCHAIN"}, "ENV PATH=/usr/local/go/bin:/bin GOTOOLCHAIN=local")
-	// Until its pull, an official name stands for nothing; then for its stand-in.
-	// Neither has /usr/share, and the word that a folder there is missing comes late.
-	shim := e.Shim(`
+	var cases string
+	for name, image := range standIns {
+		cases += name + ") arg=" + image + " ;; "
+	}
+	e.T.Cleanup(func() {
+		e.Must("prune", "--images")
+		bases := e.Docker("images", "--format", "{{.Repository}}:{{.Tag}}", "--filter", "label=ca.sandbox.image="+e.Namespace, "ca-sbx-base")
+		for base := range strings.FieldsSeq(bases) {
+			e.Docker("rmi", base)
+		}
+	})
+	// A stand-in may have no /usr/share, and the word that a folder there is missing comes late.
+	return e.Shim(`
 		case $1,$2 in cp,*:/usr/share/*) sleep 1 ;; esac
 		if [ "$1" = pull ]; then echo "Pulling from $2"; : >"$dir/$2"; exit; fi
 		for arg; do
 			shift
-			if [ -e "$dir/$arg" ]; then case $arg in node:97) arg=` + node + ` ;; golang:1.97*) arg=` + golang + ` ;; esac; fi
+			case $arg in ` + strings.Join(slices.Collect(maps.Keys(standIns)), "|") + `)
+				if [ -e "$dir/$arg" ]; then case $arg in ` + cases + `esac; else arg=sbx-not-pulled; fi ;;
+			esac
 			set -- "$@" "$arg"
 		done`)
+}
+
+func TestPulledToolchainsAreLayeredIntoOneBase(t *testing.T) {
+	e := live.New(t)
+	node := standIn(e, live.Files{
+		"usr/local/bin/node": "#!/bin/sh\necho node 97", "etc/passwd": "root:x:0:0::/root:/bin/sh\nnode:x:1000:1000::/home/node:/bin/sh\n",
+	}, "ENTRYPOINT [\"false\"]")
+	golang := standIn(e, live.Files{"usr/local/go/bin/go": "#!/bin/sh\necho go $GOTOOLCHAIN"}, "ENV PATH=/usr/local/go/bin:/bin GOTOOLCHAIN=local")
+	shim := serveAsOfficial(e, map[string]string{"node:97": node, "golang:1.97": golang})
 	files := live.Files{"go.mod": "module app\n\ngo 1.97\n"}
 	maps.Copy(files, unpullable)
 	dir := e.Folder(files)
-	t.Cleanup(func() {
-		e.Must("prune", "--images")
-		e.Docker(append([]string{"rmi"}, strings.Fields(e.Docker("images", "--format", "{{.Repository}}:{{.Tag}}", "ca-sbx-base:node97-*"))...)...)
-	})
 	for range 2 {
-		e.Must("try", dir, "--builder", "none", "--", "sh", "-c", `node; go; whoami; touch a ~/b; grep -c . /etc/passwd`).WantStdout("node 97\ngo local\nsbx\n2\n")
+		e.Must("try", dir, "--builder", "none", "--", "sh", "-c", `node; go; whoami; touch a ~/b; grep -c . /etc/passwd; echo $LANG`).
+			WantStdout("node 97\ngo local\nsbx\n2\nC.UTF-8\n")
 	}
 	if count(shim, "pull") != 2 || count(shim, "commit") != 2 {
 		t.Errorf("want two pulls, a base and an image:\n%s", shim)
 	}
+}
+
+func TestGoAndJavaStandOnTheImageWithLibraries(t *testing.T) {
+	e := live.New(t)
+	const temurin = "ENV JAVA_HOME=/opt/java/openjdk PATH=/opt/java/openjdk/bin:/bin LANG=en_US.UTF-8 LANGUAGE=en_US:en LC_ALL=en_US.UTF-8"
+	maven := standIn(e, live.Files{"opt/java/openjdk/bin/java": "#!/bin/sh\necho 17", "usr/share/maven/bin/mvn": `#!/bin/sh
+		echo mvn $MAVEN_CONFIG "$@"`}, temurin+" MAVEN_HOME=/usr/share/maven MAVEN_CONFIG=/root/.m2")
+	serveAsOfficial(e, map[string]string{
+		"buildpack-deps:bookworm":    standIn(e, live.Files{"usr/share/libraries": "zlib\n"}, ""),
+		"golang:1.26":                standIn(e, live.Files{"usr/local/go/bin/go": "#!/bin/sh\necho go"}, "ENV PATH=/usr/local/go/bin:/bin"),
+		"maven:3-eclipse-temurin-17": maven,
+		"eclipse-temurin:11":         standIn(e, live.Files{"opt/java/openjdk/bin/java": "#!/bin/sh\necho 11"}, temurin),
+	})
+	try := func(files live.Files, script string, flags ...string) live.Result {
+		args := slices.Concat([]string{"try", e.Folder(files), "--builder", "none"}, flags, []string{"--", "sh", "-ec", script})
+		return e.Must(args...)
+	}
+	try(live.Files{"go.mod": "module app\n\ngo 1.22\n"}, "go; cat /usr/share/libraries").WantStdout("go\nzlib\n")
+	gradle := live.Files{"build.gradle": "jvmToolchain(11)", "gradle/wrapper/gradle-wrapper.properties": "distributionUrl=gradle-9.1.0-bin.zip"}
+	try(gradle, `cat /usr/share/libraries; java; /usr/lib/jvm/*/bin/java; mvn test; echo "$LANG,$LC_ALL,$LANGUAGE"`).
+		WantStdout("zlib\n17\n11\nmvn test\nC.UTF-8,,\n")
+	try(gradle, "/usr/share/maven/bin/mvn test", "--image", maven).WantStdout("mvn test\n")
 }
 
 func TestANamedImageIsMadeReadyAndIsInTheKey(t *testing.T) {

@@ -84,7 +84,7 @@ func TestEachStackOnPulledImages(t *testing.T) {
 	}{
 		"node":           {nodeProject, "node:22", 1},
 		"python":         {pythonProject, "python:3.12", 1},
-		"go":             {goProject, "golang:1.25", 1},
+		"go":             {goProject, "golang:1.26", 1},
 		"rust":           {rustProject, "rust:1", 1},
 		"maven":          {mavenProject, "maven:3-eclipse-temurin-17", 1},
 		"cmake":          {cmakeProject, "buildpack-deps:bookworm", 1},

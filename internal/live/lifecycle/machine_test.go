@@ -12,6 +12,8 @@ const ordinaryMachine = `set -ex
 	getent hosts "$(hostname)" | grep -q '^127\.0\.0\.1 '
 	getent hosts localhost | grep -qE '^(127\.0\.0\.1|::1) '
 	test "$USER $LOGNAME" = "sbx sbx"
+	test "$(ulimit -n)" -gt 1024 && test "$(ulimit -n)" -le 65536
+	test "$(printf '\303\251' | wc -m)" = 1
 	for dir in /dev/shm /tmp; do head -c 200000000 /dev/zero >$dir/big; rm $dir/big; done
 	test "$(grep -E '^Sig(Ign|Blk):' /proc/self/status | cut -f2 | sort -u)" = 0000000000000000
 	test -z "$(env | grep -i '_proxy=$')"`

@@ -3,6 +3,7 @@ package mcp
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -45,6 +46,12 @@ func TestTheTools(t *testing.T) {
 	for _, tool := range tools.Tools {
 		if len(tools.Tools) > 14 || !strings.HasPrefix(tool.Name, "sandbox_") || tool.OutputSchema == nil || tool.Annotations.DestructiveHint == nil {
 			t.Errorf("of %d tools: %+v", len(tools.Tools), tool)
+		}
+		// Some hosts refuse a list of types, and an object with no properties.
+		data, err := json.Marshal(tool)
+		live.Check(t, err)
+		if listed := string(data); strings.Contains(listed, `"type":[`) || strings.Count(listed, `"type":"object"`) != strings.Count(listed, `"properties":`) {
+			t.Errorf("not every host takes %s", listed)
 		}
 	}
 	m.Refuses("exec", args{"command": "true"}, "no sandbox is open")

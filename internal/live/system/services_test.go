@@ -71,6 +71,27 @@ test:
 	e.WantNothingLeft()
 }
 
+func TestPostgresSortsAsItsImageDoes(t *testing.T) {
+	e := newEnv(t)
+	e.Must("try", e.Repo(live.Files{"README": ""}), "--service", "postgres:16", "--apt", clients, "--",
+		"psql", "-tAc", "select string_agg(w, '' order by w) from unnest(array['B', 'a', 'c']) w").WantStdout("aBc")
+}
+
+func TestRedisLoadsItsImagesModules(t *testing.T) {
+	e := newEnv(t)
+	tag := live.Unique("sbx-service") + "/redis"
+	_, err := live.Docker(strings.NewReader("FROM "+fixture.Image(e, "sh", "mkdir", "chmod", "sleep", "grep", "cat")+`
+RUN mkdir -p /usr/local/lib/redis/modules && echo x >/usr/local/lib/redis/modules/rejson.so && cd /bin && \
+printf '#!/bin/sh\necho "$@" >/tmp/arguments; exec sleep 600' >redis-server && \
+printf '#!/bin/sh\n[ -s /tmp/arguments ] && echo PONG' >redis-cli && chmod +x redis-*`), "build", "--network", "none", "--label", e.Label(), "-t", tag, "-")
+	live.Check(t, err)
+	e.Create(e.Repo(live.Files{"README": ""}), "--service", tag)
+	service := e.Docker("ps", "-q", "--filter", "label="+e.Label(), "--filter", "label=ca.sandbox.role=service")
+	if got := e.Docker("exec", service, "cat", "/tmp/arguments"); !strings.HasSuffix(got, "--loadmodule /usr/local/lib/redis/modules/rejson.so") {
+		t.Errorf("the server got %q", got)
+	}
+}
+
 func TestMySQL(t *testing.T) {
 	e := newEnv(t)
 	e.Must("try", e.Repo(live.Files{"README": ""}), "--service", "mysql:8", "--apt", "mariadb-client-core", "--", "sh", "-c",

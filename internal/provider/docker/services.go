@@ -13,7 +13,7 @@ import (
 // A wantedService is a service that a new box is to have beside it.
 type wantedService struct {
 	container.Spec
-	// found is set for one that only the repository asked for. Its failure is a warning.
+	// found is set for one that only a compose file asked for, perhaps not for the tests. Its failure is a warning.
 	found bool
 }
 
@@ -32,11 +32,12 @@ func (c *creation) prepareServices(ctx context.Context) error {
 	}
 	c.req.Services = nil
 	for i, s := range all {
+		optional := i >= asked && !s.InCI
 		spec, err := c.serviceSpec(ctx, i, s)
 		switch {
 		case err == nil:
-			c.req.Services, c.services = append(c.req.Services, s), append(c.services, wantedService{spec, i >= asked})
-		case i < asked || ctx.Err() != nil:
+			c.req.Services, c.services = append(c.req.Services, s), append(c.services, wantedService{spec, optional})
+		case !optional || ctx.Err() != nil:
 			return err
 		default:
 			c.doWithout(err)

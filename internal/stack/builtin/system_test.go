@@ -21,16 +21,18 @@ func TestOnlyNamesOfPackagesAreTaken(t *testing.T) {
 
 func TestServicesAreOfficialImagesAndKeepNoRealPassword(t *testing.T) {
 	for want, tree := range map[string]plantest.Files{
-		"[{postgres:15 5433 [db] [{app }] [app_test] []}]": {".github/workflows/a.yml": `jobs:
+		"[{postgres:15 5433 [db] [{app }] [app_test] [] true}]": {".github/workflows/a.yml": `jobs:
   test:
     services:
       db: {image: "postgres:15", env: {POSTGRES_USER: app, POSTGRES_DB: app_test}, ports: ["5433:5432"]}
       theirs: {image: someone/postgres}
     steps: [{run: make test}]`, "compose.yaml": "services: {a: {image: redis}}"},
-		"[{mysql 0 [] [{me } {root example}] [shop] [DATABASE_URL]}]": {
+		"[{mysql 0 [] [{me } {root example}] [shop] [DATABASE_URL] false}]": {
 			".env":               "DATABASE_URL=mysql://me:real@localhost/shop\nDB_NAME=\n",
 			"docker-compose.yml": `services: {"a b": {image: "mysql:${V}", environment: {MYSQL_ROOT_PASSWORD: "${P:-example}", MYSQL_DATABASE: "x'y"}}}`,
 		},
+		"[{pgvector/pgvector:pg16 0 [db] [] [] [] false}]": {"compose.yaml": "services: {db: {image: 'docker.io/pgvector/pgvector:pg16'}}"},
+		"[{postgis/postgis:16-3.4 0 [db] [] [] [] false}]": {"compose.yaml": "services: {db: {image: 'postgis/postgis:16-3.4'}}"},
 		"[]": {"compose.yaml": "services: ["},
 	} {
 		plantest.WantEqual(t, fmt.Sprint(plantest.Plan(t, tree).Services), want)
@@ -55,6 +57,28 @@ func TestJavaVersionAndInputs(t *testing.T) {
 	}))
 	plantest.WantEqual(t, plantest.Inputs(plan), ".mvn/maven.config a/pom.xml a/src/main/java/sandbox/Stub.java a/src/test/java/sandbox/StubTest.java pom.xml rules.xml")
 	plantest.WantEqual(t, plantest.Suites(plan), ".: mvn --batch-mode test")
+}
+
+func TestGradleGetsAJDKThatRunsItAndItsToolchain(t *testing.T) {
+	for _, c := range []struct{ gradle, build, pinned, want string }{
+		{"9.1.0", "kotlin { jvmToolchain(11) }", "", "17 [11]"},
+		{"9.1.0", "kotlin { jvmToolchain(21) }", "", "21 []"},
+		{"9.0.0", "", "11", "17 []"},
+		{"8.4", "kotlin { jvmToolchain(21) }", "", "17 [21]"},
+		{"8.5", "kotlin { jvmToolchain(21) }", "", "21 []"},
+		{"8.5", "kotlin { jvmToolchain(8) }", "21", "21 [8]"},
+		{"7.3", "sourceCompatibility = 1.8", "", "17 []"},
+		{"7.2", "sourceCompatibility = 1.8", "", "11 []"},
+		{"4.10.3", "", "", "8 []"},
+	} {
+		tree := plantest.Files{
+			"build.gradle": c.build, ".java-version": c.pinned,
+			"gradle/wrapper/gradle-wrapper.properties": `distributionUrl=https\://gradle.test/gradle-` + c.gradle + "-bin.zip",
+		}
+		if r := plantest.Plan(t, tree).Runtimes[0]; fmt.Sprint(r.Version, " ", r.Others) != c.want {
+			t.Errorf("%+v: got %+v", c, r)
+		}
+	}
 }
 
 func TestCIsPlannedOnlyWhereNoOtherStackBuildsIt(t *testing.T) {

@@ -28,8 +28,8 @@ const (
 	mesonBuild = "meson.build"
 	// buildDir is in the repository, since tests find their data by relative paths.
 	buildDir = ".sandbox-build"
-	// jobs is a box's default number of CPUs. nproc would count the engine's.
-	jobs = "2"
+	// jobs is the box's CPU limit, where it has one.
+	jobs = "${CA_SANDBOX_CPUS:-2}"
 )
 
 var (
@@ -100,7 +100,7 @@ func meson(r *stack.Repo) (stack.Suite, bool) {
 		r.Install(functions, "meson subprojects download", ".", "meson_fetch")
 	}
 	return stack.Suite{Dir: ".", From: mesonBuild, Command: "{ [ -e " + buildDir + "/build.ninja ] || " + setup + "; } && ninja -C " + buildDir + " -j " + jobs +
-		" && meson test -C " + buildDir + " --print-errorlogs"}, true
+		" && meson test -C " + buildDir + " --num-processes " + jobs + " --print-errorlogs"}, true
 }
 
 // autotools builds in the source folder, as its tests often assume.

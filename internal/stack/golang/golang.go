@@ -2,6 +2,7 @@
 package golang
 
 import (
+	"cmp"
 	_ "embed"
 	"path"
 	"slices"
@@ -24,7 +25,7 @@ var Planner = stack.Planner{
 
 var (
 	manifests = []string{"go.work", "go.mod"}
-	toolchain = stack.Toolchain{Stack: stack.Go, Lines: []string{"1.25", "1.26", "1.27"}, Files: []string{".go-version"}, Tools: []string{"golang", "go"}, Input: "go-version"}
+	toolchain = stack.Toolchain{Stack: stack.Go, Lines: []string{"1.26", "1.27", "1.25"}, Files: []string{".go-version"}, Tools: []string{"golang", "go"}, Input: "go-version"}
 
 	//go:embed install.sh
 	installScript string
@@ -68,20 +69,20 @@ func plan(r *stack.Repo) {
 	}
 }
 
+// runtime takes the go and toolchain lines as minimums, as Go does.
 func (all *projects) runtime() stack.Runtime {
-	// Before 1.21 the go line names a language version, not a toolchain.
-	const firstToolchainLine = "1.21"
 	r := all.Runtime(toolchain, all.dirs)
-	least := all.least.Text
-	switch {
-	case least == "", r.From != "" && r.Range == "" && version.Compare(r.Version+".999", least) >= 0:
+	least, pinned := all.least.Text, r.From != "" && r.Range == ""
+	if least == "" || pinned && version.Compare(r.Version+".999", least) >= 0 {
 		return r
-	case version.Compare(least, firstToolchainLine) < 0, r.From != "" && r.Range != "" && version.Compare(r.Version, least) >= 0:
-		return stack.Runtime{Stack: stack.Go, Version: r.Version, From: all.least.From, Range: ">=" + least}
 	}
-	r = stack.Runtime{Stack: stack.Go, Version: least, From: all.least.From, AtLeast: true}
-	if all.language.Text != least { // a toolchain line is a preference
-		r.Range = ">=" + all.language.Text
+	if pinned {
+		r.Version = toolchain.Lines[0]
+	}
+	// A toolchain line is a preference.
+	r.From, r.Range = all.least.From, ">="+cmp.Or(all.language.Text, least)
+	if version.Compare(r.Version, least) < 0 { // the engine's image of that line may be an early release
+		r.Version, r.AtLeast = least, true
 	}
 	return r
 }

@@ -18,13 +18,14 @@ var (
 
 	// gradleFile matches what a build is made of. Its own plugins count, source and all.
 	gradleFile   = lazy.Regexp(`^(gradlew|VERSION|version\.(txt|properties)|(gradle|buildSrc|build-logic)/.*|(.*/)?([^/]*\.gradle(\.kts)?|gradle\.(properties|lockfile)))$`)
-	gradleTools  = lazy.Regexp(`(?:JavaLanguageVersion\.of|jvmToolchain)\((\d+)\)`)
+	gradleTools  = lazy.Regexp(`(?:JavaLanguageVersion\.of|jvmToolchain)\((\d{1,2})\)`)
 	gradleTarget = lazy.Regexp(`sourceCompatibility\s*=?\s*(?:JavaVersion\.VERSION_|['"])?([\d._]+)`)
 )
 
 func (all *builds) addGradle(root string) {
 	files := slices.DeleteFunc(all.FilesUnder(root, gradleFile()), func(file string) bool { return strings.Contains(file, "/resources/") && !inOwnPlugin(root, file) })
 	all.addSmall(files...)
+	all.readWrapper(root)
 	from := ""
 	for _, file := range files {
 		if name := path.Base(file); name != "build.gradle" && name != "build.gradle.kts" || !all.IsInput(file) || inOwnPlugin(root, file) {
@@ -39,7 +40,7 @@ func (all *builds) addGradle(root string) {
 			all.Stub(path.Join(dir, "src/main/kotlin/sandbox/KotlinStub.kt"), "package sandbox\n\ninternal class KotlinStub\n")
 		}
 		if m := gradleTools().FindStringSubmatch(src); m != nil {
-			all.versions = append(all.versions, stack.Requirement{From: file, Text: m[1]})
+			all.toolchains = append(all.toolchains, stack.Requirement{From: file, Text: m[1]})
 		} else if m := gradleTarget().FindStringSubmatch(src); m != nil {
 			all.compilesFor(file, m[1])
 		}

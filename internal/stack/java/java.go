@@ -44,6 +44,7 @@ type builds struct {
 	*stack.Repo
 	dirs     []string
 	versions []stack.Requirement
+	gradleJDKs
 }
 
 func plan(r *stack.Repo) {
@@ -56,9 +57,7 @@ func plan(r *stack.Repo) {
 		return
 	}
 	r.Generate("Setup.java", setupSource)
-	runtime := r.Runtime(toolchain, all.dirs, all.versions...)
-	runtime.Version, _, _ = strings.Cut(strings.TrimPrefix(runtime.Version, "1."), ".") // the images have only major versions
-	r.Plan.Runtimes = append(r.Plan.Runtimes, runtime)
+	r.Plan.Runtimes = append(r.Plan.Runtimes, all.runtime())
 	r.AddPath(sandbox.DepsDir + "/tools/bin")
 	r.AddPath("/usr/share/maven/bin")
 	r.SetOffline("CA_SANDBOX_JAVA_OFFLINE=1")

@@ -79,7 +79,21 @@ watch_scripts() {
 	export npm_config_script_shell=/tmp/watch/sh pnpm_config_script_shell=/tmp/watch/sh
 }
 
+# npm_as_before [keep] lifts npm 12's refusal of install scripts, git and URLs, unless the
+# repository has a policy of its own. The box is what contains them.
+npm_as_before() {
+	case $(npm --version) in [0-9].* | 1[01].*) return 0 ;; esac
+	for setting in allow-git=all allow-remote=all dangerously-allow-all-scripts=true; do
+		name=${setting%=*}
+		! grep -qs "^ *$name *=" .npmrc || continue
+		[ "$name" != dangerously-allow-all-scripts ] || ! grep -qs '"allowScripts"' package.json || continue
+		export "npm_config_$(echo "$setting" | tr - _)"
+		[ "${1-}" != keep ] || box_setting "$setting"
+	done
+}
+
 npm_add() {
+	npm_as_before
 	set -- install --package-lock-only --ignore-scripts "$@"
 	npm "$@" || npm "$@" --legacy-peer-deps
 }
@@ -88,6 +102,7 @@ npm_add() {
 # It leaves the frozen install only for a failure that costs no other pin.
 
 npm_install() {
+	npm_as_before keep
 	watch_scripts
 	export npm_config_install_links="${npm_config_install_links-false}"
 	npm_attempts "$1" && return

@@ -18,7 +18,8 @@ var (
 	composeFiles = []string{"compose.yaml", "compose.yml", "docker-compose.yaml", "docker-compose.yml"}
 
 	// officialImage is all that a repository can have us run, apart from its own code.
-	officialImage = lazy.Regexp(`^(postgres|mysql|mariadb|redis|mongo)(:\d[\w.-]{0,40})?(?:[:@].*)?$`)
+	officialImage = lazy.Regexp(`^(?:docker\.io/)?(?:library/)?(postgres|mysql|mariadb|redis|mongo|(?:pgvector|ankane)/pgvector|postgis/postgis)` +
+		`(:(?:pg|v)?\d[\w.-]{0,40})?(?:[:@].*)?$`)
 	hostName      = lazy.Regexp(`^[a-z][a-z0-9_-]{0,62}$`)
 	plainName     = lazy.Regexp(`^[A-Za-z_][\w-]{0,62}$`)
 	plainPassword = lazy.Regexp(`^[\w.@!%+-]{0,64}$`)
@@ -89,9 +90,15 @@ func addServices(r *stack.Repo) {
 	for _, name := range declared.Keys() {
 		m := officialImage().FindStringSubmatch(declared.Get(name, "image").Text())
 		if m == nil {
+			if job != nil {
+				r.Note("the service %.100q of %s is not started; if you trust it, pass it as --service", declared.Get(name, "image").Text(), job.File)
+			}
 			continue
 		}
-		s := server{Service: sandbox.Service{Image: m[1] + m[2]}}
+		if m[1] == "pgvector/pgvector" && m[2] == "" { // it has no tag "latest"
+			m[2] = ":pg17"
+		}
+		s := server{Service: sandbox.Service{Image: m[1] + m[2], InCI: job != nil}}
 		if slices.ContainsFunc(r.Plan.Services, func(other sandbox.Service) bool { return other.Kind() == s.Kind() }) {
 			continue
 		}

@@ -32,7 +32,7 @@ type image struct {
 }
 
 const info = `{"ID":"fake","ServerVersion":"28.0.0","OSType":"linux","Architecture":"x86_64","NCPU":8,"MemTotal":8589934592,` +
-	`"MemoryLimit":true,"SwapLimit":true,"PidsLimit":true,"CpuCfsQuota":true}`
+	`"MemoryLimit":true,"SwapLimit":true,"PidsLimit":true,"CpuCfsQuota":true,"SecurityOptions":["name=seccomp,profile=builtin"]}`
 
 // A handler returns the lines of stdout, even with an error.
 var handlers = map[string]func(*engine, call) ([]string, error){

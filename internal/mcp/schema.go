@@ -1,0 +1,53 @@
+package mcp
+
+import (
+	"context"
+	"slices"
+
+	"github.com/google/jsonschema-go/jsonschema"
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+)
+
+// portableSchemas lists the tools in a form that every host takes. Some refuse a
+// type that is a list, or an object with no properties, and then fail every
+// request. Calls are still checked against the SDK's own, which take null for absent.
+func portableSchemas(next sdk.MethodHandler) sdk.MethodHandler {
+	return func(ctx context.Context, method string, req sdk.Request) (sdk.Result, error) {
+		result, err := next(ctx, method, req)
+		if list, ok := result.(*sdk.ListToolsResult); ok && err == nil {
+			for i, shared := range list.Tools {
+				tool := *shared
+				if schema, ok := tool.InputSchema.(*jsonschema.Schema); ok {
+					tool.InputSchema = portable(schema.CloneSchemas(), false)
+				}
+				if schema, ok := tool.OutputSchema.(*jsonschema.Schema); ok {
+					tool.OutputSchema = portable(schema.CloneSchemas(), true)
+				}
+				list.Tools[i] = &tool
+			}
+		}
+		return result, err
+	}
+}
+
+// portable rewrites s in place. A reply may hold a null, so its schema keeps that choice.
+func portable(s *jsonschema.Schema, keepNull bool) *jsonschema.Schema {
+	if s == nil {
+		return nil
+	}
+	nullable := slices.Contains(s.Types, "null")
+	if types := slices.DeleteFunc(slices.Clone(s.Types), func(name string) bool { return name == "null" }); len(types) == 1 {
+		s.Type, s.Types = types[0], nil
+	}
+	if s.Type == "object" && s.Properties == nil {
+		s.Properties = map[string]*jsonschema.Schema{}
+	}
+	for name, property := range s.Properties {
+		s.Properties[name] = portable(property, keepNull)
+	}
+	s.Items, s.AdditionalProperties = portable(s.Items, keepNull), portable(s.AdditionalProperties, keepNull)
+	if nullable && keepNull {
+		return &jsonschema.Schema{AnyOf: []*jsonschema.Schema{s, {Type: "null"}}}
+	}
+	return s
+}
