@@ -89,14 +89,21 @@ func TestGitRunsNothingThatWasCopiedOut(t *testing.T) {
 					t.Skip("needs GNU sed")
 				}
 				user.Sh("git init -q; echo a >a; commit first\n" + attack.user)
-				box := user.Fresh()
+				box, before := user.Fresh(), user.Sh("git log --format=%s main")
 				box.Sh(`cp -R "` + user.Path + `/." .; echo b >>a; commit "the guest's"` + tricks + attack.guest)
 				copied, skipped, err := route(t, box, user)
 				must(t, err)
-				if !strings.Contains(strings.Join(skipped, "\n"), `"`+attack.held) {
-					t.Errorf("no note of %s in %q", attack.held, skipped)
+				held, newest := attack.held, "the guest's"
+				if name == "in place" {
+					newest = before
+					if folder, _, _ := strings.Cut(held, "/"); folder == ".git" || folder == ".store" {
+						held = folder + `"`
+					}
 				}
-				if log := copied.Sh("git log --format=%s main"); !strings.HasPrefix(log, "the guest's\n") {
+				if !strings.Contains(strings.Join(skipped, "\n"), `"`+held) {
+					t.Errorf("no note of %s in %q", held, skipped)
+				}
+				if log := copied.Sh("git log --format=%s main"); !strings.HasPrefix(log, newest) {
 					t.Errorf("the history is %q", log)
 				}
 				if copied.Sh(everydayGit+"; ls ~/ran 2>/dev/null || :") != "" {
@@ -110,14 +117,42 @@ func TestGitRunsNothingThatWasCopiedOut(t *testing.T) {
 	}
 }
 
+func TestACopyLeavesTheUsersHistoryAlone(t *testing.T) {
+	for name, layout := range map[string]string{
+		"a folder": ":", "a file": "mv .git ../store; echo 'gitdir: ../store' >.git", "a link": "mv .git ../store; ln -s ../store .git",
+	} {
+		t.Run(name, func(t *testing.T) {
+			top := gittest.New(t)
+			top.Sh(`git init -q user; cd user; echo a >a; commit; git init -q nested; cd nested; commit`)
+			user, box := top.In("user"), top.Fresh()
+			box.Sh(`cp -R "` + user.Path + `/." .; echo box >a; git stash -q; echo box >b; commit box; git pack-refs --all; cd nested; commit box`)
+			user.Sh(layout + "; echo mine >a; commit mine; echo more >a; git stash -q; git branch side")
+			const history = `for dir in .git/ ../store nested/.git; do [ ! -d $dir ] || find $dir -type f -exec cksum {} + | sort; done; ls -d .git`
+			before := user.Sh(history)
+			_, skipped, err := routes["in place"](t, box, user)
+			must(t, err)
+			if len(skipped) != 2 || !strings.Contains(skipped[0], "git fetch") || user.Sh("cat b") != "box" {
+				t.Errorf("skipped %q", skipped)
+			}
+			for source, dest := range map[string]string{".git": ".", ".git/.": "nested/.git", ".git/refs": "nested/.git", ".git/HEAD": "nested/.git/HEAD"} {
+				_, err := ExtractPath(t.Context(), tarOfDir(t, box, source), source, filepath.Join(user.Path, dest))
+				wantError(t, err, "held back")
+			}
+			if after := user.Sh(history); after != before {
+				t.Errorf("the history was\n%s\nand is\n%s", before, after)
+			}
+		})
+	}
+}
+
 func TestAnUntouchedGitFolderComesBackWithoutANote(t *testing.T) {
 	user := gittest.New(t)
 	user.Sh(`git init -q; git remote add origin https://git.test/r; echo a >a; commit; git gc -q; git worktree add -q ../other`)
 	box := user.Fresh()
-	box.Sh(`cp -R "` + user.Path + `/." .; echo b >>a; git stash -q; git tag -am v v; commit second`)
+	box.Sh(`cp -R "` + user.Path + `/." .; echo b >>a`)
 	_, skipped, err := routes["in place"](t, box, user)
 	must(t, err)
-	if got := user.Sh("git fsck; git status --short; git remote; git tag; git stash list --format=%gd"); skipped != nil || got != "origin\nv\nstash@{0}" {
+	if got := user.Sh("git status --short; git remote"); skipped != nil || got != " M a\norigin" {
 		t.Errorf("skipped %q, and git says %q", skipped, got)
 	}
 }

@@ -16,7 +16,7 @@ import (
 )
 
 // A guard takes out of a staged tree whatever would make git on the host run
-// something. It judges each directory as it will be after the merge, and calls
+// something, or replace a history that the host has. It judges each directory as it will be after the merge, and calls
 // everything by its final name in the stage's host.
 type guard struct {
 	*stage
@@ -52,7 +52,16 @@ func (s *stage) holdBack(ctx context.Context) error {
 			return err
 		}
 	}
-	if err = g.dir(".", children, g.above(top)); err == nil && s.held {
+	for dir := top; ; dir = filepath.Dir(dir) {
+		if g.hasHistory(dir) {
+			return nothingCopied(path.Join(s.host.Name(), s.name), ownHistory)
+		}
+		if dir == filepath.Dir(dir) {
+			break
+		}
+		g.obeyed = append(g.obeyed, obeyedPaths(filepath.Dir(dir))...)
+	}
+	if err = g.dir(".", children, site{merges: true}); err == nil && s.held {
 		gone := func(e entry) bool { return !s.has(s.staged(e.name)) }
 		s.dirs, s.scan.links = slices.DeleteFunc(s.dirs, gone), slices.DeleteFunc(s.scan.links, gone)
 	}
@@ -64,20 +73,17 @@ func (s *stage) has(name string) bool {
 	return err == nil
 }
 
-// above returns the site of dir by the directories above it, and learns what
-// their repositories obey.
-func (g *guard) above(dir string) site {
-	parent := filepath.Dir(dir)
-	if parent == dir {
-		return site{merges: true}
+// hasHistory reports whether a path on the host is a git folder that is not empty, or a .git that leads to one.
+func (g *guard) hasHistory(name string) bool {
+	info, err := os.Lstat(name)
+	if err != nil || !info.IsDir() {
+		return err == nil && isDotGit(filepath.Base(name))
 	}
-	at := g.above(parent)
-	g.obeyed = append(g.obeyed, obeyedPaths(parent)...)
-	if (!at.inGit || at.amongModules()) && isHostGitDir(parent) {
-		at = site{merges: true, inGit: true, hashSize: readConfig(filepath.Join(parent, "config")).NewHash().Size()}
+	if !isHostGitDir(name) {
+		return false
 	}
-	at.below = path.Join(at.below, filepath.Base(dir))
-	return at
+	entries, err := os.ReadDir(name)
+	return err != nil || slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() != g.temp })
 }
 
 func (g *guard) onHost(final string) string { return filepath.Join(g.top, filepath.FromSlash(final)) }
@@ -96,14 +102,14 @@ func (g *guard) dir(final string, children []string, at site) error {
 	}
 	holdMarks := false
 	if !at.inGit || at.amongModules() {
-		was := isDotGit(filepath.Base(g.onHost(final))) || at.merges && isHostGitDir(g.onHost(final))
+		named := isDotGit(filepath.Base(g.onHost(final)))
 		willBe := isGitDir(func(mark string) bool {
 			return slices.ContainsFunc(children, func(name string) bool { return strings.EqualFold(fold(name), mark) }) ||
 				at.merges && g.has(path.Join(final, mark))
 		})
 		// What the host has there already may be an earlier copy's.
-		if holdMarks = !was && willBe && at.merges && !g.isEmpty(final); was || willBe && !holdMarks {
-			return g.gitDir(final, children, at.merges)
+		if holdMarks = !named && willBe && at.merges && !g.isEmpty(final); named || willBe && !holdMarks {
+			return g.gitDir(final, children)
 		}
 	}
 	for _, child := range children {
@@ -125,23 +131,16 @@ func (g *guard) isEmpty(final string) bool {
 	return err == nil && (len(names) == 0 || final == "." && slices.Equal(names, []string{g.temp}))
 }
 
-// gitDir leaves the host's config as it is. A new repository gets one that says
-// only how the history is stored.
-func (g *guard) gitDir(final string, children []string, merges bool) error {
+// gitDir gives a new repository a config that says only how the history is stored.
+func (g *guard) gitDir(final string, children []string) error {
 	name := path.Join(final, "config")
-	isNew := slices.Contains(children, "config") && (!merges || !g.has(name))
-	config := readConfig(g.onHost(name))
-	if isNew {
-		config = readConfig(g.onHost(g.staged(g.inTree(name))))
-	} else if !merges {
-		config = nil
-	}
+	config := readConfig(g.onHost(g.staged(g.inTree(name))))
 	for _, child := range children {
-		if err := g.entry(final, child, site{merges: merges, inGit: true, hashSize: config.NewHash().Size()}); err != nil {
+		if err := g.entry(final, child, site{inGit: true, hashSize: config.NewHash().Size()}); err != nil {
 			return err
 		}
 	}
-	if !isNew {
+	if !slices.Contains(children, "config") {
 		return nil
 	}
 	return describe(name, g.host.WriteFile(g.staged(g.inTree(name)), []byte(config.Format()), 0o644))
@@ -156,6 +155,8 @@ func (g *guard) entry(dir, child string, at site) error {
 	}
 	at.below = path.Join(at.below, child)
 	switch {
+	case at.merges && (info.IsDir() || isDotGit(child)) && g.hasHistory(g.onHost(final)):
+		return g.hold(final, ownHistory)
 	case isDotGit(child) && (child != ".git" || !info.IsDir()),
 		at.inGit && (isLink(info) || !isHistory(at.below) && (!at.amongModules() || !info.IsDir())):
 		return g.hold(final, notHistory)

@@ -282,7 +282,7 @@ func TestAGuestsGitSettingsStayBehind(t *testing.T) {
 	e.Sh(id, "mkdir -p .git/hooks; "+tamper)
 	e.Must("cp", id+":.", copied).WantStderr(".git/config", ".git/hooks", "held back")
 	e.Must("destroy", id)
-	script(e, tamper, "--workspace", workspace, "--out", workspace, "--yes").Run().Want(0).WantStderr(".git/config", ".git/hooks", "held back")
+	script(e, tamper, "--workspace", workspace, "--out", workspace, "--yes").Run().Want(0).WantStderr(".git", "held back")
 	for _, dir := range []string{workspace, copied} {
 		equal(t, "the last commit", e.Git(dir, "log", "-1", "--format=%s"), "the guest's")
 		equal(t, "the status", e.Git(dir, "status", "--short"), "")
