@@ -2,10 +2,13 @@ package container
 
 import (
 	"archive/tar"
+	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"strings"
+	"sync/atomic"
 
 	"github.com/sandbox/sandbox/dockerexec"
 	"github.com/sandbox/sandbox/internal/archive"
@@ -13,14 +16,36 @@ import (
 
 // CopyIn unpacks a tar into dir, keeping its owners. The container need not run.
 func (e *Engine) CopyIn(ctx context.Context, ref, dir string, tar io.Reader) error {
-	return e.Docker.Run(ctx, dockerexec.Command{Args: []string{"cp", "-", ref + ":" + dir}, Stdin: tar}).Err()
+	var end tarEnd
+	return end.check(e.Docker.Run(ctx, dockerexec.Command{Args: []string{"cp", "-", ref + ":" + dir}, Stdin: io.TeeReader(tar, &end)}))
 }
 
 // CopyOut writes path as a tar. It cannot see a tmpfs, and until it ends the
 // engine may hold up every other call on the container.
 func (e *Engine) CopyOut(ctx context.Context, ref, path string, tar io.Writer) error {
 	args := []string{"cp", ref + ":" + path, "-"}
-	return e.Docker.Run(ctx, dockerexec.Command{Args: args, Stdout: tar, MaxBytes: dockerexec.Unlimited}).Err()
+	var end tarEnd
+	return end.check(e.Docker.Run(ctx, dockerexec.Command{Args: args, Stdout: io.MultiWriter(tar, &end), MaxBytes: dockerexec.Unlimited}))
+}
+
+// A tarEnd watches a stream for the zeros that close a tar: a docker client that is signalled can exit 0 half way.
+type tarEnd struct{ zeros atomic.Int64 }
+
+func (t *tarEnd) Write(p []byte) (int, error) {
+	if n := int64(len(p) - len(bytes.TrimRight(p, "\x00"))); n == int64(len(p)) {
+		t.zeros.Add(n)
+	} else {
+		t.zeros.Store(n)
+	}
+	return len(p), nil
+}
+
+func (t *tarEnd) check(result dockerexec.Result) error {
+	const closingBytes = 1024
+	if result.Err() == nil && t.zeros.Load() < closingBytes {
+		return errors.New("docker cp ended before the end of the files")
+	}
+	return result.Err()
 }
 
 // ReadFile is CopyOut for one file of at most limit bytes. Anything else that

@@ -78,6 +78,23 @@ func (e *Engine) Start(ctx context.Context, refs ...string) error {
 	return e.Docker.Run(ctx, dockerexec.Command{Args: append([]string{"start"}, refs...), Grace: makeGrace}).Err()
 }
 
+// Pause freezes running containers.
+func (e *Engine) Pause(ctx context.Context, refs ...string) error {
+	return e.freezer(ctx, "pause", refs)
+}
+
+// Unpause lets paused containers run on.
+func (e *Engine) Unpause(ctx context.Context, refs ...string) error {
+	return e.freezer(ctx, "unpause", refs)
+}
+
+func (e *Engine) freezer(ctx context.Context, verb string, refs []string) error {
+	if len(refs) == 0 {
+		return nil
+	}
+	return e.Docker.Run(ctx, dockerexec.Command{Args: append([]string{verb}, refs...), Grace: makeGrace}).Err()
+}
+
 // Stop stops a container with no grace period, checks that it has stopped, and
 // returns its id. It outlives ctx: it is the cleanup for a call that ctx has
 // just cancelled.

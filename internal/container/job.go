@@ -41,3 +41,22 @@ func (e *Engine) Attach(ctx context.Context, ref string, c dockerexec.Command) d
 	}
 	return e.Docker.Run(ctx, c)
 }
+
+// ExitCode returns that of a container that should have ended. Attach's cannot be
+// trusted: a docker client that is signalled, or loses its engine, can exit 0.
+func (e *Engine) ExitCode(ctx context.Context, ref string) (int, error) {
+	info, err := e.Inspect(ctx, ref)
+	if err == nil && info.State.Status != "exited" {
+		err = fmt.Errorf("lost contact with the container, which is %s", info.State.Status)
+	}
+	return info.State.ExitCode, err
+}
+
+// CheckFinished fails unless a container has run to its end, and succeeded.
+func (e *Engine) CheckFinished(ctx context.Context, ref string) error {
+	code, err := e.ExitCode(ctx, ref)
+	if err == nil && code != 0 {
+		err = fmt.Errorf("lost contact with the container, which exited with code %d", code)
+	}
+	return err
+}

@@ -34,8 +34,11 @@ func (o Object) IsBox() bool { return o.Role == RoleBox || o.Role == "" }
 // IsSource reports whether o is a sandbox's source volume.
 func (o Object) IsSource() bool { return o.Ref == VolumeName(o.Sandbox) }
 
-// Running reports whether o is a running container.
-func (o Object) Running() bool { return o.State == "running" }
+// Running reports whether o is a container that has its processes, be they paused.
+func (o Object) Running() bool { return o.State == "running" || o.Paused() }
+
+// Paused reports whether o's processes are frozen, as they are during a fork.
+func (o Object) Paused() bool { return o.State == "paused" }
 
 // CreatedAt is when a container was made, or the zero time.
 func (o Object) CreatedAt() time.Time {

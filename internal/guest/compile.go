@@ -139,5 +139,8 @@ func (b Builder) compileInContainer(ctx context.Context, p Program, arch string)
 	}
 	fmt.Fprintf(&script, "go %s >&2; cat %s", shell.Join(p.buildArgs()...), p.Name)
 	result := b.Engine.RunJob(ctx, job.ID, script.String(), dockerexec.Command{Timeout: compileTimeout})
-	return result.Stdout, errors.Join(result.Err(), b.Engine.Remove(ctx, job.ID))
+	if err = result.Err(); err == nil {
+		err = b.Engine.CheckFinished(ctx, job.ID)
+	}
+	return result.Stdout, errors.Join(err, b.Engine.Remove(ctx, job.ID))
 }

@@ -49,10 +49,38 @@ restore() {
 	esac
 }
 
+# settings prints the sum, size and name of each file in HOME that may be a tool's settings. Stores lie deeper.
+settings() {
+	find . .config -maxdepth 2 -name .ca-sandbox -prune -o -type f -size -2048 -exec cksum {} + 2>/dev/null |
+		sed 's,^\([0-9]* [0-9]* \)\.config/,\1./.config/,'
+}
+
+# except FILE passes on the lines that are not in it.
+except() { awk -v list="$1" 'BEGIN { while ((getline line <list) > 0) has[line] } !($0 in has)'; }
+
+# restore_home spares the settings that are not as an install left them. BusyBox's tar
+# cannot leave files out, so they are put aside. After a cancel, swap.sh puts them back.
+restore_home() (
+	packed=$(cd /deps/ && pwd)/home.tar own=.ca-sandbox
+	cd "$HOME" && mkdir -p $own && touch $own/settings || exit
+	settings | except $own/settings >$own/edited
+	if [ -s $own/edited ]; then
+		spared=$(tar -tf "$packed" | awk -v list=$own/edited '
+			BEGIN { while ((getline line <list) > 0) { sub(/^[0-9]+ [0-9]+ /, "", line); edited[line] } } $0 in edited')
+		[ -z "$spared" ] || printf '%s\n' "$spared" | tr '\n' '\000' | xargs -0 tar -cf $own/spared.tar || exit
+	fi
+	code=0
+	tar -xf "$packed" || code=$?
+	[ ! -e $own/spared.tar ] || { tar -xpf $own/spared.tar && rm $own/spared.tar; } || exit
+	settings | except $own/edited >>$own/settings
+	rm $own/edited
+	exit $code
+)
+
 if [ -d .git ]; then
 	mkdir -p .git/info && echo >>.git/info/exclude
 fi
-tar -xf /deps/home.tar -C "$HOME" &
+restore_home &
 n=0
 while IFS= read -r path; do
 	n=$((n + 1))

@@ -25,8 +25,28 @@ func TestRestoreFillsAFolderThatTheRepositoryHasToo(t *testing.T) {
 				t.Errorf("%s has:\n%s", folder, got)
 			}
 		}
-		if left := d.Sh(`ls -A "$HOME"`); left != "" {
+		if left := d.Sh(`ls -A "$HOME"`); left != ".ca-sandbox" {
 			t.Errorf("HOME has %s", left)
+		}
+	})
+}
+
+func TestRestoreSparesEditedSettings(t *testing.T) {
+	gittest.EachShell(t, func(t *testing.T, env []string) {
+		d := gittest.New(t)
+		d.Sh("mkdir -p deps repo home/.config/pnpm home/.npm/store/deep; : >deps/added")
+		const files = " .npmrc .mavenrc .config/pnpm/rc .npm/store/deep/a"
+		repo := d.In("repo")
+		repo.Env = env
+		for _, version := range []string{"1", "2", "3"} {
+			d.Sh("cd home; echo " + version + " | tee" + files + "; tar -cf ../deps/home.tar .")
+			repo.Sh(strings.ReplaceAll(restoreScript, "/deps/", "../deps/"))
+			if version == "1" {
+				d.Sh("cd; echo mine | tee .npmrc .config/pnpm/rc .npm/store/deep/a '*'")
+			}
+		}
+		if got := d.Sh("cd; cat" + files); got != "mine\n3\nmine\n3" {
+			t.Errorf("HOME has:\n%s", got)
 		}
 	})
 }

@@ -45,6 +45,8 @@ func New(engine *container.Engine, images *image.Store, timeouts Timeouts) *Prov
 type parts struct {
 	box               container.Object
 	proxies, services []container.Object
+	// boxes are newest first. There are two while a sync swaps them.
+	boxes []container.Object
 }
 
 var errNoBox = errors.New("no box")
@@ -64,7 +66,8 @@ func (p *Provider) find(ctx context.Context, id string) (parts, error) {
 		slices.Reverse(own)
 		return own
 	}
-	return parts{box, oldestFirst(container.RoleProxy), oldestFirst(container.RoleService)}, nil
+	boxes := slices.DeleteFunc(slices.Clone(all), func(o container.Object) bool { return !o.IsBox() })
+	return parts{box, oldestFirst(container.RoleProxy), oldestFirst(container.RoleService), boxes}, nil
 }
 
 type noBoxError struct{ error }
@@ -103,12 +106,24 @@ func (p *Provider) wake(ctx context.Context, id string) (ref string, err error) 
 }
 
 func (p *Provider) wakeLocked(ctx context.Context, id string) (ref string, err error) {
+	defer p.afterStill(ctx, id)()
 	found, err := p.find(ctx, id)
 	if err != nil {
 		return "", err
 	}
 	if found.box.Expired() {
 		return "", expiredError(id, found.box.ExpiresAt())
+	}
+	if err := p.resume(ctx, found); err != nil { // a fork was killed
+		return "", err
+	}
+	if found.isSwapping() {
+		if err := p.settleIfAbandoned(ctx, id); err != nil {
+			return "", err
+		}
+		if found, err = p.find(ctx, id); err != nil {
+			return "", err
+		}
 	}
 	for _, proxy := range found.proxies {
 		if !proxy.Running() {

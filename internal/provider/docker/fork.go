@@ -22,8 +22,7 @@ import (
 // originalsDir is where a fork's helper has the volumes that it copies.
 const originalsDir = "/original"
 
-// Fork implements sandbox.Forker. The original goes on running, so a file that
-// it is writing may be caught half way.
+// Fork implements sandbox.Forker. The original is paused while its files are copied.
 func (p *Provider) Fork(ctx context.Context, req sandbox.ForkRequest) (sandbox.Created, error) {
 	found, err := p.find(ctx, req.ID)
 	if err != nil {
@@ -76,13 +75,19 @@ func (c *creation) fork(ctx context.Context, of parts, original container.Info) 
 	if err := c.createBoxFrom(ctx, spec); err != nil {
 		return err
 	}
-	if err := c.copyVolumes(ctx, original); err != nil {
-		return fmt.Errorf("copying the files: %w", err)
-	}
-	for i, volume := range data {
-		if err := c.copyInto(ctx, volumeCopy{sandbox.HomeDir, volume, c.services[i].Mounts[0].Source}); err != nil {
-			return fmt.Errorf("copying a service's data: %w", err)
+	err = c.whileStill(ctx, of.box.Sandbox, func() error {
+		if err := c.copyVolumes(ctx, original); err != nil {
+			return fmt.Errorf("copying the files: %w", err)
 		}
+		for i, volume := range data {
+			if err := c.copyInto(ctx, volumeCopy{sandbox.HomeDir, volume, c.services[i].Mounts[0].Source}); err != nil {
+				return fmt.Errorf("copying a service's data: %w", err)
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		return err
 	}
 	return c.finish(ctx, func() error {
 		if err := c.start(ctx); err != nil {
@@ -127,8 +132,14 @@ func (c *creation) copyInto(ctx context.Context, copies ...volumeCopy) (err erro
 	}
 	defer func() { err = errors.Join(err, c.engine.Remove(ctx, helper.ID)) }()
 	result := c.engine.Attach(ctx, helper.ID, dockerexec.Command{Timeout: sandbox.DefaultExecTimeout, Stderr: io.Discard, MaxBytes: dockerexec.Unlimited})
-	if result.Code == 0 || result.KilledBy != "" {
+	if result.KilledBy != "" {
 		return result.Err()
+	}
+	switch code, err := c.engine.ExitCode(ctx, helper.ID); {
+	case err != nil:
+		return errors.Join(result.Err(), err)
+	case code == 0:
+		return nil
 	}
 	// The engine is slower and rounds times to seconds, but it can read what the guest's user cannot.
 	// It locks a container for the length of a copy, so the other end is a second one.

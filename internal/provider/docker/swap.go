@@ -3,10 +3,13 @@ package docker
 import (
 	"bytes"
 	"context"
+	"crypto/sha256"
 	_ "embed"
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/sandbox/sandbox/internal/container"
 	"github.com/sandbox/sandbox/internal/kept"
@@ -21,11 +24,22 @@ var swapScript string
 // apply gives the box the dependencies of the image. A container cannot change
 // its image, so for a new one another container takes over the volumes.
 func (s *syncing) apply(ctx context.Context, newImage bool) (err error) {
+	unedited, err := s.uneditedScript(ctx)
+	if err != nil {
+		return err
+	}
 	if newImage {
+		// Asking first spares the box's processes, if the answer is no.
+		if _, err := s.swap(ctx, unedited); err != nil {
+			return whyNot(err)
+		}
 		defer s.lock(ctx, s.ID)()
 		if err := s.takeOver(ctx); err != nil {
 			return errors.Join(err, s.giveBack(ctx))
 		}
+	}
+	if _, err := s.swap(ctx, unedited); err != nil {
+		return errors.Join(whyNot(err), s.giveBack(ctx))
 	}
 	if err := s.lay(ctx); err != nil {
 		return errors.Join(err, s.undo(context.WithoutCancel(ctx)), s.giveBack(ctx))
@@ -38,7 +52,7 @@ func (s *syncing) apply(ctx context.Context, newImage bool) (err error) {
 	if newImage {
 		err = errors.Join(err, s.engine.Replace(ctx, s.old.ID, s.ContainerID, s.engine.BoxName(s.ID)))
 	}
-	_, cleanErr := s.swap(context.WithoutCancel(ctx), kept.RecordManifests(s.plan)+"remove $aside")
+	_, cleanErr := s.swap(context.WithoutCancel(ctx), "remove $aside")
 	return errors.Join(err, cleanErr)
 }
 
@@ -56,38 +70,75 @@ func (s *syncing) takeOver(ctx context.Context) error {
 	if _, err := s.copyServices(ctx, s.was.services); err != nil {
 		return err
 	}
-	if err := s.createBoxFrom(ctx, spec); err != nil {
+	// With the old one stopped, any command after a SIGKILL goes through wake, which settles the swap.
+	if _, err := s.engine.Stop(ctx, s.old.ID); err != nil {
 		return err
 	}
-	if _, err := s.engine.Stop(ctx, s.old.ID); err != nil {
+	if err := s.createBoxFrom(ctx, spec); err != nil {
 		return err
 	}
 	return s.start(ctx)
 }
 
-// lay copies the dependencies, writes the manifests and builds the repository's own packages.
-func (s *syncing) lay(ctx context.Context) error {
-	s.req.Progress.Phase("Copying the dependencies")
-	if _, err := s.swap(ctx, "put_aside || exit\n"+shell.Join(append([]string{"unpack_again"}, s.plan.Unpacked...)...)+"\n"+steps(s.plan.Link...)); err != nil {
-		return fmt.Errorf("copying the dependencies: %w", err)
+// editedCode is the exit code of swap.sh for a file that has changed since it was read.
+const editedCode = 93
+
+func digest(data []byte) string {
+	if data == nil {
+		return "absent"
 	}
-	for _, e := range s.edits {
-		if err := s.write(ctx, e.file, e.now); err != nil {
-			return err
-		}
-	}
-	return s.build(ctx, s.old.ID != s.ContainerID, "")
+	return fmt.Sprintf("%x", sha256.Sum256(data))
 }
 
-func (s *syncing) write(ctx context.Context, file string, data []byte) error {
-	script := `cp -p "./$1" "./$1.sandbox-new" 2>/dev/null; cat >"./$1.sandbox-new" && mv -f "./$1.sandbox-new" "./$1"`
-	if data == nil {
-		script = `rm -f "./$1"`
+// uneditedScript fails if a manifest has changed since the install read it.
+func (s *syncing) uneditedScript(ctx context.Context) (string, error) {
+	var script strings.Builder
+	for _, e := range s.edits {
+		fmt.Fprintln(&script, shell.Join("unedited", e.file, digest(e.old)))
 	}
-	if _, err := s.run(ctx, bytes.NewReader(data), shell.Script(script, file)...); err != nil {
-		return fmt.Errorf("writing %s: %w", file, err)
+	var others []string
+	for _, f := range s.plan.Manifests {
+		if !slices.ContainsFunc(s.edits, func(e edit) bool { return e.file == f.Path }) {
+			others = append(others, f.Path)
+		}
 	}
-	return nil
+	files, err := s.tree.Read(ctx, others)
+	for _, f := range files {
+		if !f.Link {
+			fmt.Fprintln(&script, shell.Join("unedited", f.Path, digest(f.Data)))
+		}
+	}
+	return script.String(), err
+}
+
+func whyNot(err error) error {
+	if failed := (*scriptError)(nil); errors.As(err, &failed) && failed.code == editedCode {
+		return sandbox.WithHint(fmt.Errorf("%s was edited during the install, so the box's files are left as they are", failed.log),
+			"run the command again")
+	}
+	return err
+}
+
+// lay writes the manifests, copies the dependencies and builds the repository's own packages.
+func (s *syncing) lay(ctx context.Context) error {
+	s.req.Progress.Phase("Copying the dependencies")
+	if _, err := s.swap(ctx, "put_aside"); err != nil {
+		return fmt.Errorf("putting the old dependencies aside: %w", err)
+	}
+	for i, e := range s.edits {
+		argv := shell.Script(swapScript+`rewrite "$@"`, e.file, digest(e.old), digest(e.now), strconv.Itoa(i))
+		if _, err := s.run(ctx, bytes.NewReader(e.now), argv...); err != nil {
+			return fmt.Errorf("writing %s: %w", e.file, whyNot(err))
+		}
+	}
+	if _, err := s.swap(ctx, shell.Join(append([]string{"unpack_again"}, s.plan.Unpacked...)...)+"\n"+steps(s.plan.Link...)); err != nil {
+		return fmt.Errorf("copying the dependencies: %w", err)
+	}
+	if err := s.build(ctx, s.old.ID != s.ContainerID, ""); err != nil {
+		return err
+	}
+	_, err := s.swap(context.WithoutCancel(ctx), kept.RecordManifests(s.plan)+"echo "+s.ContainerID+" >"+readyFile)
+	return err
 }
 
 // undo reverses lay. Starting the box again ends what a cancel left running in it.
@@ -99,9 +150,6 @@ func (s *syncing) undo(ctx context.Context) error {
 		return err
 	}
 	_, err := s.swap(ctx, "put_back")
-	for _, e := range s.edits {
-		err = errors.Join(err, s.write(ctx, e.file, e.old))
-	}
 	return err
 }
 

@@ -42,11 +42,14 @@ func (p *Provider) Sync(ctx context.Context, req sandbox.SyncRequest) (synced sa
 	if err != nil {
 		return synced, err
 	}
-	unlock, err := state.Lock(ctx, p.engine.Env, "sync-"+s.old.VolumeAt(sandbox.RepoDir))
+	unlock, err := state.Lock(ctx, p.engine.Env, syncLock(req.ID))
 	if err != nil {
 		return synced, err
 	}
 	defer unlock()
+	if err := p.settle(ctx, req.ID); err != nil { // the one that we waited for may have been killed
+		return synced, err
+	}
 	if s, err = p.beginSync(ctx, req); err != nil { // another may have replaced the box meanwhile
 		return synced, err
 	}

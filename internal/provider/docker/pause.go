@@ -1,0 +1,67 @@
+package docker
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/sandbox/sandbox/internal/container"
+	"github.com/sandbox/sandbox/internal/sandbox"
+	"github.com/sandbox/sandbox/internal/state"
+)
+
+// whileStill runs work while nothing runs in a sandbox's box and services, and none of our processes starts them.
+func (p *Provider) whileStill(ctx context.Context, id string, work func() error) (err error) {
+	unlock, err := state.Lock(ctx, p.engine.Env, "still-"+id)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	found, err := p.find(ctx, id)
+	if err != nil {
+		return err
+	}
+	var running []string
+	for _, o := range found.writers() {
+		if o.Running() && !o.Paused() {
+			running = append(running, o.Ref)
+		}
+	}
+	if !slices.ContainsFunc(found.writers(), container.Object.Running) {
+		return work()
+	}
+	defer func() {
+		ctx := context.WithoutCancel(ctx)
+		found, findErr := p.find(ctx, id)
+		if !errors.Is(findErr, errNoBox) {
+			err = errors.Join(err, findErr, p.resume(ctx, found))
+		}
+	}()
+	if err := p.engine.Pause(ctx, running...); err != nil {
+		return sandbox.WithHint(fmt.Errorf("the box cannot be held still: %w", err), "run `sandbox stop "+id+"` first")
+	}
+	return work()
+}
+
+func (found parts) writers() []container.Object { return slices.Concat(found.boxes, found.services) }
+
+func (p *Provider) resume(ctx context.Context, found parts) error {
+	var paused []string
+	for _, o := range found.writers() {
+		if o.Paused() {
+			paused = append(paused, o.Ref)
+		}
+	}
+	return p.engine.Unpause(ctx, paused...)
+}
+
+// afterStill waits for any whileStill to end, and keeps off the next until unlock. With no state folder there is none.
+func (p *Provider) afterStill(ctx context.Context, id string) (unlock func()) {
+	if _, isID := sandbox.ProviderOf(id); isID {
+		if unlock, err := state.Lock(ctx, p.engine.Env, "still-"+id); err == nil {
+			return unlock
+		}
+	}
+	return func() {}
+}
