@@ -32,9 +32,14 @@ func (b *Box) Diff(ctx context.Context, o DiffOptions, w io.Writer) error {
 // chore runs a script of our own, which must succeed. What it says on stderr is
 // a warning.
 func (b *Box) chore(ctx context.Context, what string, stdout io.Writer, script string, args ...string) error {
+	return b.choreOn(ctx, what, nil, stdout, script, args...)
+}
+
+// choreOn is chore with an input.
+func (b *Box) choreOn(ctx context.Context, what string, stdin io.Reader, stdout io.Writer, script string, args ...string) error {
 	var log text.Log
 	outcome, err := b.provider.Exec(ctx, sandbox.ExecRequest{
-		ID: b.ID, Argv: append([]string{"sh", "-c", script, "sh"}, args...), Stdout: stdout, Stderr: &log,
+		ID: b.ID, Argv: append([]string{"sh", "-c", script, "sh"}, args...), Stdin: stdin, Stdout: stdout, Stderr: &log,
 		Timeout: sandbox.DefaultExecTimeout, MaxBytes: dockerexec.Unlimited, Chore: true,
 		// Giving up on a chore should not end the user's commands.
 		KillOnCancel: true,

@@ -1,89 +1,138 @@
 package testrun
 
 import (
+	"bufio"
 	"bytes"
+	"errors"
+	"fmt"
 	"io"
+	"path"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 
-	"github.com/sandbox/sandbox/internal/lazy"
 	"github.com/sandbox/sandbox/internal/text"
 )
 
-// maxLine is how much of a line is looked at.
-const maxLine = 2 << 10
-
-var (
-	// foundNone matches a runner's word that it had nothing to run, in all or in one package.
-	foundNone = lazy.Regexp(`(?i)^(?:\[\w+\])?\W*(No tests defined|Task .*:test NO-SOURCE|no tests ran|Ran 0 tests|Found 0 test|\d+ deselected.* in \d|No tests? (files |suites? )?(were )?found|Error: No test files found|` +
-		`0 passing|tests 0$|running 0 tests|Couldn.t find any files to test|No tests to run|Tests run: 0,|.*\[no (test files|tests to run)\]$)`)
-	// ranSome matches its word that it ran some, or failed to build them.
-	ranSome = lazy.Regexp(`(?i)^(?:\[\w+\])?\W*((ok|FAIL)\s|Task .*:test( FAILED)?$|BUILD FAILURE|Ran [1-9]\d* test|running [1-9]\d* test|tests [1-9]\d*$|Tests run: [1-9]|error(\[E\d+\])?: could not compile)|\b[1-9]\d* (tests? )?(pass|fail)(ed|ing)?\b`)
+const (
+	// maxLine is how much of a line of output is looked at, and maxRecord how much of one in a report.
+	maxLine, maxRecord = 2 << 10, 32 << 10
+	// maxReports is for all the reports of one suite.
+	maxReports = 2 << 30
 )
 
-// A Reader reads a suite's output in flat memory.
+// A Reader makes the Account of one suite from its output and its reports, in bounded memory.
 type Reader struct {
-	mu         sync.Mutex
-	none, some bool
-	hints      []string
-	symptoms   []int // those that have been seen
+	mu       sync.Mutex
+	ledger   *ledger
+	streams  []*stream
+	words    words
+	steps    steps
+	symptoms []int // those that have been seen
+}
+
+// NewReader is for a suite that runs command in dir, which is relative to the repository.
+func NewReader(site Site, dir, command string) *Reader {
+	return &Reader{
+		ledger: newLedger(site.Repository, path.Clean(dir)),
+		words:  words{forwards: forwards().MatchString(command)}, steps: steps{command: command},
+	}
 }
 
 // Stream returns a writer for one of the suite's streams.
-func (r *Reader) Stream() io.Writer { return &lines{reader: r} }
-
-// lines holds the unfinished line of one stream.
-type lines struct {
-	reader  *Reader
-	partial []byte
+func (r *Reader) Stream() io.Writer {
+	s := &stream{reader: r, printouts: printouts(r.ledger)}
+	r.streams = append(r.streams, s)
+	return s
 }
 
-func (l *lines) Write(p []byte) (int, error) {
+type stream struct {
+	reader    *Reader
+	printouts []printout
+	partial   []byte
+}
+
+func (s *stream) Write(p []byte) (int, error) {
+	s.reader.mu.Lock()
+	defer s.reader.mu.Unlock()
 	for piece := range bytes.Lines(p) {
-		l.partial = append(l.partial, piece[:min(len(piece), maxLine-len(l.partial))]...)
+		s.partial = append(s.partial, piece[:min(len(piece), maxLine-len(s.partial))]...)
 		if piece[len(piece)-1] == '\n' {
-			l.reader.read(strings.TrimSpace(text.Plain(string(l.partial))))
-			l.partial = l.partial[:0]
+			s.endLine()
 		}
 	}
 	return len(p), nil
 }
 
-func (r *Reader) read(line string) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	switch {
-	case r.some:
-	case foundNone().MatchString(line):
-		r.none = true
-	case ranSome().MatchString(line):
-		r.some = true
+func (s *stream) endLine() {
+	line := string(s.partial)
+	if s.partial = s.partial[:0]; strings.Contains(line, "\x1b") {
+		line = text.Plain(line)
 	}
-	for i, s := range symptoms {
-		if hint := s.hintFor(line); hint != "" && !slices.Contains(r.symptoms, i) {
-			r.symptoms, r.hints = append(r.symptoms, i), append(r.hints, hint)
+	line = strings.TrimRight(line, " \t\r\n")
+	for _, p := range s.printouts {
+		p.read(line)
+	}
+	if line = strings.TrimSpace(line); line == "" {
+		return
+	}
+	r := s.reader
+	r.words.read(line)
+	r.steps.read(line)
+	for i, symptom := range symptoms {
+		if hint := symptom.hintFor(line); hint != "" && !slices.Contains(r.symptoms, i) {
+			r.symptoms, r.ledger.Hints = append(r.symptoms, i), append(r.ledger.Hints, hint)
+			r.ledger.Lacked = r.ledger.Lacked || symptom.lack
 		}
 	}
 }
 
-// FoundNoTests reports whether the runner said that there were none, and never that it ran any.
-func (r *Reader) FoundNoTests() bool {
+// Collect reads what CollectScript prints. If that is cut or malformed, the suite does not pass.
+func (r *Reader) Collect(printed io.Reader) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return r.none && !r.some
+	l, all := r.ledger, bufio.NewReader(io.LimitReader(printed, maxReports))
+	for {
+		heading, err := all.ReadSlice('\n')
+		fields := strings.Split(strings.TrimSuffix(string(heading), "\n"), "\t")
+		if err != nil || len(fields) != 4 {
+			break
+		}
+		if fields[0] == "end" {
+			return
+		}
+		size, err := strconv.ParseInt(fields[1], 10, 64)
+		read := formats[fields[0]]
+		if err != nil || size < 0 || read == nil {
+			break
+		}
+		body := io.LimitReader(all, size)
+		if err := read(l, report{body, l.relative(".", fields[2]), l.relative(".", fields[3])}); err != nil {
+			l.wasCut(clip("a test report is malformed: "+err.Error(), maxName))
+		}
+		_, _ = io.Copy(io.Discard, body) // a failure shows at the next heading
+	}
+	l.wasCut(fmt.Sprintf("the test reports were removed, cut short or larger than %d GiB", maxReports>>30))
 }
 
-// Hints name each way in which the box, and not the code, may have caused a failure.
-func (r *Reader) Hints() []string {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return slices.Clone(r.hints)
-}
-
-// Lacked reports whether the output shows that the box was without something that a command needs.
-func (r *Reader) Lacked() bool {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return slices.ContainsFunc(r.symptoms, func(i int) bool { return symptoms[i].lack })
+// eachLine calls use with the start of each of a report's lines. The last must have its end.
+func eachLine(r io.Reader, use func(line string) error) error {
+	lines := bufio.NewReaderSize(r, maxRecord)
+	for {
+		start, err := lines.ReadSlice('\n')
+		line := strings.TrimSuffix(string(start), "\n")
+		for errors.Is(err, bufio.ErrBufferFull) {
+			_, err = lines.ReadSlice('\n')
+		}
+		switch {
+		case errors.Is(err, io.EOF) && line == "":
+			return nil
+		case err != nil:
+			return errors.New("it ends within a line")
+		}
+		if err := use(line); err != nil {
+			return err
+		}
+	}
 }

@@ -1,0 +1,2 @@
+// Package results checks the account that is given of a suite, with the real runners.
+package results

@@ -1,0 +1,38 @@
+'use strict'
+// Jest's scheduler adds each file's result to the run's with these helpers, whatever the reporters.
+const { Report, hide, atExit } = require('./report.cjs')
+
+exports.file = /\/@jest\/test-result\/build\/index\.js$|\/jest-cli\/build\/(test_result_helpers|testResultHelpers)\.js$/
+
+function addFile(report, { testFilePath: file, testResults, testExecError, failureMessage }) {
+  report.write('seen', { file })
+  if (testExecError) report.write('broken', { file, error: testExecError.message ? testExecError : failureMessage })
+  for (const test of testResults) {
+    const status = test.status === 'passed' || test.status === 'failed' ? test.status : 'skipped'
+    const error = status === 'failed' && test.failureMessages.join('\n')
+    report.write(status, { file, line: test.location && test.location.line, ms: test.duration, name: test.fullName, error })
+  }
+}
+
+exports.loaded = (module) => {
+  const { addResult, makeEmptyAggregatedTestResult } = module.exports
+  const reports = new Map()
+  module.exports = Object.create(module.exports, {
+    makeEmptyAggregatedTestResult: {
+      value() {
+        const run = makeEmptyAggregatedTestResult()
+        const report = new Report('jest')
+        hide()
+        reports.set(run, report)
+        atExit(() => run.testResults.length >= run.numTotalTestSuites && report.write('end'))
+        return run
+      },
+    },
+    addResult: {
+      value(run, result) {
+        addResult(run, result)
+        if (reports.has(run)) addFile(reports.get(run), result)
+      },
+    },
+  })
+}

@@ -1,0 +1,157 @@
+package testrun
+
+import (
+	"cmp"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/sandbox/sandbox/internal/text"
+)
+
+// Reports are the guest's, so what is kept of them is bounded. Counts are not.
+const (
+	maxName    = 1 << 10
+	maxMessage = 4 << 10
+	maxPlaces  = 100_000
+	// A suite's list has room for this many bytes. A failure may use more, so that a flood of passes
+	// does not hide it. Past half of the room, messages are kept short.
+	listRoom, failureRoom = 24 << 20, 4 << 20
+	testOverhead          = 100
+	shortMessage          = 60
+)
+
+// A ledger is an Account in the making.
+type ledger struct {
+	Account
+	root string // the repository's folder in the box
+	dir  string // the suite's, relative to that
+
+	used   int // of listRoom
+	places map[Place]bool
+	files  map[string]string // so that tests share their file's name
+	// broken is the first failure that is no test's, and cut the first report that is not whole.
+	broken, cut string
+	// step is the last program that a hook saw fail.
+	step      string
+	goModules map[string]string // folders, by module path
+	goError   string            // the first of the compiler or of vet
+	// unbuiltCrate is a failure if the suite's exit code says so too.
+	unbuiltCrate string
+	// Bun says on stdout that it starts, and all else on stderr.
+	bunRan, bunEnded bool
+}
+
+func newLedger(root, dir string) *ledger {
+	return &ledger{root: root, dir: dir, places: map[Place]bool{}, files: map[string]string{}, goModules: map[string]string{}}
+}
+
+// relative returns a path of the box as one in the repository, or nothing if it lies outside.
+// A path that is not absolute starts at from, which is in the repository.
+func (l *ledger) relative(from, name string) string {
+	if name == "" || len(name) > maxName {
+		return ""
+	}
+	if !path.IsAbs(name) {
+		name = path.Join(l.root, from, name)
+	}
+	rest, inside := strings.CutPrefix(path.Clean(name)+"/", l.root+"/")
+	if !inside {
+		return ""
+	}
+	return strings.ToValidUTF8(path.Clean(rest), "\uFFFD")
+}
+
+func (l *ledger) ran(runner Runner) {
+	if !slices.Contains(l.Runners, runner) {
+		l.Runners = append(l.Runners, runner)
+	}
+}
+
+func (l *ledger) see(at Place) {
+	l.ran(at.Runner)
+	switch at.Path = cmp.Or(at.Path, l.dir); {
+	case l.places[at]:
+	case len(l.Seen) == maxPlaces || l.used > listRoom+2*failureRoom:
+		l.wasCut("the reports name more files than the limit allows")
+	default:
+		at.Path = strings.Clone(at.Path)
+		l.used += len(at.Path)
+		l.places[at], l.Seen = true, append(l.Seen, at)
+	}
+}
+
+func (c *Counts) add(status Status) {
+	switch status {
+	case Passed:
+		c.Passed++
+	case Failed:
+		c.Failed++
+	default:
+		c.Skipped++
+	}
+}
+
+func (l *ledger) add(at Place, t Test) {
+	l.see(at)
+	l.Counts.add(t.Status)
+	room, longest := listRoom, maxMessage
+	if t.Status == Failed {
+		room += failureRoom
+	}
+	if l.used > room {
+		return
+	}
+	if l.used > listRoom/2 && l.Counts.Failed > 100 || t.Status != Failed && l.used > listRoom/8 {
+		longest = shortMessage
+	}
+	t.Name, t.Message, t.Line = clip(t.Name, maxName), clip(t.Message, longest), max(t.Line, 0)
+	if _, known := l.files[t.File]; !known {
+		t.File = strings.Clone(t.File)
+		l.files[t.File], l.used = t.File, l.used+len(t.File)+testOverhead
+	}
+	t.File = l.files[t.File]
+	l.used += testOverhead + len(t.Name) + len(t.Message)
+	l.Tests = append(l.Tests, t)
+}
+
+// broke records a failure that is no test's, such as a file that does not load.
+func (l *ledger) broke(at Place, what, why string) {
+	l.see(at)
+	if why, _, _ = strings.Cut(clip(why, maxName), "\n"); why != "" {
+		what += ": " + why
+	}
+	l.broken = cmp.Or(l.broken, clip(what, maxName))
+}
+
+func (l *ledger) wasCut(why string) { l.cut = cmp.Or(l.cut, why) }
+
+func (l *ledger) unfinished(runner Runner) {
+	l.ran(runner)
+	l.wasCut(string(runner) + " stopped before its tests had ended")
+}
+
+// clip returns a copy of s as plain text of about limit bytes at most.
+func clip(s string, limit int) string {
+	if strings.Contains(s, "\x1b") {
+		s = text.Plain(s)
+	}
+	if s = strings.TrimSpace(s); len(s) > limit {
+		return strings.ToValidUTF8(s[:limit], "") + "..."
+	}
+	return strings.Clone(strings.ToValidUTF8(s, "\uFFFD"))
+}
+
+// grow adds a line to a message, if there is room.
+func grow(message *string, line string) {
+	if len(*message) < maxMessage {
+		*message += line + "\n"
+	}
+}
+
+// duration reads a number of a unit such as "ms". What is not one is zero.
+func duration(number, unit string) time.Duration {
+	d, _ := time.ParseDuration(number + unit)
+	return max(d, 0)
+}

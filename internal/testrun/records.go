@@ -1,0 +1,71 @@
+package testrun
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// hooked are the runners whose hooks write records.
+var hooked = []Runner{Pytest, Unittest, Jest, Vitest, Mocha, AVA, NodeTest, TAP, Go}
+
+// readRecords reads one run of a runner. A record is a line of six fields with tabs between: kind,
+// file, line, milliseconds, name and message. A vertical tab stands for a newline. The kinds are:
+//
+//	begin                    first; the file is the working folder, and the name is the runner
+//	passed, failed, skipped  a test
+//	seen                     a file that was collected
+//	broken                   a failure that is no test's
+//	end                      last, and missing if the runner did not finish
+func readRecords(l *ledger, r report) error {
+	var run Place
+	ended := false
+	err := eachLine(r, func(line string) error {
+		fields := strings.Split(strings.ReplaceAll(line, "\v", "\n"), "\t")
+		if len(fields) != 6 || ended || (fields[0] == "begin") != (run.Runner == "") {
+			return errors.New("a record is out of shape or out of order")
+		}
+		t := Test{
+			Status: Status(fields[0]), File: l.relative(run.Path, fields[1]),
+			Duration: duration(fields[3], "ms"), Name: fields[4], Message: fields[5],
+		}
+		t.Line, _ = strconv.Atoi(fields[2])
+		at := run
+		if run.Runner != Go {
+			at.Path = cmp.Or(t.File, run.Path)
+		}
+		switch t.Status {
+		case "begin":
+			known := slices.Index(hooked, Runner(t.Name))
+			if known < 0 {
+				return fmt.Errorf("%.40q is no runner", t.Name)
+			}
+			run = Place{hooked[known], cmp.Or(t.File, l.dir)}
+			if l.ran(run.Runner); run.Runner == Go { // even if its TestMain runs nothing
+				l.see(run)
+			}
+		case Passed, Failed, Skipped:
+			l.add(at, t)
+		case "seen":
+			l.see(at)
+		case "broken":
+			where := at.Path
+			if t.Line > 0 {
+				where += ":" + strconv.Itoa(t.Line)
+			}
+			l.broke(at, strings.TrimSpace(fmt.Sprint(run.Runner, " ", where, " ", t.Name)), t.Message)
+		case "end":
+			ended = true
+		default:
+			return fmt.Errorf("%.40q is no kind of record", fields[0])
+		}
+		return nil
+	})
+	if err == nil && !ended {
+		l.unfinished(cmp.Or(run.Runner, "a runner"))
+	}
+	return err
+}
