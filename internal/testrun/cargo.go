@@ -21,6 +21,9 @@ var (
 	programHash   = lazy.Regexp(`-[0-9a-f]{16}$`)
 )
 
+// saidFailed is a test's status until the list of failures, since its own output may look like a result.
+const saidFailed Status = "said to fail"
+
 // maxHeld bounds the bytes that are held of one program's tests, until its summary.
 const maxHeld = listRoom
 
@@ -146,7 +149,7 @@ func (p *cargoProgram) readOwn(line string) {
 		case "ignored":
 			t.Status, t.Message = Skipped, why
 		case "FAILED":
-			t.Status = Failed
+			t.Status = saidFailed
 		default:
 			t.Status = Passed
 		}
@@ -192,6 +195,11 @@ func (p *cargoProgram) settle(summary *Counts) {
 		left = map[Status]int{Passed: summary.Passed, Failed: summary.Failed, Skipped: summary.Skipped}
 	}
 	for _, t := range p.tests {
+		if t.Status == saidFailed && summary == nil {
+			t.Status = Failed
+		} else if t.Status == saidFailed {
+			t.Status = Passed
+		}
 		if left[t.Status]--; left[t.Status] < 0 {
 			continue
 		}

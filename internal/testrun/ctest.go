@@ -9,9 +9,10 @@ import (
 )
 
 var (
-	ctestTest    = lazy.Regexp(`^ *(?:\d+/\d+)? +Test +#(\d+): (.+?) \.* *(?:\*\*\*| )(Passed|Failed|Skipped|Timeout|Exception|Not Run)(.*?) *([\d.]+) sec$`)
+	ctestTest    = lazy.Regexp(`^ *(?:\d+/\d+)? +Test +#(\d+): (.+?) \.+ *(Passed|.*\*\*\*.*?) *([\d.]+) sec$`)
 	ctestStart   = lazy.Regexp(`^ +Start +\d+: `)
 	ctestSummary = lazy.Regexp(`^\d+% tests passed|^No tests were found`)
+	ctestFailed = lazy.Regexp(`, [1-9]\d* tests? failed`)
 	// cLocation matches where assert() and the usual C and C++ frameworks place a failure.
 	cLocation = lazy.Regexp(`(\S+\.(?:c|cc|cpp|cxx|h|hpp))[:(](\d+)\)?: ?(?:Failure|FAIL|ERROR|FATAL|error|fatal|.*Assertion)`)
 )
@@ -82,7 +83,10 @@ func (c *ctestOutput) read(line string) {
 	case c.depth == 0:
 	case ctestSummary().MatchString(line):
 		if c.depth--; c.depth == 0 {
-			c.run.enter(c.ledger, CTest)
+			before := c.ledger.Counts.Failed
+			if c.run.enter(c.ledger, CTest); c.ledger.Counts.Failed == before && ctestFailed().MatchString(line) {
+				c.ledger.broke(Place{CTest, c.ledger.dir}, "ctest", line)
+			}
 			c.current, c.started = nil, false
 		}
 	case c.depth > 1:
@@ -94,10 +98,11 @@ func (c *ctestOutput) read(line string) {
 			c.run.explain(c.ledger, c.current, line)
 			return
 		}
-		t := Test{Name: m[2], Status: Failed, Duration: duration(m[5], "s"), Message: m[3] + m[4] + "\n"}
+		t := Test{Name: m[2], Status: Failed, Duration: duration(m[4], "s")}
+		grow(&t.Message, strings.ReplaceAll(m[3], "***", " "))
 		if m[3] == "Passed" {
 			t.Status, t.Message = Passed, ""
-		} else if m[3] == "Skipped" || strings.Contains(m[4], "Disabled") {
+		} else if m[3] == "***Skipped" || strings.Contains(m[3], "(Disabled)") {
 			t.Status = Skipped
 		}
 		c.current = c.run.set(c.ledger, CTest, m[1], t)

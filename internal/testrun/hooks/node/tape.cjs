@@ -17,7 +17,7 @@ exports.loaded = ({ exports: Results }) => {
   let outermost
   let report
   let unfinished = 0
-  before(Results.prototype, 'watch', function (test) {
+  before(Results.prototype, Results.prototype._watch ? '_watch' : 'watch', function (test) {
     if (!outermost) {
       outermost = this
       report = new Report('tap')

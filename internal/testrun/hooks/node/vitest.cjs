@@ -12,7 +12,8 @@ function addTask(report, file, task, names) {
     if (state === 'fail' && errors.length) report.write('broken', record)
     for (const child of task.tasks) addTask(report, file, child, [...names, child.name])
   } else if (state === 'pass' || state === 'fail') {
-    report.write(state === 'fail' ? 'failed' : task.fails ? 'skipped' : 'passed', state === 'fail' ? record : { ...record, error: null })
+    if (state === 'fail') report.write('failed', record)
+    else report.write('passed', { ...record, error: null }) // an earlier attempt may have one
   } else {
     report.write('skipped', record)
   }
