@@ -20,20 +20,28 @@ var rawControls = lazy.Regexp(`[\x{7f}-\x{9f}]`)
 
 // printJSON writes one line of compact JSON, in one piece.
 func printJSON[T any](result T) error {
+	line, err := encodeJSON(result, isTerminal(os.Stdout))
+	if err != nil {
+		return err
+	}
+	return printBytes(line)
+}
+
+func encodeJSON[T any](result T, forTerminal bool) ([]byte, error) {
 	var buffer bytes.Buffer
 	encoder := json.NewEncoder(&buffer)
 	encoder.SetEscapeHTML(false)
 	if err := encoder.Encode(result); err != nil {
-		return err
+		return nil, err
 	}
 	line := buffer.Bytes()
-	if isTerminal(os.Stdout) {
+	if forTerminal {
 		line = rawControls().ReplaceAllFunc(line, func(char []byte) []byte {
 			r, _ := utf8.DecodeRune(char)
 			return fmt.Appendf(nil, `\u%04x`, r)
 		})
 	}
-	return printBytes(line)
+	return line, nil
 }
 
 func printBytes(data []byte) error {

@@ -7,21 +7,19 @@ import (
 	"fmt"
 	"os"
 	"slices"
-	"strings"
-	"time"
 
 	"github.com/sandbox/sandbox/box"
-	"github.com/sandbox/sandbox/dockerexec"
 	"github.com/sandbox/sandbox/internal/names"
 	"github.com/sandbox/sandbox/internal/sandbox"
-	"github.com/sandbox/sandbox/internal/text"
 )
 
 // testOptions are the flags of `sandbox test`.
 type testOptions struct {
-	create         createOptions
-	run            commandOptions
-	asJSON, strict bool
+	create             createOptions
+	run                commandOptions
+	asJSON, strict     bool
+	junit, log, outDir string
+	outFiles           []string
 	// createFlag is one of create's that was given, if any was.
 	createFlag string
 }
@@ -46,6 +44,10 @@ func testCommand() *command {
 			switchFlag("json", &o.asJSON, "print one JSON object, instead of the output and a summary"),
 			switchFlag("strict", &o.strict, "fail, and run no test, if the install was denied a host or read a bait credential"),
 			valueFlag("timeout", "DURATION", &o.run.Timeout, parseDuration, "the deadline of all the tests together (default 30m)"),
+			pathFlag("junit", "FILE", &o.junit, "write the results as JUnit XML"),
+			pathFlag("log", "FILE", &o.log, "keep the whole output of the install and of the tests"),
+			pathFlag("out", "DIR", &o.outDir, "copy the files that --out-file names into this folder, even after a failure"),
+			listFlag("out-file", "GLOB", &o.outFiles, "a file or folder of the repository to bring back, such as '**/coverage.xml'; repeatable"),
 			o.run.envFlag(),
 		}, createFlags),
 		trailing: &o.run.Argv,
@@ -54,26 +56,41 @@ func testCommand() *command {
 }
 
 func (o *testOptions) test(ctx context.Context, s *session) error {
-	options := box.TestOptions{Args: o.run.Argv, Env: o.run.Env, Timeout: o.run.Timeout, Strict: o.strict, Report: true}
+	options := box.TestOptions{
+		Args: o.run.Argv, Env: o.run.Env, Timeout: o.run.Timeout, Strict: o.strict, Report: true,
+		OutFiles: o.outFiles, OutDir: o.outDir,
+	}
+	if err := options.CheckOut(); err != nil {
+		return err
+	}
+	files, err := openTestFiles(o.junit, o.log)
+	if err != nil {
+		return err
+	}
+	if files.log != nil {
+		options.Log = files.log
+	}
 	if !o.asJSON {
 		options.Stdout, options.Stderr = guestOut, guestErr
 		options.Starting = func(suite box.Suite) { fmt.Fprintln(os.Stderr, bold.on(os.Stderr, "$ "+suiteTitle(suite))) }
 	}
 	result := box.TestResult{Status: box.Errored}
 	var notes []string
-	err := o.withBox(ctx, s, func(b *box.Box) (err error) {
+	err = o.withBox(ctx, s, files, func(b *box.Box) (err error) {
 		notes, options.Untouched = b.Notes, b.ContainerID != "" // only a box that we have just made knows that
 		result, err = b.Test(ctx, options)
 		return err
 	})
-	if errors.Is(err, box.ErrInvalid) {
-		return err
-	}
 	if err != nil {
 		result.Status = box.Errored
 	}
+	if err = errors.Join(err, files.finish(result, err)); errors.Is(err, box.ErrInvalid) {
+		return err
+	} else if err != nil {
+		result.Status = box.Errored
+	}
 	if o.asJSON {
-		return cmp.Or(errors.Join(err, printJSON(newTestResult(ctx, result, notes, err))), testExit(ctx, result))
+		return cmp.Or(errors.Join(err, printTestResult(newTestResult(ctx, result, notes, err), result.Suites)), testExit(ctx, result))
 	}
 	if err == nil || len(result.Suites) > 0 {
 		err = errors.Join(err, printSummary(result))
@@ -83,7 +100,7 @@ func (o *testOptions) test(ctx context.Context, s *session) error {
 
 // withBox calls use with the box that the argument names, or else with a
 // throwaway one. A folder goes before a box of the same name.
-func (o *testOptions) withBox(ctx context.Context, s *session, use func(*box.Box) error) error {
+func (o *testOptions) withBox(ctx context.Context, s *session, files testFiles, use func(*box.Box) error) error {
 	ref := o.create.Source
 	_, isID := sandbox.ProviderOf(ref)
 	if _, notThere := os.Stat(ref); notThere == nil || !isID && names.Check(ref) != nil {
@@ -91,6 +108,7 @@ func (o *testOptions) withBox(ctx context.Context, s *session, use func(*box.Box
 		if err != nil {
 			return err
 		}
+		options.Progress = files.logging(options.Progress)
 		return s.Try(ctx, options, cmp.Or(o.run.Timeout, sandbox.DefaultExecTimeout), use)
 	}
 	if o.createFlag != "" {
@@ -118,75 +136,4 @@ func testExit(ctx context.Context, r box.TestResult) error {
 
 func suiteCode(ctx context.Context, s box.SuiteResult) int {
 	return codeOf(ctx, box.Result{ExitCode: s.ExitCode, KilledBy: s.KilledBy})
-}
-
-func suiteTitle(suite box.Suite) string {
-	if suite.Dir == "." {
-		return text.Line(suite.Command)
-	}
-	return text.Line(suite.Command + " (in " + suite.Dir + ")")
-}
-
-func printSummary(r box.TestResult) error {
-	inks := map[box.TestStatus]ink{box.Passed: green, box.Failed: red, box.NoTests: yellow, box.Errored: red}
-	var b strings.Builder
-	b.WriteString("\n")
-	if r.Report != nil {
-		for _, row := range reportRows(*r.Report, text.Some) {
-			if row[1] != none && row[1] != notObserved {
-				fmt.Fprintf(&b, "%s  %s: %s\n", dim.on(os.Stdout, "install "), strings.ToLower(row[0]), text.Line(row[1]))
-			}
-		}
-	}
-	for _, s := range r.Suites {
-		detail := s.Duration.Round(100 * time.Millisecond).String()
-		if s.ExitCode != 0 {
-			detail += fmt.Sprint(", exit ", s.ExitCode)
-		}
-		fmt.Fprintf(&b, "%s  %s  %s\n", inks[s.Status].on(os.Stdout, fmt.Sprintf("%-8s", s.Status)), suiteTitle(s.Suite), dim.on(os.Stdout, detail))
-	}
-	if len(r.Suites) != 1 {
-		fmt.Fprintf(&b, "%s  %d suites\n", inks[r.Status].on(os.Stdout, fmt.Sprintf("%-8s", r.Status)), len(r.Suites))
-	}
-	for _, hint := range r.Hints {
-		fmt.Fprintf(&b, "hint: %s\n", text.Line(hint))
-	}
-	return printBytes([]byte(b.String()))
-}
-
-// testResult is the JSON of `sandbox test`.
-type testResult struct {
-	Status box.TestStatus     `json:"status"`
-	Suites []suiteResult      `json:"suites"`
-	Hints  []string           `json:"hints"`
-	Notes  []string           `json:"notes"`
-	Report *box.InstallReport `json:"report,omitempty"`
-	Error  string             `json:"error,omitempty"`
-}
-
-type suiteResult struct {
-	box.Suite
-	Status     box.TestStatus `json:"status"`
-	ExitCode   int            `json:"exitCode"`
-	DurationMs int64          `json:"durationMs"`
-	Output     string         `json:"output"`
-	TimedOut   bool           `json:"timedOut,omitempty"`
-	Aborted    bool           `json:"aborted,omitempty"`
-}
-
-func newTestResult(ctx context.Context, r box.TestResult, notes []string, err error) testResult {
-	result := testResult{Status: r.Status, Suites: []suiteResult{}, Hints: list(r.Hints), Notes: list(notes), Report: r.Report}
-	for _, s := range r.Suites {
-		result.Suites = append(result.Suites, suiteResult{
-			Suite: s.Suite, Status: s.Status, ExitCode: suiteCode(ctx, s), DurationMs: s.Duration.Milliseconds(), Output: s.Output,
-			TimedOut: s.KilledBy == dockerexec.Timeout, Aborted: s.KilledBy == dockerexec.Abort,
-		})
-	}
-	if err != nil {
-		result.Error = text.Mask(err.Error())
-	}
-	if hint := box.Hint(err); hint != "" {
-		result.Hints = append(result.Hints, hint)
-	}
-	return result
 }

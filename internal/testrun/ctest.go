@@ -12,7 +12,7 @@ var (
 	ctestTest    = lazy.Regexp(`^ *(?:\d+/\d+)? +Test +#(\d+): (.+?) \.+ *(Passed|.*\*\*\*.*?) *([\d.]+) sec$`)
 	ctestStart   = lazy.Regexp(`^ +Start +\d+: `)
 	ctestSummary = lazy.Regexp(`^\d+% tests passed|^No tests were found`)
-	ctestFailed = lazy.Regexp(`, [1-9]\d* tests? failed`)
+	ctestFailed  = lazy.Regexp(`, [1-9]\d* tests? failed`)
 	// cLocation matches where assert() and the usual C and C++ frameworks place a failure.
 	cLocation = lazy.Regexp(`(\S+\.(?:c|cc|cpp|cxx|h|hpp))[:(](\d+)\)?: ?(?:Failure|FAIL|ERROR|FATAL|error|fatal|.*Assertion)`)
 )

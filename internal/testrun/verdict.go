@@ -46,6 +46,8 @@ func (w *words) read(line string) {
 	}
 	switch {
 	case w.some:
+	case strings.HasSuffix(line, "exiting with code 0"):
+		w.none = true
 	case refusedNone().MatchString(line):
 		w.refused = true
 	case foundNone().MatchString(line):
