@@ -1,6 +1,8 @@
 package main
 
 import (
+	"bytes"
+	"compress/gzip"
 	"errors"
 	"fmt"
 	"os"
@@ -15,6 +17,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
+	"github.com/sandbox/sandbox/internal/guest"
 	"github.com/sandbox/sandbox/internal/testkit/fakedocker"
 )
 
@@ -39,7 +42,7 @@ func TestScripts(t *testing.T) {
 			env.Setenv("CA_SANDBOX_BASE", "pull")
 			env.Setenv("GORACE", "atexit_sleep_ms=0")
 			env.Values[jobKey{}] = new(job)
-			return os.MkdirAll(filepath.Join(env.WorkDir, "repo"), 0o755)
+			return errors.Join(os.MkdirAll(filepath.Join(env.WorkDir, "repo"), 0o755), stockAgent(env.WorkDir))
 		},
 		Condition: func(name string) (bool, error) {
 			if name != "long" {
@@ -51,6 +54,16 @@ func TestScripts(t *testing.T) {
 			"exits": exits, "refuses": refuses, "box": box, "fault": fault, "await": await, "signal": signal, "exited": exited,
 		},
 	})
+}
+
+// stockAgent spares each script a compile of a program that the fake engine never runs.
+func stockAgent(work string) error {
+	var packed bytes.Buffer
+	w := gzip.NewWriter(&packed)
+	_, err := w.Write([]byte("agent"))
+	dir := filepath.Join(work, "state", "programs")
+	return errors.Join(err, w.Close(), os.MkdirAll(dir, 0o700),
+		os.WriteFile(filepath.Join(dir, guest.Agent().FileName("amd64")+".gz"), packed.Bytes(), 0o600))
 }
 
 // exits CODE PROGRAM ARGS... runs a program that must exit with exactly that code.

@@ -64,6 +64,7 @@ type Result struct {
 	Notice       string                // what then became of it, or why the box made it fail, as one line
 	CancelReason string                // as given to Cancel
 	OOMKilled    bool
+	DiskExceeded bool       // the disk limit killed it
 	DeniedHosts  []string   // what an allowlist refused while it ran
 	ToolCalls    []ToolCall // in the order that they began
 }
@@ -155,7 +156,8 @@ func (c call) result(outcome sandbox.Outcome, took time.Duration) Result {
 func resultOf(o sandbox.Outcome, took time.Duration) Result {
 	return Result{
 		ExitCode: cmp.Or(o.KilledBy.ExitCode(), o.ExitCode), Duration: took,
-		KilledBy: o.KilledBy, Notice: o.Notice, OOMKilled: o.OOMKilled, DeniedHosts: o.DeniedHosts,
+		KilledBy: o.KilledBy, Notice: o.Notice, OOMKilled: o.OOMKilled, DiskExceeded: o.DiskExceeded,
+		DeniedHosts: o.DeniedHosts,
 	}
 }
 

@@ -20,10 +20,13 @@ type Job struct {
 	// ExitCode is as in a Result, and nil while the job runs.
 	ExitCode *int      `json:"exitCode"`
 	Started  time.Time `json:"started"`
+	// DiskExceeded means that the disk limit ended it.
+	DiskExceeded bool `json:"diskExceeded,omitempty"`
 }
 
 func jobOf(j sandbox.Job) Job {
 	job := Job{ID: j.ID, Argv: append([]string{}, j.Argv...), State: string(j.State), ExitCode: &j.ExitCode, Started: j.Started.UTC()}
+	job.DiskExceeded = j.DiskExceeded
 	switch j.State {
 	case sandbox.JobRunning:
 		job.ExitCode = nil

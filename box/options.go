@@ -55,6 +55,9 @@ type CreateOptions struct {
 	Memory int64   // in bytes; zero is 4 GiB
 	CPUs   float64 // zero is 2
 	Pids   int     // processes and threads; zero is 512, or 2,048 with ForTests
+	// Disk bounds the repository and HOME together, in bytes; zero is 32 GiB. A
+	// command that writes past it is killed, and its files are kept.
+	Disk int64
 
 	Network network.Policy // the zero value is offline
 	Setup   string         // with network.CloneThenCut: shell text to run once with the network up
@@ -132,7 +135,8 @@ func (o CreateOptions) request(env hostenv.Env) (sandbox.CreateRequest, error) {
 		Source: o.Source, Name: o.Name, TTL: o.TTL, Ref: o.Ref, SSHKey: o.SSHKey, CAFile: o.CAFile, Rebuild: o.Rebuild, Setup: o.Setup,
 		Settings: sandbox.Settings{
 			Policy: o.Network, Allow: o.Allow, Image: o.Image, Builder: sandbox.Builder(o.Builder),
-			Limits: sandbox.Limits{Memory: o.Memory, CPUs: o.CPUs, Pids: o.Pids}, Apt: o.Apt, Secrets: o.Secrets, Runtime: o.Runtime,
+			Limits: sandbox.Limits{Memory: o.Memory, CPUs: o.CPUs, Pids: o.Pids, Disk: o.Disk},
+			Apt:    o.Apt, Secrets: o.Secrets, Runtime: o.Runtime,
 		},
 		FindServices: o.FindServices || o.ForTests, Snapshot: o.Snapshot, Unconfined: o.Unconfined, Progress: o.Progress.listener(),
 	}
@@ -203,6 +207,8 @@ func (o CreateOptions) check() error {
 		return sandbox.Usagef("--cpus must be from %v to %v", sandbox.MinCPUs, sandbox.MaxCPUs)
 	case o.Pids != 0 && o.Pids < sandbox.MinPids:
 		return sandbox.Usagef("--pids must be %d or more", sandbox.MinPids)
+	case o.Disk != 0 && o.Disk < sandbox.MinDisk:
+		return sandbox.Usagef("--disk must be %d bytes or more", sandbox.MinDisk)
 	case o.Network < network.Offline || o.Network > network.Allowlist:
 		return sandbox.Usagef("unknown network policy %d", o.Network)
 	case o.Setup != "" && o.Network != network.CloneThenCut:

@@ -17,6 +17,7 @@ import (
 	"github.com/sandbox/sandbox/dockerexec"
 	"github.com/sandbox/sandbox/internal/container"
 	"github.com/sandbox/sandbox/internal/guest/wire"
+	"github.com/sandbox/sandbox/internal/sandbox"
 	"github.com/sandbox/sandbox/internal/shell"
 	"github.com/sandbox/sandbox/internal/text"
 )
@@ -82,6 +83,7 @@ func Open(ctx context.Context, engine *container.Engine, ref string, executable 
 		cancel()
 		<-s.ended
 		err := fmt.Errorf("the agent did not start in the box: %s", cmp.Or(complaint.Tail(), "it gave no reason"))
+		err = sandbox.WithHint(err, "it needs room in /tmp, and for a dozen processes; `sandbox stop` frees both")
 		return nil, cmp.Or(context.Cause(ctx), err)
 	}
 	s.mux = wire.NewMux(fromAgent, toAgent, nil)
@@ -165,6 +167,9 @@ func (s *Session) open() (Stream, error) {
 // ErrNoJob is the agent's word that it does not know a job.
 var ErrNoJob = errors.New("no such job")
 
+// ErrFull is the agent's word that it has refused a job for want of processes.
+var ErrFull = errors.New("the box has no room for another job")
+
 // Ask sends a request once, and waits for its reply. The stream outlives ctx,
 // and the caller closes it unless there is an error.
 func (s *Session) Ask(ctx context.Context, req wire.Request) (Stream, wire.Reply, error) {
@@ -186,6 +191,8 @@ func (s *Session) Ask(ctx context.Context, req wire.Request) (Stream, wire.Reply
 		}
 	case reply.NoJob:
 		err = ErrNoJob
+	case reply.Full:
+		err = ErrFull
 	case reply.Error != "":
 		err = errors.New(text.Line(reply.Error))
 	}

@@ -107,6 +107,8 @@ func (o *createOptions) flags() []flag {
 			valueFlag("memory", "SIZE", &o.Memory, sizeFrom(sandbox.MinMemory, "a size from 16m up, such as 512m or 4g"), "the memory limit (default 4g)"),
 			valueFlag("cpus", "N", &o.CPUs, parseCPUs, "the CPU limit (default 2, or all that the engine has if fewer)"),
 			valueFlag("pids", "N", &o.Pids, countFrom(sandbox.MinPids), "the limit on processes and threads (default 512; for test and mcp, 2048)"),
+			valueFlag("disk", "SIZE", &o.Disk, sizeFrom(sandbox.MinDisk, "a size from 16m up, such as 200m or 50g"),
+				"the limit on the repository and HOME together (default 32g)"),
 			textFlag("runtime", "NAME", &o.Runtime, "the OCI runtime for the repository's code, such as runsc"),
 			listFlag("service", "NAME|IMAGE", &o.Services, "a server on the box's loopback: postgres, mysql, redis, mongo or an image; repeatable"),
 			net,

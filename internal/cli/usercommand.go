@@ -95,6 +95,7 @@ type execResult struct {
 	Aborted         bool     `json:"aborted,omitempty"`
 	Overflowed      bool     `json:"overflowed,omitempty"`
 	OOMKilled       bool     `json:"oomKilled,omitempty"`
+	DiskExceeded    bool     `json:"diskExceeded,omitempty"`
 	CancelReason    string   `json:"cancelReason,omitempty"`
 	DeniedHosts     []string `json:"deniedHosts,omitempty"`
 	DockerIsolation *bool    `json:"dockerIsolation,omitempty"`
@@ -120,7 +121,8 @@ func newExecResult(ctx context.Context, id string, r box.Result) execResult {
 	return execResult{
 		ID: id, ExitCode: codeOf(ctx, r), Stdout: r.Stdout, Stderr: r.Stderr, DurationMs: r.Duration.Milliseconds(), Truncated: r.Truncated,
 		TimedOut: r.KilledBy == dockerexec.Timeout, Aborted: r.KilledBy == dockerexec.Abort, Overflowed: r.KilledBy == dockerexec.Overflow,
-		OOMKilled: r.OOMKilled, CancelReason: r.CancelReason, DeniedHosts: r.DeniedHosts, ToolCalls: r.ToolCalls,
+		OOMKilled: r.OOMKilled, DiskExceeded: r.DiskExceeded,
+		CancelReason: r.CancelReason, DeniedHosts: r.DeniedHosts, ToolCalls: r.ToolCalls,
 	}
 }
 

@@ -7,12 +7,14 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"path"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/sandbox/sandbox/dockerexec"
+	"github.com/sandbox/sandbox/internal/guest/wire"
 	"github.com/sandbox/sandbox/internal/shell"
 )
 
@@ -57,17 +59,19 @@ func (e *Engine) Kill(ctx context.Context, x Execution) (others bool, err error)
 	if x.Released {
 		script = "(\n" + killScript + ") || exit\n" + script
 	}
-	out, err := e.chore(ctx, x.container, script, x.token, decimal(x.wrapper.pid), decimal(x.wrapper.started))
+	out, err := e.killChore(ctx, x.container, script, x.token, decimal(x.wrapper.pid), decimal(x.wrapper.started))
 	if !x.Released && err != nil {
 		return false, nil // there is nothing to confirm
 	}
 	return out != "", err
 }
 
-// KillJob is Kill for the processes of a job. Its supervisor adopts their
-// orphans, so it needs no session and no time of birth to find them.
+// KillJob is Kill for the processes of a job, which have no wrapper to go by. It
+// first tells their supervisor why they end.
 func (e *Engine) KillJob(ctx context.Context, ref, job string) error {
-	_, err := e.chore(ctx, ref, killScript, jobToken+job, "none", decimal(math.MaxInt64))
+	const tell = `for dir in "$HOME" /tmp; do true >"$dir/$4"; done 2>/dev/null` + "\n"
+	note := path.Join(wire.JobsDir, job, wire.CancelledFile)
+	_, err := e.killChore(ctx, ref, tell+killScript, jobToken+job, "none", decimal(math.MaxInt64), note)
 	return err
 }
 
@@ -76,10 +80,10 @@ func (e *Engine) KillJob(ctx context.Context, ref, job string) error {
 // box, so that Client.Code stands once a Kill has ended what it left;
 // otherwise ErrBoxStopped or ErrLost.
 func (e *Engine) Explain(ctx context.Context, x *Execution) error {
-	const probe = `started 1; boot=$_started; started "$1"; ooms; echo "$boot $_started $_ooms"`
+	const probe = `started 1; boot=$_started; started "$1"; ooms; disk "$2"; echo "$boot $_started $_ooms $_disk"`
 	for try := range probeTries {
 		time.Sleep(time.Duration(try) * probePause) // a box that is stopping fails in other ways
-		out, err := e.chore(ctx, x.container, vitalsScript+probe, decimal(x.wrapper.pid))
+		out, err := e.chore(ctx, x.container, vitalsScript+probe, decimal(x.wrapper.pid), x.token)
 		if IsMissing(err) || IsStopped(err) {
 			return ErrBoxStopped
 		}
@@ -91,7 +95,7 @@ func (e *Engine) Explain(ctx context.Context, x *Execution) error {
 		case now.boot != x.wrapper.boot:
 			return ErrBoxStopped
 		case relaysASignal(x.Client) && now.started != x.wrapper.started:
-			x.OOMKilled = now.ooms > x.wrapper.ooms
+			x.OOMKilled, x.DiskExceeded = now.ooms > x.wrapper.ooms, len(strings.Fields(out)) > 3
 			return nil
 		}
 		break

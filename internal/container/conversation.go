@@ -79,7 +79,7 @@ func (c *conversation) report(from *channel, words []string) (end bool) {
 		c.begin = words[1:]
 		c.released = c.ctx.Err() == nil
 		close(c.answered)
-	case len(words) == 3 && words[0] == "end" && c.released:
+	case len(words) >= 3 && words[0] == "end" && c.released:
 		c.ends[from] = words[1:]
 		return true
 	}
@@ -108,6 +108,7 @@ func (c *conversation) finish(run *Execution) {
 	if end != nil && c.ends[c.stdout] != nil && run.Client.KilledBy == "" && number(end[0]) == int64(run.Client.Code) {
 		run.Ended = true
 		run.OOMKilled = run.Client.Code != 0 && number(end[1]) > run.wrapper.ooms
+		run.DiskExceeded = run.Client.Code != 0 && len(end) > 2
 	}
 }
 

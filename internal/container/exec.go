@@ -87,6 +87,8 @@ type Execution struct {
 	// Ended means that Client.Code is the command's, and all its output arrived.
 	Ended     bool
 	OOMKilled bool
+	// DiskExceeded means that the disk limit killed the command.
+	DiskExceeded bool
 	// EgressMark is the position in the egress log at the start, if there is one.
 	EgressMark string
 

@@ -29,15 +29,16 @@ trap 'echo "ca-sandbox: the box is at its process limit; stop it to end them all
 (
 	trap - EXIT
 	exec 2>&3 3>&-
-	unset -f report started ooms pause watchdog kill_command
+	unset -f report started ooms disk pause watchdog kill_command
 	become
 )
 _code=$?
 trap - EXIT
 [ -z "$_watchdog" ] || kill -ALRM "$_watchdog"
 ooms
-report "end $_code $_ooms"
-report "end $_code $_ooms" >&3
+disk "$_token"
+report "end $_code $_ooms $_disk"
+report "end $_code $_ooms $_disk" >&3
 while [ $((_padding -= 1)) -ge 0 ]; do
 	report 'pad%3900s'
 	report 'pad%3900s' >&3

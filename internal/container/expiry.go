@@ -9,8 +9,9 @@ import (
 	"github.com/sandbox/sandbox/internal/shell"
 )
 
-// keeperUser owns the first process of a container that expires, so that no
-// guest can signal it, trace it or write to its memory.
+// keeperUser owns the first process of a container that expires, so that no guest
+// can signal it, trace it or write to its memory. An Init sees to that itself, but
+// another runtime's kernel may not let it.
 const keeperUser = "65534:65534"
 
 var (
@@ -29,7 +30,7 @@ func ExpiryIn(ttl time.Duration) time.Time {
 }
 
 func (s Spec) user() string {
-	if s.Expires.IsZero() {
+	if s.Expires.IsZero() || s.Init != nil && s.Runtime == "" {
 		return User
 	}
 	return keeperUser

@@ -70,6 +70,9 @@ type Spec struct {
 	// Expires, if set, is when the container stops, whatever runs in it. It idles
 	// until then, with no Command and no Background.
 	Expires time.Time
+	// Init, if set, is the guest program, to idle in place of a shell. It keeps
+	// Limits.Disk, and with Stdin it stops the container when its Tether ends.
+	Init []byte
 }
 
 // Container is a created container that has passed the gate.
@@ -115,6 +118,11 @@ func (e *Engine) Create(ctx context.Context, spec Spec) (Container, error) {
 	}
 	if err := info.gate(spec); err != nil {
 		return Container{}, errors.Join(err, e.Remove(ctx, id))
+	}
+	if spec.Init != nil {
+		if err := e.installInit(ctx, id, spec.Init); err != nil {
+			return Container{}, err
+		}
 	}
 	return Container{ID: id, Warnings: info.unenforced(engine)}, nil
 }
@@ -181,7 +189,7 @@ func (e *Engine) createArgs(engine dockerexec.Engine, spec Spec) ([]string, erro
 		return nil, err
 	}
 	memory := formatBytes(limits.Memory)
-	args = append(append(args, spec.placeArgs()...), "--shm-size", formatBytes(scratchSize(limits)))
+	args = append(append(args, spec.placeArgs()...), "--shm-size", formatBytes(scratchSize(limits)/2))
 	args = append(args, "--read-only", "--no-healthcheck", "--pids-limit", strconv.Itoa(limits.Pids),
 		"--memory", memory, "--memory-swap", memory, "--cpus", strconv.FormatFloat(limits.CPUs, 'f', -1, 64))
 	for _, secret := range spec.SecretEnv {
@@ -225,14 +233,17 @@ func resolve(engine dockerexec.Engine, limits sandbox.Limits) sandbox.Limits {
 	return limits
 }
 
-// scratchSize bounds /tmp, and /dev/shm. They count as memory, and a full one
-// must leave room to run a command.
+// scratchSize bounds /tmp, and half of it /dev/shm. They count as memory, and
+// when both are full there must be room to run a command.
 func scratchSize(limits sandbox.Limits) int64 { return limits.Memory / 2 }
 
 func (e *Engine) mounts(spec Spec, limits sandbox.Limits) []mounts.Mount {
 	all := append([]mounts.Mount{mounts.Tmpfs("/tmp", scratchSize(limits))}, spec.Mounts...)
 	if !spec.NoHome && !slices.ContainsFunc(all, func(m mounts.Mount) bool { return m.Target == sandbox.HomeDir }) {
 		all = append(all, mounts.Volume("", sandbox.HomeDir))
+	}
+	if spec.Init != nil {
+		all = append(all, initMount())
 	}
 	for i, m := range all {
 		switch {
@@ -248,9 +259,12 @@ func (e *Engine) mounts(spec Spec, limits sandbox.Limits) []mounts.Mount {
 
 func (s Spec) programArgs() []string {
 	command := s.Command
-	if !s.Expires.IsZero() {
+	switch {
+	case s.Init != nil:
+		command = s.initCommand()
+	case !s.Expires.IsZero():
 		command = s.keeper()
-	} else if len(command) == 0 {
+	case len(command) == 0:
 		command = shell.Script(keepaliveScript, s.Background...)
 	}
 	return append([]string{"--entrypoint", command[0], s.Image}, command[1:]...)

@@ -20,7 +20,10 @@ const (
 		_code=$?
 		true >"/dev/shm/.ca-sandbox-$CA_SANDBOX_EXEC.$_code"
 		exit $_code`
-	terminalEndScript = `for file in "/dev/shm/.ca-sandbox-$1".*; do [ ! -e "$file" ] || { echo "${file##*.}"; rm -f "$file"; }; done`
+	terminalEndScript = `disk "$1"
+		for file in "/dev/shm/.ca-sandbox-$1".*; do
+			[ ! -e "$file" ] || { echo "${file##*.} $_disk"; rm -f "$file"; }
+		done`
 )
 
 // Terminal runs x's Argv, with its Env, on the terminal that c's streams are. As
@@ -36,7 +39,7 @@ func (e *Engine) Terminal(ctx context.Context, ref string, x Exec, c dockerexec.
 	if run.Client = e.Docker.Run(ctx, c); run.Client.KilledBy != "" || run.Client.LaunchErr != nil {
 		return run, run.Client.LaunchErr
 	}
-	out, err := e.chore(ctx, ref, terminalEndScript, run.token)
+	out, err := e.chore(ctx, ref, vitalsScript+terminalEndScript, run.token)
 	words := strings.Fields(out)
 	switch {
 	case IsMissing(err), IsStopped(err):
@@ -44,6 +47,6 @@ func (e *Engine) Terminal(ctx context.Context, ref string, x Exec, c dockerexec.
 	case len(words) == 0:
 		return run, ErrLost
 	}
-	run.Ended, run.Client.Code = true, int(uint8(number(words[0])))
+	run.Ended, run.Client.Code, run.DiskExceeded = true, int(uint8(number(words[0]))), len(words) > 1
 	return run, nil
 }

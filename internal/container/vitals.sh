@@ -14,3 +14,8 @@ ooms() {
 		done <$_file
 	done
 }
+# _disk: 1 if the disk limit has killed the command whose token is $1, or else empty.
+disk() {
+	_disk=
+	[ ! -e "/dev/shm/.ca-sandbox-disk-$((0x1${1##*-} * 1024))" ] || _disk=1
+}

@@ -7,7 +7,8 @@ watchdog() {
 	PATH=/usr/bin:/bin:$PATH
 	pause "$_limit"
 	trap '' ALRM
-	# This needs no new process, and does what the host's stop would.
-	trap '[ $? = 0 ] || kill -KILL -1' EXIT
+	# These need no new process. If the search could not run, the box's first process
+	# is asked to kill; if it could not be sure, we do what the host's stop would.
+	trap 'case $? in 0) ;; 3) kill -KILL -1 ;; *) true >"/run/sandbox-init/kill/${_token##*-}" || kill -KILL -1 ;; esac' EXIT
 	kill_command "$_token" $$ "$_started"
 }

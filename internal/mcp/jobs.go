@@ -17,7 +17,7 @@ import (
 )
 
 const (
-	maxRunning   = 128
+	maxRunning   = 256
 	maxEnded     = 64 // how many are remembered
 	progressTime = 2 * time.Second
 )

@@ -102,7 +102,7 @@ func workOf(ctx context.Context, r box.Result) work {
 		ExitCode: &r.ExitCode, DurationMs: &took, OOMKilled: r.OOMKilled, DeniedHosts: r.DeniedHosts, CancelReason: r.CancelReason,
 		ToolCalls: r.ToolCalls, TimedOut: r.KilledBy == dockerexec.Timeout, Aborted: r.KilledBy == dockerexec.Abort, Overflowed: r.KilledBy == dockerexec.Overflow,
 	}
-	if r.Notice != "" {
+	if w.DiskExceeded = r.DiskExceeded; r.Notice != "" {
 		w.Notes = []string{r.Notice}
 	}
 	return w

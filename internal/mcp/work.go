@@ -40,6 +40,7 @@ type work struct {
 	OOMKilled   bool     `json:"oomKilled,omitempty"`
 	DeniedHosts []string `json:"deniedHosts,omitempty"`
 
+	DiskExceeded bool   `json:"diskExceeded,omitempty" jsonschema:"the disk limit ended the command; its files are kept"`
 	CancelReason string `json:"cancelReason,omitempty"`
 
 	ToolCalls     []box.ToolCall `json:"toolCalls,omitempty" jsonschema:"the MCP calls that the command made"`

@@ -74,6 +74,7 @@ type Limits struct {
 	Memory int64   `json:"memory,omitempty"` // bytes
 	CPUs   float64 `json:"cpus,omitempty"`
 	Pids   int     `json:"pids,omitempty"`
+	Disk   int64   `json:"disk,omitempty"` // bytes, in a box's repository and home
 }
 
 // The range of the Limits that a user may ask for.
@@ -82,6 +83,7 @@ const (
 	MinCPUs   = 0.01
 	MaxCPUs   = 4096
 	MinPids   = 16
+	MinDisk   = 16 << 20
 )
 
 // Builder names what plans a repository's dependencies. Empty is BuilderAuto.

@@ -28,6 +28,8 @@ type Outcome struct {
 	ExitCode  int                   // the command's own; ignored when KilledBy is set
 	KilledBy  dockerexec.KillReason // why we ended it, if we did
 	OOMKilled bool
+	// DiskExceeded means that the disk limit killed the command.
+	DiskExceeded bool
 	// Notice says what became of a command that we ended, as one line with no
 	// program name. It closes the command's stderr.
 	Notice      string
@@ -89,6 +91,10 @@ func Occasion(reason dockerexec.KillReason) string {
 	}
 	return "cancellation"
 }
+
+// DiskNotice is the Notice for a command that the disk limit killed.
+const DiskNotice = "the disk limit ended the command. Its files are kept: delete some or copy them out; " +
+	"create takes a higher --disk."
 
 // KilledNotice is the Notice for a command whose own processes were seen to go.
 func KilledNotice(after string) string { return "killed the command's processes after " + after + "." }

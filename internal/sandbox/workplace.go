@@ -82,6 +82,8 @@ type Job struct {
 	State    JobState
 	ExitCode int // for JobExited
 	Started  time.Time
+	// DiskExceeded means that the disk limit ended it.
+	DiskExceeded bool
 }
 
 // A Dialer connects to a port on a sandbox's loopback, IPv4 or IPv6. The

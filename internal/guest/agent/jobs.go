@@ -7,17 +7,18 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
+	"net"
 	"os"
 	"path/filepath"
 	"slices"
+	"sync"
 	"syscall"
 	"time"
 
 	"github.com/sandbox/sandbox/internal/guest/wire"
 )
 
-// A job is a folder. Its supervisor holds a lock on it for as long as it lives.
+// A job is a folder. The supervisor holds a lock on it for as long as it follows the job.
 type jobDir string
 
 const (
@@ -58,8 +59,13 @@ func (d jobDir) load() (job wire.Job, err error) {
 	if err != nil || json.Unmarshal(data, &job) != nil {
 		return job, errNoJob
 	}
-	job.Running = job.Running && supervised
+	job.Running = job.Running && supervised && !d.cancelled()
 	return job, nil
+}
+
+func (d jobDir) cancelled() bool {
+	_, err := os.Lstat(d.path(wire.CancelledFile))
+	return err == nil
 }
 
 func (d jobDir) locked() bool {
@@ -82,29 +88,64 @@ func listJobs() (jobs []wire.Job) {
 	return jobs
 }
 
-// startJob hands the request to a supervisor, which outlives us.
+// starting keeps two jobs from taking the same room.
+var starting sync.Mutex
+
+// startJob hands the request to the supervisor, which outlives us. The error is
+// EAGAIN if the box has no room, and the job has then not started.
 func startJob(req wire.Request, children *reaper) (wire.Job, error) {
+	starting.Lock()
+	defer starting.Unlock()
+	if !hasRoom() {
+		return wire.Job{}, syscall.EAGAIN
+	}
 	ended := slices.DeleteFunc(listJobs(), func(job wire.Job) bool { return job.Running })
 	for _, old := range ended[:max(0, len(ended)-keptJobs)] {
 		_ = os.RemoveAll(string(dirOf(old.ID)))
 	}
-	theirIn, stdin, inErr := os.Pipe()
-	answer, theirOut, outErr := os.Pipe()
-	defer stdin.Close()
-	defer answer.Close()
-	_, err := children.start([]string{"/proc/self/exe", superviseMode}, req.Env, theirIn, theirOut, theirOut)
-	if err = errors.Join(inErr, outErr, err); err == nil {
-		err = wire.Send(stdin, req)
+	conn, err := reachSupervisor(children)
+	for try := 0; err != nil && try < 3; try++ { // one may have ended just then
+		conn, err = reachSupervisor(children)
 	}
 	if err != nil {
-		return wire.Job{}, err
+		return wire.Job{}, fmt.Errorf("its supervisor did not start: %w", err)
 	}
-	complaint, _ := io.ReadAll(io.LimitReader(answer, maxShown))
-	job, err := dirOf(req.Job).load()
-	if len(complaint) > 0 || err != nil {
-		return job, fmt.Errorf("its supervisor failed: %s", cmp.Or(string(complaint), "it was killed"))
+	defer conn.Close()
+	var answer wire.Reply
+	if err = wire.Send(conn, req); err == nil {
+		answer, err = wire.Receive[wire.Reply](conn)
 	}
-	return job, nil
+	switch {
+	case answer.Full:
+		return wire.Job{}, syscall.EAGAIN
+	case len(answer.Jobs) != 1:
+		return wire.Job{}, fmt.Errorf("its supervisor failed: %s", cmp.Or(answer.Error, fmt.Sprint(err)))
+	}
+	return answer.Jobs[0], nil
+}
+
+// reachSupervisor starts one if there is none, and returns once it has greeted us.
+func reachSupervisor(children *reaper) (net.Conn, error) {
+	address := &net.UnixAddr{Net: "unix", Name: supervisorAddress}
+	if listener, err := net.ListenUnix("unix", address); err == nil {
+		socket, fileErr := listener.File()
+		_ = listener.Close()
+		null, nullErr := os.OpenFile(os.DevNull, os.O_WRONLY, 0)
+		_, err = children.start([]string{"/proc/self/exe", superviseMode}, nil, socket, null, null)
+		if err = errors.Join(fileErr, nullErr, err); err != nil {
+			return nil, err
+		}
+	}
+	conn, err := net.DialUnix("unix", nil, address)
+	if err != nil {
+		return nil, err
+	}
+	_ = conn.SetDeadline(time.Now().Add(dialTimeout))
+	if _, err := wire.Receive[wire.Reply](conn); err != nil {
+		_ = conn.Close()
+		return nil, err
+	}
+	return conn, nil
 }
 
 func newRecord(req wire.Request) wire.Job {

@@ -2,7 +2,8 @@
 
 // The agent runs in a box as the guest's own user, and serves the host over its
 // standard streams. The guest can kill it or stand in for it, so it holds no
-// secret of the host's and enforces nothing.
+// secret of the host's and enforces nothing. The same program is the supervisor of
+// a box's jobs, and the box's first process, which alone is out of the guest's reach.
 //
 // It is compiled from embedded source, so it imports only the standard library
 // and package wire.
@@ -25,15 +26,18 @@ import (
 )
 
 const (
-	spareThreads = 4
+	spareThreads = 6
 	dialTimeout  = 10 * time.Second
 )
 
 func main() {
+	if len(os.Args) == 3 && os.Args[1] == wire.InitMode {
+		runInit(os.Args[2])
+	}
 	runtime.GOMAXPROCS(2)
 	// We outlive a guest's `kill -1`. A signal that was ignored would stay so in our children.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGTERM, syscall.SIGUSR1, syscall.SIGUSR2)
-	reserveThreads()
+	reserveThreads(spareThreads)
 	if len(os.Args) == 2 && os.Args[1] == superviseMode {
 		supervise()
 		return
@@ -49,10 +53,10 @@ func main() {
 
 // reserveThreads leaves idle threads behind. A Go program dies if it needs one
 // more while the box is at its process limit.
-func reserveThreads() {
+func reserveThreads(count int) {
 	var locked sync.WaitGroup
-	locked.Add(spareThreads)
-	for range spareThreads {
+	locked.Add(count)
+	for range count {
 		go func() {
 			runtime.LockOSThread()
 			defer runtime.UnlockOSThread()
@@ -61,6 +65,16 @@ func reserveThreads() {
 		}()
 	}
 	locked.Wait()
+}
+
+var turn sync.Mutex
+
+// inTurn is for work that makes system calls. Each goroutine that is in one may need
+// a thread, and we have only those that were reserved.
+func inTurn(work func()) {
+	turn.Lock()
+	defer turn.Unlock()
+	work()
 }
 
 func serve(s *wire.Stream, children *reaper) {
@@ -78,16 +92,18 @@ func serve(s *wire.Stream, children *reaper) {
 		job, err := startJob(req, children)
 		reply(s, err, job)
 	case wire.OpJobs:
-		reply(s, nil, listJobs()...)
+		var jobs []wire.Job
+		inTurn(func() { jobs = listJobs() })
+		reply(s, nil, jobs...)
 	case wire.OpLogs:
 		sendLog(s, req)
 	}
 }
 
-func reply(s *wire.Stream, err error, jobs ...wire.Job) {
+func reply(s io.Writer, err error, jobs ...wire.Job) {
 	r := wire.Reply{Jobs: jobs}
 	if err != nil {
-		r = wire.Reply{Error: err.Error(), NoJob: errors.Is(err, errNoJob)}
+		r = wire.Reply{Error: err.Error(), NoJob: errors.Is(err, errNoJob), Full: errors.Is(err, syscall.EAGAIN)}
 	}
 	_ = wire.Send(s, r) // fails only if the host has left
 }

@@ -12,6 +12,7 @@ import (
 	"sync"
 	"syscall"
 	"time"
+	"unsafe"
 
 	"github.com/sandbox/sandbox/internal/guest/wire"
 )
@@ -55,9 +56,15 @@ func (r *reaper) reapOne() bool {
 	return pid > 0
 }
 
+// A child is a process that a reaper has started.
+type child struct {
+	pid    int
+	exited <-chan int
+}
+
 // start runs a program in a session of its own, with env added to ours. It
 // closes files, which are the program's descriptors.
-func (r *reaper) start(argv, env []string, files ...*os.File) (exited <-chan int, err error) {
+func (r *reaper) start(argv, env []string, files ...*os.File) (child, error) {
 	attr := &syscall.ProcAttr{Env: environ(env), Sys: &syscall.SysProcAttr{Setsid: true}}
 	for _, f := range files {
 		defer f.Close()
@@ -67,11 +74,11 @@ func (r *reaper) start(argv, env []string, files ...*os.File) (exited <-chan int
 	defer r.mu.Unlock()
 	pid, err := syscall.ForkExec(argv[0], argv, attr)
 	if err != nil {
-		return nil, err
+		return child{}, err
 	}
 	code := make(chan int, 1)
 	r.waiting[pid] = code
-	return code, nil
+	return child{pid, code}, nil
 }
 
 func environ(added []string) []string {
@@ -90,7 +97,7 @@ func run(s *wire.Stream, req wire.Request, children *reaper) {
 	stdout, theirOut, outErr := os.Pipe()
 	stderr, theirErr, errErr := os.Pipe()
 	defer stdin.Close()
-	exited, err := children.start(req.Argv, req.Env, theirIn, theirOut, theirErr)
+	process, err := children.start(req.Argv, req.Env, theirIn, theirOut, theirErr)
 	if errors.Join(inErr, outErr, errErr, err) != nil {
 		_, _ = stdout.Close(), stderr.Close()
 		return
@@ -111,7 +118,7 @@ func run(s *wire.Stream, req wire.Request, children *reaper) {
 			go discard(pipe)
 		})
 	}
-	code := <-exited
+	code := <-process.exited
 	_, _ = stdout.SetReadDeadline(time.Now()), stderr.SetReadDeadline(time.Now())
 	pumps.Wait()
 	_ = wire.WriteRecord(s, wire.Exit, []byte{byte(code)})
@@ -120,26 +127,24 @@ func run(s *wire.Stream, req wire.Request, children *reaper) {
 // pump passes on what comes out of a pipe. At the pipe's deadline it takes what
 // is in it by then, without waiting for a background process to close it.
 func pump(pipe *os.File, send func([]byte)) {
-	buffer := make([]byte, 32<<10)
-	for {
-		n, err := pipe.Read(buffer)
-		if err != nil {
-			break
-		}
-		send(buffer[:n])
-	}
 	raw, err := pipe.SyscallConn()
 	if err != nil {
 		return
 	}
+	buffer := make([]byte, 32<<10)
+	var n int
+	read := func(fd uintptr) (done bool) {
+		// The pipe never blocks, and a raw call makes the runtime look for no other thread.
+		count, _, errno := syscall.RawSyscall(syscall.SYS_READ, fd, uintptr(unsafe.Pointer(&buffer[0])), uintptr(len(buffer)))
+		n = int(count)
+		return errno != syscall.EAGAIN
+	}
+	for raw.Read(read) == nil && n > 0 {
+		send(buffer[:n])
+	}
 	_ = raw.Control(func(fd uintptr) {
-		for left := maxPipe; left > 0; {
-			n, _ := syscall.Read(int(fd), buffer)
-			if n <= 0 {
-				return
-			}
+		for left := maxPipe; left > 0 && read(fd) && n > 0; left -= n {
 			send(buffer[:n])
-			left -= n
 		}
 	})
 }

@@ -3,11 +3,12 @@
 package main
 
 import (
-	"bytes"
-	"fmt"
+	"errors"
+	"net"
 	"os"
 	"path/filepath"
-	"strconv"
+	"runtime"
+	"sync"
 	"syscall"
 	"time"
 
@@ -16,66 +17,125 @@ import (
 
 const (
 	superviseMode = "supervise"
-
-	prSetChildSubreaper = 36
+	// supervisorAddress is in no folder, so it is free again when its owner ends.
+	supervisorAddress = "@ca-sandbox-jobs-1"
 )
 
-// supervise runs the job that stdin asks for, and keeps its log and its record.
-// It closes stdout and stderr once the job has started, or says there why not.
+// A supervisor runs all the jobs of a box, and keeps their logs and records. Threads
+// count against the process limit, so one for each job would leave no room for jobs.
+type supervisor struct {
+	children *reaper
+	users    int // jobs and connections; guarded by turn
+}
+
+// supervise serves the socket that is its stdin, until it has nothing left to do.
 func supervise() {
-	if err := superviseJob(); err != nil {
-		fmt.Print(err)
-		os.Exit(1)
+	runtime.GOMAXPROCS(1)
+	listener, err := net.FileListener(os.Stdin)
+	s := &supervisor{children: newReaper()}
+	for err == nil {
+		var conn net.Conn
+		if conn, err = listener.Accept(); err == nil {
+			s.use(1)
+			go s.serve(conn)
+		} else if errors.Is(err, syscall.EMFILE) {
+			err = nil
+			time.Sleep(followPause)
+		}
 	}
 }
 
-func superviseJob() error {
-	req, err := wire.Receive[wire.Request](os.Stdin)
-	if err != nil {
-		return err
-	}
-	dir, job := dirOf(req.Job), newRecord(req)
-	lock, err := dir.create()
-	if err != nil {
-		return err
-	}
-	defer lock.Close()
-	if err := dir.save(job); err != nil {
-		return err
-	}
-	// The job's orphans become our children, so that all its processes can be found.
-	_, _, _ = syscall.RawSyscall(syscall.SYS_PRCTL, prSetChildSubreaper, 1, 0)
-	output, exited, err := startScript(req.Script)
-	if err != nil {
-		return err
-	}
-	_, _ = os.Stdout.Close(), os.Stderr.Close()
+func (s *supervisor) use(delta int) {
+	inTurn(func() {
+		if s.users += delta; s.users == 0 {
+			os.Exit(0)
+		}
+	})
+}
 
-	log := &logWriter{dir: dir}
-	logged := make(chan struct{})
-	go func() {
-		defer close(logged)
-		pump(output, log.write)
-	}()
+// serve greets first: that is its promise not to end before it has answered.
+func (s *supervisor) serve(conn net.Conn) {
+	defer s.use(-1)
+	reply(conn, nil)
+	req, err := wire.Receive[wire.Request](conn)
+	var job *running
+	if err == nil {
+		inTurn(func() { job, err = s.start(req) })
+	}
+	if err != nil {
+		reply(conn, err)
+		_ = conn.Close()
+		return
+	}
+	_, _ = job.stdin.Write(req.Script) // a shell that has gone shows in the record
+	_ = job.stdin.Close()
+	reply(conn, nil, job.record)
+	_ = conn.Close()
+	job.follow(req.Timeout)
+}
+
+// A running job's shell gets its script on stdin, where no listing shows it.
+type running struct {
+	child
+	dir                 jobDir
+	record              wire.Job
+	lock, stdin, output *os.File
+}
+
+func (s *supervisor) start(req wire.Request) (_ *running, err error) {
+	job := &running{dir: dirOf(req.Job), record: newRecord(req)}
+	if job.lock, err = job.dir.create(); err != nil {
+		return nil, err
+	}
+	theirIn, stdin, inErr := os.Pipe()
+	output, theirOut, outErr := os.Pipe()
+	job.stdin, job.output = stdin, output
+	if err = errors.Join(inErr, outErr, job.dir.save(job.record)); err == nil {
+		job.child, err = s.children.start([]string{"/bin/sh"}, req.Env, theirIn, theirOut, theirOut)
+	}
+	if err != nil {
+		for _, file := range []*os.File{job.lock, theirIn, stdin, output, theirOut} {
+			_ = file.Close()
+		}
+		_ = os.RemoveAll(string(job.dir))
+	}
+	return job, err
+}
+
+// follow returns when the job has ended, and all that it left has closed its output.
+func (j *running) follow(timeout time.Duration) {
+	log := &logWriter{dir: j.dir}
+	store := func(data []byte) { inTurn(func() { log.write(data) }) }
+	var logging sync.WaitGroup
+	logging.Go(func() { pump(j.output, store) })
 	var deadline <-chan time.Time
-	if req.Timeout > 0 {
-		deadline = time.After(req.Timeout)
+	if timeout > 0 {
+		deadline = time.After(timeout)
 	}
+	own := markOf(j.record.ID)
 	select {
-	case code := <-exited:
-		job.ExitCode = &code
+	case code := <-j.exited:
+		j.record.ExitCode = &code
 	case <-deadline:
-		job.TimedOut = true
-		killDescendants()
+		j.record.TimedOut = true
+		_ = syscall.Kill(-j.pid, syscall.SIGKILL)
+		inTurn(func() { killMarked(own) })
+		<-j.exited
 	}
-	_ = output.SetReadDeadline(time.Now())
-	<-logged
-	job.Running = false
-	err = dir.save(job)
-	// What the job left in the background may still be writing.
-	_ = output.SetReadDeadline(time.Time{})
-	pump(output, log.write)
-	return err
+	_ = j.output.SetReadDeadline(time.Now())
+	logging.Wait()
+	inTurn(func() {
+		if j.record.DiskExceeded = os.Remove(own.diskNote()) == nil; j.record.DiskExceeded {
+			log.write([]byte("\nca-sandbox: the disk limit ended the job.\n"))
+		}
+		if j.record.Running = false; j.dir.cancelled() {
+			j.record.ExitCode = nil
+		}
+		_ = j.dir.save(j.record) // on a full disk it shows as cancelled
+	})
+	_ = j.output.SetReadDeadline(time.Time{})
+	pump(j.output, store)
+	inTurn(func() { _, _, _ = j.output.Close(), log.file.Close(), j.lock.Close() })
 }
 
 // create makes the folder and locks it. It fails for a job that was started before.
@@ -90,39 +150,4 @@ func (d jobDir) create() (lock *os.File, err error) {
 		return nil, err
 	}
 	return lock, syscall.Flock(int(lock.Fd()), syscall.LOCK_EX)
-}
-
-// startScript gives a shell its script on stdin, where no listing shows it.
-func startScript(script []byte) (output *os.File, exited <-chan int, err error) {
-	theirIn, stdin, err := os.Pipe()
-	if err != nil {
-		return nil, nil, err
-	}
-	defer stdin.Close()
-	output, theirOut, err := os.Pipe()
-	if err != nil {
-		return nil, nil, err
-	}
-	if exited, err = newReaper().start([]string{"/bin/sh"}, nil, theirIn, theirOut, theirOut); err == nil {
-		_, err = stdin.Write(script)
-	}
-	return output, exited, err
-}
-
-// killDescendants kills our children, and then theirs as they become ours.
-func killDescendants() {
-	self := strconv.Itoa(os.Getpid())
-	for found := true; found; time.Sleep(5 * time.Millisecond) {
-		found = false
-		stats, _ := filepath.Glob("/proc/[0-9]*/stat")
-		for _, path := range stats {
-			stat, _ := os.ReadFile(path) // it may have gone
-			// The state and the parent follow the name, which may hold anything.
-			if fields := bytes.Fields(stat[bytes.LastIndexByte(stat, ')')+1:]); len(fields) > 1 && string(fields[1]) == self {
-				pid, _ := strconv.Atoi(filepath.Base(filepath.Dir(path)))
-				_ = syscall.Kill(pid, syscall.SIGKILL)
-				found = true
-			}
-		}
-	}
 }

@@ -14,6 +14,39 @@ const Hello = "ca-sandbox agent\n"
 // JobsDir is the folder under HOME that holds a box's jobs.
 const JobsDir = ".ca-sandbox/jobs"
 
+// CancelledFile is what the host leaves in a job's folder before it kills the job.
+const CancelledFile = "cancelled"
+
+// DiskNote, with a command's mark after it, is the file that says that the disk
+// limit has killed that command.
+const DiskNote = "/dev/shm/.ca-sandbox-disk-"
+
+// GuestUID is the user of every command.
+const GuestUID = 1000
+
+// InitDir is a volume that belongs to root, and holds the first process's program.
+// In KillDir, a file named for the hex digits of a command's token asks it to kill
+// that command. That takes no new process, so it works at the process limit.
+const (
+	InitDir = "/run/sandbox-init"
+	KillDir = InitDir + "/kill"
+)
+
+// InitMode, and an Init in JSON, are the arguments of a box's first process.
+const InitMode = "init"
+
+// Init is what the first process enforces.
+type Init struct {
+	Disk int64 // the most bytes in Dirs, which are on one filesystem
+	Dirs []string
+	// Expires, if set, is when it ends, and Life the longest that it lives whatever the clock says.
+	Expires time.Time     `json:",omitzero"`
+	Life    time.Duration `json:",omitzero"`
+	// Tethered makes it end with its stdin.
+	Tethered   bool     `json:",omitzero"`
+	Background []string `json:",omitzero"` // a program to start first
+}
+
 // Op is what a stream is for.
 type Op string
 
@@ -43,6 +76,7 @@ type Request struct {
 type Reply struct {
 	Error string
 	NoJob bool
+	Full  bool // the box has no room for the job, which has not started
 	Jobs  []Job
 }
 
@@ -54,6 +88,8 @@ type Job struct {
 	Running  bool
 	TimedOut bool
 	ExitCode *int // nil if it runs, or was ended from outside
+
+	DiskExceeded bool
 }
 
 // Tag is the kind of a record.

@@ -4,6 +4,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/sandbox/sandbox/box"
 	"github.com/sandbox/sandbox/internal/testkit/live"
 )
 
@@ -11,6 +12,57 @@ type job struct {
 	ID       string `json:"job"`
 	State    string `json:"state"`
 	ExitCode int    `json:"exitCode"`
+}
+
+func TestManyJobsFitAndOneTooManyIsRefused(t *testing.T) {
+	h := newHeld(t, plainFiles)
+	sleeper := box.Command{Argv: []string{"sh", "-c", "sleep 600; :"}}
+	var started []box.Job
+	var refusal error
+	for refusal == nil && len(started) < 512 {
+		var j box.Job
+		if j, refusal = h.StartJob(t.Context(), sleeper); refusal == nil {
+			started = append(started, j)
+		}
+	}
+	if len(started) < 200 || refusal == nil {
+		t.Fatalf("%d jobs started, and then: %v", len(started), refusal)
+	}
+	var refused live.Result
+	for refused.Code == 0 { // a command's own agent has left room since
+		refused = h.e.Run("exec", h.ID, "--detach", "--", "sleep", "600")
+	}
+	refused.Want(1).WantStderr("no room for another job", "--pids")
+	h.e.Must("cancel", h.ID, "--job", started[0].ID)
+	jobs, err := h.Jobs(t.Context())
+	live.Check(t, err)
+	for i, j := range jobs {
+		equal(t, "job "+j.ID+" runs", j.State == "running", i > 0)
+	}
+}
+
+func TestOurProgramsOutliveAGuestThatUsesEverything(t *testing.T) {
+	for name, greed := range map[string]string{
+		"processes": `(while :; do sleep 600 & done); until [ -e /tmp/enough ]; do echo busy; done`,
+		"memory":    `cat /dev/zero >/tmp/full; cat /dev/zero >/dev/shm/full; tail /dev/zero`,
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			e := live.New(t)
+			id := e.Create(e.Repo(plainFiles), "--memory", "256m", "--pids", "96").ID
+			start := func(args ...string) string {
+				return live.Decode[job](e.Must(append([]string{"exec", id, "--detach"}, args...)...)).ID
+			}
+			bystander := start("--", "sh", "-c", "echo up; exec sleep 600")
+			follower := e.Start("logs", id, bystander, "--follow")
+			follower.AwaitOutput("up")
+			e.Run("exec", id, "--timeout", "3s", "--stream", "--", "sh", "-c", "exec >/dev/null; "+greed)
+			e.Sh(id, "rm -f /tmp/full")
+			equal(t, "the bystander", live.Decode[[]job](e.Must("jobs", id, "--json"))[0].State, "running")
+			e.Must("cancel", id, "--job", bystander)
+			follower.Wait().Want(0)
+		})
+	}
 }
 
 func TestJobs(t *testing.T) {

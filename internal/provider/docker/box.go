@@ -6,6 +6,7 @@ import (
 
 	"github.com/sandbox/sandbox/internal/container"
 	"github.com/sandbox/sandbox/internal/egress"
+	"github.com/sandbox/sandbox/internal/guest"
 	"github.com/sandbox/sandbox/internal/sandbox"
 	"github.com/sandbox/sandbox/internal/service"
 	"github.com/sandbox/sandbox/mounts"
@@ -67,9 +68,26 @@ func (c *creation) createBoxFrom(ctx context.Context, spec container.Spec) error
 		spec.Env = append(spec.Env, c.net.BoxEnv(c.req.Allow)...)
 		egress.Join(&spec, c.req.Secrets)
 	}
+	var err error
+	if spec.Init, err = c.initProgram(ctx); err != nil {
+		return err
+	}
 	box, err := c.engine.Create(ctx, spec)
 	c.ContainerID, c.Warnings = box.ID, append(c.Warnings, box.Warnings...)
 	return err
+}
+
+// initProgram is nil if a build carries none and cannot compile it. The default
+// disk limit is not worth pulling a compiler for, and one that was asked for is.
+func (c *creation) initProgram(ctx context.Context) ([]byte, error) {
+	builder := guest.Builder{Engine: c.engine, Images: c.images, ID: c.ID, HostOnly: c.req.Limits.Disk == 0}
+	program, err := builder.Executable(ctx, guest.Agent())
+	if err != nil && builder.HostOnly && ctx.Err() == nil {
+		c.Warnings = append(c.Warnings, "the box has no disk limit, since this build needs Go on PATH to compile "+
+			"the program that keeps it; use a release, or pass --disk")
+		return nil, nil
+	}
+	return program, err
 }
 
 func (c *creation) start(ctx context.Context) error {

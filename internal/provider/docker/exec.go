@@ -109,6 +109,9 @@ func (p *Provider) conclude(
 		return sandbox.Outcome{}, sandbox.WithHint(err, "check the engine with `sandbox doctor`, then look at what the command left")
 	}
 	outcome.ExitCode, outcome.OOMKilled = run.Client.Code, run.OOMKilled
+	if outcome.DiskExceeded = run.DiskExceeded; run.DiskExceeded {
+		outcome.Notice = sandbox.DiskNotice
+	}
 	if run.EgressMark != "" && h.denials {
 		outcome.DeniedHosts = p.deniedSince(context.WithoutCancel(ctx), id, run.EgressMark)
 	}

@@ -56,7 +56,7 @@ func describeJob(record wire.Job) sandbox.Job {
 	case record.TimedOut:
 		job.State = sandbox.JobTimedOut
 	case record.ExitCode != nil:
-		job.State, job.ExitCode = sandbox.JobExited, *record.ExitCode
+		job.State, job.ExitCode, job.DiskExceeded = sandbox.JobExited, *record.ExitCode, record.DiskExceeded
 	}
 	return job
 }
@@ -70,6 +70,10 @@ func (p *Provider) StartJob(ctx context.Context, req sandbox.JobRequest) (sandbo
 	id := sandbox.NewID(sandbox.Docker)[:jobIDLength]
 	script, env := container.Exec{Argv: req.Argv, Env: req.Env, Workdir: req.Workdir}.Detached(id)
 	stream, jobs, err := p.ask(ctx, req.ID, wire.Request{Op: wire.OpStartJob, Job: id, Argv: req.Argv, Env: env, Script: []byte(script), Timeout: req.Timeout})
+	if errors.Is(err, agent.ErrFull) {
+		return sandbox.Job{}, sandbox.WithHint(err, "it is near its process limit: end a job with `sandbox cancel "+req.ID+
+			" --job JOB`, or create a box with a higher --pids")
+	}
 	if err == nil {
 		if _ = stream.Close(); len(jobs) == 1 && jobs[0].ID == id {
 			return jobs[0], nil

@@ -21,6 +21,7 @@ func Admit(provider string, req sandbox.CreateRequest, supported ...string) erro
 		{"--memory", req.Limits.Memory != 0},
 		{"--cpus", req.Limits.CPUs != 0},
 		{"--pids", req.Limits.Pids != 0},
+		{"--disk", req.Limits.Disk != 0},
 		{"--image", req.Image != ""},
 		{"--snapshot", req.Snapshot != ""},
 		{"--name", req.Name != ""},
