@@ -15,7 +15,7 @@ const module = "github.com/sandbox/sandbox/"
 
 // libraries may be imported anywhere outside the core.
 var libraries = []string{
-	"golang.org/x/", "go.yaml.in/", "github.com/pelletier/go-toml/", "github.com/tailscale/hujson", "github.com/rogpeppe/go-internal/diff",
+	"golang.org/x/", "mvdan.cc/sh/v3/syntax", "go.yaml.in/", "github.com/pelletier/go-toml/", "github.com/tailscale/hujson", "github.com/rogpeppe/go-internal/diff",
 }
 
 // layer ranks a package: it may import its own rank and below.

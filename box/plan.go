@@ -20,8 +20,9 @@ type Plan struct {
 	Hit        bool      `json:"hit"`   // the image is in the cache
 	Notes      []string  `json:"notes"`
 	Tests      []Suite   `json:"tests"`
-	Packages   []string  `json:"packages"` // system packages
-	Services   []string  `json:"services"` // the images that FindServices would start
+	SpareTests []Suite   `json:"spareTests"` // run only for what Tests leave
+	Packages   []string  `json:"packages"`   // system packages
+	Services   []string  `json:"services"`   // the images that FindServices would start
 }
 
 // Runtime is a toolchain that a box gets.
@@ -59,6 +60,7 @@ func (c *Client) Plan(ctx context.Context, o CreateOptions) (Plan, error) {
 	return Plan{
 		Builder: string(d.Builder), Stacks: d.Stacks, BaseOrigin: string(d.Origin), Base: d.Base, Install: convert(d.Install, stepOf),
 		Files: d.Files, Image: d.Image, Hit: d.Hit, Notes: d.Notes, Tests: convert(d.Tests, suiteOf), Packages: d.Packages, Services: d.Services,
+		SpareTests: convert(d.SpareTests, suiteOf),
 		Runtimes: convert(d.Runtimes, func(r stack.Runtime) Runtime {
 			return Runtime{Stack: string(r.Stack), Version: r.Version, From: r.From, AtLeast: r.AtLeast, Range: r.Range}
 		}),

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"io"
-	"slices"
 	"sync"
 	"time"
 
@@ -84,7 +83,7 @@ func (b *Box) runSuites(ctx context.Context, o TestOptions) (TestResult, error) 
 	var reading sync.WaitGroup
 	var reportErr error
 	reading.Go(func() { result.Report, reportErr = b.reportFor(ctx, o) })
-	plan, err := b.plan(ctx)
+	plan, tree, err := b.plan(ctx)
 	reading.Wait()
 	if reportErr != nil {
 		return result, reportErr
@@ -101,29 +100,13 @@ func (b *Box) runSuites(ctx context.Context, o TestOptions) (TestResult, error) 
 	if err != nil {
 		return result, err
 	}
-	for _, suite := range plan.Suites {
-		ran, hints, _, err := b.runSuite(ctx, suite, o, max(time.Until(deadline), time.Millisecond))
-		if err != nil {
-			return result, err
-		}
-		result.Suites, result.Hints = append(result.Suites, ran), distinct(result.Hints, hints)
-		if ran.Status == Errored {
-			return result, nil
-		}
-	}
-	result.Status = NoTests
-	for _, status := range []TestStatus{Passed, Failed} {
-		if slices.ContainsFunc(result.Suites, func(s SuiteResult) bool { return s.Status == status }) {
-			result.Status = status
-		}
-	}
-	if result.Status == Failed && plan.Unlocked {
+	run := testRun{box: b, options: o, deadline: deadline, result: &result, prepared: map[stack.Preparation]bool{}}
+	if err = run.run(ctx, plan, tree); err != nil {
+		result.Status = Errored
+	} else if result.Status == Failed && plan.Unlocked {
 		result.Hints = append(result.Hints, b.ageHint(ctx)...)
 	}
-	if len(plan.Suites) == 0 {
-		result.Hints = []string{"no test command was found: name one with `sandbox try SOURCE -- COMMAND`, or `sandbox exec` for a box"}
-	}
-	return result, nil
+	return result, err
 }
 
 // reportFor reads the report if o needs it. Only Strict cannot do without one.
@@ -152,12 +135,13 @@ func (b *Box) ageHint(ctx context.Context) []string {
 	return nil
 }
 
-func (b *Box) plan(ctx context.Context) (stack.Plan, error) {
+func (b *Box) plan(ctx context.Context) (stack.Plan, stack.Tree, error) {
 	tree, err := source.OpenBox(ctx, func(ctx context.Context, script string, stdout io.Writer) error {
 		return b.chore(ctx, "reading the manifests", stdout, script)
 	})
 	if err != nil {
-		return stack.Plan{}, err
+		return stack.Plan{}, nil, err
 	}
-	return builtin.Plan(ctx, tree)
+	plan, err := builtin.Plan(ctx, tree)
+	return plan, tree, err
 }

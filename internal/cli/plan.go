@@ -48,15 +48,18 @@ func printPlan(d box.Plan) error {
 			rows, title = append(rows, []string{title, line}), ""
 		}
 	}
-	var runtimes, install, tests []string
+	var runtimes, install []string
 	for _, r := range d.Runtimes {
 		runtimes = append(runtimes, fmt.Sprintf("%s (%s)", strings.TrimSpace(r.Stack+" "+r.Version), cmp.Or(r.From, "the default")))
 	}
 	for _, step := range d.Install {
 		install = append(install, fmt.Sprintf("%s (in %s)", step.Name, cmp.Or(step.Dir, ".")))
 	}
-	for _, suite := range d.Tests {
-		tests = append(tests, fmt.Sprintf("%s (in %s, from %s)", suite.Command, suite.Dir, suite.From))
+	commands := func(suites []box.Suite) (lines []string) {
+		for _, suite := range suites {
+			lines = append(lines, fmt.Sprintf("%s (in %s, from %s)", suite.Command, suite.Dir, suite.From))
+		}
+		return lines
 	}
 	cache := "miss"
 	if d.Hit {
@@ -73,7 +76,10 @@ func printPlan(d box.Plan) error {
 	if len(d.Services) > 0 {
 		section("Services", d.Services...)
 	}
-	section("Tests", tests...)
+	section("Tests", commands(d.Tests)...)
+	if len(d.SpareTests) > 0 {
+		section("If needed", commands(d.SpareTests)...)
+	}
 	section("Key files", d.Files...)
 	section("Image", cmp.Or(d.Image, "not known until the base is pulled"))
 	section("Cache", cache)

@@ -27,7 +27,8 @@ type Description struct {
 	Image string
 	Hit   bool
 	Notes []string
-	Tests []stack.Suite
+	// Tests are expected to run, and SpareTests only for what those leave.
+	Tests, SpareTests []stack.Suite
 	// Packages are system packages, and Services the images that a test would start.
 	Packages []string
 	Services []string
@@ -48,9 +49,10 @@ func (s *Store) describe(ctx context.Context, req Request, r recipe) (Descriptio
 		return Description{}, err
 	}
 	d := Description{
-		Builder: r.builder, Stacks: notNil(r.stacks), Runtimes: notNil(r.plan.Runtimes), Install: notNil(r.plan.Install), Tests: notNil(r.plan.Suites),
+		Builder: r.builder, Stacks: notNil(r.stacks), Runtimes: notNil(r.plan.Runtimes), Install: notNil(r.plan.Install),
 		Origin: b.origin, Base: strings.Join(b.sources, " + "), Files: []string{}, Notes: notNil(slices.Concat(r.plan.Notes, r.warnings, b.warnings)),
 	}
+	d.Tests, d.SpareTests = r.plan.Expected()
 	d.Packages, d.Services = text.AppendNew(notNil(req.Settings.Apt), r.plan.Packages...), []string{}
 	for _, service := range r.plan.Services {
 		d.Services = append(d.Services, service.Image)

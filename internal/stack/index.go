@@ -14,12 +14,6 @@ import (
 // maxPathBytes bounds a path in a manifest.
 const maxPathBytes = 1024
 
-// Projects that no manifest refers to are installed within these bounds.
-const (
-	maxProjectDepth = 4
-	maxProjects     = 24 // of one stack
-)
-
 var (
 	foreignDir = lazy.Regexp(`(?i)(^|/)([._][^/]+|node_modules|bower_components|vendor(ed)?|third[-_]?party|test[-_]?data|[^/]*fixtures?|[^/]*\{\{[^/]*|templates?|dist|build|target|venv|site-packages)(/|$)`)
 	asideDir   = lazy.Regexp(`(?i)(^|/)(examples?|samples?|demos?|playgrounds?|tests?|spec|e2e|docs?|website|bench(es|marks?)?|fuzz)(/|$)`)
@@ -30,7 +24,7 @@ var (
 func IsForeign(dir string) bool { return foreignDir().MatchString(dir) }
 
 // IsAside reports whether a folder holds projects that the repository's tests do not need.
-func IsAside(dir string) bool { return Depth(dir) > maxProjectDepth || asideDir().MatchString(dir) }
+func IsAside(dir string) bool { return asideDir().MatchString(dir) }
 
 // An Index answers questions about a tree's paths.
 type Index struct {

@@ -1,20 +1,186 @@
 package stack
 
-import "github.com/sandbox/sandbox/internal/lazy"
+import (
+	"cmp"
+	"slices"
+	"strings"
 
-var testTarget = lazy.Regexp(`(?m)^(?:[\w./-]+ +)*(tests?|check)(?: +[\w./-]+)* *::?(?:[^=]|$)`)
+	"github.com/sandbox/sandbox/internal/lazy"
+	"github.com/sandbox/sandbox/internal/stack/script"
+)
 
-// MakeSuite returns the suite that the top Makefile has a target for, if it has one.
-func (r *Repo) MakeSuite() (suite Suite, found bool) {
-	const maxTargets = 8
-	files := r.Small(MaxManifestBytes, "GNUmakefile", "makefile", "Makefile")
-	if len(files) == 0 {
-		return suite, false
+var (
+	makefileNames = []string{"GNUmakefile", "makefile", "Makefile"}
+	testScripts   = []string{"scripts/test.sh", "scripts/test", "script/test"}
+
+	makeVariable   = lazy.Regexp(`^(?:export +|override +)?(\w+) *([:?+]*)= *(.*)`)
+	makeRule       = lazy.Regexp(`^([\w./-][\w./ -]*?) *::?((?:[^=#;][^#;]*)?)(?:;(.*))?(?:#.*)?$`)
+	makeReference  = lazy.Regexp(`\$\$|\$[({](\w+)[)}]|\$\([^()]*\)`)
+	maxRecipeBytes = 32 << 10
+)
+
+// A makefile is what a Makefile plainly says. It serves only to tell what a target
+// is for: make itself runs it.
+type makefile struct {
+	file      string
+	variables map[string]string
+	rules     map[string]*rule
+}
+
+type rule struct{ prerequisites, recipe []string }
+
+func (r *Repo) makefile(dir string) *makefile {
+	const maxBytes = 256 << 10
+	if m, done := r.makefiles[dir]; done {
+		return m
 	}
-	for _, m := range testTarget().FindAllStringSubmatch(r.Text(files[0]), maxTargets) {
-		if !found || m[1] == "test" {
-			suite, found = Suite{Dir: ".", Command: "make " + m[1], From: files[0]}, true
+	m := &makefile{variables: map[string]string{"MAKE": "make"}, rules: map[string]*rule{}}
+	r.makefiles[dir] = m
+	if m.file = cmp.Or(r.Small(maxBytes, InEach([]string{dir}, makefileNames...)...)...); m.file == "" {
+		return m
+	}
+	var current []*rule
+	for line := range strings.SplitSeq(strings.ReplaceAll(r.Text(m.file), "\\\n", " "), "\n") {
+		if recipe, ok := strings.CutPrefix(line, "\t"); ok {
+			for _, rule := range current {
+				rule.recipe = append(rule.recipe, recipe)
+			}
+		} else if v := makeVariable().FindStringSubmatch(line); v != nil {
+			if _, set := m.variables[v[1]]; !set {
+				m.variables[v[1]] = v[3]
+			}
+		} else if head := makeRule().FindStringSubmatch(line); head != nil {
+			current = m.addRules(strings.Fields(head[1]), strings.Fields(head[2]), head[3])
 		}
 	}
-	return suite, found
+	return m
+}
+
+func (m *makefile) addRules(targets, prerequisites []string, recipe string) (rules []*rule) {
+	const maxNames = 32
+	for _, target := range targets[:min(len(targets), maxNames)] {
+		r := cmp.Or(m.rules[target], &rule{})
+		r.prerequisites = append(r.prerequisites, prerequisites[:min(len(prerequisites), maxNames)]...)
+		r.recipe, m.rules[target], rules = append(r.recipe, recipe), r, append(rules, r)
+	}
+	return rules
+}
+
+// calls returns those of the targets' recipes, after their prerequisites'.
+func (m *makefile) calls(targets []string, given map[string]string) (calls []*script.Call) {
+	visited, budget := map[string]bool{}, maxRecipeBytes
+	var visit func(target string)
+	visit = func(target string) {
+		if m.rules[target] == nil || visited[target] {
+			return
+		}
+		visited[target] = true
+		for _, prerequisite := range m.rules[target].prerequisites {
+			visit(prerequisite)
+		}
+		for _, line := range m.rules[target].recipe {
+			line = m.expand(line, given, &budget)
+			calls = append(calls, script.Parse(strings.TrimLeft(line, "@-+ \t")).Calls()...)
+		}
+	}
+	for _, target := range targets {
+		visit(target)
+	}
+	return calls
+}
+
+// expand fills in variables, and leaves out what make's functions would give.
+func (m *makefile) expand(text string, given map[string]string, budget *int) string {
+	if *budget -= len(text) + 1; *budget < 0 {
+		return ""
+	}
+	return makeReference().ReplaceAllStringFunc(text, func(reference string) string {
+		if reference == "$$" {
+			return "$"
+		}
+		name := reference[2 : len(reference)-1]
+		return m.expand(cmp.Or(given[name], m.variables[name]), given, budget)
+	})
+}
+
+func (r *Repo) makeMeaning(dir string, c *script.Call, depth int) Meaning {
+	var targets []string
+	given := map[string]string{}
+	for i, word := range c.Words {
+		name, value, isVariable := strings.Cut(word, "=")
+		switch {
+		case i == 0, strings.HasPrefix(word, "-"), c.Words[i-1] == "-j":
+		case c.Words[i-1] == "-C":
+			var inside bool
+			if dir, inside = Within(dir, word); !inside {
+				return Meaning{Role: Departs}
+			}
+		case isVariable:
+			given[name] = value
+		default:
+			targets = append(targets, word)
+		}
+	}
+	m := r.makefile(dir)
+	if m.file == "" || slices.Contains(targets, "install") { // an earlier step makes the Makefile, or it writes outside the box's folders
+		return Meaning{Role: Needless}
+	}
+	name := strings.Join(targets, " ")
+	meaning := r.wholeMeaning(dir, name, depth, func() []*script.Call { return m.calls(targets, given) })
+	if meaning.Stack == "" && (OnlyChecks(name) || meaning.Role != RunsTests && strings.Contains(name, "check")) {
+		return Meaning{Role: Needless}
+	}
+	return meaning
+}
+
+// Recipes returns the suites that a folder's Makefile and test script offer.
+func (r *Repo) Recipes(dir string) (suites []Suite) {
+	if known, done := r.recipes[dir]; done {
+		return known
+	}
+	add := func(from, command string) {
+		m := r.meaningOf(dir, script.Parse(command).Calls()[0], 0)
+		if m.Role == RunsTests {
+			suites = append(suites, m.suite(dir, command, from, FromRecipe))
+		}
+	}
+	if m := r.makefile(dir); m.testTarget() != "" {
+		add(m.file, "make "+m.testTarget())
+	}
+	for _, name := range testScripts {
+		if files := r.Small(int64(maxRecipeBytes), InEach([]string{dir}, name)...); len(files) > 0 && len(suites) == 0 {
+			add(files[0], interpreterOf(r.Text(files[0]))+" "+name)
+		}
+	}
+	r.recipes[dir] = suites
+	return suites
+}
+
+// interpreterOf names the shell of a script, which may have lost its execute bit.
+func interpreterOf(src string) string {
+	first, _, _ := strings.Cut(src, "\n")
+	shell := "sh"
+	if strings.Contains(first, "bash") {
+		shell = "bash"
+	}
+	if strings.HasPrefix(first, "#!") && strings.Contains(first, " -e") {
+		shell += " -e"
+	}
+	return shell
+}
+
+// MakeSuite is the top Makefile's test target, whatever its recipe does.
+func (r *Repo) MakeSuite() (suite Suite, found bool) {
+	m := r.makefile(".")
+	target := m.testTarget()
+	return Suite{Dir: ".", Target: ".", Command: "make " + target, From: m.file, Origin: FromRecipe}, target != ""
+}
+
+func (m *makefile) testTarget() string {
+	for _, target := range []string{"test", "tests", "check"} {
+		if m.rules[target] != nil {
+			return target
+		}
+	}
+	return ""
 }

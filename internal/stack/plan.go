@@ -71,6 +71,7 @@ type Planner struct {
 	// Sources are the extensions of the stack's source files.
 	Sources []string
 	Plan    func(*Repo)
+	Command CommandReader
 }
 
 // Step is one POSIX shell script, run under `set -e` in a shell of its own.
@@ -80,20 +81,6 @@ type Step struct {
 	Script string
 	// Editable marks one of the Scripts that leaves Python's modules in place, and reads none of them.
 	Editable bool
-}
-
-// Suite is the command that runs one project's tests.
-type Suite struct {
-	Dir     string // relative to the repository
-	Command string // shell text
-	From    string // the file that says so
-	// Separator goes between Command and the user's arguments, if there are any.
-	Separator string
-	// Env (NAME=value) and Path (put before the box's PATH) hold for the command.
-	Env  []string
-	Path []string
-	// Defaults are more Env, for the names that the box has no value for.
-	Defaults []string
 }
 
 // Plan is how to give one repository its dependencies, and to run its tests. The
@@ -131,7 +118,10 @@ type Plan struct {
 	// Unpacked are folders in HOME that a manager fills again from its store.
 	Unpacked []string
 
-	Suites []Suite
+	// Suites are all that may be run, in order. Projects and LeftOut are the census.
+	Suites   []Suite
+	Projects []Project
+	LeftOut  []LeftOut
 	// Services are the servers that the tests expect.
 	Services []sandbox.Service
 	Adders   []Adder

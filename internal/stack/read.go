@@ -110,6 +110,20 @@ func (r *Repo) Parse(file string, format markup.Format) *markup.Node {
 	return doc
 }
 
+// Glance is Parse for a file that may be no project's. It returns nil for one that is large or malformed.
+func (r *Repo) Glance(file string, format markup.Format) *markup.Node {
+	const maxBytes = 256 << 10
+	doc, done := r.documents[file]
+	if !done && len(r.Small(maxBytes, file)) > 0 {
+		var err error
+		if doc, err = format(r.Text(file), &r.budget); err != nil {
+			return nil
+		}
+		r.documents[file] = doc
+	}
+	return doc
+}
+
 // Local resolves a path that manifest gives relative to dir.
 func (r *Repo) Local(manifest, dir, name string) (string, bool) {
 	target, inside := Within(dir, name)

@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sandbox/sandbox/internal/lazy"
 	"github.com/sandbox/sandbox/internal/sandbox"
 	"github.com/sandbox/sandbox/internal/shell"
 	"github.com/sandbox/sandbox/internal/stack/markup"
@@ -48,9 +47,18 @@ type Repo struct {
 	tracked  map[string]bool
 	stubDirs map[string]bool
 	embedded map[project]bool
-	jobs     *[]Job
-	leftOut  []string
 	hasRoot  bool
+	// optional are the projects whose installs may fail, and uninstalled the folders that get none.
+	optional    map[project]bool
+	uninstalled []string
+
+	planners  []Planner
+	jobs      *[]Job
+	stated    *[]Suite
+	makefiles map[string]*makefile
+	recipes   map[string][]Suite
+	// How many recipes and scripts were looked into, and how much of the workflows' steps was read.
+	looks, stepBytes int
 }
 
 type project struct {
@@ -64,9 +72,10 @@ func Open(ctx context.Context, tree Tree, planners []Planner) *Repo {
 	r := &Repo{
 		Index: NewIndex(tree), ctx: ctx, tree: tree, files: map[string]File{}, documents: map[string]*markup.Node{},
 		inputs: map[string]File{}, tracked: map[string]bool{}, stubDirs: map[string]bool{},
-		embedded: map[project]bool{},
+		embedded: map[project]bool{}, optional: map[project]bool{},
+		planners: planners, makefiles: map[string]*makefile{}, recipes: map[string][]Suite{},
 	}
-	wanted := append(r.workflowFiles(), InEach([]string{"."}, toolFiles...)...)
+	wanted := append(r.workflowFiles(), InEach([]string{"."}, slices.Concat(toolFiles, makefileNames, testScripts)...)...)
 	for _, planner := range planners {
 		dirs := slices.DeleteFunc(r.Candidates(planner.Manifests...), IsAside)
 		if len(dirs) > 0 {
@@ -82,9 +91,8 @@ func Open(ctx context.Context, tree Tree, planners []Planner) *Repo {
 
 // Finish returns the plan. With an error it has only the runtimes, as far as they could be told.
 func (r *Repo) Finish() (Plan, error) {
-	r.dropAccessorySuites()
-	if len(r.leftOut) > 0 {
-		r.Note("side projects are not installed: %s", text.Some(OutermostFirst(r.leftOut)))
+	if len(r.uninstalled) > 0 {
+		r.Note("side projects are not installed: %s", text.Some(OutermostFirst(r.uninstalled)))
 	}
 	if r.Err() != nil {
 		return Plan{Runtimes: r.Plan.Runtimes}, r.err
@@ -153,27 +161,12 @@ func (r *Repo) Install(functions Functions, name, dir string, calls ...string) {
 		". " + r.Generate(string(functions.Stack)+".sh", functions.Script),
 	}
 	if dir != "." && r.hasRoot {
+		r.optional[project{functions.Stack, dir}] = true
+		marker := markerOf(functions.Stack, dir)
+		calls = slices.Concat([]string{"mkdir -p " + FailedInstalls, ": >" + marker}, calls, []string{"rm " + marker})
 		calls = []string{shell.Join("optional", name+" in "+dir, strings.Join(calls, "\n"))}
 	}
 	r.Plan.Install = append(r.Plan.Install, Step{Name: name, Dir: dir, Script: strings.Join(append(lines, calls...), "\n")})
-}
-
-// EachProject calls plan for the folders that are projects in their own right.
-// plan adds to claimed the folders that a project takes in, such as its members.
-func (r *Repo) EachProject(dirs []string, plan func(dir string, claimed map[string]bool)) {
-	claimed, count := map[string]bool{}, 0
-	var skipped []string
-	for _, dir := range dirs {
-		switch {
-		case claimed[dir]:
-		case IsAside(dir) || count == maxProjects:
-			skipped = append(skipped, dir)
-		default:
-			count++
-			plan(dir, claimed)
-		}
-	}
-	r.leftOut = append(r.leftOut, slices.DeleteFunc(skipped, func(dir string) bool { return claimed[dir] })...)
 }
 
 // Embed says that the project of a stack in dir is a part of another's, as the
@@ -182,39 +175,6 @@ func (r *Repo) Embed(stack Name, dir string) { r.embedded[project{stack, dir}] =
 
 // IsEmbedded reports whether Embed has been called for a project.
 func (r *Repo) IsEmbedded(stack Name, dir string) bool { return r.embedded[project{stack, dir}] }
-
-// AddSuite adds the test command of a stack's project.
-func (r *Repo) AddSuite(stack Name, suite Suite) {
-	if !r.IsEmbedded(stack, suite.Dir) {
-		r.Plan.Suites = append(r.Plan.Suites, suite)
-	}
-}
-
-// accessoryDir holds a project that serves the repository's own, and whose tests
-// mostly need more than a checkout.
-var accessoryDir = lazy.Regexp(`(?i)(^|/)(tools?|scripts?|hack|ci|editors?|site|www|(smoke|perf|integration|e2e|tests?|examples?|bench(marks?)?)([-_][^/]*)?|[^/]*[-_](tests?|examples?|bench(marks?)?))(/|$)`)
-
-// dropAccessorySuites leaves those out where the root has tests.
-func (r *Repo) dropAccessorySuites() {
-	var main []Suite
-	var dropped []string
-	for _, suite := range r.Plan.Suites {
-		if accessoryDir().MatchString(suite.Dir) {
-			dropped = append(dropped, suite.Dir)
-		} else {
-			main = append(main, suite)
-		}
-	}
-	if len(dropped) > 0 && r.HasRootSuite() {
-		r.Plan.Suites = main
-		r.Note("`sandbox test` leaves out the tests in %s", text.Some(dropped))
-	}
-}
-
-// HasRootSuite reports whether a stack that was planned earlier tests the repository's top folder.
-func (r *Repo) HasRootSuite() bool {
-	return slices.ContainsFunc(r.Plan.Suites, func(s Suite) bool { return s.Dir == "." })
-}
 
 // Hide keeps what matches a line of a .gitignore out of git's sight in each box.
 func (r *Repo) Hide(name, pattern string) {

@@ -30,6 +30,7 @@ type Job struct {
 	// Steps include those of the repository's own actions that it uses.
 	Steps []JobStep
 
+	id            string
 	job, workflow *markup.Node
 }
 
@@ -57,8 +58,9 @@ func (r *Repo) TestJobs() []Job {
 		documents[file], _ = markup.YAML(r.Text(file), &budget)
 	}
 	for _, file := range files {
-		for _, job := range documents[file].Get("jobs").Values() {
-			j := Job{File: file, Steps: stepsOf(job, documents), job: job, workflow: documents[file]}
+		for _, id := range documents[file].Get("jobs").Keys() {
+			job := documents[file].Get("jobs", id)
+			j := Job{File: file, Steps: stepsOf(job, documents), id: id, job: job, workflow: documents[file]}
 			if len(*r.jobs) < maxJobs && slices.ContainsFunc(j.Commands(), testCommand().MatchString) {
 				*r.jobs = append(*r.jobs, j)
 			}

@@ -13,7 +13,6 @@ import (
 	"github.com/sandbox/sandbox/internal/stack/python"
 	"github.com/sandbox/sandbox/internal/stack/rust"
 	"github.com/sandbox/sandbox/internal/stack/system"
-	"github.com/sandbox/sandbox/internal/text"
 )
 
 // planners run in this order. One that embeds another stack's project comes before that one.
@@ -24,7 +23,7 @@ var planners = []stack.Planner{
 	rust.Planner,
 	java.Planner,
 	cc.Planner,
-	{Plan: addMakeSuite},
+	{Plan: stack.AddStated},
 	system.Planner,
 }
 
@@ -39,20 +38,7 @@ func PlanAsOf(ctx context.Context, tree stack.Tree, asOf string) (stack.Plan, er
 	for _, planner := range planners {
 		planner.Plan(r)
 	}
-	if manifests := otherManifests(r.Index); len(manifests) > 0 {
-		r.Note("no built-in planner covers %s", text.Some(manifests))
-	}
+	noteUncovered(r, tree)
 	r.Plan.Manifests = r.Manifests(declared.IsManifest)
 	return r.Finish()
-}
-
-// addMakeSuite covers a repository whose stacks name no tests. Where they do, a
-// Makefile's target mostly runs those, after linters that it would download.
-func addMakeSuite(r *stack.Repo) {
-	if len(r.Plan.Suites) > 0 {
-		return
-	}
-	if suite, found := r.MakeSuite(); found {
-		r.Plan.Suites = []stack.Suite{suite}
-	}
 }

@@ -190,18 +190,18 @@ func TestSuites(t *testing.T) {
 		"":                 {"go.mod": "module m", "Makefile": "test := 1\nretest:\n", "testdata/go.mod": "", "testdata/a_test.go": ""},
 		".: make test":     {"Makefile": "check: lint\n.PHONY: test\nall test: build\n"},
 		".: make check":    {"GNUmakefile": "check::\n"},
-		".: go test ./...": {"go.mod": "module m", "a/a_test.go": "", "tools/go.mod": "module t", "Makefile": "test:\n"},
+		".: go test ./...": {"go.mod": "module m", "a/a_test.go": "", "tools/go.mod": "module t"},
 		"a: go test ./...; b: GOWORK=off go test ./...": {
 			"go.work": "use ./a", "a/go.mod": "module a", "a/a_test.go": "", "b/go.mod": "module b", "b/b_test.go": "",
 		},
-		".: go test ./...; v2: go test ./...": {
+		".: go test ./...; integration-tests: go test ./...; v2: go test ./...": {
 			"go.mod": "module m", "a_test.go": "", "v2/go.mod": "module b", "v2/b_test.go": "", "integration-tests/go.mod": "module c", "integration-tests/c_test.go": "",
 		},
-		".: cargo test --features full": {
-			"Cargo.toml": "", ".github/workflows/a.yml": "jobs: {a: {steps: [{run: cargo test --features nightly}, {run: cargo test -v --features full --exclude a}]}}",
+		".: cargo test -v --features full; .: cargo test --all-features": {
+			"Cargo.toml": "", ci: "jobs: {a: {steps: [{run: cargo +nightly test}, {run: cargo test -v --features full}, {run: cargo test --all-features}]}}",
 		},
-		".: cargo test --all-features": {
-			"Cargo.toml": "", ".github/workflows/a.yml": "jobs: {a: {steps: [{run: cargo test --features vendored}, {run: cargo test --all-features}]}}",
+		".: cargo test; a: cargo test": {
+			"Cargo.toml": "package.name = 'm'\nworkspace.members = ['a']", "a/Cargo.toml": "", ci: "jobs: {a: {steps: [{run: cargo test}]}}",
 		},
 		".: cargo test --workspace": {"Cargo.toml": "workspace.members = ['a']", "a/Cargo.toml": "", "fuzz/Cargo.toml": ""},
 		".: cargo test":             {"Cargo.toml": "[workspace]\nmembers = ['a']\ndefault-members = ['a']", "a/Cargo.toml": ""},

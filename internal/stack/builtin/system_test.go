@@ -81,12 +81,19 @@ func TestGradleGetsAJDKThatRunsItAndItsToolchain(t *testing.T) {
 	}
 }
 
-func TestCIsPlannedOnlyWhereNoOtherStackBuildsIt(t *testing.T) {
+func TestCIsPlannedUnlessAnotherStackBuildsIt(t *testing.T) {
 	c := plantest.Files{"a.c": "", "CMakeLists.txt": "project(a)", "Makefile": "check:", "tool.py": ""}
 	plantest.WantEqual(t, plantest.Suites(plantest.Plan(t, c)), ".: make check")
 	c = c.With(plantest.Files{"tests/CMakeLists.txt": "add_test(a a)"})
 	plantest.WantIn(t, plantest.Suites(plantest.Plan(t, c)), "ctest")
-	plantest.WantEqual(t, plantest.Suites(plantest.Plan(t, c.With(plantest.Files{"package.json": `{"scripts":{"test":"node t"}}`}))), ".: npm test")
+	node := plantest.Files{"package.json": `{"scripts":{"test":"node t"}}`}
+	plantest.WantIn(t, plantest.Suites(plantest.Plan(t, c.With(node))), ".: npm test; .: cmake")
+	nested := plantest.Files{"native/a.c": "", "native/CMakeLists.txt": "add_test(a a)", "deps/z/CMakeLists.txt": "add_test(z z)"}
+	if suites := plantest.Plan(t, nested.With(node)).Suites; len(suites) != 2 || suites[1].Dir != "native" {
+		t.Errorf("got %+v", suites)
+	}
+	extension := plantest.Files{"pyproject.toml": "project.name = 'a'\nbuild-system.requires = ['scikit-build-core']", "test_a.py": "def test_a(): pass"}
+	plantest.WantEqual(t, plantest.Suites(plantest.Plan(t, c.With(extension))), ".: python -m pytest")
 }
 
 func TestMarkersOfMavenProfilesReachTheInstaller(t *testing.T) {

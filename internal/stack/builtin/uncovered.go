@@ -6,6 +6,7 @@ import (
 
 	"github.com/sandbox/sandbox/internal/lazy"
 	"github.com/sandbox/sandbox/internal/stack"
+	"github.com/sandbox/sandbox/internal/text"
 )
 
 var (
@@ -43,6 +44,29 @@ func Uncovered(tree stack.Tree) []string {
 		return manifests
 	}
 	return nil
+}
+
+// noteUncovered names the projects of other stacks. Where the repository is mostly
+// theirs and no command of its own may test them, its tests have not been run.
+func noteUncovered(r *stack.Repo, tree stack.Tree) {
+	manifests := otherManifests(r.Index)
+	if len(manifests) == 0 {
+		return
+	}
+	r.Note("no built-in planner covers %s", text.Some(manifests))
+	if slices.ContainsFunc(r.Plan.Suites, func(s stack.Suite) bool { return s.Stack == "" }) {
+		return
+	}
+	ours := len(Uncovered(tree)) > 0
+	for _, manifest := range manifests {
+		if slices.ContainsFunc(r.Under(path.Dir(manifest)), isOtherTest) {
+			r.Plan.LeftOut = append(r.Plan.LeftOut, stack.LeftOut{Path: manifest, Reason: "we know no test command of its stack", Ours: ours})
+		}
+	}
+}
+
+func isOtherTest(e stack.Entry) bool {
+	return slices.Contains(otherSources, path.Ext(e.Path)) && stack.IsNamedAsTest(e.Path) && !stack.IsForeign(path.Dir(e.Path))
 }
 
 func otherManifests(x *stack.Index) []string {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/sandbox/sandbox/internal/lazy"
 	"github.com/sandbox/sandbox/internal/stack"
+	"github.com/sandbox/sandbox/internal/stack/script"
 	"github.com/sandbox/sandbox/internal/text"
 )
 
@@ -21,6 +22,7 @@ var Planner = stack.Planner{
 	Manifests: []string{cmakeLists, mesonBuild, "configure.ac"},
 	Sources:   sources,
 	Plan:      plan,
+	Command:   readCommand,
 }
 
 const (
@@ -40,34 +42,61 @@ var (
 	functions     = stack.Functions{Stack: stack.C, Script: installScript}
 )
 
-// plan takes the first build system that has tests. A project of another stack
-// at the top builds its own C.
+// copied matches a folder with a library that the repository only uses.
+var copied = lazy.Regexp(`(?i)(^|/)(deps?|ext(ern(al)?s?)?|libs?|subprojects|contrib|3rd[-_]?party|modules)(/|$)`)
+
+// plan takes the first build system at the top that has tests. Without one, it takes the CMake projects further down.
 func plan(r *stack.Repo) {
-	if r.HasRootSuite() || !slices.ContainsFunc(r.Under("."), func(e stack.Entry) bool { return slices.Contains(sources, path.Ext(e.Path)) }) {
+	if !slices.ContainsFunc(r.Under("."), func(e stack.Entry) bool { return slices.Contains(sources, path.Ext(e.Path)) }) ||
+		r.IsEmbedded(stack.C, ".") {
 		return
 	}
-	for _, system := range []func(*stack.Repo) (stack.Suite, bool){cmake, meson, autotools, (*stack.Repo).MakeSuite} {
-		if suite, found := system(r); found {
-			r.Plan.Suites = slices.Insert(r.Plan.Suites, 0, suite)
-			r.Plan.Runtimes = append(r.Plan.Runtimes, stack.Runtime{Stack: stack.C})
-			r.Hide("the build", "/"+buildDir+"/")
-			return
+	found := false
+	add := func(suite stack.Suite, tests bool) bool {
+		if tests {
+			suite.Origin, found = stack.FromManifest, true
+			r.AddProject(stack.Project{Stack: stack.C, Dir: suite.Dir})
+			r.AddSuite(stack.C, suite)
 		}
+		return tests
 	}
-	if r.Has(cmakeLists) || r.Has(mesonBuild) { // with no tests, it is still there to be built
-		r.Plan.Runtimes = append(r.Plan.Runtimes, stack.Runtime{Stack: stack.C})
+	// In another stack's project, a Makefile mostly runs that one's tests or linters.
+	ownsMakefile := !slices.ContainsFunc(r.Plan.Suites, func(s stack.Suite) bool { return s.Dir == "." })
+	if !add(cmake(r, ".")) && !add(meson(r)) && !add(autotools(r)) && !(ownsMakefile && add(r.MakeSuite())) && !r.Has(cmakeLists) {
+		r.EachProject(slices.DeleteFunc(r.Candidates(cmakeLists), copied().MatchString), func(dir string, claimed map[string]bool) {
+			for _, e := range r.Under(dir) {
+				claimed[path.Dir(e.Path)] = true
+			}
+			add(cmake(r, dir))
+		})
+	}
+	switch {
+	case found:
+		r.Hide("the build", buildDir+"/")
+	case ownsMakefile && (r.Has(cmakeLists) || r.Has(mesonBuild)): // with no tests, it is still there to be built
 		need(r, map[bool]string{true: "cmake", false: "meson"}[r.Has(cmakeLists)])
+	default:
+		return
 	}
+	r.Plan.Runtimes = append(r.Plan.Runtimes, stack.Runtime{Stack: stack.C})
+}
+
+// readCommand is the stack's CommandReader. A job's own build of the project needs
+// options and compilers that a box may lack, so ours takes that job's place.
+func readCommand(r *stack.Repo, _ string, c *script.Call) (m stack.Meaning, known bool) {
+	builders := []string{"cmake", "ctest", "meson", "ninja", "configure", "autoreconf", "autogen.sh"}
+	built := r.Has(cmakeLists) || r.Has(mesonBuild) || r.Has("configure") || r.Has("configure.ac")
+	return stack.Meaning{Role: stack.Departs}, built && slices.Contains(builders, c.Program())
 }
 
 func need(r *stack.Repo, packages ...string) {
 	r.Plan.Packages = text.AppendNew(r.Plan.Packages, packages...)
 }
 
-// buildText joins the build files near the top of the repository.
-func buildText(r *stack.Repo, names *regexp.Regexp) string {
+// buildText joins the build files near the top of a folder.
+func buildText(r *stack.Repo, dir string, names *regexp.Regexp) string {
 	const maxBytes, maxFiles = 256 << 10, 60
-	files := slices.DeleteFunc(r.Small(maxBytes, r.FilesUnder(".", names)...), func(file string) bool { return stack.IsForeign(path.Dir(file)) })
+	files := slices.DeleteFunc(r.Small(maxBytes, r.FilesUnder(dir, names)...), func(file string) bool { return stack.IsForeign(path.Dir(file)) })
 	files = stack.OutermostFirst(files)[:min(len(files), maxFiles)]
 	r.Load(files...)
 	var text strings.Builder
@@ -86,12 +115,12 @@ var (
 )
 
 func meson(r *stack.Repo) (stack.Suite, bool) {
-	if !r.Has(mesonBuild) || !mesonTest().MatchString(buildText(r, mesonFiles())) {
+	if !r.Has(mesonBuild) || !mesonTest().MatchString(buildText(r, ".", mesonFiles())) {
 		return stack.Suite{}, false
 	}
 	need(r, "meson", "ninja-build", "pkg-config")
 	setup := "meson setup " + buildDir + " --wrap-mode=nodownload"
-	if m := mesonOption().FindStringSubmatch(buildText(r, mesonOptions())); m != nil {
+	if m := mesonOption().FindStringSubmatch(buildText(r, ".", mesonOptions())); m != nil {
 		setup += " -D" + m[1] + map[string]string{"boolean": "=true", "feature": "=enabled"}[m[2]]
 	}
 	if wraps := r.FilesUnder(".", wrapFiles()); len(wraps) > 0 {

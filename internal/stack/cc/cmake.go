@@ -1,6 +1,7 @@
 package cc
 
 import (
+	"path"
 	"strings"
 
 	"github.com/sandbox/sandbox/internal/lazy"
@@ -23,11 +24,11 @@ var (
 
 const maxMatches = 20
 
-func cmake(r *stack.Repo) (stack.Suite, bool) {
-	if !r.Has(cmakeLists) {
+func cmake(r *stack.Repo, dir string) (stack.Suite, bool) {
+	if !r.Has(dir, cmakeLists) {
 		return stack.Suite{}, false
 	}
-	lists := buildText(r, cmakeFiles())
+	lists := buildText(r, dir, cmakeFiles())
 	if !cmakeTest().MatchString(lists) {
 		return stack.Suite{}, false
 	}
@@ -49,6 +50,6 @@ func cmake(r *stack.Repo) (stack.Suite, bool) {
 		r.Install(functions, "cmake FetchContent", ".", fetches...)
 		configure = append(configure, "-C /deps/cmake/sources.cmake")
 	}
-	return stack.Suite{Dir: ".", From: cmakeLists, Command: strings.Join(configure, " ") + " && cmake --build " + buildDir + " -j " + jobs +
+	return stack.Suite{Dir: dir, From: path.Join(dir, cmakeLists), Command: strings.Join(configure, " ") + " && cmake --build " + buildDir + " -j " + jobs +
 		" && cd " + buildDir + " && ctest --output-on-failure"}, true
 }

@@ -21,6 +21,7 @@ var Planner = stack.Planner{
 	Settings:  []string{".go-version", "go.sum"},
 	Sources:   []string{".go"},
 	Plan:      plan,
+	Command:   readCommand,
 }
 
 var (
@@ -35,7 +36,6 @@ var (
 	stdScript string
 
 	modulePath = lazy.Regexp(`^\w[\w.~-]*\.[\w.~-]+(/[\w.~+-]+)*(@[\w.+-]+)?$`)
-	testFile   = lazy.Regexp(`_test\.go$`)
 )
 
 // projects is what the modules and workspaces of a repository add up to.
@@ -100,10 +100,8 @@ func (all *projects) add(dir string, claimed map[string]bool) {
 		claimed[module] = true
 		requires = append(requires, all.readModule(module, replaced)...)
 		sums = append(sums, path.Join(sandbox.RepoDir, module, "go.sum"))
-		if !stack.IsForeign(module) {
-			all.addSuite(module, work)
-			all.addAdder(module)
-		}
+		all.addSuite(module, work)
+		all.addAdder(module)
 	}
 	switch {
 	case all.Has(dir, "vendor/modules.txt"):
@@ -121,20 +119,4 @@ func (all *projects) addAdder(dir string) {
 			Edits:  []stack.Edit{{File: path.Join(dir, "go.mod")}, {File: path.Join(dir, "go.sum"), Create: true}},
 		}
 	}})
-}
-
-// addSuite passes over a module with no test of its own, as one that only pins tools is.
-func (all *projects) addSuite(dir, work string) {
-	isOwn := func(file string) bool {
-		folders := stack.Ancestors(path.Dir(file))
-		return folders[slices.IndexFunc(folders, func(above string) bool { return above == dir || all.Has(above, "go.mod") })] == dir
-	}
-	if !slices.ContainsFunc(all.FilesUnder(dir, testFile()), isOwn) {
-		return
-	}
-	suite := stack.Suite{Dir: dir, Command: "go test ./...", From: path.Join(dir, "go.mod")}
-	if work == "off" && slices.ContainsFunc(stack.Ancestors(dir), func(above string) bool { return all.Has(above, "go.work") }) {
-		suite.Command = "GOWORK=off " + suite.Command
-	}
-	all.AddSuite(stack.Go, suite)
 }

@@ -49,7 +49,7 @@ func (all *builds) addGradle(root string) {
 	all.Generate("mirror.gradle", mirrorScript)
 	all.Install(functions, "gradle test", root, "gradle_fetch")
 	if from != "" {
-		all.AddSuite(stack.Java, stack.Suite{Dir: root, Command: "gradle --console=plain cleanTest test", From: from})
+		all.addSuite(root, "gradle --console=plain cleanTest test", from)
 	}
 	all.Hide("Gradle's state", ".gradle/")
 }

@@ -7,6 +7,7 @@ import (
 	"cmp"
 	_ "embed"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/sandbox/sandbox/internal/lazy"
@@ -22,6 +23,7 @@ var Planner = stack.Planner{
 	Settings:  []string{".java-version", ".sdkmanrc"},
 	Sources:   []string{".java", ".kt", ".groovy"},
 	Plan:      plan,
+	Command:   readCommand,
 }
 
 var (
@@ -30,7 +32,8 @@ var (
 		Stack: stack.Java, Lines: []string{"17", "21", "11", "25", "8"}, Files: []string{".java-version"}, Tools: []string{"java"},
 		Aliases: map[string]string{"1.8": "8"}, Input: "java-version",
 	}
-	sdkmanJava = lazy.Regexp(`(?m)^java=(\d+)`)
+	androidManifest = lazy.Regexp(`(^|/)AndroidManifest\.xml$`)
+	sdkmanJava      = lazy.Regexp(`(?m)^java=(\d+)`)
 
 	//go:embed install.sh
 	installScript string
@@ -49,10 +52,8 @@ type builds struct {
 
 func plan(r *stack.Repo) {
 	all := &builds{Repo: r}
-	// Beside another stack's tests, a Java build further down is mostly an Android shell or an editor's plugin.
-	if dirs := r.Candidates(manifests...); len(dirs) > 0 && (dirs[0] == "." || !r.HasRootSuite()) {
-		r.EachProject(dirs, all.add)
-	}
+	dirs := r.Candidates(manifests...)
+	r.EachProject(slices.DeleteFunc(slices.Clone(dirs), func(dir string) bool { return isShell(r, dir, dirs) }), all.add)
 	if len(all.dirs) == 0 {
 		return
 	}
@@ -68,15 +69,44 @@ func (all *builds) add(dir string, claimed map[string]bool) {
 	if m := sdkmanJava().FindStringSubmatch(all.Text(path.Join(dir, ".sdkmanrc"))); m != nil {
 		all.versions = append(all.versions, stack.Requirement{From: path.Join(dir, ".sdkmanrc"), Text: m[1]})
 	}
-	if all.Has(dir, pomName) {
-		all.addMaven(dir)
+	isMaven := all.Has(dir, pomName)
+	if isMaven {
+		all.addMaven(dir, claimed)
 	} else {
 		all.addGradle(dir)
 	}
-	// A build below another is that one's part or its test data.
-	for _, e := range all.Under(dir) {
-		claimed[path.Dir(e.Path)] = true
+	// Gradle names its parts in code, so all below it count as those. Below Maven's,
+	// a build with no tests, or among the sources, is test data.
+	tested := map[string]bool{}
+	for _, file := range all.OwnFiles(dir, testFile()) {
+		if module := moduleOf(file); isMaven && !strings.Contains("/"+module+"/", "/src/") {
+			for _, above := range stack.Ancestors(module) {
+				tested[above] = true
+			}
+		}
 	}
+	for _, e := range all.Under(dir) {
+		if folder := path.Dir(e.Path); !tested[folder] {
+			claimed[folder] = true
+		}
+	}
+}
+
+// isShell reports whether a build only wraps the program of another stack, at the top: it is
+// for Android, whose SDK we do not install, or it has no tests.
+func isShell(r *stack.Repo, dir string, builds []string) bool {
+	above := stack.Ancestors(dir)[1:]
+	if !r.HasTopProject() || dir == "." || slices.Contains(builds, ".") {
+		return false
+	}
+	if i := slices.IndexFunc(above, func(outer string) bool { return slices.Contains(builds, outer) }); i >= 0 {
+		return isShell(r, above[i], builds)
+	}
+	if len(r.FilesUnder(dir, androidManifest())) > 0 {
+		r.LeaveOut(dir, "an Android build, whose SDK is not installed")
+		return true
+	}
+	return len(r.OwnFiles(dir, testFile())) == 0
 }
 
 // compilesFor notes that a file has the compiler target a release of Java. Later compilers drop the oldest.

@@ -46,7 +46,7 @@ var (
 	namedFile = lazy.Regexp(`>\s*([^<>\s]{1,200}\.(?:xml|properties|txt|json|ya?ml|toml|conf|config|groovy|jar))\s*<`)
 )
 
-func (all *builds) addMaven(root string) {
+func (all *builds) addMaven(root string, claimed map[string]bool) {
 	all.addSmall(all.FilesUnder(root, mavenSettings())...)
 	seen := map[string]bool{}
 	for round := []string{path.Join(root, pomName)}; len(round) > 0 && all.Err() == nil; {
@@ -54,13 +54,14 @@ func (all *builds) addMaven(root string) {
 		var next []string
 		for _, file := range round {
 			if !seen[file] && all.Has(file) {
+				claimed[path.Dir(file)] = true
 				seen[file], next = true, append(next, all.addPom(root, file)...)
 			}
 		}
 		round = next
 	}
 	all.Install(functions, "mvn test", root, "maven_fetch")
-	all.AddSuite(stack.Java, stack.Suite{Dir: root, Command: "mvn --batch-mode test", From: path.Join(root, pomName)})
+	all.addSuite(root, "mvn --batch-mode test", path.Join(root, pomName))
 	all.Hide("Maven's output", "target/")
 }
 

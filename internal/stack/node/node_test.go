@@ -76,8 +76,12 @@ func TestSuites(t *testing.T) {
 		{scripts(`"test":"jest --watchAll=false -w 2"`), ".: npm test"},
 		{scripts(`"test":"nodemon -x mocha"`), ""},
 		{scripts(`"test":"bun test"`), ".: bun run test"},
-		{scripts(`"test":"x","build":"tsc"`).With(builds), ".: npm run build && npm test"},
-		{scripts(`"test":"x","pretest":"npm run build","build":"tsc"`).With(builds), ".: npm test"},
+		{scripts(`"test":"mocha --ui tdd test/a.js"`), ".: npm test"},
+		{scripts(`"test":"ng test --watch false"`), ".: npm test"},
+		{scripts(`"test":"eslint . && jest --watch 'a b'"`), ".: eslint . && jest 'a b'"},
+		{plantest.Files{"package.json": `{"devDependencies":{"jest":"1"}}`, "a.test.js": ""}, ".: jest"},
+		{scripts(`"test":"x","build":"tsc"`).With(builds), "before: npm run build; .: npm test"},
+		{scripts(`"test":"x","pretest":"npm run build","build":"tsc"`), ".: npm test"},
 		{plantest.Files{"package.json": `{"main":"dist/a.js","scripts":{"test":"x","build":"tsc"}}`, "test/a.js": "require('../dist/a')"}, ".: npm run build && npm test"},
 		{plantest.Files{"package.json": `{"main":"dist/a.js","scripts":{"test":"x","build":"tsc"}}`, "test/a.js": "require('../src/a')", "src/a.js": ""}, ".: npm test"},
 		{plantest.Files{
@@ -87,6 +91,7 @@ func TestSuites(t *testing.T) {
 		{scripts(``).With(plantest.Files{"test/a.mjs": "import 'node:test'"}), ".: node --test"},
 		{members.With(plantest.Files{"package.json": `{"workspaces":["*"]}`}), "a: npm test; c: npm test"},
 		{members.With(plantest.Files{"package.json": `{"workspaces":["*"],"scripts":{"test":"npm test -ws"}}`}), ".: npm test"},
+		{members.With(plantest.Files{"package.json": `{"workspaces":["*"],"scripts":{"test":"npm test -w a"}}`}), ".: npm test; a: npm test; c: npm test"},
 	} {
 		plantest.WantEqual(t, plantest.Suites(plantest.Plan(t, c.tree)), c.want)
 	}

@@ -8,52 +8,36 @@ import (
 
 	"github.com/sandbox/sandbox/internal/lazy"
 	"github.com/sandbox/sandbox/internal/stack"
+	"github.com/sandbox/sandbox/internal/stack/script"
 )
 
 var (
 	buildScripts = []string{"build", "compile"}
-	runsTests    = lazy.Regexp(`test|coverage|jest|mocha`)
 	testSource   = lazy.Regexp(`(^(tests?|spec|__tests__)/[^/]+|[._-](test|spec)|^test)\.[cm]?[jt]sx?$`)
 	importPath   = lazy.Regexp(`(?:\bfrom|\bimport|\brequire)\s*\(?\s*['"]([^'"\n]{1,200})['"]`)
 )
 
-// buildFirst returns what must come before a package's test script: its build,
-// if the tests need that and the script does not see to it.
+// buildFirst returns what must come before a package's test script: its build, if
+// the tests need that and neither the script nor a workflow's step sees to it.
 func (p *project) buildFirst(dir, test string) string {
-	i := slices.IndexFunc(buildScripts, func(name string) bool { return p.script(dir, name) != "" })
+	own := p.scripts(dir)
+	i := slices.IndexFunc(buildScripts, func(name string) bool { return own.Get(name).Text() != "" })
 	if i < 0 {
 		return ""
 	}
 	name := buildScripts[i]
-	build := p.expand(dir, name, 0)
-	if strings.Contains(p.expand(dir, "pre"+test, 0)+" "+p.expand(dir, test, 0), build) || watchFlag().MatchString(build) {
+	builds := slices.ContainsFunc(own.calls(test), func(c *script.Call) bool { return calledBy(c) == name })
+	if builds || strings.Contains(own.Get("pre"+test).Text()+own.Get(test).Text(), own.Get(name).Text()) || own.watches(name) {
 		return ""
 	}
-	needed, known := p.workflowsBuild(name, func(called string) bool { return called == test })
-	if !known {
-		needed, known = p.workflowsBuild(name, runsTests().MatchString)
+	job := slices.IndexFunc(p.WorkflowSuites(), func(s stack.Suite) bool { return s.Stack == stack.Node && s.Target == dir })
+	if job >= 0 && slices.ContainsFunc(p.WorkflowSuites()[job].Prepare, func(step stack.Preparation) bool { return step.Build }) {
+		return ""
 	}
-	if needed || !known && p.siblingsNeedBuild(dir) || p.testsImportBuild(dir) {
+	if job < 0 && p.siblingsNeedBuild(dir) || p.testsImportBuild(dir) {
 		return p.run(name) + " && "
 	}
 	return ""
-}
-
-// workflowsBuild reports whether all the jobs that run a test script run the
-// build script first, and whether there are any.
-func (p *project) workflowsBuild(build string, isTest func(script string) bool) (always, known bool) {
-	for _, job := range p.TestJobs() {
-		var called []string
-		for _, m := range scriptCall().FindAllStringSubmatch(strings.Join(job.Commands(), "\n"), -1) {
-			called = append(called, m[1])
-		}
-		if i := slices.IndexFunc(called, isTest); i >= 0 {
-			if known = true; !slices.Contains(called[:i], build) {
-				return false, true
-			}
-		}
-	}
-	return known, known
 }
 
 // isUnbuilt reports whether a package's entry point is in a folder that is not there yet.

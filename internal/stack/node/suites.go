@@ -8,7 +8,9 @@ import (
 
 	"github.com/sandbox/sandbox/internal/lazy"
 	"github.com/sandbox/sandbox/internal/sandbox"
+	"github.com/sandbox/sandbox/internal/shell"
 	"github.com/sandbox/sandbox/internal/stack"
+	"github.com/sandbox/sandbox/internal/stack/script"
 )
 
 // maxLookedInto bounds the members whose test files are read: each costs a round trip.
@@ -18,111 +20,117 @@ const maxLookedInto = 30
 var testScripts = []string{"test", "test:ci", "test:run", "test:once", "test:unit", "test-ci", "test-unit", "tests", "unit", "test:node", "spec", "jest", "vitest", "mocha"}
 
 var (
-	placeholder = lazy.Regexp(`^\s*(echo\s[^&|;]*)?((&&|;)?\s*(exit \d|true|:))?\s*$`)
-	// watchFlag matches what keeps a runner waiting for changes, even with CI set.
-	watchFlag  = lazy.Regexp(`(?:\s--(?:watch(?:All|-all)?(?:[= ]true)?|ui)|(\b(?:mocha|ava|vitest|tsc)\b[^&|;]*?)\s-w|(\bvitest)\s+(?:watch|dev))(\s|$)`)
-	watcher    = lazy.Regexp(`\b(nodemon|chokidar|onchange|watchexec|cypress open)\b`)
-	scriptCall = lazy.Regexp(`\b(?:npm|pnpm|yarn|bun|nr|node --run)(?: +(?:run|run-script|-r|-s|--recursive|--silent))* +([\w:.-]+)`)
-	testFile   = lazy.Regexp(`(^test/[^/]+|[._-]test|(^|/)test|(^|/)test-[^/]+)\.[cm]?js$`)
-	bunTest    = lazy.Regexp(`[._](test|spec)\.[jt]sx?$`)
+	// testFile matches what is named as a test, or lies in a folder of tests.
+	testFile = lazy.Regexp(`((^|/)(tests?|spec|__tests__)/.+|[._-](test|spec)|(^|/)test|(^|/)test-[^/]+)\.[cm]?[jt]sx?$`)
+	// typesOnly matches the tests that a compiler checks, and no runner runs.
+	typesOnly = lazy.Regexp(`[.-]d\.[cm]?ts$|(^|/)(test-d|typings|types)/`)
+	holdsTest = lazy.Regexp(`(?m)^\s*(await )?(\w+\.)?(it|test|describe|suite)(\.\w+)*\s*[(` + "`]")
+	nodeTest  = lazy.Regexp(`(^test/[^/]+|[._-]test|(^|/)test|(^|/)test-[^/]+)\.[cm]?js$`)
+	bunTest   = lazy.Regexp(`[._](test|spec)\.[jt]sx?$`)
 )
 
-// addSuites adds the root's test script, which stands for a workspace's members.
-// Without one it adds those of the members.
+// addSuites enters the project and each member of its workspace in the census.
 func (p *project) addSuites() {
-	if p.addScriptSuite(p.dir) {
-		return
-	}
-	found := false
+	members := slices.DeleteFunc(slices.Clone(p.members), func(dir string) bool { return p.scripts(dir).Get("test") == nil })
+	found := p.addPackageSuites(p.dir, members)
 	for _, member := range p.members {
-		if !stack.IsForeign(member) && p.addScriptSuite(member) {
-			found = true
+		found = p.addPackageSuites(member, nil) || found
+	}
+	if command := p.runnerAlone(); !found && command != "" {
+		p.AddSuite(stack.Node, stack.Suite{Dir: p.dir, Command: command, From: p.file(manifestName), Origin: stack.Fallback})
+	}
+}
+
+// runnerAlone is the command for tests that no script runs, where the files call for one.
+func (p *project) runnerAlone() string {
+	usesNodeTest := func(file string) bool { return strings.Contains(p.Text(file), "node:test") }
+	switch {
+	case len(p.OwnFiles(p.dir, testFile())) == 0:
+		return ""
+	case p.manager.name == bun && len(p.FilesUnder(p.dir, bunTest())) > 0:
+		return "bun test"
+	case slices.ContainsFunc(p.sample(p.dir, nodeTest()), usesNodeTest):
+		return "node --test"
+	}
+	for _, runner := range []string{"vitest", "jest", "mocha", "ava"} {
+		if p.root.Get("devDependencies", runner) != nil {
+			return runner
 		}
 	}
-	switch {
-	case found:
-	case p.manager.name == bun && len(p.FilesUnder(p.dir, bunTest())) > 0:
-		p.addSuite(p.dir, "bun test", "")
-	case p.usesNodeTest():
-		p.addSuite(p.dir, "node --test", "")
-	}
+	return ""
 }
 
 // sample reads the first few files below dir that match.
 func (p *project) sample(dir string, pattern *regexp.Regexp) []string {
 	const sampled, maxBytes = 8, 64 << 10
-	files := slices.DeleteFunc(p.FilesUnder(dir, pattern), func(file string) bool { return stack.IsForeign(path.Dir(file)) })
+	files := p.OwnFiles(dir, pattern)
 	files = p.Small(maxBytes, files[:min(len(files), sampled)]...)
 	p.Load(files...)
 	return files
 }
 
-func (p *project) usesNodeTest() bool {
-	return slices.ContainsFunc(p.sample(p.dir, testFile()), func(file string) bool { return strings.Contains(p.Text(file), "node:test") })
+func (p *project) scripts(dir string) scripts { return scripts{p.packages[dir].Get("scripts")} }
+
+// isPlaceholder reports whether a script only prints and exits, as the one of `npm init` does.
+func (s scripts) isPlaceholder(name string) bool {
+	parsed := script.Parse(s.Get(name).Text())
+	return parsed != nil && !slices.ContainsFunc(parsed.Calls(), func(c *script.Call) bool {
+		return !slices.Contains([]string{"echo", "exit", "true", ":"}, c.Program())
+	})
 }
 
-func (p *project) script(dir, name string) string { return p.packages[dir].Get("scripts", name).Text() }
-
-func (p *project) addScriptSuite(dir string) bool {
-	names := slices.DeleteFunc(slices.Clone(testScripts), func(name string) bool { return placeholder().MatchString(p.script(dir, name)) })
+// addPackageSuites adds a package's test script, and reports whether it has one.
+// Without one named test, its other test scripts follow for what the first leaves.
+func (p *project) addPackageSuites(dir string, members []string) bool {
+	bins := stack.InEach([]string{path.Join(sandbox.RepoDir, dir), path.Join(sandbox.RepoDir, p.dir)}, "node_modules/.bin")
+	tests := slices.DeleteFunc(p.OwnFiles(dir, testFile(), manifestName), typesOnly().MatchString)
+	p.AddProject(stack.Project{
+		Stack: stack.Node, Dir: dir, Members: members, Tests: stack.TestFiles(tests, path.Clean), Holds: holdsTest(),
+		Path: append(p.managerPath(), slices.Compact(bins)...),
+		Env:  []string{"CI=true"}, // or some runners would watch
+	})
+	own := p.scripts(dir)
+	names := slices.DeleteFunc(slices.Clone(testScripts), own.isPlaceholder)
 	if len(names) == 0 {
 		return false
 	}
-	for _, name := range names {
-		if text := p.expand(dir, name, 0); watchFlag().MatchString(text) || watcher().MatchString(text) {
-			continue
+	i := slices.IndexFunc(names, func(name string) bool { return !own.watches(name) })
+	name := names[max(i, 0)]
+	suite := p.scriptSuite(dir, name, stack.FromManifest)
+	if i < 0 {
+		if suite.Command, suite.Separator = own.unwatched(name), ""; suite.Command == "" {
+			p.Plan.LeftOut = append(p.Plan.LeftOut, stack.LeftOut{
+				Path: suite.From, Reason: "its " + name + " script only watches for changes", Ours: true,
+			})
+			return false
 		}
-		separator := ""
-		if p.manager.name == npm {
-			separator = "--"
+	} else if dir == p.dir || len(p.Plan.Suites) < maxLookedInto {
+		suite.Command = p.buildFirst(dir, name) + suite.Command
+	}
+	p.AddSuite(stack.Node, suite)
+	for _, other := range own.Keys() {
+		usual := testScript().MatchString(other) && !stack.OnlyChecks(other) && !stack.IsSideName(other)
+		if own.isPlaceholder("test") && other != name && usual && !own.isPlaceholder(other) && !own.watches(other) {
+			p.AddSuite(stack.Node, p.scriptSuite(dir, other, stack.FromSettings))
 		}
-		command := p.run(name)
-		if dir == p.dir || len(p.Plan.Suites) < maxLookedInto {
-			command = p.buildFirst(dir, name) + command
-		}
-		p.addSuite(dir, command, separator)
-		return true
 	}
-	text := p.expand(dir, names[0], 0)
-	if watcher().MatchString(text) {
-		p.Note("%s: the %s script only watches for changes, and is not run", path.Join(dir, manifestName), names[0])
-		return false
-	}
-	for watchFlag().MatchString(text) {
-		text = watchFlag().ReplaceAllString(text, "$1$2$3")
-	}
-	p.addSuite(dir, text, "")
 	return true
 }
 
-// expand returns a script with the scripts that it calls written out.
-func (p *project) expand(dir, name string, depth int) string {
-	const maxDepth, maxCalls, maxLength = 3, 8, 2000
-	text, calls := p.script(dir, name), 0
-	if depth == maxDepth || len(text) > maxLength {
-		return text[:min(len(text), maxLength)]
+func (p *project) scriptSuite(dir, name string, origin stack.Origin) stack.Suite {
+	m := p.scripts(dir).meaning(name)
+	suite := stack.Suite{
+		Dir: dir, Command: p.run(name), From: path.Join(dir, manifestName), Origin: origin, Selection: m.Selection, Members: m.Members,
 	}
-	return scriptCall().ReplaceAllStringFunc(text, func(call string) string {
-		called := scriptCall().FindStringSubmatch(call)[1]
-		if calls++; called == name || p.script(dir, called) == "" || calls > maxCalls {
-			return call
-		}
-		return p.expand(dir, called, depth+1)
-	})
+	if p.manager.name == npm {
+		suite.Separator = "--"
+	}
+	return suite
 }
 
 func (p *project) run(script string) string {
 	if script == "test" && p.manager.name != bun { // `bun test` is Bun's own runner
 		return p.manager.name + " test"
 	}
-	return p.manager.name + " run " + script
-}
-
-func (p *project) addSuite(dir, command, separator string) {
-	bins := stack.InEach([]string{path.Join(sandbox.RepoDir, dir), path.Join(sandbox.RepoDir, p.dir)}, "node_modules/.bin")
-	p.AddSuite(stack.Node, stack.Suite{
-		Dir: dir, Command: command, From: path.Join(dir, manifestName), Separator: separator,
-		Path: append(p.managerPath(), slices.Compact(bins)...),
-		Env:  []string{"CI=true"}, // or some runners would watch
-	})
+	return p.manager.name + " run " + shell.Quote(script)
 }

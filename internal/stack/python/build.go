@@ -17,6 +17,7 @@ import (
 var buildScript string
 
 var (
+	buildsC        = lazy.Regexp(`(?i)^(scikit[-_]build|meson[-_]python)\b`)
 	buildsRust     = lazy.Regexp(`(?im)^(maturin|setuptools[-_]rust)\b`)
 	compilesPython = lazy.Regexp(`(?i)mypy|cython|nuitka|pythran|cffi`)
 	cargoManifest  = lazy.Regexp(`(^|/)Cargo\.toml$`)
@@ -88,6 +89,9 @@ func (p *project) addBuilds(packages []*pyPackage) []string {
 			}
 		}
 		inPlace = inPlace && !slices.ContainsFunc(requires, compilesPython().MatchString)
+		if slices.ContainsFunc(requires, buildsC().MatchString) {
+			p.Embed(stack.C, k.dir)
+		}
 		if slices.ContainsFunc(requires, buildsRust().MatchString) {
 			p.embedCrates(k)
 		}

@@ -7,107 +7,121 @@ import (
 	"strings"
 
 	"github.com/sandbox/sandbox/internal/lazy"
-	"github.com/sandbox/sandbox/internal/shell"
+	"github.com/sandbox/sandbox/internal/stack"
+	"github.com/sandbox/sandbox/internal/stack/script"
 )
 
 var (
-	shellWord = lazy.Regexp(`(?:\$\{\{.*?\}\}|"[^"]*"|'[^']*'|[^\s"'])+`)
-	quoted    = lazy.Regexp(`"([^"]*)"|'([^']*)'`)
+	interpreter = lazy.Regexp(`^python[\d.]*$`)
+	runnerName  = lazy.Regexp(`^(pytest|py\.test|unittest|nose2?|nosetests|(twisted\.)?trial|green|virtue|ward|stestr)$`)
+	// testEntry matches a module or a file of the repository that runs its tests.
+	testEntry = lazy.Regexp(`^(\w+\.)*(run)?tests?(\.\w+)*$|(^|/)(run_?tests?|tests?|test_\w+)\.py$`)
+	django    = lazy.Regexp(`(^|/)(django|django-admin(\.py)?|manage\.py)$`)
+	// installer matches the programs and modules that make an environment, or run in one of their own.
+	installer = lazy.Regexp(`^(pip[\d.]*|pipx|uvx?|poetry|pdm|pipenv|conda|mamba|hatch|flit|nox|venv|virtualenv|ensurepip|build|site|setup\.py)$`)
 
-	interpreter = lazy.Regexp(`^(python[\d.]*|coverage3?)$`)
-	runnerName  = lazy.Regexp(`^(pytest|unittest|nose2?|django|twisted\.trial|green|virtue|ward|stestr)$`)
-	// testPackage matches a module of the repository that runs its tests.
-	testPackage = lazy.Regexp(`^(\w+\.)*(run)?tests?(\.\w+)*$`)
-	// moduleOf holds the programs that are not named as their modules are.
-	moduleOf = map[string]string{"py.test": "pytest", "nosetests": "nose", "trial": "twisted.trial", "django-admin": "django", "django-admin.py": "django"}
-	// allArguments matches how a script passes on its own.
-	allArguments = lazy.Regexp(`^\$(@|\*|\{[@*]\})$`)
-	testScript   = lazy.Regexp(`(^|/)(run_?tests?|tests?|manage|test_\w+)\.py$`)
-	// reportFlag matches the flags of pytest that only report, and those of them that take a value.
-	reportFlag  = lazy.Regexp(`^(--cov|--no-cov|--junit|--basetemp|--color|--durations|--html|-v+$|--verbose|-s$|-n|--numprocesses|--dist)`)
-	takesValue  = lazy.Regexp(`^(--cov(-report|-config|-fail-under|-context)?|--junit-?xml|--basetemp|--color|--durations|--html|-n|--numprocesses|--dist|--source|--include|--omit|--rcfile|--context|--data-file|-W|-X)$`)
-	assignment  = lazy.Regexp(`^[A-Z_][A-Z0-9_]*=`)
-	toolSetting = lazy.Regexp(`^(COVERAGE|COV_|PIP_|UV_|VIRTUALENV|PATH=|HOME=|TMP|PYTHONDONTWRITE)|TOKEN`)
+	// valuedFlags are those of python, coverage and the managers that take a value as the next word.
+	valuedFlags = []string{
+		"-W", "-X", "--source", "--include", "--omit", "--rcfile", "--context", "--data-file",
+		"--with", "--with-requirements", "--group", "--only-group", "--no-group", "--extra", "--python", "--resolution", "--env-file",
+	}
 )
 
-// splitWords splits a simple command, up to a comment or a redirection.
-func splitWords(command string) []string {
-	const maxWords = 200
-	words := shellWord().FindAllString(command, maxWords)
-	for i, word := range words {
-		if strings.ContainsAny(word[:1], "#<>") || strings.HasPrefix(word, "2>") {
-			return words[:i]
+// readCommand is the stack's CommandReader.
+func readCommand(r *stack.Repo, dir string, c *script.Call) (stack.Meaning, bool) {
+	rewritten := false
+	if isManager(c.Program()) && len(c.Words) > 2 && c.Words[1] == "run" {
+		// The box's environment is the active one, and the manager would try to change it.
+		i := nextOperand(c.Words, 2)
+		if i == len(c.Words) || c.Has("--directory", "--project", "--package") {
+			return stack.Meaning{Role: stack.Departs}, true
 		}
-		words[i] = quoted().ReplaceAllString(word, "$1$2")
-	}
-	return words
-}
-
-// A testCommand runs tests with the environment's own Python.
-type testCommand struct {
-	env  []string
-	args []string // of python
-}
-
-func (c testCommand) runsPytest() bool { return slices.Contains(c.args, "pytest") }
-
-func (c testCommand) String() string {
-	text := ""
-	for _, pair := range c.env {
-		if name, value, _ := strings.Cut(pair, "="); assignment().MatchString(pair) && !toolSetting().MatchString(pair) && value != "" && !strings.Contains(value, "$") {
-			text += name + "=" + shell.Quote(value) + " "
+		if _, known := meaningFrom(r, dir, c, i); !known {
+			return stack.Meaning{Role: roleOfName(c.Words[i]), Selection: stack.Selection{Paths: c.Words[i]}}, true
+		}
+		rewritten = slices.ContainsFunc(c.Words[:i], func(flag string) bool {
+			return strings.HasPrefix(flag, "--python") || strings.HasPrefix(flag, "--resolution")
+		})
+		if strings.HasSuffix(c.Words[i], ".py") {
+			c.Replace(0, i, "python")
+		} else {
+			c.Replace(0, i)
 		}
 	}
-	return text + "python " + shell.Join(c.args...)
+	m, known := meaningFrom(r, dir, c, 0)
+	m.Rewritten = rewritten
+	return m, known
 }
 
-// parseTestCommand recognizes a command that runs tests. It
-// leaves out what wraps the runner, such as coverage, and what only reports.
-func parseTestCommand(line string) (c testCommand, ok bool) {
-	words := slices.DeleteFunc(splitWords(line), allArguments().MatchString)
-	for ; len(words) > 0 && assignment().MatchString(words[0]); words = words[1:] {
-		c.env = append(c.env, words[0])
-	}
-	wrapped := len(words) > 1 && words[1] == "run" && slices.Contains([]string{"uv", "poetry", "pdm", "pipenv"}, words[0])
-	inPython := false
-	for i := 0; i < len(words); i++ {
-		word, rest := words[i], words[i+1:]
-		switch name := path.Base(word); {
-		case wrapped && (word == "--with" || word == "--group" || word == "--extra"):
-			i++
-		case interpreter().MatchString(name):
-			inPython, wrapped = true, false
-		case moduleOf[name] != "", runnerName().MatchString(name), inPython && words[i-1] == "-m" && testPackage().MatchString(word):
-			return c.with([]string{"-m", cmp.Or(moduleOf[name], name)}, rest)
-		case testScript().MatchString(word):
-			return c.with([]string{word}, rest)
-		case inPython && takesValue().MatchString(word):
-			i++
-		case !wrapped && (!inPython || word != "run" && !strings.HasPrefix(word, "-")):
-			return c, false
-		}
-	}
-	return c, false
+func isManager(program string) bool {
+	return slices.Contains([]manager{uv, poetry, pdm, pipenv}, manager(program))
 }
 
-func (c testCommand) with(runner, args []string) (testCommand, bool) {
-	c.args = runner
-	for i := 0; i < len(args); i++ {
-		if !c.runsPytest() || !reportFlag().MatchString(args[i]) {
-			c.args = append(c.args, args[i])
-		} else if takesValue().MatchString(args[i]) && i+1 < len(args) && !strings.HasPrefix(args[i+1], "-") {
+// usesUV reports whether a workflow's call has uv make the environment.
+func usesUV(c *script.Call) bool { return uvCommand().MatchString(strings.Join(c.Words, " ")) }
+
+// roleOfName is for a program that we do not know, or a manager's script.
+func roleOfName(name string) stack.Role {
+	switch {
+	case name == "playwright":
+		return stack.Brings
+	case stack.OnlyChecks(name), stack.IsSideName(name):
+		return stack.Needless
+	case strings.HasPrefix(name, "test"):
+		return stack.RunsTests
+	}
+	return stack.Prepares
+}
+
+// nextOperand returns the index of the first word from i on that is no flag, and no flag's value.
+func nextOperand(words []string, i int) int {
+	for ; i < len(words) && strings.HasPrefix(words[i], "-"); i++ {
+		if slices.Contains(valuedFlags, words[i]) {
 			i++
 		}
 	}
-	name := runner[len(runner)-1]
-	django := name == "django" || path.Base(name) == "manage.py"
-	unclear := slices.ContainsFunc(c.args, func(word string) bool {
-		return strings.ContainsAny(word, "$`") || word == "--version" || word == "--collect-only" || strings.Contains(word, "*") && !c.isPattern(word)
-	})
-	return c, !unclear && (!django || slices.Contains(args, "test"))
+	return min(i, len(words))
 }
 
-// isPattern tells a pattern that unittest expands from one that a shell would.
-func (c testCommand) isPattern(word string) bool {
-	return slices.Contains(c.args, "unittest") && !strings.Contains(word, "/")
+// meaningFrom reads the program, module or file at Words[i].
+func meaningFrom(r *stack.Repo, dir string, c *script.Call, i int) (m stack.Meaning, known bool) {
+	if i >= len(c.Words) {
+		return m, true
+	}
+	word, rest := c.Words[i], c.From(i)
+	isModule := i > 0 && c.Words[i-1] == "-m"
+	switch name := path.Base(word); {
+	case interpreter().MatchString(name):
+		m, known = meaningFrom(r, dir, c, nextOperand(c.Words, i+1))
+		if !known && stack.OnlyChecks(c.Words[nextOperand(c.Words, i+1)]) {
+			m.Role = stack.Needless
+		}
+		return m, true
+	case name == "coverage" && rest.Has("run"):
+		m, _ = meaningFrom(r, dir, c, nextOperand(c.Words, i+slices.Index(rest.Words, "run")+1))
+		return m, true
+	case name == "tox", name == "uvx" && rest.Has("tox"):
+		return toxMeaning(rest), true
+	case isManager(name) && rest.Has("add", "remove"), name == "setup.py" && rest.Has("test"):
+		return stack.Meaning{Role: stack.Departs}, true
+	case installer().MatchString(name), name == "coverage", strings.HasSuffix(rest.Words[len(rest.Words)-1], "/activate"):
+		return stack.Meaning{Role: stack.Needless}, true
+	case django().MatchString(word) && !rest.Has("test"):
+		return m, true
+	case rest.Has("--collect-only", "--co") && runnerName().MatchString(name):
+		return stack.Meaning{Role: stack.Needless}, true
+	case runnerName().MatchString(name), django().MatchString(word),
+		testEntry().MatchString(word) && (isModule || strings.HasSuffix(word, ".py") && r.Has(dir, word)):
+		runner := cmp.Or(map[string]string{"py.test": "pytest"}[name], name)
+		selection := stack.Selecting(runner, rest, []string{"-m", "-k", "--tag", "--exclude-tag"}, nil)
+		return stack.Meaning{Role: stack.RunsTests, Selection: selection}, true
+	}
+	return m, false
+}
+
+func toxMeaning(c *script.Call) stack.Meaning {
+	if slices.ContainsFunc(c.Values("-e"), stack.OnlyChecks) || c.Has("--notest") {
+		return stack.Meaning{Role: stack.Needless}
+	}
+	return stack.Meaning{Role: stack.RunsTests, Selection: stack.Selection{Variant: stack.Delegated}}
 }

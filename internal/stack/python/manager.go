@@ -56,7 +56,7 @@ func (p *project) findManager() manager {
 		return pdm
 	case p.pipfile != nil:
 		return pipenv
-	case static && slices.ContainsFunc(p.workflowLines(), uvCommand().MatchString):
+	case static && slices.ContainsFunc(p.workflowCalls(), usesUV):
 		return uv
 	}
 	return ""

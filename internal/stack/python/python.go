@@ -26,6 +26,7 @@ var Planner = stack.Planner{
 	},
 	Sources: []string{".py"},
 	Plan:    plan,
+	Command: readCommand,
 }
 
 var (

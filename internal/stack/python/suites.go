@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/sandbox/sandbox/internal/lazy"
+	"github.com/sandbox/sandbox/internal/shell"
 	"github.com/sandbox/sandbox/internal/stack"
 	"github.com/sandbox/sandbox/internal/stack/markup"
 	"github.com/sandbox/sandbox/internal/text"
@@ -17,9 +18,9 @@ var (
 	// pytestModule matches the modules that pytest collects unless it is told otherwise.
 	pytestModule = lazy.Regexp(`(^|/)(test_[^/]*|[^/]*_test)\.py$`)
 	// pytestStyle matches what unittest would not run.
-	pytestStyle  = lazy.Regexp(`(?m)^((import|from) pytest\b|(async )?def test_|class Test\w*(\(object\))?:)`)
-	hasTests     = lazy.Regexp(`\bdef test|TestCase|\bunittest\b`)
-	notTests     = lazy.Regexp(`(?i)^(examples?|samples?|demos?|docs?|bench(marks?)?|scripts|tools|fuzz\w*)/`)
+	pytestStyle  = lazy.Regexp(`(?m)^((import|from) pytest\b|(async )?def test|class Test\w*(\(object\))?:)`)
+	definesTest  = lazy.Regexp(`(?m)^\s*(async )?def test|\bload_tests\b|^class \w+\(.*\.TestCase\):`)
+	holdsTest    = lazy.Regexp(`(?m)^\s*(async )?def test_`)
 	manageFile   = lazy.Regexp(`^([^/]+/){0,2}manage\.py$`)
 	siteSettings = lazy.Regexp(`^[^/]+/settings(/\w+)?\.py$`)
 )
@@ -28,8 +29,8 @@ var (
 type testFolder struct {
 	*project
 	dir     string
-	modules []string // relative to dir
-	// others are the folders below it with tests that are not its own.
+	modules []string
+	// others are the projects below it that have tests of their own, relative to dir.
 	others []string
 	// settings is the file that configures pytest, and paths its testpaths.
 	settings string
@@ -38,49 +39,48 @@ type testFolder struct {
 	plugins []string
 }
 
-// addSuites covers the project, and each member that its tests leave out.
+// addSuites enters the project and each of its members in the census. projects are all the repository's.
 func (p *project) addSuites(projects []string) {
 	apart := map[string]bool{}
 	for _, dir := range slices.Concat(projects, p.members) {
 		apart[dir] = true
 	}
-	root := p.readTestFolder(p.dir, apart)
-	covered := root.addSuite()
-	for _, member := range p.members[1:] {
-		named := slices.ContainsFunc(covered, func(pattern string) bool { return overlaps(path.Join(p.dir, pattern), member) })
-		if !named && !stack.IsForeign(member) && !notTests().MatchString(member+"/") {
-			p.readTestFolder(member, apart).addSuite()
+	p.addToxSuites()
+	for _, dir := range p.members {
+		f := p.readTestFolder(dir, apart)
+		p.AddProject(stack.Project{
+			Stack: stack.Python, Dir: dir, Members: slices.DeleteFunc(slices.Clone(p.members[1:]), func(string) bool { return dir != p.dir }),
+			Tests: stack.TestFiles(f.modules, path.Clean), Holds: holdsTest(),
+			Env: []string{"VIRTUAL_ENV=" + p.venv()}, Path: []string{p.venv() + "/bin"},
+		})
+		fallbacks := f.fallbacks()
+		for _, suite := range fallbacks {
+			p.AddSuite(stack.Python, suite)
+		}
+		if slices.ContainsFunc(slices.Concat(fallbacks, p.WorkflowSuites(), p.Recipes(dir)), f.runsPytest) {
+			p.pytest = true
+			p.hint(p.root, slices.DeleteFunc(f.plugins, func(name string) bool { return p.wanted[name] })...)
 		}
 	}
 }
 
-// overlaps reports whether a pattern names a folder, or something above or in it.
-func overlaps(pattern, dir string) bool {
-	patterns, names := strings.Split(pattern, "/"), strings.Split(dir, "/")
-	for i := range min(len(patterns), len(names)) {
-		if matched, _ := path.Match(patterns[i], names[i]); !matched {
-			return pattern == "."
-		}
-	}
-	return true
+func (f *testFolder) runsPytest(s stack.Suite) bool {
+	return s.Stack != stack.Node && s.Target == f.dir && slices.Contains(strings.Fields(s.Paths), "pytest")
 }
 
 func (p *project) readTestFolder(dir string, apart map[string]bool) *testFolder {
-	const maxOthers = 50
+	const maxOthers = 200
 	f := &testFolder{project: p, dir: dir}
-	for _, file := range p.FilesUnder(dir, testModule()) {
-		name, above := stack.Relative(dir, file), stack.Ancestors(path.Dir(file))
-		owner := above[slices.IndexFunc(above, func(folder string) bool { return apart[folder] || folder == dir })]
-		other := strings.TrimSuffix(notTests().FindString(name), "/")
-		if owner != dir {
-			other = stack.Relative(dir, owner)
-		}
-		switch {
-		case stack.IsForeign(path.Dir(name)):
-		case other == "":
-			f.modules = append(f.modules, name)
-		case len(f.others) < maxOthers && pytestModule().MatchString(name):
-			f.others = text.AppendNew(f.others, other)
+	isProject := func(folder string) bool {
+		return apart[folder] || folder == dir || stack.IsAside(folder) && (p.Has(folder, pyproject) || p.Has(folder, "setup.py"))
+	}
+	for _, file := range p.OwnFiles(dir, testModule()) {
+		above := stack.Ancestors(path.Dir(file))
+		switch owner := above[slices.IndexFunc(above, isProject)]; {
+		case owner == dir:
+			f.modules = append(f.modules, file)
+		case len(f.others) < maxOthers:
+			f.others = text.AppendNew(f.others, stack.Relative(dir, owner))
 		}
 	}
 	f.readPytestSettings()
@@ -109,116 +109,147 @@ func (f *testFolder) readPytestSettings() {
 	}
 }
 
-// collectStatic returns the step without which a Django site that hashes its static files renders no page.
-func (f *testFolder) collectStatic(c testCommand, dir string) string {
-	const maxBytes, maxFiles = 256 << 10, 10
-	if c.args[0] != "manage.py" {
-		return ""
+// fallbacks returns the runner's own default over all the folder's tests. It goes by the files.
+func (f *testFolder) fallbacks() []stack.Suite {
+	existing := func(names ...string) string {
+		return cmp.Or(f.Small(stack.MaxManifestBytes, stack.InEach([]string{f.dir}, names...)...)...)
 	}
-	files := f.Small(maxBytes, f.FilesUnder(dir, siteSettings())...)
-	if !slices.ContainsFunc(files[:min(len(files), maxFiles)], func(file string) bool { return strings.Contains(f.Text(file), "ManifestStaticFilesStorage") }) {
-		return ""
+	configured := cmp.Or(f.settings, existing("conftest.py", "tests/conftest.py", "test/conftest.py"))
+	script := existing("runtests.py", "run_tests.py", "tests/runtests.py")
+	if f.settings != "" && len(f.paths)+len(f.modules) > 0 || f.settings != "" && f.hasTestsFolder() {
+		return f.pytestSuite(configured, nil)
 	}
-	c.args = []string{"manage.py", "collectstatic", "--noinput", "-v0"}
-	return c.String() + "; "
+	tests, styled, whole := f.readModules()
+	manage := slices.DeleteFunc(f.OwnFiles(f.dir, manageFile()), func(file string) bool { return stack.IsAside(path.Dir(file)) })
+	settings := existing("tests/settings.py", "tests/test_settings.py")
+	switch {
+	case len(tests) == 0 && script == "":
+		return nil
+	case configured != "":
+	case script != "":
+		return []stack.Suite{f.suite(script, stack.Relative(f.dir, script))}
+	case len(manage) > 0 && !f.wanted["pytest-django"]:
+		return []stack.Suite{f.djangoSuite(manage[0])}
+	case settings != "" && f.wanted["django"] && styled == "":
+		return []stack.Suite{f.suite(settings, "-m", "django", "test", "--settings=tests."+strings.TrimSuffix(path.Base(settings), ".py"))}
+	case styled == "" && whole && !f.wanted["pytest"]:
+		return f.unittestSuites(tests)
+	}
+	return f.pytestSuite(cmp.Or(configured, styled, tests[0]), tests)
 }
 
-// addSuite adds the folder's suite, if it has tests, and returns the paths that it is known to cover.
-func (f *testFolder) addSuite() []string {
-	c, dir, from := f.statedCommand()
-	if from == "" || !f.hasRunner(c) {
-		c, dir, from = f.usualCommand()
+// readModules returns the modules that define tests, and the first that only pytest
+// would run. Past a limit they are not read, whole is false, and all are returned.
+func (f *testFolder) readModules() (tests []string, styled string, whole bool) {
+	const maxModules, maxBytes = 1000, 8 << 20
+	size := int64(0)
+	for _, file := range f.modules {
+		e, _ := f.Entry(file)
+		size += e.Size
 	}
-	if from == "" {
-		return nil
+	modules := f.Small(stack.MaxManifestBytes, f.modules...)
+	if len(modules) > maxModules || size > maxBytes {
+		return f.modules, "", false
 	}
-	covered := f.paths
-	if c.runsPytest() {
-		f.pytest = true
-		f.hint(f.root, slices.DeleteFunc(f.plugins, func(name string) bool { return f.wanted[name] })...)
-		named := slices.DeleteFunc(slices.Clone(c.args[2:]), func(arg string) bool {
-			return !f.Has(dir, arg) && len(f.Under(path.Join(dir, arg))) == 0
-		})
-		if len(named) > 0 {
-			covered = named
-		} else if len(f.paths) == 0 && dir == f.dir {
-			for _, other := range f.others {
-				c.args = append(c.args, "--ignore="+other)
+	f.Load(modules...)
+	for _, file := range modules {
+		if src := f.Text(file); definesTest().MatchString(src) {
+			if tests = append(tests, file); styled == "" && pytestStyle().MatchString(src) {
+				styled = file
 			}
 		}
 	}
-	f.AddSuite(stack.Python, stack.Suite{Dir: dir, Command: f.collectStatic(c, dir) + c.String(), From: from, Env: []string{"VIRTUAL_ENV=" + f.venv()}, Path: []string{f.venv() + "/bin"}})
-	return covered
-}
-
-// hasRunner reports whether a command's runner will be in the environment.
-func (f *testFolder) hasRunner(c testCommand) bool {
-	if c.args[0] != "-m" || !runnerName().MatchString(c.args[1]) {
-		return true
-	}
-	name, _, _ := strings.Cut(c.args[1], ".")
-	return name == "pytest" || name == "unittest" || name == "django" || f.wanted[name]
-}
-
-// usualCommand goes by the files.
-func (f *testFolder) usualCommand() (c testCommand, dir, from string) {
-	const sampled, maxModuleBytes = 20, 1 << 20
-	modules := f.Small(maxModuleBytes, stack.InEach([]string{f.dir}, f.modules[:min(len(f.modules), sampled)]...)...)
-	f.Load(modules...)
-	first := func(matches func(string) bool) string {
-		if i := slices.IndexFunc(modules, func(file string) bool { return matches(f.Text(file)) }); i >= 0 {
-			return modules[i]
-		}
-		return ""
-	}
-	existing := func(names ...string) string {
-		if files := f.Small(stack.MaxManifestBytes, stack.InEach([]string{f.dir}, names...)...); len(files) > 0 {
-			return files[0]
-		}
-		return ""
-	}
-	python := func(args ...string) testCommand { return testCommand{args: args} }
-	pytest := cmp.Or(f.settings, existing("conftest.py", "tests/conftest.py", "test/conftest.py"))
-	manage := slices.DeleteFunc(f.FilesUnder(f.dir, manageFile()), func(file string) bool {
-		return stack.IsForeign(path.Dir(file)) || notTests().MatchString(stack.Relative(f.dir, file))
-	})
-	script, settings := existing("runtests.py", "run_tests.py", "tests/runtests.py"), existing("tests/settings.py", "tests/test_settings.py")
-	tests, styled := first(hasTests().MatchString), first(pytestStyle().MatchString)
-	switch {
-	case len(f.paths) == 0 && tests == "" && (f.settings == "" || len(f.modules) == 0 && !f.hasTestsFolder()) && len(f.modules) <= sampled && script == "":
-		return c, "", ""
-	case pytest != "":
-	case script != "":
-		return python(stack.Relative(f.dir, script)), f.dir, script
-	case len(manage) > 0 && !f.wanted["pytest-django"]:
-		return python("manage.py", "test"), path.Dir(manage[0]), manage[0]
-	case settings != "" && f.wanted["django"] && styled == "":
-		return python("-m", "django", "test", "--settings=tests."+strings.TrimSuffix(path.Base(settings), ".py")), f.dir, settings
-	case styled == "" && !f.wanted["pytest"]:
-		return python(f.unittestArgs(stack.Relative(f.dir, cmp.Or(tests, path.Join(f.dir, f.modules[0]))))...), f.dir, cmp.Or(tests, f.root.manifest)
-	}
-	c = python("-m", "pytest")
-	if len(f.paths) == 0 && len(f.modules) <= sampled && !slices.ContainsFunc(f.modules, pytestModule().MatchString) {
-		c.args = append(c.args, f.modules...)
-	}
-	return c, f.dir, cmp.Or(pytest, styled, tests, f.root.manifest)
+	return tests, styled, true
 }
 
 func (f *testFolder) hasTestsFolder() bool {
 	return len(f.Under(path.Join(f.dir, "tests")))+len(f.Under(path.Join(f.dir, "test"))) > 0
 }
 
-// unittestArgs makes discovery reach a module: it enters only packages.
-func (f *testFolder) unittestArgs(module string) []string {
-	args := []string{"-m", "unittest", "discover"}
-	for _, dir := range stack.Ancestors(path.Dir(module)) {
-		if dir != "." && !f.Has(f.dir, dir, "__init__.py") {
-			args = append(args, "-s", dir)
-			break
+func (f *testFolder) suite(from string, args ...string) stack.Suite {
+	return stack.Suite{Dir: f.dir, Target: f.dir, Command: "python " + shell.Join(args...), From: from, Origin: stack.Fallback}
+}
+
+// pytestSuite collects those of tests too whose names pytest would pass over. Other
+// projects have their own environments, and so their own suites.
+func (f *testFolder) pytestSuite(from string, tests []string) []stack.Suite {
+	args := []string{"-m", "pytest"}
+	if slices.ContainsFunc(tests, func(file string) bool { return !pytestModule().MatchString(file) }) {
+		const maxNames = 200
+		names := []string{"test_*.py", "*_test.py"}
+		for _, file := range tests {
+			if !pytestModule().MatchString(file) && len(names) < maxNames {
+				names = text.AppendNew(names, path.Base(file))
+			}
+		}
+		args = append(args, "-o", "python_files="+strings.Join(names, " "))
+	}
+	if len(f.paths) == 0 {
+		for _, other := range f.others {
+			args = append(args, "--ignore="+other)
 		}
 	}
-	if name := path.Base(module); !strings.HasPrefix(name, "test") {
-		args = append(args, "-p", "*"+name[strings.LastIndex(name, "_"):])
+	suite := f.suite(from, args...)
+	suite.Paths = "pytest"
+	return []stack.Suite{suite}
+}
+
+// unittestSuites has a discovery for each folder and pattern that it takes to reach
+// every module: one enters only packages, and takes one pattern.
+func (f *testFolder) unittestSuites(tests []string) (suites []stack.Suite) {
+	seen := map[string]bool{}
+	for _, file := range tests {
+		module, args := stack.Relative(f.dir, file), []string{"-m", "unittest", "discover"}
+		for _, dir := range stack.Ancestors(path.Dir(module)) {
+			if dir != "." && !f.Has(f.dir, dir, "__init__.py") {
+				args = append(args, "-s", dir)
+				break
+			}
+		}
+		if name := path.Base(module); !strings.HasPrefix(name, "test") {
+			args = append(args, "-p", "*"+name[strings.LastIndex(name, "_"):])
+		}
+		if suite := f.suite(file, args...); !seen[suite.Command] {
+			seen[suite.Command], suites = true, append(suites, suite)
+		}
 	}
-	return args
+	return suites
+}
+
+// djangoSuite first collects the static files of a site that hashes them, which renders no page without.
+func (f *testFolder) djangoSuite(manage string) stack.Suite {
+	const maxBytes, maxFiles = 256 << 10, 10
+	suite := f.suite(manage, "manage.py", "test")
+	suite.Dir = path.Dir(manage)
+	files := f.Small(maxBytes, f.FilesUnder(suite.Dir, siteSettings())...)
+	hashes := func(file string) bool { return strings.Contains(f.Text(file), "ManifestStaticFilesStorage") }
+	if slices.ContainsFunc(files[:min(len(files), maxFiles)], hashes) {
+		suite.Command = "python manage.py collectstatic --noinput -v0; " + suite.Command
+	}
+	return suite
+}
+
+// addToxSuites has tox run each environment with tests of its own. They take the
+// place of a workflow's call of tox, which names a Python that the box may not have.
+func (p *project) addToxSuites() {
+	origin := stack.FromSettings
+	if slices.ContainsFunc(p.WorkflowSuites(), func(s stack.Suite) bool { return s.Variant == stack.Delegated && s.Target == p.dir }) {
+		origin = stack.FromWorkflow
+	}
+	seen := map[stack.Selection]bool{}
+	for _, run := range p.tox.runs {
+		commands := strings.Join(run.commands, "\n")
+		m := p.ScriptMeaning(p.dir, run.name, commands)
+		if m.Stack != stack.Python || seen[m.Selection] {
+			continue
+		}
+		seen[m.Selection] = true
+		p.AddSuite(stack.Python, stack.Suite{
+			Dir: p.dir, Command: "tox -e " + shell.Quote(run.name), From: p.tox.file, Origin: origin, Selection: m.Selection,
+			Separator: "--", NoArgs: !strings.Contains(commands, posargs),
+		})
+	}
+	if len(seen) > 0 {
+		p.Hide("tox's environments", ".tox/")
+	}
 }

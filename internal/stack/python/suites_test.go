@@ -1,6 +1,7 @@
 package python_test
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -20,8 +21,9 @@ func TestSuites(t *testing.T) {
 		{"", "", plantest.Files{"app/testing.py": "", "vendor/b/test_b.py": plainTest, "tox.ini": "[flake8]\n"}},
 		{".: python -m pytest", "setup.cfg", plantest.Files{"setup.cfg": "[tool:pytest]\n", "tests/test_a.py": unitTest}},
 		{".: python -m pytest", "test/conftest.py", plantest.Files{"test/conftest.py": "", "test/test_a.py": unitTest}},
-		{".: python -m pytest '--ignore=examples'", "a_test.py", plantest.Files{"a_test.py": plainTest, "examples/test_b.py": plainTest}},
-		{".: python -m pytest tests.py", "tests.py", plantest.Files{"tests.py": plainTest}},
+		{".: python -m pytest '--ignore=examples/b'", "a_test.py",
+			plantest.Files{"a_test.py": plainTest, "tools/test_a.py": plainTest, "examples/b/setup.py": "", "examples/b/test_b.py": plainTest}},
+		{".: python -m pytest -o 'python_files=test_*.py *_test.py tests.py'", "tests.py", plantest.Files{"tests.py": plainTest}},
 		{".: python -m unittest discover", "test.py", plantest.Files{"test.py": unitTest}},
 		{".: python -m unittest discover", "tests/test_a.py", plantest.Files{"tests/__init__.py": "", "tests/test_a.py": unitTest}},
 		{".: python -m unittest discover -s tests -p '*_test.py'", "tests/a_test.py", plantest.Files{"tests/a_test.py": unitTest}},
@@ -30,7 +32,7 @@ func TestSuites(t *testing.T) {
 		{"web: python manage.py test", "web/manage.py", plantest.Files{"web/manage.py": "", "web/app/tests.py": unitTest}},
 		{".: python runtests.py", "runtests.py", plantest.Files{"runtests.py": "", "tests/test_a.py": unitTest}},
 		{".: python -m django test '--settings=tests.settings'", "tests/settings.py", plantest.Files{"requirements.txt": "Django", "tests/settings.py": "", "tests/test_a.py": unitTest}},
-		{"tests: A='b c' python -m pytest -m 'not net' .", "tox.ini", plantest.Files{"tests/test_a.py": plainTest, "tox.ini": `[testenv]
+		{".: tox -e py", "tox.ini", plantest.Files{"tests/test_a.py": plainTest, "tox.ini": `[testenv]
 changedir = {toxinidir}/tests
 setenv =
   A = b c
@@ -40,14 +42,16 @@ commands =
   coverage erase
   coverage run --source a -m pytest --cov a -m "not net" \
     --basetemp={envtmpdir} {posargs:.}`}},
-		{".: python -m unittest tests", "tox.toml", plantest.Files{"a.py": "", "tox.toml": `env_run_base.commands = [["python", "-W", "error", "-m", "unittest", {replace = "posargs", default = ["tests"]}]]`}},
-		{".: python -m pytest checks", ci, plantest.Files{"checks/test_a.py": plainTest, ci: workflow("pip install pytest", "uv run --with pytest pytest -v checks")}},
-		{".: python -m app.test", "tox.ini", plantest.Files{"app/test/a_test.py": unitTest, "tox.ini": "[testenv]\ncommands = python -bb -m app.test {posargs}"}},
-		{".: WIDTH=80 python -m pytest", "scripts/test.sh", plantest.Files{"test_a.py": unitTest, "scripts/test.sh": "export WIDTH=80\nruff check\npytest --cov \"${@}\"\n"}},
-		{".: python -m unittest test_a", "Makefile", plantest.Files{"test_a.py": unitTest, "Makefile": "test: lint\n\t@python3 -m unittest test_a\nall:\n\tpytest\n"}},
-		{".: python -m unittest discover", "test_a.py", plantest.Files{"test_a.py": unitTest, "Makefile": "test:\n\tnosetests\n"}},
-		{".: python -m pytest", "test_a.py", plantest.Files{"test_a.py": plainTest, ci: workflow("pytest one", "pytest two")}},
-		{".: python -m pytest; b: python -m pytest", "pyproject.toml", plantest.Files{
+		{".: tox -e py", "tox.toml", plantest.Files{"a.py": "", "tox.toml": `env_run_base.commands = [["python", "-W", "error", "-m", "unittest", {replace = "posargs", default = ["tests"]}]]`}},
+		{".: pytest -v checks", ci, plantest.Files{"checks/test_a.py": plainTest, ci: workflow("pip install pytest", "uv run --with pytest pytest -v checks")}},
+		{".: tox -e py", "tox.ini", plantest.Files{"app/test/a_test.py": unitTest, "tox.ini": "[testenv]\ncommands = python -bb -m app.test {posargs}"}},
+		{".: sh scripts/test.sh", "scripts/test.sh", plantest.Files{"test_a.py": unitTest, "scripts/test.sh": "export WIDTH=80\nruff check\npytest --cov \"${@}\"\n"}},
+		{".: make test", "Makefile", plantest.Files{"test_a.py": unitTest, "Makefile": "test: lint\n\t@python3 -m unittest test_a\nall:\n\tpytest\n"}},
+		{".: python -m unittest discover", "test_a.py", plantest.Files{"test_a.py": unitTest, "tox.ini": "[testenv]\ncommands = flake8"}},
+		{".: tox -e py-a; .: tox -e slow", "tox.ini", plantest.Files{"test_a.py": plainTest,
+			"tox.ini": "[tox]\nenvlist = py{39,312}-a, lint, slow\n[testenv]\ncommands = pytest\n[testenv:slow]\ncommands = pytest -m slow"}},
+		{".: pytest one", ci, plantest.Files{"test_a.py": plainTest, ci: workflow("pytest one", "pytest two")}},
+		{".: python -m pytest; a: python -m pytest; b: python -m pytest", "pyproject.toml", plantest.Files{
 			"pyproject.toml":   "tool.uv.workspace.members = ['a', 'b']\ntool.pytest.ini_options.testpaths = ['a/tests']",
 			"a/pyproject.toml": "", "a/tests/test_a.py": plainTest, "b/pyproject.toml": "", "b/test_b.py": plainTest,
 		}},
@@ -59,7 +63,7 @@ commands =
 		if len(plan.Suites) > 0 {
 			plantest.WantEqual(t, plan.Suites[0].From, c.from)
 		}
-		if ensured := strings.Contains(plantest.Steps(plan.Install), "ensure_pytest"); ensured != strings.Contains(c.want, "pytest") {
+		if ensured := strings.Contains(plantest.Steps(plan.Install), "ensure_pytest"); ensured != strings.Contains(fmt.Sprint(plan.Suites), "pytest") {
 			t.Errorf("%v: pytest is ensured: %v", c.tree, ensured)
 		}
 	}

@@ -14,10 +14,16 @@ import (
 type toxEnv struct {
 	file                           string // empty if there is none
 	requires, deps, extras, groups []string
-	commands, env                  []string
-	dir                            string
+	// runs are it and the other environments that may test.
+	runs []toxRun
 	// locked is set when uv fills it from the lockfile.
 	locked bool
+}
+
+// A toxRun is an environment to give to `tox -e`, and its commands.
+type toxRun struct {
+	name     string
+	commands []string
 }
 
 // tox's settings are only hints, so what lies past these bounds is passed over.
@@ -32,7 +38,7 @@ var (
 	toxReference = lazy.Regexp(`^\{\[([^\]]+)\]([\w-]+)\}$`)
 	toxValue     = lazy.Regexp(`\{[^{}]*\}|\[\]`)
 	toxEnvName   = lazy.Regexp(`(?:[^\s,{]|\{[^}]*\})+`)
-	pythonFactor = lazy.Regexp(`^(py)?3\.?\d+$`)
+	pythonFactor = lazy.Regexp(`^(py3?|(py)?3\.?\d+)$`)
 	// unusualEnv matches one that tests with what is not released, or no longer usual.
 	unusualEnv = lazy.Regexp(`main|master|dev|latest|nightly|min|old|lowest|pre|(^|-)no[a-z]|mypy|lint|docs`)
 )
@@ -60,33 +66,42 @@ func (p *project) readTox(version string) toxEnv {
 
 func readToxINI(file string, ini *markup.Node, python []string) toxEnv {
 	core := cmp.Or(ini.Get("tox"), ini.Get("tox:tox"))
-	factors := append(chooseFactors(cmp.Or(core.Get("envlist"), core.Get("env_list")).Texts(), python), python...)
-	section := "testenv"
+	listed := expandAll(strings.Join(cmp.Or(core.Get("envlist"), core.Get("env_list")).Texts(), "\n"))
+	chosen, section := chooseFactors(listed, python), "testenv"
 	for _, name := range []string{"testenv:test", "testenv:tests", "testenv:unit", "testenv:py"} {
 		if ini.Get(section, "commands") == nil && ini.Get(name) != nil {
 			section = name
 		}
 	}
-	get := func(keys ...string) []string {
+	lines := func(section string, factors []string, keys ...string) []string {
 		for _, from := range []string{section, "testenv"} {
 			for _, key := range keys {
 				if ini.Get(from, key) != nil {
-					return toxLines(ini, ini.Get(from, key), factors, new(int))
+					return toxLines(ini, ini.Get(from, key), slices.Concat(factors, python), new(int))
 				}
 			}
 		}
 		return nil
 	}
+	get := func(keys ...string) []string { return lines(section, chosen, keys...) }
 	names := func(key string) []string {
 		return strings.Fields(strings.ReplaceAll(strings.Join(get(key), " "), ",", " "))
 	}
 	env := toxEnv{
 		file: file, requires: toxRequires(core), deps: get("deps"), extras: names("extras"), groups: names("dependency_groups"),
-		commands: get("commands"), dir: strings.Join(get("changedir", "change_dir"), ""), locked: slices.Contains(get("runner"), "uv-venv-lock-runner"),
+		locked: slices.Contains(get("runner"), "uv-venv-lock-runner"),
 	}
-	for _, line := range get("setenv", "set_env") {
-		name, value, _ := strings.Cut(line, "=")
-		env.env = append(env.env, strings.TrimSpace(name)+"="+strings.TrimSpace(value))
+	first, named := strings.CutPrefix(section, "testenv:")
+	if !named {
+		first = strings.Join(append([]string{"py"}, chosen...), "-")
+	}
+	env.runs = []toxRun{{first, get("commands")}}
+	for _, name := range slices.DeleteFunc(listed, unusualEnv().MatchString) {
+		factors := strings.Split(name, "-")
+		if own := slices.DeleteFunc(slices.Clone(factors), pythonFactor().MatchString); len(own) < len(factors) {
+			name, factors = strings.Join(append([]string{"py"}, own...), "-"), own
+		}
+		env.runs = append(env.runs, toxRun{name, lines("testenv:"+name, factors, "commands")})
 	}
 	return env
 }
@@ -98,10 +113,10 @@ func toxRequires(core *markup.Node) []string {
 }
 
 // chooseFactors returns those of the usual environment for a version of Python, apart from its own.
-func chooseFactors(list, python []string) []string {
+func chooseFactors(names, python []string) []string {
 	var best []string
 	bestScore := 0
-	for _, name := range expandAll(strings.Join(list, "\n")) {
+	for _, name := range names {
 		factors, score := strings.Split(name, "-"), 1
 		if slices.ContainsFunc(factors, func(f string) bool { return slices.Contains(python, f) }) {
 			score = 2
@@ -171,8 +186,12 @@ func holds(condition string, factors []string) bool {
 	})
 }
 
-// unknownValue stands for a substitution that only tox could make.
-const unknownValue = "$?"
+const (
+	// unknownValue stands for a substitution that only tox could make.
+	unknownValue = "$?"
+	// posargs marks where a command takes the user's arguments.
+	posargs = "--posargs"
+)
 
 // substitute fills in tox's values, as they are when it is given no argument.
 func substitute(line string) string {
@@ -182,11 +201,13 @@ func substitute(line string) string {
 			name, rest, _ := strings.Cut(match[1:len(match)-1], ":")
 			switch strings.ReplaceAll(name, "_", "") {
 			case "posargs":
-				return rest
+				return rest + " " + posargs
 			case "env":
 				_, otherwise, _ := strings.Cut(rest, ":")
 				return otherwise
-			case "", "tty", "opts":
+			case "":
+				return posargs
+			case "tty", "opts":
 				return ""
 			case "toxinidir", "toxroot":
 				return "."
@@ -211,23 +232,29 @@ func readToxTOML(file string, settings *markup.Node) toxEnv {
 	}
 	env := toxEnv{
 		file: file, requires: toxRequires(settings), deps: texts("deps"), extras: texts("extras"), groups: texts("dependency_groups"),
-		dir: strings.Join(texts("change_dir"), ""), locked: base.Get("runner").Text() == "uv-venv-lock-runner",
+		locked: base.Get("runner").Text() == "uv-venv-lock-runner",
+		runs:   []toxRun{{"py", tomlCommands(base)}},
 	}
-	for _, name := range base.Get("set_env").Keys() {
-		if value := base.Get("set_env", name); value.Kind() == markup.Scalar {
-			env.env = append(env.env, name+"="+substitute(value.Text()))
+	for _, name := range settings.Get("env_list").Texts() {
+		if own := settings.Get("env", name); own.Get("commands") != nil && !unusualEnv().MatchString(name) {
+			env.runs = append(env.runs, toxRun{name, tomlCommands(own)})
 		}
 	}
-	for _, command := range base.Get("commands").Items() {
+	return env
+}
+
+func tomlCommands(env *markup.Node) (commands []string) {
+	for _, command := range env.Get("commands").Items() {
 		var words []string
 		for _, word := range command.Items() {
 			for _, text := range append(word.Texts(), word.Get("default").Texts()...) {
-				if text = substitute(text); text != "" {
-					words = append(words, text)
-				}
+				words = append(words, strings.Fields(substitute(text))...)
+			}
+			if word.Get("replace").Text() == "posargs" {
+				words = append(words, posargs)
 			}
 		}
-		env.commands = append(env.commands, shell.Join(words...))
+		commands = append(commands, shell.Join(words...))
 	}
-	return env
+	return commands
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/sandbox/sandbox/internal/lazy"
 	"github.com/sandbox/sandbox/internal/stack"
+	"github.com/sandbox/sandbox/internal/stack/script"
 )
 
 var (
@@ -14,18 +15,11 @@ var (
 	namesRunner = lazy.Regexp(`\b(pytest|unittest|coverage run|runtests|manage\.py test)\b`)
 	// sideJob matches the workflows that do not run the ordinary tests.
 	sideJob    = lazy.Regexp(`(?i)release|publish|deploy|docs|bench|nightly|cron|downstream|integration|e2e|wheels|fuzz|lint|codspeed`)
-	pipInstall = lazy.Regexp(`\bpip3? install (.*)`)
-	managerUse = lazy.Regexp(`\b(?:uv (?:sync|run)|poetry (?:install|sync)|pdm (?:install|sync)) (.*)`)
-	separator  = lazy.Regexp(`\n|&&|;\s|\|`)
+	pipProgram = lazy.Regexp(`^pip[\d.]*$`)
+	managerUse = lazy.Regexp(`\b(uv (sync|run)|poetry (install|sync)|pdm (install|sync)) `)
 	// forWorkflow matches what a workflow installs for its own sake.
 	forWorkflow = lazy.Regexp(`^(pip|setuptools|wheel|build|twine|virtualenv|uv|poetry|pdm|pipenv|hatch|flit|[tn]ox|codecov|coveralls|pre-commit|cibuildwheel|pytest-github)(-|$)`)
 )
-
-// commandsOf splits shell text into its simple commands.
-func commandsOf(script string) []string {
-	const maxCommands = 200
-	return separator().Split(strings.ReplaceAll(script, "\\\n", " "), maxCommands)
-}
 
 // testJobs returns the jobs that run Python's tests in the ordinary way.
 func (p *project) testJobs() []stack.Job {
@@ -34,19 +28,23 @@ func (p *project) testJobs() []stack.Job {
 	})
 }
 
-// workflowLines returns the commands of one such job: the first that names a runner
+// workflowCalls returns the commands of one such job: the first that names a runner
 // itself, or else the first. Later ones try other versions.
-func (p *project) workflowLines() []string {
+func (p *project) workflowCalls() (calls []*script.Call) {
 	jobs := p.testJobs()
 	if len(jobs) == 0 {
 		return nil
 	}
 	i := slices.IndexFunc(jobs, func(job stack.Job) bool { return slices.ContainsFunc(job.Commands(), namesRunner().MatchString) })
-	return commandsOf(strings.Join(jobs[max(i, 0)].Commands(), "\n"))
+	for _, step := range jobs[max(i, 0)].Commands() {
+		calls = append(calls, stack.ParseStep(step).Calls()...)
+	}
+	return calls
 }
 
 var (
 	noxTests   = lazy.Regexp(`(?s)\ndef (?:unit_?)?(?:py)?tests?\(.*?(?:\n[^\s)]|$)`)
+	quoted     = lazy.Regexp(`"([^"]*)"|'([^']*)'`)
 	noxInstall = lazy.Regexp(`(?s)\.install\((.*?)\)`)
 )
 
@@ -56,18 +54,22 @@ func (p *project) addNoxInstalls() {
 	for _, file := range p.Small(maxBytes, p.file("noxfile.py")) {
 		for _, call := range noxInstall().FindAllStringSubmatch(noxTests().FindString(p.Text(file)), maxCalls) {
 			if !strings.ContainsAny(call[1], "({") {
-				p.addPipArguments(splitWords(strings.Join(quoted().FindAllString(call[1], maxWords), " ")))
+				var words []string
+				for _, m := range quoted().FindAllStringSubmatch(call[1], maxWords) {
+					words = append(words, m[1]+m[2])
+				}
+				p.addPipArguments(words)
 			}
 		}
 	}
 }
 
 func (p *project) addWorkflowInstalls() {
-	for _, line := range p.workflowLines() {
-		if m := pipInstall().FindStringSubmatch(line); m != nil {
-			p.addPipArguments(splitWords(m[1]))
-		} else if m := managerUse().FindStringSubmatch(line); m != nil {
-			p.addSelection(splitWords(m[1]))
+	for _, c := range p.workflowCalls() {
+		if i := slices.Index(c.Words, "install"); i > 0 && pipProgram().MatchString(path.Base(c.Words[i-1])) {
+			p.addPipArguments(c.Words[i+1:])
+		} else if managerUse().MatchString(strings.Join(c.Words, " ")) {
+			p.addSelection(c.Words)
 		}
 	}
 }

@@ -29,6 +29,7 @@ var Planner = stack.Planner{
 	Settings:  append([]string{"Cargo.lock", ".cargo/config.toml"}, toolchainFiles...),
 	Sources:   []string{".rs"},
 	Plan:      func(r *stack.Repo) { planner{r}.plan() },
+	Command:   readCommand,
 }
 
 var (
@@ -47,7 +48,7 @@ func (p planner) plan() {
 		if p.readCargoProject(dir, claimed, &least) && !p.vendorsCrates(dir) {
 			fetching = append(fetching, dir)
 		}
-		p.addSuite(dir)
+		p.addSuites(dir)
 	})
 	if len(dirs) == 0 {
 		return
@@ -60,7 +61,7 @@ func (p planner) plan() {
 		p.AddText(append(cargoConfigs(dir), path.Join(dir, "Cargo.lock"))...)
 		calls := []string{"cargo_fetch"}
 		if !p.IsEmbedded(stack.Rust, dir) { // its builder has settings of its own
-			calls = append(calls, "compile_dependencies"+p.selection(dir))
+			calls = append(calls, "compile_dependencies"+p.selection(dir, "--exclude", "--features", "--all-features"))
 		}
 		p.Install(functions, "cargo fetch", dir, append(calls, "share_sources")...)
 	}
@@ -152,13 +153,7 @@ func (p planner) cargoReach(dir string, manifest *markup.Node) (reached []string
 			}
 		}
 	}
-	patterns := manifest.Get("workspace", "members").Texts()
-	for _, excluded := range manifest.Get("workspace", "exclude").Texts() {
-		patterns = append(patterns, "!"+excluded)
-	}
-	if len(patterns) > 0 {
-		reached = append(reached, p.Members(dir, "Cargo.toml", patterns)...)
-	}
+	reached = append(reached, p.membersOf(dir, manifest.Get("workspace"), "members")...)
 	// A crate may inherit from a workspace above it.
 	for _, above := range stack.Ancestors(dir)[1:] {
 		if manifest.Get("workspace") == nil && strings.Contains(p.Text(path.Join(above, "Cargo.toml")), "[workspace") {

@@ -2,56 +2,109 @@ package rust
 
 import (
 	"path"
+	"slices"
 	"strings"
 
-	"github.com/sandbox/sandbox/internal/lazy"
+	"github.com/sandbox/sandbox/internal/shell"
 	"github.com/sandbox/sandbox/internal/stack"
 	"github.com/sandbox/sandbox/internal/stack/markup"
+	"github.com/sandbox/sandbox/internal/stack/script"
 )
 
+// These flags of `cargo test` choose what is built or run.
 var (
-	cargoTest = lazy.Regexp(`(?m)\bcargo (?:\+stable )?(?:test|nextest run)\b.*$`)
-	// narrowed matches a run for one case: a package, a target, a cut-down build, an unstable one, or
-	// one that spends minutes on its own copy of a C library.
-	narrowed   = lazy.Regexp(`\$|nightly|unstable|vendored|--no-default-features|--target|--manifest-path|--package|\s-p\s|\s-Z`)
-	selectFlag = lazy.Regexp(`--all-features|--(?:features|exclude)[ =](?:[\w,/-]+|"[\w, /-]+")`)
+	valuedFlags = []string{"--features", "-F", "--package", "-p", "--exclude", "--test", "--bin", "--example", "--manifest-path", "--skip"}
+	switches    = []string{"--all-features", "--no-default-features", "--lib", "--bins", "--doc", "--tests", "--examples", "--ignored", "--include-ignored"}
 )
 
-func (p planner) addSuite(dir string) {
-	p.AddSuite(stack.Rust, stack.Suite{Dir: dir, Command: "cargo test" + p.selection(dir), From: path.Join(dir, "Cargo.toml")})
+// readCommand is the stack's CommandReader.
+func readCommand(r *stack.Repo, dir string, c *script.Call) (m stack.Meaning, known bool) {
+	if c.Program() != "cargo" && c.Program() != "rustup" && c.Program() != "cross" {
+		return m, false
+	}
+	words := c.Operands()
+	if len(words) > 0 && words[0] == "+stable" && c.Words[1] == words[0] { // a box has one toolchain
+		c.Replace(1, 2)
+		words, m.Rewritten = words[1:], true
+	}
+	elsewhere := c.Has("--target", "-Z") || slices.ContainsFunc(c.Words, func(word string) bool {
+		return strings.HasPrefix(word, "+") || strings.HasPrefix(word, "-Z")
+	})
+	switch {
+	case c.Program() == "rustup" && strings.Contains(strings.Join(words, " "), "nightly") && c.Has("default", "override"):
+		return stack.Meaning{Role: stack.Departs}, true
+	case c.Program() != "cargo", len(words) == 0, elsewhere, c.Has("--no-run"):
+		return stack.Meaning{Role: stack.Needless}, true
+	case words[0] == "test":
+	case words[0] == "build" && !c.Has("--release"), words[0] == "run", words[0] == "xtask":
+		return m, true
+	default:
+		return stack.Meaning{Role: stack.Needless}, true
+	}
+	m.Role, m.Selection = stack.RunsTests, stack.Selecting("cargo", c, valuedFlags, switches)
+	m.NoArgs = c.Has("--")
+	virtual := r.Glance(path.Join(dir, "Cargo.toml"), markup.TOML).Get("package") == nil
+	m.Members = c.Has("--workspace", "--all") || virtual && !c.Has("--package", "-p", "--manifest-path")
+	return m, true
 }
 
-// selection is the flags that say what to test, each after a space. They cover a
-// whole workspace, unless it names the members to build by default.
-func (p planner) selection(dir string) (flags string) {
+// addSuites enters a package or a workspace in the census. The members that
+// default-members leaves out are tested only by a command that asks for them.
+func (p planner) addSuites(dir string) {
+	file := path.Join(dir, "Cargo.toml")
+	workspace := p.Parse(file, markup.TOML).Get("workspace")
+	members := p.membersOf(dir, workspace, "members")
+	if workspace.Get("default-members") != nil {
+		usual := p.membersOf(dir, workspace, "default-members")
+		for _, member := range members {
+			if !slices.Contains(usual, member) {
+				p.LeaveOut(member, "the workspace's default-members leave it out")
+			}
+		}
+		members = usual
+	}
+	p.AddProject(stack.Project{Stack: stack.Rust, Dir: dir, Members: members})
+	command := "cargo test" + p.selection(dir, "--exclude")
+	p.AddSuite(stack.Rust, stack.Suite{Dir: dir, Command: command, From: file, Origin: stack.Fallback, Members: true})
+	for _, member := range members {
+		p.AddProject(stack.Project{Stack: stack.Rust, Dir: member})
+		p.AddSuite(stack.Rust, stack.Suite{Dir: member, Command: "cargo test", From: path.Join(member, "Cargo.toml"), Origin: stack.Fallback})
+	}
+}
+
+// membersOf returns the crates that a workspace's key names, without those that it excludes.
+func (p planner) membersOf(dir string, workspace *markup.Node, key string) []string {
+	patterns := workspace.Get(key).Texts()
+	if len(patterns) == 0 {
+		return nil
+	}
+	for _, excluded := range workspace.Get("exclude").Texts() {
+		patterns = append(patterns, "!"+excluded)
+	}
+	return p.Members(dir, "Cargo.toml", patterns)
+}
+
+// selection is the flags, each after a space, that cover a whole workspace unless it has
+// default-members, and those of the named ones that the workflows' first run there has.
+func (p planner) selection(dir string, named ...string) (flags string) {
 	workspace := p.Parse(path.Join(dir, "Cargo.toml"), markup.TOML).Get("workspace")
 	whole := len(workspace.Get("members").Items()) > 0 && workspace.Get("default-members") == nil
 	if whole {
 		flags = " --workspace"
 	}
-	if dir == "." {
-		for _, flag := range p.workflowSelection() {
-			if whole || !strings.HasPrefix(flag, "--exclude") {
-				flags += " " + flag
-			}
+	stated := p.WorkflowSuites()
+	i := slices.IndexFunc(stated, func(s stack.Suite) bool { return s.Stack == stack.Rust && s.Target == dir })
+	if i < 0 {
+		return flags
+	}
+	for flag := range strings.FieldsSeq(stated[i].Variant) {
+		name, value, valued := strings.Cut(flag, "=")
+		if !slices.Contains(named, name) || name == "--exclude" && !whole || strings.Contains(value, "$") {
+			continue
+		}
+		if flags += " " + name; valued {
+			flags += " " + shell.Quote(value)
 		}
 	}
 	return flags
-}
-
-// workflowSelection returns the features and exclusions of the workflows' first
-// general test run, unless one of those runs does without.
-func (p planner) workflowSelection() (first []string) {
-	const maxFlags = 20
-	for _, job := range p.TestJobs() {
-		for _, line := range cargoTest().FindAllString(strings.Join(job.Commands(), "\n"), -1) {
-			switch flags := selectFlag().FindAllString(line, maxFlags); {
-			case len(flags) == 0 && !strings.Contains(line, "--no-default-features"):
-				return nil
-			case first == nil && !narrowed().MatchString(line):
-				first = flags
-			}
-		}
-	}
-	return first
 }

@@ -64,7 +64,7 @@ func addDefaults(r *stack.Repo) {
 		}
 		defaults := pairsOf(r, slices.Concat(ofJob, picked))
 		for _, suite := range suites[file] {
-			suite.Defaults = defaults
+			suite.Defaults = slices.Concat(defaults, suite.Defaults)
 		}
 	}
 }

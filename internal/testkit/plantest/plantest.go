@@ -79,10 +79,14 @@ func Steps(steps []stack.Step) string {
 	return text.String()
 }
 
-// Suites shows a plan's suites as "dir: command", joined by "; ".
+// Suites shows the suites that a plan expects to run as "dir: command", joined by "; ".
 func Suites(plan stack.Plan) string {
 	var lines []string
-	for _, suite := range plan.Suites {
+	expected, _ := plan.Expected()
+	for _, suite := range expected {
+		for _, step := range suite.Prepare {
+			lines = append(lines, "before: "+step.Command)
+		}
 		lines = append(lines, suite.Dir+": "+suite.Command)
 	}
 	return strings.Join(lines, "; ")

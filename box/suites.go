@@ -1,0 +1,133 @@
+package box
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/sandbox/sandbox/internal/capture"
+	"github.com/sandbox/sandbox/internal/stack"
+	"github.com/sandbox/sandbox/internal/testrun/census"
+)
+
+// A testRun is one pass over a plan's suites.
+type testRun struct {
+	box      *Box
+	options  TestOptions
+	deadline time.Time
+	result   *TestResult
+
+	prepared map[stack.Preparation]bool
+	// mishaps are the preparing steps that failed. They matter only if the tests then fail.
+	mishaps []string
+}
+
+// run runs the suites that the census asks for, and gives the verdict on them all.
+func (t *testRun) run(ctx context.Context, plan stack.Plan, tree stack.Tree) error {
+	markers, err := t.box.failedInstalls(ctx, plan)
+	if err != nil {
+		return err
+	}
+	count := census.New(&plan, tree, markers, len(t.options.Args) > 0)
+	for i, suite := range plan.Suites {
+		if !count.Wants(ctx, suite) {
+			continue
+		}
+		if err = t.prepare(ctx, suite); err == nil && !t.ended() {
+			err = t.runSuite(ctx, suite, count)
+		}
+		if err != nil || t.ended() {
+			t.leaveOut(count.Abandon(plan.Suites[i+1:], "the run was ended before its turn"))
+			return err
+		}
+	}
+	t.leaveOut(count.LeftOut(ctx))
+	t.decide()
+	return context.Cause(ctx)
+}
+
+// ended reports whether the last command was cancelled, or ran out of time.
+func (t *testRun) ended() bool {
+	return len(t.result.Suites) > 0 && t.result.Suites[len(t.result.Suites)-1].Status == Errored
+}
+
+func (t *testRun) timeLeft() time.Duration { return max(time.Until(t.deadline), time.Millisecond) }
+
+func (t *testRun) add(ran SuiteResult, hints []string) {
+	t.result.Suites, t.result.Hints = append(t.result.Suites, ran), distinct(t.result.Hints, hints)
+}
+
+func (t *testRun) runSuite(ctx context.Context, suite stack.Suite, count *census.Census) error {
+	ran, hints, account, err := t.box.runSuite(ctx, suite, t.options, t.timeLeft())
+	if err != nil {
+		return err
+	}
+	outcome := census.Outcome{
+		Account: account, Broke: ran.Status == Failed && ran.Counts.Failed == 0,
+		Empty: ran.Status == NoTests, Known: len(ran.Runners) > 0,
+	}
+	if count.Record(suite, outcome) {
+		t.add(ran, hints)
+	}
+	return nil
+}
+
+// prepare runs those of a suite's preparing steps that have not run. Only the project's
+// own build fails the tests by failing: the others were written for another machine.
+func (t *testRun) prepare(ctx context.Context, suite stack.Suite) error {
+	options := t.options
+	options.Args = nil
+	for _, step := range suite.Prepare {
+		if t.prepared[step] || t.ended() {
+			continue
+		}
+		t.prepared[step] = true
+		suite.Dir, suite.Command, suite.From = step.Dir, step.Command, step.From
+		switch ran, hints, account, err := t.box.runSuite(ctx, suite, options, t.timeLeft()); {
+		case err != nil:
+			return err
+		case ran.Status == Errored, ran.Status == Failed && step.Build && !account.Lacked:
+			t.add(ran, hints)
+		case ran.ExitCode != 0:
+			t.mishaps = append(t.mishaps, fmt.Sprintf("before the tests, `%.200s` of %s failed with exit %d", step.Command, step.From, ran.ExitCode))
+		}
+	}
+	return nil
+}
+
+func (t *testRun) leaveOut(list []stack.LeftOut) {
+	t.result.LeftOut = convert(list, func(l stack.LeftOut) LeftOut { return LeftOut(l) })
+}
+
+func (t *testRun) decide() {
+	r := t.result
+	has := func(status TestStatus) bool {
+		return slices.ContainsFunc(r.Suites, func(s SuiteResult) bool { return s.Status == status })
+	}
+	switch {
+	case has(Failed):
+		r.Status, r.Hints = Failed, distinct(r.Hints, t.mishaps)
+	case slices.ContainsFunc(r.LeftOut, func(l LeftOut) bool { return l.Ours }):
+		r.Status = Errored
+		r.Hints = append(r.Hints, "some tests could not be run: test each project that was left out by itself, with `sandbox test FOLDER`")
+	case has(Passed):
+		r.Status = Passed
+	default:
+		if r.Status = NoTests; len(r.Suites) == 0 {
+			r.Hints = []string{"no test command was found: name one with `sandbox try SOURCE -- COMMAND`, or `sandbox exec` for a box"}
+		}
+	}
+}
+
+// failedInstalls returns the markers of the projects whose installs were allowed to fail, and did.
+func (b *Box) failedInstalls(ctx context.Context, plan stack.Plan) ([]string, error) {
+	if !slices.ContainsFunc(plan.Projects, func(p stack.Project) bool { return p.Marker != "" }) {
+		return nil, nil
+	}
+	printed := &capture.Buffer{Limit: 64 << 10}
+	err := b.chore(ctx, "looking for failed installs", printed, `printf '%s\n' "$1"/*`, stack.FailedInstalls)
+	markers, _ := printed.Text()
+	return strings.Fields(markers), err
+}

@@ -1,0 +1,96 @@
+package builtin_test
+
+import (
+	"math/rand/v2"
+	"strings"
+	"testing"
+
+	"github.com/sandbox/sandbox/internal/testkit/plantest"
+)
+
+const ci = ".github/workflows/ci.yml"
+
+var goModule = plantest.Files{"go.mod": "module m", "a_test.go": ""}
+
+func TestWorkflowSteps(t *testing.T) {
+	const fallback = ".: go test ./..."
+	for job, want := range map[string]string{
+		"steps: [{run: go test -race ./a}]":                                        ".: go test -race ./a",
+		"steps: [{run: 'go install a@1 && go test ./a; curl -T c.out u'}]":         ".: go test ./a",
+		"steps: [{run: 'go test ./a | tee log', shell: bash}]":                     ".: bash -eo pipefail -c 'go test ./a | tee log'",
+		"steps: [{run: go test ./a, if: runner.os == 'Windows'}]":                  fallback,
+		"steps: [{run: go test ./a, continue-on-error: true}]":                     fallback,
+		"steps: [{run: sed -i s/a/b/ go.mod}, {run: go test ./a}]":                 fallback,
+		"steps: [{with: {repository: a/b}}, {run: go test ./a}]":                   fallback,
+		"steps: [{run: 'go test ${{ steps.a.outputs.b }}'}]":                       fallback,
+		"steps: [{run: go test -fuzz A}]":                                          fallback,
+		"runs-on: macos-14, steps: [{run: go test ./a}]":                           fallback,
+		"if: false, steps: [{run: go test ./a}]":                                   fallback,
+		"if: needs.a.outputs.b == 'true', steps: [{run: go test ./a}]":             ".: go test ./a",
+		"env: {A: ./b}, steps: [{run: 'go test ${{ env.A }}'}]":                    ".: go test ./b",
+		"defaults: {run: {working-directory: ../..}}, steps: [{run: go test ./a}]": fallback,
+		"strategy: {matrix: {os: [windows, ubuntu], t: [a, b], exclude: [{t: a}], include: [{t: b, f: -v}, {t: c}]}}, " +
+			`steps: [{run: "go test -tags ${{ matrix.t }} ${{ matrix.f || format('-p={0}', 1) }}", if: "!startsWith(matrix.os, 'win')"}]`: ".: go test -tags b -v; .: go test -tags c -p=1",
+	} {
+		plan := plantest.Plan(t, goModule.With(plantest.Files{ci: "on: push\njobs: {a: {" + job + "}}"}))
+		if got := plantest.Suites(plan); got != want {
+			t.Errorf("%s\ngot  %s\nwant %s", job, got, want)
+		}
+	}
+	for _, workflow := range []string{"on: schedule\njobs: {a: {steps: [{run: go test ./a}]}}", "jobs: {e2e: {steps: [{run: go test ./a}]}}"} {
+		plantest.WantEqual(t, plantest.Suites(plantest.Plan(t, goModule.With(plantest.Files{ci: workflow}))), fallback)
+	}
+}
+
+func TestPreparingSteps(t *testing.T) {
+	plan := plantest.Plan(t, goModule.With(plantest.Files{ci: `
+env: {MODE: ci, GOFLAGS: -x, TOKEN: '${{ secrets.A }}'}
+jobs:
+  a:
+    steps:
+      - run: sudo apt-get install a && echo done
+      - run: golangci-lint run; go vet ./...; go generate ./...
+      - run: cp .env.example .env
+      - run: echo "DATA=$GITHUB_WORKSPACE/data" >> $GITHUB_ENV
+      - run: docker compose up -d
+      - run: go test ./...
+      - run: mkdir later`}))
+	var steps []string
+	for _, step := range plan.Suites[0].Prepare {
+		steps = append(steps, step.Command)
+	}
+	plantest.WantEqual(t, strings.Join(steps, "; "), "go generate ./...; cp -n .env.example .env")
+	plantest.WantEqual(t, strings.Join(plan.Suites[0].Defaults, " "), "DATA=/work/repo/data MODE=ci")
+	plantest.WantEqual(t, plan.Suites[0].Needs, "docker")
+}
+
+func TestMakefiles(t *testing.T) {
+	for makefile, want := range map[string]string{
+		"test:\n\tgo test ./...":                               ".: make test",
+		"test: unit\nunit:\n\t@$(GO) test \\\n -tags a\nGO=go": ".: make test",
+		"test:\n\t./check-all":                                 ".: make test; .: go test ./...",
+		"test:\n\tgit clean -fdx\n\tgo test ./...":             ".: go test ./...",
+		"check:\n\tgolangci-lint run":                          ".: go test ./...",
+		"A = $(A)$(A)\ntest:\n\tgo test $(A)":                  ".: make test",
+	} {
+		plantest.WantEqual(t, plantest.Suites(plantest.Plan(t, goModule.With(plantest.Files{"Makefile": makefile}))), want)
+	}
+}
+
+func TestAnyExpressionPlans(t *testing.T) {
+	random := rand.New(rand.NewPCG(3, 4))
+	scraps := strings.Fields(`( ) ! == && || , ' 'a' env.A matrix.a inputs.a format( contains( }} ${{ . 1 null`)
+	for range 2000 {
+		expression := ""
+		for range random.IntN(8) {
+			expression += scraps[random.IntN(len(scraps))]
+		}
+		text := `"${{ ` + expression + ` }}"`
+		plan := plantest.Plan(t, goModule.With(plantest.Files{
+			ci: "jobs: {a: {env: {A: " + text + "}, steps: [{if: " + text + `, run: "go test ${{ env.A }}"}]}}`,
+		}))
+		if !strings.Contains(plantest.Suites(plan), "go test") {
+			t.Fatalf("%s leaves no suite", expression)
+		}
+	}
+}

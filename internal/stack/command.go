@@ -1,0 +1,196 @@
+package stack
+
+import (
+	"cmp"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/sandbox/sandbox/internal/lazy"
+	"github.com/sandbox/sandbox/internal/stack/script"
+)
+
+// A Role is what a command in a workflow or a recipe is to a box.
+type Role int
+
+// The roles.
+const (
+	// Prepares may make something that the tests use.
+	Prepares Role = iota
+	// Builds is the project's own build.
+	Builds
+	RunsTests
+	// Needless is what a box has done already, or what only checks, reports or cleans.
+	Needless
+	// Brings gets a server, a browser or data that a box does not have.
+	Brings
+	// Departs leaves the repository as it is checked out: another version of a dependency, an edit.
+	Departs
+)
+
+// Meaning is what a command does.
+type Meaning struct {
+	Role Role
+	// The rest are for RunsTests, and mean what a Suite's do.
+	Stack  Name
+	Target string
+	Selection
+	Members, NoArgs bool
+	Separator       string
+	// Rewritten is set if the call works in a box only as the reader has left it.
+	Rewritten bool
+}
+
+// A CommandReader gives the meaning of a call in dir, if its program is one of the stack's.
+type CommandReader func(r *Repo, dir string, c *script.Call) (m Meaning, known bool)
+
+var (
+	onlyChecks = lazy.Regexp(`(?i)lint|fmt|format|prettier|flake8|style|\b(ruff|black|isort|mypy|pyright|pyre|clippy|(go)?vet|` +
+		`types?|type-?checks?|typing|tsd|staticcheck|audit|docs?|sphinx.*|pre-commit|size|codecov|coveralls|goveralls|rubocop|` +
+		`bandit|safety|twine|publint|attw|knip|biome|xo|standard|clean|publish|pack)\b|spell|vuln`)
+	sideName = lazy.Regexp(`(?i)e2e|end.to.end|browser|cypress|playwright|miri|fuzz|bench|perf|wasm|nightly|downstream|release|` +
+		`publish|deploy|mutat|sanitiz|valgrind|cross|stress|codspeed|codeql|wheels|examples?\b|\bdocs?\b|watch|debug|update|minimal`)
+	testName = lazy.Regexp(`(?i)test`)
+)
+
+// OnlyChecks reports whether a program, a script or a target is named as one that no test relies on.
+func OnlyChecks(name string) bool { return onlyChecks().MatchString(name) }
+
+// IsSideName reports whether a job, a script or a target is named as one that takes more than a checkout.
+func IsSideName(name string) bool { return sideName().MatchString(name) }
+
+// roles are those of the programs that belong to no stack.
+var roles = map[Role][]string{
+	Needless: {"sudo", "apt", "apt-get", "apk", "brew", "choco", "git", "gh", "rm", "gem", "bundle", "df", "free", "sleep"},
+	Brings:   {"docker", "docker-compose", "podman", "kind", "kubectl", "curl", "wget", "playwright", "cypress", "systemctl"},
+	Departs:  {"patch", "mv"},
+}
+
+// idle programs change nothing outside their own shell, unless their output is kept.
+var idle = []string{"echo", "printf", "ls", "cat", "pwd", "which", "env", "printenv", "uname", "cd", "set", "true", "[", "test"}
+
+// meaningOf reads one call. depth counts the recipes and scripts that lead to it.
+func (r *Repo) meaningOf(dir string, c *script.Call, depth int) Meaning {
+	dir, inside := Within(dir, c.Dir)
+	if !inside || strings.Contains(dir, "$") {
+		return Meaning{Role: Departs}
+	}
+	if len(c.Words) == 2 && c.Has("--version", "-V", "version") {
+		return Meaning{Role: Needless}
+	}
+	for _, planner := range r.planners {
+		if planner.Command == nil {
+			continue
+		}
+		if m, known := planner.Command(r, dir, c); known {
+			m.Stack, m.Target = planner.Name, cmp.Or(m.Target, dir)
+			return m
+		}
+	}
+	program := c.Program()
+	switch {
+	case program == "make":
+		return r.makeMeaning(dir, c, depth)
+	case program == "git" && c.Has("clean", "reset", "checkout", "stash", "apply", "restore"), program == "sed" && editsInPlace(c):
+		return Meaning{Role: Departs}
+	case program == "sudo" && c.Has("docker", "systemctl", "service"):
+		return Meaning{Role: Brings}
+	case OnlyChecks(program):
+		return Meaning{Role: Needless}
+	}
+	for role, programs := range roles {
+		if slices.Contains(programs, program) {
+			return Meaning{Role: role}
+		}
+	}
+	return r.scriptMeaning(dir, c, depth)
+}
+
+func editsInPlace(c *script.Call) bool {
+	return slices.ContainsFunc(c.Words, func(word string) bool { return strings.HasPrefix(word, "-i") })
+}
+
+// scriptMeaning looks into a call of one of the repository's own scripts.
+func (r *Repo) scriptMeaning(dir string, c *script.Call, depth int) Meaning {
+	const maxBytes = 32 << 10
+	name := c.Words[0]
+	if slices.Contains([]string{"sh", "bash"}, c.Program()) && len(c.Operands()) > 0 {
+		name = c.Operands()[0]
+	} else if !strings.Contains(name, "/") {
+		return Meaning{}
+	}
+	file, inside := Within(dir, name)
+	if !inside || len(r.Small(maxBytes, file)) == 0 {
+		return Meaning{}
+	}
+	if OnlyChecks(path.Base(file)) {
+		return Meaning{Role: Needless}
+	}
+	return r.wholeMeaning(dir, file, depth, func() []*script.Call { return script.Parse(r.Text(file)).Calls() })
+}
+
+// wholeMeaning sums up calls that can be run only together, under a name.
+func (r *Repo) wholeMeaning(dir, name string, depth int, calls func() []*script.Call) Meaning {
+	const maxDepth, maxLooks = 3, 200
+	whole, brings := Meaning{Target: dir}, false
+	if r.looks++; depth < maxDepth && r.looks < maxLooks {
+		for _, c := range calls() {
+			m := r.meaningOf(dir, c, depth+1)
+			if m.Role == Departs && c.Program() != "mv" || m.Rewritten {
+				return Meaning{Role: Departs}
+			}
+			whole, brings = whole.and(m), brings || m.Role == Brings
+		}
+	}
+	switch isTest := whole.Role == RunsTests || testName().MatchString(path.Base(name)); {
+	case isTest && IsSideName(path.Base(name)):
+		return Meaning{Role: Needless}
+	case isTest:
+		whole.Role, whole.NoArgs = RunsTests, true
+	case brings:
+		return Meaning{Role: Brings}
+	}
+	return whole
+}
+
+// and is the meaning of m and then next.
+func (m Meaning) and(next Meaning) Meaning {
+	switch {
+	case next.Role != RunsTests:
+		return m
+	case m.Role != RunsTests:
+		return next
+	case m.Stack != next.Stack || m.Target != next.Target:
+		return Meaning{Role: RunsTests, Target: commonDir(m.Target, next.Target), NoArgs: true}
+	}
+	join := func(a, b string) string {
+		return strings.Join(slices.Compact(slices.Sorted(slices.Values(strings.Fields(a+" "+b)))), " ")
+	}
+	m.Variant, m.Paths = join(m.Variant, next.Variant), join(m.Paths, next.Paths)
+	m.Members, m.NoArgs = m.Members || next.Members, true
+	return m
+}
+
+func commonDir(a, b string) string {
+	above := Ancestors(a)
+	return above[slices.IndexFunc(above, func(dir string) bool { return slices.Contains(Ancestors(b), dir) })]
+}
+
+// ScriptMeaning sums up shell text that a tool of the repository's runs in dir, under a name.
+func (r *Repo) ScriptMeaning(dir, name, src string) Meaning {
+	return r.wholeMeaning(dir, name, 1, script.Parse(src).Calls)
+}
+
+// Selecting returns the Selection of a runner's call, whose variant is in those flags.
+func Selecting(runner string, c *script.Call, valued, switches []string) Selection {
+	variant := c.Values(valued...)
+	for _, flag := range switches {
+		if c.Has(flag) {
+			variant = append(variant, flag)
+		}
+	}
+	// An empty value, or one that only a shell knows, selects nothing.
+	variant = slices.DeleteFunc(variant, func(flag string) bool { return strings.HasSuffix(flag, "=") })
+	slices.Sort(variant)
+	return Selection{Variant: strings.Join(variant, " "), Paths: strings.Join(append([]string{runner}, c.Operands()...), " ")}
+}

@@ -1,0 +1,48 @@
+package golang
+
+import (
+	"path"
+	"slices"
+
+	"github.com/sandbox/sandbox/internal/lazy"
+	"github.com/sandbox/sandbox/internal/stack"
+	"github.com/sandbox/sandbox/internal/stack/script"
+)
+
+var (
+	// testFile leaves out the folders that the go command does.
+	testFile  = lazy.Regexp(`^([^_/][^/]*/)*[^_./][^/]*_test\.go$`)
+	holdsTest = lazy.Regexp(`(?m)^func (Test|Fuzz)\w*\(\w+ \*testing\.[TF]\)|// Output:`)
+)
+
+// readCommand is the stack's CommandReader.
+func readCommand(_ *stack.Repo, _ string, c *script.Call) (m stack.Meaning, known bool) {
+	program, words := c.Program(), c.Operands()
+	switch {
+	case program == "gotestsum", program == "richgo", program == "ginkgo":
+	case program != "go":
+		return m, false
+	case len(words) == 0, c.Has("-fuzz", "-bench", "-c", "-list"):
+		return stack.Meaning{Role: stack.Needless}, true
+	case words[0] == "build", words[0] == "generate", words[0] == "run":
+		return m, true
+	case words[0] != "test":
+		return stack.Meaning{Role: stack.Needless}, true
+	}
+	selection := stack.Selecting("go", c, []string{"-tags", "--tags", "-run", "-skip"}, []string{"-short"})
+	return stack.Meaning{Role: stack.RunsTests, Selection: selection}, true
+}
+
+// addSuite passes over a module with no test of its own, as one that only pins tools is.
+func (all *projects) addSuite(dir, work string) {
+	tests := all.OwnFiles(dir, testFile(), "go.mod")
+	all.AddProject(stack.Project{Stack: stack.Go, Dir: dir, Tests: stack.TestFiles(tests, path.Dir), Holds: holdsTest()})
+	if len(tests) == 0 {
+		return
+	}
+	suite := stack.Suite{Dir: dir, Command: "go test ./...", From: path.Join(dir, "go.mod"), Origin: stack.Fallback}
+	if work == "off" && slices.ContainsFunc(stack.Ancestors(dir), func(above string) bool { return all.Has(above, "go.work") }) {
+		suite.Command = "GOWORK=off " + suite.Command
+	}
+	all.AddSuite(stack.Go, suite)
+}

@@ -1,0 +1,52 @@
+package java
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/sandbox/sandbox/internal/lazy"
+	"github.com/sandbox/sandbox/internal/stack"
+	"github.com/sandbox/sandbox/internal/stack/script"
+)
+
+var (
+	testFile  = lazy.Regexp(`(^|/)src/test/(java|kotlin|groovy)/(.*/)?(Test\w*|\w*(Tests?|TestCase|Spec))\.(java|kt|groovy)$`)
+	holdsTest = lazy.Regexp(`@(\w*Test|TestFactory)\b|\bvoid test|\bSpecification\b`)
+	// selects matches what has a build run other tests than its default: a profile, a filter, a task of its own.
+	selects = lazy.Regexp(`^(-P.+|-D(it\.test|test|groups)=.+|--tests.*|(:[\w-]+)*:?[a-z]\w*Tests?)$`)
+)
+
+// readCommand is the stack's CommandReader.
+func readCommand(_ *stack.Repo, _ string, c *script.Call) (m stack.Meaning, known bool) {
+	if !slices.Contains([]string{"mvn", "mvnw", "gradle", "gradlew"}, c.Program()) {
+		return m, false
+	}
+	var variant []string
+	for i, word := range c.Words {
+		if i > 0 && c.Words[i-1] == "-P" {
+			word = "-P" + word
+		}
+		if selects().MatchString(word) && word != "cleanTest" {
+			variant = append(variant, word)
+		}
+	}
+	tests := c.Has("test", "package", "verify", "install", "check", "build") || strings.HasPrefix(c.Program(), "gradle") && len(variant) > 0
+	if !tests || c.Has("-DskipTests", "-Dmaven.test.skip", "deploy") || slices.ContainsFunc(variant, stack.IsSideName) {
+		return stack.Meaning{Role: stack.Needless}, true
+	}
+	return stack.Meaning{Role: stack.RunsTests, Selection: stack.Selection{Variant: strings.Join(variant, " ")}}, true
+}
+
+// addSuite enters a build in the census. Its test phase goes before a workflow's
+// longer goals, whose plugins the box mostly lacks.
+func (all *builds) addSuite(root, command, from string) {
+	tests := stack.TestFiles(all.OwnFiles(root, testFile()), moduleOf)
+	all.AddProject(stack.Project{Stack: stack.Java, Dir: root, Tests: tests, Holds: holdsTest()})
+	all.AddSuite(stack.Java, stack.Suite{Dir: root, Command: command, From: from, Origin: stack.FromManifest})
+}
+
+// moduleOf returns the folder of the module that has a test file.
+func moduleOf(file string) string {
+	return path.Join(".", file[:strings.LastIndex("/"+file, "/src/test/")])
+}

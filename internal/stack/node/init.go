@@ -1,0 +1,3 @@
+package node
+
+func init() { Planner.Command = readCommand }

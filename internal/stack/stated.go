@@ -1,0 +1,244 @@
+package stack
+
+import (
+	"cmp"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/sandbox/sandbox/internal/lazy"
+	"github.com/sandbox/sandbox/internal/sandbox"
+	"github.com/sandbox/sandbox/internal/shell"
+	"github.com/sandbox/sandbox/internal/stack/markup"
+	"github.com/sandbox/sandbox/internal/stack/script"
+)
+
+// maxStepBytes bounds the steps that are read, in all the runs of all the jobs.
+const maxStepBytes = 2 << 20
+
+var (
+	onChanges = []string{"push", "pull_request", "pull_request_target", "merge_group", "workflow_call"}
+	// toolSetting matches a variable that would undo the box's own, or turn a newer toolchain's warnings into failures.
+	toolSetting = lazy.Regexp(`^(RUST(DOC)?FLAGS|RUSTUP_|CARGO_|UV_|PIP_|POETRY_|TOX|GO(PROXY|PATH|BIN|ROOT|TOOLCHAIN|SUMDB|ARCH|OS|FLAGS|.*CACHE)$|` +
+		`NODE_OPTIONS|(?i:npm_config)|YARN_|MAVEN_|GRADLE_|JAVA_HOME|(PATH|HOME|CC|CXX|VIRTUAL_ENV|TMPDIR)$|LD_|CA_SANDBOX)|COLOR|_PROXY$`)
+	ownSecret = lazy.Regexp(`secrets\.`)
+	// reportSecret matches the secrets that only serve a report.
+	reportSecret = lazy.Regexp(`(?i)github_token|codecov|coveralls|sonar|turbo`)
+	// runnerFiles stand in for the files through which steps talk to GitHub's runner.
+	runnerFiles = []string{
+		"GITHUB_WORKSPACE=" + sandbox.RepoDir, "RUNNER_OS=Linux", "RUNNER_TEMP=/tmp",
+		"GITHUB_OUTPUT=/dev/null", "GITHUB_STEP_SUMMARY=/dev/null", "GITHUB_PATH=/dev/null", "GITHUB_ENV=/dev/null",
+	}
+)
+
+func (m Meaning) suite(dir, command, from string, origin Origin) Suite {
+	return Suite{
+		Dir: dir, Command: command, From: from, Origin: origin, Stack: m.Stack, Target: m.Target,
+		Selection: m.Selection, Members: m.Members, NoArgs: m.NoArgs, Separator: m.Separator,
+	}
+}
+
+// WorkflowSuites returns each distinct step that runs tests when the repository
+// changes, as a box can run it. Those whose jobs need nothing more come first.
+func (r *Repo) WorkflowSuites() []Suite {
+	if r.stated != nil {
+		return *r.stated
+	}
+	r.stated = new([]Suite)
+	var suites []Suite
+	for _, job := range slices.DeleteFunc(slices.Clone(r.TestJobs()), Job.isSide) {
+		for _, row := range job.rows() {
+			if r.stepBytes += len(job.Steps); r.stepBytes > maxStepBytes || r.Err() != nil {
+				break
+			}
+			suites = append(suites, (&jobRun{Repo: r, Job: job, row: row}).suites()...)
+		}
+	}
+	slices.SortStableFunc(suites, func(a, b Suite) int {
+		return cmp.Compare(min(len(a.Needs+a.Unusable), 1), min(len(b.Needs+b.Unusable), 1))
+	})
+	type key struct {
+		stack           Name
+		target, command string
+		Selection
+	}
+	seen := map[key]bool{}
+	for _, s := range suites {
+		k := key{stack: s.Stack, target: s.Target, Selection: s.Selection}
+		if s.Stack == "" {
+			k.command = s.Command
+		}
+		if !seen[k] {
+			seen[k], *r.stated = true, append(*r.stated, s)
+		}
+	}
+	return *r.stated
+}
+
+// isSide reports whether a job is no ordinary test of this repository's changes.
+func (j Job) isSide() bool {
+	on := j.workflow.Get("on")
+	triggered := on == nil || slices.ContainsFunc(append(on.Texts(), on.Keys()...), func(event string) bool {
+		return slices.Contains(onChanges, event)
+	})
+	return !triggered || IsSideName(path.Base(j.File)+" "+j.id)
+}
+
+// A jobRun reads the steps of one run of a job, in order.
+type jobRun struct {
+	*Repo
+	Job
+	row row
+
+	prepare  []Preparation
+	exported []string // by earlier steps
+	needs    string
+}
+
+func (j *jobRun) suites() (suites []Suite) {
+	for _, step := range j.Steps {
+		look := j.lookup(j.row, step)
+		if holds, _ := look.holds(step.Get("if").Text()); !holds && !step.dependsOnRun() {
+			continue
+		}
+		if step.Get("run") == nil {
+			if !j.takeAction(step, look) {
+				break
+			}
+			continue
+		}
+		suite, role := j.takeStep(step, look)
+		if role == Departs {
+			break
+		}
+		if role == RunsTests && step.Get("continue-on-error").Text() != "true" {
+			suites = append(suites, suite)
+		}
+	}
+	return suites
+}
+
+// dependsOnRun reports whether a step waits on an earlier one's word that there is something to test.
+func (s JobStep) dependsOnRun() bool {
+	condition := s.Get("if").Text()
+	return strings.Contains(condition, ".outputs.") && !strings.Contains(condition, "cache-hit") &&
+		testName().MatchString(s.Get("run").Text())
+}
+
+// takeAction reports whether the job is still about this checkout, on a toolchain that a box has.
+func (j *jobRun) takeAction(step JobStep, look lookup) bool {
+	action := step.Get("uses").Text()
+	toolchain, _ := look.render(step.Get("with", "toolchain").Text())
+	if strings.Contains(action, "download-artifact") {
+		j.needs = cmp.Or(j.needs, "another job's files")
+	}
+	return !unreleased().MatchString(action) && !unreleased().MatchString(toolchain) && step.Get("with", "repository") == nil
+}
+
+// takeStep returns a step's suite if it runs tests, and otherwise keeps what it prepares.
+func (j *jobRun) takeStep(step JobStep, look lookup) (Suite, Role) {
+	setting := func(key string) string {
+		node := cmp.Or(step.Get(key), j.job.Get("defaults", "run", key), j.workflow.Get("defaults", "run", key))
+		value, _ := look.render(node.Text())
+		return value
+	}
+	src, known := look.render(step.Get("run").Text())
+	j.stepBytes += len(src)
+	dir, inside := Within(".", strings.Replace(setting("working-directory"), sandbox.RepoDir, ".", 1))
+	parsed, program := script.Parse(src), setting("shell")
+	if parsed == nil || !inside || program != "" && !strings.HasPrefix(program, "bash") && !strings.HasPrefix(program, "sh") {
+		return Suite{}, Needless
+	}
+	whole, acts := j.trim(dir, parsed)
+	command := parsed.String()
+	if !parsed.IsChain() {
+		flags := map[bool]string{true: "-eo pipefail", false: "-e"}[program == "bash"]
+		command, whole.NoArgs = "bash "+flags+" -c "+shell.Quote(command), true
+	}
+	if whole.Role != RunsTests {
+		if acts && known && whole.Role != Departs {
+			j.prepare = append(j.prepare, Preparation{Dir: dir, Command: command, From: j.File, Build: whole.Role == Builds})
+		}
+		return Suite{}, whole.Role
+	}
+	suite := whole.suite(dir, command, j.File, FromWorkflow)
+	suite.Prepare, suite.Needs = slices.Clip(j.prepare), j.needs
+	suite.Defaults = j.variables(step, look)
+	for _, pair := range runnerFiles {
+		name, _, _ := strings.Cut(pair, "=")
+		uses := func(p Preparation) bool { return strings.Contains(p.Command, name) }
+		if strings.Contains(command, name) || slices.ContainsFunc(j.prepare, uses) {
+			suite.Defaults = append(suite.Defaults, pair)
+		}
+	}
+	for _, value := range step.Get("env").Values() {
+		if ownSecret().MatchString(value.Text()) && !reportSecret().MatchString(value.Text()) {
+			suite.Needs = cmp.Or(suite.Needs, "a secret")
+		}
+	}
+	if !known {
+		suite.Unusable = "only a run on GitHub has its values"
+	}
+	return suite, RunsTests
+}
+
+// trim drops from a step the calls that a box does without. It returns the
+// meaning of the rest, and whether that does anything.
+func (j *jobRun) trim(dir string, parsed *script.Script) (whole Meaning, acts bool) {
+	calls := parsed.Calls()
+	for i, c := range calls {
+		switch m := j.meaningOf(dir, c, 0); {
+		case m.Role == Departs && whole.Role != RunsTests:
+			return m, false
+		case m.Role == RunsTests:
+			whole = whole.and(m)
+			whole.NoArgs = whole.NoArgs || i < len(calls)-1
+		case m.Role == Brings && whole.Role != RunsTests:
+			j.needs = cmp.Or(j.needs, c.Program())
+			c.Drop()
+		case m.Role != Prepares && m.Role != Builds:
+			c.Drop()
+		case strings.Contains(c.Output, "GITHUB_"):
+			if strings.Contains(c.Output, "GITHUB_ENV") && c.Program() == "echo" {
+				j.exported = slices.Concat(c.Operands(), j.exported)
+			}
+			c.Drop()
+		default:
+			if c.Program() == "cp" && strings.HasPrefix(path.Base(c.Words[len(c.Words)-1]), ".env") {
+				c.Replace(1, 1, "-n") // a kept box may have the user's own
+			}
+			acts = acts || c.Output != "" || !slices.Contains(idle, c.Program())
+			if m.Role == Builds && whole.Role != RunsTests {
+				whole.Role = Builds
+			}
+		}
+	}
+	return whole, acts
+}
+
+// variables returns the step's plain ones, the innermost first.
+func (j *jobRun) variables(step JobStep, look lookup) (pairs []string) {
+	const maxPairs = 100
+	add := func(name, value string) {
+		value = strings.NewReplacer("$GITHUB_WORKSPACE", sandbox.RepoDir, "${GITHUB_WORKSPACE}", sandbox.RepoDir).Replace(value)
+		if shell.IsName(name) && !toolSetting().MatchString(name) && !strings.Contains(value, "$") && len(pairs) < maxPairs {
+			pairs = append(pairs, name+"="+value)
+		}
+	}
+	addTable := func(table *markup.Node) {
+		for _, name := range table.Keys()[:min(len(table.Keys()), maxPairs)] {
+			value, _ := look("env." + name)
+			if value != "" {
+				add(name, value)
+			}
+		}
+	}
+	addTable(step.Get("env"))
+	for _, pair := range j.exported {
+		name, value, _ := strings.Cut(pair, "=")
+		add(name, value)
+	}
+	addTable(j.job.Get("env"))
+	addTable(j.workflow.Get("env"))
+	return pairs
+}

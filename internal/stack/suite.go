@@ -1,0 +1,146 @@
+package stack
+
+import (
+	"cmp"
+	"regexp"
+	"slices"
+)
+
+// Origin is where a suite comes from. Suites are considered in this order.
+type Origin int
+
+// The origins. All but the last are the repository's own word.
+const (
+	// FromManifest is a stack's one standard entry to the tests at the top, such as `npm test`.
+	FromManifest Origin = iota
+	FromWorkflow
+	// FromSettings is another command that a project's settings give, as tox's do.
+	FromSettings
+	// FromRecipe is a Makefile's target, or a test script.
+	FromRecipe
+	// Fallback runs all of a project's tests, if the repository's commands have not.
+	Fallback
+)
+
+// A Selection tells apart the commands that run different tests.
+type Selection struct {
+	// Variant is what chooses within files: tags, features, marks, a filter.
+	Variant string
+	// Paths is the runner, and what chooses among files.
+	Paths string
+}
+
+// Suite is a command that runs tests. Package census decides which of a plan's are run.
+type Suite struct {
+	Dir     string // relative to the repository
+	Command string // shell text
+	From    string // the file that says so
+	// Separator goes between Command and the user's arguments, if there are any.
+	Separator string
+	// NoArgs is set if such arguments would not reach the runner.
+	NoArgs bool
+	// Env (NAME=value) and Path (put before the box's PATH) hold for the command.
+	Env  []string
+	Path []string
+	// Defaults are more Env, for the names that the box has no value for.
+	Defaults []string
+
+	Origin Origin
+	// Stack is empty for a command that calls no runner that we know.
+	Stack Name
+	// Target is the folder in which the runner starts.
+	Target string
+	Selection
+	// Members is set if it tests each of its project's Members too.
+	Members bool
+	// Prepare are the steps that come before it in a workflow.
+	Prepare []Preparation
+	// Needs names what its job has and a box lacks. It is then run only if nothing else tests its project.
+	Needs string
+	// Unusable says why it cannot be run at all.
+	Unusable string
+}
+
+// A Preparation is a workflow's step that the tests may rely on.
+type Preparation struct {
+	Dir, Command, From string
+	// Build is set for the project's own build, whose failure is the repository's.
+	Build bool
+}
+
+// A Project is a folder whose tests one stack's runners run.
+type Project struct {
+	Stack Name
+	Dir   string
+	// Members are the folders of the other projects of its workspace.
+	Members []string
+	// Tests are the files that are named as tests are. One is a test file if Holds matches its text.
+	Tests []TestFile
+	Holds *regexp.Regexp
+	// Env and Path hold for each of its suites.
+	Env, Path []string
+	// Marker, if set, is a file that is in the box only if the project's install failed.
+	Marker string
+}
+
+// A TestFile has run if a runner has reported from its Place: itself, or its package or module.
+type TestFile struct{ Path, Place string }
+
+// LeftOut is something with tests that is not run.
+type LeftOut struct {
+	Path, Reason string
+	// Ours is set if we leave it out, and not the repository.
+	Ours bool
+}
+
+// ProjectAt returns the index of a stack's innermost project that holds a path, or -1.
+func (p *Plan) ProjectAt(stack Name, file string) int {
+	for _, dir := range Ancestors(file) {
+		if i := slices.IndexFunc(p.Projects, func(q Project) bool { return q.Stack == stack && q.Dir == dir }); i >= 0 {
+			return i
+		}
+	}
+	return -1
+}
+
+// Expected parts the suites into those that are run if each tests all of its
+// project, and those that are held back for what the others leave.
+func (p *Plan) Expected() (run, spare []Suite) {
+	type key struct {
+		stack           Name
+		target, variant string
+	}
+	variants, tested := map[key]bool{}, map[key]bool{}
+	for _, s := range p.Suites {
+		project, variant := key{stack: s.Stack, target: s.Target}, key{s.Stack, s.Target, s.Variant}
+		repeats := variants[variant] || tested[project] && s.Needs != ""
+		if s.Origin == Fallback {
+			repeats = tested[project]
+		}
+		switch {
+		case s.Unusable != "":
+		case repeats && s.Stack != "":
+			spare = append(spare, s)
+		default:
+			run, variants[variant] = append(run, s), true
+			tested[project] = tested[project] || s.Origin != Fallback
+			if i := p.ProjectAt(s.Stack, s.Target); s.Members && i >= 0 {
+				for _, member := range p.Projects[i].Members {
+					tested[key{stack: s.Stack, target: member}] = true
+				}
+			}
+		}
+	}
+	return run, spare
+}
+
+// AddSuite adds a command for the tests of a stack's project.
+func (r *Repo) AddSuite(stack Name, suite Suite) {
+	if suite.Stack, suite.Target = stack, cmp.Or(suite.Target, suite.Dir); r.IsEmbedded(stack, suite.Dir) {
+		return
+	}
+	if suite.Origin == FromManifest && suite.Target != "." { // a command further up may run it
+		suite.Origin = Fallback
+	}
+	r.Plan.Suites = append(r.Plan.Suites, suite)
+}
