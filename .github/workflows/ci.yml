@@ -27,16 +27,29 @@ jobs:
 
   # Of the hosted runners, only the Linux ones have an engine for Linux containers.
   live:
+    strategy:
+      fail-fast: false
+      matrix:
+        include:
+          - {name: gate, steps: "", minutes: 20}
+          - {name: long, steps: long, minutes: 120}
+    name: ${{ matrix.name }}
     runs-on: ubuntu-latest
-    timeout-minutes: 90
+    timeout-minutes: ${{ matrix.minutes }}
     steps:
       - uses: actions/checkout@v4
+        with:
+          fetch-depth: 0 # a test builds an earlier release
       - uses: actions/setup-go@v5
         with:
-          go-version: stable
+          go-version: "1.26" # the linter reads no newer one
+      - uses: mamba-org/setup-micromamba@v2
+        with:
+          init-shell: none
       - name: Let bubblewrap make user namespaces
         run: sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
-      - run: bash .ci/run
+      - name: Run as root, which one long test needs
+        run: sudo --preserve-env env "PATH=$PATH" bash .ci/run ${{ matrix.steps }}
 
   # Every other job uses base images that are made from the runner's programs.
   pulls:

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/sandbox/sandbox/internal/testkit/gittest"
+	"github.com/sandbox/sandbox/internal/testkit/live"
 )
 
 // A guest's tricks each leave ~/ran if they get git to run something.
@@ -86,7 +87,7 @@ func TestGitRunsNothingThatWasCopiedOut(t *testing.T) {
 			t.Run(attack.name+", "+name, func(t *testing.T) {
 				user := gittest.New(t)
 				if code, _, _ := user.Run("sed --version"); code != 0 {
-					t.Skip("needs GNU sed")
+					live.Skip(t, "needs GNU sed")
 				}
 				user.Sh("git init -q; echo a >a; commit first\n" + attack.user)
 				box, before := user.Fresh(), user.Sh("git log --format=%s main")

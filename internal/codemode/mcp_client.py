@@ -3,13 +3,14 @@
 import asyncio
 import json
 import os
+from typing import Any
 
 __all__ = ["call_tool"]
 
 _CLIENT = os.path.join(os.path.dirname(os.path.abspath(__file__)), "mcp-client")
 
 
-async def call_tool(server, tool, body):
+async def call_tool(server: str, tool: str, body: object) -> Any:
     """Returns the tool's value. A refusal or a tool's error raises RuntimeError."""
     arguments = json.dumps(body).encode()
     pipe = asyncio.subprocess.PIPE

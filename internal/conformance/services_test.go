@@ -159,7 +159,7 @@ const gitToken = "s3cret-git-token"
 func serveRepo(t *testing.T, e *live.Env, files live.Files) (url, caFile, commit string) {
 	git, err := exec.LookPath("git")
 	if err != nil {
-		t.Skip("git is not installed")
+		live.Skip(t, "git is not installed")
 	}
 	dir := e.Repo(files)
 	backend := &cgi.Handler{Path: git, Args: []string{"http-backend"}, Env: []string{"GIT_PROJECT_ROOT=" + filepath.Dir(dir), "GIT_HTTP_EXPORT_ALL=1"}}

@@ -45,7 +45,8 @@ var targets = []target{
 	}},
 	{name: "local", provider: "local", stops: true, lists: true, env: func(t *testing.T) *live.Env {
 		if err := local.Bubblewrap(t.Context(), os.Environ()); err != nil {
-			t.Skip(err)
+			live.Long(t)
+			live.Skip(t, err.Error())
 		}
 		return localEnv(t)
 	}},
@@ -67,7 +68,7 @@ var targets = []target{
 
 func localEnv(t *testing.T) *live.Env {
 	if _, err := exec.LookPath("git"); err != nil || runtime.GOOS != "linux" {
-		t.Skip("the suite's commands need git and Linux")
+		live.Skip(t, "the suite's commands need git and Linux")
 	}
 	return live.NewOffEngine(t)
 }

@@ -4,14 +4,13 @@ package interrupt
 
 import (
 	"os"
-	"os/signal"
 	"syscall"
 	"testing"
 	"time"
 )
 
 func TestAnEchoOfTheFirstSignalIsNoSecondOne(t *testing.T) {
-	defer signal.Reset()
+	// The handler stays, since the last signal may still be on its way when the test ends.
 	began, exited := time.Now(), make(chan time.Duration, 100)
 	ctx := Context(func(int) { exited <- time.Since(began) })
 	for {

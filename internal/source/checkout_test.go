@@ -15,6 +15,7 @@ import (
 
 	"github.com/sandbox/sandbox/dockerexec"
 	"github.com/sandbox/sandbox/internal/testkit/gittest"
+	"github.com/sandbox/sandbox/internal/testkit/live"
 )
 
 // hostCheckout has the host's shell stand in for the container's.
@@ -34,7 +35,7 @@ func hostCheckout(d gittest.Dir) *Checkout {
 func linuxDir(t *testing.T) gittest.Dir {
 	d := gittest.New(t)
 	if code, _, _ := d.Run("stat -c %f ."); code != 0 {
-		t.Skip("needs the stat of a Linux container")
+		live.Skip(t, "needs the stat of a Linux container")
 	}
 	return d
 }
@@ -118,12 +119,13 @@ func TestCloneFailuresReachTheCaller(t *testing.T) {
 	if err := cloneWith(t.Context(), "echo Authentication failed; exit 128", 0); !strings.Contains(fmt.Sprint(err), "r: authentication failed") {
 		t.Errorf("a refusal gives %v", err)
 	}
-	if err := cloneWith(t.Context(), "sleep 2", time.Millisecond); !errors.Is(err, dockerexec.ErrTimeout) {
+	const stall = `while [ -e "$0" ]; do sleep 0.1; done` // until the test's folders go
+	if err := cloneWith(t.Context(), stall, time.Millisecond); !errors.Is(err, dockerexec.ErrTimeout) {
 		t.Errorf("a stall gives %v", err)
 	}
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	if err := cloneWith(ctx, "sleep 2", 0); !errors.Is(err, context.Canceled) {
+	if err := cloneWith(ctx, stall, 0); !errors.Is(err, context.Canceled) {
 		t.Errorf("a cancel gives %v", err)
 	}
 }

@@ -71,7 +71,7 @@ func TestEachHostToolchainWorksInABox(t *testing.T) {
 func TestCondaToolchainsWorkInABox(t *testing.T) {
 	e := live.New(t)
 	if _, err := os.Stat(live.CITool("conda")); err != nil {
-		t.Skip("`.ci/run tools` makes the environment, where micromamba is installed")
+		live.Skip(t, "`.ci/run toolchains` makes the environment")
 	}
 	e.Setenv("MAMBA_ROOT_PREFIX", live.CITool("conda"))
 	files := addon("24")

@@ -16,7 +16,7 @@ const firstFormat = "34c63a9"
 func buildPrevious(t *testing.T) string {
 	t.Helper()
 	if exec.Command("git", "cat-file", "-e", firstFormat+"^{commit}").Run() != nil {
-		t.Skip("the history lacks " + firstFormat)
+		live.Skip(t, "the history lacks "+firstFormat)
 	}
 	dir := t.TempDir()
 	const script = `git -C ../../.. archive "$1" | tar -xC "$2" && cd "$2" && go build -buildvcs=false -o sandbox .`

@@ -56,9 +56,7 @@ func TestTheTools(t *testing.T) {
 	}
 	m.Refuses("exec", args{"command": "true"}, "no sandbox is open")
 	id := m.Finish("create", args{"source": "."}).ID
-	if m.Progress.Load() == 0 {
-		t.Error("a create sent no progress")
-	}
+	live.Eventually(t, "the create's progress", func() bool { return m.Progress.Load() > 0 })
 
 	// A failure is a result, with no colour.
 	r := m.Finish("exec", args{"command": `printf '\033[31m%s\033[0m' "$A$(cat)"; [[ bash ]] && pwd >&2; exit 3`, "env": args{"A": "a"}, "stdin": "b", "workdir": "/tmp"})
@@ -111,12 +109,12 @@ func TestTheTools(t *testing.T) {
 	}
 
 	// Longer work gives a handle. A client's cancel ends its own command alone.
-	server := m.Call("exec", args{"command": "echo serving; exec sleep 700", "background": true})
+	server := m.Call("exec", args{"command": "echo serving; : >/tmp/serving; exec sleep 700", "background": true})
 	slow := m.Call("exec", args{"command": "until [ -e /tmp/go ]; do sleep 0.05; done; echo went", "waitSeconds": 0})
 	want(t, server.Running && slow.Running && slow.Job != server.Job, slow)
 	ctx, cancel := context.WithCancel(t.Context())
 	go func() { _, _ = m.Try(ctx, "exec", args{"command": "echo $$ >/tmp/pid; exec sleep 800"}) }()
-	sh("until [ -s /tmp/pid ]; do sleep 0.05; done")
+	sh("until [ -s /tmp/pid ] && [ -e /tmp/serving ]; do sleep 0.05; done")
 	cancel()
 	r = m.Finish("exec", args{"command": "while kill -0 $(cat /tmp/pid); do sleep 0.05; done; touch /tmp/go", "timeoutSeconds": 120})
 	want(t, r.ExitCode == 0, r)

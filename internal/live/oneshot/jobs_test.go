@@ -79,7 +79,8 @@ func TestALocalDeadlineOutlivesUs(t *testing.T) {
 // Only root can make what its own weaker self cannot remove.
 func TestAFailedDestroyFailsAgain(t *testing.T) {
 	if os.Getuid() != 0 {
-		t.Skip("needs root")
+		live.Long(t)
+		live.Skip(t, "needs root")
 	}
 	e := withoutBubblewrap(t)
 	e.Need("setpriv")

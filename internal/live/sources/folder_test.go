@@ -40,6 +40,7 @@ const oddities = `
 const inspectOddities = `readlink absolute; test ! -e absolute; test ! -e pwned; find d -type f -exec cat {} + | grep -c odd`
 
 func TestHostileFolder(t *testing.T) {
+	live.Quick(t)
 	e := live.New(t)
 	out := e.Folder(live.Files{"secret": secret})
 	dir := e.Repo(live.Files{".gitattributes": "* filter=x diff=x\n"})

@@ -41,8 +41,8 @@ func TestFork(t *testing.T) {
 	equal(t, "what its user cannot read", e.Sh(second.ID, "stat -c %a locked; chmod -R u+rX locked; cat locked/file ~/note"), "0\nkept\nhome")
 }
 
+// This one is a race with the clock, so it is not Quick.
 func TestExpiry(t *testing.T) {
-	live.Quick(t)
 	t.Parallel()
 	e := live.New(t)
 	repo := e.Repo(plainFiles)

@@ -2,9 +2,9 @@ package workplace
 
 import (
 	"bytes"
-	"crypto/rand"
 	"encoding/json"
 	"io"
+	"math/rand/v2"
 	"net"
 	"os"
 	"strconv"
@@ -26,7 +26,7 @@ Promise.all([echo(4004, '127.0.0.1'), echo(4006, '::1')]).then(() => require('fs
 func TestForward(t *testing.T) {
 	live.Quick(t)
 	if _, err := os.Stat("/proc/sys/net/ipv6"); err != nil {
-		t.Skip("this kernel has no IPv6")
+		live.Skip(t, "this kernel has no IPv6")
 	}
 	h := newHeld(t, live.Files{"package.json": "{}"})
 	_, err := h.StartJob(t.Context(), box.Command{Argv: []string{"node", "-e", echoServers}})
@@ -55,7 +55,7 @@ func TestForward(t *testing.T) {
 	equal(t, "from a port with no server", len(exchange(4000, nil)), 0)
 	p.AwaitOutput("port 4000")
 	data := make([]byte, 8<<20)
-	_, _ = rand.Read(data)
+	_, _ = rand.NewChaCha8([32]byte{}).Read(data)
 	for _, port := range []int{4004, 4006} {
 		equal(t, "the echo of port "+strconv.Itoa(port), bytes.Equal(exchange(port, data), append(data, "goodbye"...)), true)
 	}

@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/sandbox/sandbox/internal/shell"
+	"github.com/sandbox/sandbox/internal/testkit/live"
 )
 
 // The probe tells open from blocked with whichever program an image has.
@@ -33,7 +34,7 @@ func TestProbePrograms(t *testing.T) {
 			for link, program := range c.links {
 				path, err := exec.LookPath(program)
 				if err != nil {
-					t.Skip(err)
+					live.Skip(t, err.Error())
 				}
 				if err := os.Symlink(path, filepath.Join(dir, link)); err != nil {
 					t.Fatal(err)
@@ -41,17 +42,20 @@ func TestProbePrograms(t *testing.T) {
 			}
 			server := httptest.NewServer(http.NotFoundHandler())
 			defer server.Close()
-			host, port, _ := net.SplitHostPort(server.Listener.Addr().String())
-			probe := func(want string) {
-				cmd := exec.Command("/bin/sh", "-c", `say() { echo "said $1"; }`+"\n"+offlineScript+shell.Join("offline", "", server.URL, host, port))
+			probe := func(address, want string) {
+				host, port, _ := net.SplitHostPort(address)
+				cmd := exec.Command("/bin/sh", "-c", `say() { echo "said $1"; }`+"\n"+offlineScript+shell.Join("offline", "", "http://"+address, host, port))
 				cmd.Env = []string{"PATH=" + dir, "root=" + dir}
 				if out, err := cmd.Output(); err != nil || !strings.HasSuffix(string(out), "said "+want+"\n") {
 					t.Errorf("want %s, got %q, %v", want, out, err)
 				}
 			}
-			probe(c.up)
-			server.Close()
-			probe(c.down)
+			probe(server.Listener.Addr().String(), c.up)
+			// Nothing listens on a client's port, and unlike a closed server's, no one else can take it.
+			client, err := net.Dial("tcp", server.Listener.Addr().String())
+			live.Check(t, err)
+			defer client.Close()
+			probe(client.LocalAddr().String(), c.down)
 		})
 	}
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/sandbox/sandbox/dockerexec"
 	"github.com/sandbox/sandbox/internal/sandbox"
+	"github.com/sandbox/sandbox/internal/testkit/live"
 )
 
 type writerFunc func([]byte)
@@ -25,7 +26,7 @@ func TestOverflowEndsAChildThatOnlyItsParentKnows(t *testing.T) {
 			t.Setenv("CA_SANDBOX_STATE_DIR", t.TempDir())
 			p, err := New(os.Environ(), "")
 			if _, missing := exec.LookPath("setsid"); errors.Is(err, errors.ErrUnsupported) || missing != nil || !unconfined && Bubblewrap(t.Context(), os.Environ()) != nil {
-				t.Skip("needs setsid, and bubblewrap to confine")
+				live.Skip(t, "needs setsid, and bubblewrap to confine")
 			}
 			created, err := p.Create(t.Context(), sandbox.CreateRequest{Source: t.TempDir(), Unconfined: unconfined})
 			if err != nil {

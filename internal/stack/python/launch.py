@@ -5,9 +5,10 @@ import runpy
 import socket
 import sys
 import urllib.parse
+from typing import Callable, Optional
 
 
-def use_nearest_environment():
+def use_nearest_environment() -> None:
     """A box's VIRTUAL_ENV is the outermost project's, and the tools would take it for every project."""
     if os.environ.get("VIRTUAL_ENV") != os.path.realpath("/deps/python"):
         return
@@ -19,28 +20,28 @@ def use_nearest_environment():
             return
 
 
-def refuse_lookups():
+def refuse_lookups() -> None:
     """The tools try again for many seconds after an OSError."""
-    look_up = socket.getaddrinfo
+    look_up: Callable[..., object] = socket.getaddrinfo
 
-    def refuse(host, *args, **kwargs):
+    def refuse(host: Optional[str], *args: object, **kwargs: object) -> object:
         try:
             return look_up(host, *args, **kwargs)
         except socket.gaierror:
             raise RuntimeError("Network connectivity is disabled, so %s cannot be reached" % host) from None
 
-    socket.getaddrinfo = refuse
+    socket.getaddrinfo = refuse  # type: ignore[assignment]
 
 
-def mirror_poetry(url):
+def mirror_poetry(url: str) -> None:
     """A source in pyproject.toml would make the lockfile stale, so this takes the default index's place."""
     from poetry.repositories import legacy_repository, pypi_repository
 
     class Mirror(legacy_repository.LegacyRepository):
-        def __init__(self, *args, **kwargs):
+        def __init__(self, *args: object, **kwargs: object) -> None:
             super().__init__("PyPI", url, **{key: kwargs[key] for key in ("config", "disable_cache") if key in kwargs})
 
-        def package(self, *args, **kwargs):
+        def package(self, *args: object, **kwargs: object) -> object:
             found = super().package(*args, **kwargs)
             found._source_type = found._source_url = found._source_reference = None
             return found
@@ -65,7 +66,8 @@ try:
     runpy.run_module(tool, run_name="__main__", alter_sys=True)
 except BaseException as end:
     # Pipenv looks for packages in another process, and PDM in a folder. Both would blame the package.
+    failed = not isinstance(end, SystemExit) or bool(end.code)
     resolves = sys.argv[1:2] in (["add"], ["install"], ["lock"], ["update"], ["upgrade"])
-    if offline and tool in ("pdm", "pipenv") and getattr(end, "code", 1) and resolves:
+    if offline and tool in ("pdm", "pipenv") and failed and resolves:
         print("Network connectivity is disabled, so no index was asked", file=sys.stderr)
     raise

@@ -12,6 +12,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/sandbox/sandbox/internal/testkit/live"
 )
 
 // DaytonaKey is the only API key that the fake accepts.
@@ -64,7 +66,7 @@ type Sandbox struct {
 func NewDaytona(t testing.TB) *Daytona {
 	t.Helper()
 	if _, err := exec.LookPath("curl"); err != nil {
-		t.Skip("the fake blocks egress with a proxy, and curl is not installed to obey it")
+		live.Skip(t, "the fake blocks egress with a proxy, and curl is not installed to obey it")
 	}
 	f := &Daytona{}
 	api := http.NewServeMux()

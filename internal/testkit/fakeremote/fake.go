@@ -18,6 +18,8 @@ import (
 	"sync"
 	"testing"
 	"time"
+
+	"github.com/sandbox/sandbox/internal/testkit/live"
 )
 
 // A Request is what a fake was sent.
@@ -121,7 +123,7 @@ func (s *Server) UseBusybox(t testing.TB) {
 	t.Helper()
 	busybox, err := exec.LookPath("busybox")
 	if err != nil {
-		t.Skip("busybox is not installed")
+		live.Skip(t, "busybox is not installed")
 	}
 	bin := t.TempDir()
 	if out, err := exec.Command(busybox, "--install", "-s", bin).CombinedOutput(); err != nil {

@@ -12,6 +12,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/sandbox/sandbox/internal/testkit/live"
 )
 
 // A Dir is a folder in which scripts run.
@@ -26,7 +28,7 @@ type Dir struct {
 func New(t testing.TB) Dir {
 	t.Helper()
 	if _, err := exec.LookPath("git"); err != nil || runtime.GOOS == "windows" {
-		t.Skip("needs git and a POSIX shell")
+		live.Skip(t, "needs git and a POSIX shell")
 	}
 	home := t.TempDir()
 	t.Setenv("HOME", home)
@@ -53,7 +55,7 @@ func (d Dir) Unprivileged() Dir {
 	}
 	setpriv, err := exec.LookPath("setpriv")
 	if err != nil {
-		d.T.Skip("needs setpriv, or a user other than root")
+		live.Skip(d.T, "needs setpriv, or a user other than root")
 	}
 	d.Env = append(slices.Clip(d.Env), setpriv, "--bounding-set=-all", "--inh-caps=-all")
 	return d
@@ -140,7 +142,7 @@ func EachShell(t *testing.T, test func(t *testing.T, env []string)) {
 	t.Run("busybox", func(t *testing.T) {
 		busybox, err := exec.LookPath("busybox")
 		if err != nil {
-			t.Skip("needs busybox")
+			live.Skip(t, "needs busybox")
 		}
 		bin := t.TempDir()
 		Check(t, exec.Command(busybox, "--install", "-s", bin).Run())

@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"testing"
@@ -46,9 +47,21 @@ func New(t testing.TB) *Env {
 	e := newEnv(t)
 	address, _ := findEngine() // Require has seen it succeed
 	e.Setenv("DOCKER_HOST", address)
+	if isQuick(t) {
+		e.shareLocks()
+	}
 	sweepAfter(t, e.Label())
 	t.Cleanup(e.WantNothingLeft)
 	return e
+}
+
+// shareLocks has tests of all packages take turns as one user's commands do. On a
+// new engine each would otherwise build the same base, and take its tag from the
+// others. A long test keeps its own, since it may stall while it holds one.
+func (e *Env) shareLocks() {
+	shared := filepath.Join(os.TempDir(), "sbx-test-locks-"+strconv.Itoa(os.Getuid()))
+	Check(e.T, os.MkdirAll(shared, 0o700))
+	Check(e.T, os.Symlink(shared, filepath.Join(e.StateDir, "locks")))
 }
 
 // NewOffEngine returns an Env that needs no engine and cannot reach one:

@@ -58,15 +58,19 @@ func Scratch(t testing.TB) string {
 // the built binary. It must reach no registry. The others need CA_SANDBOX_TEST_LONG=1.
 func Quick(t *testing.T) { suite.quick.Store(t.Name(), true) }
 
+func isQuick(t testing.TB) bool {
+	top, _, _ := strings.Cut(t.Name(), "/")
+	_, quick := suite.quick.Load(top)
+	return quick
+}
+
 // Long skips a test that is not Quick, unless the long layers were asked for.
 func Long(t testing.TB) {
 	t.Helper()
-	top, _, _ := strings.Cut(t.Name(), "/")
-	_, quick := suite.quick.Load(top)
-	switch long := os.Getenv("CA_SANDBOX_TEST_LONG"); {
+	switch long, quick := os.Getenv("CA_SANDBOX_TEST_LONG"), isQuick(t); {
 	case quick && long == "only":
 		t.Skip("CA_SANDBOX_TEST_LONG=only leaves out the quick tests")
-	case !quick && long != "1" && long != "only" && !strings.HasPrefix(top, "Benchmark"):
+	case !quick && long != "1" && long != "only" && !strings.HasPrefix(t.Name(), "Benchmark"):
 		t.Skip("set CA_SANDBOX_TEST_LONG=1 for the long layers")
 	}
 }
@@ -87,7 +91,8 @@ func Require(t testing.TB) {
 	}
 }
 
-// Skip skips the test, or fails it when CA_SANDBOX_REQUIRE_DOCKER is 1.
+// Skip is for any test that lacks something: it skips, or in CI, where
+// CA_SANDBOX_REQUIRE_DOCKER is 1, fails.
 func Skip(t testing.TB, why string) {
 	t.Helper()
 	if os.Getenv("CA_SANDBOX_REQUIRE_DOCKER") == "1" {

@@ -8,12 +8,12 @@ import sys
 from mcp import Client, StdioServerParameters
 
 
-async def main():
+async def main() -> None:
     server = StdioServerParameters(command=sys.argv[1], args=["mcp"], env=dict(os.environ))
     async with Client(server) as client:
         await client.list_tools()  # so that it checks each result against its schema
 
-        async def call(tool, **arguments):
+        async def call(tool: str, **arguments: str) -> dict:
             result = await client.call_tool("sandbox_" + tool, arguments)
             assert not result.is_error, result.content
             reply = result.structured_content

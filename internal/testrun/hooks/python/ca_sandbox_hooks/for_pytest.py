@@ -46,7 +46,8 @@ class Plugin:
         line = location[1] + 1 if location and location[1] is not None and file.endswith(location[0]) else 0
         text = ""
         if outcome == "skipped":
-            text = str(why[2]) if isinstance(why, (tuple, list)) else "expected to fail: " + getattr(report, "wasxfail", "")
+            expected = "expected to fail: " + getattr(report, "wasxfail", "")
+            text = str(why[2]) if isinstance(why, (tuple, list)) else expected
         elif outcome == "failed":
             whole = str(why)
             errors = [row[1:].strip() for row in whole.splitlines() if row.startswith("E  ")]

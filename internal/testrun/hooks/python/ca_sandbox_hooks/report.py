@@ -28,7 +28,9 @@ class Report:
         self.path = f"{FOLDER}/{os.urandom(8).hex()}.records"
         self.write("begin", os.getcwd(), name=runner)
 
-    def write(self, kind: str, file: str = "", line: int = 0, seconds: float = 0, name: str = "", text: str = "") -> None:
+    def write(
+        self, kind: str, file: str = "", line: int = 0, seconds: float = 0, name: str = "", text: str = ""
+    ) -> None:
         open_file, write, close, getpid = _SYSTEM
         if getpid() != self.pid:
             return
