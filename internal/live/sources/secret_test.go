@@ -18,4 +18,5 @@ func TestATokenInAURLShowsNowhere(t *testing.T) {
 	box := live.Decode[live.Box](created)
 	wantOutput(e, box, "cat f", "cloned")
 	wantHidden(e, box, secret, created.Stdout, created.Stderr, shim.String())
+	e.Must("destroy", box.ID)
 }
