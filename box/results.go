@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/sandbox/sandbox/internal/sandbox"
+	"github.com/sandbox/sandbox/internal/text"
 )
 
 func (o TestOptions) check() error {
@@ -25,7 +26,7 @@ func (b *Box) complete(ctx context.Context, o TestOptions, result *TestResult) e
 	if lister, ok := b.provider.(sandbox.Lister); ok {
 		entries, _ := lister.List(ctx) // the verdict stands without its source
 		if i := slices.IndexFunc(entries, func(e sandbox.Entry) bool { return e.ID == b.ID }); i >= 0 {
-			result.Source, result.Commit = entries[i].Source, entries[i].Commit
+			result.Source, result.Commit = text.Mask(entries[i].Source), entries[i].Commit
 		}
 	}
 	if len(result.Suites) == 0 {

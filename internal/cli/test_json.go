@@ -47,7 +47,7 @@ type suiteResult struct {
 func newTestResult(ctx context.Context, r box.TestResult, notes []string, err error) testResult {
 	result := testResult{
 		Status: r.Status, Suites: []suiteResult{}, Hints: list(r.Hints), Notes: list(notes), Report: r.Report,
-		Counts: r.Counts, LeftOut: list(r.LeftOut), Source: text.Mask(r.Source), Commit: r.Commit, Hit: r.Hit,
+		Counts: r.Counts, LeftOut: list(r.LeftOut), Source: r.Source, Commit: r.Commit, Hit: r.Hit,
 	}
 	for _, s := range r.Suites {
 		result.Suites = append(result.Suites, suiteResult{

@@ -2,6 +2,7 @@ package mcp
 
 import (
 	"context"
+	"slices"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
@@ -18,6 +19,51 @@ type suite struct {
 	Command  string `json:"command"`
 	Status   string `json:"status"`
 	ExitCode int    `json:"exitCode"`
+
+	Runners    []string     `json:"runners,omitempty" jsonschema:"whose results were read; with none there is only an exit code"`
+	Counts     box.Counts   `json:"counts"`
+	FailedStep string       `json:"failedStep,omitempty" jsonschema:"what failed, other than a test"`
+	Tests      []failedTest `json:"tests,omitempty" jsonschema:"the failed ones, as many as fit"`
+}
+
+type failedTest struct {
+	Name       string `json:"name"`
+	Status     string `json:"status"`
+	DurationMs int64  `json:"durationMs"`
+	Message    string `json:"message,omitempty"`
+	File       string `json:"file,omitempty"`
+	Line       int    `json:"line,omitempty"`
+}
+
+func newSuite(s box.SuiteResult) suite {
+	const mostThatFit = maxReplyBytes / 1000
+	row := suite{s.Dir, s.Command, string(s.Status), s.ExitCode, s.Runners, s.Counts, s.FailedStep, nil}
+	for _, t := range s.Tests {
+		if t.Status == box.Failed && len(row.Tests) < mostThatFit {
+			row.Tests = append(row.Tests, failedTest{t.Name, string(t.Status), t.Duration.Milliseconds(), t.Message, t.File, t.Line})
+		}
+	}
+	return row
+}
+
+// withTests cuts the suites, their tests and what was left out.
+func (w work) withTests(room int) work {
+	const overhead = 70 // of a test's keys
+	w.Suites = slices.Clone(w.Suites[:min(len(w.Suites), 1+room/100)])
+	left := 2 * room // a failure says more than the output around it
+	for i := range w.Suites {
+		s := &w.Suites[i]
+		s.Dir, s.Command, s.FailedStep = shorten(s.Dir, room), shorten(s.Command, room), shorten(s.FailedStep, room)
+		all := s.Tests
+		for s.Tests = nil; len(s.Tests) < len(all) && left > 0; {
+			t := all[len(s.Tests)]
+			t.Name, t.Message = shorten(t.Name, room), shorten(t.Message, room/2)
+			s.Tests, left = append(s.Tests, t), left-overhead-len(t.Name)-len(t.Message)-len(t.File)
+		}
+	}
+	shown := min(len(w.LeftOut), room/100)
+	w.LeftOut, w.MoreLeftOut, w.Source = w.LeftOut[:shown], len(w.LeftOut)-shown, shorten(w.Source, room)
+	return w
 }
 
 func (s *server) test(ctx context.Context, req *sdk.CallToolRequest, in testInput) (work, error) {
@@ -52,7 +98,7 @@ func testWork(ctx context.Context, tests box.TestResult) work {
 		if all.Duration += s.Duration; s.KilledBy != "" {
 			all.KilledBy, all.ExitCode = s.KilledBy, s.ExitCode
 		}
-		if row := (suite{s.Dir, s.Command, string(s.Status), s.ExitCode}); s.Status == box.Passed {
+		if row := newSuite(s); s.Status == box.Passed {
 			passed = append(passed, row)
 		} else {
 			others = append(others, row)
@@ -60,5 +106,9 @@ func testWork(ctx context.Context, tests box.TestResult) work {
 	}
 	w := workOf(ctx, all)
 	w.Status, w.Suites, w.Hints = string(tests.Status), append(others, passed...), tests.Hints
+	w.Counts, w.Source, w.Commit, w.Hit = &tests.Counts, tests.Source, tests.Commit, tests.Hit
+	for _, ours := range []bool{true, false} {
+		w.LeftOut = append(w.LeftOut, slices.DeleteFunc(slices.Clone(tests.LeftOut), func(l box.LeftOut) bool { return l.Ours != ours })...)
+	}
 	return w
 }

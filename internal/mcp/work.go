@@ -3,7 +3,6 @@ package mcp
 import (
 	"context"
 	"fmt"
-	"slices"
 	"time"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
@@ -26,6 +25,13 @@ type work struct {
 	Status string   `json:"status,omitempty" jsonschema:"of the tests: passed, failed, no-tests, or error if they did not run to their end"`
 	Suites []suite  `json:"suites,omitempty"`
 	Hints  []string `json:"hints,omitempty"`
+
+	Counts      *box.Counts   `json:"counts,omitempty" jsonschema:"of all the tests"`
+	LeftOut     []box.LeftOut `json:"leftOut,omitempty" jsonschema:"tests that exist and were not run"`
+	MoreLeftOut int           `json:"moreLeftOut,omitempty" jsonschema:"how many did not fit"`
+	Source      string        `json:"source,omitempty"`
+	Commit      string        `json:"commit,omitempty"`
+	Hit         bool          `json:"hit,omitempty" jsonschema:"the dependencies came from the cache"`
 
 	ExitCode    *int     `json:"exitCode,omitempty"`
 	Stdout      *string  `json:"stdout,omitempty"`
@@ -115,11 +121,7 @@ func (w work) withLists(room int) work {
 	w.ToolCalls, w.MoreToolCalls = w.ToolCalls[:shown], len(w.ToolCalls)-shown
 	w.Notes, w.DeniedHosts, w.CancelReason = firstOf(w.Notes, room), firstOf(w.DeniedHosts, room), shorten(w.CancelReason, room)
 	w.Hints = firstOf(w.Hints, room)
-	w.Suites = slices.Clone(w.Suites[:min(len(w.Suites), 1+room/100)])
-	for i := range w.Suites {
-		w.Suites[i].Dir, w.Suites[i].Command = shorten(w.Suites[i].Dir, room), shorten(w.Suites[i].Command, room)
-	}
-	return w
+	return w.withTests(room)
 }
 
 func firstOf(lines []string, room int) (kept []string) {

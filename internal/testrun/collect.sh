@@ -18,7 +18,7 @@ emit_class() {
 	emit "$1" "$2" "$3" "$source"
 }
 
-for format in gomodules records cargo steps; do
+for format in gomodules records cargo steps parts; do
 	# shellcheck disable=SC2045 # the names are ours
 	for file in $(cd "$reports" && ls -tr -- *."$format" 2>/dev/null); do emit "$format" "$reports/$file"; done
 done

@@ -50,7 +50,8 @@ printf '%%s\n' "$hooks" "$reports" "$(pwd -P)"
 func InstallScript() string {
 	var writes strings.Builder
 	_ = fs.WalkDir(hookFiles, "hooks", func(name string, entry fs.DirEntry, _ error) error { // in memory
-		target := "." + strings.TrimPrefix(name, "hooks")
+		// Coverage tools and transpilers leave node_modules alone.
+		target := "." + strings.TrimPrefix(strings.Replace(name, "hooks/node", "hooks/node_modules", 1), "hooks")
 		if entry.IsDir() {
 			fmt.Fprintf(&writes, "mkdir -p %s\n", target)
 			return nil

@@ -33,10 +33,10 @@ type ledger struct {
 	files  map[string]string // so that tests share their file's name
 	// broken is the first failure that is no test's, and cut the first report that is not whole.
 	broken, cut string
-	// step is the last program that a hook saw fail.
-	step      string
-	goModules map[string]string // folders, by module path
-	goError   string            // the first of the compiler or of vet
+	// step is the last program that a hook saw fail, and part the last of the suite's own commands.
+	step, part string
+	goModules  map[string]string // folders, by module path
+	goError    string            // the first of the compiler or of vet
 	// unbuiltCrate is a failure if the suite's exit code says so too.
 	unbuiltCrate string
 	// Bun says on stdout that it starts, and all else on stderr.

@@ -25,7 +25,8 @@ type report struct {
 // formats read the reports, by the names that collect.sh gives. An error means that a report is malformed.
 var formats = map[string]func(*ledger, report) error{
 	"records":   readRecords, // from hooks/python, hooks/node and hooks/go-test.sh
-	"steps":     readSteps,
+	"steps":     func(l *ledger, r report) error { return readLast(r, &l.step) },
+	"parts":     func(l *ledger, r report) error { return readLast(r, &l.part) },
 	"gomodules": readGoModules,
 	"cargo":     readCargo,
 	"maven":     func(l *ledger, r report) error { return readJUnit(l, r, Maven) },

@@ -32,5 +32,5 @@ func Argv(suite stack.Suite, args []string, site Site) []string {
 	if dirs := slices.DeleteFunc(slices.Clone(suite.Path), func(dir string) bool { return strings.Contains(dir, ":") }); len(dirs) > 0 {
 		script += "PATH=" + shell.Quote(strings.Join(dirs, ":")) + ":$PATH\n"
 	}
-	return []string{"sh", "-c", script + site.enter() + Command(suite, args)}
+	return []string{"sh", "-c", script + site.enter() + site.marked(Command(suite, args))}
 }

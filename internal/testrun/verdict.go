@@ -87,7 +87,7 @@ func (r *Reader) Account(exitCode int) Account {
 	case exitCode != 0 && l.Counts.Passed == 0 && r.words.refused && !r.words.some:
 		l.Status = NoTests
 	case exitCode != 0:
-		l.FailedStep = clip(cmp.Or(r.steps.exact, l.step, r.steps.around()), maxName)
+		l.FailedStep = clip(cmp.Or(r.steps.exact, l.step, r.steps.around(l.part)), maxName)
 	case l.Counts.Passed > 0:
 		l.Status = Passed
 	case len(l.Runners) > 0 || r.words.nothingRan():

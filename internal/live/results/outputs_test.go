@@ -3,6 +3,7 @@
 package results
 
 import (
+	"encoding/json"
 	"encoding/xml"
 	"io/fs"
 	"os"
@@ -63,5 +64,31 @@ test('good', () => {
 	got := live.Decode[result](e.Run("test", dir, "--json").Want(1))
 	if got.Commit != e.Git(dir, "rev-parse", "HEAD") || got.Source == "" || got.Counts != (counts{1, 1, 0}) {
 		t.Errorf("got %+v", got)
+	}
+}
+
+func TestMCPNamesTheFirstFailuresWithinItsSize(t *testing.T) {
+	t.Parallel()
+	e := live.New(t)
+	e.Need("npm")
+	e.Dir = e.Repo(live.Txtar(nodeTest("node --test", "for (let i = 0; i < 300; i++) test('n' + i, () => { throw Error('no'.repeat(999)) })")))
+	m := e.MCP()
+	m.Finish("create", live.Args{"source": "."})
+	reply := m.Finish("test", live.Args{})
+	var got result
+	live.Check(t, json.Unmarshal([]byte(reply.Text), &got))
+	if reply.Size > 10_000 || got.Counts.Failed != 300 || !strings.HasPrefix(got.failures(), "a.test.js:2 n0: nono") {
+		t.Errorf("got %d bytes: %s", reply.Size, reply.Text)
+	}
+}
+
+func TestALocalBoxReportsToo(t *testing.T) {
+	t.Parallel()
+	e := live.NewOffEngine(t)
+	e.Need("npm", "bwrap")
+	dir := e.Repo(live.Txtar(nodeTest("node --test; true", "test('a', () => { throw Error('no') })")))
+	ran := e.Run("test", dir, "--provider", "local", "--json").Want(1)
+	if got := live.Decode[result](ran); got.failures() != "a.test.js:2 a: no\n" {
+		t.Errorf("got %s", ran)
 	}
 }

@@ -12,6 +12,12 @@ if [ ! -e "$_bin/.whole" ]; then
 	for _name in $(echo "$_names" | tr + ' '); do ln -s ../shim.sh "$_bin/$_name" 2>/dev/null || :; done
 	: >"$_bin/.whole"
 fi
-export PATH="$_bin:$PATH" PYTHONPATH="$_hooks/python${PYTHONPATH:+:$PYTHONPATH}"
-export NODE_OPTIONS="--require=$_hooks/node/preload.cjs${NODE_OPTIONS:+ $NODE_OPTIONS}"
-unset _names _name _bin _hooks
+export PATH="$_bin:$PATH"
+# A Makefile's default for a variable would give way to ours. The shims do without.
+_defaults=$(grep -Ehs '(PYTHONPATH|NODE_OPTIONS) *\?=' Makefile makefile GNUmakefile) || :
+case $_defaults in *PYTHONPATH*) ;; *) export PYTHONPATH="$_hooks/python${PYTHONPATH:+:$PYTHONPATH}" ;; esac
+case $_defaults in
+*NODE_OPTIONS*) ;;
+*) export NODE_OPTIONS="--require=$_hooks/node_modules/preload.cjs${NODE_OPTIONS:+ $NODE_OPTIONS}" ;;
+esac
+unset _defaults _names _name _bin _hooks

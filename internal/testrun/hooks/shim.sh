@@ -32,8 +32,8 @@ cargo)
 	# A runner of the repository's own stays.
 	_dir=$PWD
 	while [ -n "$_dir" ]; do
-		grep -Ehs -A3 "^\[target\..?((x86_64|aarch64)-unknown-linux|cfg\((unix|all\(\)|.*linux))" "$_dir/.cargo/config" "$_dir/.cargo/config.toml" |
-			grep -q '^runner' && exec "$_real" "$@"
+		grep -Ehs -A3 "^\[target\..?((x86_64|aarch64)-unknown-linux|cfg\((unix|all\(\)|.*linux))" \
+			"$_dir/.cargo/config" "$_dir/.cargo/config.toml" | grep -q '^runner' && exec "$_real" "$@"
 		_dir=${_dir%/*}
 	done
 	for _target in "$_host" "${_host}_GNU" "${_host}_MUSL"; do
@@ -44,7 +44,7 @@ cargo)
 node)
 	case ${NODE_OPTIONS-} in
 	*"$_hooks"*) ;;
-	*) export NODE_OPTIONS="--require=$_hooks/node/preload.cjs${NODE_OPTIONS:+ $NODE_OPTIONS}" ;;
+	*) export NODE_OPTIONS="--require=$_hooks/node_modules/preload.cjs${NODE_OPTIONS:+ $NODE_OPTIONS}" ;;
 	esac
 	;;
 *)

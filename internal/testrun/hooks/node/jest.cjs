@@ -17,22 +17,18 @@ function addFile(report, { testFilePath: file, testResults, testExecError, failu
 exports.loaded = (module) => {
   const { addResult, makeEmptyAggregatedTestResult } = module.exports
   const reports = new Map()
-  module.exports = Object.create(module.exports, {
-    makeEmptyAggregatedTestResult: {
-      value() {
-        const run = makeEmptyAggregatedTestResult()
-        const report = new Report('jest')
-        hide()
-        reports.set(run, report)
-        atExit(() => run.testResults.length >= run.numTotalTestSuites && report.write('end'))
-        return run
-      },
-    },
-    addResult: {
-      value(run, result) {
-        addResult(run, result)
-        if (reports.has(run)) addFile(reports.get(run), result)
-      },
-    },
-  })
+  // The module's own exports cannot be assigned to.
+  module.exports = Object.defineProperty({ ...module.exports }, '__esModule', { value: true })
+  module.exports.makeEmptyAggregatedTestResult = () => {
+    const run = makeEmptyAggregatedTestResult()
+    const report = new Report('jest')
+    hide()
+    reports.set(run, report)
+    atExit(() => run.testResults.length >= run.numTotalTestSuites && report.write('end'))
+    return run
+  }
+  module.exports.addResult = (run, result) => {
+    addResult(run, result)
+    if (reports.has(run)) addFile(reports.get(run), result)
+  }
 }

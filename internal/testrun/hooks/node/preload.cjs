@@ -45,10 +45,10 @@ function main() {
     if (envPairs && !isHidden()) restore(envPairs)
   })
   if (relays.test(program)) return
-  const words = [require('path').basename(process.argv[1] || 'node'), ...process.argv.slice(2)].join(' ')
+  const name = require('path').basename(process.argv[1] || 'node') // an argument may be a secret
   const script = process.env.npm_lifecycle_event
   atExit((code) => {
-    if (code) step(script ? `${words} (in the script ${script})` : words)
+    if (code) step(script ? `${name} (in the script ${script})` : name)
   })
 }
 

@@ -29,7 +29,7 @@ function restore(pairs) {
     pairs[at < 0 ? pairs.length : at] = `${name}=${change(at < 0 ? '' : pairs[at].slice(name.length + 1))}`
   }
   set('CA_SANDBOX_REPORTS', () => folder)
-  set('NODE_OPTIONS', (was) => (was.includes(hooks) ? was : `--require=${hooks}/node/preload.cjs ${was}`.trim()))
+  set('NODE_OPTIONS', (was) => (was.includes(hooks) ? was : `--require=${__dirname}/preload.cjs ${was}`.trim()))
   // Yarn puts a node of its own before the shim.
   const beforeYarn = (was) => was.replace(/(^|:)([^:]*\/(yarn--|xfs-)[^:/]*)(?=:)/, `$1${shims}:$2`)
   if (shims && pairs.some((pair) => pair.startsWith('PATH='))) set('PATH', beforeYarn)
@@ -41,15 +41,17 @@ function lineIn(stack, file) {
   return after ? parseInt(after, 10) : 0
 }
 
+const oneField = (field) => String(field).slice(0, 4096).replace(/\t/g, ' ').replace(/\n/g, '\v')
+
 class Report {
   constructor(runner) {
+    this.pending = ''
     this.path = `${folder}/${id}-${runs++}.records`
     this.write('begin', { file: process.cwd(), name: runner })
   }
 
   // error is an Error, something like one, or text.
   write(kind, { file, line, ms, name, error, message } = {}) {
-    if (this.lost) return
     try {
       file = String(file || '')
       if (file.startsWith('file://')) file = require('url').fileURLToPath(file)
@@ -57,13 +59,17 @@ class Report {
         line = lineIn(error.stack || error, file) || line
         message = String(error.message || error).split(/\n\s+at /)[0]
       }
-      const fields = [kind, file, line || 0, ms || 0, String(name || '').slice(0, 1024), String(message || '').slice(0, 4096)]
-      const descriptor = openSync(this.path, 'a')
-      writeSync(descriptor, fields.map((field) => String(field).replace(/\t/g, ' ').replace(/\n/g, '\v')).join('\t') + '\n')
-      closeSync(descriptor)
+      const fields = [kind, file, line || 0, ms || 0, name || '', message || '']
+      this.pending += fields.map(oneField).join('\t') + '\n'
     } catch (_) {
-      this.lost = true // a report that has lost a record must have no end
+      this.pending += `${kind}\t\t\t\ta test whose name or error cannot be read\t\n`
     }
+    try {
+      const descriptor = openSync(this.path, 'a')
+      writeSync(descriptor, this.pending)
+      this.pending = ''
+      closeSync(descriptor)
+    } catch (_) {} // a test may have replaced the file system for now
   }
 }
 

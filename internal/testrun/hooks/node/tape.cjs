@@ -7,9 +7,10 @@ exports.file = /\/tape\/lib\/results\.js$/
 function caller() {
   const limit = Error.stackTraceLimit
   Error.stackTraceLimit = 30
-  const frames = String(new Error().stack).split('\n').map((frame) => /(?:\(|at )((?:file:\/)?\/.*?):\d+:\d+/.exec(frame))
+  const lines = String(new Error().stack).split('\n')
+  const frames = lines.map((line) => /(?:\(|at )((?:file:\/)?\/.*?):\d+:\d+/.exec(line))
   Error.stackTraceLimit = limit
-  const own = frames.find((frame) => frame && !frame[1].startsWith(__dirname) && !frame[1].includes('/node_modules/'))
+  const own = frames.find((frame) => frame && !frame[1].includes('/node_modules/'))
   return own && own[1]
 }
 

@@ -7,7 +7,8 @@ exports.esm = { folder: '/vitest/dist/', name: 'Vitest' }
 
 function addTask(report, file, task, names) {
   const { state, errors = [], duration: ms } = task.result || {}
-  const record = { file, line: task.location && task.location.line, ms, name: names.join(' > '), error: errors[0] }
+  const line = task.location && task.location.line
+  const record = { file, line, ms, name: names.join(' > '), error: errors[0] }
   if (task.tasks) {
     if (state === 'fail' && errors.length) report.write('broken', record)
     for (const child of task.tasks) addTask(report, file, child, [...names, child.name])
