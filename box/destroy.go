@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/sandbox/sandbox/internal/inflight"
+	"github.com/sandbox/sandbox/internal/installlog"
 	"github.com/sandbox/sandbox/internal/names"
 	"github.com/sandbox/sandbox/internal/sandbox"
 	"github.com/sandbox/sandbox/internal/state"
@@ -122,6 +123,7 @@ func (c *Client) Prune(ctx context.Context, o PruneOptions) (Teardown, error) {
 	if !o.DryRun {
 		inflight.Sweep(c.env)
 		state.SweepScratch(c.env)
+		installlog.Clear(c.env, o.OlderThan)
 		c.forgetNames(t)
 	}
 	return c.report("", t)

@@ -14,11 +14,14 @@ type InstallReport struct {
 	// InstallNet is empty where nothing was installed, or by a release with no reports.
 	InstallNet     InstallNet `json:"installNet"`
 	InstallScripts []string   `json:"installScripts"` // the packages that ran one
+	BlockedScripts []string   `json:"blockedScripts"` // those whose script the manager did not run
 	Hosts          []Contact  `json:"hosts"`          // the denied ones first
 	ChangedFiles   []string   `json:"changedFiles"`   // tracked ones
 	BaitRead       []string   `json:"baitRead"`       // made-up credentials that were read or changed
+	// BaitReadBy has, for a file of BaitRead, the packages whose scripts were running at the time.
+	BaitReadBy map[string][]string `json:"baitReadBy,omitempty"`
 	// GuestCouldHide are the JSON names of the lists that a hostile repository could
-	// falsify, and NotObserved those of the lists that were not kept.
+	// falsify, and NotObserved those of the lists that may lack something.
 	GuestCouldHide []string `json:"guestCouldHide"`
 	NotObserved    []string `json:"notObserved"`
 }
@@ -28,6 +31,8 @@ type Contact struct {
 	Host    string `json:"host"`    // HOST:PORT
 	Verdict string `json:"verdict"` // "allowed", "denied", or "failed" for one that was not reached
 	Count   uint64 `json:"count"`
+	// Packages are those whose scripts asked, where they said so.
+	Packages []string `json:"packages,omitempty"`
 }
 
 // Denied names the hosts that the guard refused.
@@ -63,17 +68,25 @@ func (b *Box) Report(ctx context.Context) (InstallReport, error) {
 	r, err := reporter.Report(ctx, b.ID)
 	report := InstallReport{
 		InstallScripts: distinct(r.Scripts), ChangedFiles: distinct(r.Changed), BaitRead: distinct(r.Bait),
-		Hosts:          convert(r.Hosts, func(c sandbox.Contact) Contact { return Contact{c.Endpoint, c.Verdict, c.Count} }),
-		GuestCouldHide: []string{"installScripts", "changedFiles", "baitRead"}, NotObserved: []string{},
+		BlockedScripts: distinct(r.Blocked), BaitReadBy: r.BaitBy,
+		Hosts:          convert(r.Hosts, func(c sandbox.Contact) Contact { return Contact{c.Endpoint, c.Verdict, c.Count, c.Packages} }),
+		GuestCouldHide: []string{"installScripts", "blockedScripts", "changedFiles", "baitRead"}, NotObserved: []string{},
 	}
 	switch {
 	case r.Guarded:
 		report.InstallNet = Guarded
 	case r.Recorded:
-		report.InstallNet, report.NotObserved = Open, []string{"hosts"}
+		report.InstallNet = Open
 	}
-	if r.Recorded && !r.BaitWatched {
-		report.NotObserved = append(report.NotObserved, "baitRead")
+	unseen := func(watched bool, keys ...string) {
+		if !watched {
+			report.NotObserved = append(report.NotObserved, keys...)
+		}
 	}
+	noInstall := !r.Recorded && !r.Unknown
+	unseen(r.ScriptsWatched || noInstall, "installScripts", "blockedScripts")
+	unseen(r.Guarded || noInstall, "hosts")
+	unseen(r.ChangesWatched, "changedFiles")
+	unseen(r.BaitWatched || noInstall, "baitRead")
 	return report, err
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/sandbox/sandbox/box"
+	"github.com/sandbox/sandbox/internal/sandbox"
 	"github.com/sandbox/sandbox/internal/text"
 )
 
@@ -48,24 +49,40 @@ const none, notObserved = "none", "not observed"
 
 // reportRows gives each kind of fact a title, and join's wording of its list.
 func reportRows(r box.InstallReport, join func([]string) string) (rows [][]string) {
-	var reached []string
+	var reached, denied, bait []string
 	for _, c := range r.Hosts {
-		if !slices.Contains(r.Denied(), c.Host) {
+		if c.Verdict == sandbox.Denied {
+			denied = append(denied, c.Host+byPackages(c.Packages))
+		} else if !slices.Contains(r.Denied(), c.Host) {
 			reached = text.AppendNew(reached, c.Host)
 		}
+	}
+	for _, file := range r.BaitRead {
+		bait = append(bait, file+byPackages(r.BaitReadBy[file]))
 	}
 	for _, kind := range []struct {
 		title, key string
 		names      []string
 	}{
-		{"Scripts run", "installScripts", r.InstallScripts}, {"Hosts allowed", "hosts", reached}, {"Hosts denied", "hosts", r.Denied()},
-		{"Files changed", "changedFiles", r.ChangedFiles}, {"Bait read", "baitRead", r.BaitRead},
+		{"Scripts run", "installScripts", r.InstallScripts}, {"Scripts blocked", "blockedScripts", r.BlockedScripts},
+		{"Hosts allowed", "hosts", reached}, {"Hosts denied", "hosts", denied},
+		{"Files changed", "changedFiles", r.ChangedFiles}, {"Bait read", "baitRead", bait},
 	} {
-		empty := none
-		if slices.Contains(r.NotObserved, kind.key) {
-			empty = notObserved
+		said := join(kind.names)
+		switch partial := slices.Contains(r.NotObserved, kind.key); {
+		case partial && said != "":
+			said += ", and perhaps others"
+		case partial:
+			said = notObserved
 		}
-		rows = append(rows, []string{kind.title, cmp.Or(join(kind.names), empty)})
+		rows = append(rows, []string{kind.title, cmp.Or(said, none)})
 	}
 	return rows
+}
+
+func byPackages(names []string) string {
+	if len(names) == 0 {
+		return ""
+	}
+	return " (" + strings.Join(names, ", ") + ")"
 }

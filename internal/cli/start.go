@@ -12,8 +12,8 @@ func startCommand() *command {
 	return &command{
 		name: "start", synopsis: "<id>",
 		summary: "Start a stopped sandbox, or bring a kept volume back",
-		about: "A kept volume gets a new box with its old settings, and with the dependencies\n" +
-			"that its manifests ask for now.",
+		about: "A kept volume gets a new box with its old settings and dependencies. If its\n" +
+			"manifests have changed, nothing is installed until `sandbox sync`.",
 		examples: []string{"sandbox start work"},
 		params:   []param{idParam(&ref)},
 		flags:    []flag{pathFlag("ca-file", "FILE", &caFile, "more CA certificates, if a kept volume needs an install")},

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net"
 	"slices"
+	"strings"
 
 	"github.com/sandbox/sandbox/internal/container"
 	"github.com/sandbox/sandbox/internal/egress/proxy"
@@ -17,7 +18,7 @@ import (
 )
 
 // Guard starts a sidecar for one job, which has no other way out. It passes
-// public addresses, and the private ones that the rules name.
+// public addresses, and the private ones that the rules name, and adds the logins of net's mirrors.
 func (s Sidecar) Guard(ctx context.Context, net netconfig.Config, rules []string) (netconfig.Link, error) {
 	name := fmt.Sprintf("ca-sbx-guard-%s-%.8s", s.ID, sandbox.NewID(sandbox.Docker))
 	spec := container.Spec{
@@ -25,10 +26,13 @@ func (s Sidecar) Guard(ctx context.Context, net netconfig.Config, rules []string
 		Mounts: []mounts.Mount{mounts.Volume(name, proxy.Dir)},
 	}
 	g := guard{s.Engine, s.ID, name}
+	if s.Supplies.Logins = net.Logins(); len(s.Supplies.Logins) > 0 {
+		s.Supplies.Roots = net.Roots()
+	}
 	if err := s.start(ctx, spec, proxy.Guard, append(ownAddresses(), rules...)); err != nil {
 		return netconfig.Link{}, errors.Join(fmt.Errorf("starting the guard: %w", err), g.Remove(ctx))
 	}
-	return net.Through(proxy.RelayAddr, proxy.Launcher, clientMount(name), g), nil
+	return net.Through(clientMount(name), g), nil
 }
 
 // A guard's container and its volume have one name.
@@ -60,7 +64,14 @@ func ownAddresses() (args []string) {
 // contacts puts the denials first, so that no cut loses them.
 func contacts(log Log) (all []sandbox.Contact) {
 	for _, e := range log.Entries {
-		all = append(all, sandbox.Contact{Endpoint: network.Endpoint{Host: e.Host, Port: e.Port}.String(), Verdict: string(e.Verdict), Count: e.Count})
+		endpoint := network.Endpoint{Host: e.Host, Port: e.Port}.String()
+		advice := "if you trust that host, pass --install-allow " + endpoint
+		if strings.HasSuffix(e.Reason, proxy.MadeUpAddress) {
+			advice = "the guard cannot tell public hosts from private ones behind that VPN: turn it off, or pass --install-net open"
+		}
+		all = append(all, sandbox.Contact{
+			Endpoint: endpoint, Verdict: string(e.Verdict), Count: e.Count, Packages: e.Packages, Reason: e.Reason, Advice: advice,
+		})
 	}
 	order := []string{string(proxy.Denied), string(proxy.Failed), string(proxy.Allowed)}
 	slices.SortFunc(all, func(a, b sandbox.Contact) int {

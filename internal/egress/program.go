@@ -31,7 +31,7 @@ type program struct {
 	executable []byte
 }
 
-//go:embed proxy/authority.go proxy/chain.go proxy/intercept.go proxy/supplies.go proxy/swap.go
+//go:embed proxy/authority.go proxy/chain.go proxy/intercept.go proxy/login.go proxy/supplies.go proxy/swap.go
 //go:embed proxy/conn.go proxy/gate.go proxy/journal.go proxy/main.go proxy/relay.go proxy/server.go proxy/tunnel.go
 var proxySource embed.FS
 

@@ -64,7 +64,7 @@ func (s *Store) add(ctx context.Context, req Request, b *base, below *imageInfo,
 		}
 		said, err := s.runJob(ctx, req, job.ID, script, nil)
 		if failed := (*stepError)(nil); errors.As(err, &failed) {
-			return &additionError{strings.ToLower(a.phase), failed.log}
+			return &additionError{strings.ToLower(a.phase), failed.tail, failed.saved}
 		} else if err != nil {
 			return err
 		}
@@ -81,9 +81,9 @@ func (s *Store) add(ctx context.Context, req Request, b *base, below *imageInfo,
 }
 
 // An additionError is an addition's script that ran, and failed.
-type additionError struct{ what, log string }
+type additionError struct{ what, log, saved string }
 
-func (e *additionError) Error() string { return e.what + " failed:\n" + e.log }
+func (e *additionError) Error() string { return e.what + " failed:\n" + e.log + "\n" + e.saved }
 
 // reason is the log's last line.
 func (e *additionError) reason() string {

@@ -4,7 +4,10 @@
 cd /work/repo || exit
 echo
 lift_bait
-sort -u /tmp/scripts-ran 2>/dev/null | sed 's/^/ca-sandbox-report: script /'
+touch /tmp/scripts-ran /tmp/scripts-listed /tmp/bait-readers
+sort -u /tmp/scripts-ran | sed 's/^/ca-sandbox-report: script /'
+sort -u /tmp/scripts-listed | grep -vxFf /tmp/scripts-ran | sed 's/^/ca-sandbox-report: blocked /'
+sort -u /tmp/bait-readers | sed 's/^/ca-sandbox-report: bait /'
 rm -rf .git
 find . -name node_modules -prune -print -o -print | awk '
 	NR == FNR { given[$0]; next }

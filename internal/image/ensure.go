@@ -25,8 +25,11 @@ type Request struct {
 	Net      netconfig.Config
 	// Connect gives an installer its way to the network, as Settings ask.
 	Connect func(context.Context) (netconfig.Link, error)
-	// Approve, if set, is asked before anything of a plan reaches the network.
-	Approve  func(context.Context, stack.Plan) error
+	// Approve, if set, is asked before a plan takes anything new to the network.
+	Approve func(context.Context, stack.Plan) error
+	// KeepEnv has the builder none set the variables that an install would, for
+	// files that already hold their dependencies.
+	KeepEnv  bool
 	Progress sandbox.Progress
 }
 
@@ -68,6 +71,7 @@ func (s *Store) ensure(ctx context.Context, req Request, r recipe) (Built, error
 		}
 	}
 	s.noteUse(k.tag)
+	s.noteExposure(req, r)
 	notes := image.notes()
 	if made && len(r.plan.Install) > 0 {
 		notes = append(notes, req.Net.Notes()...)
@@ -86,7 +90,7 @@ func (s *Store) build(ctx context.Context, req Request, r recipe, b *base, k key
 	if err := s.failedLately(req, r, k); err != nil {
 		return nil, false, err
 	}
-	if req.Approve != nil {
+	if req.Approve != nil && !s.exposedBefore(req, r) {
 		if err := req.Approve(ctx, r.plan); err != nil {
 			return nil, false, refusal{err}
 		}

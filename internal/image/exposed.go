@@ -9,7 +9,9 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"os"
 	"path"
+	"path/filepath"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -19,6 +21,7 @@ import (
 	"github.com/sandbox/sandbox/internal/container"
 	"github.com/sandbox/sandbox/internal/sandbox"
 	"github.com/sandbox/sandbox/internal/stack"
+	"github.com/sandbox/sandbox/internal/state"
 )
 
 // exposedDir holds, in an image, the plan's Exposed files. No installer can write there.
@@ -38,6 +41,38 @@ func writeExposed(w *tar.Writer, plan stack.Plan) error {
 		}
 	}
 	return nil
+}
+
+// exposuresDir has an empty file for each set of files that an installer of this user's has been given.
+const exposuresDir = "exposures"
+
+// exposure names what a recipe lets out, and to which network. It is empty if that is nothing.
+func (r recipe) exposure(req Request) string {
+	if len(r.plan.Install)+len(r.plan.Packages) == 0 && r.builder != sandbox.BuilderNixpacks {
+		return ""
+	}
+	sum := sha256.New()
+	fmt.Fprintf(sum, "%q %v", r.version, req.Settings.Guard)
+	for _, file := range r.plan.Exposed() {
+		fmt.Fprintf(sum, "\n%q %x", file.Path, sha256.Sum256(file.Data))
+	}
+	return fmt.Sprintf("%x", sum.Sum(nil))
+}
+
+// noteExposure outlasts the image, so that unchanged manifests are installed again with no question.
+func (s *Store) noteExposure(req Request, r recipe) {
+	if name := r.exposure(req); name != "" {
+		if dir, err := state.Dir(s.engine.Env, exposuresDir); err == nil {
+			_ = os.WriteFile(filepath.Join(dir, name), nil, 0o600) // at worst the user is asked
+		}
+	}
+}
+
+func (s *Store) exposedBefore(req Request, r recipe) bool {
+	name := r.exposure(req)
+	file, _ := state.Path(s.engine.Env, exposuresDir, name)
+	_, err := os.Stat(file)
+	return name == "" || err == nil
 }
 
 // Changes shows, as a patch, how all that plan would let out of a box differs from

@@ -2,6 +2,7 @@ package image
 
 import (
 	"archive/tar"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,6 +14,7 @@ import (
 	"github.com/sandbox/sandbox/dockerexec"
 	"github.com/sandbox/sandbox/internal/archive"
 	"github.com/sandbox/sandbox/internal/container"
+	"github.com/sandbox/sandbox/internal/installlog"
 	"github.com/sandbox/sandbox/internal/sandbox"
 	"github.com/sandbox/sandbox/internal/shell"
 	"github.com/sandbox/sandbox/internal/stack"
@@ -22,6 +24,8 @@ import (
 
 const (
 	stepPrefix = "==> "
+	// attemptLine is printed by a step before each command that it may go on without.
+	attemptLine = reportPrefix + "attempt"
 	// The installer's limits are at least these, whatever the box is given.
 	installMemory = 4 << 30
 	installPids   = 1024
@@ -55,7 +59,9 @@ func (s *Store) withInstaller(ctx context.Context, req Request, image string, pl
 		said, err = s.runJob(ctx, req, job.ID, link.InstallScript()+"\n"+script, plan.Install)
 	}
 	said.report.Recorded, said.report.Guarded = true, link.Guarded()
-	if said.report.Hosts, err = link.Contacts(ctx, explain(req, err)); err == nil {
+	var unread error
+	said.report.Hosts, unread = link.Contacts(ctx, nil)
+	if err = cmp.Or(explain(req, said.report, err), unread); err == nil {
 		err = use(job.ID, said)
 	}
 	return errors.Join(err, s.engine.Remove(ctx, job.ID), link.Close(ctx))
@@ -63,50 +69,54 @@ func (s *Store) withInstaller(ctx context.Context, req Request, image string, pl
 
 // A stepError is a script that ran, and failed.
 type stepError struct {
-	step, log string
-	code      int
+	step  string
+	code  int
+	tail  string // the last lines
+	saved string // says where the rest is
+	log   *installlog.Log
 }
 
-func (e *stepError) Error() string { return fmt.Sprintf("%s exited %d:\n%s", e.step, e.code, e.log) }
+func (e *stepError) Error() string { return fmt.Sprintf("%s exited %d", e.step, e.code) }
 
-// explain words an installer's failure for the user.
-func explain(req Request, err error) error {
+// explain words an installer's failure for the user: the cause first, and the log's place last.
+func explain(req Request, report sandbox.Report, err error) error {
 	var failed *stepError
 	if !errors.As(err, &failed) {
 		return err
 	}
-	hint := "check the log above, and your mirror and proxy settings; --builder none gives a box without dependencies"
-	if failed.code == 137 || strings.Contains(failed.log, "out of memory") {
-		hint = "it may have run out of memory: pass a --memory above 4g"
-	} else if req.Settings.Guarded {
-		hint += ". A script that ignores the proxy variables needs --install-net open"
-	}
-	failed.log = strings.Join(append(req.Net.Notes(), failed.log), "\n")
-	return sandbox.WithHint(fmt.Errorf("installing dependencies failed: %w", failed), hint)
+	cause, hint := failed.log.Diagnose(installlog.Ending{Code: failed.code, Guarded: report.Guarded, Contacts: report.Hosts})
+	lines := slices.Concat([]string{strings.TrimSpace(fmt.Sprintf("%v: %s", failed, cause))}, req.Net.Notes(),
+		[]string{failed.tail + sandbox.Obstacles(report.Hosts), failed.saved})
+	return sandbox.WithHint(errors.New("installing dependencies failed: "+strings.Join(lines, "\n")), hint)
 }
 
 // runJob runs script to its end. The steps are those that it announces.
 func (s *Store) runJob(ctx context.Context, req Request, job, script string, steps []stack.Step) (said remarks, err error) {
-	step := "the install"
+	step, whole := "the install", installlog.New()
 	log := &text.Log{Secrets: req.Net.Secrets(), OnLine: func(line string) {
 		if name, ok := strings.CutPrefix(line, stepPrefix); ok && slices.ContainsFunc(steps, func(s stack.Step) bool { return title(s) == name }) {
 			step = name
+			whole.Begin()
 		}
-		if !said.read(line) {
+		if line == attemptLine {
+			whole.Begin()
+		} else if !said.read(line) {
+			whole.Add(line)
 			req.Progress.Line(line)
 		}
 	}}
 	result := s.engine.RunJob(ctx, job, "exec 2>&1 </dev/null\n"+script, dockerexec.Command{Stdout: log, Stderr: log, Timeout: buildTimeout, MaxBytes: dockerexec.Unlimited})
-	tail := log.Tail()
+	isOurs := func(line string) bool { return strings.HasPrefix(line, reportPrefix) }
+	tail := strings.Join(slices.DeleteFunc(strings.Split(log.Tail(), "\n"), isOurs), "\n")
 	switch {
 	case result.Err() == nil:
 		return said, s.checkFinished(ctx, job)
 	case result.KilledBy == dockerexec.Abort || !result.Started:
 		return said, result.Err()
 	case result.KilledBy != "":
-		return said, fmt.Errorf("%s did not finish: %w\n%s", step, result.Err(), tail)
+		return said, fmt.Errorf("%s did not finish: %w\n%s\n%s", step, result.Err(), tail, whole.Save(s.engine.Env, req.ID))
 	}
-	return said, &stepError{step, tail, result.Code}
+	return said, &stepError{step: step, code: result.Code, tail: tail, saved: whole.Save(s.engine.Env, req.ID), log: whole}
 }
 
 // checkFinished keeps half an install out of the cache: a docker client that is

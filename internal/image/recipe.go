@@ -137,7 +137,11 @@ func planBuiltin(ctx context.Context, req Request) (recipe, error) {
 // it is the way out when planning or the base fails.
 func withNothing(ctx context.Context, req Request, use func(recipe) error) error {
 	plan, _ := builtin.Plan(ctx, req.Tree)
-	r, err := builtinRecipe(req, sandbox.BuilderNone, stack.Plan{Runtimes: plan.Runtimes})
+	bare := stack.Plan{Runtimes: plan.Runtimes}
+	if req.KeepEnv {
+		bare.Env, bare.Path, bare.Offline = plan.Env, plan.Path, plan.Offline
+	}
+	r, err := builtinRecipe(req, sandbox.BuilderNone, bare)
 	if err != nil {
 		return err
 	}

@@ -18,19 +18,29 @@ const (
 	maxNotes   = 20
 	maxScripts = 100
 	maxHosts   = 50
+	maxBait    = 10
+	maxReaders = 5
 )
 
-// reportPrefix starts the lines by which after.sh adds to the report.
+// reportPrefix starts the lines by which an install adds to the report.
 const reportPrefix = "ca-sandbox-report: "
 
-// builtFromSource matches the lines in which uv, pip and Yarn say that they ran a package's code.
-var builtFromSource = lazy.Regexp(`^\s*Building (\S+==\S+)$|^\s*Building wheel for (\S+) |YN0007: [^\w@]*(\S+) must be built`)
+var (
+	// ranCode matches the lines in which uv, Yarn and Maven say that they ran a package's code.
+	ranCode = lazy.Regexp(`^\s*Building (\S+==\S+)$|YN0007: [^\w@]*(\S+) must be built|^\[INFO\] --- ([^: ]+:[^: ]+):`)
+	// heldBack matches those in which Yarn says that it did not.
+	heldBack = lazy.Regexp(`YN000[45]: [^\w@]*(\S+) lists build scripts`)
+
+	atVersion = strings.NewReplacer("==", "@", "@npm:", "@", ":", "@")
+)
 
 // remarks are what an install's steps had to say.
 type remarks struct {
 	notes    []string
 	degraded bool
 	report   sandbox.Report
+	// unwatched is set once a script may have run that the report lacks.
+	unwatched bool
 }
 
 // read takes a line of the log, and reports whether it was meant for us alone.
@@ -42,33 +52,63 @@ func (r *remarks) read(line string) (ours bool) {
 	if ok && len(r.notes) < maxNotes && !slices.Contains(r.notes, note) {
 		r.notes = append(r.notes, note)
 	}
-	if strings.Contains(line, "uil") {
-		if m := builtFromSource().FindStringSubmatch(line); m != nil {
-			r.report.Scripts = appendName(r.report.Scripts, strings.NewReplacer("==", "@", "@npm:", "@").Replace(cmp.Or(m[1:]...)))
+	if strings.Contains(line, "uil") || strings.HasPrefix(line, "[INFO] ---") {
+		if m := ranCode().FindStringSubmatch(line); m != nil {
+			r.add(&r.report.Scripts, atVersion.Replace(cmp.Or(m[1:]...)))
+		} else if m := heldBack().FindStringSubmatch(line); m != nil {
+			r.add(&r.report.Blocked, atVersion.Replace(m[1]))
 		}
 	}
 	fact, ours := strings.CutPrefix(line, reportPrefix)
 	switch kind, name, _ := strings.Cut(fact, " "); {
 	case !ours:
 	case kind == "script":
-		r.report.Scripts = appendName(r.report.Scripts, name)
+		r.add(&r.report.Scripts, name)
+	case kind == "blocked":
+		r.add(&r.report.Blocked, name)
+	case kind == "unwatched":
+		r.unwatched = true
 	case kind == "bait":
-		r.report.Bait = appendName(r.report.Bait, name)
+		r.addBait(strings.Cut(name, " "))
 	case kind == "watched":
 		r.report.BaitWatched = true
 	}
 	return ours
 }
 
-func appendName(names []string, name string) []string {
-	if name = text.Line(fmt.Sprintf("%.80s", name)); name == "" || len(names) == maxScripts {
-		return names
+func shortName(name string) string { return fmt.Sprintf("%.80s", text.Line(name)) }
+
+func (r *remarks) add(names *[]string, name string) {
+	switch name = shortName(name); {
+	case name == "" || slices.Contains(*names, name):
+	case len(*names) == maxScripts:
+		r.unwatched = true
+	default:
+		*names = append(*names, name)
 	}
-	return text.AppendNew(names, name)
+}
+
+func (r *remarks) addBait(file, reader string, known bool) {
+	if file = shortName(file); len(r.report.Bait) == maxBait {
+		return
+	}
+	r.report.Bait = text.AppendNew(r.report.Bait, file)
+	if known && len(r.report.BaitBy[file]) < maxReaders {
+		if r.report.BaitBy == nil {
+			r.report.BaitBy = map[string][]string{}
+		}
+		r.report.BaitBy[file] = text.AppendNew(r.report.BaitBy[file], shortName(reader))
+	}
 }
 
 func (r remarks) labels() []string {
-	slices.Sort(r.report.Scripts)
+	// A manager may name a package both before and after it knows the version.
+	all := slices.Sorted(slices.Values(r.report.Scripts))
+	r.report.Scripts = slices.DeleteFunc(slices.Clone(all), func(name string) bool {
+		return slices.ContainsFunc(all, func(other string) bool { return strings.HasPrefix(other, name+"@") })
+	})
+	slices.Sort(r.report.Blocked)
+	r.report.ScriptsWatched = !r.unwatched
 	r.report.Hosts = r.report.Hosts[:min(len(r.report.Hosts), maxHosts)]
 	notes, _ := json.Marshal(r.notes) // plain data
 	report, _ := json.Marshal(r.report)
@@ -77,6 +117,6 @@ func (r remarks) labels() []string {
 
 // ReportIn reads the report in the labels of an image, or of a container of it.
 func ReportIn(labels map[string]string) (report sandbox.Report) {
-	_ = json.Unmarshal([]byte(labels[labelReport]), &report) // an older image has none
+	report.Unknown = json.Unmarshal([]byte(labels[labelReport]), &report) != nil // an older image has none
 	return report
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/sandbox/sandbox/dockerexec"
+	"github.com/sandbox/sandbox/internal/installlog"
 	"github.com/sandbox/sandbox/internal/nixpacks"
 	"github.com/sandbox/sandbox/internal/stack"
 	"github.com/sandbox/sandbox/internal/text"
@@ -39,12 +40,17 @@ func (s *Store) buildToolchain(ctx context.Context, req Request, toolchain nixpa
 			args = append(args, "--build-arg", name)
 		}
 	}
-	log := &text.Log{Secrets: req.Net.Secrets(), OnLine: req.Progress.Line}
+	whole := installlog.New()
+	log := &text.Log{Secrets: req.Net.Secrets(), OnLine: func(line string) {
+		whole.Add(line)
+		req.Progress.Line(line)
+	}}
 	result := s.engine.Docker.Run(ctx, dockerexec.Command{Args: append(args, "-"), Stdin: &buildContext, Stdout: log, Stderr: log})
 	if result.Err() == nil || result.KilledBy != "" || !result.Started {
 		return result.Err()
 	}
-	return fmt.Errorf("building the nixpacks toolchain failed with exit %d:\n%s", result.Code, log.Tail())
+	return fmt.Errorf("building the nixpacks toolchain failed with exit %d:\n%s\n%s",
+		result.Code, log.Tail(), whole.Save(s.engine.Env, req.ID))
 }
 
 // discardBuild removes a build's tag, and the untagged steps of one that failed.

@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
 	"github.com/sandbox/sandbox/internal/container"
+	"github.com/sandbox/sandbox/internal/egress/proxy"
 	"github.com/sandbox/sandbox/internal/sandbox"
 	"github.com/sandbox/sandbox/mounts"
 	"github.com/sandbox/sandbox/network"
@@ -33,12 +33,12 @@ type Guard interface {
 // Open is the link of a job that is on the engine's network.
 func (a Config) Open() Link { return Link{Config: a} }
 
-// Through is the link of a job whose only way out is a proxy at address. The job
-// starts its relay with launcher, which is in the mount. The user's own proxy,
-// and its password, stay with the guard.
-func (a Config) Through(address, launcher string, mount mounts.Mount, guard Guard) Link {
-	a.proxies, a.mirrors, a.launcher = variables{}, maps.Clone(a.mirrors), launcher
-	for _, pair := range ProxyEnv(address) {
+// Through is the link of a job whose only way out is a guard, whose program is in
+// the mount. The user's own proxy and the mirrors' logins stay with the guard.
+func (a Config) Through(mount mounts.Mount, guard Guard) Link {
+	a.guarded, a.vouched = true, len(a.Logins()) > 0
+	a.proxies, a.mirrors = variables{}, a.mirrors.withoutLogins()
+	for _, pair := range ProxyEnv(proxy.RelayAddr) {
 		name, value, _ := strings.Cut(pair, "=")
 		a.proxies[name] = value
 	}
@@ -66,29 +66,29 @@ func (l Link) Close(ctx context.Context) error {
 }
 
 // Contacts returns what a job has asked its guard for. To the job's own failure,
-// if it has one, it adds what was denied.
+// if it has one, it adds what did not get through.
 func (l Link) Contacts(ctx context.Context, failure error) ([]sandbox.Contact, error) {
 	if !l.Guarded() {
 		return nil, failure
 	}
 	contacts, err := l.guard.Log(ctx)
-	switch denied := sandbox.DeniedAmong(contacts); {
-	case failure == nil:
+	if failure == nil {
 		return contacts, err
-	case len(denied) > 0:
-		return contacts, sandbox.WithHint(fmt.Errorf("%w\nthe guard denied %.500s", failure, strings.Join(denied, ", ")),
-			"if you trust that host, pass --install-allow "+denied[0])
+	}
+	failure = fmt.Errorf("%w%s", failure, sandbox.Obstacles(contacts))
+	if len(contacts) > 0 && contacts[0].Verdict == sandbox.Denied {
+		failure = sandbox.WithHint(failure, contacts[0].Advice)
 	}
 	return contacts, failure
 }
 
 // relayScript starts the relay of a guarded job, and waits for the guard.
 func (a Config) relayScript() string {
-	if a.launcher == "" {
+	if !a.guarded {
 		return ""
 	}
 	const advice = "the guard cannot be reached. A runtime must let a container use a socket in a volume; --install-net open does without the guard"
-	return fmt.Sprintf("%[1]s up && %[1]s await || { echo '%s' >&2; exit 1; }\nexport CA_SANDBOX_PIPE='%[1]s pipe'\n", a.launcher, advice)
+	return fmt.Sprintf("%[1]s up && %[1]s await || { echo '%s' >&2; exit 1; }\nexport CA_SANDBOX_PIPE='%[1]s pipe'\n", proxy.Launcher, advice)
 }
 
 // ProxyEnv sends all but the loopback's traffic to the proxy at address.

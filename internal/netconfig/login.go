@@ -11,8 +11,8 @@ import (
 	"github.com/sandbox/sandbox/internal/text"
 )
 
-// logins are the mirrors' credentials, in the forms that each manager reads
-// apart from an address.
+// logins are the mirrors' credentials for an open install, in the forms that each
+// manager reads apart from an address.
 type logins struct {
 	netrc, npmrc []string
 	env          variables
@@ -21,14 +21,11 @@ type logins struct {
 // splitLogins returns the mirrors without their credentials, and those.
 func (v variables) splitLogins() (variables, logins) {
 	bare, l := maps.Clone(v), logins{env: variables{}}
-	for _, name := range slices.Sorted(maps.Keys(v)) {
-		for _, address := range addresses(v[name]) {
-			login, _ := splitAddress(address)
-			if without := strings.Replace(address, login+"@", "", 1); login != "" && l.add(name, without, login) {
-				bare[name] = strings.Replace(bare[name], address, without, 1)
-			}
+	v.eachLogin(func(name, address, without, login string) {
+		if l.add(name, without, login) {
+			bare[name] = strings.Replace(bare[name], address, without, 1)
 		}
-	}
+	})
 	return bare, l
 }
 
@@ -38,8 +35,6 @@ func (l *logins) add(name, address, login string) bool {
 	user, password = text.Unescape(user), text.Unescape(password)
 	basic := base64.StdEncoding.EncodeToString([]byte(user + ":" + password))
 	switch {
-	case strings.HasSuffix(name, "_PROXY"):
-		return false
 	case name == "YARN_NPM_REGISTRY_SERVER":
 		l.env["YARN_NPM_AUTH_IDENT"], l.env["YARN_NPM_ALWAYS_AUTH"] = user+":"+password, "true"
 	case strings.HasSuffix(strings.ToLower(name), "_registry"):

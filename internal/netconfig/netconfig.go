@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sandbox/sandbox/internal/egress/proxy"
 	"github.com/sandbox/sandbox/internal/hostenv"
 	"github.com/sandbox/sandbox/internal/sandbox"
 	"github.com/sandbox/sandbox/internal/shell"
@@ -24,7 +25,8 @@ type Config struct {
 	mirrors      variables
 	certificates string // PEM
 	notes        []string
-	launcher     string // the guard's program, in a job that has one
+	guarded      bool // the job's only way out is a guard
+	vouched      bool // the job must trust its guard, which ends TLS to a mirror
 }
 
 // variables are environment variables by name. An empty one counts as unset.
@@ -47,7 +49,7 @@ var trustScript string
 // writes files only to $CA_SANDBOX_TMP, or else to a new temporary folder.
 func (a Config) CloneScript() string {
 	script := a.relayScript() + a.proxies.exports()
-	if a.certificates != "" {
+	if a.certificates != "" || a.vouched {
 		script += a.writeBundle()
 		for _, name := range bundleVariables {
 			script += "export " + name + `="$ca_sandbox_bundle"` + "\n"
@@ -57,6 +59,9 @@ func (a Config) CloneScript() string {
 }
 
 func (a Config) writeBundle() string {
+	if a.vouched {
+		return "ca_sandbox_certificates=$(cat " + proxy.BundlePath + ")\n" + trustScript
+	}
 	return "ca_sandbox_certificates=" + shell.Quote(a.certificates) + "\n" + trustScript
 }
 
@@ -75,7 +80,7 @@ func BundleEnv(file string) (env []string) {
 }
 
 // InstallScript is CloneScript, and the mirrors too. Managers record the address
-// of a mirror, so its login is taken out of that and put in files under /tmp.
+// of a mirror, so on an open link its login is moved from that to files under /tmp.
 func (a Config) InstallScript() string {
 	mirrors, logins := a.mirrors.splitLogins()
 	return a.CloneScript() + mirrors.exports() + logins.script()
@@ -125,6 +130,12 @@ func (a Config) BoxScript() string {
 // TrustOnly keeps only the certificates, for a clone on another machine, to
 // which this one's proxy and its password must not go.
 func (a Config) TrustOnly() Config { return Config{certificates: a.certificates} }
+
+// WithoutMirrors is for a clone, which uses none.
+func (a Config) WithoutMirrors() Config {
+	a.mirrors = nil
+	return a
+}
 
 // Notes tell of settings that were left out because a container cannot use them.
 func (a Config) Notes() []string { return a.notes }

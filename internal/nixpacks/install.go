@@ -61,6 +61,7 @@ func (p *Plan) step(command string) stack.Step {
 	command = productionOnly.Replace(relocate(command))
 	var script strings.Builder
 	script.WriteString(shell.Export(append(p.env(), "npm_config_prefix="+npmPrefix)...))
+	script.WriteString("echo 'ca-sandbox-report: unwatched'\n") // we do not know its manager
 	// A command may leave settings for the next ones in the profile.
 	fmt.Fprintf(&script, "exec bash -c %s", shell.Quote("if [ -f ~/.profile ]; then . ~/.profile; fi\n"+command))
 	return stack.Step{Name: command, Dir: ".", Script: script.String()}

@@ -2,7 +2,7 @@ package sandbox
 
 import (
 	"context"
-	"slices"
+	"fmt"
 )
 
 // Report is what a repository did while it was set up. The JSON form is stored
@@ -13,31 +13,47 @@ type Report struct {
 	Guarded  bool      `json:"guarded,omitempty"`
 	Hosts    []Contact `json:"hosts,omitempty"` // the denied ones first
 	Scripts  []string  `json:"scripts,omitempty"`
+	Blocked  []string  `json:"blocked,omitempty"` // the packages whose script the manager did not run
+	// ScriptsWatched is false where those two may lack a package.
+	ScriptsWatched bool `json:"scriptsWatched,omitempty"`
 	// BaitWatched is false where the file system does not record reads.
 	BaitWatched bool     `json:"baitWatched,omitempty"`
 	Bait        []string `json:"bait,omitempty"`
+	// BaitBy has, for a file of Bait, the packages whose scripts were running when it was read.
+	BaitBy map[string][]string `json:"baitBy,omitempty"`
+	// Unknown is true for an image from before reports.
+	Unknown bool `json:"-"`
 	// Changed are tracked files. Each box has its own, since its build makes them.
-	Changed []string `json:"-"`
+	Changed        []string `json:"-"`
+	ChangesWatched bool     `json:"-"`
 }
 
 // A Contact counts a guarded job's connections to one endpoint that had one verdict.
 type Contact struct {
-	Endpoint string `json:"endpoint"`
-	Verdict  string `json:"verdict"`
-	Count    uint64 `json:"count"`
+	Endpoint string   `json:"endpoint"`
+	Verdict  string   `json:"verdict"`
+	Count    uint64   `json:"count"`
+	Packages []string `json:"packages,omitempty"` // whose scripts asked, where that is known
+	// Reason says why it was denied or not reached, and Advice how to get past a denial.
+	Reason string `json:"-"`
+	Advice string `json:"-"`
 }
 
-// Denied is the verdict on a connection that the guard refused.
-const Denied = "denied"
+// The verdicts on a connection that the guard refused, and on one that it could not make.
+const (
+	Denied = "denied"
+	Failed = "failed"
+)
 
-// DeniedAmong names the endpoints that were refused.
-func DeniedAmong(contacts []Contact) (endpoints []string) {
-	for _, c := range contacts {
-		if c.Verdict == Denied && !slices.Contains(endpoints, c.Endpoint) {
-			endpoints = append(endpoints, c.Endpoint)
+// Obstacles has a line, after a line break, for each of the first few contacts that did not get through.
+func Obstacles(contacts []Contact) (lines string) {
+	const most = 3
+	for _, c := range contacts[:min(len(contacts), most)] {
+		if what := map[string]string{Denied: "denied", Failed: "could not reach"}[c.Verdict]; what != "" {
+			lines += fmt.Sprintf("\nthe guard %s %s: %s", what, c.Endpoint, c.Reason)
 		}
 	}
-	return endpoints
+	return lines
 }
 
 // A Reporter knows what each sandbox's install did.

@@ -6,14 +6,18 @@ note() { printf '\n%s%s\n' "$note_prefix" "$*"; }
 # degraded is note for what a network fault left out. It keeps the install out of the cache.
 degraded() { printf '\n%s%s\n' "$degraded_prefix" "$*"; }
 
+# unwatched tells the report that a manager may run code of a package that it does not name.
+unwatched() { printf '\nca-sandbox-report: unwatched\n'; }
+
 # here NAME prints the path of a file in this folder, as the repository knows it.
 here() {
 	set -- "$PWD/$1"
 	printf '%s' "${1#/work/repo/}"
 }
 
-# attempt COMMAND... keeps the command's output for failed_with.
+# attempt COMMAND... keeps the command's output for failed_with. An error looks for its cause in the last attempt.
 attempt() {
+	printf '\nca-sandbox-report: attempt\n' >&2
 	rm -f /tmp/attempt.ok
 	{ "$@" 2>&1 && : >/tmp/attempt.ok; } | tee /tmp/attempt.log
 	[ -e /tmp/attempt.ok ]

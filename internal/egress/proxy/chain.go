@@ -120,6 +120,9 @@ func openTunnel(conn net.Conn, via *url.URL, target network.Endpoint) error {
 	if err != nil {
 		return err
 	}
+	if reply.StatusCode == http.StatusProxyAuthRequired {
+		return errors.New("the proxy refused the user and password in its address")
+	}
 	if reply.StatusCode != http.StatusOK {
 		return fmt.Errorf("the proxy answered %d %s", reply.StatusCode, strings.ToLower(http.StatusText(reply.StatusCode)))
 	}

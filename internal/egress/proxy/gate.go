@@ -83,7 +83,11 @@ func (g *gate) addresses(ctx context.Context, target network.Endpoint) ([]netip.
 		if g.guards {
 			advice = guardAdvice(target)
 		}
-		err = &refusal{reason: fmt.Sprintf("its address %s is not public", addr), advice: advice}
+		reason := fmt.Sprintf("its address %s is not public", addr)
+		if madeUp.Contains(addr) && named != target {
+			reason = fmt.Sprintf("its address %s %s", addr, MadeUpAddress)
+		}
+		err = &refusal{reason: reason, advice: advice}
 	}
 	if len(permitted) == 0 {
 		return nil, err
@@ -108,7 +112,11 @@ func (g *gate) resolve(ctx context.Context, host string) ([]netip.Addr, error) {
 	return g.lookup(ctx, "ip", host)
 }
 
+// MadeUpAddress ends the reason for which a name is denied that resolves into madeUp.
+const MadeUpAddress = "is in 198.18.0.0/15, from which some VPNs answer every name, public or private"
+
 var (
+	madeUp     = netip.MustParsePrefix("198.18.0.0/15")
 	globalIPv6 = netip.MustParsePrefix("2000::/3")
 	nat64      = netip.MustParsePrefix("64:ff9b::/96")
 
@@ -119,7 +127,7 @@ var (
 		netip.MustParsePrefix("100.64.0.0/10"),    // carrier NAT and mesh VPNs
 		netip.MustParsePrefix("168.63.129.16/32"), // Azure's host services
 		netip.MustParsePrefix("192.0.0.0/24"),     // protocol assignments
-		netip.MustParsePrefix("198.18.0.0/15"),    // benchmarking, borrowed by desktop VMs
+		madeUp,                                    // benchmarking, borrowed by desktop VMs and VPNs
 		netip.MustParsePrefix("240.0.0.0/4"),      // reserved
 		netip.MustParsePrefix("2001::/32"),        // Teredo, which wraps any IPv4 address
 		netip.MustParsePrefix("2002::/16"),        // 6to4, likewise

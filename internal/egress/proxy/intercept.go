@@ -8,12 +8,13 @@ import (
 	"net"
 	"net/http"
 	"net/http/httputil"
+	"slices"
 	"strings"
 
 	"github.com/sandbox/sandbox/network"
 )
 
-// intercept serves a CONNECT to a host that has secrets. It ends the client's TLS
+// intercept serves a CONNECT to a host that has secrets or logins. It ends the client's TLS
 // here, and makes each request itself once the host's certificate has passed.
 func (s *server) intercept(ctx context.Context, w http.ResponseWriter, upstream net.Conn, target network.Endpoint, st stock) {
 	certificate, err := st.authority.vouchFor(target.Host)
@@ -26,6 +27,8 @@ func (s *server) intercept(ctx context.Context, w http.ResponseWriter, upstream 
 		return
 	}
 	defer client.Close()
+	logins := st.loginsFor(target)
+	unverified := slices.ContainsFunc(logins, func(l Login) bool { return l.Unverified })
 	first := make(chan net.Conn, 1)
 	first <- upstream
 	transport := &http.Transport{
@@ -38,16 +41,26 @@ func (s *server) intercept(ctx context.Context, w http.ResponseWriter, upstream 
 				return conn, err
 			}
 		},
-		TLSClientConfig:     &tls.Config{RootCAs: st.roots, MinVersion: tls.VersionTLS12},
-		TLSHandshakeTimeout: s.limits.header, DisableCompression: true, MaxResponseHeaderBytes: int64(s.limits.headerBytes),
+		TLSClientConfig: &tls.Config{ //nolint:gosec // unverified only as the user has asked
+			RootCAs: st.roots, MinVersion: tls.VersionTLS12, InsecureSkipVerify: unverified,
+		},
+		TLSHandshakeTimeout: s.limits.header, DisableCompression: len(logins) == 0,
+		MaxResponseHeaderBytes: int64(s.limits.headerBytes),
 	}
 	defer transport.CloseIdleConnections()
+	handler := withSecrets(transport, target, st.secretsFor(target))
+	var conn net.Conn = readerConn{client, in}
+	if len(logins) > 0 {
+		handler = s.withLogins(transport, target, logins)
+	}
+	if len(logins) == 0 || logins[0].TLS { // some clients send plain HTTP through a tunnel too
+		conn = tls.Server(conn, &tls.Config{Certificates: []tls.Certificate{certificate}, MinVersion: tls.VersionTLS12})
+	}
 	inner := &http.Server{
-		Handler: withSecrets(transport, target, st.secretsFor(target)), ErrorLog: discard,
+		Handler: handler, ErrorLog: discard,
 		MaxHeaderBytes: s.limits.headerBytes, ReadHeaderTimeout: s.limits.header, IdleTimeout: s.limits.header,
 	}
-	only := &oneConn{done: ctx.Done(), conn: tls.Server(readerConn{client, in}, &tls.Config{Certificates: []tls.Certificate{certificate}, MinVersion: tls.VersionTLS12})}
-	_ = inner.Serve(only) // it ends when the client's connection does
+	_ = inner.Serve(&oneConn{done: ctx.Done(), conn: conn}) // it ends when the client's connection does
 }
 
 // withSecrets sends every request to target, whatever host it names.

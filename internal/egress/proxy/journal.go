@@ -32,6 +32,7 @@ const (
 	keepRecent = 100
 
 	maxReason = 200
+	maxAskers = 3
 )
 
 // An Entry counts the connections to one endpoint that had one verdict.
@@ -44,6 +45,8 @@ type Entry struct {
 	First   time.Time `json:"first"`
 	Last    time.Time `json:"last"`
 	Seq     uint64    `json:"seq"` // the last one's place among all connections, from 1
+	// Packages are those whose install scripts asked, by their own account.
+	Packages []string `json:"packages,omitempty"`
 }
 
 // A Log is what the proxy has seen, in order of first appearance.
@@ -86,14 +89,19 @@ func openJournal(path string) (*journal, error) {
 }
 
 // record logs a connection to target; outcome is nil if it was made.
-func (j *journal) record(target network.Endpoint, outcome error) error {
+func (j *journal) record(target network.Endpoint, outcome error, askers ...string) error {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	j.add(target, outcome)
+	entry := j.add(target, outcome)
+	for _, name := range askers {
+		if name != "" && len(entry.Packages) < maxAskers && !slices.Contains(entry.Packages, name) {
+			entry.Packages = append(entry.Packages, name)
+		}
+	}
 	return j.save()
 }
 
-func (j *journal) add(target network.Endpoint, outcome error) {
+func (j *journal) add(target network.Endpoint, outcome error) *Entry {
 	verdict, reason := Allowed, ""
 	if outcome != nil {
 		verdict, reason = Failed, fmt.Sprintf("%.*s", maxReason, outcome)
@@ -114,6 +122,7 @@ func (j *journal) add(target network.Endpoint, outcome error) {
 	entry := &j.log.Entries[i]
 	entry.Reason, entry.Last, entry.Seq = reason, now, j.total
 	entry.Count++
+	return entry
 }
 
 func (j *journal) makeRoom(verdict Verdict) {

@@ -3,6 +3,7 @@ package proxy
 import (
 	"cmp"
 	"context"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"io"
@@ -11,6 +12,7 @@ import (
 	"net/http"
 	"net/http/httputil"
 	"net/url"
+	"slices"
 	"time"
 
 	"github.com/sandbox/sandbox/network"
@@ -35,7 +37,21 @@ type server struct {
 	stock   func() (stock, error) // nil for a proxy with no supplies
 }
 
-type clientKey struct{}
+type (
+	clientKey struct{}
+	askerKey  struct{}
+)
+
+// askerOf returns the package that a request says it is for: an install script's
+// proxy address has its name, in hex, for a password.
+func askerOf(r *http.Request) string {
+	user, password, _ := (&http.Request{Header: http.Header{"Authorization": r.Header["Proxy-Authorization"]}}).BasicAuth()
+	name, err := hex.DecodeString(password)
+	if user != "package" || err != nil {
+		return ""
+	}
+	return fmt.Sprintf("%.80s", name)
+}
 
 // discard silences net/http, whose complaints the box could multiply at will.
 var discard = log.New(io.Discard, "", 0)
@@ -74,25 +90,29 @@ func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 			return
 		}
 	}
+	ctx = context.WithValue(ctx, askerKey{}, askerOf(r))
+	logins := st.loginsFor(target)
 	switch upstream, via, err := s.open(ctx, target, st, r.Method == http.MethodConnect); {
 	case err != nil:
 		fail(w, target, err)
 	case r.Method != http.MethodConnect:
-		s.forward(w, r.WithContext(ctx), upstream, via, target)
-	case len(st.secretsFor(target)) > 0:
+		// A login for https never goes out in the clear.
+		logins = slices.DeleteFunc(logins, func(l Login) bool { return l.TLS })
+		withLogin(s.forwarder(upstream, via, target, len(logins) > 0), r, logins).ServeHTTP(w, r.WithContext(ctx))
+	case len(st.secretsFor(target))+len(logins) > 0:
 		s.intercept(ctx, w, upstream, target, st)
 	default:
 		s.tunnel(w, upstream, target)
 	}
 }
 
-// forward sends one plain request over upstream. net/http has put the URL's
+// forwarder sends one plain request over upstream. net/http has put the URL's
 // host in place of the Host header, so the server's other sites are out of reach.
-func (s *server) forward(w http.ResponseWriter, r *http.Request, upstream net.Conn, via *url.URL, target network.Endpoint) {
+func (s *server) forwarder(upstream net.Conn, via *url.URL, target network.Endpoint, unpack bool) *httputil.ReverseProxy {
 	if via != nil {
 		via = &url.URL{Scheme: "http", Host: via.Host, User: via.User} // upstream has its TLS already
 	}
-	(&httputil.ReverseProxy{
+	return &httputil.ReverseProxy{
 		// The default drops query parameters that it cannot parse.
 		Rewrite:       func(r *httputil.ProxyRequest) { r.Out.URL.RawQuery = r.In.URL.RawQuery },
 		FlushInterval: -1,
@@ -102,10 +122,10 @@ func (s *server) forward(w http.ResponseWriter, r *http.Request, upstream net.Co
 			Proxy:                  http.ProxyURL(via),
 			DialContext:            func(context.Context, string, string) (net.Conn, error) { return upstream, nil },
 			DisableKeepAlives:      true,
-			DisableCompression:     true,
+			DisableCompression:     !unpack,
 			MaxResponseHeaderBytes: int64(s.limits.headerBytes),
 		},
-	}).ServeHTTP(w, r)
+	}
 }
 
 func targetOf(r *http.Request) (network.Endpoint, error) {
@@ -127,7 +147,8 @@ func (s *server) open(ctx context.Context, target network.Endpoint, st stock, tu
 	} else if err == nil {
 		conn, err = s.gate.connect(ctx, target)
 	}
-	if logErr := s.journal.record(target, err); logErr != nil && err == nil {
+	asker, _ := ctx.Value(askerKey{}).(string)
+	if logErr := s.journal.record(target, err, asker); logErr != nil && err == nil {
 		_ = conn.Close()
 		return nil, nil, fmt.Errorf("cannot write the egress log: %w", logErr)
 	}

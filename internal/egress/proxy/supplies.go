@@ -14,7 +14,7 @@ import (
 
 // Files in the state folder, which the box can read.
 const (
-	// BundlePath holds the certificates that a box with secrets must trust.
+	// BundlePath holds the certificates that a box with secrets, or a job with logins, must trust.
 	BundlePath = StateDir + "/ca-bundle.pem"
 	// RootsPath holds the Roots that were first supplied.
 	RootsPath = StateDir + "/roots.pem"
@@ -29,10 +29,11 @@ type Supplies struct {
 	Upstream Upstream
 	Roots    string // PEM: who may vouch for a server
 	Secrets  []Secret
+	Logins   []Login
 }
 
 // Needed reports whether there is anything to supply.
-func (s Supplies) Needed() bool { return s.Upstream != Upstream{} || len(s.Secrets) > 0 }
+func (s Supplies) Needed() bool { return s.Upstream != Upstream{} || len(s.Secrets)+len(s.Logins) > 0 }
 
 // A Secret takes the place of its Placeholder in requests to the host that Rule names.
 type Secret struct{ Name, Rule, Value string }
@@ -74,6 +75,7 @@ type stock struct {
 	upstream  Upstream
 	roots     *x509.CertPool
 	secrets   []Secret
+	logins    []Login
 	authority authority
 }
 
@@ -93,7 +95,7 @@ func awaitStock() func() (stock, error) {
 		if data, err := os.ReadFile(suppliesPath); err != nil || json.Unmarshal(data, &s) != nil {
 			return ready, errNotSupplied
 		}
-		ready = stock{upstream: s.Upstream, roots: x509.NewCertPool(), secrets: s.Secrets, authority: s.Authority}
+		ready = stock{upstream: s.Upstream, roots: x509.NewCertPool(), secrets: s.Secrets, logins: s.Logins, authority: s.Authority}
 		ready.roots.AppendCertsFromPEM([]byte(s.Roots))
 		return ready, nil
 	}

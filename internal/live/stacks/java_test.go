@@ -19,10 +19,10 @@ public class AppTest { @org.junit.Test public void word() { org.junit.Assert.ass
 `
 
 // wantJavaTests also checks that an edit to the source is a cache hit, and is seen.
-func wantJavaTests(e *live.Env, build, ran string) {
+func wantJavaTests(e *live.Env, build, ran, plugin string) {
 	e.UseRegistries()
 	dir := e.Repo(live.Txtar(javaSources + build))
-	e.Must("test", dir).WantStdout(ran, "passed")
+	e.Must("test", dir).WantStdout(ran, "passed", "scripts run: ", plugin)
 	live.Write(e.T, dir, live.Files{"lib/src/main/java/lib/Words.java": `package lib; public class Words { public static String word() { return "two"; } }`})
 	e.Setenv("CA_SANDBOX_NETWORK", "none")
 	e.Run("test", dir).Want(1).WantStdout("AppTest", "failed")
@@ -44,7 +44,7 @@ func TestMavenModules(t *testing.T) {
 <dependency><groupId>a</groupId><artifactId>lib</artifactId><version>1</version></dependency>
 <dependency><groupId>junit</groupId><artifactId>junit</artifactId><version>4.13.2</version><scope>test</scope></dependency>
 </dependencies></project>
-`, "Tests run: 1, Failures: 0")
+`, "Tests run: 1, Failures: 0", "compiler")
 }
 
 func TestGradleProjects(t *testing.T) {
@@ -64,5 +64,5 @@ plugins { id 'java-library' }
 plugins { id 'java' }
 repositories { mavenCentral() }
 dependencies { implementation project(':lib'); testImplementation 'junit:junit:4.13.2' }
-`, "> Task :app:test\n")
+`, "> Task :app:test\n", "app/build.gradle")
 }

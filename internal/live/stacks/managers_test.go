@@ -36,6 +36,8 @@ const (
 	realYarn = "yarn@1.22.22"
 )
 
+var realBun = []string{"bun@1.5.0", "@oven/bun-linux-" + map[string]string{"amd64": "x64", "arm64": "aarch64"}[runtime.GOARCH] + "@1.5.0"}
+
 // tamper changes one character in each hash of a lockfile.
 func tamper(lock string) string {
 	return regexp.MustCompile(`(sha512-|checksum: \w+/)[\w+/]`).ReplaceAllStringFunc(lock, func(start string) string {
@@ -49,7 +51,6 @@ func tamper(lock string) string {
 // Each manager makes a lockfile, keeps to it, refuses a wrong hash in it, and
 // installs again in an offline box.
 func TestNodeManagers(t *testing.T) {
-	bunArch := map[string]string{"amd64": "x64", "arm64": "aarch64"}[runtime.GOARCH]
 	for _, c := range []struct {
 		name, fields, lockfile, install, add string
 		real                                 []string
@@ -71,7 +72,7 @@ func TestNodeManagers(t *testing.T) {
 		},
 		{
 			name: "bun", lockfile: "bun.lock", install: "bun install --frozen-lockfile", add: "bun add absent",
-			real: []string{"bun@1.5.0", "@oven/bun-linux-" + bunArch + "@1.5.0"}, files: live.Files{"bunfig.toml": ""},
+			real: realBun, files: live.Files{"bunfig.toml": ""},
 		},
 	} {
 		t.Run(c.name, func(t *testing.T) {

@@ -210,7 +210,7 @@ func (c *creation) clone(ctx context.Context, src source.Source) (checkout *sour
 		},
 	)
 	if err == nil {
-		link, err = c.connect(ctx, src.Endpoint())
+		link, err = c.connectClone(ctx, src)
 	}
 	if err != nil {
 		return nil, link, err
@@ -239,7 +239,7 @@ func (c *creation) imageRequest(tree stack.Tree) image.Request {
 	return image.Request{
 		ID: c.ID, Repo: c.repo, Identity: c.origin, Commit: c.commit, Tree: tree,
 		Settings: settings, Rebuild: c.req.Rebuild, Net: c.net, Progress: c.req.Progress,
-		Connect: func(ctx context.Context) (netconfig.Link, error) { return c.connect(ctx) },
+		Connect: c.connect,
 	}
 }
 

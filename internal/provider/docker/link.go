@@ -6,19 +6,27 @@ import (
 
 	"github.com/sandbox/sandbox/internal/egress"
 	"github.com/sandbox/sandbox/internal/netconfig"
+	"github.com/sandbox/sandbox/internal/source"
 )
 
-// connect gives a job its way to the network. Through a guard it reaches the
-// private hosts that the user has named, and those of rules.
-func (c *creation) connect(ctx context.Context, rules ...string) (netconfig.Link, error) {
+// connect gives an install its way to the network.
+func (c *creation) connect(ctx context.Context) (netconfig.Link, error) { return c.link(ctx, c.net) }
+
+// connectClone reaches the host of the URL that the user gave, and adds no mirror's login there.
+func (c *creation) connectClone(ctx context.Context, src source.Source) (netconfig.Link, error) {
+	return c.link(ctx, c.net.WithoutMirrors(), src.Endpoint())
+}
+
+// link, through a guard, reaches the private hosts that the user has named, and those of rules.
+func (c *creation) link(ctx context.Context, net netconfig.Config, rules ...string) (netconfig.Link, error) {
 	if !c.guard.Guarded {
-		return c.net.Open(), nil
+		return net.Open(), nil
 	}
 	sidecar, err := c.sidecar(nil)
 	if err != nil {
 		return netconfig.Link{}, err
 	}
-	return sidecar.Guard(ctx, c.net, slices.Concat(c.guard.InstallAllow, c.net.MirrorRules(), rules))
+	return sidecar.Guard(ctx, net, slices.Concat(c.guard.InstallAllow, c.net.MirrorRules(), rules))
 }
 
 func (c *creation) sidecar(secrets []string) (egress.Sidecar, error) {

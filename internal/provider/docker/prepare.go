@@ -12,6 +12,7 @@ import (
 	"github.com/sandbox/sandbox/internal/changes"
 	"github.com/sandbox/sandbox/internal/container"
 	"github.com/sandbox/sandbox/internal/image"
+	"github.com/sandbox/sandbox/internal/installlog"
 	"github.com/sandbox/sandbox/internal/kept"
 	"github.com/sandbox/sandbox/internal/sandbox"
 	"github.com/sandbox/sandbox/internal/shell"
@@ -39,7 +40,7 @@ func (e *scriptError) Error() string {
 func (c *creation) prepare(ctx context.Context, folder *source.Folder) (err error) {
 	baseline := changes.Baseline + " || echo " + shell.Quote(baselineFailed) + "\n"
 	var log string
-	first := baseline + c.linkScript()
+	first := baseline + c.linkScript() + noChanges
 	if len(c.plan.Install) > 0 {
 		first += "[ ! -d /deps/changed ] || {\n" + recordChanges + "}\n"
 	}
@@ -145,14 +146,19 @@ func (c *creation) setup(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	log := &text.Log{Secrets: c.net.Secrets(), OnLine: c.req.Progress.Line}
+	whole := installlog.New()
+	log := &text.Log{Secrets: c.net.Secrets(), OnLine: func(line string) {
+		whole.Add(line)
+		c.req.Progress.Line(line)
+	}}
 	script := link.InstallScript() + "\n(eval " + shell.Quote(c.req.Setup) + ") </dev/null"
 	result := c.engine.RunJob(ctx, job.ID, script, dockerexec.Command{Stdout: log, Stderr: log, Timeout: sandbox.DefaultExecTimeout})
 	if result.KilledBy != "" || result.LaunchErr != nil {
 		return fmt.Errorf("--setup: %w", result.Err())
 	}
 	if result.Code != 0 {
-		_, err := link.Contacts(ctx, sandbox.WithHint(fmt.Errorf("--setup failed: %w", &scriptError{result.Code, log.Tail()}),
+		failed := &scriptError{result.Code, log.Tail() + "\n" + whole.Save(c.engine.Env, c.ID)}
+		_, err := link.Contacts(ctx, sandbox.WithHint(fmt.Errorf("--setup failed: %w", failed),
 			"it runs as uid 1000, and can write only to the repository, HOME and /tmp"))
 		return err
 	}

@@ -16,7 +16,7 @@ import (
 )
 
 // revive gives a kept volume a new box, with the settings in its labels and the
-// dependencies that its manifests now ask for. A failure never costs the volume.
+// dependencies that it had. A failure never costs the volume.
 func (p *Provider) revive(ctx context.Context, req sandbox.StartRequest) (notes []string, err error) {
 	volumes, err := p.engine.Volumes(ctx, req.ID)
 	if err != nil {
@@ -80,17 +80,24 @@ func (c *creation) fromVolume(ctx context.Context) error {
 	return c.build(ctx, true, record)
 }
 
+var errNewManifests = errors.New("its manifests are not the ones that were last installed, and a guest may have written them")
+
 // ensureAnyImage is ensureImage for files that the user must get back, whatever
-// the guest did to their manifests.
+// the guest did to their manifests. It takes nothing new to an installer: that is for a sync.
 func (c *creation) ensureAnyImage(ctx context.Context, tree stack.Tree) error {
-	err := c.ensureImage(ctx, tree)
+	req := c.imageRequest(tree)
+	req.Approve = func(context.Context, stack.Plan) error { return errNewManifests }
+	_, err := c.ensure(ctx, req)
 	if err == nil || ctx.Err() != nil || c.req.Builder == sandbox.BuilderNone {
 		return err
 	}
 	c.req.Progress.Fail()
-	c.Warnings = append(c.Warnings, "the box has its files but no new dependencies: "+err.Error())
-	asked := c.req.Builder
-	defer func() { c.req.Builder = asked }()
-	c.req.Builder = sandbox.BuilderNone
-	return c.ensureImage(ctx, tree)
+	c.Warnings = append(c.Warnings, "the box has its files but no new dependencies: "+err.Error()+
+		"\n`sandbox sync "+c.ID+"` shows the manifests, and installs them if you agree")
+	req.Settings.Builder, req.KeepEnv = sandbox.BuilderNone, true
+	if _, err = c.ensure(ctx, req); err != nil && ctx.Err() == nil { // the variables are the guest's to spoil too
+		req.KeepEnv = false
+		_, err = c.ensure(ctx, req)
+	}
+	return err
 }

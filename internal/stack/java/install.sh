@@ -82,7 +82,7 @@ maven_fetch() {
 		maven resources:resources compiler:compile compiler:testCompile surefire:test || :
 	fi
 	# shellcheck disable=SC2086
-	maven --quiet $skips -DskipTests -Dmaven.javadoc.skip package || :
+	maven $skips -DskipTests -Dmaven.javadoc.skip package || :
 	! network_fault /tmp/attempt.log || degraded "the plugins of \`mvn package\` could not all be fetched"
 	find "$HOME/.m2" \( -name _remote.repositories -o -name '*.lastUpdated' -o -name '*.sha1' \) -exec rm {} +
 }

@@ -66,14 +66,13 @@ own_yarn() {
 	chmod +x "$1/bin/yarn"
 }
 
-# watch_scripts has the managers run each install script through a shell that notes
-# its package. Bun looks for bash on PATH, and Yarn 2 and later name them in their log.
+# watch_scripts has the managers run each install script through watch.sh. Bun looks for
+# bash on PATH, and Yarn 2 and later name the scripts in their log.
 watch_scripts() {
 	mkdir -p /tmp/watch
 	for name in sh bash; do
 		[ ! -e /tmp/watch/$name ] && real=$(command -v $name) || continue
-		# shellcheck disable=SC2016 # the script expands them
-		printf '#!/bin/sh\n[ -z "$npm_package_name" ] || echo "$npm_package_name@$npm_package_version" >>/tmp/scripts-ran\nexec %s "$@"\n' "$real" >/tmp/watch/$name
+		printf '#!/bin/sh\nshell=%s\n. /work/repo/.sandbox-install/watch.sh\n' "$real" >/tmp/watch/$name
 		chmod +x /tmp/watch/$name
 	done
 	export npm_config_script_shell=/tmp/watch/sh pnpm_config_script_shell=/tmp/watch/sh
@@ -131,6 +130,8 @@ npm_attempts() {
 
 pnpm_install() {
 	watch_scripts
+	# pnpm's own shell goes round ours.
+	[ "$(pnpm config get shell-emulator)" != true ] || { unwatched && : >/tmp/scripts-unwatched; }
 	# Early releases of pnpm 12 refuse --prod=false, so take away what it would undo.
 	unset NODE_ENV
 	export npm_config_production=false npm_config_manage_package_manager_versions=false
@@ -144,7 +145,7 @@ pnpm_install() {
 		failed_with 'ERR_PNPM_OUTDATED_LOCKFILE' || return 1
 		stale "$1"
 	fi
-	pnpm install --no-frozen-lockfile
+	attempt pnpm install --no-frozen-lockfile
 }
 
 yarn_install() {
@@ -153,11 +154,19 @@ yarn_install() {
 	printf -- '--offline true\n' >/deps/tools/yarn-offline
 	if [ -n "$1" ]; then
 		mirror_yarn_lock
-		attempt yarn install --production=false --non-interactive --ignore-engines --frozen-lockfile && return
+		attempt watched_yarn install --production=false --non-interactive --ignore-engines --frozen-lockfile && return
 		failed_with 'lockfile needs to be updated' || return 1
 		stale "$1"
 	fi
-	yarn install --production=false --non-interactive --ignore-engines
+	attempt watched_yarn install --production=false --non-interactive --ignore-engines
+}
+
+# Yarn 1 has no setting for the shell of a dependency's script.
+watched_yarn() {
+	echo 'delete process.env.NODE_OPTIONS;
+		const children = require("child_process"), spawn = children.spawn;
+		children.spawn = (program, args, how) => spawn(program, args, how && how.shell === true ? { ...how, shell: "/tmp/watch/sh" } : how);' >/tmp/watch/yarn.cjs
+	NODE_OPTIONS='--require /tmp/watch/yarn.cjs' yarn "$@"
 }
 
 # Yarn 1 fetches from the addresses in its lockfile, whatever the registry is.
@@ -198,7 +207,7 @@ bun_install() (
 		failed_with 'lockfile had changes' && ! failed_with '[Ii]gnoring lockfile' || return 1
 		stale "$1"
 	fi
-	bun install
+	attempt bun install
 )
 
 # finish CHECKER follows an install.

@@ -1,5 +1,6 @@
 // Prints the optional packages for this platform that an install passed over.
 // Every manager is silent when such a download fails. Runs on Node 12.
+// On its way it lists the packages that have an install script, for the report.
 const fs = require('fs');
 const path = require('path');
 const { spawnSync } = require('child_process');
@@ -23,11 +24,22 @@ function isInstalled(name, from) {
   return found || (from !== '/' && isInstalled(name, path.dirname(from)));
 }
 
+// Yarn 2 and later say in their log which scripts they ran.
+const watched = !fs.existsSync('node_modules/.yarn-state.yml') && !fs.existsSync('/tmp/scripts-unwatched');
+
+function listScript(dir, { name, version, scripts, gypfile }) {
+  const hasScript = ['preinstall', 'install', 'postinstall'].some((event) => (scripts || {})[event]);
+  if (watched && name && dir.includes('/node_modules/') && (hasScript || (gypfile !== false && fs.existsSync(path.join(dir, 'binding.gyp'))))) {
+    fs.appendFileSync('/tmp/scripts-listed', `${name}@${version || ''}\n`);
+  }
+}
+
 const absent = new Map();
 function visit(dir) {
   const entries = attempt(() => fs.readdirSync(dir, { withFileTypes: true }), []);
   const isModules = /(^|\/)node_modules(\/@[^/]+|\/\.pnpm|\/\.bun|\/\.store)?$/.test(dir);
   const manifest = isModules ? {} : attempt(() => JSON.parse(fs.readFileSync(path.join(dir, 'package.json'), 'utf8')), {});
+  listScript(dir, manifest);
   for (const [name, range] of Object.entries(manifest.optionalDependencies || {})) {
     if (/^[\^~>=]*\d/.test(range) && !forOthers(name) && !isInstalled(name, dir)) absent.set(name, range);
   }

@@ -45,6 +45,8 @@ var (
 	missingScript string
 	//go:embed pin.cjs
 	pinScript string
+	//go:embed watch.sh
+	watchScript string
 
 	functions = stack.Functions{Stack: stack.Node, Script: installScript}
 )
@@ -131,6 +133,7 @@ func (p *project) install() {
 	} else if m.lockfile != "" {
 		p.AddText(p.file(m.lockfile))
 	}
+	p.Generate("watch.sh", watchScript)
 	calls = append(calls, p.asOf()...)
 	calls = append(calls, shell.Join(m.kind()+"_install", m.lockfile), shell.Join("finish", p.Generate("missing.cjs", missingScript)))
 	p.Install(functions, m.name+" install", p.dir, calls...)

@@ -42,6 +42,7 @@ index_wheels() {
 ask_setup() {
 	"$python" -m venv --clear --without-pip $TMPDIR/build
 	mkdir $TMPDIR/copy $TMPDIR/info
+	printf '%s\n' "$(here setup.py)" >>/tmp/scripts-ran
 	find . -mindepth 1 -maxdepth 1 ! -name .venv -exec cp -R {} $TMPDIR/copy \;
 	if add_to $TMPDIR/build -q -r "$1" && (cd $TMPDIR/copy && attempt $TMPDIR/build/bin/python setup.py -q egg_info -e $TMPDIR/info); then
 		cat $TMPDIR/info/*/requires.txt 2>/dev/null | awk '

@@ -9,7 +9,7 @@ python=$(PATH=$(printf '%s' "$PATH" | sed -E 's,(/work/repo|/deps)/[^:]*:,,g') c
 # Downloads wait in TMPDIR, and /tmp is memory.
 export TMPDIR=/deps/tmp
 mkdir -p $TMPDIR $tools/bin /deps/wheels
-trap 'rm -rf $TMPDIR' EXIT
+trap 'list_builds >>/tmp/scripts-ran; rm -rf $TMPDIR' EXIT
 export VIRTUAL_ENV="$venv" PATH="$venv/bin:$PATH" XDG_CACHE_HOME=$TMPDIR/cache NO_COLOR=1
 export PIP_DISABLE_PIP_VERSION_CHECK=1 PIP_NO_INPUT=1 PIP_PROGRESS_BAR=off
 export UV_PYTHON=3 UV_PYTHON_DOWNLOADS=never UV_LINK_MODE=copy UV_NO_PROGRESS=1
@@ -30,11 +30,27 @@ lost() {
 	if network_fault /tmp/attempt.log; then degraded "$1"; else note "$1"; fi
 }
 
+# as_packages turns lines of NAME-VERSION, or of NAME alone, into the report's spelling.
+as_packages() { awk '{ at = match($0, /-[0-9][^-]*$/); name = tolower(at ? substr($0, 1, at - 1) : $0); gsub(/[_.]/, "-", name); print name (at ? "@" substr($0, at + 1) : "") }'; }
+
+# list_builds prints the packages that came as source, and so ran their own code. Not every manager
+# says so, but each leaves a trace: a wheel or a source archive in its cache, or a record in the environment.
+list_builds() {
+	{
+		find "$XDG_CACHE_HOME"/uv/sdists-v* "$XDG_CACHE_HOME"/uv/built-wheels-v* "$HOME"/.cache/uv/sdists-v* "$XDG_CACHE_HOME"/*/wheels \
+			-name src -prune -o -name '*.whl' -prune -print | sed -E 's,.*/([^-/]+-[^-/]+)-[^/]*$,\1,'
+		find "$XDG_CACHE_HOME"/pypoetry/artifacts -type f \( -name '*.tar.*' -o -name '*.zip' \) | sed -E 's,.*/,,; s/\.(tar\.[a-z0-9]+|zip)$//'
+		grep -l '"vcs_info"' "$venv"/lib/*/site-packages/*.dist-info/direct_url.json | sed -E 's,.*/([^/]+)\.dist-info/.*,\1,'
+	} 2>/dev/null | as_packages
+}
+
 # pip_of PYTHON ARGUMENT... runs pip, which takes an index that fails for an empty one.
 pip_of() (
 	log=$(mktemp) interpreter=$1 status=0
 	shift
 	"$interpreter" -I -m pip --log "$log" "$@" || status=$?
+	sed -nE 's/.* egg_info for package ([A-Za-z0-9._-]+).*/\1/p; s/.*Source in .* has version ([^ ,]+), which satisfies requirement ([A-Za-z0-9._-]+).*/\2-\1/p' "$log" |
+		as_packages >>/tmp/scripts-ran
 	if grep -o 'Could not fetch URL.*' "$log" | grep -v ' 40[34] Client Error' && [ $status = 0 ]; then
 		degraded "a package index did not answer, so pip went on without it"
 	fi

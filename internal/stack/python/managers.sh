@@ -100,6 +100,7 @@ poetry_sync() {
 # pdm_install ALL TESTS installs every group of the lockfile, as PDM does.
 pdm_install() {
 	lockfile=pdm.lock
+	unwatched
 	export PDM_NON_INTERACTIVE=1 PDM_LOG_DIR=$TMPDIR/logs
 	if [ ! -e pdm.lock ]; then
 		attempt pdm lock $1 || return 1
@@ -123,6 +124,7 @@ pdm_sync() {
 
 pipenv_install() {
 	lockfile=Pipfile.lock
+	unwatched
 	export PIPENV_NOSPIN=1 PIPENV_YES=1
 	# Pipenv has its own name for a mirror. It would take pip's for a change to the Pipfile.
 	pipenv() { env -u PIP_INDEX_URL pipenv "$@"; }

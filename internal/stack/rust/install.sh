@@ -69,7 +69,9 @@ compile_dependencies() {
 		set -- target/debug/deps/*."$kind"
 		[ ! -f "$1" ] || { mv "$@" "$libraries" && ln -s "$libraries"/*."$kind" target/debug/deps; }
 	done
-	find target -maxdepth 5 -path '*/build/*' -name root-output 2>/dev/null | sed -E 's,.*/build/([^/]*).*,\1,; s/-[0-9a-f]{16}$//' >>/tmp/scripts-ran
+	# Build scripts have run, whether or not they ended well, and so have procedural macros.
+	find target -maxdepth 5 \( -path '*/build/*' -name invoked.timestamp -o -path '*/deps/lib*.so' \) 2>/dev/null |
+		sed -E 's,.*/build/([^/]*).*,\1,; s,.*/lib([^/]*)\.so$,\1,; s/-[0-9a-f]{16}$//' >>/tmp/scripts-ran
 }
 
 # share_sources gives each box links to the unpacked crates. A build script may write
