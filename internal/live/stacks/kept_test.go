@@ -114,3 +114,43 @@ func TestPutOfAFolderLosesNothing(t *testing.T) {
 	r.Must("put", box.ID, r.Repo(live.Files{"a": "new"})+"/.", ".").WantStderr(`skipped ".git"`)
 	r.want(box, "cat a; git log -1 --format=%s", "newIn the box")
 }
+
+func TestAKeptBoxBuildsAPythonPackageAgain(t *testing.T) {
+	x := newIndex(t, realUv)
+	box := x.Create(x.repo(`
+-- pyproject.toml --
+project = { name = "app", version = "1.0" }
+build-system = { requires = [], build-backend = "backend", backend-path = ["."] }
+-- backend.py --
+import os, zipfile
+
+def build_editable(folder, config_settings=None, metadata_directory=None):
+    print("built", file=open(os.path.expanduser("~/builds"), "a"))
+    name = "app-1.0-py3-none-any.whl"
+    with zipfile.ZipFile(os.path.join(folder, name), "w") as wheel:
+        wheel.writestr("compiled.py", "value = %d" % int(open("value.c").read()))
+        wheel.writestr("app-1.0.dist-info/METADATA", "Metadata-Version: 2.1\nName: app\nVersion: 1.0\n")
+        wheel.writestr("app-1.0.dist-info/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n")
+        wheel.writestr("app-1.0.dist-info/RECORD", "compiled.py,,\napp-1.0.dist-info/METADATA,,\napp-1.0.dist-info/RECORD,,\n")
+    return name
+-- value.c --
+1
+-- tests/__init__.py --
+-- tests/test_value.py --
+import unittest
+
+class Value(unittest.TestCase):
+    def test_value(self):
+        import compiled
+        self.assertEqual(compiled.value, 1)
+`))
+	x.Sh(box.ID, "echo '# more' >>tests/test_value.py")
+	x.Must("test", box.ID)
+	x.want(box, `echo "<$(cat ~/builds)>"`, "<built>")
+	x.Sh(box.ID, "echo 22 >value.c")
+	x.Run("test", box.ID).Want(1).WantStdout("failed")
+	x.Sh(box.ID, "echo 1 >value.c")
+	x.Must("test", box.ID)
+	x.Sh(box.ID, "echo broken >value.c")
+	x.Run("test", box.ID).Want(1).WantStdout("failed").WantStderr("pip install -e . failed")
+}
