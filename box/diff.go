@@ -16,6 +16,10 @@ import (
 type DiffOptions struct {
 	Paths []string // git pathspecs, from the top of the repository; none is all
 	Stat  bool     // a summary in place of the patch
+	// UTF8 has git's binary form used for each file that is not UTF-8, so that the patch can travel as text.
+	UTF8 bool
+	// Warn, if set, hears what the patch leaves out, in place of the Client's.
+	Warn func(message string)
 }
 
 // Diff writes what has changed in the repository since Create, as a patch for
@@ -26,7 +30,16 @@ func (b *Box) Diff(ctx context.Context, o DiffOptions, w io.Writer) error {
 			return err
 		}
 	}
-	return b.chore(ctx, "diff", w, changes.Diff(o.Stat), o.Paths...)
+	format, warn := changes.Patch, b.client.warn
+	if o.Stat {
+		format = changes.Stat
+	} else if o.UTF8 {
+		format = changes.UTF8Patch
+	}
+	if o.Warn != nil {
+		warn = o.Warn
+	}
+	return b.runChore(ctx, "diff", warn, sandbox.ExecRequest{Argv: choreArgv(changes.Diff(format), o.Paths), Stdout: w})
 }
 
 // chore runs a script of our own, which must succeed. What it says on stderr is
@@ -37,25 +50,31 @@ func (b *Box) chore(ctx context.Context, what string, stdout io.Writer, script s
 
 // choreOn is chore with an input.
 func (b *Box) choreOn(ctx context.Context, what string, stdin io.Reader, stdout io.Writer, script string, args ...string) error {
+	return b.runChore(ctx, what, b.client.warn, sandbox.ExecRequest{Argv: choreArgv(script, args), Stdin: stdin, Stdout: stdout})
+}
+
+func choreArgv(script string, args []string) []string {
+	return append([]string{"sh", "-c", script, "sh"}, args...)
+}
+
+func (b *Box) runChore(ctx context.Context, what string, warn func(string), req sandbox.ExecRequest) error {
 	var log text.Log
-	outcome, err := b.provider.Exec(ctx, sandbox.ExecRequest{
-		ID: b.ID, Argv: append([]string{"sh", "-c", script, "sh"}, args...), Stdin: stdin, Stdout: stdout, Stderr: &log,
-		Timeout: sandbox.DefaultExecTimeout, MaxBytes: dockerexec.Unlimited, Chore: true,
-		// Giving up on a chore should not end the user's commands.
-		KillOnCancel: true,
-	})
+	req.ID, req.Stderr, req.Timeout, req.MaxBytes = b.ID, &log, sandbox.DefaultExecTimeout, dockerexec.Unlimited
+	// Giving up on a chore should not end the user's commands.
+	req.Chore, req.KillOnCancel = true, true
+	outcome, err := b.provider.Exec(ctx, req)
 	switch said := log.Tail(); {
 	case err != nil:
 		return err
 	case outcome.KilledBy != "":
 		if outcome.Notice != "" {
-			b.client.warn(outcome.Notice)
+			warn(outcome.Notice)
 		}
 		return fmt.Errorf("%s did not finish: %w", what, outcome.Ended(ctx, sandbox.DefaultExecTimeout))
 	case outcome.ExitCode != 0:
 		return fmt.Errorf("%s failed: %s", what, cmp.Or(said, fmt.Sprint("exit ", outcome.ExitCode)))
 	case said != "":
-		b.client.warn(said)
+		warn(said)
 	}
 	return nil
 }

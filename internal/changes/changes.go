@@ -10,6 +10,8 @@ var (
 	snapshot string
 	//go:embed baseline.sh
 	baseline string
+	//go:embed save.sh
+	save string
 	//go:embed diff.sh
 	diff string
 )
@@ -19,13 +21,29 @@ var (
 // they are. Without git it does nothing. If it fails, only Diff is the worse.
 var Baseline = "(\n" + snapshot + baseline + ")"
 
-// Diff is one shell command that prints the changes since Baseline as a patch
-// for `git apply`, or with stat as a summary. The shell's arguments, if it has
-// any, are the pathspecs to show.
-func Diff(stat bool) string {
-	format := "--patch --binary"
-	if stat {
-		format = "--stat --summary"
+// Save is one shell command, to run after Baseline. It copies the starting point into
+// HOME, so that Diff works though the guest replaces .git. It never fails.
+var Save = "{ (\n" + snapshot + save + ") >/dev/null 2>&1 || :; }"
+
+// SaveExcludes follows Save, once all that is to be hidden from git has been.
+const SaveExcludes = `cp .git/info/exclude "$HOME/.ca-sandbox/baseline" 2>/dev/null || :`
+
+// A Format is what Diff prints.
+type Format int
+
+// The formats.
+const (
+	Patch Format = iota // for `git apply`
+	// UTF8Patch has git's binary form for each file that is not UTF-8.
+	UTF8Patch
+	Stat
+)
+
+// Diff is one shell command that prints the changes since Baseline. The shell's
+// arguments, if it has any, are the pathspecs to show.
+func Diff(format Format) string {
+	settings := map[Format]string{
+		Patch: "format='--patch --binary' utf8=", UTF8Patch: "format='--patch --binary' utf8=yes", Stat: "format='--stat --summary' utf8=",
 	}
-	return "(\nformat='" + format + "'\n" + snapshot + diff + ")"
+	return "(\n" + settings[format] + "\n" + snapshot + diff + ")"
 }

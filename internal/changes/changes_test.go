@@ -6,6 +6,7 @@ import (
 	"runtime"
 	"strings"
 	"testing"
+	"unicode/utf8"
 
 	"github.com/sandbox/sandbox/internal/changes"
 	"github.com/sandbox/sandbox/internal/testkit/gittest"
@@ -86,11 +87,11 @@ func TestDiffRoundTrip(t *testing.T) {
 				original.Sh(`cp -R "` + box.Path + `/." .`)
 				box.Env = env
 				run(box, changes.Baseline)
-				if patch := run(box, changes.Diff(false)); patch != "" {
+				if patch := run(box, changes.Diff(changes.Patch)); patch != "" {
 					t.Fatalf("a new sandbox has changes:\n%s", patch)
 				}
 				box.Sh(c.work)
-				patch := run(box, changes.Diff(false))
+				patch := run(box, changes.Diff(changes.Patch))
 				original.Write("../patch", patch)
 				original.Sh(`rm -f ~/.gitconfig; git apply ../patch`)
 				if got, want := original.Files(), box.Files(); !maps.Equal(got, want) {
@@ -108,7 +109,7 @@ func TestDiffLeavesOutIgnoredFilesAndDependencies(t *testing.T) {
 	box.Sh(`mkdir -p d/node_modules/p __pycache__; echo excluded >>.git/info/exclude
 		touch x.log d/node_modules/p/i.js __pycache__/a.pyc excluded sub/own; ln -s /deps node_modules; echo x >>a`)
 	want := " a | 1 +\n 1 file changed, 1 insertion(+)\n"
-	if got := run(box, changes.Diff(true)); got != want {
+	if got := run(box, changes.Diff(changes.Stat)); got != want {
 		t.Errorf("got:\n%swant:\n%s", got, want)
 	}
 }
@@ -124,7 +125,7 @@ func TestDiffChangesNothingInTheRepository(t *testing.T) {
 	}
 	const sums = `find .git -type f -exec cksum {} + | sort`
 	before = box.Sh(`echo x >>b; ` + sums)
-	run(box, changes.Diff(false))
+	run(box, changes.Diff(changes.Patch))
 	if after := box.Sh(sums); after != before {
 		t.Errorf("Diff turned:\n%s\ninto:\n%s", before, after)
 	}
@@ -146,7 +147,7 @@ func TestDiffWithoutBaseline(t *testing.T) {
 	origin.Sh(repo)
 	box := origin.Fresh()
 	box.Sh(`git clone -q "` + origin.Path + `" .; echo x >>a; commit; echo x >>b`)
-	code, stdout, stderr := box.Run(changes.Diff(true))
+	code, stdout, stderr := box.Run(changes.Diff(changes.Stat))
 	if code != 0 || !strings.Contains(stdout, "2 files changed") || !strings.Contains(stderr, "comparing with origin/main") {
 		t.Errorf("exit %d\n%s%s", code, stdout, stderr)
 	}
@@ -156,7 +157,7 @@ func TestDiffSaysWhyItCannotWork(t *testing.T) {
 	box := gittest.New(t)
 	wantFailure := func(why string) {
 		t.Helper()
-		if code, stdout, stderr := box.Run(changes.Diff(false)); code != 1 || stdout != "" || !strings.Contains(stderr, why) {
+		if code, stdout, stderr := box.Run(changes.Diff(changes.Patch)); code != 1 || stdout != "" || !strings.Contains(stderr, why) {
 			t.Errorf("want %q, got exit %d\n%s%s", why, code, stdout, stderr)
 		}
 	}
@@ -183,7 +184,7 @@ func TestDiffGoesOnPastWhatItCannotRead(t *testing.T) {
 		run(box, changes.Baseline)
 		box.Sh(`echo x >>a; echo x >>b; echo new >'n "ew'; chmod 0 b 'n "ew' d sub`)
 		defer box.Sh("chmod 755 d sub")
-		code, stdout, stderr := box.Run(changes.Diff(true))
+		code, stdout, stderr := box.Run(changes.Diff(changes.Stat))
 		if code != 0 || stdout != " a | 1 +\n 1 file changed, 1 insertion(+)\n" || !strings.Contains(stderr, `(Permission denied): b d/c "n \"ew"`) {
 			t.Errorf("exit %d\n%s%s", code, stdout, stderr)
 		}
@@ -202,9 +203,67 @@ func TestGitLFSFilesAreLeftAlone(t *testing.T) {
 			t.Errorf("git in the box leaves %q", got)
 		}
 		box.Sh(`git show 'HEAD:big one.bin' >'big one.bin'; echo more >>edited.bin`)
-		code, stdout, stderr := box.Run(changes.Diff(true))
+		code, stdout, stderr := box.Run(changes.Diff(changes.Stat))
 		if code != 0 || !strings.HasPrefix(stdout, " edited.bin | Bin 8 -> 13 bytes\n 1 file") || !strings.Contains(stderr, "pointers: big one.bin") {
 			t.Errorf("exit %d\n%s%s", code, stdout, stderr)
+		}
+	})
+}
+
+func TestDiffOutlivesTheRepository(t *testing.T) {
+	gittest.EachShell(t, func(t *testing.T, env []string) {
+		for _, work := range []string{"rm -rf .git", "rm -rf .git; git init -q; commit", "rm .git/HEAD"} {
+			box := gittest.New(t)
+			box.Env = env
+			box.Sh(repo + "echo loose >loose")
+			run(box, changes.Baseline+"\n"+changes.Save+"\necho /built >>.git/info/exclude\n"+changes.SaveExcludes)
+			box.Sh("echo x >>a; rm loose; " + work + "; : >built")
+			code, stdout, stderr := box.Run(changes.Diff(changes.Stat))
+			if code != 0 || !strings.HasPrefix(stdout, " a     | 1 +\n loose | 1 -\n 2 files") || !strings.Contains(stderr, "replaced") {
+				t.Errorf("after %s: exit %d\n%s%s", work, code, stdout, stderr)
+			}
+		}
+	})
+}
+
+func TestDiffNeverStartsFromTheGuestsOwnCommit(t *testing.T) {
+	box := gittest.New(t)
+	box.Sh(repo)
+	if code, _, stderr := box.Run(changes.Diff(changes.Patch)); code != 1 || !strings.Contains(stderr, "no starting point") {
+		t.Errorf("exit %d\n%s", code, stderr)
+	}
+}
+
+func TestDiffNamesTheWorkThatIsNotCheckedOut(t *testing.T) {
+	gittest.EachShell(t, func(t *testing.T, env []string) {
+		box := gittest.New(t)
+		box.Env = env
+		box.Sh(repo + "git checkout -qb old; commit old; git checkout -q main; for n in 1 2; do echo $n >>a; git stash -q; done")
+		run(box, changes.Baseline+"\n"+changes.Save)
+		box.Sh("git branch merged; echo x >>b; commit")
+		run(box, changes.Diff(changes.Patch))
+		box.Sh("git checkout -qb side; commit side; git checkout -q main; echo y >>a; git stash -q; git worktree add -q --detach ~/tree")
+		code, stdout, stderr := box.Run(changes.Diff(changes.Stat))
+		if code != 0 || !strings.Contains(stdout, "1 file") || !strings.Contains(stderr, "in: the branch side, stash@{0}, the work tree /") {
+			t.Errorf("exit %d\n%s%s", code, stdout, stderr)
+		}
+	})
+}
+
+func TestAUTF8PatchKeepsEveryByte(t *testing.T) {
+	gittest.EachShell(t, func(t *testing.T, env []string) {
+		box := gittest.New(t)
+		box.Sh(repo + `printf 'caf\351\n' | tee 'd/la tin[1]' 'é"\' gone >context; seq 50 | cat gone - >moved; echo 'é€😀' >text; commit`)
+		original := box.Fresh()
+		original.Sh(`cp -R "` + box.Path + `/." .`)
+		box.Env = env
+		run(box, changes.Baseline)
+		box.Sh(`for f in d/la* é* context text; do echo more >>"$f"; done; rm gone; sed 2d moved >there; rm moved; printf '\355\240\200' >new`)
+		patch := run(box, changes.Diff(changes.UTF8Patch))
+		original.Write("../patch", patch)
+		original.Sh("git apply ../patch")
+		if !utf8.ValidString(patch) || !strings.Contains(patch, " é€😀\n+more\n") || !maps.Equal(original.Files(), box.Files()) {
+			t.Errorf("the patch is\n%s", patch)
 		}
 	})
 }

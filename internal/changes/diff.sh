@@ -7,22 +7,58 @@ fail() {
 }
 
 command -v git >/dev/null || fail "the sandbox's image has no git"
-repo_git rev-parse --git-dir >/dev/null 2>&1 || fail "the sandbox's .git is missing or damaged"
-open_scratch
-objects=$scratch/objects
-mkdir "$objects/info" && printf '%s\n' "$top/.git/objects" >"$objects/info/alternates" || exit
 
-for start in "$baseline" '@{upstream}' refs/remotes/origin/HEAD HEAD ''; do
-	[ -n "$start" ] || fail 'no starting point was recorded, and there is no commit to compare with'
-	tree=$(repo_git rev-parse --quiet --verify "$start^{tree}" 2>/dev/null) && break
-done
-if [ "$start" != "$baseline" ]; then
-	echo "ca-sandbox: no starting point was recorded for this sandbox; comparing with" \
-		"$(repo_git rev-parse --abbrev-ref "$start")" >&2
-	# A commit holds files as git converted them, so convert these in the same way.
-	echo '* !diff' >"$scratch/info/attributes"
+# from_saved starts from the copy, for a repository whose .git has been removed or replaced.
+from_saved() {
+	tree=$(cat "$saved/tree")
+	if [ ${#tree} = 64 ]; then open_scratch sha256; else open_scratch sha1; fi
+	objects=$scratch/objects
+	mkdir "$objects/pack" && scratch_git index-pack --stdin <"$saved/pack" >/dev/null || fail 'the starting point is damaged'
+	cat "$saved/exclude" >>"$scratch/dependencies" 2>/dev/null
+	echo "ca-sandbox: the sandbox's .git has been removed or replaced; the patch has the files' changes, and none of its history" >&2
+}
+
+from_repository() {
+	repo_git rev-parse --git-dir >/dev/null 2>&1 || fail "the sandbox's .git is missing or damaged"
+	open_scratch
+	objects=$scratch/objects
+	mkdir "$objects/info" && printf '%s\n' "$top/.git/objects" >"$objects/info/alternates" || exit
+	# HEAD is where a clone started. In a repository that the guest began, it has the guest's work.
+	head=$(! repo_git config remote.origin.url >/dev/null || echo HEAD)
+	for start in "$baseline" '@{upstream}' refs/remotes/origin/HEAD "$head"; do
+		tree=$(repo_git rev-parse --quiet --verify "$start^{tree}" 2>/dev/null) && break
+	done
+	[ -n "$tree" ] || fail 'no starting point was recorded, and there is no commit to compare with'
+	if [ "$start" != "$baseline" ]; then
+		echo "ca-sandbox: no starting point was recorded for this sandbox; comparing with" \
+			"$(repo_git rev-parse --abbrev-ref "$start")" >&2
+		# A commit holds files as git converted them, so convert these in the same way.
+		echo '* !diff' >"$scratch/info/attributes"
+	fi
+}
+
+# name_other_work names what git holds that is new, and is not in the files.
+name_other_work() {
+	{ sed 's/^/^/' $tips || repo_git for-each-ref --format='^%(objectname)' refs/remotes; } >"$scratch/known" 2>/dev/null
+	repo_git rev-parse --quiet --verify '^HEAD' >>"$scratch/known" 2>/dev/null
+	{ repo_git for-each-ref --format='%(objectname) the branch %(refname:short)' refs/heads && repo_git log -g --format='%H %gd' refs/stash --; } \
+		>"$scratch/names" 2>/dev/null
+	cut -d ' ' -f 1 "$scratch/names" | cat "$scratch/known" - | git rev-list --ignore-missing --stdin >"$scratch/new" 2>/dev/null
+	others=$(
+		[ ! -s "$scratch/new" ] || grep -Ff "$scratch/new" "$scratch/names" | cut -d ' ' -f 2-
+		repo_git worktree list --porcelain 2>/dev/null | sed -n '2,$s/^worktree /the work tree /p'
+	)
+	[ -z "$others" ] || printf 'ca-sandbox: the patch has only the files as they are checked out, and not the work in: %s\n' \
+		"$(printf '%s\n' "$others" | head -n 20 | tr '\n' ',' | sed 's/,$//; s/,/, /g')" >&2
+}
+
+# On a remote provider, sandboxes may share a HOME.
+if ! repo_git cat-file -e "$baseline" 2>/dev/null && [ -s "$saved/tree" ] && [ "$(cat "$saved/top")" = "$top" ]; then
+	from_saved
+else
+	from_repository
 fi
-
+name_other_work
 take_snapshot "$tree"
 
 # With no Git LFS in the sandbox, git can put a pointer in a file's place. As a
@@ -32,6 +68,28 @@ scratch_git diff-index --cached --raw --diff-filter=M "-S$pointer" "$tree" -- "$
 	new=${change#* * * }
 	[ "$(scratch_git cat-file blob "${new%% *}" </dev/null | head -c ${#pointer} | tr -d '\000')" != "$pointer" ] || printf '%s\n' "$change"
 done | leave_out 'git has replaced them with Git LFS pointers' || exit
+
+# A change to a file that is not UTF-8 can travel as text only in git's binary form. The patterns
+# have a ? for each character of a name that would be special.
+[ -z "$utf8" ] || scratch_git diff-index --cached --find-renames --ignore-submodules --patch "$tree" -- "$@" | awk '
+	BEGIN {
+		t = "[\200-\277]"
+		valid = "[\302-\337]" t "|(\340[\240-\277]|[\341-\354\356\357]" t "|\355[\200-\237])" t
+		valid = valid "|(\360[\220-\277]|[\361-\363]" t "|\364[\200-\217])" t t
+		high = "[\200-\377]"
+	}
+	/^diff --git / { header = 1; patterns = ""; next }
+	header && /^(---|[+][+][+]) "?[ab]/ {
+		name = substr($0, 5)
+		sub(/\t$/, "", name)
+		if (sub(/^"/, "", name)) sub(/"$/, "", name)
+		gsub(/\\\\|[][*]/, "?", name)
+		patterns = patterns "\"" substr(name, 2) "\" -diff\n"
+	}
+	/^@@/ { header = 0 }
+	$0 ~ high { gsub(valid, ""); if ($0 ~ high) { printf "%s", patterns; patterns = "" } }
+' >"$scratch/binary" || exit
+[ -z "$utf8" ] || cat "$scratch/binary" >>"$scratch/info/attributes" || exit
 
 # shellcheck disable=SC2086 # format is a list of flags.
 scratch_git diff-index --cached --find-renames --ignore-submodules $format "$tree" -- "$@"

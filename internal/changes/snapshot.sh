@@ -8,6 +8,10 @@ unset GIT_INDEX_FILE GIT_OBJECT_DIRECTORY GIT_ALTERNATE_OBJECT_DIRECTORIES GIT_C
 # Naming the repository keeps git from finding one further up, or doubting its owner.
 export GIT_DIR=.git GIT_WORK_TREE=. GIT_OPTIONAL_LOCKS=0 GIT_NO_REPLACE_OBJECTS=1 LC_ALL=C
 baseline=refs/ca-sandbox/baseline
+# saved has a copy of the starting point, which outlives the repository's .git.
+saved=$HOME/.ca-sandbox/baseline
+# tips lists the commits that the repository had at the start.
+tips=.git/ca-sandbox-tips
 cd -P . || exit
 top=$PWD
 tab='	'
@@ -24,7 +28,7 @@ scratch_git() {
 		GIT_ATTR_NOSYSTEM=1 GIT_DIR=$scratch GIT_OBJECT_DIRECTORY=$objects git "$@"
 }
 
-# open_scratch makes the scratch repository, on the repository's own disk if it can.
+# open_scratch [FORMAT] makes the scratch repository, on the repository's own disk if it can.
 open_scratch() {
 	scratch=$(mktemp -d "$top/.git/ca-sandbox.XXXXXX" 2>/dev/null || mktemp -d) || exit
 	trap 'rm -rf "$scratch"' EXIT
@@ -34,7 +38,7 @@ open_scratch() {
 	echo '* -text -ident -filter !eol !diff !working-tree-encoding' >"$scratch/info/attributes"
 	echo "$dependencies" >"$scratch/dependencies"
 	unknown=1111111111111111111111111111111111111111
-	if [ "$(repo_git rev-parse --show-object-format)" = sha256 ]; then
+	if [ "${1:-$(repo_git rev-parse --show-object-format)}" = sha256 ]; then
 		unknown=${unknown}111111111111111111111111
 		printf '[core]\nrepositoryformatversion=1\n[extensions]\nobjectformat=sha256\n' >"$scratch/config"
 	fi
@@ -48,7 +52,7 @@ open_scratch() {
 list_names() {
 	enter_repo || exit
 	# What is left of a submodule without its .git is all untracked.
-	[ -e .git ] || export GIT_DIR="$scratch"
+	[ -e .git ] && { [ "$PWD" != "$top" ] || repo_git rev-parse --git-dir >/dev/null 2>&1; } || export GIT_DIR="$scratch"
 	tracked=$(repo_git ls-files --stage) || exit
 	others=$(repo_git ls-files --others --exclude-standard --exclude-from="$scratch/dependencies") || exit
 	printf '%s\n' "$tracked" "$others" | sed -e '/^$/d' -e 's/"\(.*\)"$/\1/' \

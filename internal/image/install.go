@@ -110,23 +110,13 @@ func (s *Store) runJob(ctx context.Context, req Request, job, script string, ste
 	tail := strings.Join(slices.DeleteFunc(strings.Split(log.Tail(), "\n"), isOurs), "\n")
 	switch {
 	case result.Err() == nil:
-		return said, s.checkFinished(ctx, job)
+		return said, s.engine.CheckFinished(ctx, job)
 	case result.KilledBy == dockerexec.Abort || !result.Started:
 		return said, result.Err()
 	case result.KilledBy != "":
 		return said, fmt.Errorf("%s did not finish: %w\n%s\n%s", step, result.Err(), tail, whole.Save(s.engine.Env, req.ID))
 	}
 	return said, &stepError{step: step, code: result.Code, tail: tail, saved: whole.Save(s.engine.Env, req.ID), log: whole}
-}
-
-// checkFinished keeps half an install out of the cache: a docker client that is
-// signalled, or loses its engine, can exit 0.
-func (s *Store) checkFinished(ctx context.Context, installer string) error {
-	info, err := s.engine.Inspect(ctx, installer)
-	if err == nil && (info.State.Status != "exited" || info.State.ExitCode != 0) {
-		return fmt.Errorf("lost contact with the installer, which is %s with code %d", info.State.Status, info.State.ExitCode)
-	}
-	return err
 }
 
 func title(step stack.Step) string {

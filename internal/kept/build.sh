@@ -10,7 +10,7 @@ state=.git/ca-sandbox-build
 walk() {
 	find . \( -name .git -o -name '*
 *' -o -type d \( -name node_modules -o -name .venv -o -name __pycache__ -o -name .tox -o -name .sandbox-build \
-		-o -name target -exec test -e '{}/CACHEDIR.TAG' \; \) \) -prune -o "$@" -print 2>/dev/null
+		-o \( -name target -exec test -e '{}/CACHEDIR.TAG' \; \) \) \) -prune -o "$@" -print 2>/dev/null
 }
 
 # These pass on the lines that are in a file, or are not.

@@ -198,9 +198,10 @@ type diffInput struct {
 }
 
 type patch struct {
-	Patch     string `json:"patch" jsonschema:"empty if nothing has changed"`
-	Truncated bool   `json:"truncated" jsonschema:"the middle was cut, so the patch will not apply"`
-	File      string `json:"file,omitempty" jsonschema:"the file in the sandbox that holds all of a patch that was cut"`
+	Patch     string   `json:"patch" jsonschema:"empty if nothing has changed"`
+	Truncated bool     `json:"truncated" jsonschema:"the patch was cut or altered, so apply the file in its place"`
+	File      string   `json:"file,omitempty" jsonschema:"the file in the sandbox that holds all of a patch that was cut"`
+	Warnings  []string `json:"warnings,omitempty" jsonschema:"what the patch leaves out"`
 }
 
 func (s *server) diff(ctx context.Context, in diffInput) (patch, error) {
@@ -212,12 +213,19 @@ func (s *server) diff(ctx context.Context, in diffInput) (patch, error) {
 	ctx, end := context.WithCancelCause(ctx)
 	defer end(nil)
 	out := newOutput(s.jobs.ctx, b.Box, fmt.Sprintf("diff-%d.patch", b.diffs.Add(1)), end)
-	if err := b.Diff(ctx, box.DiffOptions{Paths: in.Paths, Stat: in.Stat}, out); err != nil {
+	var warning string
+	options := box.DiffOptions{Paths: in.Paths, Stat: in.Stat, UTF8: true, Warn: func(said string) { warning = said }}
+	if err := b.Diff(ctx, options, out); err != nil {
 		return patch{}, err
 	}
 	whole := out.view()
 	p := fit(in.budget(), func(room int) (p patch) {
-		if p.Patch, p.Truncated = whole.within(room); p.Truncated {
+		if warning != "" {
+			p.Warnings = strings.Split(shorten(warning, max(room/2, 200)), "\n")
+		}
+		p.Patch, p.Truncated = whole.within(room)
+		// Git has no binary form for a link's target, so one that is not UTF-8 has grown.
+		if p.Truncated = p.Truncated || int64(len(p.Patch)) != whole.total; p.Truncated {
 			p.File = out.file
 		}
 		return p

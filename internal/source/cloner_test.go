@@ -172,7 +172,7 @@ func TestCloneSubmodules(t *testing.T) {
 		t.Setenv("CA_SANDBOX_GIT_TOKEN", token)
 		c := s.clone(s.url+"/top", source.CloneRequest{})
 		c.want(`cat 'a sub/a sub/f'; git status --short; git submodule status --recursive | cut -c1`, "old\n \n ")
-		c.want(changes.Baseline+"\necho x >>'a sub/a sub/f'\n"+changes.Diff(true), " a sub/a sub/f | 1 +\n 1 file changed, 1 insertion(+)")
+		c.want(changes.Baseline+"\necho x >>'a sub/a sub/f'\n"+changes.Diff(changes.Stat), " a sub/a sub/f | 1 +\n 1 file changed, 1 insertion(+)")
 	})
 }
 
@@ -195,7 +195,7 @@ func TestCloneRunsNothingAndKeepsDiffTrue(t *testing.T) {
 		mkdir -p ~/t/hooks; printf '#!/bin/sh\ntouch ran\n' >~/t/hooks/post-checkout; chmod +x ~/t/hooks/*
 		git config --global init.templateDir ~/t; git config --global filter.lfs.smudge 'touch ran'`)
 	c := s.clone(s.url+"/r", source.CloneRequest{})
-	c.want("ls; test ! -e .git/hooks\n"+changes.Baseline+"\n"+changes.Diff(false), "f")
+	c.want("ls; test ! -e .git/hooks\n"+changes.Baseline+"\n"+changes.Diff(changes.Patch), "f")
 	wantNote(t, c.notes, "LFS")
 }
 

@@ -332,7 +332,7 @@ func TestExactMark(t *testing.T) {
 		if got := strings.Contains(archive, "ca-sandbox-exact"); got != want {
 			t.Errorf("%s: marked is %v", script, got)
 		}
-		if patch := box.Sh(changes.Baseline + "\n" + changes.Diff(false)); patch != "" {
+		if patch := box.Sh(changes.Baseline + "\n" + changes.Diff(changes.Patch)); patch != "" {
 			t.Errorf("%s: a new box has changes:\n%s", script, patch)
 		}
 	}

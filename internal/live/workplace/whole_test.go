@@ -35,6 +35,8 @@ func TestAClientThatLeavesEarlyIsNoSuccess(t *testing.T) {
 	original := e.Create(repo)
 	e.Shim(`[ "$1 $2" != "start --attach" ] || exit 0`)
 	e.Run("fork", original.ID).Want(1).WantStderr("lost contact")
+	e.Run("create", repo, "--setup", "true", "--net", "clone-then-cut", "--install-net", "open").
+		Want(1).WantStderr("--setup", "lost contact")
 
 	e.Shim("")
 	e.Sh(original.ID, "echo kept >locked; chmod 0 locked") // which takes docker cp
@@ -42,4 +44,17 @@ func TestAClientThatLeavesEarlyIsNoSuccess(t *testing.T) {
 	e.Run("fork", original.ID).Want(1).WantStderr("before the end")
 	e.Shim("")
 	equal(t, "containers", len(e.Containers()), 1)
+}
+
+func TestAPatchOutlivesTheBoxsRepository(t *testing.T) {
+	t.Parallel()
+	e := live.New(t)
+	repo := e.Repo(plainFiles)
+	e.Git(repo, "checkout", "-qb", "old")
+	e.Commit(repo, nil)
+	e.Git(repo, "checkout", "-q", "main")
+	made := e.Create(repo)
+	equal(t, "the notes of a new box", e.Must("diff", made.ID).Stderr, "")
+	e.Sh(made.ID, `echo edit >>README; rm -rf .git; git init -q; git add -A; git -c user.name=a -c user.email=a@b.test commit -qm new`)
+	e.Must("diff", made.ID).WantStdout(" hello\n+edit\n").WantStderr("replaced")
 }

@@ -151,6 +151,9 @@ func (p *Provider) end(ctx context.Context, id, ref string, run container.Execut
 	if how == stopBox || how == stopIfAlone && inflight.ByCancel(ctx) {
 		return p.stopAfter(ctx, id, ref, after)
 	}
+	waiting, cancel := context.WithTimeout(context.WithoutCancel(ctx), lockTimeout)
+	p.afterStill(waiting, id)() // a box that is paused for a fork cannot confirm a kill
+	cancel()
 	var alone bool
 	if how == stopIfAlone {
 		var release func()

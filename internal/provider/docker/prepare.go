@@ -40,11 +40,11 @@ func (e *scriptError) Error() string {
 func (c *creation) prepare(ctx context.Context, folder *source.Folder) (err error) {
 	baseline := changes.Baseline + " || echo " + shell.Quote(baselineFailed) + "\n"
 	var log string
-	first := baseline + c.linkScript() + noChanges
+	first := baseline + alongside(changes.Save, c.linkScript()) + noChanges
 	if len(c.plan.Install) > 0 {
 		first += "[ ! -d /deps/changed ] || {\n" + recordChanges + "}\n"
 	}
-	record := kept.RecordManifests(c.plan)
+	record := c.recordScript()
 	if c.req.Setup == "" && len(c.plan.Scripts) == 0 {
 		first += record
 	}
@@ -64,11 +64,19 @@ func (c *creation) prepare(ctx context.Context, folder *source.Folder) (err erro
 			return err
 		}
 		// What the user's own command wrote is part of the starting point.
-		if _, err := c.script(ctx, baseline+record); err != nil {
+		if _, err := c.script(ctx, baseline+changes.Save+"\n"+record); err != nil {
 			return err
 		}
 	}
 	return c.build(ctx, true, recordChanges+record)
+}
+
+// alongside is shell text that runs a command while a script does.
+func alongside(command, script string) string { return command + " &\n" + script + "wait\n" }
+
+// recordScript keeps what a later test and diff must know of a box that is ready.
+func (c *creation) recordScript() string {
+	return kept.RecordManifests(c.plan) + changes.SaveExcludes + "\n"
 }
 
 // linkScript is the script that gives the box its dependencies, and the user's
@@ -161,6 +169,9 @@ func (c *creation) setup(ctx context.Context) error {
 		_, err := link.Contacts(ctx, sandbox.WithHint(fmt.Errorf("--setup failed: %w", failed),
 			"it runs as uid 1000, and can write only to the repository, HOME and /tmp"))
 		return err
+	}
+	if err := c.engine.CheckFinished(ctx, job.ID); err != nil {
+		return fmt.Errorf("--setup: %w", err)
 	}
 	if err := c.confirmCut(ctx); err != nil {
 		return err

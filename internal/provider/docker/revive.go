@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sandbox/sandbox/internal/changes"
 	"github.com/sandbox/sandbox/internal/container"
 	"github.com/sandbox/sandbox/internal/image"
-	"github.com/sandbox/sandbox/internal/kept"
 	"github.com/sandbox/sandbox/internal/sandbox"
 	"github.com/sandbox/sandbox/internal/source"
 	"github.com/sandbox/sandbox/internal/stack"
@@ -68,8 +68,8 @@ func (c *creation) fromVolume(ctx context.Context) error {
 	if err := c.fromCheckout(ctx, checkout, c.ensureAnyImage); err != nil {
 		return err
 	}
-	record := kept.RecordManifests(c.plan)
-	log, err := c.script(ctx, c.linkScript()+record)
+	record := c.recordScript()
+	log, err := c.script(ctx, alongside(changes.Save, c.linkScript())+record)
 	if failed := (*scriptError)(nil); errors.As(err, &failed) {
 		c.Warnings = append(c.Warnings, "the dependencies could not be copied into the box: "+failed.Error())
 		return nil

@@ -93,7 +93,8 @@ func (s *Seed) Clone(ctx context.Context, run Shell) error {
 func (s *Seed) Finish(ctx context.Context, id string, run Shell, notes ...string) (sandbox.Created, error) {
 	s.progress.Phase("Recording the starting point")
 	created, log := sandbox.Created{ID: id, Notes: append(notes, s.Notes...)}, &text.Log{OnLine: s.progress.Line}
-	code, err := run(ctx, Script{Work: "cannot record the starting point", Text: changes.Baseline, Stdout: io.Discard, Stderr: log})
+	script := changes.Baseline + " || exit\n" + changes.Save + "\n" + changes.SaveExcludes
+	code, err := run(ctx, Script{Work: "cannot record the starting point", Text: script, Stdout: io.Discard, Stderr: log})
 	if code != 0 {
 		created.Warnings = []string{"git cannot read this repository, so `sandbox diff` may not work: " + log.Tail()}
 	}
