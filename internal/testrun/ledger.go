@@ -16,9 +16,10 @@ const (
 	maxMessage = 4 << 10
 	maxPlaces  = 100_000
 	// A suite's list has room for this many bytes. A failure may use more, so that a flood of passes
-	// does not hide it. Past half of the room, messages are kept short.
+	// does not hide it. Failures past messageRoom, and other tests past half of it, get a short message.
 	listRoom, failureRoom = 24 << 20, 4 << 20
-	testOverhead          = 100
+	messageRoom           = 3 << 20
+	testOverhead          = 80
 	shortMessage          = 60
 )
 
@@ -28,9 +29,9 @@ type ledger struct {
 	root string // the repository's folder in the box
 	dir  string // the suite's, relative to that
 
-	used   int // of listRoom
-	places map[Place]bool
-	files  map[string]string // so that tests share their file's name
+	used, told int // of listRoom and messageRoom
+	places     map[Place]bool
+	files      map[string]string // so that tests share their file's name
 	// broken is the first failure that is no test's, and cut the first report that is not whole.
 	broken, cut string
 	// step is the last program that a hook saw fail, and part the last of the suite's own commands.
@@ -103,7 +104,7 @@ func (l *ledger) add(at Place, t Test) {
 	if l.used > room {
 		return
 	}
-	if l.used > listRoom/2 && l.Counts.Failed > 100 || t.Status != Failed && l.used > listRoom/8 {
+	if l.told > messageRoom || t.Status != Failed && l.told > messageRoom/2 {
 		longest = shortMessage
 	}
 	t.Name, t.Message, t.Line = clip(t.Name, maxName), clip(t.Message, longest), max(t.Line, 0)
@@ -113,6 +114,7 @@ func (l *ledger) add(at Place, t Test) {
 	}
 	t.File = l.files[t.File]
 	l.used += testOverhead + len(t.Name) + len(t.Message)
+	l.told += len(t.Message)
 	l.Tests = append(l.Tests, t)
 }
 

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unique"
 )
 
 // hooked are the runners whose hooks write records.
@@ -29,7 +30,8 @@ func readRecords(l *ledger, r report) error {
 			return errors.New("a record is out of shape or out of order")
 		}
 		t := Test{
-			Status: Status(fields[0]), File: l.relative(run.Path, fields[1]),
+			Status:   Status(unique.Make(fields[0]).Value()), // which does not keep the line
+			File:     l.relative(run.Path, fields[1]),
 			Duration: duration(fields[3], "ms"), Name: fields[4], Message: fields[5],
 		}
 		t.Line, _ = strconv.Atoi(fields[2])

@@ -36,6 +36,8 @@ class Plugin:
 
     def pytest_runtest_logreport(self, report: Any) -> None:
         subtest = type(report).__name__.lower() == "subtestreport"
+        if subtest and report.skipped and not self.config.option.verbose:
+            return  # as in pytest's own summary
         # Any other outcome is that of an attempt which is made again.
         if report.outcome in ("failed", "skipped") or report.passed and report.when == "call" and not subtest:
             self.add(report.outcome, report)

@@ -5,7 +5,7 @@ import subprocess
 from types import ModuleType
 from typing import Any
 
-from .report import FOLDER, HOOKS
+from . import FOLDER, HOOKS
 
 
 def hook(_: ModuleType) -> None:

@@ -1,8 +1,8 @@
 """Writes the records that records.go reads."""
 import os
 
-HOOKS = os.path.dirname(os.path.dirname(os.path.dirname(os.path.abspath(__file__))))
-FOLDER = os.environ.get("CA_SANDBOX_REPORTS", "")
+from . import FOLDER, HOOKS
+
 # Tests replace these, by mocks and by fake file systems.
 _SYSTEM = (os.open, os.write, os.close, os.getpid)
 
@@ -25,6 +25,7 @@ class Report:
 
     def __init__(self, runner: str) -> None:
         self.pid = os.getpid()
+        self.pending = b""
         self.path = f"{FOLDER}/{os.urandom(8).hex()}.records"
         self.write("begin", os.getcwd(), name=runner)
 
@@ -36,11 +37,12 @@ class Report:
             return
         fields = (kind, file, str(line), f"{seconds * 1000:.3f}", name[:1024], text[:4096])
         record = "\t".join(field.replace("\t", " ").replace("\n", "\v") for field in fields) + "\n"
+        self.pending += record.encode("utf-8", "replace")
         try:
             descriptor = open_file(self.path, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600)
             try:
-                write(descriptor, record.encode("utf-8", "replace"))
+                self.pending = self.pending[write(descriptor, self.pending) :]
             finally:
                 close(descriptor)
         except OSError:
-            self.pid = 0  # a report that has lost a record must have no end
+            pass  # a test may have taken the rights or the descriptors for now

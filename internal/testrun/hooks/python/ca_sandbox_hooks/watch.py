@@ -1,6 +1,8 @@
 """Hooks each runner when it is imported. Every Python process loads this, so it imports little."""
 import sys
 
+from . import HERE
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from importlib.machinery import ModuleSpec
@@ -10,6 +12,18 @@ if TYPE_CHECKING:
 WATCHED = {"_pytest.config": "for_pytest", "unittest": "for_unittest", "tox": "for_tox", "nox": "for_tox"}
 
 
+def load_own(name: str) -> "ModuleType":
+    """Imports a module of ours with no trace of its file."""
+    full_name = f"{__package__}.{name}"
+    if full_name not in sys.modules:
+        module = type(sys)(full_name)
+        module.__package__ = __package__
+        with open(f"{HERE}/{name}.py", "rb") as source:
+            exec(compile(source.read(), "<ca-sandbox>", "exec"), vars(module))
+        sys.modules[full_name] = module
+    return sys.modules[full_name]
+
+
 class Watcher:
     def __init__(self) -> None:
         self.busy = False
@@ -17,7 +31,7 @@ class Watcher:
     def find_spec(self, name: str, path: object = None, target: object = None) -> "ModuleSpec | None":
         if name not in WATCHED or self.busy:
             return None
-        from importlib import import_module, util
+        from importlib import util
 
         self.busy = True
         try:
@@ -32,7 +46,8 @@ class Watcher:
             vars(loader).pop("exec_module", None)
             load(module)
             if module.__name__ in WATCHED:
-                import_module("ca_sandbox_hooks." + WATCHED.pop(module.__name__)).hook(module)
+                load_own("report")
+                load_own(WATCHED.pop(module.__name__)).hook(module)
 
         if not isinstance(loader, type):
             vars(loader)["exec_module"] = load_and_hook
