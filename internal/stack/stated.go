@@ -47,12 +47,14 @@ func (r *Repo) WorkflowSuites() []Suite {
 	r.stated = new([]Suite)
 	var suites []Suite
 	for _, job := range slices.DeleteFunc(slices.Clone(r.TestJobs()), Job.isSide) {
+		ofStep := make([][]Suite, len(job.Steps)) // so that a step runs for every row before the next one does
 		for _, row := range job.rows() {
 			if r.stepBytes += len(job.Steps); r.stepBytes > maxStepBytes || r.Err() != nil {
 				break
 			}
-			suites = append(suites, (&jobRun{Repo: r, Job: job, row: row}).suites()...)
+			(&jobRun{Repo: r, Job: job, row: row}).addSuites(ofStep)
 		}
+		suites = append(suites, slices.Concat(ofStep...)...)
 	}
 	slices.SortStableFunc(suites, func(a, b Suite) int {
 		return cmp.Compare(min(len(a.Needs+a.Unusable), 1), min(len(b.Needs+b.Unusable), 1))
@@ -95,8 +97,8 @@ type jobRun struct {
 	needs    string
 }
 
-func (j *jobRun) suites() (suites []Suite) {
-	for _, step := range j.Steps {
+func (j *jobRun) addSuites(ofStep [][]Suite) {
+	for i, step := range j.Steps {
 		look := j.lookup(j.row, step)
 		if holds, _ := look.holds(step.Get("if").Text()); !holds && !step.dependsOnRun() {
 			continue
@@ -112,10 +114,9 @@ func (j *jobRun) suites() (suites []Suite) {
 			break
 		}
 		if role == RunsTests && step.Get("continue-on-error").Text() != "true" {
-			suites = append(suites, suite)
+			ofStep[i] = append(ofStep[i], suite)
 		}
 	}
-	return suites
 }
 
 // dependsOnRun reports whether a step waits on an earlier one's word that there is something to test.

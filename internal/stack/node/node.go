@@ -24,6 +24,7 @@ var Planner = stack.Planner{
 	Settings:  slices.Concat(toolchain.Files, settingsFiles, []string{"package-lock.json", "pnpm-lock.yaml", "yarn.lock"}),
 	Sources:   []string{".js", ".mjs", ".cjs", ".jsx", ".ts", ".tsx", ".vue", ".svelte"},
 	Plan:      plan,
+	Command:   readCommand,
 }
 
 var toolchain = stack.Toolchain{

@@ -49,9 +49,21 @@ def mirror_poetry(url: str) -> None:
     pypi_repository.PyPiRepository = Mirror
 
 
+def report_tests() -> None:
+    """-I keeps out the hooks of `sandbox test`, which the tool has to hand on to its commands."""
+    for folder in os.environ.get("PYTHONPATH", "").split(os.pathsep):
+        if os.path.isdir(os.path.join(folder, "ca_sandbox_hooks")):
+            sys.path.insert(0, folder)
+            __import__("ca_sandbox_hooks.watch")
+            sys.path.remove(folder)
+            return
+
+
 del sys.argv[0]
 tool, mirror, offline = sys.argv[0], os.environ.get("PIP_INDEX_URL"), os.environ.get("PIP_NO_INDEX")
 use_nearest_environment()
+if tool == "tox":
+    report_tests()
 if offline:
     refuse_lookups()
     if tool == "pdm":

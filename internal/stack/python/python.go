@@ -99,10 +99,26 @@ func candidates(r *stack.Repo) []string {
 		}
 	}
 	dirs = slices.DeleteFunc(dirs, func(dir string) bool { return slices.Contains(strings.Split(dir, "/"), "requirements") })
-	// Scripts that need only the standard library have no manifest at all.
-	others := r.Candidates("package.json", "go.mod", "go.work", "Cargo.toml", "pom.xml", "build.gradle*", "CMakeLists.txt", "meson.build", "configure.ac")
-	if len(dirs)+len(others) == 0 && len(r.FilesUnder(".", looseScript())) > 0 {
+	if len(dirs) == 0 && hasLooseScripts(r) {
 		return []string{"."}
 	}
 	return stack.OutermostFirst(dirs)
+}
+
+// hasLooseScripts reports whether the repository is Python that needs only the standard library,
+// and so has no manifest. Beside another stack's tests, it takes a command that runs Python's.
+func hasLooseScripts(r *stack.Repo) bool {
+	isPython := func(s stack.Suite) bool { return s.Stack == stack.Python }
+	tests := r.OwnFiles(".", pytestModule())
+	others := r.Candidates("go.mod", "go.work", "Cargo.toml", "pom.xml", "build.gradle*", "CMakeLists.txt", "meson.build", "configure.ac")
+	switch {
+	case len(tests) > 0 && slices.ContainsFunc(slices.Concat(r.WorkflowSuites(), r.Recipes(".")), isPython):
+		return true
+	case len(others)+len(r.Plan.Suites) > 0:
+		if len(tests) > 0 { // the census lists them
+			r.AddProject(stack.Project{Stack: stack.Python, Dir: ".", Tests: stack.TestFiles(tests, path.Clean), Holds: holdsTest()})
+		}
+		return false
+	}
+	return len(tests) > 0 || len(r.Plan.Projects) == 0 && len(r.FilesUnder(".", looseScript())) > 0
 }

@@ -244,10 +244,14 @@ func (p *project) addToxSuites() {
 			continue
 		}
 		seen[m.Selection] = true
-		p.AddSuite(stack.Python, stack.Suite{
+		suite := stack.Suite{
 			Dir: p.dir, Command: "tox -e " + shell.Quote(run.name), From: p.tox.file, Origin: origin, Selection: m.Selection,
 			Separator: "--", NoArgs: !strings.Contains(commands, posargs),
-		})
+		}
+		if p.tox.locked {
+			suite.Unusable = "it fills an environment of its own from the lockfile, which needs the network"
+		}
+		p.AddSuite(stack.Python, suite)
 	}
 	if len(seen) > 0 {
 		p.Hide("tox's environments", ".tox/")

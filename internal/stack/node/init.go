@@ -1,3 +1,0 @@
-package node
-
-func init() { Planner.Command = readCommand }
