@@ -82,19 +82,25 @@ func New(cfg Config) (*Client, error) {
 	keep, keepErr := number(env, "CA_SANDBOX_EXEC_MAX_BYTES", 0, defaultKeepBytes)
 	clone, cloneErr := number(env, "CA_SANDBOX_CLONE_TIMEOUT_MS", 1, 0)
 	read, readErr := number(env, "CA_SANDBOX_CP_TIMEOUT_MS", 1, 0)
-	if err := cmp.Or(keepErr, cloneErr, readErr); err != nil {
+	grace, graceErr := number(env, "CA_SANDBOX_KEEP_EXPIRED_MS", 1, 0)
+	if err := cmp.Or(keepErr, cloneErr, readErr, graceErr); err != nil {
 		return nil, err
 	}
 	c.keepBytes, c.cloneTimeout = keep, time.Duration(clone)*time.Millisecond
-	c.docker = docker.New(c.engine, c.images, docker.Timeouts{Clone: c.cloneTimeout, Read: time.Duration(read) * time.Millisecond})
+	c.docker = docker.New(c.engine, c.images, docker.Timeouts{
+		Clone: c.cloneTimeout, Read: time.Duration(read) * time.Millisecond, Keep: time.Duration(grace) * time.Millisecond,
+	})
 	if !cfg.NoSessions {
 		c.docker.HoldSessions()
 	}
 	return c, nil
 }
 
-// Close ends the client's held connections. Its boxes stay.
-func (c *Client) Close() { c.docker.CloseSessions() }
+// Close ends the client's held connections. Its boxes stay, and those that it owns stop.
+func (c *Client) Close() {
+	c.docker.CloseSessions()
+	c.docker.Disown()
+}
 
 // environment is a private copy, in which no later chdir can move the state folder.
 func (cfg Config) environment() (hostenv.Env, error) {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/sandbox/sandbox/internal/names"
@@ -105,16 +106,17 @@ func (c *Client) reserve(ctx context.Context, name string) (release func(), err 
 	}
 	// If the provider that is asked for cannot be listed, the create will say so.
 	id, _ := c.lookup(ctx, name)
-	if id != "" {
-		c.docker.RemoveExpired(ctx) // if that fails, the name is still taken
-		id, _ = c.lookup(ctx, name)
-	}
-	if id != "" {
+	if id != "" && !c.hasExpired(ctx, id) { // the newer box has the name, and the expired one keeps its id
 		release()
 		return nil, sandbox.WithHint(fmt.Errorf("the name '%s' belongs to sandbox %s", name, id),
 			"choose another, or run `sandbox destroy "+name+"`")
 	}
 	return release, nil
+}
+
+func (c *Client) hasExpired(ctx context.Context, id string) bool {
+	entries, _ := c.docker.List(ctx) // if that fails, the name is still taken
+	return slices.ContainsFunc(entries, func(e sandbox.Entry) bool { return e.ID == id && e.State == sandbox.Expired })
 }
 
 // Try makes a box, hands it to use, and destroys it however that ends. Unless o

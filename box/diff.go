@@ -39,7 +39,8 @@ func (b *Box) Diff(ctx context.Context, o DiffOptions, w io.Writer) error {
 	if o.Warn != nil {
 		warn = o.Warn
 	}
-	return b.runChore(ctx, "diff", warn, sandbox.ExecRequest{Argv: choreArgv(changes.Diff(format), o.Paths), Stdout: w})
+	req := sandbox.ExecRequest{Argv: choreArgv(changes.Diff(format), o.Paths), Stdout: w, EvenIfExpired: true}
+	return b.runChore(ctx, "diff", warn, req)
 }
 
 // chore runs a script of our own, which must succeed. What it says on stderr is

@@ -24,6 +24,8 @@ type Info struct {
 	Network string    `json:"network"`
 	Created time.Time `json:"created"`
 	Expires time.Time `json:"expires,omitzero"`
+	// KeptUntil is when the files of a box that expires may be removed.
+	KeptUntil time.Time `json:"keptUntil,omitzero"`
 	// DiskBytes is what the box holds beyond its shared image. It is nil unless it
 	// was asked for and could be measured.
 	DiskBytes *int64 `json:"diskBytes,omitempty"`
@@ -53,8 +55,19 @@ func (c *Client) List(ctx context.Context, o ListOptions) ([]Info, error) {
 		}
 		all = append(all, infos...)
 	}
+	return newestFirst(all), nil
+}
+
+func newestFirst(all []Info) []Info {
 	slices.SortFunc(all, func(a, b Info) int { return cmp.Or(b.Created.Compare(a.Created), cmp.Compare(a.ID, b.ID)) })
-	return all, nil
+	return all
+}
+
+func infoOf(e sandbox.Entry) Info {
+	return Info{
+		ID: e.ID, Name: e.Name, Provider: Provider(e.Provider), Source: e.Source, Commit: e.Commit,
+		State: string(e.State), Network: e.Network, Created: e.Created, Expires: e.Expires, KeptUntil: e.KeptUntil,
+	}
 }
 
 func listOne(ctx context.Context, lister sandbox.Lister, diskUse bool) ([]Info, error) {
@@ -64,10 +77,7 @@ func listOne(ctx context.Context, lister sandbox.Lister, diskUse bool) ([]Info, 
 		sizes, err = sizer.DiskUse(ctx, convert(entries, func(e sandbox.Entry) string { return e.ID }))
 	}
 	return convert(entries, func(e sandbox.Entry) Info {
-		info := Info{
-			ID: e.ID, Name: e.Name, Provider: Provider(e.Provider), Source: e.Source, Commit: e.Commit,
-			State: string(e.State), Network: e.Network, Created: e.Created, Expires: e.Expires,
-		}
+		info := infoOf(e)
 		if size, ok := sizes[e.ID]; ok {
 			info.DiskBytes = &size
 		}

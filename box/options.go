@@ -24,8 +24,11 @@ type CreateOptions struct {
 	Source string // a folder, or an https or ssh URL of a git repository
 	Name   string // works wherever the id does
 	// TTL makes the box stop by itself after this long, with no process of ours
-	// alive. A later Create or Prune removes it. Zero is for ever.
+	// alive. Its files are kept for 7 days more, in which Start reopens it and Diff
+	// works; then a Create or a Prune removes it. Zero is for ever.
 	TTL time.Duration
+	// Owner, from the Client's Own, makes a Docker box stop when that Client goes.
+	Owner string
 
 	Ref    string // the branch, tag or commit to clone
 	Depth  int    // commits to clone; zero is one, and a negative number is all
@@ -136,7 +139,7 @@ func (o CreateOptions) request(env hostenv.Env) (sandbox.CreateRequest, error) {
 		Settings: sandbox.Settings{
 			Policy: o.Network, Allow: o.Allow, Image: o.Image, Builder: sandbox.Builder(o.Builder),
 			Limits: sandbox.Limits{Memory: o.Memory, CPUs: o.CPUs, Pids: o.Pids, Disk: o.Disk},
-			Apt:    o.Apt, Secrets: o.Secrets, Runtime: o.Runtime,
+			Apt:    o.Apt, Secrets: o.Secrets, Runtime: o.Runtime, Owner: o.Owner,
 		},
 		FindServices: o.FindServices || o.ForTests, Snapshot: o.Snapshot, Unconfined: o.Unconfined, Progress: o.Progress.listener(),
 	}

@@ -99,7 +99,7 @@ func (o *createOptions) flags() []flag {
 	return slices.Concat(
 		[]flag{
 			nameFlag(&o.Name),
-			valueFlag("ttl", "DURATION", &o.TTL, parseDuration, "stop by itself after this long, such as 2h; a later create or prune removes it"),
+			valueFlag("ttl", "DURATION", &o.TTL, parseDuration, "stop by itself after this long, such as 2h; its files are kept for 7 days more"),
 		},
 		o.planFlags(),
 		[]flag{

@@ -56,6 +56,9 @@ func printEntries(entries []box.Info, sizes bool) error {
 		row := []string{e.ID, e.Name, source, e.Commit[:min(len(e.Commit), commitWidth)], e.State, e.Network, age(e.Created)}
 		if expiries {
 			row = append(row, expiry(e.Expires))
+			if !e.Expires.IsZero() && time.Now().After(e.Expires) {
+				row[len(row)-1] += "; kept " + roughly(max(0, time.Until(e.KeptUntil))) + " more"
+			}
 		}
 		if sizes {
 			row = append(row, size(e.DiskBytes))

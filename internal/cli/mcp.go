@@ -23,8 +23,9 @@ func mcpCommand() *command {
 	return &command{
 		name: "mcp", synopsis: "[--root DIR] [--keep]",
 		summary: "Serve sandboxes to an agent, over MCP on stdio",
-		about: "The agent can create, test, run, edit, diff and fork, in its own sandboxes only. They\n" +
-			"are removed when it goes. The flags that create has apply to every one of them.",
+		about: "The agent can create, test, run, edit, diff and fork, in its own sandboxes only. When\n" +
+			"it goes, those with changes are stopped and kept for the next server, and the rest removed.\n" +
+			"The flags that create has apply to every one of them.",
 		examples:  []string{"sandbox mcp", "sandbox mcp --root /srv/code --git-host git.example.com --memory 2g"},
 		longLived: true,
 		flags: append([]flag{
@@ -32,7 +33,7 @@ func mcpCommand() *command {
 			listFlag("git-host", "HOST[:PORT]", &o.GitHosts, "a host that may get your git token or --ssh-key; repeatable"),
 			switchFlag("folders-only", &o.FoldersOnly, "refuse to clone URLs"),
 			switchFlag("allow-add", &o.AllowAdd, "offer sandbox_add, with which the model's edits to manifests reach the network unasked"),
-			switchFlag("keep", &o.Keep, "leave the sandboxes when the client goes"),
+			switchFlag("keep", &o.Keep, "leave the sandboxes running when the client goes"),
 			valueFlag("ttl", "DURATION", &create.TTL, parseDuration, "each sandbox stops by itself after this long (default 12h; none with --keep)"),
 		}, slices.Concat(tools.flags(), boxFlags)...),
 		run: func(ctx context.Context, s *session) (err error) {

@@ -16,7 +16,7 @@ func pruneCommand() *command {
 			"exits 1 if anything failed or is left.",
 		examples: []string{"sandbox prune --older-than 24h --dry-run", "sandbox prune --cache-budget 10g"},
 		flags: []flag{
-			valueFlag("older-than", "DURATION", &o.OlderThan, parseDuration, "only what is older than this, such as 24h or 7d, or has expired"),
+			valueFlag("older-than", "DURATION", &o.OlderThan, parseDuration, "only what is older than this, such as 24h or 7d, or expired over 7 days ago"),
 			switchFlag("images", &o.Images, "also the cached images that no box uses"),
 			switchFlag("images-only", &o.ImagesOnly, "only those images, and no sandbox"),
 			valueFlag("cache-budget", "SIZE", &o.CacheBudget, sizeFrom(1, "a size such as 500m or 10g"), "only the least recently used of them, until the cache fits in this"),

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/sandbox/sandbox/dockerexec"
+	"github.com/sandbox/sandbox/internal/guest/wire"
 	"github.com/sandbox/sandbox/internal/hostenv"
 	"github.com/sandbox/sandbox/internal/lazy"
 	"github.com/sandbox/sandbox/internal/sandbox"
@@ -146,11 +147,16 @@ func (e *Engine) Replace(ctx context.Context, old, replacement, name string) err
 	return e.run(ctx, "rename", replacement, name).Err()
 }
 
-// Discard removes a container and none of its volumes. Like a teardown, it outlives
-// ctx and gives a failure a second try.
+// Discard removes a container and none of the guest's volumes. Like a teardown, it
+// outlives ctx and gives a failure a second try.
 func (e *Engine) Discard(ctx context.Context, ref string) (err error) {
+	ctx = context.WithoutCancel(ctx)
+	info, _ := e.Inspect(ctx, ref)
 	for range 2 {
-		if err = e.run(context.WithoutCancel(ctx), "rm", "-f", ref).Err(); err == nil || IsMissing(err) {
+		if err = e.run(ctx, "rm", "-f", ref).Err(); err == nil || IsMissing(err) {
+			if own := info.VolumeAt(wire.InitDir); own != "" {
+				e.run(ctx, "volume", "rm", "-f", own) // or it goes with the sandbox
+			}
 			return nil
 		}
 	}

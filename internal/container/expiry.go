@@ -3,6 +3,7 @@ package container
 import (
 	"context"
 	_ "embed"
+	"maps"
 	"time"
 
 	"github.com/sandbox/sandbox/internal/sandbox"
@@ -49,30 +50,48 @@ func (s Spec) keeper() []string {
 
 func wholeSeconds(d time.Duration) int64 { return int64(d/time.Second) + 1 }
 
-// ExpiresAt is when a container stops for good, or the zero time.
+// ExpiresAt is when a container stops, or the zero time.
 func (o Object) ExpiresAt() time.Time {
 	at, _ := time.Parse(time.RFC3339, o.Expires)
 	return at
 }
 
-// Expired reports whether o is a container whose time is up.
+// Expired reports whether o's time is up.
 func (o Object) Expired() bool { return !o.ExpiresAt().IsZero() && !time.Now().Before(o.ExpiresAt()) }
 
-// SweepExpired removes each sandbox that has an expired container. With none it
-// makes one docker call.
-func (e *Engine) SweepExpired(ctx context.Context) sandbox.Teardown {
-	containers, err := e.Containers(ctx, "")
-	if err != nil {
-		return sandbox.Teardown{Failures: []sandbox.Failure{Failure(sandbox.ListContainers, LabelExpires, err)}}
+// Overdue returns the sandboxes of l that are to be removed: those whose files have
+// been kept for long enough since they expired, and expired containers with no files.
+func (l Listing) Overdue(keep time.Duration) map[string]bool {
+	over := func(o Object) bool { return o.Expired() && time.Since(o.ExpiresAt()) >= keep }
+	due, hasBox := make(map[string]bool), make(map[string]bool)
+	for _, c := range l.Containers {
+		due[c.Sandbox] = due[c.Sandbox] || c.Expired()
 	}
-	expired := make(map[string]bool)
-	for _, c := range containers {
-		if c.Expired() && c.Sandbox != "" {
-			expired[c.Sandbox] = true
+	for _, v := range l.Volumes {
+		if v.IsSource() {
+			due[v.Sandbox] = over(v)
 		}
 	}
-	if len(expired) == 0 {
+	for _, c := range l.Containers {
+		if c.IsBox() {
+			due[c.Sandbox] = over(c) && (due[c.Sandbox] || !hasBox[c.Sandbox])
+			hasBox[c.Sandbox] = true
+		}
+	}
+	delete(due, "")
+	maps.DeleteFunc(due, func(_ string, isDue bool) bool { return !isDue })
+	return due
+}
+
+// SweepExpired removes the sandboxes that are Overdue. With none it only lists.
+func (e *Engine) SweepExpired(ctx context.Context, keep time.Duration) sandbox.Teardown {
+	listing := e.List(ctx, "")
+	if err := listing.Err(); err != nil {
+		return sandbox.Teardown{Failures: []sandbox.Failure{Failure(sandbox.ListContainers, LabelExpires, err)}}
+	}
+	due := listing.Overdue(keep)
+	if len(due) == 0 {
 		return sandbox.Teardown{}
 	}
-	return e.Sweep(ctx, Selection{Only: func(o Object) bool { return expired[o.Sandbox] }})
+	return e.Sweep(ctx, Selection{Only: func(o Object) bool { return due[o.Sandbox] }})
 }

@@ -81,3 +81,13 @@ func (e *Engine) killChore(ctx context.Context, ref, script, token string, args 
 	}
 	return out, err
 }
+
+// Tether holds the stdin of a running container that was made with Init and Stdin,
+// until it stops. If ctx ends first, or this process dies, the engine closes that
+// stdin, and the container stops.
+func (e *Engine) Tether(ctx context.Context, ref string) {
+	const forEver = 365 * 24 * time.Hour
+	silence, open := io.Pipe()
+	defer open.Close()
+	e.Docker.Run(ctx, dockerexec.Command{Args: []string{"attach", "--sig-proxy=false", ref}, Stdin: silence, Timeout: forEver})
+}

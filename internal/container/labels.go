@@ -11,7 +11,7 @@ const (
 	LabelSource    = "ca.sandbox.source"
 	LabelCommit    = "ca.sandbox.commit"
 	LabelSettings  = "ca.sandbox.settings" // sandbox.Settings as JSON
-	LabelExpires   = "ca.sandbox.expires"  // RFC 3339; on containers alone, so a kept volume stays
+	LabelExpires   = "ca.sandbox.expires"  // RFC 3339; of volumes only an owner's has it, so a kept one stays
 )
 
 // Role is what a container or a volume is for.

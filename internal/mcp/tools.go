@@ -47,7 +47,7 @@ func (s *server) addTools(to *sdk.Server) {
 			"Add packages from the registry to the manifest and the lockfile, and install them. With no packages, install what the manifests "+
 				"now say, and repair damaged dependencies. The sandbox's processes end; its files stay.")
 	}
-	add(to, "sandbox_list", "List sandboxes", reads, briefly(s.list), "List the open sandboxes.")
+	add(to, "sandbox_list", "List sandboxes", reads, briefly(s.list), "List the open sandboxes, and those in which an earlier session left changes.")
 	add(to, "sandbox_destroy", "Remove a sandbox", ends, s.destroy,
 		"Remove a sandbox and all its changes. Get any that matter with sandbox_diff first.")
 }

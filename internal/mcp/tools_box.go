@@ -3,6 +3,7 @@ package mcp
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
@@ -76,7 +77,7 @@ func (s *server) makeBox(ctx context.Context, req *sdk.CallToolRequest, j *job, 
 		if err != nil {
 			return work{}, err
 		}
-		return work{ID: b.ID, Image: b.Image, Notes: b.Notes}, nil
+		return work{ID: b.ID, Image: b.Image, Notes: append(b.Notes, s.aboutEarlier(source)...)}, nil
 	})
 	if err != nil {
 		return work{}, err
@@ -85,7 +86,7 @@ func (s *server) makeBox(ctx context.Context, req *sdk.CallToolRequest, j *job, 
 }
 
 func (s *server) destroy(ctx context.Context, req *sdk.CallToolRequest, in boxJobInput) (work, error) {
-	b, err := s.find(in.inBox)
+	b, err := s.lookUp(in.inBox)
 	if err != nil {
 		return work{}, err
 	}
@@ -145,6 +146,7 @@ func (s *server) addPackages(ctx context.Context, req *sdk.CallToolRequest, in a
 
 type listing struct {
 	Sandboxes []listedBox `json:"sandboxes"`
+	More      int         `json:"more,omitempty" jsonschema:"how many of earlier sessions did not fit"`
 }
 
 type listedBox struct {
@@ -152,6 +154,8 @@ type listedBox struct {
 	Source  string `json:"source"`
 	State   string `json:"state" jsonschema:"running, stopped (the next call starts it), expired, gone or unknown"`
 	Expires string `json:"expires,omitempty"`
+	// KeptUntil is set for a box that an earlier server left.
+	KeptUntil string `json:"keptUntil,omitempty" jsonschema:"an earlier session left changes in it; any use before this time reopens it"`
 }
 
 func (s *server) list(ctx context.Context, _ struct{}) (listing, error) {
@@ -159,7 +163,7 @@ func (s *server) list(ctx context.Context, _ struct{}) (listing, error) {
 	if provider == "" {
 		provider = box.Docker
 	}
-	boxes := s.all()
+	boxes := append(inUse(s.all()), slices.DeleteFunc(s.all(), func(b *ownBox) bool { return !b.dormant.Load() })...)
 	infos, err := s.client.List(ctx, box.ListOptions{Provider: provider})
 	if errors.Is(err, box.ErrUnsupported) {
 		unlisted = "unknown"
@@ -167,8 +171,9 @@ func (s *server) list(ctx context.Context, _ struct{}) (listing, error) {
 		return listing{}, err
 	}
 	return fit(replyBytes, func(room int) listing {
-		all := listing{Sandboxes: []listedBox{}}
-		for _, b := range boxes {
+		const leastRow = 100
+		all := listing{Sandboxes: []listedBox{}, More: max(0, len(boxes)-max(maxBoxes, room/leastRow))}
+		for _, b := range boxes[:len(boxes)-all.More] {
 			row := listedBox{ID: b.ID, Source: shorten(b.source, room/len(boxes)), State: unlisted}
 			for _, info := range infos {
 				if info.ID != b.ID {
@@ -176,6 +181,9 @@ func (s *server) list(ctx context.Context, _ struct{}) (listing, error) {
 				}
 				if row.State = info.State; !info.Expires.IsZero() {
 					row.Expires = info.Expires.Format(time.RFC3339)
+				}
+				if b.dormant.Load() {
+					row.State, row.Expires, row.KeptUntil = "stopped", "", info.KeptUntil.Format(time.RFC3339)
 				}
 			}
 			all.Sandboxes = append(all.Sandboxes, row)

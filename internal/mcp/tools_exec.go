@@ -157,7 +157,7 @@ type listedJob struct {
 
 func (s *server) listJobs(_ context.Context, _ *sdk.CallToolRequest, in jobsInput) (jobListing, error) {
 	if in.ID != "" {
-		if _, err := s.find(inBox{in.ID}); err != nil {
+		if _, err := s.lookUp(inBox{in.ID}); err != nil {
 			return jobListing{}, err
 		}
 	}

@@ -44,6 +44,8 @@ type Settings struct {
 	Services []Service `json:"services,omitempty"`
 	Secrets  []string  `json:"secrets,omitempty"` // NAME@HOST[:PORT], and never a value
 	Runtime  string    `json:"runtime,omitempty"`
+	// Owner ties the box to a process: it stops when that ends.
+	Owner string `json:"owner,omitempty"`
 	Guard
 }
 
@@ -125,6 +127,8 @@ type ExecRequest struct {
 	StopIfAlone bool
 	// Chore marks work of our own, which Interrupt leaves alone where it can.
 	Chore bool
+	// EvenIfExpired lets a chore read the files of an expired sandbox.
+	EvenIfExpired bool
 }
 
 // ShellRequest is an interactive or piped shell.

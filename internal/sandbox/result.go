@@ -79,6 +79,9 @@ type Entry struct {
 	Network  string
 	Created  time.Time
 	Expires  time.Time
+	// KeptUntil is when its files may be removed, if it expires.
+	KeptUntil time.Time
+	Owner     string
 }
 
 // Occasion names a kill in a Notice, after the word "after".

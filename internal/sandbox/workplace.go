@@ -113,12 +113,15 @@ type ForkRequest struct {
 	Progress Progress
 }
 
-// An Expirer enforces a request's TTL: the sandbox stops by itself, cannot be
-// started again, and is listed as Expired. Only an Expirer is given a TTL.
+// An Expirer enforces a request's TTL: the sandbox stops by itself, runs no more
+// commands, and is listed as Expired. Its files are kept for a while. Only an Expirer is given a TTL.
 type Expirer interface {
-	// RemoveExpired destroys the sandboxes whose time is up. It runs beside each
+	// RemoveExpired destroys the sandboxes whose while is over. It runs beside each
 	// create, so it must cost little when there are none.
 	RemoveExpired(ctx context.Context) Teardown
+	// Renew starts a sandbox afresh, to stop after ttl. Zero is for one that has
+	// expired, which gets the term that it had.
+	Renew(ctx context.Context, id string, ttl time.Duration) (expires time.Time, err error)
 }
 
 // A Sizer measures the disk that sandboxes use, without what they share.

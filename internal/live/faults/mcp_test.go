@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/sandbox/sandbox/box"
 	"github.com/sandbox/sandbox/internal/testkit/live"
 )
 
@@ -28,6 +29,10 @@ func agentsTurn(t *trial) []string {
 
 // wantTurnEnded allows a tool's error, since that is how the server reports a fault.
 func (t *trial) wantTurnEnded() {
+	for _, info := range live.Decode[[]box.Info](t.Must("list", "--json")) {
+		t.expect(info.State == "stopped" && !info.KeptUntil.IsZero(), "a box that is kept must be stopped, and expire")
+		t.Must("destroy", info.ID)
+	}
 	t.WantNothingLeft()
 	t.expect(!strings.Contains(t.result.Stdout, "counted-2"), "the command ran twice")
 	if t.plan.fault == &noFault || len(t.plan.fault.codes) == 0 && !strings.Contains(t.result.Stdout, `"isError":true`) {

@@ -134,12 +134,10 @@ func TestTheTools(t *testing.T) {
 	r = m.Finish("destroy", args{"id": id})
 	want(t, r.Destroyed && sh("test -s new/long.txt").ID == fork, r)
 
-	// The rest goes with the client, even in mid-command.
+	// What has changes stops with the client, even in mid-command.
 	m.Call("exec", args{"command": "sleep 600", "waitSeconds": 0})
-	if left := m.Leave().Want(0); left.Stderr != "" {
-		t.Errorf("the server said %s", left.Stderr)
-	}
-	e.WantNothingLeft()
+	m.Leave().Want(0).WantStderr("sandbox " + fork + " has changes")
+	e.Must("list", "--json").WantStdout(`"state":"stopped"`)
 }
 
 func TestTheModelStaysWithinBounds(t *testing.T) {
@@ -180,7 +178,7 @@ func TestTheModelStaysWithinBounds(t *testing.T) {
 	}
 }
 
-func TestBoxesOutliveAServerOnlyWithKeep(t *testing.T) {
+func TestBoxesRunOnOnlyWithKeep(t *testing.T) {
 	t.Parallel()
 	e := live.New(t)
 	defer e.Must("prune")
@@ -188,12 +186,12 @@ func TestBoxesOutliveAServerOnlyWithKeep(t *testing.T) {
 	kept := keeping.Finish("create", args{"source": "."}).ID
 	keeping.Leave().Want(0)
 
-	killed := e.MCP("--ttl", "8s")
+	killed := e.MCP()
 	orphan := killed.Finish("create", args{"source": "."}).ID
 	killed.Signal(os.Kill)
 	live.Eventually(t, "the orphan to stop", func() bool { return e.Docker("ps", "-q", "--filter", "label=ca.sandbox.id="+orphan) == "" })
 	for _, info := range live.Decode[[]box.Info](e.Must("list", "--json")) {
-		if wanted := map[string]string{kept: "running", orphan: "expired"}[info.ID]; info.State != wanted || info.Expires.IsZero() != (info.ID == kept) {
+		if wanted := map[string]string{kept: "running", orphan: "stopped"}[info.ID]; info.State != wanted || info.Expires.IsZero() != (info.ID == kept) {
 			t.Errorf("want it %s: %+v", wanted, info)
 		}
 	}

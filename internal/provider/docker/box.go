@@ -1,8 +1,10 @@
 package docker
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
+	"time"
 
 	"github.com/sandbox/sandbox/internal/container"
 	"github.com/sandbox/sandbox/internal/egress"
@@ -24,7 +26,12 @@ func (c *creation) labels() []string {
 }
 
 func (c *creation) createVolume(ctx context.Context) error {
-	return c.engine.CreateVolume(ctx, c.ID, container.RoleBox, c.VolumeName, c.labels()...)
+	labels := c.labels()
+	// An owner may be killed while the volume has no box, before or after.
+	if expires := cmp.Or(c.expires, container.ExpiryIn(c.req.TTL)); c.req.Owner != "" && !expires.IsZero() {
+		labels = append(labels, container.LabelExpires+"="+expires.UTC().Format(time.RFC3339))
+	}
+	return c.engine.CreateVolume(ctx, c.ID, container.RoleBox, c.VolumeName, labels...)
 }
 
 // spec describes a container that works on the repository.
@@ -60,7 +67,7 @@ func (c *creation) startProxy(ctx context.Context, roots string) error {
 }
 
 func (c *creation) createBoxFrom(ctx context.Context, spec container.Spec) error {
-	spec.Labels, spec.Expires = c.labels(), c.expires
+	spec.Labels, spec.Expires, spec.Stdin = c.labels(), c.expires, c.req.Owner != ""
 	spec.Env, spec.Aliases = append(spec.Env, service.Env(c.req.Services)...), service.Aliases(c.req.Services)
 	if len(c.req.Allow) == 0 {
 		spec.Env = append(spec.Env, c.plan.Offline...)
@@ -93,6 +100,9 @@ func (c *creation) initProgram(ctx context.Context) ([]byte, error) {
 func (c *creation) start(ctx context.Context) error {
 	c.req.Progress.Phase("Starting the box")
 	err := c.engine.Start(ctx, c.ContainerID)
+	if err == nil {
+		c.tether(c.ID, c.ContainerID, c.req.Owner, true)
+	}
 	if err == nil && len(c.req.Allow) > 0 {
 		err = egress.Verify(ctx, c.engine, c.ContainerID)
 	}

@@ -3,6 +3,7 @@
 package docker
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -26,16 +27,19 @@ type Provider struct {
 	images   *image.Store
 	timeouts Timeouts
 	sessions sessions
+	owners   owners
 }
 
 // Timeouts are the deadlines that a user can change; zero takes the default.
 type Timeouts struct {
 	Clone time.Duration
 	Read  time.Duration // of the checkout
+	Keep  time.Duration // of the files of an expired sandbox
 }
 
 // New returns the provider for an engine. It calls nothing.
 func New(engine *container.Engine, images *image.Store, timeouts Timeouts) *Provider {
+	timeouts.Keep = cmp.Or(timeouts.Keep, DefaultKeep)
 	p := &Provider{engine: engine, images: images, timeouts: timeouts}
 	p.Over = files.Over{Exec: p.Exec}
 	return p
@@ -112,7 +116,7 @@ func (p *Provider) wakeLocked(ctx context.Context, id string) (ref string, err e
 		return "", err
 	}
 	if found.box.Expired() {
-		return "", expiredError(id, found.box.ExpiresAt())
+		return "", p.expiredError(id, found.box.ExpiresAt())
 	}
 	if err := p.resume(ctx, found); err != nil { // a fork was killed
 		return "", err
@@ -137,6 +141,7 @@ func (p *Provider) wakeLocked(ctx context.Context, id string) (ref string, err e
 			return "", err
 		}
 	}
+	p.tether(id, found.box.Ref, settingsOf(found.box).Owner, !found.box.Running())
 	for _, s := range found.services {
 		if !s.Running() || !found.box.Running() {
 			if err := service.Start(ctx, p.engine, s.Ref, found.box.Ref); err != nil {
@@ -174,19 +179,29 @@ func (p *Provider) Stop(ctx context.Context, id string) error {
 	return err
 }
 
-// Start implements sandbox.Stopper. A kept volume gets a new box.
+// Start implements sandbox.Stopper. A kept volume gets a new box, and so does an expired one.
 func (p *Provider) Start(ctx context.Context, req sandbox.StartRequest) ([]string, error) {
 	_, err := p.wake(ctx, req.ID)
 	if errors.Is(err, errNoBox) {
 		return p.revive(ctx, req)
 	}
-	return nil, err
+	if !errors.Is(err, errExpired) {
+		return nil, err
+	}
+	expires, err := p.Renew(ctx, req.ID, 0)
+	return []string{"the sandbox had expired, and now stops at " + expires.UTC().Format(time.RFC3339)}, err
 }
 
 // Destroy implements sandbox.Provider. An id that labels nothing may still be a
 // container's, or one that List made up for an object with no id label.
 func (p *Provider) Destroy(ctx context.Context, req sandbox.DestroyRequest) (sandbox.Teardown, error) {
 	t := p.engine.Sweep(ctx, container.Selection{ID: req.ID, KeepSource: req.KeepVolume})
+	if len(t.KeptVolumes) > 0 {
+		volumes, _ := p.engine.Volumes(context.WithoutCancel(ctx), req.ID) // it is only for a note
+		if i := slices.IndexFunc(volumes, container.Object.IsSource); i >= 0 && volumes[i].Expires != "" {
+			t.Notes = append(t.Notes, "the volume expires: it is kept until "+p.keptUntil(volumes[i].ExpiresAt()).Format(time.RFC3339))
+		}
+	}
 	if t.Err() != nil || len(t.RemovedContainers)+len(t.RemovedVolumes)+len(t.KeptVolumes) > 0 {
 		return t, nil
 	}

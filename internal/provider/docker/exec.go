@@ -27,10 +27,15 @@ func (p *Provider) Exec(ctx context.Context, req sandbox.ExecRequest) (sandbox.O
 	} else if req.KillOnCancel {
 		h.ending = killOnly
 	}
-	return p.command(ctx, req.ID, h, container.Exec{
+	x := container.Exec{
 		Argv: req.Argv, Env: req.Env, Workdir: req.Workdir, Timeout: req.Timeout, MaxBytes: req.MaxBytes,
 		Stdin: req.Stdin, Stdout: req.Stdout, Stderr: req.Stderr, Chore: req.Chore,
-	})
+	}
+	outcome, err := p.command(ctx, req.ID, h, x)
+	if req.EvenIfExpired && errors.Is(err, errExpired) {
+		return p.execExpired(ctx, req.ID, x)
+	}
+	return outcome, err
 }
 
 // Shell implements sandbox.Sheller.

@@ -29,7 +29,7 @@ func (p *Provider) Fork(ctx context.Context, req sandbox.ForkRequest) (sandbox.C
 		return sandbox.Created{}, err
 	}
 	if found.box.Expired() && req.TTL == 0 {
-		return sandbox.Created{}, expiredError(req.ID, found.box.ExpiresAt())
+		return sandbox.Created{}, p.expiredError(req.ID, found.box.ExpiresAt())
 	}
 	original, err := p.engine.Inspect(ctx, found.box.Ref)
 	if err != nil {
@@ -44,6 +44,9 @@ func (p *Provider) Fork(ctx context.Context, req sandbox.ForkRequest) (sandbox.C
 		return sandbox.Created{}, err
 	}
 	c.Image, c.origin, c.commit, c.expires = original.Image, found.box.Source, found.box.Commit, found.box.ExpiresAt()
+	if !p.owns(c.req.Owner) {
+		c.req.Owner = ""
+	}
 	if req.TTL > 0 {
 		c.expires = container.ExpiryIn(req.TTL)
 	}

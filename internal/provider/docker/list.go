@@ -68,6 +68,9 @@ func (p *Provider) List(ctx context.Context) ([]sandbox.Entry, error) {
 			entries = append(entries, entry(id, v, sandbox.Leaked, made[v.Ref]))
 		}
 	}
+	for i, e := range entries {
+		entries[i].KeptUntil = p.keptUntil(e.Expires)
+	}
 	return entries, nil
 }
 
@@ -75,6 +78,7 @@ func entry(id string, o container.Object, state sandbox.State, created time.Time
 	return sandbox.Entry{
 		ID: id, Name: o.Name, Provider: sandbox.Docker, Source: o.Source, Commit: o.Commit,
 		State: state, Network: settingsOf(o).Policy.String(), Created: created.UTC(), Expires: o.ExpiresAt(),
+		Owner: settingsOf(o).Owner,
 	}
 }
 

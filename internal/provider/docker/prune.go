@@ -3,15 +3,14 @@ package docker
 import (
 	"context"
 	"errors"
-	"fmt"
 	"time"
 
 	"github.com/sandbox/sandbox/internal/container"
 	"github.com/sandbox/sandbox/internal/sandbox"
 )
 
-// Prune implements sandbox.Lister. With an age it takes expired sandboxes
-// whatever theirs, and spares those that are in use.
+// Prune implements sandbox.Lister. With an age it also takes the sandboxes whose
+// time to be kept is over, and spares those that are in use.
 func (p *Provider) Prune(ctx context.Context, req sandbox.PruneRequest) (sandbox.Teardown, error) {
 	selection := container.Selection{DryRun: req.DryRun}
 	var notes []string
@@ -20,9 +19,10 @@ func (p *Provider) Prune(ctx context.Context, req sandbox.PruneRequest) (sandbox
 		if err != nil {
 			return sandbox.Teardown{}, err
 		}
+		overdue := p.engine.List(ctx, "").Overdue(p.timeouts.Keep)
 		old := make(map[string]bool)
 		for _, e := range entries {
-			old[e.ID] = e.State == sandbox.Expired || !e.Created.IsZero() && time.Since(e.Created) > req.OlderThan
+			old[e.ID] = overdue[e.ID] || !e.Created.IsZero() && time.Since(e.Created) > req.OlderThan
 			if old[e.ID] && e.State == sandbox.Running && p.inUse(ctx, e.ID) {
 				old[e.ID], notes = false, append(notes, "kept sandbox "+e.ID+", which is in use")
 			}
@@ -50,14 +50,4 @@ func (p *Provider) inUse(ctx context.Context, id string) bool {
 		return !errors.Is(err, errNoBox)
 	}
 	return p.engine.Busy(ctx, found.box.Ref)
-}
-
-// RemoveExpired implements sandbox.Expirer.
-func (p *Provider) RemoveExpired(ctx context.Context) sandbox.Teardown {
-	return p.engine.SweepExpired(ctx)
-}
-
-func expiredError(id string, at time.Time) error {
-	return sandbox.WithHint(fmt.Errorf("sandbox '%s' expired at %s", id, at.Format(time.RFC3339)),
-		"`sandbox cp` can still read its files, until the next create or prune removes it")
 }

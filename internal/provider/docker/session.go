@@ -117,6 +117,7 @@ func (p *Provider) session(ctx context.Context, id string, locate func(context.C
 // launchWarm is launch through the agent, where one is wanted and can be had.
 // If it returns false the command has not run.
 func (p *Provider) launchWarm(ctx context.Context, id string, x container.Exec) (ref string, run container.Execution, ok bool) {
+	p.keepTethered(ctx, id)
 	mode := p.engine.Env.Get(agentVariable)
 	if _, cold := p.sessions.cold.Load(id); cold || mode == "never" || mode != "always" && !(p.sessions.hold && p.agentIsAtHand(ctx)) {
 		return "", run, false

@@ -34,7 +34,7 @@ func (s *syncing) apply(ctx context.Context, newImage bool) (err error) {
 			return whyNot(err)
 		}
 		defer s.lock(ctx, s.ID)()
-		if err := s.takeOver(ctx); err != nil {
+		if err := s.takeOver(ctx, s.spec(container.RoleBox)); err != nil {
 			return errors.Join(err, s.giveBack(ctx))
 		}
 	}
@@ -61,8 +61,7 @@ func (s *syncing) swap(ctx context.Context, commands string) (string, error) {
 	return s.script(ctx, "PATH=/usr/bin:/bin:$PATH\n"+swapScript+commands)
 }
 
-func (s *syncing) takeOver(ctx context.Context) error {
-	spec := s.spec(container.RoleBox)
+func (s *syncing) takeOver(ctx context.Context, spec container.Spec) error {
 	spec.Name = s.engine.BoxName(s.ID) + "-" + sandbox.NewID(sandbox.Docker)
 	if home := s.old.VolumeAt(sandbox.HomeDir); home != "" {
 		spec.Mounts = append(spec.Mounts, mounts.Volume(home, sandbox.HomeDir))

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"os"
+	"regexp"
 	"strings"
 	"sync/atomic"
 
@@ -36,8 +37,10 @@ type Reply struct {
 	Size  int    `json:"-"` // of the whole result
 }
 
+var keptBox = regexp.MustCompile(`sandbox (\w+) has changes`)
+
 // MCP starts `sandbox mcp args`. When the test ends the client goes away, and
-// the server must then exit.
+// the server must then exit. The boxes that it says it has kept are removed.
 func (e *Env) MCP(args ...string) *MCP {
 	e.T.Helper()
 	m := &MCP{Process: e.Command(append([]string{"mcp"}, args...)...)}
@@ -55,7 +58,9 @@ func (e *Env) MCP(args ...string) *MCP {
 	Check(e.T, err)
 	m.input = ourOut
 	e.T.Cleanup(func() {
-		m.Leave()
+		for _, kept := range keptBox.FindAllStringSubmatch(m.Leave().Stderr, -1) {
+			e.Must("destroy", kept[1])
+		}
 		_ = ourIn.Close()
 	})
 	return m
