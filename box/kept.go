@@ -33,7 +33,8 @@ func (b *Box) catchUp(ctx context.Context, plan stack.Plan, deadline time.Time) 
 		return plan, err
 	case len(changed) > 0:
 		return plan, sandbox.WithHint(
-			fmt.Errorf("the dependencies in %s have changed since the install, and the box needs a `sandbox sync`", text.Line(text.Some(changed))),
+			fmt.Errorf("the dependencies in %s have changed since the install, and the box needs a `sandbox sync`",
+				text.Line(text.Some(changed))),
 			"run `sandbox sync "+b.ID+"`, and test again")
 	case !survey.NeedsBuild(plan.Scripts):
 		return plan, nil
@@ -42,7 +43,9 @@ func (b *Box) catchUp(ctx context.Context, plan stack.Plan, deadline time.Time) 
 		return plan, err
 	}
 	if survey, plan, err = b.survey(ctx, plan, true); err == nil && len(survey.Stale) > 0 {
-		err = sandbox.WithHint(fmt.Errorf("the build failed, and the tests would run on an earlier one's %s", text.Line(text.Some(survey.Stale))),
+		err = sandbox.WithHint(
+			fmt.Errorf("the build failed, and the tests would run on an earlier one's %s",
+				text.Line(text.Some(survey.Stale))),
 			"mend the build, or remove those files")
 	}
 	return plan, err

@@ -17,8 +17,9 @@ const (
 	notHistory = "held back, since git on this machine would obey it; only history leaves a git folder"
 	makesGit   = "held back, since git would take its folder for a repository, and obey the files beside it"
 	badIndex   = "held back, since it could make git write outside the work tree; `git reset` makes a new one"
-	ownHistory = "held back, since it would change a git history that you have; for the box's commits, copy to a new folder and `git fetch` from there"
-	gitRuns    = "held back, since your repository's git config or hooks lead to it; if the guest added it to git, do not check it out"
+	ownHistory = "held back, since it would change a git history that you have; " +
+		"for the box's commits, copy to a new folder and `git fetch` from there"
+	gitRuns = "held back, since your repository's git config or hooks lead to it; if the guest added it to git, do not check it out"
 )
 
 // fold spells a name as every file system that we run on may read it: without

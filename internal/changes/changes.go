@@ -43,7 +43,9 @@ const (
 // arguments, if it has any, are the pathspecs to show.
 func Diff(format Format) string {
 	settings := map[Format]string{
-		Patch: "format='--patch --binary' utf8=", UTF8Patch: "format='--patch --binary' utf8=yes", Stat: "format='--stat --summary' utf8=",
+		Patch:     "format='--patch --binary' utf8=",
+		UTF8Patch: "format='--patch --binary' utf8=yes",
+		Stat:      "format='--stat --summary' utf8=",
 	}
 	return "(\n" + settings[format] + "\n" + snapshot + diff + ")"
 }

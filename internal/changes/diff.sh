@@ -13,9 +13,11 @@ from_saved() {
 	tree=$(cat "$saved/tree")
 	if [ ${#tree} = 64 ]; then open_scratch sha256; else open_scratch sha1; fi
 	objects=$scratch/objects
-	mkdir "$objects/pack" && scratch_git index-pack --stdin <"$saved/pack" >/dev/null || fail 'the starting point is damaged'
+	mkdir "$objects/pack" && scratch_git index-pack --stdin <"$saved/pack" >/dev/null ||
+		fail 'the starting point is damaged'
 	cat "$saved/exclude" >>"$scratch/dependencies" 2>/dev/null
-	echo "ca-sandbox: the sandbox's .git has been removed or replaced; the patch has the files' changes, and none of its history" >&2
+	echo "ca-sandbox: the sandbox's .git has been removed or replaced;" \
+		"the patch has the files' changes, and none of its history" >&2
 }
 
 from_repository() {
@@ -39,17 +41,20 @@ from_repository() {
 
 # name_other_work names what git holds that is new, and is not in the files.
 name_other_work() {
-	{ sed 's/^/^/' $tips || repo_git for-each-ref --format='^%(objectname)' refs/remotes; } >"$scratch/known" 2>/dev/null
+	{ sed 's/^/^/' $tips || repo_git for-each-ref --format='^%(objectname)' refs/remotes; } \
+		>"$scratch/known" 2>/dev/null
 	repo_git rev-parse --quiet --verify '^HEAD' >>"$scratch/known" 2>/dev/null
-	{ repo_git for-each-ref --format='%(objectname) the branch %(refname:short)' refs/heads && repo_git log -g --format='%H %gd' refs/stash --; } \
-		>"$scratch/names" 2>/dev/null
-	cut -d ' ' -f 1 "$scratch/names" | cat "$scratch/known" - | git rev-list --ignore-missing --stdin >"$scratch/new" 2>/dev/null
+	{ repo_git for-each-ref --format='%(objectname) the branch %(refname:short)' refs/heads &&
+		repo_git log -g --format='%H %gd' refs/stash --; } >"$scratch/names" 2>/dev/null
+	cut -d ' ' -f 1 "$scratch/names" | cat "$scratch/known" - |
+		git rev-list --ignore-missing --stdin >"$scratch/new" 2>/dev/null
 	others=$(
 		[ ! -s "$scratch/new" ] || grep -Ff "$scratch/new" "$scratch/names" | cut -d ' ' -f 2-
 		repo_git worktree list --porcelain 2>/dev/null | sed -n '2,$s/^worktree /the work tree /p'
 	)
-	[ -z "$others" ] || printf 'ca-sandbox: the patch has only the files as they are checked out, and not the work in: %s\n' \
-		"$(printf '%s\n' "$others" | head -n 20 | tr '\n' ',' | sed 's/,$//; s/,/, /g')" >&2
+	[ -z "$others" ] ||
+		printf 'ca-sandbox: the patch has only the files as they are checked out, and not the work in: %s\n' \
+			"$(printf '%s\n' "$others" | head -n 20 | tr '\n' ',' | sed 's/,$//; s/,/, /g')" >&2
 }
 
 # On a remote provider, sandboxes may share a HOME.

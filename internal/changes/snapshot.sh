@@ -52,7 +52,8 @@ open_scratch() {
 list_names() {
 	enter_repo || exit
 	# What is left of a submodule without its .git is all untracked.
-	[ -e .git ] && { [ "$PWD" != "$top" ] || repo_git rev-parse --git-dir >/dev/null 2>&1; } || export GIT_DIR="$scratch"
+	[ -e .git ] && { [ "$PWD" != "$top" ] || repo_git rev-parse --git-dir >/dev/null 2>&1; } ||
+		export GIT_DIR="$scratch"
 	tracked=$(repo_git ls-files --stage) || exit
 	others=$(repo_git ls-files --others --exclude-standard --exclude-from="$scratch/dependencies") || exit
 	printf '%s\n' "$tracked" "$others" | sed -e '/^$/d' -e 's/"\(.*\)"$/\1/' \

@@ -17,7 +17,8 @@ import (
 // CopyIn unpacks a tar into dir, keeping its owners. The container need not run.
 func (e *Engine) CopyIn(ctx context.Context, ref, dir string, tar io.Reader) error {
 	var end tarEnd
-	return end.check(e.Docker.Run(ctx, dockerexec.Command{Args: []string{"cp", "-", ref + ":" + dir}, Stdin: io.TeeReader(tar, &end)}))
+	call := dockerexec.Command{Args: []string{"cp", "-", ref + ":" + dir}, Stdin: io.TeeReader(tar, &end)}
+	return end.check(e.Docker.Run(ctx, call))
 }
 
 // CopyOut writes path as a tar. It cannot see a tmpfs, and until it ends the
@@ -25,7 +26,8 @@ func (e *Engine) CopyIn(ctx context.Context, ref, dir string, tar io.Reader) err
 func (e *Engine) CopyOut(ctx context.Context, ref, path string, tar io.Writer) error {
 	args := []string{"cp", ref + ":" + path, "-"}
 	var end tarEnd
-	return end.check(e.Docker.Run(ctx, dockerexec.Command{Args: args, Stdout: io.MultiWriter(tar, &end), MaxBytes: dockerexec.Unlimited}))
+	call := dockerexec.Command{Args: args, Stdout: io.MultiWriter(tar, &end), MaxBytes: dockerexec.Unlimited}
+	return end.check(e.Docker.Run(ctx, call))
 }
 
 // A tarEnd watches a stream for the zeros that close a tar: a docker client that is signalled can exit 0 half way.

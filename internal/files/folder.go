@@ -57,7 +57,8 @@ func (o Over) CopyIn(ctx context.Context, id, dir string, from *os.Root) (skippe
 	doing, to := "copying into "+dir, o.operand(id, dir)
 	seen := &capture.Buffer{Limit: 1 << 20}
 	script := strings.NewReader(lookFunctions + d.look.String())
-	if err := o.run(ctx, doing, sandbox.ExecRequest{ID: id, Argv: shell.Script(`exec sh -s "$1"`, to), Stdin: script, Stdout: seen}); err != nil {
+	look := sandbox.ExecRequest{ID: id, Argv: shell.Script(`exec sh -s "$1"`, to), Stdin: script, Stdout: seen}
+	if err := o.run(ctx, doing, look); err != nil {
 		return nil, err
 	}
 	answer, _ := seen.Text()

@@ -34,7 +34,8 @@ func RecordManifests(plan stack.Plan) string {
 	for _, f := range plan.Manifests {
 		names = append(names, "./"+f.Path)
 	}
-	return script + "TAR_OPTIONS=--no-unquote tar -chf " + manifestsFile + " " + shell.Join(names...) + " 2>/dev/null || :\n"
+	return script + "TAR_OPTIONS=--no-unquote tar -chf " + manifestsFile + " " +
+		shell.Join(names...) + " 2>/dev/null || :\n"
 }
 
 // Build returns a shell script for each of a plan's Scripts. All are to be run, in

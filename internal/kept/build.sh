@@ -18,7 +18,9 @@ member() { awk -v want="$1" -v list="$2" 'BEGIN { while ((getline line <list) > 
 among() { member 1 "$1"; }
 except() { member 0 "$1"; }
 
-git_files() { git -c core.fsmonitor= ls-files -z --exclude-standard "$@" 2>/dev/null | tr '\n\000' '?\n' | sed 's,^,./,'; }
+git_files() {
+	git -c core.fsmonitor= ls-files -z --exclude-standard "$@" 2>/dev/null | tr '\n\000' '?\n' | sed 's,^,./,'
+}
 
 # begin_build removes what the last build made, which a new box would not have.
 begin_build() (

@@ -169,7 +169,8 @@ func (s *Survey) ChangedDependencies(ctx context.Context, plan stack.Plan) ([]st
 		case !slices.ContainsFunc(plan.Manifests, is):
 			fmt.Fprintf(&script, "[ ! -e %s ] || echo %d\n", name, i)
 		case !slices.ContainsFunc(s.manifests, is):
-			fmt.Fprintf(&script, "! git cat-file blob refs/ca-sandbox/baseline:%[1]s 2>/dev/null | cmp -s - %[1]s || echo %d\n", name, i)
+			fmt.Fprintf(&script, "! git cat-file blob refs/ca-sandbox/baseline:%[1]s 2>/dev/null | cmp -s - %[1]s || echo %d\n",
+				name, i)
 		}
 	}
 	if script.Len() == 0 {

@@ -283,8 +283,8 @@ func TestAGuestsGitSettingsStayBehind(t *testing.T) {
 	e.Must("cp", id+":.", copied).WantStderr(".git/config", ".git/hooks", "held back")
 	e.Must("destroy", id)
 	script(e, tamper, "--workspace", workspace, "--out", workspace, "--yes").Run().Want(0).WantStderr(".git", "held back")
-	for _, dir := range []string{workspace, copied} {
-		equal(t, "the last commit", e.Git(dir, "log", "-1", "--format=%s"), "the guest's")
+	for dir, last := range map[string]string{workspace: "Change files", copied: "the guest's"} {
+		equal(t, "the last commit", e.Git(dir, "log", "-1", "--format=%s"), last)
 		equal(t, "the status", e.Git(dir, "status", "--short"), "")
 		e.Git(dir, "commit", "--allow-empty", "-m", "mine")
 		equal(t, "the guest's mark", exists(filepath.Join(dir, "ran")), false)

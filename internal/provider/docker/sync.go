@@ -38,8 +38,7 @@ type edit struct {
 
 // Sync implements sandbox.Syncer. All that needs the network happens before the box is touched.
 func (p *Provider) Sync(ctx context.Context, req sandbox.SyncRequest) (synced sandbox.Synced, err error) {
-	s, err := p.beginSync(ctx, req)
-	if err != nil {
+	if _, err := p.beginSync(ctx, req); err != nil { // a refusal need not wait for the lock
 		return synced, err
 	}
 	unlock, err := state.Lock(ctx, p.engine.Env, syncLock(req.ID))
@@ -50,7 +49,8 @@ func (p *Provider) Sync(ctx context.Context, req sandbox.SyncRequest) (synced sa
 	if err := p.settle(ctx, req.ID); err != nil { // the one that we waited for may have been killed
 		return synced, err
 	}
-	if s, err = p.beginSync(ctx, req); err != nil { // another may have replaced the box meanwhile
+	s, err := p.beginSync(ctx, req) // another may have replaced the box meanwhile
+	if err != nil {
 		return synced, err
 	}
 	defer func() {

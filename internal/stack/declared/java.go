@@ -90,7 +90,8 @@ func pom(r *repository, src string) (facts []string) {
 	}
 	for _, property := range p.properties {
 		// A parent from a registry may take a version from a property that nothing here uses.
-		if name := property.XMLName.Local; r.pinning[name] || strings.HasSuffix(name, ".version") && !r.releasing[name] {
+		name := property.XMLName.Local
+		if r.pinning[name] || strings.HasSuffix(name, ".version") && !r.releasing[name] {
 			facts = append(facts, name+"="+squeeze(property.Text))
 		}
 	}
@@ -99,8 +100,10 @@ func pom(r *repository, src string) (facts []string) {
 
 var (
 	gradleComment = lazy.Regexp(`(?m)^\s*(//|/?\*).*`)
-	// gradleFacts finds coordinates, as one string or as a map; plugins; entries of a catalog; and versions in variables.
-	gradleFacts = matching(`["'][\w-]+(?:\.[\w-]+)*:[A-Za-z][\w.-]*(?::[^"'\s]+)?["']|\bgroup\s*[:=].*\bname\s*[:=].*|` +
+	// gradleFacts finds coordinates, as one string or as a map; plugins; entries of a catalog;
+	// and versions in variables.
+	gradleFacts = matching(`["'][\w-]+(?:\.[\w-]+)*:[A-Za-z][\w.-]*(?::[^"'\s]+)?["']|` +
+		`\bgroup\s*[:=].*\bname\s*[:=].*|` +
 		`\b(?:id|kotlin)\b.*\bversion\b.*|\blibs\.[\w.]+|\w+[vV]ersion\s*=\s*["'][^"'\n]*`)
 	gradleProperties = matching(`(?m)^(?:[\w.-]+[vV]ersion|versions?[._]\w[\w.-]*|distributionUrl)\s*=.*`)
 )

@@ -8,7 +8,8 @@ import (
 	"github.com/sandbox/sandbox/internal/stack/markup"
 )
 
-var pnpmWorkspace = fields(markup.YAML, "packages", "catalog", "catalogs", "overrides", "patchedDependencies", "packageExtensions")
+var pnpmWorkspace = fields(markup.YAML,
+	"packages", "catalog", "catalogs", "overrides", "patchedDependencies", "packageExtensions")
 
 func packageJSON(r *repository, src string) []string {
 	doc := parse(markup.JSON, src)

@@ -11,11 +11,14 @@ import (
 
 var (
 	// environmentKeys say what tox and Hatch install.
-	environmentKeys = []string{"deps", "extras", "dependencies", "extra-dependencies", "features", "dependency_groups", "dependency-groups"}
+	environmentKeys = []string{
+		"deps", "extras", "dependencies", "extra-dependencies", "features", "dependency_groups", "dependency-groups",
+	}
 
 	requirementName = lazy.Regexp(`^[A-Za-z0-9][\w.-]*(\[[^\]]*\])?`)
 	nameSeparators  = lazy.Regexp(`[-_.]+`)
-	localSource     = lazy.Regexp(`(?m)^(source = \{ (editable|virtual|directory) =|type = "directory"|editable = true)`)
+	localSource     = lazy.Regexp(`(?m)^(source = \{ (editable|virtual|directory) =|` +
+		`type = "directory"|editable = true)`)
 )
 
 func pythonName(name string) string {
@@ -28,8 +31,9 @@ func requirements(r *repository, src string) []string {
 
 func pyproject(r *repository, src string) []string {
 	doc := parse(markup.TOML, src)
-	facts := pick(doc, "project.dependencies", "project.optional-dependencies", "dependency-groups", "build-system.requires",
-		"tool.poetry.dependencies", "tool.poetry.dev-dependencies", "tool.poetry.group.*.dependencies", "tool.poetry.extras",
+	facts := pick(doc, "project.dependencies", "project.optional-dependencies",
+		"dependency-groups", "build-system.requires", "tool.poetry.extras",
+		"tool.poetry.dependencies", "tool.poetry.dev-dependencies", "tool.poetry.group.*.dependencies",
 		"tool.uv.dev-dependencies", "tool.uv.sources", "tool.uv.workspace", "tool.uv.default-groups",
 		"tool.uv.override-dependencies", "tool.uv.constraint-dependencies",
 		"tool.pdm.dev-dependencies", "tool.pdm.resolution.overrides", "tool.rye.dev-dependencies",
@@ -48,7 +52,8 @@ func pyproject(r *repository, src string) []string {
 }
 
 func setupCfg(_ *repository, src string) []string {
-	return search(parse(markup.INI, src), "install_requires", "tests_require", "setup_requires", "options.extras_require", "deps")
+	return search(parse(markup.INI, src),
+		"install_requires", "tests_require", "setup_requires", "options.extras_require", "deps")
 }
 
 func setupPy(_ *repository, src string) []string {
