@@ -116,6 +116,9 @@ func (b *Box) runSuite(
 		hints = append(account.Hints, "the tests did not end in time: pass a longer --timeout")
 	case r.KilledBy != "" || err != nil:
 		ran.Status, ran.FailedStep = Errored, ""
+	case r.DiskExceeded:
+		ran.Status, ran.FailedStep = Errored, ""
+		hints = []string{"the disk limit ended the tests: pass a higher --disk"}
 	case r.OOMKilled:
 		ran.Status, hints = Failed, []string{testrun.MemoryHint}
 	case ran.Status == Failed:

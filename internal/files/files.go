@@ -85,6 +85,8 @@ func (o Over) run(ctx context.Context, doing string, req sandbox.ExecRequest) er
 		return err
 	case outcome.KilledBy != "":
 		return fmt.Errorf("%s: %w", doing, outcome.Ended(ctx, req.Timeout))
+	case outcome.DiskExceeded:
+		return refusal{fmt.Errorf("%s: %w", doing, sandbox.ErrDisk)}
 	case outcome.ExitCode == codeMissing:
 		return refusal{fmt.Errorf("%s: %w", doing, fs.ErrNotExist)}
 	case outcome.ExitCode == codeIsDir:

@@ -56,9 +56,6 @@ func (s *server) reclaim(ctx context.Context) error {
 	var looking sync.WaitGroup
 	for i, info := range infos {
 		looking.Go(func() {
-			if _, err := s.lookUp(inBox{info.ID}); err == nil {
-				return // we have made it since a reclaim that failed
-			}
 			b, err := s.client.Open(ctx, info.ID)
 			if err != nil {
 				return

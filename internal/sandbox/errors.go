@@ -76,6 +76,10 @@ func NoJob(id, job string) error {
 	return WithHint(fmt.Errorf("no job '%s' in sandbox '%s'", job, id), "`sandbox jobs "+id+"` shows its jobs")
 }
 
+// ErrDisk means that the disk limit has killed work of ours.
+var ErrDisk = WithHint(errors.New("the box is past its disk limit"),
+	"delete some of its files, or create it with a higher --disk")
+
 // ErrIsDir means that a path which should name a file names a folder.
 var ErrIsDir = errors.New("it is a folder")
 

@@ -47,3 +47,13 @@ func TestABoxPastItsDiskLimitCanBeMended(t *testing.T) {
 
 	e.Sh(box.ID, "rm big more; head -c 20000000 /dev/zero >fits; sleep 1")
 }
+
+func TestWorkOfOursNamesTheDiskLimit(t *testing.T) {
+	e, box := newBox(t, "--disk", "30m")
+	e.Program("sh", "-c", trickle+` | "$0" put "$1" - big`, live.Binary(t, "sandbox"), box.ID).Run().Want(1).
+		WantStderr("past its disk limit", "--disk")
+	repo := e.Repo(live.Files{"Makefile": "test:\n\tsh fill.sh\n", "fill.sh": trickle + " >big"})
+	if result := e.Run("test", repo, "--disk", "30m").WantStdout("pass a higher --disk"); result.Code == 0 {
+		t.Errorf("it passed: %s", result)
+	}
+}

@@ -69,6 +69,27 @@ func TestWorkOutlivesItsClient(t *testing.T) {
 	}
 }
 
+func TestTheNextServerEndsWhatAKilledCreateLeft(t *testing.T) {
+	t.Parallel()
+	e := live.New(t)
+	defer e.Must("prune")
+	m := serve(e)
+	id := m.Finish("create", args{"source": "."}).ID
+	m.Signal(os.Kill)
+	m.Wait()
+	image := e.Docker("inspect", "--format", "{{.Image}}", e.Containers()[0])
+	e.Docker("rm", "-f", "-v", e.Containers()[0])
+	installer := append([]string{"run", "-d", "--network", "none", "--entrypoint", "sleep"}, live.Hardening...)
+	for _, label := range []string{e.Label(), "ca.sandbox=1", "ca.sandbox.id=" + id, "ca.sandbox.role=install"} {
+		installer = append(installer, "--label", label)
+	}
+	e.Docker(append(installer, image, "600")...)
+	e.MCP().Call("list", nil)
+	if left := e.Containers(); len(left) > 0 {
+		t.Errorf("these are left: %q", left)
+	}
+}
+
 func TestAVolumeThatLostItsBoxStillExpires(t *testing.T) {
 	t.Parallel()
 	e := live.New(t)

@@ -6,9 +6,11 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 
+	"github.com/sandbox/sandbox/internal/container"
 	"github.com/sandbox/sandbox/internal/sandbox"
 	"github.com/sandbox/sandbox/internal/state"
 )
@@ -73,15 +75,18 @@ func (p *Provider) owns(owner string) bool {
 func (p *Provider) Reclaim(ctx context.Context, group string) (found []sandbox.Entry, err error) {
 	p.RemoveExpired(ctx) // what it cannot remove is still there to be had
 	entries, err := p.List(ctx)
+	entries = slices.DeleteFunc(entries, func(e sandbox.Entry) bool { return p.owns(e.Owner) })
 	for _, e := range entries {
-		if !strings.HasPrefix(e.Owner, p.groupPrefix(group)) || e.State == sandbox.Kept || e.State == sandbox.Leaked {
+		if !strings.HasPrefix(e.Owner, p.groupPrefix(group)) || e.State == sandbox.Kept {
 			continue
 		}
 		ours, err := p.claim(e.Owner)
 		if err != nil {
 			return nil, err
 		}
-		if ours && !(e.State == sandbox.Running && p.inUse(ctx, e.ID)) {
+		if ours && e.State == sandbox.Leaked { // its create was cut short, and an installer may be running
+			p.engine.Sweep(ctx, container.Selection{ID: e.ID, KeepSource: true})
+		} else if ours && !(e.State == sandbox.Running && p.inUse(ctx, e.ID)) {
 			found = append(found, e)
 		}
 	}

@@ -119,6 +119,9 @@ func (c *creation) script(ctx context.Context, script string) (string, error) {
 func (c *creation) run(ctx context.Context, stdin io.Reader, argv ...string) (string, error) {
 	log := &text.Log{OnLine: c.req.Progress.Line}
 	run := c.engine.Exec(ctx, c.ContainerID, container.Exec{Argv: argv, Stdin: stdin, Stdout: log, Stderr: log, Chore: true})
+	if run.DiskExceeded {
+		return "", sandbox.ErrDisk
+	}
 	if run.Ended && run.Client.Code != 0 {
 		return "", &scriptError{run.Client.Code, log.Tail()}
 	}
