@@ -88,7 +88,8 @@ func New(cfg Config) (*Client, error) {
 	}
 	c.keepBytes, c.cloneTimeout = keep, time.Duration(clone)*time.Millisecond
 	c.docker = docker.New(c.engine, c.images, docker.Timeouts{
-		Clone: c.cloneTimeout, Read: time.Duration(read) * time.Millisecond, Keep: time.Duration(grace) * time.Millisecond,
+		Clone: c.cloneTimeout, Read: time.Duration(read) * time.Millisecond,
+		Keep: time.Duration(grace) * time.Millisecond,
 	})
 	if !cfg.NoSessions {
 		c.docker.HoldSessions()

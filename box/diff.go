@@ -73,6 +73,8 @@ func (b *Box) runChore(ctx context.Context, what string, warn func(string), req 
 			warn(outcome.Notice)
 		}
 		return fmt.Errorf("%s did not finish: %w", what, outcome.Ended(ctx, sandbox.DefaultExecTimeout))
+	case outcome.DiskExceeded:
+		return fmt.Errorf("%s: %w", what, sandbox.ErrDisk)
 	case outcome.ExitCode != 0:
 		return fmt.Errorf("%s failed: %s", what, cmp.Or(said, fmt.Sprint("exit ", outcome.ExitCode)))
 	case said != "":

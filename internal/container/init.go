@@ -89,5 +89,6 @@ func (e *Engine) Tether(ctx context.Context, ref string) {
 	const forEver = 365 * 24 * time.Hour
 	silence, open := io.Pipe()
 	defer open.Close()
-	e.Docker.Run(ctx, dockerexec.Command{Args: []string{"attach", "--sig-proxy=false", ref}, Stdin: silence, Timeout: forEver})
+	args := []string{"attach", "--sig-proxy=false", ref}
+	e.Docker.Run(ctx, dockerexec.Command{Args: args, Stdin: silence, Timeout: forEver})
 }

@@ -33,7 +33,8 @@ func (e *Engine) Terminal(ctx context.Context, ref string, x Exec, c dockerexec.
 	run.wrapper = wrapperState{pid: -1, started: math.MaxInt64}
 	x.Stdin = c.Stdin
 	argv := shell.Argv(`eval "$`+wrapperVariable+`"`, x.setup())
-	script := wrapperVariable + "=" + shell.Compact("unset "+wrapperVariable+"\n"+unsetBlankProxies+relayScript+becomeScript+terminalScript)
+	script := wrapperVariable + "=" + shell.Compact("unset "+wrapperVariable+"\n"+
+		unsetBlankProxies+relayScript+becomeScript+terminalScript)
 	c.Args = slices.Concat(execArgs(run.token), []string{"--env", script, "--interactive", "--tty", ref}, argv)
 	c.Foreground = true
 	if run.Client = e.Docker.Run(ctx, c); run.Client.KilledBy != "" || run.Client.LaunchErr != nil {

@@ -32,8 +32,8 @@ func (o ServerOptions) onDocker() bool { return cmp.Or(o.Create.Provider, box.Do
 // group is what servers have in common that may open each other's boxes. The network
 // is part of it, so that no model gets more of that than its own server's flags give.
 func (o ServerOptions) group() string {
-	c := o.Create
-	return fmt.Sprintf("mcp %q %v %q %q %q", slices.Sorted(slices.Values(o.Roots)), c.Network, c.Allow, c.Secrets, c.Runtime)
+	c, roots := o.Create, slices.Sorted(slices.Values(o.Roots))
+	return fmt.Sprintf("mcp %q %v %q %q %q", roots, c.Network, c.Allow, c.Secrets, c.Runtime)
 }
 
 // reclaimFirst has the first tool call wait for the boxes that earlier servers left.

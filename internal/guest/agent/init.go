@@ -76,7 +76,8 @@ func ignoreSignals() {
 			action[0] = ignore
 		}
 		if signal != syscall.SIGURG { // the scheduler's
-			_, _, _ = syscall.RawSyscall6(syscall.SYS_RT_SIGACTION, uintptr(signal), uintptr(unsafe.Pointer(&action)), 0, maskSize, 0, 0)
+			_, _, _ = syscall.RawSyscall6(syscall.SYS_RT_SIGACTION, uintptr(signal),
+				uintptr(unsafe.Pointer(&action)), 0, maskSize, 0, 0)
 		}
 	}
 }

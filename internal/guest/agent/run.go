@@ -135,7 +135,8 @@ func pump(pipe *os.File, send func([]byte)) {
 	var n int
 	read := func(fd uintptr) (done bool) {
 		// The pipe never blocks, and a raw call makes the runtime look for no other thread.
-		count, _, errno := syscall.RawSyscall(syscall.SYS_READ, fd, uintptr(unsafe.Pointer(&buffer[0])), uintptr(len(buffer)))
+		count, _, errno := syscall.RawSyscall(syscall.SYS_READ, fd,
+			uintptr(unsafe.Pointer(&buffer[0])), uintptr(len(buffer)))
 		n = int(count)
 		return errno != syscall.EAGAIN
 	}

@@ -17,8 +17,8 @@ const JobsDir = ".ca-sandbox/jobs"
 // CancelledFile is what the host leaves in a job's folder before it kills the job.
 const CancelledFile = "cancelled"
 
-// DiskNote, with a command's mark after it, is the file that says that the disk
-// limit has killed that command.
+// DiskNote starts the name of a file, and a command's mark ends it. It says that
+// the disk limit has killed that command.
 const DiskNote = "/dev/shm/.ca-sandbox-disk-"
 
 // GuestUID is the user of every command.
@@ -32,7 +32,7 @@ const (
 	KillDir = InitDir + "/kill"
 )
 
-// InitMode, and an Init in JSON, are the arguments of a box's first process.
+// InitMode and an Init in JSON are the arguments of a box's first process.
 const InitMode = "init"
 
 // Init is what the first process enforces.

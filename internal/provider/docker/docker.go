@@ -199,7 +199,8 @@ func (p *Provider) Destroy(ctx context.Context, req sandbox.DestroyRequest) (san
 	if len(t.KeptVolumes) > 0 {
 		volumes, _ := p.engine.Volumes(context.WithoutCancel(ctx), req.ID) // it is only for a note
 		if i := slices.IndexFunc(volumes, container.Object.IsSource); i >= 0 && volumes[i].Expires != "" {
-			t.Notes = append(t.Notes, "the volume expires: it is kept until "+p.keptUntil(volumes[i].ExpiresAt()).Format(time.RFC3339))
+			until := p.keptUntil(volumes[i].ExpiresAt()).Format(time.RFC3339)
+			t.Notes = append(t.Notes, "the volume expires: it is kept until "+until)
 		}
 	}
 	if t.Err() != nil || len(t.RemovedContainers)+len(t.RemovedVolumes)+len(t.KeptVolumes) > 0 {

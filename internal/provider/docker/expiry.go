@@ -63,7 +63,8 @@ func (p *Provider) Renew(ctx context.Context, id string, ttl time.Duration) (exp
 	if s.old, err = p.engine.Inspect(ctx, box.Ref); err != nil {
 		return expires, err
 	}
-	if s.creation, err = p.newCreation(id, sandbox.CreateRequest{Name: box.Name, Settings: settingsOf(box)}); err != nil {
+	s.creation, err = p.newCreation(id, sandbox.CreateRequest{Name: box.Name, Settings: settingsOf(box)})
+	if err != nil {
 		return expires, err
 	}
 	s.Image, s.origin, s.commit, s.expires = s.old.Image, box.Source, box.Commit, container.ExpiryIn(ttl)

@@ -71,8 +71,9 @@ func (p *Provider) StartJob(ctx context.Context, req sandbox.JobRequest) (sandbo
 	script, env := container.Exec{Argv: req.Argv, Env: req.Env, Workdir: req.Workdir}.Detached(id)
 	stream, jobs, err := p.ask(ctx, req.ID, wire.Request{Op: wire.OpStartJob, Job: id, Argv: req.Argv, Env: env, Script: []byte(script), Timeout: req.Timeout})
 	if errors.Is(err, agent.ErrFull) {
-		return sandbox.Job{}, sandbox.WithHint(err, "it is near its process limit: end a job with `sandbox cancel "+req.ID+
-			" --job JOB`, or create a box with a higher --pids")
+		return sandbox.Job{}, sandbox.WithHint(err,
+			"it is near its process limit: end a job with `sandbox cancel "+req.ID+
+				" --job JOB`, or create a box with a higher --pids")
 	}
 	if err == nil {
 		if _ = stream.Close(); len(jobs) == 1 && jobs[0].ID == id {
