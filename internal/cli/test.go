@@ -72,7 +72,10 @@ func (o *testOptions) test(ctx context.Context, s *session) error {
 	}
 	if !o.asJSON {
 		options.Stdout, options.Stderr = guestOut, guestErr
-		options.Starting = func(suite box.Suite) { fmt.Fprintln(os.Stderr, bold.on(os.Stderr, "$ "+suiteTitle(suite))) }
+		options.Starting = func(suite box.Suite) {
+			settleGuest()
+			fmt.Fprintln(os.Stderr, bold.on(os.Stderr, "$ "+suiteTitle(suite)))
+		}
 	}
 	result := box.TestResult{Status: box.Errored}
 	var notes []string

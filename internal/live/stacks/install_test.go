@@ -136,7 +136,7 @@ func TestTheReportTellsScriptsThatRanFromBlockedOnes(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			r := newRegistry(t, "node", "npm")
+			r := newPrivateRegistry(t, "s3cr3tT0k3n==", "node", "npm")
 			for _, spec := range c.real {
 				r.putReal(spec)
 			}

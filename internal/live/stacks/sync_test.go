@@ -110,7 +110,7 @@ func TestSyncRemovesTheOldContainerAtASecondTry(t *testing.T) {
 func TestSyncReportsAHelperThatItFailedToRemove(t *testing.T) {
 	r := newRegistry(t, "node", "npm")
 	box := r.Create(r.Repo(live.Files{"README": ""}))
-	r.Sh(box.ID, "echo {} >package.json")
+	r.Sh(box.ID, `echo '{"dependencies":{"first":"1"}}' >package.json`)
 	shim := r.Shim(`case $1,$2 in
 		cp,*/exposed) : >"$dir/asked" ;;
 		rm,*) if [ -e "$dir/asked" ] && mkdir "$dir/failed" 2>/dev/null; then echo 'injected failure' >&2; exit 1; fi ;;
