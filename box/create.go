@@ -25,6 +25,7 @@ type Box struct {
 	client   *Client
 	provider sandbox.Provider
 	kind     Provider
+	hit      bool // Create found the dependencies in the cache
 }
 
 // Create makes a box that holds a repository with its dependencies installed.
@@ -81,6 +82,7 @@ func (b *Box) make(ctx context.Context, name string, ttl time.Duration, progress
 		return nil, err
 	}
 	b.ID, b.VolumeName, b.Image, b.ContainerID = created.ID, created.VolumeName, created.Image, created.ContainerID
+	b.hit = created.Hit
 	if ctx.Err() != nil {
 		return nil, errors.Join(context.Cause(ctx), b.Destroy(ctx))
 	}

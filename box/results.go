@@ -15,6 +15,7 @@ func (o TestOptions) check() error {
 
 // complete adds what is owed however the suites ended.
 func (b *Box) complete(ctx context.Context, o TestOptions, result *TestResult) error {
+	result.Hit = b.hit
 	for _, s := range result.Suites {
 		result.Counts.Passed += s.Counts.Passed
 		result.Counts.Failed += s.Counts.Failed

@@ -34,6 +34,7 @@ var cases = []struct {
 	{"next turn", testNextTurn},
 	{"kill one", testKillOne},
 	{"code mode", testCodeMode},
+	{"test reports", testReports},
 	{"stop and start", testStopStart},
 	{"names and prune", testNamesAndPrune},
 	{"destroy", testDestroy},

@@ -22,7 +22,7 @@ func (s *server) addTools(to *sdk.Server) {
 	add(to, "sandbox_create", "Create a sandbox", effect{openWorld: true}, s.create,
 		"Make a sandbox from a folder or a git URL, with its dependencies installed. Returns its id. The repository is at /work/repo.")
 	add(to, "sandbox_test", "Run the tests", runs, s.test,
-		"Find the repository's tests and run them. Returns status, the commands that ran, their output, and hints when the sandbox may be why they failed.")
+		"Find the repository's tests and run them. Returns status, counts, the failed tests, the commands that ran, their output, and hints when the sandbox may be why they failed.")
 	add(to, "sandbox_exec", "Run a command", runs, s.exec,
 		"Run a shell command in /work/repo. Each call has a new shell. A non-zero exitCode is a normal result. "+
 			"Long output is cut in the middle, and stdoutFile or stderrFile then names a file in the sandbox with all of it.")

@@ -17,6 +17,7 @@ type Created struct {
 	VolumeName  string
 	Image       string
 	ContainerID string
+	Hit         bool // the dependencies were in the cache
 	Notes       []string
 	// Warnings are notes that are owed on stderr too: a fallback, or weaker
 	// isolation than usual. The command line adds them to Notes.

@@ -62,7 +62,7 @@ test('good', () => {
 	}
 
 	got := live.Decode[result](e.Run("test", dir, "--json").Want(1))
-	if got.Commit != e.Git(dir, "rev-parse", "HEAD") || got.Source == "" || got.Counts != (counts{1, 1, 0}) {
+	if got.Commit != e.Git(dir, "rev-parse", "HEAD") || got.Source == "" || !got.Hit || got.Counts != (counts{1, 1, 0}) {
 		t.Errorf("got %+v", got)
 	}
 }

@@ -254,7 +254,7 @@ func (c *creation) ensure(ctx context.Context, req image.Request) (image.Built, 
 	if err != nil {
 		return built, err
 	}
-	c.Image, c.plan = built.Ref, built.Plan
+	c.Image, c.plan, c.Hit = built.Ref, built.Plan, built.Hit
 	c.addRemarks(built.Image)
 	if built.Hit {
 		c.req.Progress.Phase("Cache hit: " + built.Ref)
