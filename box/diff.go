@@ -50,7 +50,9 @@ func (b *Box) chore(ctx context.Context, what string, stdout io.Writer, script s
 }
 
 // choreOn is chore with an input.
-func (b *Box) choreOn(ctx context.Context, what string, stdin io.Reader, stdout io.Writer, script string, args ...string) error {
+func (b *Box) choreOn(
+	ctx context.Context, what string, stdin io.Reader, stdout io.Writer, script string, args ...string,
+) error {
 	req := sandbox.ExecRequest{Argv: choreArgv(script, args), Stdin: stdin, Stdout: stdout}
 	return b.runChore(ctx, what, b.client.warn, req)
 }

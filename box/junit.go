@@ -88,7 +88,8 @@ func (r TestResult) junitSuites() (suites []junitSuite) {
 		}
 		rest.extra = append(rest.extra, t)
 	}
-	if all := append(slices.Clip(suites), rest); r.Status != Passed && countOf(Failed, all...)+countOf(Errored, all...) == 0 {
+	all := append(slices.Clip(suites), rest)
+	if r.Status != Passed && countOf(Failed, all...)+countOf(Errored, all...) == 0 {
 		why := strings.Join(append([]string{string(r.Status)}, r.Hints...), ": ")
 		rest.extra = append(rest.extra, TestCase{Name: "sandbox test", Status: Errored, Message: why})
 	}

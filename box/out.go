@@ -27,7 +27,8 @@ func (o TestOptions) CheckOut() error {
 	}
 	for _, pattern := range o.OutFiles {
 		if _, err := path.Match(pattern, ""); err != nil || checkPath(pattern) != nil || !inRepository(path.Clean(pattern)) {
-			return sandbox.Usagef("--out-file %.80q must be a path or a glob within the repository, such as '**/coverage.xml'", pattern)
+			return sandbox.Usagef("--out-file %.80q must be a path or a glob within the repository, such as '**/coverage.xml'",
+				pattern)
 		}
 	}
 	if info, err := os.Stat(o.OutDir); err == nil && !info.IsDir() {

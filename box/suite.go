@@ -95,9 +95,10 @@ func (b *Box) runSuite(
 	tail, log := &capture.Buffer{Limit: keptOutput, Tail: true}, &oneAtATime{w: cmp.Or(o.Log, io.Discard)}
 	fmt.Fprintf(log, "$ %s (in %s)\n", ran.Command, suite.Dir)
 	r, err := b.Exec(ctx, Command{
-		Argv: testrun.Argv(suite, o.Args, site), Env: o.Env, Dir: suite.Dir, Timeout: timeout, StopOnCancel: !b.killsOneCommand(),
-		Stdout: io.MultiWriter(cmp.Or(o.Stdout, io.Discard), tail, log, reader.Stream()),
-		Stderr: io.MultiWriter(cmp.Or(o.Stderr, io.Discard), tail, log, reader.Stream()),
+		Argv: testrun.Argv(suite, o.Args, site), Env: o.Env, Dir: suite.Dir, Timeout: timeout,
+		StopOnCancel: !b.killsOneCommand(),
+		Stdout:       io.MultiWriter(cmp.Or(o.Stdout, io.Discard), tail, log, reader.Stream()),
+		Stderr:       io.MultiWriter(cmp.Or(o.Stderr, io.Discard), tail, log, reader.Stream()),
 	})
 	if err == nil && (r.KilledBy == "" || r.KilledBy == dockerexec.Timeout && b.killsOneCommand()) {
 		if err = b.collect(ctx, site, reader); err != nil && ctx.Err() != nil {

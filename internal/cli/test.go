@@ -47,7 +47,8 @@ func testCommand() *command {
 			pathFlag("junit", "FILE", &o.junit, "write the results as JUnit XML"),
 			pathFlag("log", "FILE", &o.log, "keep the whole output of the install and of the tests"),
 			pathFlag("out", "DIR", &o.outDir, "copy the files that --out-file names into this folder, even after a failure"),
-			listFlag("out-file", "GLOB", &o.outFiles, "a file or folder of the repository to bring back, such as '**/coverage.xml'; repeatable"),
+			listFlag("out-file", "GLOB", &o.outFiles,
+				"a file or folder of the repository to bring back, such as '**/coverage.xml'; repeatable"),
 			o.run.envFlag(),
 		}, createFlags),
 		trailing: &o.run.Argv,
@@ -93,7 +94,8 @@ func (o *testOptions) test(ctx context.Context, s *session) error {
 		result.Status = box.Errored
 	}
 	if o.asJSON {
-		return cmp.Or(errors.Join(err, printTestResult(newTestResult(ctx, result, notes, err), result.Suites)), testExit(ctx, result))
+		err = errors.Join(err, printTestResult(newTestResult(ctx, result, notes, err), result.Suites))
+		return cmp.Or(err, testExit(ctx, result))
 	}
 	if err == nil || len(result.Suites) > 0 {
 		err = errors.Join(err, printSummary(result))

@@ -51,7 +51,8 @@ func newTestResult(ctx context.Context, r box.TestResult, notes []string, err er
 	}
 	for _, s := range r.Suites {
 		result.Suites = append(result.Suites, suiteResult{
-			Suite: s.Suite, Status: s.Status, ExitCode: suiteCode(ctx, s), DurationMs: s.Duration.Milliseconds(), Output: s.Output,
+			Suite: s.Suite, Status: s.Status, ExitCode: suiteCode(ctx, s),
+			DurationMs: s.Duration.Milliseconds(), Output: s.Output,
 			TimedOut: s.KilledBy == dockerexec.Timeout, Aborted: s.KilledBy == dockerexec.Abort,
 			Runners: list(s.Runners), Counts: s.Counts, FailedStep: s.FailedStep,
 		})
@@ -86,7 +87,8 @@ func printTestResult(result testResult, suites []box.SuiteResult) error {
 		fmt.Fprintf(out, "%s%s", before, opening)
 		separator := ""
 		for _, t := range s.Tests {
-			one, failure := encodeJSON(testCase{t.Name, t.Status, t.Duration.Milliseconds(), t.Message, t.File, t.Line}, terminal)
+			row := testCase{t.Name, t.Status, t.Duration.Milliseconds(), t.Message, t.File, t.Line}
+			one, failure := encodeJSON(row, terminal)
 			fmt.Fprintf(out, "%s%s", separator, bytes.TrimSpace(one))
 			separator, err = ",", cmp.Or(err, failure)
 		}

@@ -42,7 +42,8 @@ func printSummary(r box.TestResult) error {
 		if s.ExitCode != 0 {
 			detail += fmt.Sprint(", exit ", s.ExitCode)
 		}
-		fmt.Fprintf(&b, "%s  %s  %s\n", inks[s.Status].on(os.Stdout, fmt.Sprintf("%-8s", s.Status)), suiteTitle(s.Suite), dim.on(os.Stdout, detail))
+		fmt.Fprintf(&b, "%s  %s  %s\n", inks[s.Status].on(os.Stdout, fmt.Sprintf("%-8s", s.Status)),
+			suiteTitle(s.Suite), dim.on(os.Stdout, detail))
 	}
 	writeLeftOut(&b, r.LeftOut)
 	for _, hint := range r.Hints {

@@ -40,7 +40,8 @@ func newSuite(s box.SuiteResult) suite {
 	row := suite{s.Dir, s.Command, string(s.Status), s.ExitCode, s.Runners, s.Counts, s.FailedStep, nil}
 	for _, t := range s.Tests {
 		if t.Status == box.Failed && len(row.Tests) < mostThatFit {
-			row.Tests = append(row.Tests, failedTest{t.Name, string(t.Status), t.Duration.Milliseconds(), t.Message, t.File, t.Line})
+			row.Tests = append(row.Tests,
+				failedTest{t.Name, string(t.Status), t.Duration.Milliseconds(), t.Message, t.File, t.Line})
 		}
 	}
 	return row
@@ -108,7 +109,8 @@ func testWork(ctx context.Context, tests box.TestResult) work {
 	w.Status, w.Suites, w.Hints = string(tests.Status), append(others, passed...), tests.Hints
 	w.Counts, w.Source, w.Commit, w.Hit = &tests.Counts, tests.Source, tests.Commit, tests.Hit
 	for _, ours := range []bool{true, false} {
-		w.LeftOut = append(w.LeftOut, slices.DeleteFunc(slices.Clone(tests.LeftOut), func(l box.LeftOut) bool { return l.Ours != ours })...)
+		w.LeftOut = append(w.LeftOut,
+			slices.DeleteFunc(slices.Clone(tests.LeftOut), func(l box.LeftOut) bool { return l.Ours != ours })...)
 	}
 	return w
 }

@@ -14,7 +14,8 @@ var (
 	ctestSummary = lazy.Regexp(`^\d+% tests passed|^No tests were found`)
 	ctestFailed  = lazy.Regexp(`, [1-9]\d* tests? failed`)
 	// cLocation matches where assert() and the usual C and C++ frameworks place a failure.
-	cLocation = lazy.Regexp(`(\S+\.(?:c|cc|cpp|cxx|h|hpp))[:(](\d+)\)?: ?(?:Failure|FAIL|ERROR|FATAL|error|fatal|.*Assertion)`)
+	cLocation = lazy.Regexp(`(\S+\.(?:c|cc|cpp|cxx|h|hpp))[:(](\d+)\)?: ?` +
+		`(?:Failure|FAIL|ERROR|FATAL|error|fatal|.*Assertion)`)
 )
 
 // A numbered run holds its tests until it ends, since a later line may replace a test's result.

@@ -89,14 +89,23 @@ type shortTexts struct {
 
 func (s *shortTexts) Read(p []byte) (int, error) { return 0, errors.ErrUnsupported } // the decoder uses ReadByte
 
+// dropRest goes to the closer, unless that would split a character.
+func (s *shortTexts) dropRest() {
+	rest, _ := s.from.Peek(len(s.closer))
+	if len(rest) > 0 && !utf8.RuneStart(rest[0]) {
+		return
+	}
+	for ; len(rest) > 0 && string(rest) != s.closer; rest, _ = s.from.Peek(len(s.closer)) {
+		_, _ = s.from.Discard(1) // it was peeked
+	}
+}
+
 func (s *shortTexts) ReadByte() (byte, error) {
 	if s.token++; s.token > maxXMLToken {
 		return 0, fmt.Errorf("an element is longer than %d MiB", maxXMLToken>>20)
 	}
-	if next, _ := s.from.Peek(1); s.length > maxXMLText && !s.inEntity && len(next) == 1 && utf8.RuneStart(next[0]) && s.recent[len(s.recent)-1] != ']' {
-		for rest, _ := s.from.Peek(len(s.closer)); len(rest) > 0 && string(rest) != s.closer; rest, _ = s.from.Peek(len(s.closer)) {
-			_, _ = s.from.Discard(1) // it was peeked
-		}
+	if s.length > maxXMLText && !s.inEntity && s.recent[len(s.recent)-1] != ']' {
+		s.dropRest()
 	}
 	c, err := s.from.ReadByte()
 	copy(s.recent[:], s.recent[1:])
@@ -124,7 +133,7 @@ func (s *shortTexts) ReadByte() (byte, error) {
 type surefireCrashes struct{ ledger *ledger }
 
 func (s *surefireCrashes) read(line string) {
-	if strings.HasPrefix(line, "[ERROR]") && strings.Contains(line, "forked VM terminated without properly saying goodbye") {
+	if strings.HasPrefix(line, "[ERROR]") && strings.Contains(line, "forked VM terminated without properly") {
 		s.ledger.unfinished(Maven)
 	}
 }

@@ -45,7 +45,10 @@ type ledger struct {
 }
 
 func newLedger(root, dir string) *ledger {
-	return &ledger{root: root, dir: dir, places: map[Place]bool{}, files: map[string]string{}, goModules: map[string]string{}}
+	return &ledger{
+		root: root, dir: dir,
+		places: map[Place]bool{}, files: map[string]string{}, goModules: map[string]string{},
+	}
 }
 
 // relative returns a path of the box as one in the repository, or nothing if it lies outside.

@@ -7,7 +7,8 @@ import (
 )
 
 var (
-	mesonTest    = lazy.Regexp(`^ *(\d+)/\d+ (.+?) +(OK|FAIL|SKIP|IGNORED|EXPECTEDFAIL|UNEXPECTEDPASS|TIMEOUT|ERROR|INTERRUPT) +([\d.]+) ?s\b *(.*)$`)
+	mesonTest = lazy.Regexp(`^ *(\d+)/\d+ (.+?) +` +
+		`(OK|FAIL|SKIP|IGNORED|EXPECTEDFAIL|UNEXPECTEDPASS|TIMEOUT|ERROR|INTERRUPT) +([\d.]+) ?s\b *(.*)$`)
 	mesonSummary = lazy.Regexp(`^Ok: +\d+$`)
 )
 

@@ -14,7 +14,8 @@ import (
 var (
 	makeFailure = lazy.Regexp(`^g?make(?:\[\d+\])?: \*\*\* \[(?:.*:\d+: )?(.+)\] `)
 	// toolFailure matches a tool that names its own failed step.
-	toolFailure = lazy.Regexp(`^\[ERROR\] Failed to execute goal (?:[\w.-]+:)?(.+? on project [\w.-]+)|^Execution failed for (task '.+')|` +
+	toolFailure = lazy.Regexp(`^\[ERROR\] Failed to execute goal (?:[\w.-]+:)?(.+? on project [\w.-]+)|` +
+		`^Execution failed for (task '.+')|` +
 		`^\S+: exit [1-9]\d* \(.*?\) .*?> (.+?)(?: pid=\d+)?$|^FAILED: (?:\[code=\d+\] )?(\S+)$|^(CMake Error.*?):?$`)
 	compileError = lazy.Regexp(`^(?:\[ERROR\] |e: )?(\S+:(?:\[\d+,\d+\]|\d+(?::\d+)?:? (?:fatal )?error:) .+)`)
 	runsScripts  = lazy.Regexp(`\b(npm|pnpm|yarn|make)\b`)
@@ -50,7 +51,8 @@ func (s *steps) read(line string) {
 			s.compiler = m[1]
 		}
 	}
-	if s.exact == "" && (strings.Contains(line, "ail") || strings.Contains(line, ": exit ") || line[0] == 'F' || line[0] == 'C') {
+	if s.exact == "" && (strings.Contains(line, "ail") || strings.Contains(line, ": exit ") ||
+		line[0] == 'F' || line[0] == 'C') {
 		if m := toolFailure().FindStringSubmatch(line); m != nil {
 			s.exact = s.explained(cmp.Or(m[1:]...))
 		}

@@ -13,7 +13,8 @@ import (
 const maxTAPDepth = 32
 
 var (
-	tapPoint  = lazy.Regexp(`^(not )?ok(?: (\d+))?(?: -)?(?: (.*?))??(?: ?# (?i:(skip|todo)\S* ?(.*)|time=([\d.]+)ms))?(?: \{)?$`)
+	tapPoint = lazy.Regexp(`^(not )?ok(?: (\d+))?(?: -)?(?: (.*?))??` +
+		`(?: ?# (?i:(skip|todo)\S* ?(.*)|time=([\d.]+)ms))?(?: \{)?$`)
 	tapPlan   = lazy.Regexp(`^1\.\.(\d{1,9})\b`)
 	tapScript = lazy.Regexp(`^\S+\.([cm]?[jt]sx?|t)$`)
 )
@@ -72,7 +73,8 @@ func (o *tapOutput) read(line string) {
 		o.point(depth, m)
 	} else if strings.HasPrefix(body, "Bail out!") {
 		o.own.broke(Place{TAP, ""}, "TAP", body)
-	} else if comment, ok := strings.CutPrefix(body, "# "); ok && o.pending != nil && o.pending.Status == Failed && o.points != o.planned {
+	} else if comment, ok := strings.CutPrefix(body, "# "); ok && o.pending != nil &&
+		o.pending.Status == Failed && o.points != o.planned {
 		grow(&o.pending.Message, comment)
 	}
 	o.open = o.points != o.planned

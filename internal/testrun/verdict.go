@@ -9,22 +9,29 @@ import (
 
 var (
 	// refusedNone matches a runner's word that it fails because it found nothing to run.
-	refusedNone = lazy.Regexp(`(?i)^(\[\w+\])?\W*(no tests ran|\d+ (deselected|skipped|warnings?)(, \d+ (deselected|skipped|warnings?))* in \d|` +
+	refusedNone = lazy.Regexp(`(?i)^(\[\w+\])?\W*(no tests ran|` +
+		`\d+ (deselected|skipped|warnings?)(, \d+ (deselected|skipped|warnings?))* in \d|` +
 		`(Error: )?No tests? (files )?(were )?(found|specified)|Couldn.t find any files to test|Could not find '.*'$|` +
 		`Failed to execute goal .*(No tests were executed|No tests matching|No tests to run))`)
 	// foundNone matches its word that it had nothing to run, in all or in one package.
-	foundNone = lazy.Regexp(`(?i)^(\[\w+\])?\W*(No tests defined|Task .*:test (NO-SOURCE|SKIPPED)|Ran 0 tests|Found 0 test|No test suites? found|` +
-		`0 passing|tests 0$|running 0 tests|No tests to run|Tests are skipped|Tests run: 0,|.*\[no (test files|tests to run)\]$)`)
+	foundNone = lazy.Regexp(`(?i)^(\[\w+\])?\W*(No tests defined|Task .*:test (NO-SOURCE|SKIPPED)|` +
+		`Ran 0 tests|Found 0 test|No test suites? found|` +
+		`0 passing|tests 0$|running 0 tests|No tests to run|` +
+		`Tests are skipped|Tests run: 0,|.*\[no (test files|tests to run)\]$)`)
 	// ranSome matches the word of a runner without a report that it ran some, or failed to build them.
-	ranSome = lazy.Regexp(`(?i)^(\[\w+\])?\W*((ok|FAIL)\s.*[^\]]$|Task .*:test( FAILED| UP-TO-DATE)?$|Ran [1-9]\d* test|running [1-9]\d* test|` +
+	ranSome = lazy.Regexp(`(?i)^(\[\w+\])?\W*((ok|FAIL)\s.*[^\]]$|Task .*:test( FAILED| UP-TO-DATE)?$|` +
+		`Ran [1-9]\d* test|running [1-9]\d* test|` +
 		`tests [1-9]\d*$|Tests run: [1-9])|\b[1-9]\d* (tests? )?((pass|fail)(ed|ing)?|errors?)\b`)
 
 	// forwards matches a command that runs the script of each member that has one.
-	forwards = lazy.Regexp(`^(> |\$ )?(npm|pnpm|yarn) [^&;|]*(--if-present|--recursive|-r\b|--filter|workspaces foreach)[^&;|]*$`)
+	forwards = lazy.Regexp(`^(> |\$ )?(npm|pnpm|yarn) [^&;|]*` +
+		`(--if-present|--recursive|-r\b|--filter|workspaces foreach)[^&;|]*$`)
 	// idle matches the word of make or of a script runner that it had nothing to do.
-	idle = lazy.Regexp(`^g?make(\[\d+\])?: (.* is up to date|Nothing to be done for)|^None of the selected packages has|^No projects matched`)
+	idle = lazy.Regexp(`^g?make(\[\d+\])?: (.* is up to date|Nothing to be done for)|` +
+		`^None of the selected packages has|^No projects matched`)
 	// chatter matches what they print whatever they do.
-	chatter = lazy.Regexp(`^(> |\$ |npm (warn|notice|WARN)|Scope: |yarn run v|Done in |g?make(\[\d+\])?: (Entering|Leaving) |\S*make -C )`)
+	chatter = lazy.Regexp(`^(> |\$ |npm (warn|notice|WARN)|Scope: |yarn run v|Done in |` +
+		`g?make(\[\d+\])?: (Entering|Leaving) |\S*make -C )`)
 )
 
 // words are what the output says of whether any test ran.

@@ -28,6 +28,7 @@ else
 	{ (exec "$_binary" "-test.v=$_verbose" "$@" >>"$_report-output" 2>&1); } 2>/dev/null
 fi
 _code=$?
-LC_ALL=C awk -v report="$_report" -v code="$_code" -v shown="$_asked" -f "$_hooks/go-test.awk" "$_report-index" "$_report-output"
+LC_ALL=C awk -v report="$_report" -v code="$_code" -v shown="$_asked" \
+	-f "$_hooks/go-test.awk" "$_report-index" "$_report-output"
 rm -f "$_report-index" "$_report-output"
 finish "$_code"

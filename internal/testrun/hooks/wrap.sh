@@ -6,7 +6,8 @@
 claim() {
 	_report=$(mktemp "$CA_SANDBOX_REPORTS/XXXXXXXX") || exit
 	_report=$_report.$1 _hooks=$CA_SANDBOX_HOOKS
-	for _name in PATH PYTHONPATH NODE_OPTIONS GOFLAGS RUSTDOC $(env | sed -n 's/^\(CARGO_TARGET_[A-Z0-9_]*_RUNNER\)=.*/\1/p'); do
+	_runners=$(env | sed -n 's/^\(CARGO_TARGET_[A-Z0-9_]*_RUNNER\)=.*/\1/p')
+	for _name in PATH PYTHONPATH NODE_OPTIONS GOFLAGS RUSTDOC $_runners; do
 		case $_name in *PATH) _gap=: ;; *) _gap=' ' ;; esac
 		eval "_rest=\${$_name-}"
 		case $_rest in *"$_hooks"* | *"$CA_SANDBOX_REPORTS"*) ;; *) continue ;; esac

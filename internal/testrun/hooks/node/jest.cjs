@@ -10,7 +10,8 @@ function addFile(report, { testFilePath: file, testResults, testExecError, failu
   for (const test of testResults) {
     const status = test.status === 'passed' || test.status === 'failed' ? test.status : 'skipped'
     const error = status === 'failed' && test.failureMessages.join('\n')
-    report.write(status, { file, line: test.location && test.location.line, ms: test.duration, name: test.fullName, error })
+    const line = test.location && test.location.line
+    report.write(status, { file, line, ms: test.duration, name: test.fullName, error })
   }
 }
 
