@@ -205,9 +205,7 @@ func (j *jobRun) trim(dir string, parsed *script.Script) (whole Meaning, acts bo
 			}
 			c.Drop()
 		default:
-			if c.Program() == "cp" && strings.HasPrefix(path.Base(c.Words[len(c.Words)-1]), ".env") {
-				c.Replace(1, 1, "-n") // a kept box may have the user's own
-			}
+			makeRepeatable(c)
 			acts = acts || c.Output != "" || !slices.Contains(idle, c.Program())
 			if m.Role == Builds && whole.Role != RunsTests {
 				whole.Role = Builds
@@ -215,6 +213,16 @@ func (j *jobRun) trim(dir string, parsed *script.Script) (whole Meaning, acts bo
 		}
 	}
 	return whole, acts
+}
+
+// makeRepeatable suits a call to a kept box, which has what an earlier run made, and may have the user's own .env.
+func makeRepeatable(c *script.Call) {
+	switch {
+	case c.Program() == "mkdir" && !c.Has("-p"):
+		c.Replace(1, 1, "-p")
+	case c.Program() == "cp" && strings.HasPrefix(path.Base(c.Words[len(c.Words)-1]), ".env"):
+		c.Replace(1, 1, "-n")
+	}
 }
 
 // variables returns the step's plain ones, the innermost first.

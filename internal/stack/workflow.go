@@ -55,7 +55,10 @@ func (r *Repo) TestJobs() []Job {
 	var budget markup.Budget
 	files, documents := r.workflowFiles(), map[string]*markup.Node{}
 	for _, file := range files {
-		documents[file], _ = markup.YAML(r.Text(file), &budget)
+		var err error
+		if documents[file], err = markup.YAML(r.Text(file), &budget); err != nil {
+			r.Note("%s is passed over: %.200v", file, err)
+		}
 	}
 	for _, file := range files {
 		for _, id := range documents[file].Get("jobs").Keys() {

@@ -50,7 +50,7 @@ jobs:
     steps:
       - run: sudo apt-get install a && echo done
       - run: golangci-lint run; go vet ./...; go generate ./...
-      - run: cp .env.example .env
+      - run: cp .env.example .env && mkdir data
       - run: echo "DATA=$GITHUB_WORKSPACE/data" >> $GITHUB_ENV
       - run: docker compose up -d
       - run: go test ./...
@@ -59,9 +59,14 @@ jobs:
 	for _, step := range plan.Suites[0].Prepare {
 		steps = append(steps, step.Command)
 	}
-	plantest.WantEqual(t, strings.Join(steps, "; "), "go generate ./...; cp -n .env.example .env")
+	plantest.WantEqual(t, strings.Join(steps, "; "), "go generate ./...; cp -n .env.example .env && mkdir -p data")
 	plantest.WantEqual(t, strings.Join(plan.Suites[0].Defaults, " "), "DATA=/work/repo/data MODE=ci")
 	plantest.WantEqual(t, plan.Suites[0].Needs, "docker")
+}
+
+func TestABrokenWorkflowGetsANote(t *testing.T) {
+	plan := plantest.Plan(t, goModule.With(plantest.Files{ci: "jobs: ["}))
+	plantest.WantIn(t, strings.Join(plan.Notes, "\n"), ci+" is passed over")
 }
 
 func TestMakefiles(t *testing.T) {
