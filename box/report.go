@@ -69,8 +69,11 @@ func (b *Box) Report(ctx context.Context) (InstallReport, error) {
 	report := InstallReport{
 		InstallScripts: distinct(r.Scripts), ChangedFiles: distinct(r.Changed), BaitRead: distinct(r.Bait),
 		BlockedScripts: distinct(r.Blocked), BaitReadBy: r.BaitBy,
-		Hosts:          convert(r.Hosts, func(c sandbox.Contact) Contact { return Contact{c.Endpoint, c.Verdict, c.Count, c.Packages} }),
-		GuestCouldHide: []string{"installScripts", "blockedScripts", "changedFiles", "baitRead"}, NotObserved: []string{},
+		Hosts: convert(r.Hosts, func(c sandbox.Contact) Contact {
+			return Contact{c.Endpoint, c.Verdict, c.Count, c.Packages}
+		}),
+		GuestCouldHide: []string{"installScripts", "blockedScripts", "changedFiles", "baitRead"},
+		NotObserved:    []string{},
 	}
 	switch {
 	case r.Guarded:

@@ -67,10 +67,12 @@ func contacts(log Log) (all []sandbox.Contact) {
 		endpoint := network.Endpoint{Host: e.Host, Port: e.Port}.String()
 		advice := "if you trust that host, pass --install-allow " + endpoint
 		if strings.HasSuffix(e.Reason, proxy.MadeUpAddress) {
-			advice = "the guard cannot tell public hosts from private ones behind that VPN: turn it off, or pass --install-net open"
+			advice = "the guard cannot tell public hosts from private ones behind that VPN: " +
+				"turn it off, or pass --install-net open"
 		}
 		all = append(all, sandbox.Contact{
-			Endpoint: endpoint, Verdict: string(e.Verdict), Count: e.Count, Packages: e.Packages, Reason: e.Reason, Advice: advice,
+			Endpoint: endpoint, Verdict: string(e.Verdict), Count: e.Count,
+			Packages: e.Packages, Reason: e.Reason, Advice: advice,
 		})
 	}
 	order := []string{string(proxy.Denied), string(proxy.Failed), string(proxy.Allowed)}

@@ -84,7 +84,8 @@ func explain(req Request, report sandbox.Report, err error) error {
 	if !errors.As(err, &failed) {
 		return err
 	}
-	cause, hint := failed.log.Diagnose(installlog.Ending{Code: failed.code, Guarded: report.Guarded, Contacts: report.Hosts})
+	ending := installlog.Ending{Code: failed.code, Guarded: report.Guarded, Contacts: report.Hosts}
+	cause, hint := failed.log.Diagnose(ending)
 	lines := slices.Concat([]string{strings.TrimSpace(fmt.Sprintf("%v: %s", failed, cause))}, req.Net.Notes(),
 		[]string{failed.tail + sandbox.Obstacles(report.Hosts), failed.saved})
 	return sandbox.WithHint(errors.New("installing dependencies failed: "+strings.Join(lines, "\n")), hint)
@@ -114,9 +115,12 @@ func (s *Store) runJob(ctx context.Context, req Request, job, script string, ste
 	case result.KilledBy == dockerexec.Abort || !result.Started:
 		return said, result.Err()
 	case result.KilledBy != "":
-		return said, fmt.Errorf("%s did not finish: %w\n%s\n%s", step, result.Err(), tail, whole.Save(s.engine.Env, req.ID))
+		return said, fmt.Errorf("%s did not finish: %w\n%s\n%s",
+			step, result.Err(), tail, whole.Save(s.engine.Env, req.ID))
 	}
-	return said, &stepError{step: step, code: result.Code, tail: tail, saved: whole.Save(s.engine.Env, req.ID), log: whole}
+	return said, &stepError{
+		step: step, code: result.Code, tail: tail, saved: whole.Save(s.engine.Env, req.ID), log: whole,
+	}
 }
 
 func title(step stack.Step) string {

@@ -52,7 +52,8 @@ func withLogin(p *httputil.ReverseProxy, r *http.Request, logins []Login) *httpu
 	// Some registries have a page that prints the caller's login. A package passes as it is.
 	p.ModifyResponse = func(reply *http.Response) error {
 		kind := reply.Header.Get("Content-Type")
-		if reply.Header.Get("Content-Encoding") != "" || !strings.HasPrefix(kind, "text/") && !strings.Contains(kind, "json") {
+		isText := strings.HasPrefix(kind, "text/") || strings.Contains(kind, "json")
+		if !isText || reply.Header.Get("Content-Encoding") != "" {
 			return nil
 		}
 		return (&swap{hidden: [][2]string{{login.Basic, NoLogin}}}).conceal(reply)

@@ -45,7 +45,8 @@ type (
 // askerOf returns the package that a request says it is for: an install script's
 // proxy address has its name, in hex, for a password.
 func askerOf(r *http.Request) string {
-	user, password, _ := (&http.Request{Header: http.Header{"Authorization": r.Header["Proxy-Authorization"]}}).BasicAuth()
+	login := http.Request{Header: http.Header{"Authorization": r.Header["Proxy-Authorization"]}}
+	user, password, _ := login.BasicAuth()
 	name, err := hex.DecodeString(password)
 	if user != "package" || err != nil {
 		return ""
@@ -108,7 +109,9 @@ func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 // forwarder sends one plain request over upstream. net/http has put the URL's
 // host in place of the Host header, so the server's other sites are out of reach.
-func (s *server) forwarder(upstream net.Conn, via *url.URL, target network.Endpoint, unpack bool) *httputil.ReverseProxy {
+func (s *server) forwarder(
+	upstream net.Conn, via *url.URL, target network.Endpoint, unpack bool,
+) *httputil.ReverseProxy {
 	if via != nil {
 		via = &url.URL{Scheme: "http", Host: via.Host, User: via.User} // upstream has its TLS already
 	}

@@ -95,7 +95,10 @@ func awaitStock() func() (stock, error) {
 		if data, err := os.ReadFile(suppliesPath); err != nil || json.Unmarshal(data, &s) != nil {
 			return ready, errNotSupplied
 		}
-		ready = stock{upstream: s.Upstream, roots: x509.NewCertPool(), secrets: s.Secrets, logins: s.Logins, authority: s.Authority}
+		ready = stock{
+			upstream: s.Upstream, roots: x509.NewCertPool(),
+			secrets: s.Secrets, logins: s.Logins, authority: s.Authority,
+		}
 		ready.roots.AppendCertsFromPEM([]byte(s.Roots))
 		return ready, nil
 	}

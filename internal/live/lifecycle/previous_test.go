@@ -41,7 +41,9 @@ func TestWhatThePreviousReleaseStoredStillOpens(t *testing.T) {
 	old("destroy", kept, "--keep-volume")
 
 	e.Must("list").WantStdout(running, stopped, kept, "older")
-	e.Must("start", kept)
+	// Nothing shows that its guest left the manifests alone.
+	e.Must("start", kept).WantStderr("sandbox sync " + kept)
+	e.Must("sync", kept, "--yes")
 	fork := live.Decode[live.Box](e.Must("fork", "older")).ID
 	e.Must("sync", stopped, "--yes", "--install-net", "open")
 	for _, id := range []string{running, stopped, kept, fork} {

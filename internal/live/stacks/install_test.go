@@ -5,6 +5,7 @@ package stacks
 import (
 	"fmt"
 	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -170,7 +171,8 @@ def build_wheel(out, *_, **__):
 	})
 	// This release has no wheel.
 	for name, files := range map[string]live.Files{
-		"uv": {"requirements.txt": "docopt==0.6.2\n"},
+		"uv":         {"requirements.txt": "docopt==0.6.2\n"},
+		"pip on 3.6": {"requirements.txt": "docopt==0.6.2\n", ".python-version": "3.6"},
 		"poetry": {"pyproject.toml": "[tool.poetry]\npackage-mode = false\n" +
 			"[tool.poetry.dependencies]\npython = '^3.9'\ndocopt = '0.6.2'\n"},
 	} {
@@ -179,6 +181,10 @@ def build_wheel(out, *_, **__):
 			e := live.New(t)
 			e.Need("python3")
 			e.UseRegistries()
+			old, _ := filepath.Glob(filepath.Join(e.Getenv("PYENV_ROOT"), "versions/3.6.*"))
+			if files[".python-version"] != "" && len(old) == 0 {
+				live.Skip(t, "pyenv has no Python 3.6")
+			}
 			if got := fmt.Sprint(reportOf(e, e.Create(e.Folder(files)))); got != "{[docopt@0.6.2] [] []}" {
 				t.Errorf("got %s", got)
 			}

@@ -80,7 +80,7 @@ func (c *creation) fromVolume(ctx context.Context) error {
 	return c.build(ctx, true, record)
 }
 
-var errNewManifests = errors.New("its manifests are not the ones that were last installed, and a guest may have written them")
+var errNewManifests = errors.New("its manifests are not known to have been installed, and may be a guest's")
 
 // ensureAnyImage is ensureImage for files that the user must get back, whatever
 // the guest did to their manifests. It takes nothing new to an installer: that is for a sync.

@@ -54,7 +54,8 @@ func (e *Env) Volumes() []string {
 func (e *Env) Images() []string {
 	e.T.Helper()
 	all := e.Docker("images", "--filter", "label="+e.Label(), "--format", "{{.Repository}}:{{.Tag}}", "ca-sbx")
-	return slices.DeleteFunc(strings.Fields(all), func(ref string) bool { return strings.Contains(ref, ":egress-proxy-") })
+	isProxy := func(ref string) bool { return strings.Contains(ref, ":egress-proxy-") }
+	return slices.DeleteFunc(strings.Fields(all), isProxy)
 }
 
 // WantNothingLeft fails the test if it has a container or a volume on the engine.
