@@ -189,7 +189,7 @@ func (e *Engine) createArgs(engine dockerexec.Engine, spec Spec) ([]string, erro
 		return nil, err
 	}
 	memory := formatBytes(limits.Memory)
-	args = append(append(args, spec.placeArgs()...), "--shm-size", formatBytes(scratchSize(limits)/2))
+	args = append(append(args, spec.placeArgs()...), "--shm-size", formatBytes(spec.sharedSize(limits)))
 	args = append(args, "--read-only", "--no-healthcheck", "--pids-limit", strconv.Itoa(limits.Pids),
 		"--memory", memory, "--memory-swap", memory, "--cpus", strconv.FormatFloat(limits.CPUs, 'f', -1, 64))
 	for _, secret := range spec.SecretEnv {
@@ -233,9 +233,17 @@ func resolve(engine dockerexec.Engine, limits sandbox.Limits) sandbox.Limits {
 	return limits
 }
 
-// scratchSize bounds /tmp, and half of it /dev/shm. They count as memory, and
-// when both are full there must be room to run a command.
+// scratchSize bounds /tmp. It counts as memory, and a full one must leave room
+// to run a command.
 func scratchSize(limits sandbox.Limits) int64 { return limits.Memory / 2 }
+
+// sharedSize bounds /dev/shm. A box must outlive a guest that fills both it and /tmp.
+func (s Spec) sharedSize(limits sandbox.Limits) int64 {
+	if s.Role == RoleBox {
+		return scratchSize(limits) / 2
+	}
+	return scratchSize(limits)
+}
 
 func (e *Engine) mounts(spec Spec, limits sandbox.Limits) []mounts.Mount {
 	all := append([]mounts.Mount{mounts.Tmpfs("/tmp", scratchSize(limits))}, spec.Mounts...)

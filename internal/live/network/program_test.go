@@ -32,15 +32,15 @@ func TestProgramIsCompiledForAnotherArchitecture(t *testing.T) {
 	box := e.Create(create...)
 	wantHello(t, e.Exec(box.ID, "curl", "-sS", server.HTTPURL("hello")))
 	e.Create(create...)
-	equal(t, "what two creates compiled", live.ReadFile(t, targets), "linux/s390x\n")
+	equal(t, "what two creates compiled, the proxy and the agent", live.ReadFile(t, targets), "linux/s390x\nlinux/s390x\n")
 }
 
 func TestPruneRemovesTheFolderOfACompileOnlyOnceItIsKilled(t *testing.T) {
 	t.Parallel()
 	e := live.New(t)
 	e.Setenv("CA_SANDBOX_AGENT", "always")
-	e.Setenv("CA_SANDBOX_STATE_DIR", e.TempDir()) // with no agent in it
 	box := e.Create(e.Folder(live.Files{"README": ""}))
+	e.Setenv("CA_SANDBOX_STATE_DIR", e.TempDir()) // with no agent in it
 	e.Script("go", "touch begun; exec sleep 600")
 	compiling := func() bool {
 		begun, _ := filepath.Glob(filepath.Join(e.TmpDir, "*", "begun"))
