@@ -57,8 +57,15 @@ var symptoms = []symptom{
 		hint:    "the box has no tool `%s`: add the package that brings it to the manifest, or install it with --setup",
 	},
 	{
+		phrases: []string{": error: unrecognized arguments: "},
+		subject: lazy.Regexp(`^(?:pytest|py\.test|__main__\.py|\S* ?-m pytest): error: unrecognized arguments: (-[\w-]+)`),
+		lack:    true,
+		hint:    "pytest does not know `%s`: add the plugin that brings it to the manifest",
+	},
+	{
 		phrases: []string{".h: No such file", ".h' file not found", "cannot open shared object", "cannot find -l", "pkg-config search path"},
 		subject: lazy.Regexp(`([\w./+-]+\.h)(?:: No such|' file)|(lib[\w.+-]+): cannot open|cannot find (-l[\w.+-]+)|Package '?([\w.+-]+)'? was not found`),
+		lack:    true,
 		hint:    "the box lacks the system header or library `%s`: name its system package with --apt",
 	},
 	{
@@ -75,6 +82,7 @@ var symptoms = []symptom{
 	{
 		phrases: []string{"EBADENGINE", "EBADDEVENGINES", "UNSUPPORTED_ENGINE", "requires Node", "requires at least Node", "node: bad option", "ERR_UNKNOWN_BUILTIN_MODULE",
 			"requires a different Python", "requires Python", "requires go >=", "requires rustc", "may not be used on the stable release channel", "UnsupportedClassVersionError"},
+		lack: true,
 		hint: "the code wants another version of its runtime. `sandbox plan` shows the one that was chosen: install that, or name an image with --image",
 	},
 }

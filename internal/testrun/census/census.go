@@ -141,7 +141,7 @@ type Outcome struct {
 func (c *Census) Record(s stack.Suite, o Outcome) (counts bool) {
 	stated := s.Origin != stack.FromManifest && s.Origin != stack.Fallback
 	if stated && o.Broke && o.Lacked && c.hasStandIn(s) {
-		c.setAside(s, "it needs a program or a network that the box does not have")
+		c.setAside(s, "it needs a program, a library or a network that the box lacks")
 		return false
 	}
 	c.ran = append(c.ran, s)
