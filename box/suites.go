@@ -2,12 +2,16 @@ package box
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"io"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/sandbox/sandbox/dockerexec"
 	"github.com/sandbox/sandbox/internal/capture"
+	"github.com/sandbox/sandbox/internal/kept"
 	"github.com/sandbox/sandbox/internal/stack"
 	"github.com/sandbox/sandbox/internal/testrun/census"
 )
@@ -25,7 +29,12 @@ type testRun struct {
 }
 
 // run runs the suites that the census asks for, and gives the verdict on them all.
-func (t *testRun) run(ctx context.Context, plan stack.Plan, tree stack.Tree) error {
+func (t *testRun) run(ctx context.Context, plan stack.Plan, tree stack.Tree) (err error) {
+	defer func() {
+		if len(t.prepared) > 0 {
+			err = errors.Join(err, t.shield(ctx, "restore"))
+		}
+	}()
 	markers, err := t.box.failedInstalls(ctx, plan)
 	if err != nil {
 		return err
@@ -74,27 +83,52 @@ func (t *testRun) runSuite(ctx context.Context, suite stack.Suite, count *census
 	return nil
 }
 
-// prepare runs those of a suite's preparing steps that have not run. Only the project's
-// own build fails the tests by failing: the others were written for another machine.
+// prepare runs those of a suite's preparing steps that have not run.
 func (t *testRun) prepare(ctx context.Context, suite stack.Suite) error {
-	options := t.options
-	options.Args = nil
-	for _, step := range suite.Prepare {
-		if t.prepared[step] || t.ended() {
-			continue
-		}
-		t.prepared[step] = true
-		suite.Dir, suite.Command, suite.From = step.Dir, step.Command, step.From
-		switch ran, hints, account, err := t.box.runSuite(ctx, suite, options, t.timeLeft()); {
-		case err != nil:
-			return err
-		case ran.Status == Errored, ran.Status == Failed && step.Build && !account.Lacked:
-			t.add(ran, hints)
-		case ran.ExitCode != 0:
-			t.mishaps = append(t.mishaps, fmt.Sprintf("before the tests, `%.200s` of %s failed with exit %d", step.Command, step.From, ran.ExitCode))
+	steps := slices.DeleteFunc(slices.Clone(suite.Prepare), func(step stack.Preparation) bool { return t.prepared[step] })
+	if len(steps) == 0 {
+		return nil
+	}
+	err := t.shield(ctx, "save")
+	for _, step := range steps {
+		if t.prepared[step] = true; err == nil && !t.ended() {
+			err = t.runStep(ctx, suite, step)
 		}
 	}
+	return errors.Join(err, t.shield(ctx, "compare"))
+}
+
+// runStep runs a step in its suite's environment. Only the project's own build, or a test,
+// decides the verdict by failing: the other steps were written for another machine.
+func (t *testRun) runStep(ctx context.Context, suite stack.Suite, step stack.Preparation) error {
+	const patience = 10 * time.Minute
+	options, timeout := t.options, t.timeLeft()
+	impatient := !step.Build && timeout > patience
+	if options.Args = nil; impatient {
+		timeout = patience
+	}
+	suite.Dir, suite.Command, suite.From = step.Dir, step.Command, step.From
+	ran, hints, account, err := t.box.runSuite(ctx, suite, options, timeout)
+	switch gaveUp := impatient && ran.KilledBy == dockerexec.Timeout; {
+	case err != nil:
+		return err
+	case ran.Status == Errored && !gaveUp, ran.Counts != Counts{}, ran.Status == Failed && step.Build && !account.Lacked:
+		t.add(ran, hints)
+	case ran.ExitCode != 0:
+		t.mishaps = append(t.mishaps,
+			fmt.Sprintf("before the tests, `%.200s` of %s failed with exit %d", step.Command, step.From, ran.ExitCode))
+	}
 	return nil
+}
+
+// shield runs a stage of kept.Shield in a box that may hold the user's work. It outlives a cancel.
+func (t *testRun) shield(ctx context.Context, stage string) error {
+	if t.options.Untouched {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Minute)
+	defer cancel()
+	return t.box.chore(ctx, "keeping the files that the workflow's steps replace", io.Discard, kept.Shield, stage)
 }
 
 func (t *testRun) leaveOut(list []stack.LeftOut) {

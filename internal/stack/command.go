@@ -37,6 +37,7 @@ type Meaning struct {
 	Selection
 	Members, NoArgs bool
 	Separator       string
+	Needs, Unusable string
 	// Rewritten is set if the call works in a box only as the reader has left it.
 	Rewritten bool
 }
@@ -51,6 +52,8 @@ var (
 	sideName = lazy.Regexp(`(?i)e2e|end.to.end|browser|cypress|playwright|miri|fuzz|bench|perf|wasm|nightly|downstream|release|` +
 		`publish|deploy|mutat|sanitiz|valgrind|cross|stress|codspeed|codeql|wheels|examples?\b|\bdocs?\b|watch|debug|update|minimal`)
 	testName = lazy.Regexp(`(?i)test`)
+	// onlyReports matches the flags of runners that choose no test.
+	onlyReports = lazy.Regexp(`^--?(v+$|q+$|verbose|cov|junit|colou?r|report|tb|durations|race|timeout|basetemp|ci$|locked)`)
 )
 
 // OnlyChecks reports whether a program, a script or a target is named as one that no test relies on.
@@ -61,7 +64,7 @@ func IsSideName(name string) bool { return sideName().MatchString(name) }
 
 // roles are those of the programs that belong to no stack.
 var roles = map[Role][]string{
-	Needless: {"sudo", "apt", "apt-get", "apk", "brew", "choco", "git", "gh", "rm", "gem", "bundle", "df", "free", "sleep"},
+	Needless: {"sudo", "apt", "apt-get", "apk", "brew", "choco", "git", "gh", "rm", "gem", "bundle", "df", "free"},
 	Brings:   {"docker", "docker-compose", "podman", "kind", "kubectl", "curl", "wget", "playwright", "cypress", "systemctl"},
 	Departs:  {"patch", "mv"},
 }
@@ -71,9 +74,11 @@ var idle = []string{"echo", "printf", "ls", "cat", "pwd", "which", "env", "print
 
 // meaningOf reads one call. depth counts the recipes and scripts that lead to it.
 func (r *Repo) meaningOf(dir string, c *script.Call, depth int) Meaning {
-	dir, inside := Within(dir, c.Dir)
-	if !inside || strings.Contains(dir, "$") {
-		return Meaning{Role: Departs}
+	if !strings.ContainsAny(c.Dir, "$`") { // or only a shell can tell where it is
+		var inside bool
+		if dir, inside = Within(dir, c.Dir); !inside {
+			return Meaning{Role: Departs}
+		}
 	}
 	if len(c.Words) == 2 && c.Has("--version", "-V", "version") {
 		return Meaning{Role: Needless}
@@ -95,7 +100,9 @@ func (r *Repo) meaningOf(dir string, c *script.Call, depth int) Meaning {
 		return Meaning{Role: Departs}
 	case program == "sudo" && c.Has("docker", "systemctl", "service"):
 		return Meaning{Role: Brings}
-	case OnlyChecks(program):
+	case (program == "just" || program == "task") && slices.ContainsFunc(c.Operands(), testName().MatchString):
+		return Meaning{Role: RunsTests, Target: dir, NoArgs: true}
+	case OnlyChecks(program), program == "find" && c.Has("-delete"):
 		return Meaning{Role: Needless}
 	}
 	for role, programs := range roles {
@@ -132,22 +139,24 @@ func (r *Repo) scriptMeaning(dir string, c *script.Call, depth int) Meaning {
 // wholeMeaning sums up calls that can be run only together, under a name.
 func (r *Repo) wholeMeaning(dir, name string, depth int, calls func() []*script.Call) Meaning {
 	const maxDepth, maxLooks = 3, 200
-	whole, brings := Meaning{Target: dir}, false
+	whole, brings := Meaning{Target: dir}, ""
 	if r.looks++; depth < maxDepth && r.looks < maxLooks {
 		for _, c := range calls() {
 			m := r.meaningOf(dir, c, depth+1)
 			if m.Role == Departs && c.Program() != "mv" || m.Rewritten {
 				return Meaning{Role: Departs}
 			}
-			whole, brings = whole.and(m), brings || m.Role == Brings
+			if whole = whole.and(m); m.Role == Brings {
+				brings = c.Program()
+			}
 		}
 	}
 	switch isTest := whole.Role == RunsTests || testName().MatchString(path.Base(name)); {
 	case isTest && IsSideName(path.Base(name)):
 		return Meaning{Role: Needless}
 	case isTest:
-		whole.Role, whole.NoArgs = RunsTests, true
-	case brings:
+		whole.Role, whole.NoArgs, whole.Needs, whole.Unusable = RunsTests, true, brings, ""
+	case brings != "":
 		return Meaning{Role: Brings}
 	}
 	return whole
@@ -161,13 +170,13 @@ func (m Meaning) and(next Meaning) Meaning {
 	case m.Role != RunsTests:
 		return next
 	case m.Stack != next.Stack || m.Target != next.Target:
-		return Meaning{Role: RunsTests, Target: commonDir(m.Target, next.Target), NoArgs: true}
+		m, next.Variant = Meaning{Role: RunsTests, Target: commonDir(m.Target, next.Target), Selection: Selection{Paths: m.Paths}}, ""
 	}
 	join := func(a, b string) string {
 		return strings.Join(slices.Compact(slices.Sorted(slices.Values(strings.Fields(a+" "+b)))), " ")
 	}
 	m.Variant, m.Paths = join(m.Variant, next.Variant), join(m.Paths, next.Paths)
-	m.Members, m.NoArgs = m.Members || next.Members, true
+	m.Members, m.NoArgs, m.Unusable = m.Members || next.Members, true, cmp.Or(m.Unusable, next.Unusable)
 	return m
 }
 
@@ -189,8 +198,9 @@ func Selecting(runner string, c *script.Call, valued, switches []string) Selecti
 			variant = append(variant, flag)
 		}
 	}
-	// An empty value, or one that only a shell knows, selects nothing.
+	// An empty value selects nothing.
 	variant = slices.DeleteFunc(variant, func(flag string) bool { return strings.HasSuffix(flag, "=") })
 	slices.Sort(variant)
-	return Selection{Variant: strings.Join(variant, " "), Paths: strings.Join(append([]string{runner}, c.Operands()...), " ")}
+	words := slices.DeleteFunc(slices.Clone(c.Words[1:]), onlyReports().MatchString)
+	return Selection{Variant: strings.Join(variant, " "), Paths: strings.Join(append([]string{runner}, words...), " ")}
 }

@@ -176,6 +176,15 @@ func (r *Repo) MakeSuite() (suite Suite, found bool) {
 	return Suite{Dir: ".", Target: ".", Command: "make " + target, From: m.file, Origin: FromRecipe}, target != ""
 }
 
+// makeOnlyRuns reports whether that target neither lints nor installs nor edits.
+func (r *Repo) makeOnlyRuns() bool {
+	m := r.makefile(".")
+	calls := m.calls([]string{m.testTarget()}, nil)
+	return len(calls) > 0 && !slices.ContainsFunc(calls, func(c *script.Call) bool {
+		return r.meaningOf(".", c, 1).Role != Prepares
+	})
+}
+
 func (m *makefile) testTarget() string {
 	for _, target := range []string{"test", "tests", "check"} {
 		if m.rules[target] != nil {

@@ -27,7 +27,7 @@ var (
 func (j Job) rows() []row {
 	matrix := j.job.Get("strategy", "matrix")
 	rows := []row{{}}
-	for _, key := range matrix.Keys() {
+	for _, key := range matrix.Keys()[:min(len(matrix.Keys()), maxChoices)] {
 		if key == "include" || key == "exclude" {
 			continue
 		}
@@ -42,8 +42,9 @@ func (j Job) rows() []row {
 		}
 		rows = wider
 	}
+	excluded := matrix.Get("exclude").Items()
 	rows = slices.DeleteFunc(rows, func(r row) bool {
-		return slices.ContainsFunc(matrix.Get("exclude").Items(), func(n *markup.Node) bool { return r.agrees(n, matrix) })
+		return slices.ContainsFunc(excluded[:min(len(excluded), maxRows)], func(n *markup.Node) bool { return r.agrees(n, matrix) })
 	})
 	return slices.DeleteFunc(included(rows, matrix), func(r row) bool { return !j.isOrdinary(r) })
 }

@@ -135,7 +135,8 @@ func AddStated(r *Repo) {
 			r.Plan.Suites = append(r.Plan.Suites, s)
 		}
 	}
-	if suite, found := r.MakeSuite(); found && len(r.Plan.Suites) == 0 {
+	testsTop := slices.ContainsFunc(r.Plan.Suites, func(s Suite) bool { return s.Dir == "." })
+	if suite, found := r.MakeSuite(); found && (len(r.Plan.Suites) == 0 || !testsTop && r.makeOnlyRuns()) {
 		r.Plan.Suites = append(r.Plan.Suites, suite)
 	}
 	slices.SortStableFunc(r.Plan.Suites, func(a, b Suite) int { return cmp.Compare(a.Origin, b.Origin) })

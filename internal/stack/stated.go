@@ -21,7 +21,8 @@ var (
 	// toolSetting matches a variable that would undo the box's own, or turn a newer toolchain's warnings into failures.
 	toolSetting = lazy.Regexp(`^(RUST(DOC)?FLAGS|RUSTUP_|CARGO_|UV_|PIP_|POETRY_|TOX|GO(PROXY|PATH|BIN|ROOT|TOOLCHAIN|SUMDB|ARCH|OS|FLAGS|.*CACHE)$|` +
 		`NODE_OPTIONS|(?i:npm_config)|YARN_|MAVEN_|GRADLE_|JAVA_HOME|(PATH|HOME|CC|CXX|VIRTUAL_ENV|TMPDIR)$|LD_|CA_SANDBOX)|COLOR|_PROXY$`)
-	ownSecret = lazy.Regexp(`secrets\.`)
+	testsAndShips = lazy.Regexp(`(?i)^(ci|tests?|build).*(release|publish|deploy|docs|wheels)`)
+	ownSecret     = lazy.Regexp(`secrets\.`)
 	// reportSecret matches the secrets that only serve a report.
 	reportSecret = lazy.Regexp(`(?i)github_token|codecov|coveralls|sonar|turbo`)
 	// runnerFiles stand in for the files through which steps talk to GitHub's runner.
@@ -35,6 +36,7 @@ func (m Meaning) suite(dir, command, from string, origin Origin) Suite {
 	return Suite{
 		Dir: dir, Command: command, From: from, Origin: origin, Stack: m.Stack, Target: m.Target,
 		Selection: m.Selection, Members: m.Members, NoArgs: m.NoArgs, Separator: m.Separator,
+		Needs: m.Needs, Unusable: m.Unusable,
 	}
 }
 
@@ -83,7 +85,8 @@ func (j Job) isSide() bool {
 	triggered := on == nil || slices.ContainsFunc(append(on.Texts(), on.Keys()...), func(event string) bool {
 		return slices.Contains(onChanges, event)
 	})
-	return !triggered || IsSideName(path.Base(j.File)+" "+j.id)
+	file := path.Base(j.File)
+	return !triggered || IsSideName(j.id) || IsSideName(file) && !testsAndShips().MatchString(file)
 }
 
 // A jobRun reads the steps of one run of a job, in order.
@@ -100,7 +103,7 @@ type jobRun struct {
 func (j *jobRun) addSuites(ofStep [][]Suite) {
 	for i, step := range j.Steps {
 		look := j.lookup(j.row, step)
-		if holds, _ := look.holds(step.Get("if").Text()); !holds && !step.dependsOnRun() {
+		if holds, known := look.holds(step.Get("if").Text()); !holds && (known || !step.mayTest()) {
 			continue
 		}
 		if step.Get("run") == nil {
@@ -119,12 +122,8 @@ func (j *jobRun) addSuites(ofStep [][]Suite) {
 	}
 }
 
-// dependsOnRun reports whether a step waits on an earlier one's word that there is something to test.
-func (s JobStep) dependsOnRun() bool {
-	condition := s.Get("if").Text()
-	return strings.Contains(condition, ".outputs.") && !strings.Contains(condition, "cache-hit") &&
-		testName().MatchString(s.Get("run").Text())
-}
+// mayTest reports whether a step is worth taking when only a real run could tell whether its `if` holds.
+func (s JobStep) mayTest() bool { return testName().MatchString(s.Get("run").Text()) }
 
 // takeAction reports whether the job is still about this checkout, on a toolchain that a box has.
 func (j *jobRun) takeAction(step JobStep, look lookup) bool {
@@ -157,13 +156,14 @@ func (j *jobRun) takeStep(step JobStep, look lookup) (Suite, Role) {
 		command, whole.NoArgs = "bash "+flags+" -c "+shell.Quote(command), true
 	}
 	if whole.Role != RunsTests {
-		if acts && known && whole.Role != Departs {
+		// What a step would wait for is not coming.
+		if acts && known && whole.Role != Departs && (j.needs == "" || !parsed.Waits()) {
 			j.prepare = append(j.prepare, Preparation{Dir: dir, Command: command, From: j.File, Build: whole.Role == Builds})
 		}
 		return Suite{}, whole.Role
 	}
 	suite := whole.suite(dir, command, j.File, FromWorkflow)
-	suite.Prepare, suite.Needs = slices.Clip(j.prepare), j.needs
+	suite.Prepare, suite.Needs = slices.Clip(j.prepare), cmp.Or(j.needs, suite.Needs)
 	suite.Defaults = j.variables(step, look)
 	for _, pair := range runnerFiles {
 		name, _, _ := strings.Cut(pair, "=")
@@ -172,7 +172,7 @@ func (j *jobRun) takeStep(step JobStep, look lookup) (Suite, Role) {
 			suite.Defaults = append(suite.Defaults, pair)
 		}
 	}
-	for _, value := range step.Get("env").Values() {
+	for _, value := range slices.Concat(step.Get("env").Values(), j.job.Get("env").Values()) {
 		if ownSecret().MatchString(value.Text()) && !reportSecret().MatchString(value.Text()) {
 			suite.Needs = cmp.Or(suite.Needs, "a secret")
 		}

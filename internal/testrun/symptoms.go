@@ -51,6 +51,12 @@ var symptoms = []symptom{
 		hint:    "the box has no program `%s`: name its system package with --apt, or add the package that brings it to the manifest",
 	},
 	{
+		phrases: []string{"/bin/"},
+		subject: lazy.Regexp(`^(?:\S*sh|g?make(?:\[\d+\])?): (?:(?:line )?\d+: )?(?:\.: (?:cannot open|Can't open) )?(\S*/bin/[\w.+-]+)(?:: not found|: No such file|$)`),
+		lack:    true,
+		hint:    "the command expects `%s`, which the box does not have",
+	},
+	{
 		phrases: []string{": No module named ", "no such command: "},
 		subject: lazy.Regexp(`^\S*python[\d.]*: No module named '?([\w.]+)|^error: no such command: .([\w-]+)`),
 		lack:    true,

@@ -101,3 +101,19 @@ func TestPytestStyleAfterManyUnittestFiles(t *testing.T) {
 	}
 	check(t, files, []string{"status failed 20 1 0", "ran .: python -m pytest", "failed tests/test_z.py::test_last"})
 }
+
+func TestPreparingStepsCostAKeptBoxNoFile(t *testing.T) {
+	t.Parallel()
+	e := live.New(t)
+	box := e.Create(e.Repo(live.Files{
+		".gitignore": "settings\n", "config": "tracked\n", "Makefile": "test:\n\tgrep ci settings && grep ci config && test -d data\n",
+		".github/workflows/ci.yml": "jobs: {a: {steps: [{run: 'mkdir data; echo ci >settings; cp settings config'}, {run: make test}]}}",
+	}))
+	e.Sh(box.ID, "echo mine >settings; echo edited >config")
+	for range 2 {
+		e.Must("test", box.ID)
+		if got := e.Sh(box.ID, "cat settings config"); got != "mine\nedited" {
+			t.Errorf("got %q", got)
+		}
+	}
+}

@@ -15,20 +15,22 @@ var goModule = plantest.Files{"go.mod": "module m", "a_test.go": ""}
 func TestWorkflowSteps(t *testing.T) {
 	const fallback = ".: go test ./..."
 	for job, want := range map[string]string{
-		"steps: [{run: go test -race ./a}]":                                        ".: go test -race ./a",
-		"steps: [{run: 'go install a@1 && go test ./a; curl -T c.out u'}]":         ".: go test ./a",
-		"steps: [{run: 'go test ./a | tee log', shell: bash}]":                     ".: bash -eo pipefail -c 'go test ./a | tee log'",
-		"steps: [{run: go test ./a, if: runner.os == 'Windows'}]":                  fallback,
-		"steps: [{run: go test ./a, continue-on-error: true}]":                     fallback,
-		"steps: [{run: sed -i s/a/b/ go.mod}, {run: go test ./a}]":                 fallback,
-		"steps: [{with: {repository: a/b}}, {run: go test ./a}]":                   fallback,
-		"steps: [{run: 'go test ${{ steps.a.outputs.b }}'}]":                       fallback,
-		"steps: [{run: go test -fuzz A}]":                                          fallback,
-		"runs-on: macos-14, steps: [{run: go test ./a}]":                           fallback,
-		"if: false, steps: [{run: go test ./a}]":                                   fallback,
-		"if: needs.a.outputs.b == 'true', steps: [{run: go test ./a}]":             ".: go test ./a",
-		"env: {A: ./b}, steps: [{run: 'go test ${{ env.A }}'}]":                    ".: go test ./b",
-		"defaults: {run: {working-directory: ../..}}, steps: [{run: go test ./a}]": fallback,
+		"steps: [{run: go test -race ./a}]":                                                            ".: go test -race ./a",
+		"steps: [{run: 'go install a@1 && go test ./a; curl -T c.out u'}]":                             ".: go test ./a",
+		"steps: [{run: 'go test ./a | tee log', shell: bash}]":                                         ".: bash -eo pipefail -c 'go test ./a | tee log'",
+		"steps: [{run: go test ./a, if: runner.os == 'Windows'}]":                                      fallback,
+		"steps: [{run: go test ./a, continue-on-error: true}]":                                         fallback,
+		"steps: [{run: sed -i s/a/b/ go.mod}, {run: go test ./a}]":                                     fallback,
+		"steps: [{with: {repository: a/b}}, {run: go test ./a}]":                                       fallback,
+		"steps: [{run: 'go test ${{ steps.a.outputs.b }}'}]":                                           fallback,
+		"steps: [{run: go test ./a, if: github.event_name == 'push'}]":                                 ".: go test ./a",
+		"steps: [{run: docker run a}, {run: 'until nc -z a 1; do sleep 1; done'}, {run: go test ./a}]": ".: go test ./a",
+		"steps: [{run: go test -fuzz A}]":                                                              fallback,
+		"runs-on: macos-14, steps: [{run: go test ./a}]":                                               fallback,
+		"if: false, steps: [{run: go test ./a}]":                                                       fallback,
+		"if: needs.a.outputs.b == 'true', steps: [{run: go test ./a}]":                                 ".: go test ./a",
+		"env: {A: ./b}, steps: [{run: 'go test ${{ env.A }}'}]":                                        ".: go test ./b",
+		"defaults: {run: {working-directory: ../..}}, steps: [{run: go test ./a}]":                     fallback,
 		"strategy: {matrix: {os: [windows, ubuntu], t: [a, b], exclude: [{t: a}], include: [{t: b, f: -v}, {t: c}]}}, " +
 			`steps: [{run: "go test -tags ${{ matrix.t }} ${{ matrix.f || format('-p={0}', 1) }}", if: "!startsWith(matrix.os, 'win')"}]`: ".: go test -tags b -v; .: go test -tags c -p=1",
 	} {
@@ -64,6 +66,24 @@ jobs:
 	plantest.WantEqual(t, plan.Suites[0].Needs, "docker")
 }
 
+func TestRunnersThatABoxLacks(t *testing.T) {
+	steps := "jobs: {a: {steps: [{run: cargo nextest run --profile ci --features a --workspace}, {run: cargo test --doc}]}}"
+	plantest.WantEqual(t, plantest.Suites(plantest.Plan(t, plantest.Files{"Cargo.toml": "", ci: steps})),
+		".: cargo test --features a --workspace; .: cargo test --doc")
+	plan := plantest.Plan(t, plantest.Files{"test_a.py": "def test_a(): pass", ci: "jobs: {a: {steps: [{run: hatch test}]}}"})
+	plantest.WantIn(t, plan.Suites[0].Unusable, "needs the network")
+}
+
+func TestCommandsThatDifferInAFlagAreKept(t *testing.T) {
+	plan := plantest.Plan(t, plantest.Files{
+		"package.json": `{"scripts":{"test":"jest","test:slow":"jest --config=slow.js","test:ci":"jest --coverage"}}`,
+		ci:             "jobs: {a: {steps: [{run: npm test}, {run: 'npm run test:ci'}, {run: 'npm run test:slow'}]}}",
+	})
+	if _, spare := plan.Expected(); len(spare) != 1 || spare[0].Command != "npm run test:slow" {
+		t.Errorf("got %+v", spare)
+	}
+}
+
 func TestABrokenWorkflowGetsANote(t *testing.T) {
 	plan := plantest.Plan(t, goModule.With(plantest.Files{ci: "jobs: ["}))
 	plantest.WantIn(t, strings.Join(plan.Notes, "\n"), ci+" is passed over")
@@ -71,12 +91,13 @@ func TestABrokenWorkflowGetsANote(t *testing.T) {
 
 func TestMakefiles(t *testing.T) {
 	for makefile, want := range map[string]string{
-		"test:\n\tgo test ./...":                               ".: make test",
-		"test: unit\nunit:\n\t@$(GO) test \\\n -tags a\nGO=go": ".: make test",
-		"test:\n\t./check-all":                                 ".: make test; .: go test ./...",
-		"test:\n\tgit clean -fdx\n\tgo test ./...":             ".: go test ./...",
-		"check:\n\tgolangci-lint run":                          ".: go test ./...",
-		"A = $(A)$(A)\ntest:\n\tgo test $(A)":                  ".: make test",
+		"test:\n\tgo test ./...":                                  ".: make test",
+		"test: unit\nunit:\n\t@$(GO) test \\\n -tags a\nGO=go":    ".: make test",
+		"test:\n\t./check-all":                                    ".: make test; .: go test ./...",
+		"test:\n\tgit clean -fdx\n\tgo test ./...":                ".: go test ./...",
+		"test:\n\tfor d in a; do cd $$d && go test -tags a; done": ".: make test",
+		"check:\n\tgolangci-lint run":                             ".: go test ./...",
+		"A = $(A)$(A)\ntest:\n\tgo test $(A)":                     ".: make test",
 	} {
 		plantest.WantEqual(t, plantest.Suites(plantest.Plan(t, goModule.With(plantest.Files{"Makefile": makefile}))), want)
 	}

@@ -11,7 +11,9 @@ import (
 )
 
 var (
-	testFile  = lazy.Regexp(`(^|/)src/test/(java|kotlin|groovy)/(.*/)?(Test\w*|\w*(Tests?|TestCase|Spec))\.(java|kt|groovy)$`)
+	testFile = lazy.Regexp(`(^|/)src/test/(java|kotlin|groovy)/(.*/)?(Test\w*|\w*(Tests?|TestCase|Spec))\.(java|kt|groovy)$`)
+	// laterTest matches what only a later phase or another task runs.
+	laterTest = lazy.Regexp(`(^|/)src/(test/.*/(IT[A-Z]\w*|\w*IT|\w*ITCase)|[a-z]\w*Test/.*\w(Tests?|IT|Spec))\.(java|kt|groovy)$`)
 	holdsTest = lazy.Regexp(`@(\w*Test|TestFactory)\b|\bvoid test|\bSpecification\b`)
 	// selects matches what has a build run other tests than its default: a profile, a filter, a task of its own.
 	selects = lazy.Regexp(`^(-P.+|-D(it\.test|test|groups)=.+|--tests.*|(:[\w-]+)*:?[a-z]\w*Tests?)$`)
@@ -41,7 +43,7 @@ func readCommand(_ *stack.Repo, _ string, c *script.Call) (m stack.Meaning, know
 // addSuite enters a build in the census. Its test phase goes before a workflow's
 // longer goals, whose plugins the box mostly lacks.
 func (all *builds) addSuite(root, command, from string) {
-	tests := stack.TestFiles(all.OwnFiles(root, testFile()), moduleOf)
+	tests := slices.Concat(stack.TestFiles(all.OwnFiles(root, testFile()), moduleOf), stack.TestFiles(all.OwnFiles(root, laterTest()), path.Clean))
 	all.AddProject(stack.Project{Stack: stack.Java, Dir: root, Tests: tests, Holds: holdsTest()})
 	all.AddSuite(stack.Java, stack.Suite{Dir: root, Command: command, From: from, Origin: stack.FromManifest})
 }

@@ -104,6 +104,8 @@ func meaningFrom(r *stack.Repo, dir string, c *script.Call, i int) (m stack.Mean
 		return toxMeaning(rest), true
 	case isManager(name) && rest.Has("add", "remove"), name == "setup.py" && rest.Has("test"):
 		return stack.Meaning{Role: stack.Departs}, true
+	case runsElsewhere(name, rest):
+		return stack.Meaning{Role: stack.RunsTests, Unusable: "it makes an environment of its own, which needs the network"}, true
 	case installer().MatchString(name), name == "coverage", strings.HasSuffix(rest.Words[len(rest.Words)-1], "/activate"):
 		return stack.Meaning{Role: stack.Needless}, true
 	case django().MatchString(word) && !rest.Has("test"):
@@ -113,10 +115,19 @@ func meaningFrom(r *stack.Repo, dir string, c *script.Call, i int) (m stack.Mean
 	case runnerName().MatchString(name), django().MatchString(word),
 		testEntry().MatchString(word) && (isModule || strings.HasSuffix(word, ".py") && r.Has(dir, word)):
 		runner := cmp.Or(map[string]string{"py.test": "pytest"}[name], name)
-		selection := stack.Selecting(runner, rest, []string{"-m", "-k", "--tag", "--exclude-tag"}, nil)
+		selection := stack.Selecting(runner, rest, []string{"-m", "-k", "--tag", "--exclude-tag"}, pytestSwitches(rest))
 		return stack.Meaning{Role: stack.RunsTests, Selection: selection}, true
 	}
 	return m, false
+}
+
+// runsElsewhere reports whether a tool runs tests in an environment that it installs.
+func runsElsewhere(tool string, c *script.Call) bool {
+	words := strings.Join(c.Words, " ")
+	if stack.OnlyChecks(words) || strings.Contains(words, "--list") {
+		return false
+	}
+	return tool == "nox" || tool == "uvx" && c.Has("nox", "pytest") || tool == "hatch" && strings.Contains(words, "test")
 }
 
 func toxMeaning(c *script.Call) stack.Meaning {
@@ -124,4 +135,11 @@ func toxMeaning(c *script.Call) stack.Meaning {
 		return stack.Meaning{Role: stack.Needless}
 	}
 	return stack.Meaning{Role: stack.RunsTests, Selection: stack.Selection{Variant: stack.Delegated}}
+}
+
+// pytestSwitches are those of a call's flags that add tests within the same files.
+func pytestSwitches(c *script.Call) []string {
+	return slices.DeleteFunc(slices.Clone(c.Words), func(word string) bool {
+		return word != "--doctest-modules" && word != "--slow" && !strings.HasPrefix(word, "--run")
+	})
 }

@@ -36,6 +36,9 @@ func readCommand(r *stack.Repo, dir string, c *script.Call) (m stack.Meaning, kn
 	case c.Program() != "cargo", len(words) == 0, elsewhere, c.Has("--no-run"):
 		return stack.Meaning{Role: stack.Needless}, true
 	case words[0] == "test":
+	case runsThroughTool(c, words):
+		asCargoTest(c)
+		m.Rewritten = true
 	case words[0] == "build" && !c.Has("--release"), words[0] == "run", words[0] == "xtask":
 		return m, true
 	default:
@@ -46,6 +49,24 @@ func readCommand(r *stack.Repo, dir string, c *script.Call) (m stack.Meaning, kn
 	virtual := r.Glance(path.Join(dir, "Cargo.toml"), markup.TOML).Get("package") == nil
 	m.Members = c.Has("--workspace", "--all") || virtual && !c.Has("--package", "-p", "--manifest-path")
 	return m, true
+}
+
+// runsThroughTool reports whether a call has a subcommand that a box lacks run the tests.
+func runsThroughTool(c *script.Call, words []string) bool {
+	return words[0] == "nextest" && c.Has("run") || words[0] == "tarpaulin" || words[0] == "hack" && c.Has("test") ||
+		words[0] == "llvm-cov" && !c.Has("report", "clean", "show-env")
+}
+
+// asCargoTest leaves of such a call what `cargo test` takes too.
+func asCargoTest(c *script.Call) {
+	for i := len(c.Words) - 1; i > 0; i-- {
+		flag, _, _ := strings.Cut(c.Words[i], "=")
+		if !slices.Contains(slices.Concat(valuedFlags, switches, []string{"--workspace", "--all"}), flag) &&
+			!slices.Contains(valuedFlags, c.Words[i-1]) {
+			c.Replace(i, i+1)
+		}
+	}
+	c.Replace(1, 1, "test")
 }
 
 // addSuites enters a package or a workspace in the census. The members that

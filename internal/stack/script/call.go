@@ -59,7 +59,7 @@ func unquoted(parts []syntax.WordPart) string {
 }
 
 // wrappers run the command that follows their flags, variables and durations.
-var wrappers = []string{"env", "cross-env", "exec", "time", "timeout", "nice", "nohup"}
+var wrappers = []string{"env", "cross-env", "exec", "time", "timeout", "nice", "nohup", "xvfb-run"}
 
 // wrapping counts the words before the program. It leaves at least one.
 func wrapping(words []string) (n int) {

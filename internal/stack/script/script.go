@@ -63,6 +63,18 @@ func (s *Script) Calls() []*Call {
 	return s.calls
 }
 
+// Waits reports whether the script sleeps or loops until something happens.
+func (s *Script) Waits() (waits bool) {
+	syntax.Walk(s.file, func(node syntax.Node) bool {
+		_, loops := node.(*syntax.WhileClause)
+		waits = waits || loops
+		return true
+	})
+	return waits || slices.ContainsFunc(s.calls, func(c *Call) bool {
+		return c.Program() == "sleep" || strings.Contains(strings.Join(c.Words[:min(len(c.Words), 3)], " "), "wait")
+	})
+}
+
 // String returns the script on one line where it can, without what was dropped.
 func (s *Script) String() string {
 	file := *s.file

@@ -113,6 +113,10 @@ func (c *Census) fallsBack(ctx context.Context, p *project) bool {
 	case !p.tested && !p.reported:
 		p.fallsBack = true
 		return true
+	case p.gap && len(p.Tests) == 0: // with no files to go by, only a run that selects nothing is whole
+		return !slices.ContainsFunc(c.ran, func(s stack.Suite) bool {
+			return s.Stack == p.Stack && s.Target == p.Dir && s.Variant == ""
+		})
 	}
 	p.fallsBack = len(c.unrun(ctx, p)) > 0
 	return p.fallsBack
@@ -123,7 +127,8 @@ func (c *Census) hasStandIn(s stack.Suite) bool {
 	return slices.ContainsFunc(c.plan.Suites, func(other stack.Suite) bool {
 		own := other.Origin == stack.Fallback || other.Origin == stack.FromManifest
 		near := other.Target == s.Target || other.Stack == s.Stack && c.projectAt(s.Stack, s.Target) == c.projectAt(s.Stack, other.Target)
-		return own && (near || s.Origin == stack.FromWorkflow)
+		// A recipe that calls runners that we know, or runs them in a container, is about the projects below it.
+		return own && (near || s.Origin == stack.FromWorkflow || s.Paths != "" || s.Needs != "")
 	})
 }
 
