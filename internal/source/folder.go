@@ -35,7 +35,7 @@ func OpenFolder(ctx context.Context, env hostenv.Env, src Source) (*Folder, erro
 	if err != nil {
 		return nil, copyError(dir, err)
 	}
-	f := &Folder{scan: scan{root: root, user: readUserGit(env), tracked: newTrackedSet(), steps: firstSteps, gitDirs: map[string]bool{}}}
+	f := &Folder{scan: scan{root: root, user: readUserGit(env, dir), tracked: newTrackedSet(), steps: firstSteps, gitDirs: map[string]bool{}}}
 	if err := f.list(ctx); err != nil {
 		f.Close()
 		return nil, copyError(dir, err)

@@ -127,6 +127,15 @@ func TestUsersExcludesAreReadAndTheFoldersAreNot(t *testing.T) {
 	wantNote(t, f.Notes(), "core.excludesFile")
 }
 
+func TestExcludesBehindIncludeIf(t *testing.T) {
+	for condition, want := range map[string][]string{"$(pwd -P)/": {"code"}, "${PWD##*/}/.git": {"code"}, "~/other/": {"code", "secret"}} {
+		d := gittest.New(t)
+		d.Sh(`echo secret >~/excludes; printf '[core]\nexcludesFile = ~/excludes\n' >~/more
+			printf '[includeIf "gitdir:%s"]\npath = more\n' "` + condition + `" >~/.gitconfig; git init -q; touch code secret`)
+		wantPaths(t, open(d), want...)
+	}
+}
+
 func TestIgnoreFileEncodings(t *testing.T) {
 	d := gittest.New(t)
 	for _, rules := range []string{"\xef\xbb\xbf.env\r\n", "\xff\xfe.\x00e\x00n\x00v\x00\r\x00\n\x00"} {

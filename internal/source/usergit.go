@@ -17,16 +17,20 @@ type userGit struct {
 	excludes string
 }
 
-func readUserGit(env hostenv.Env) userGit {
+// readUserGit reads it as it holds for the folder dir.
+func readUserGit(env hostenv.Env, dir string) userGit {
 	home, _ := env.Home()
 	xdg := filepath.Join(cmp.Or(env.Get("XDG_CONFIG_HOME"), filepath.Join(home, ".config")), "git")
 	files := []string{filepath.Join(xdg, "config"), filepath.Join(home, ".gitconfig")}
 	if named, ok := env.Lookup("GIT_CONFIG_GLOBAL"); ok {
 		files = []string{named}
 	}
+	if env.Get("GIT_CONFIG_NOSYSTEM") == "" {
+		files = append([]string{cmp.Or(env.Get("GIT_CONFIG_SYSTEM"), "/etc/gitconfig")}, files...)
+	}
 	var user userGit
 	for _, file := range files {
-		user.config = append(user.config, readUserConfig(file, home, 0)...)
+		user.config = append(user.config, readUserConfig(file, home, dir, 0)...)
 	}
 	excludes, ok := user.config.Get("core.excludesfile")
 	if !ok {
@@ -36,21 +40,50 @@ func readUserGit(env hostenv.Env) userGit {
 	return user
 }
 
-// readUserConfig follows [include], but not [includeIf].
-func readUserConfig(file, home string, depth int) gitfile.Config {
+// readUserConfig follows the includes that hold for dir.
+func readUserConfig(file, home, dir string, depth int) gitfile.Config {
 	const maxDepth = 5
 	var config gitfile.Config
 	for _, setting := range gitfile.ParseConfig(readUserFile(file)) {
 		config = append(config, setting)
-		if setting.Is("include.path") && depth < maxDepth {
+		if setting.Includes() && depth < maxDepth && includeHolds(setting, file, home, dir) {
 			included := expandHome(setting.Value, home)
 			if !filepath.IsAbs(included) {
 				included = filepath.Join(filepath.Dir(file), included)
 			}
-			config = append(config, readUserConfig(included, home, depth+1)...)
+			config = append(config, readUserConfig(included, home, dir, depth+1)...)
 		}
 	}
 	return config
+}
+
+// includeHolds evaluates an [includeIf] on gitdir. One on a branch or a remote is taken
+// to hold: a file that is left out by mistake costs less than a secret that is copied.
+func includeHolds(include gitfile.Setting, file, home, dir string) bool {
+	_, quoted, _ := strings.Cut(include.Section, `"`)
+	kind, pattern, _ := strings.Cut(strings.TrimSuffix(strings.TrimSpace(quoted), `"`), ":")
+	if kind != "gitdir" && kind != "gitdir/i" {
+		return true
+	}
+	switch {
+	case strings.HasPrefix(pattern, "~/"):
+		pattern = filepath.ToSlash(realPath(home)) + pattern[1:]
+	case strings.HasPrefix(pattern, "./"):
+		pattern = filepath.ToSlash(realPath(filepath.Dir(file))) + pattern[1:]
+	case !filepath.IsAbs(pattern):
+		pattern = "**/" + pattern
+	}
+	if strings.HasSuffix(pattern, "/") {
+		pattern += "**"
+	}
+	steps := int64(firstSteps)
+	rules := (*gitfile.Rules)(nil).With("", pattern, kind == "gitdir/i")
+	return rules.Ignored(strings.TrimPrefix(filepath.ToSlash(dir), "/")+"/.git", true, &steps)
+}
+
+func realPath(path string) string {
+	resolved, _ := filepath.EvalSymlinks(path)
+	return cmp.Or(resolved, path)
 }
 
 func expandHome(path, home string) string {

@@ -20,7 +20,7 @@ func TestAnExpiredBoxKeepsItsWork(t *testing.T) {
 	e.Run("exec", "work", "--", "true").Want(1).WantStderr("expired", "kept until", "sandbox start "+old.ID)
 	e.Must("diff", "work").WantStdout("+edit")
 	e.Must("list").WantStdout("expired", "; kept ")
-	e.Must("prune", "--older-than", "1d").WantStdout(`"removedVolumes":[]`)
+	e.Must("prune", "--older-than", "1s").WantStdout(`"removedVolumes":[]`)
 
 	e.Must("start", "work").WantStdout("had expired, and now stops at")
 	equal(t, "files", e.Sh("work", "tail -n 1 README; cat ~/note"), "edit\nkept")

@@ -10,7 +10,7 @@ import (
 )
 
 // Prune implements sandbox.Lister. With an age it also takes the sandboxes whose
-// time to be kept is over, and spares those that are in use.
+// time to be kept is over, and spares those for which it is not, and those that are in use.
 func (p *Provider) Prune(ctx context.Context, req sandbox.PruneRequest) (sandbox.Teardown, error) {
 	selection := container.Selection{DryRun: req.DryRun}
 	var notes []string
@@ -23,7 +23,12 @@ func (p *Provider) Prune(ctx context.Context, req sandbox.PruneRequest) (sandbox
 		old := make(map[string]bool)
 		for _, e := range entries {
 			old[e.ID] = overdue[e.ID] || !e.Created.IsZero() && time.Since(e.Created) > req.OlderThan
-			if old[e.ID] && e.State == sandbox.Running && p.inUse(ctx, e.ID) {
+			promised := !overdue[e.ID] && (e.State == sandbox.Expired || e.State == sandbox.Stopped && e.Owner != "")
+			switch {
+			case !old[e.ID]:
+			case promised:
+				old[e.ID], notes = false, append(notes, "kept sandbox "+e.ID+", whose files stay until "+e.KeptUntil.Format(time.RFC3339))
+			case e.State == sandbox.Running && p.inUse(ctx, e.ID):
 				old[e.ID], notes = false, append(notes, "kept sandbox "+e.ID+", which is in use")
 			}
 		}

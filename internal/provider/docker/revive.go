@@ -88,6 +88,10 @@ func (c *creation) ensureAnyImage(ctx context.Context, tree stack.Tree) error {
 	req := c.imageRequest(tree)
 	req.Approve = func(context.Context, stack.Plan) error { return errNewManifests }
 	_, err := c.ensure(ctx, req)
+	if errors.Is(err, errNewManifests) && !req.Settings.Guarded { // a sync is guarded, whatever the volume's label says
+		req.Settings.Guarded = true
+		_, err = c.ensure(ctx, req)
+	}
 	if err == nil || ctx.Err() != nil || c.req.Builder == sandbox.BuilderNone {
 		return err
 	}

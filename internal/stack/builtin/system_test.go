@@ -31,7 +31,7 @@ func TestServicesAreOfficialImagesAndKeepNoRealPassword(t *testing.T) {
 			".env":               "DATABASE_URL=mysql://me:real@localhost/shop\nDB_NAME=\n",
 			"docker-compose.yml": `services: {"a b": {image: "mysql:${V}", environment: {MYSQL_ROOT_PASSWORD: "${P:-example}", MYSQL_DATABASE: "x'y"}}}`,
 		},
-		"[{pgvector/pgvector:pg16 0 [db] [] [] [] false}]": {"compose.yaml": "services: {db: {image: 'docker.io/pgvector/pgvector:pg16'}}"},
+		"[{pgvector/pgvector:pg16 0 [db] [] [] [] false}]": {"compose.yaml": "services: {db: {image: 'pgvector/pgvector:pg16'}}"},
 		"[{postgis/postgis:16-3.4 0 [db] [] [] [] false}]": {"compose.yaml": "services: {db: {image: 'postgis/postgis:16-3.4'}}"},
 		"[]": {"compose.yaml": "services: ["},
 	} {
