@@ -21,7 +21,8 @@ REASONS = {"addUnexpectedSuccess": "passed, and was expected to fail", "addExpec
 
 
 def file_of(test: Any) -> str:
-    test = getattr(test, "test_case", test)  # a subtest's
+    if type(test).__name__ == "_SubTest":
+        test = test.test_case
     module = type(test).__module__
     if hasattr(test, "_dt_test"):
         return str(test._dt_test.filename or "")
