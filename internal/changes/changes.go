@@ -49,3 +49,11 @@ func Diff(format Format) string {
 	}
 	return "(\n" + settings[format] + "\n" + snapshot + diff + ")"
 }
+
+// BesideThePatch prints files that may be work, though no patch has them: those written since the box
+// was ready, that git ignores one by one or that lie in sight in HOME. An ignored folder is a tool's.
+const BesideThePatch = `ready=$HOME/.ca-sandbox/baseline/exclude
+[ -e "$ready" ] || exit 0
+git -c core.quotePath=false -c core.fsmonitor= ls-files --others --ignored --exclude-standard --directory |
+while IFS= read -r file; do [ ! -f "$file" ] || find "./$file" -newer "$ready"; done
+find "$HOME" -maxdepth 1 -type f ! -name '.*' -newer "$ready"`

@@ -15,6 +15,8 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/sandbox/sandbox/box"
+	"github.com/sandbox/sandbox/internal/changes"
+	"github.com/sandbox/sandbox/internal/shell"
 	"github.com/sandbox/sandbox/internal/state"
 )
 
@@ -112,7 +114,11 @@ func changed(ctx context.Context, b *box.Box) bool {
 	var summary strings.Builder
 	var warned bool
 	err := b.Diff(ctx, box.DiffOptions{Stat: true, Warn: func(string) { warned = true }}, &summary)
-	return err != nil || warned || summary.Len() > 0
+	if err != nil || warned || summary.Len() > 0 {
+		return true
+	}
+	others, _ := b.Exec(ctx, box.Command{Argv: shell.Script(changes.BesideThePatch)}) // an expired box runs none
+	return others.Stdout != ""
 }
 
 // leave removes the boxes that have no changes, and keeps the changes of the rest.

@@ -119,3 +119,14 @@ func TestTheChangesOfABoxThatCannotExpireAreSavedAsAPatch(t *testing.T) {
 	}
 	e.Must("list", "--json", "--provider", "local").WantStdout("[]")
 }
+
+func TestAFileThatGitIgnoresIsWorkToo(t *testing.T) {
+	t.Parallel()
+	e := live.New(t)
+	m := serve(e)
+	id := m.Finish("create", args{"source": "."}).ID
+	m.Finish("exec", args{"id": id, "command": "echo .env >>.git/info/exclude; echo A=1 >.env"})
+	m.Leave().Want(0).WantStderr("has changes, so it is stopped and kept until")
+	e.Must("exec", id, "--", "grep", "A=1", ".env")
+	e.Must("prune")
+}
