@@ -160,9 +160,9 @@ func (t *trial) checkWork() {
 		t.inFlight.Wait()
 	}
 	if !t.admittedLeftovers() {
-		boxes := len(t.boxes()) // each has a source volume and a home volume, and each service a volume
+		boxes := len(t.boxes()) // each has volumes for its source, its home and its first process, and each service one
 		containers, volumes := t.Containers(), t.Volumes()
-		t.expect(len(containers) <= boxes*(1+t.services) && len(volumes) <= boxes*(2+t.services), "left without a word: %q and %q", containers, volumes)
+		t.expect(len(containers) <= boxes*(1+t.services) && len(volumes) <= boxes*(3+t.services), "left without a word: %q and %q", containers, volumes)
 	}
 	if !t.plan.fault.fatal {
 		t.wantNoProcess()

@@ -180,6 +180,7 @@ func TestAnImageThatOnlySharesItsTagIsAMiss(t *testing.T) {
 func TestABudgetTakesTheLeastRecentlyUsedImages(t *testing.T) {
 	e := live.New(t)
 	e.Need("node", "npm")
+	e.Setenv("CA_SANDBOX_INSTALL_NET", "open") // the guard's image would be in the cache too
 	const mib = 1 << 20
 	type cached struct {
 		Image     string

@@ -82,5 +82,5 @@ func TestCondaToolchainsWorkInABox(t *testing.T) {
 func TestAGoThatIsTooOldIsRefused(t *testing.T) {
 	e := live.New(t)
 	e.Need("go")
-	e.Run("create", e.Folder(live.Files{"go.mod": "module app\n\ngo 1.97.1\n"})).Want(1).WantStderr("go.mod asks for go 1.97.1", "the newest here is 1.", "hint:")
+	e.Run("create", e.Folder(live.Files{"go.mod": "module app\n\ngo 1.97.1\n"})).Want(1).WantStderr("go.mod asks for go >=1.97.1", "the newest here is 1.", "hint:")
 }

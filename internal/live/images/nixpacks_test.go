@@ -225,7 +225,7 @@ func TestPlanAndDoctorTellWhenTheBuildImageCannotBeHad(t *testing.T) {
 	}
 	failPulls(e, `echo 'no route to the registry' >&2`)
 	e.Setenv("CA_SANDBOX_BASE", "auto")
-	if !strings.Contains(e.Run("doctor").Stdout, "has yet to be pulled") {
+	if !strings.Contains(e.Must("plan", php).Stdout, "has yet to be pulled") {
 		live.Skip(t, "the engine has nixpacks' build image")
 	}
 	e.Must("plan", php, "--json").WantStdout("if the pull fails, a create fails")
