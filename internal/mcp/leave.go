@@ -147,14 +147,17 @@ func (s *server) keepBox(ctx context.Context, b *box.Box) error {
 	if err := b.Stop(ctx); errors.Is(err, box.ErrNotFound) {
 		return b.Destroy(ctx) // what may be left of it
 	} else if err != nil {
-		return err
+		return fmt.Errorf("sandbox %s is left with its changes, and may still be running: %w", b.ID, err)
 	}
 	infos, err := s.client.List(ctx, box.ListOptions{Provider: box.Docker})
+	if err != nil {
+		return fmt.Errorf("sandbox %s is left with its changes, and is stopped: %w", b.ID, err)
+	}
 	if i := slices.IndexFunc(infos, func(info box.Info) bool { return info.ID == b.ID }); i >= 0 {
 		s.warn("sandbox %s has changes, so it is stopped and kept until %s; `sandbox diff %[1]s` prints them",
 			b.ID, infos[i].KeptUntil.Format(time.RFC3339))
 	}
-	return err
+	return nil
 }
 
 // keepPatch is for a provider whose boxes cannot expire, and may cost money.

@@ -118,7 +118,8 @@ func (t *trial) succeeded() bool { return t.result.Code == t.plan.command.succes
 
 // admittedLeftovers reports whether the user has been given cause to prune.
 func (t *trial) admittedLeftovers() bool {
-	return !t.succeeded() && (t.plan.fault.fatal || strings.Contains(t.result.Stderr, "INCOMPLETE"))
+	said := strings.Contains(t.result.Stderr, "INCOMPLETE") || strings.Contains(t.result.Stderr, "is left with its changes")
+	return !t.succeeded() && (t.plan.fault.fatal || said)
 }
 
 var ownMessage = regexp.MustCompile(`(?m)^(ca-sandbox|sandbox \w+): `)

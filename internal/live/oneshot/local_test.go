@@ -145,7 +145,7 @@ func TestTheWholeTreeEnds(t *testing.T) {
 			equal(t, "processes after "+mode, count(), 0)
 			equal(t, "/tmp kept after "+mode, e.Sh(id, `ls "$TMPDIR"`) == "f", mode == "kill")
 		}
-		bystander, other := start(), e.Start("exec", id, "--stream", "--", "sh", "-c", "echo started; sleep 600")
+		bystander, other := start(), e.Start("exec", id, "--stream", "--on-cancel", "stop", "--", "sh", "-c", "echo started; sleep 600")
 		other.AwaitOutput("started")
 		other.Signal(os.Interrupt)
 		other.Wait().Want(130)
