@@ -73,7 +73,7 @@ func (b *Box) buildAgain(ctx context.Context, steps []stack.Step, deadline time.
 		var log text.Log
 		r, err := b.Exec(ctx, Command{
 			Argv: []string{"/bin/sh"}, Stdin: strings.NewReader("{\n" + script + "\n} </dev/null\n"),
-			Stdout: &log, Stderr: &log, Timeout: max(time.Until(deadline), time.Millisecond),
+			Stdout: &log, Stderr: &log, Timeout: timeLeft(deadline),
 		})
 		switch name := steps[i].Name; {
 		case err != nil:

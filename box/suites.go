@@ -62,20 +62,21 @@ func (t *testRun) ended() bool {
 	return len(t.result.Suites) > 0 && t.result.Suites[len(t.result.Suites)-1].Status == Errored
 }
 
-func (t *testRun) timeLeft() time.Duration { return max(time.Until(t.deadline), time.Millisecond) }
+// timeLeft is never zero, which as a timeout would mean the default.
+func timeLeft(deadline time.Time) time.Duration { return max(time.Until(deadline), time.Millisecond) }
 
 func (t *testRun) add(ran SuiteResult, hints []string) {
 	t.result.Suites, t.result.Hints = append(t.result.Suites, ran), distinct(t.result.Hints, hints)
 }
 
 func (t *testRun) runSuite(ctx context.Context, suite stack.Suite, count *census.Census) error {
-	ran, hints, account, err := t.box.runSuite(ctx, suite, t.options, t.timeLeft())
+	ran, hints, account, err := t.box.runSuite(ctx, suite, t.options, timeLeft(t.deadline))
 	if err != nil {
 		return err
 	}
 	outcome := census.Outcome{
 		Account: account, Broke: ran.Status == Failed && ran.Counts.Failed == 0,
-		Empty: ran.Status == NoTests, Known: len(ran.Runners) > 0,
+		Empty: ran.Status == NoTests,
 	}
 	if count.Record(suite, outcome) {
 		t.add(ran, hints)
@@ -102,7 +103,7 @@ func (t *testRun) prepare(ctx context.Context, suite stack.Suite) error {
 // decides the verdict by failing: the other steps were written for another machine.
 func (t *testRun) runStep(ctx context.Context, suite stack.Suite, step stack.Preparation) error {
 	const patience = 10 * time.Minute
-	options, timeout := t.options, t.timeLeft()
+	options, timeout := t.options, timeLeft(t.deadline)
 	impatient := !step.Build && timeout > patience
 	if options.Args = nil; impatient {
 		timeout = patience

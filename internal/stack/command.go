@@ -24,7 +24,7 @@ const (
 	Needless
 	// Brings gets a server, a browser or data that a box does not have.
 	Brings
-	// Departs leaves the repository as it is checked out: another version of a dependency, an edit.
+	// Departs makes the repository differ from its checkout: another version of a dependency, an edit.
 	Departs
 )
 
@@ -119,7 +119,6 @@ func editsInPlace(c *script.Call) bool {
 
 // scriptMeaning looks into a call of one of the repository's own scripts.
 func (r *Repo) scriptMeaning(dir string, c *script.Call, depth int) Meaning {
-	const maxBytes = 32 << 10
 	name := c.Words[0]
 	if slices.Contains([]string{"sh", "bash"}, c.Program()) && len(c.Operands()) > 0 {
 		name = c.Operands()[0]
@@ -127,7 +126,7 @@ func (r *Repo) scriptMeaning(dir string, c *script.Call, depth int) Meaning {
 		return Meaning{}
 	}
 	file, inside := Within(dir, name)
-	if !inside || len(r.Small(maxBytes, file)) == 0 {
+	if !inside || len(r.Small(maxRecipeBytes, file)) == 0 {
 		return Meaning{}
 	}
 	if OnlyChecks(path.Base(file)) {

@@ -9,14 +9,16 @@ import (
 	"github.com/sandbox/sandbox/internal/stack/script"
 )
 
+// maxRecipeBytes bounds what is read of one target's recipes, or of a script.
+const maxRecipeBytes = 32 << 10
+
 var (
 	makefileNames = []string{"GNUmakefile", "makefile", "Makefile"}
 	testScripts   = []string{"scripts/test.sh", "scripts/test", "script/test"}
 
-	makeVariable   = lazy.Regexp(`^(?:export +|override +)?(\w+) *([:?+]*)= *(.*)`)
-	makeRule       = lazy.Regexp(`^([\w./-][\w./ -]*?) *::?((?:[^=#;][^#;]*)?)(?:;(.*))?(?:#.*)?$`)
-	makeReference  = lazy.Regexp(`\$\$|\$[({](\w+)[)}]|\$\([^()]*\)`)
-	maxRecipeBytes = 32 << 10
+	makeVariable  = lazy.Regexp(`^(?:export +|override +)?(\w+) *([:?+]*)= *(.*)`)
+	makeRule      = lazy.Regexp(`^([\w./-][\w./ -]*?) *::?((?:[^=#;][^#;]*)?)(?:;(.*))?(?:#.*)?$`)
+	makeReference = lazy.Regexp(`\$\$|\$[({](\w+)[)}]|\$\([^()]*\)`)
 )
 
 // A makefile is what a Makefile plainly says. It serves only to tell what a target
@@ -148,7 +150,7 @@ func (r *Repo) Recipes(dir string) (suites []Suite) {
 		add(m.file, "make "+m.testTarget())
 	}
 	for _, name := range testScripts {
-		if files := r.Small(int64(maxRecipeBytes), InEach([]string{dir}, name)...); len(files) > 0 && len(suites) == 0 {
+		if files := r.Small(maxRecipeBytes, InEach([]string{dir}, name)...); len(files) > 0 && len(suites) == 0 {
 			add(files[0], interpreterOf(r.Text(files[0]))+" "+name)
 		}
 	}

@@ -124,12 +124,18 @@ func (c *Census) fallsBack(ctx context.Context, p *project) bool {
 
 // hasStandIn reports whether the tests have another way to run than this command.
 func (c *Census) hasStandIn(s stack.Suite) bool {
+	// A recipe that calls runners that we know, or runs them in a container, is about the projects below it.
+	anywhere := s.Origin == stack.FromWorkflow || s.Paths != "" || s.Needs != ""
+	target := c.projectAt(s.Stack, s.Target)
 	return slices.ContainsFunc(c.plan.Suites, func(other stack.Suite) bool {
-		own := other.Origin == stack.Fallback || other.Origin == stack.FromManifest
-		near := other.Target == s.Target || other.Stack == s.Stack && c.projectAt(s.Stack, s.Target) == c.projectAt(s.Stack, other.Target)
-		// A recipe that calls runners that we know, or runs them in a container, is about the projects below it.
-		return own && (near || s.Origin == stack.FromWorkflow || s.Paths != "" || s.Needs != "")
+		return isStandard(other) && (anywhere || other.Target == s.Target ||
+			other.Stack == s.Stack && c.projectAt(s.Stack, other.Target) == target)
 	})
+}
+
+// isStandard reports whether a suite is its stack's usual command, which never gives way to another.
+func isStandard(s stack.Suite) bool {
+	return s.Origin == stack.FromManifest || s.Origin == stack.Fallback
 }
 
 // Outcome is how a suite ended.
@@ -137,15 +143,14 @@ type Outcome struct {
 	testrun.Account
 	// Broke is set if it failed though no test did.
 	Broke bool
-	// Empty is set if it ran no test, and Known if a runner's own results say what it ran.
-	Empty, Known bool
+	// Empty is set if it ran no test.
+	Empty bool
 }
 
 // Record takes the outcome of a suite, and reports whether it counts. One of the
 // repository's commands that the box cannot carry out does not, if another can stand in.
 func (c *Census) Record(s stack.Suite, o Outcome) (counts bool) {
-	stated := s.Origin != stack.FromManifest && s.Origin != stack.Fallback
-	if stated && o.Broke && o.Lacked && c.hasStandIn(s) {
+	if !isStandard(s) && o.Broke && o.Lacked && c.hasStandIn(s) {
 		c.setAside(s, "it needs a program, a library or a network that the box lacks")
 		return false
 	}
@@ -159,7 +164,7 @@ func (c *Census) Record(s stack.Suite, o Outcome) (counts bool) {
 			p.reported, p.tested = true, p.tested || p.Dir == s.Target
 		}
 	}
-	if target != nil && target.Dir == s.Target && (s.Members || !reportedElsewhere) && (o.Known || !o.Empty) {
+	if target != nil && target.Dir == s.Target && (s.Members || !reportedElsewhere) && (len(o.Runners) > 0 || !o.Empty) {
 		target.tested = true
 		for _, member := range target.Members {
 			if p := c.projectAt(s.Stack, member); p != nil && s.Members {
