@@ -29,7 +29,7 @@ func layer(pkg string) int {
 		return 0 // the core
 	case pkg == "." || strings.HasPrefix(pkg, "cmd/") || pkg == "internal/cli" || pkg == "internal/mcp":
 		return 5
-	case pkg == "internal/oneshot" || pkg == "internal/doctor":
+	case pkg == "internal/run" || pkg == "internal/doctor":
 		return 3
 	case strings.HasPrefix(pkg, "internal/provider/"):
 		return 2
@@ -38,7 +38,7 @@ func layer(pkg string) int {
 }
 
 func TestImportsRunOneWay(t *testing.T) {
-	testOnly := []string{"internal/testkit", "internal/live", "internal/conformance", "examples"}
+	testOnly := []string{"internal/test", "examples"}
 	err := filepath.WalkDir(".", func(name string, entry fs.DirEntry, err error) error {
 		name = filepath.ToSlash(name)
 		if err == nil && (slices.Contains(testOnly, name) || entry.Name() == "testdata") {
@@ -67,7 +67,7 @@ func mayImport(pkg, target string) bool {
 	ours, isOurs := strings.CutPrefix(target, module)
 	switch {
 	case isOurs:
-		return layer(ours) <= layer(pkg) && !strings.HasPrefix(ours, "internal/testkit")
+		return layer(ours) <= layer(pkg) && !strings.HasPrefix(ours, "internal/test/kit")
 	case strings.HasPrefix(target, "github.com/modelcontextprotocol/go-sdk/"), strings.HasPrefix(target, "github.com/google/jsonschema-go/"):
 		return pkg == "internal/mcp"
 	case target == "github.com/urfave/cli/v2":

@@ -8,7 +8,7 @@ import (
 
 	"github.com/sandbox/sandbox/internal/cli"
 	"github.com/sandbox/sandbox/internal/egress"
-	"github.com/sandbox/sandbox/internal/interrupt"
+	"github.com/sandbox/sandbox/internal/host/interrupt"
 )
 
 // memoryGoal keeps the process under 256 MiB on the largest repository that it

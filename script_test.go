@@ -18,7 +18,7 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"github.com/sandbox/sandbox/internal/guest"
-	"github.com/sandbox/sandbox/internal/testkit/fakedocker"
+	"github.com/sandbox/sandbox/internal/test/kit/fakedocker"
 )
 
 func TestMain(m *testing.M) {

@@ -8,9 +8,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/sandbox/sandbox/internal/names"
+	"github.com/sandbox/sandbox/internal/host/names"
+	"github.com/sandbox/sandbox/internal/host/state"
 	"github.com/sandbox/sandbox/internal/sandbox"
-	"github.com/sandbox/sandbox/internal/state"
 )
 
 // A Box is one sandbox. Its exported fields are for reading, and all but ID are

@@ -7,11 +7,11 @@ import (
 	"strings"
 	"time"
 
-	"github.com/sandbox/sandbox/internal/inflight"
-	"github.com/sandbox/sandbox/internal/installlog"
-	"github.com/sandbox/sandbox/internal/names"
+	"github.com/sandbox/sandbox/internal/host/inflight"
+	"github.com/sandbox/sandbox/internal/host/names"
+	"github.com/sandbox/sandbox/internal/host/state"
+	"github.com/sandbox/sandbox/internal/image/installlog"
 	"github.com/sandbox/sandbox/internal/sandbox"
-	"github.com/sandbox/sandbox/internal/state"
 )
 
 // Teardown is what a removal did, and what a last look still found. A remote box

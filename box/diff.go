@@ -7,7 +7,7 @@ import (
 	"io"
 
 	"github.com/sandbox/sandbox/dockerexec"
-	"github.com/sandbox/sandbox/internal/changes"
+	"github.com/sandbox/sandbox/internal/provider/provision/changes"
 	"github.com/sandbox/sandbox/internal/sandbox"
 	"github.com/sandbox/sandbox/internal/text"
 )

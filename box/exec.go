@@ -13,12 +13,12 @@ import (
 	"golang.org/x/term"
 
 	"github.com/sandbox/sandbox/dockerexec"
-	"github.com/sandbox/sandbox/internal/capture"
 	"github.com/sandbox/sandbox/internal/codemode"
-	"github.com/sandbox/sandbox/internal/inflight"
+	"github.com/sandbox/sandbox/internal/host/inflight"
 	"github.com/sandbox/sandbox/internal/sandbox"
-	"github.com/sandbox/sandbox/internal/shell"
-	"github.com/sandbox/sandbox/internal/testrun"
+	"github.com/sandbox/sandbox/internal/stack/testrun"
+	"github.com/sandbox/sandbox/internal/text/capture"
+	"github.com/sandbox/sandbox/internal/text/shell"
 )
 
 // Command is one program to run in a box, with no shell.

@@ -7,10 +7,10 @@ import (
 
 	"github.com/sandbox/sandbox/internal/container"
 	"github.com/sandbox/sandbox/internal/egress"
-	"github.com/sandbox/sandbox/internal/hostenv"
-	"github.com/sandbox/sandbox/internal/names"
+	"github.com/sandbox/sandbox/internal/host/hostenv"
+	"github.com/sandbox/sandbox/internal/host/names"
+	"github.com/sandbox/sandbox/internal/provider/docker/service"
 	"github.com/sandbox/sandbox/internal/sandbox"
-	"github.com/sandbox/sandbox/internal/service"
 	"github.com/sandbox/sandbox/internal/stack/system"
 	"github.com/sandbox/sandbox/internal/text"
 	"github.com/sandbox/sandbox/network"

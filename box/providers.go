@@ -5,11 +5,11 @@ import (
 	"context"
 	"errors"
 
-	"github.com/sandbox/sandbox/internal/provider/daytona"
+	"github.com/sandbox/sandbox/internal/host/state"
 	"github.com/sandbox/sandbox/internal/provider/local"
-	"github.com/sandbox/sandbox/internal/provider/tfy"
+	"github.com/sandbox/sandbox/internal/provider/remote/daytona"
+	"github.com/sandbox/sandbox/internal/provider/remote/tfy"
 	"github.com/sandbox/sandbox/internal/sandbox"
-	"github.com/sandbox/sandbox/internal/state"
 )
 
 // Provider is a place where boxes live.

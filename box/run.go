@@ -3,7 +3,7 @@ package box
 import (
 	"context"
 
-	"github.com/sandbox/sandbox/internal/oneshot"
+	"github.com/sandbox/sandbox/internal/run"
 	"github.com/sandbox/sandbox/internal/sandbox"
 )
 
@@ -46,15 +46,15 @@ func (c *Client) Run(ctx context.Context, cmd Command, o RunOptions) (*RunResult
 	}
 	req := c.runRequest(o)
 	req.ExecRequest = call.ExecRequest
-	ran, err := oneshot.Run(ctx, c.engine, req)
+	ran, err := run.Run(ctx, c.engine, req)
 	if ran == nil {
 		return nil, err
 	}
 	return &RunResult{Result: call.result(ran.Outcome, ran.Duration), ID: ran.ID, DockerIsolation: ran.DockerIsolation}, err
 }
 
-func (c *Client) runRequest(o RunOptions) oneshot.Request {
-	return oneshot.Request{
+func (c *Client) runRequest(o RunOptions) run.Request {
+	return run.Request{
 		Image: o.Image, Workspace: o.Workspace, Out: o.Out, Context: o.Context, Sums: o.Sums,
 		RequireDocker: o.RequireDocker, Yes: o.Confirmed, Confirm: o.Confirm,
 		Warn: c.warn, Progress: o.Progress.listener(), OnImage: o.Progress.end,
@@ -84,6 +84,6 @@ type ContainerProfile struct {
 
 // RunProfile decides as Run would, and makes nothing.
 func (c *Client) RunProfile(ctx context.Context, o RunOptions) (Profile, error) {
-	resolved, err := oneshot.Resolve(ctx, c.engine, c.runRequest(o))
+	resolved, err := run.Resolve(ctx, c.engine, c.runRequest(o))
 	return Profile{resolved.Security, (*ContainerProfile)(resolved.Container)}, err
 }

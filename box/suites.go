@@ -10,10 +10,10 @@ import (
 	"time"
 
 	"github.com/sandbox/sandbox/dockerexec"
-	"github.com/sandbox/sandbox/internal/capture"
-	"github.com/sandbox/sandbox/internal/kept"
+	"github.com/sandbox/sandbox/internal/provider/provision/kept"
 	"github.com/sandbox/sandbox/internal/stack"
-	"github.com/sandbox/sandbox/internal/testrun/census"
+	"github.com/sandbox/sandbox/internal/stack/testrun/census"
+	"github.com/sandbox/sandbox/internal/text/capture"
 )
 
 // A testRun is one pass over a plan's suites.

@@ -8,11 +8,11 @@ import (
 	"sync"
 	"time"
 
-	"github.com/sandbox/sandbox/internal/capture"
 	"github.com/sandbox/sandbox/internal/sandbox"
 	"github.com/sandbox/sandbox/internal/source"
 	"github.com/sandbox/sandbox/internal/stack"
 	"github.com/sandbox/sandbox/internal/stack/builtin"
+	"github.com/sandbox/sandbox/internal/text/capture"
 )
 
 // TestOptions say how a repository's tests are run.

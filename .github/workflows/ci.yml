@@ -60,7 +60,7 @@ jobs:
       - uses: actions/setup-go@v5
         with:
           go-version-file: go.mod
-      - run: go test -timeout 40m -run PulledImages ./internal/live/images
+      - run: go test -timeout 40m -run PulledImages ./internal/test/live/images
         env:
           CA_SANDBOX_TEST_PULLS: "1"
           CA_SANDBOX_REQUIRE_DOCKER: "1"
@@ -76,7 +76,7 @@ jobs:
         with:
           go-version-file: go.mod
       - run: cargo install --locked nixpacks
-      - run: go test -timeout 50m -run TestRealNixpacks ./internal/live/images
+      - run: go test -timeout 50m -run TestRealNixpacks ./internal/test/live/images
         env:
           CA_SANDBOX_REAL_NIXPACKS: "1"
           CA_SANDBOX_REQUIRE_DOCKER: "1"

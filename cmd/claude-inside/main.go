@@ -12,7 +12,7 @@ import (
 	"github.com/sandbox/sandbox/dockerexec"
 	"github.com/sandbox/sandbox/internal/container"
 	"github.com/sandbox/sandbox/internal/egress"
-	"github.com/sandbox/sandbox/internal/interrupt"
+	"github.com/sandbox/sandbox/internal/host/interrupt"
 	"github.com/sandbox/sandbox/internal/sandbox"
 	"github.com/sandbox/sandbox/internal/text"
 	"github.com/sandbox/sandbox/internal/tokenbox"

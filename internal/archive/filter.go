@@ -10,7 +10,7 @@ import (
 	"path"
 	"strings"
 
-	"github.com/sandbox/sandbox/internal/lazy"
+	"github.com/sandbox/sandbox/internal/text/lazy"
 )
 
 // Filter copies r, the archive of a box's path source, to w without the entries

@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sandbox/sandbox/internal/lazy"
-	"github.com/sandbox/sandbox/internal/source/gitfile"
+	"github.com/sandbox/sandbox/internal/archive/gitfile"
+	"github.com/sandbox/sandbox/internal/text/lazy"
 )
 
 // Why an entry is held back from the host's git.

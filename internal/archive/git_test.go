@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/sandbox/sandbox/internal/testkit/gittest"
-	"github.com/sandbox/sandbox/internal/testkit/live"
+	"github.com/sandbox/sandbox/internal/test/kit/gittest"
+	"github.com/sandbox/sandbox/internal/test/kit/live"
 )
 
 // A guest's tricks each leave ~/ran if they get git to run something.

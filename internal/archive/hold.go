@@ -12,7 +12,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sandbox/sandbox/internal/source/gitfile"
+	"github.com/sandbox/sandbox/internal/archive/gitfile"
 )
 
 // A guard takes out of a staged tree whatever would make git on the host run

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/sandbox/sandbox/box"
-	"github.com/sandbox/sandbox/internal/names"
+	"github.com/sandbox/sandbox/internal/host/names"
 	"github.com/sandbox/sandbox/internal/sandbox"
 )
 

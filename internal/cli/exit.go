@@ -7,7 +7,7 @@ import (
 	"os"
 
 	"github.com/sandbox/sandbox/dockerexec"
-	"github.com/sandbox/sandbox/internal/interrupt"
+	"github.com/sandbox/sandbox/internal/host/interrupt"
 	"github.com/sandbox/sandbox/internal/sandbox"
 	"github.com/sandbox/sandbox/internal/text"
 )

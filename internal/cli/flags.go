@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"github.com/sandbox/sandbox/box"
-	"github.com/sandbox/sandbox/internal/lazy"
 	"github.com/sandbox/sandbox/internal/sandbox"
+	"github.com/sandbox/sandbox/internal/text/lazy"
 )
 
 func switchFlag(name string, to *bool, usage string) flag {

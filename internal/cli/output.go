@@ -11,8 +11,8 @@ import (
 
 	"golang.org/x/term"
 
-	"github.com/sandbox/sandbox/internal/lazy"
 	"github.com/sandbox/sandbox/internal/text"
+	"github.com/sandbox/sandbox/internal/text/lazy"
 )
 
 // rawControls are the characters that JSON leaves as they are and a terminal may obey.

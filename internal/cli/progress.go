@@ -10,8 +10,8 @@ import (
 	"golang.org/x/term"
 
 	"github.com/sandbox/sandbox/box"
-	"github.com/sandbox/sandbox/internal/shell"
 	"github.com/sandbox/sandbox/internal/text"
+	"github.com/sandbox/sandbox/internal/text/shell"
 )
 
 const (

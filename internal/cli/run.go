@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/sandbox/sandbox/box"
-	"github.com/sandbox/sandbox/internal/oneshot"
+	"github.com/sandbox/sandbox/internal/run"
 	"github.com/sandbox/sandbox/internal/sandbox"
 )
 
@@ -28,7 +28,7 @@ func runCommand() *command {
 			"sandbox run --print-profile",
 		},
 		flags: slices.Concat([]flag{
-			textFlag("image", "IMAGE", &call.Image, "the container's image (default "+oneshot.DefaultImage+")"),
+			textFlag("image", "IMAGE", &call.Image, "the container's image (default "+run.DefaultImage+")"),
 			pathFlag("workspace", "DIR", &call.Workspace, "copy this folder to /workspace first"),
 			pathFlag("out", "DIR", &call.Out, "copy /workspace to this folder afterwards"),
 			pathFlag("context", "DIR", &call.Context, "copy this folder to /context, read-only"),

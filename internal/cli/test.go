@@ -9,7 +9,7 @@ import (
 	"slices"
 
 	"github.com/sandbox/sandbox/box"
-	"github.com/sandbox/sandbox/internal/names"
+	"github.com/sandbox/sandbox/internal/host/names"
 	"github.com/sandbox/sandbox/internal/sandbox"
 )
 

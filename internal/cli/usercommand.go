@@ -10,9 +10,9 @@ import (
 
 	"github.com/sandbox/sandbox/box"
 	"github.com/sandbox/sandbox/dockerexec"
-	"github.com/sandbox/sandbox/internal/interrupt"
+	"github.com/sandbox/sandbox/internal/host/interrupt"
 	"github.com/sandbox/sandbox/internal/sandbox"
-	"github.com/sandbox/sandbox/internal/shell"
+	"github.com/sandbox/sandbox/internal/text/shell"
 )
 
 // commandOptions are the flags of whatever runs a user's command.

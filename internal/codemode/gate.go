@@ -13,8 +13,8 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/sandbox/sandbox/internal/lazy"
 	"github.com/sandbox/sandbox/internal/sandbox"
+	"github.com/sandbox/sandbox/internal/text/lazy"
 )
 
 // Servers is box.ToolServers.

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/sandbox/sandbox/internal/sandbox"
-	"github.com/sandbox/sandbox/internal/shell"
+	"github.com/sandbox/sandbox/internal/text/shell"
 )
 
 // keeperUser owns the first process of a container that expires, so that no guest

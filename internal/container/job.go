@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/sandbox/sandbox/dockerexec"
-	"github.com/sandbox/sandbox/internal/shell"
+	"github.com/sandbox/sandbox/internal/text/shell"
 )
 
 // jobScript reads a length and that many bytes of script, and leaves the rest

@@ -6,8 +6,8 @@ import (
 	"os"
 	"strconv"
 
-	"github.com/sandbox/sandbox/internal/lazy"
 	"github.com/sandbox/sandbox/internal/sandbox"
+	"github.com/sandbox/sandbox/internal/text/lazy"
 )
 
 // openFiles is what hosted CI runners allow. Engines give from 1,024 to a billion.

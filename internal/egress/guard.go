@@ -11,7 +11,7 @@ import (
 
 	"github.com/sandbox/sandbox/internal/container"
 	"github.com/sandbox/sandbox/internal/egress/proxy"
-	"github.com/sandbox/sandbox/internal/netconfig"
+	"github.com/sandbox/sandbox/internal/host/netconfig"
 	"github.com/sandbox/sandbox/internal/sandbox"
 	"github.com/sandbox/sandbox/mounts"
 	"github.com/sandbox/sandbox/network"

@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/sandbox/sandbox/internal/egress/proxy"
-	"github.com/sandbox/sandbox/internal/netconfig"
+	"github.com/sandbox/sandbox/internal/host/netconfig"
 	"github.com/sandbox/sandbox/internal/sandbox"
 )
 

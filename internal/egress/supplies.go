@@ -13,10 +13,10 @@ import (
 	"github.com/sandbox/sandbox/dockerexec"
 	"github.com/sandbox/sandbox/internal/container"
 	"github.com/sandbox/sandbox/internal/egress/proxy"
-	"github.com/sandbox/sandbox/internal/hostenv"
-	"github.com/sandbox/sandbox/internal/netconfig"
+	"github.com/sandbox/sandbox/internal/host/hostenv"
+	"github.com/sandbox/sandbox/internal/host/netconfig"
 	"github.com/sandbox/sandbox/internal/sandbox"
-	"github.com/sandbox/sandbox/internal/shell"
+	"github.com/sandbox/sandbox/internal/text/shell"
 	"github.com/sandbox/sandbox/network"
 )
 

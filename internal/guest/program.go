@@ -14,7 +14,7 @@ import (
 	"path"
 	"path/filepath"
 
-	"github.com/sandbox/sandbox/internal/state"
+	"github.com/sandbox/sandbox/internal/host/state"
 )
 
 const module = "github.com/sandbox/sandbox"

@@ -12,7 +12,7 @@ import (
 
 	"github.com/sandbox/sandbox/internal/egress"
 	"github.com/sandbox/sandbox/internal/guest"
-	"github.com/sandbox/sandbox/internal/testkit/live"
+	"github.com/sandbox/sandbox/internal/test/kit/live"
 )
 
 // This fails when a program gains a file that is not embedded, or an import from

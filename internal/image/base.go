@@ -13,10 +13,10 @@ import (
 
 	"github.com/sandbox/sandbox/dephash"
 	"github.com/sandbox/sandbox/internal/image/hostbase"
-	"github.com/sandbox/sandbox/internal/lazy"
-	"github.com/sandbox/sandbox/internal/nixpacks"
 	"github.com/sandbox/sandbox/internal/sandbox"
 	"github.com/sandbox/sandbox/internal/stack"
+	"github.com/sandbox/sandbox/internal/stack/nixpacks"
+	"github.com/sandbox/sandbox/internal/text/lazy"
 )
 
 const (

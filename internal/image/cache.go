@@ -10,8 +10,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/sandbox/sandbox/internal/host/state"
 	"github.com/sandbox/sandbox/internal/stack/version"
-	"github.com/sandbox/sandbox/internal/state"
 )
 
 // usesDir has an empty file for each tag. Its date is the tag's last use.

@@ -8,9 +8,9 @@ import (
 	"strings"
 
 	"github.com/sandbox/sandbox/internal/image/hostbase"
-	"github.com/sandbox/sandbox/internal/nixpacks"
 	"github.com/sandbox/sandbox/internal/sandbox"
 	"github.com/sandbox/sandbox/internal/stack"
+	"github.com/sandbox/sandbox/internal/stack/nixpacks"
 	"github.com/sandbox/sandbox/internal/text"
 )
 

@@ -11,7 +11,7 @@ import (
 
 	"github.com/sandbox/sandbox/dockerexec"
 	"github.com/sandbox/sandbox/internal/container"
-	"github.com/sandbox/sandbox/internal/state"
+	"github.com/sandbox/sandbox/internal/host/state"
 )
 
 const (

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/sandbox/sandbox/internal/netconfig"
+	"github.com/sandbox/sandbox/internal/host/netconfig"
 	"github.com/sandbox/sandbox/internal/sandbox"
 	"github.com/sandbox/sandbox/internal/stack"
 )

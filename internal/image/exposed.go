@@ -19,9 +19,9 @@ import (
 	"github.com/rogpeppe/go-internal/diff"
 
 	"github.com/sandbox/sandbox/internal/container"
+	"github.com/sandbox/sandbox/internal/host/state"
 	"github.com/sandbox/sandbox/internal/sandbox"
 	"github.com/sandbox/sandbox/internal/stack"
-	"github.com/sandbox/sandbox/internal/state"
 )
 
 // exposedDir holds, in an image, the plan's Exposed files. No installer can write there.

@@ -6,7 +6,7 @@ import (
 	"os"
 	"time"
 
-	"github.com/sandbox/sandbox/internal/state"
+	"github.com/sandbox/sandbox/internal/host/state"
 )
 
 // retryAfter is how long a failure that has a fallback is not paid for again.

@@ -8,7 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/sandbox/sandbox/internal/state"
+	"github.com/sandbox/sandbox/internal/host/state"
 )
 
 // A guess is the tag that a recipe has if its base is what it was last time. A

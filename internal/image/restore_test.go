@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/sandbox/sandbox/internal/testkit/gittest"
+	"github.com/sandbox/sandbox/internal/test/kit/gittest"
 )
 
 func TestRestoreFillsAFolderThatTheRepositoryHasToo(t *testing.T) {

@@ -11,7 +11,7 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/sandbox/sandbox/dockerexec"
-	"github.com/sandbox/sandbox/internal/hostenv"
+	"github.com/sandbox/sandbox/internal/host/hostenv"
 )
 
 const (

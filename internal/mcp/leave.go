@@ -15,9 +15,9 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/sandbox/sandbox/box"
-	"github.com/sandbox/sandbox/internal/changes"
-	"github.com/sandbox/sandbox/internal/shell"
-	"github.com/sandbox/sandbox/internal/state"
+	"github.com/sandbox/sandbox/internal/host/state"
+	"github.com/sandbox/sandbox/internal/provider/provision/changes"
+	"github.com/sandbox/sandbox/internal/text/shell"
 )
 
 const (

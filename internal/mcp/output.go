@@ -10,8 +10,8 @@ import (
 
 	"github.com/sandbox/sandbox/box"
 	"github.com/sandbox/sandbox/dockerexec"
-	"github.com/sandbox/sandbox/internal/capture"
 	"github.com/sandbox/sandbox/internal/sandbox"
+	"github.com/sandbox/sandbox/internal/text/capture"
 )
 
 const (

@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/sandbox/sandbox/box"
-	"github.com/sandbox/sandbox/internal/hostenv"
+	"github.com/sandbox/sandbox/internal/host/hostenv"
 	"github.com/sandbox/sandbox/internal/sandbox"
 	"github.com/sandbox/sandbox/internal/source"
 )

@@ -4,7 +4,7 @@ import (
 	"crypto/rand"
 	"encoding/hex"
 
-	"github.com/sandbox/sandbox/internal/lazy"
+	"github.com/sandbox/sandbox/internal/text/lazy"
 )
 
 // The providers' names. An id is 12 hex digits, after "<provider>-" for all

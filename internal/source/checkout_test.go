@@ -14,8 +14,8 @@ import (
 	"time"
 
 	"github.com/sandbox/sandbox/dockerexec"
-	"github.com/sandbox/sandbox/internal/testkit/gittest"
-	"github.com/sandbox/sandbox/internal/testkit/live"
+	"github.com/sandbox/sandbox/internal/test/kit/gittest"
+	"github.com/sandbox/sandbox/internal/test/kit/live"
 )
 
 // hostCheckout has the host's shell stand in for the container's.

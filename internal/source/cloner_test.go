@@ -12,10 +12,10 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/sandbox/sandbox/internal/changes"
-	"github.com/sandbox/sandbox/internal/netconfig"
+	"github.com/sandbox/sandbox/internal/host/netconfig"
+	"github.com/sandbox/sandbox/internal/provider/provision/changes"
 	"github.com/sandbox/sandbox/internal/source"
-	"github.com/sandbox/sandbox/internal/testkit/gittest"
+	"github.com/sandbox/sandbox/internal/test/kit/gittest"
 )
 
 const token = `t0k'en $x\n"%`

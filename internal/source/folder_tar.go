@@ -15,7 +15,7 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/sandbox/sandbox/internal/source/gitfile"
+	"github.com/sandbox/sandbox/internal/archive/gitfile"
 )
 
 // exactMark tells changes.Baseline that the index holds exactly the bytes of the

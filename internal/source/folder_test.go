@@ -17,10 +17,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/sandbox/sandbox/internal/changes"
+	"github.com/sandbox/sandbox/internal/provider/provision/changes"
 	"github.com/sandbox/sandbox/internal/source"
 	"github.com/sandbox/sandbox/internal/stack"
-	"github.com/sandbox/sandbox/internal/testkit/gittest"
+	"github.com/sandbox/sandbox/internal/test/kit/gittest"
 )
 
 func tryOpen(d gittest.Dir) (*source.Folder, error) {

@@ -12,8 +12,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sandbox/sandbox/internal/lazy"
-	"github.com/sandbox/sandbox/internal/source/gitfile"
+	"github.com/sandbox/sandbox/internal/archive/gitfile"
+	"github.com/sandbox/sandbox/internal/text/lazy"
 )
 
 // A gitDir is what we learn from a repository's .git.

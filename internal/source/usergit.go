@@ -6,8 +6,8 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/sandbox/sandbox/internal/hostenv"
-	"github.com/sandbox/sandbox/internal/source/gitfile"
+	"github.com/sandbox/sandbox/internal/archive/gitfile"
+	"github.com/sandbox/sandbox/internal/host/hostenv"
 )
 
 // userGit is the user's own git set-up. Unlike a repository's, it is trusted to

@@ -10,7 +10,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/sandbox/sandbox/internal/source/gitfile"
+	"github.com/sandbox/sandbox/internal/archive/gitfile"
 )
 
 // enterRepo takes in the repository at prefix, if there is one.

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sandbox/sandbox/internal/lazy"
 	"github.com/sandbox/sandbox/internal/stack/script"
+	"github.com/sandbox/sandbox/internal/text/lazy"
 )
 
 // A Role is what a command in a workflow or a recipe is to a box.

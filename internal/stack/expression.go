@@ -4,8 +4,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/sandbox/sandbox/internal/lazy"
 	"github.com/sandbox/sandbox/internal/stack/script"
+	"github.com/sandbox/sandbox/internal/text/lazy"
 )
 
 // This reads as much of GitHub's expressions as picks a job's steps. The libraries

@@ -8,7 +8,7 @@ import (
 	"sort"
 	"strings"
 
-	"github.com/sandbox/sandbox/internal/lazy"
+	"github.com/sandbox/sandbox/internal/text/lazy"
 )
 
 // maxPathBytes bounds a path in a manifest.

@@ -8,8 +8,8 @@ import (
 	"regexp"
 	"slices"
 
-	"github.com/sandbox/sandbox/internal/lazy"
 	"github.com/sandbox/sandbox/internal/sandbox"
+	"github.com/sandbox/sandbox/internal/text/lazy"
 )
 
 // maxProjects bounds those of one stack that no manifest refers to.

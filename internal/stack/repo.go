@@ -9,9 +9,9 @@ import (
 	"strings"
 
 	"github.com/sandbox/sandbox/internal/sandbox"
-	"github.com/sandbox/sandbox/internal/shell"
 	"github.com/sandbox/sandbox/internal/stack/markup"
 	"github.com/sandbox/sandbox/internal/text"
+	"github.com/sandbox/sandbox/internal/text/shell"
 )
 
 // OwnDir holds the inputs that we add to the repository's.

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/sandbox/sandbox/internal/lazy"
+	"github.com/sandbox/sandbox/internal/text/lazy"
 )
 
 const (

@@ -6,7 +6,7 @@ import (
 	"sync"
 	"unicode/utf8"
 
-	"github.com/sandbox/sandbox/internal/lazy"
+	"github.com/sandbox/sandbox/internal/text/lazy"
 )
 
 // maxSequence is the longest escape sequence that is taken for one.

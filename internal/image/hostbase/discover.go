@@ -9,9 +9,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sandbox/sandbox/internal/hostenv"
-	"github.com/sandbox/sandbox/internal/lazy"
+	"github.com/sandbox/sandbox/internal/host/hostenv"
 	"github.com/sandbox/sandbox/internal/stack"
+	"github.com/sandbox/sandbox/internal/text/lazy"
 )
 
 // A machine finds toolchains where its environment says that they are.

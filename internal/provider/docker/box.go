@@ -9,8 +9,8 @@ import (
 	"github.com/sandbox/sandbox/internal/container"
 	"github.com/sandbox/sandbox/internal/egress"
 	"github.com/sandbox/sandbox/internal/guest"
+	"github.com/sandbox/sandbox/internal/provider/docker/service"
 	"github.com/sandbox/sandbox/internal/sandbox"
-	"github.com/sandbox/sandbox/internal/service"
 	"github.com/sandbox/sandbox/mounts"
 )
 

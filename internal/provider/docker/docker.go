@@ -10,11 +10,11 @@ import (
 	"time"
 
 	"github.com/sandbox/sandbox/internal/container"
-	"github.com/sandbox/sandbox/internal/files"
+	"github.com/sandbox/sandbox/internal/host/state"
 	"github.com/sandbox/sandbox/internal/image"
+	"github.com/sandbox/sandbox/internal/provider/docker/service"
+	"github.com/sandbox/sandbox/internal/provider/provision/files"
 	"github.com/sandbox/sandbox/internal/sandbox"
-	"github.com/sandbox/sandbox/internal/service"
-	"github.com/sandbox/sandbox/internal/state"
 )
 
 // lockTimeout bounds the wait for another process's stop or start.

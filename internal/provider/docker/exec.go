@@ -8,7 +8,7 @@ import (
 
 	"github.com/sandbox/sandbox/dockerexec"
 	"github.com/sandbox/sandbox/internal/container"
-	"github.com/sandbox/sandbox/internal/inflight"
+	"github.com/sandbox/sandbox/internal/host/inflight"
 	"github.com/sandbox/sandbox/internal/sandbox"
 )
 

@@ -8,9 +8,9 @@ import (
 
 	"github.com/sandbox/sandbox/internal/container"
 	"github.com/sandbox/sandbox/internal/egress"
-	"github.com/sandbox/sandbox/internal/netconfig"
+	"github.com/sandbox/sandbox/internal/host/netconfig"
+	"github.com/sandbox/sandbox/internal/host/state"
 	"github.com/sandbox/sandbox/internal/sandbox"
-	"github.com/sandbox/sandbox/internal/state"
 	"github.com/sandbox/sandbox/mounts"
 )
 

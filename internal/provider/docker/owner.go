@@ -11,8 +11,8 @@ import (
 	"sync"
 
 	"github.com/sandbox/sandbox/internal/container"
+	"github.com/sandbox/sandbox/internal/host/state"
 	"github.com/sandbox/sandbox/internal/sandbox"
-	"github.com/sandbox/sandbox/internal/state"
 )
 
 // An owner, in a box's settings, is "<group>/<id>". The process that has locked a

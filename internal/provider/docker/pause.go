@@ -7,8 +7,8 @@ import (
 	"slices"
 
 	"github.com/sandbox/sandbox/internal/container"
+	"github.com/sandbox/sandbox/internal/host/state"
 	"github.com/sandbox/sandbox/internal/sandbox"
-	"github.com/sandbox/sandbox/internal/state"
 )
 
 // whileStill runs work while nothing runs in a sandbox's box and services, and none of our processes starts them.

@@ -6,8 +6,8 @@ import (
 	"slices"
 
 	"github.com/sandbox/sandbox/internal/container"
+	"github.com/sandbox/sandbox/internal/provider/docker/service"
 	"github.com/sandbox/sandbox/internal/sandbox"
-	"github.com/sandbox/sandbox/internal/service"
 )
 
 // A wantedService is a service that a new box is to have beside it.

@@ -6,8 +6,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/sandbox/sandbox/internal/agent"
 	"github.com/sandbox/sandbox/internal/container"
+	"github.com/sandbox/sandbox/internal/container/agent"
 	"github.com/sandbox/sandbox/internal/guest"
 	"github.com/sandbox/sandbox/internal/guest/wire"
 	"github.com/sandbox/sandbox/internal/sandbox"

@@ -7,9 +7,9 @@ import (
 	"path/filepath"
 
 	"github.com/sandbox/sandbox/internal/container"
+	"github.com/sandbox/sandbox/internal/host/state"
 	"github.com/sandbox/sandbox/internal/sandbox"
-	"github.com/sandbox/sandbox/internal/shell"
-	"github.com/sandbox/sandbox/internal/state"
+	"github.com/sandbox/sandbox/internal/text/shell"
 )
 
 // readyFile names the container that a sync has made ready to take over.

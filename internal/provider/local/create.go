@@ -11,7 +11,7 @@ import (
 
 	"github.com/sandbox/sandbox/dockerexec"
 	"github.com/sandbox/sandbox/internal/archive"
-	"github.com/sandbox/sandbox/internal/provider/seed"
+	"github.com/sandbox/sandbox/internal/provider/provision"
 	"github.com/sandbox/sandbox/internal/sandbox"
 )
 
@@ -26,7 +26,7 @@ func (p *Provider) Create(ctx context.Context, req sandbox.CreateRequest) (creat
 	if err := p.admit(ctx, req); err != nil {
 		return created, err
 	}
-	src, err := seed.Open(ctx, p.env, sandbox.Local, req)
+	src, err := provision.Open(ctx, p.env, sandbox.Local, req)
 	if err != nil {
 		return created, err
 	}
@@ -54,7 +54,7 @@ func (p *Provider) Create(ctx context.Context, req sandbox.CreateRequest) (creat
 
 // admit refuses a request that a folder cannot honour.
 func (p *Provider) admit(ctx context.Context, req sandbox.CreateRequest) error {
-	if err := seed.Admit(sandbox.Local, req, "--name"); err != nil {
+	if err := provision.Admit(sandbox.Local, req, "--name"); err != nil {
 		return err
 	}
 	if req.Unconfined {
@@ -68,7 +68,7 @@ func (p *Provider) admit(ctx context.Context, req sandbox.CreateRequest) error {
 	return err
 }
 
-func (f folder) fill(ctx context.Context, src *seed.Seed, run seed.Shell, progress sandbox.Progress) error {
+func (f folder) fill(ctx context.Context, src *provision.Seed, run provision.Shell, progress sandbox.Progress) error {
 	if !src.IsFolder() {
 		progress.Phase("Cloning")
 		return errors.Join(src.Clone(ctx, run), f.killAll())
@@ -85,8 +85,8 @@ func (f folder) fill(ctx context.Context, src *seed.Seed, run seed.Shell, progre
 
 // shell runs scripts with the host's programs, confined as any command is but
 // for a clone's network. They go in on stdin, since one may hold a credential.
-func (f folder) shell(cloneTimeout time.Duration) seed.Shell {
-	return func(ctx context.Context, script seed.Script) (int, error) {
+func (f folder) shell(cloneTimeout time.Duration) provision.Shell {
+	return func(ctx context.Context, script provision.Script) (int, error) {
 		c := command{base: sandbox.RepoDir, building: true, online: script.Clones, ExecRequest: sandbox.ExecRequest{
 			Argv: []string{"/bin/sh"}, Stdin: strings.NewReader(script.Text + "\n"), Stdout: script.Stdout, Stderr: script.Stderr,
 			Timeout: sandbox.DefaultExecTimeout, MaxBytes: dockerexec.DefaultMaxBytes,

@@ -15,7 +15,7 @@ import (
 	"time"
 
 	"github.com/sandbox/sandbox/dockerexec"
-	"github.com/sandbox/sandbox/internal/inflight"
+	"github.com/sandbox/sandbox/internal/host/inflight"
 	"github.com/sandbox/sandbox/internal/sandbox"
 )
 

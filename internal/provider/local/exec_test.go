@@ -11,7 +11,7 @@ import (
 
 	"github.com/sandbox/sandbox/dockerexec"
 	"github.com/sandbox/sandbox/internal/sandbox"
-	"github.com/sandbox/sandbox/internal/testkit/live"
+	"github.com/sandbox/sandbox/internal/test/kit/live"
 )
 
 type writerFunc func([]byte)

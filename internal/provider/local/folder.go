@@ -12,9 +12,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/sandbox/sandbox/internal/hostenv"
+	"github.com/sandbox/sandbox/internal/host/hostenv"
+	"github.com/sandbox/sandbox/internal/host/state"
 	"github.com/sandbox/sandbox/internal/sandbox"
-	"github.com/sandbox/sandbox/internal/state"
 )
 
 // What a sandbox's folder holds. The guest sees only parts of rootDir.

@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"github.com/sandbox/sandbox/internal/sandbox"
-	"github.com/sandbox/sandbox/internal/shell"
+	"github.com/sandbox/sandbox/internal/text/shell"
 )
 
 //go:embed box.sh

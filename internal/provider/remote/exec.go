@@ -6,9 +6,9 @@ import (
 	"io"
 	"strings"
 
-	"github.com/sandbox/sandbox/internal/files"
+	"github.com/sandbox/sandbox/internal/provider/provision/files"
 	"github.com/sandbox/sandbox/internal/sandbox"
-	"github.com/sandbox/sandbox/internal/shell"
+	"github.com/sandbox/sandbox/internal/text/shell"
 )
 
 const maxStdin = 1 << 30

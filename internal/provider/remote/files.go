@@ -12,10 +12,10 @@ import (
 
 	"github.com/sandbox/sandbox/dockerexec"
 	"github.com/sandbox/sandbox/internal/archive"
-	"github.com/sandbox/sandbox/internal/provider/seed"
+	"github.com/sandbox/sandbox/internal/provider/provision"
 	"github.com/sandbox/sandbox/internal/sandbox"
-	"github.com/sandbox/sandbox/internal/shell"
 	"github.com/sandbox/sandbox/internal/text"
+	"github.com/sandbox/sandbox/internal/text/shell"
 )
 
 // taskTimeout bounds a transfer, a clone and a set-up command.
@@ -74,8 +74,8 @@ func (b Box) task(ctx context.Context, work string, job Job) (code int, err erro
 	return result.ExitCode, err
 }
 
-// Script is the box's seed.Shell.
-func (b Box) Script(ctx context.Context, script seed.Script) (int, error) {
+// Script is the box's provision.Shell.
+func (b Box) Script(ctx context.Context, script provision.Script) (int, error) {
 	job := Job{Script: script.Text, Stdout: script.Stdout, Stderr: script.Stderr}
 	if script.Clones {
 		job.Script, job.Secret = "", script.Text
@@ -84,7 +84,7 @@ func (b Box) Script(ctx context.Context, script seed.Script) (int, error) {
 }
 
 // Finish ends a create.
-func (b Box) Finish(ctx context.Context, src *seed.Seed, builder sandbox.Builder) (sandbox.Created, error) {
+func (b Box) Finish(ctx context.Context, src *provision.Seed, builder sandbox.Builder) (sandbox.Created, error) {
 	if builder == sandbox.BuilderNone {
 		return src.Finish(ctx, b.ID, b.Script)
 	}

@@ -6,7 +6,7 @@ import (
 	"net/http/httptest"
 	"testing"
 
-	"github.com/sandbox/sandbox/internal/hostenv"
+	"github.com/sandbox/sandbox/internal/host/hostenv"
 )
 
 func TestTheProxyComesFromTheClientsOwnEnvironment(t *testing.T) {

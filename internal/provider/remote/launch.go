@@ -11,7 +11,7 @@ import (
 	"strings"
 
 	"github.com/sandbox/sandbox/dockerexec"
-	"github.com/sandbox/sandbox/internal/shell"
+	"github.com/sandbox/sandbox/internal/text/shell"
 )
 
 const (

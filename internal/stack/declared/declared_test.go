@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"github.com/sandbox/sandbox/internal/stack/declared"
-	"github.com/sandbox/sandbox/internal/testkit/plantest"
+	"github.com/sandbox/sandbox/internal/test/kit/plantest"
 )
 
 // In each repository, DEP is the version of a dependency, OWN is its own, and WORD is in a script or a setting.

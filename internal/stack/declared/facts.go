@@ -4,8 +4,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sandbox/sandbox/internal/lazy"
 	"github.com/sandbox/sandbox/internal/stack/markup"
+	"github.com/sandbox/sandbox/internal/text/lazy"
 )
 
 // parse takes a malformed document for an empty one. Planning reports it.

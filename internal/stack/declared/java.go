@@ -5,8 +5,8 @@ import (
 	"io"
 	"strings"
 
-	"github.com/sandbox/sandbox/internal/lazy"
 	"github.com/sandbox/sandbox/internal/stack"
+	"github.com/sandbox/sandbox/internal/text/lazy"
 )
 
 // An element is any part of a POM.

@@ -5,10 +5,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sandbox/sandbox/internal/lazy"
 	"github.com/sandbox/sandbox/internal/stack"
 	"github.com/sandbox/sandbox/internal/stack/version"
 	"github.com/sandbox/sandbox/internal/text"
+	"github.com/sandbox/sandbox/internal/text/lazy"
 )
 
 var wrappedGradle = lazy.Regexp(`(?m)^\s*distributionUrl\b.*gradle-(\d+\.\d+)`)

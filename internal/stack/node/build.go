@@ -5,9 +5,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sandbox/sandbox/internal/lazy"
-	"github.com/sandbox/sandbox/internal/shell"
 	"github.com/sandbox/sandbox/internal/stack"
+	"github.com/sandbox/sandbox/internal/text/lazy"
+	"github.com/sandbox/sandbox/internal/text/shell"
 )
 
 // buildEvents are the scripts that an install runs for a package of the repository, in order.

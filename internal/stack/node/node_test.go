@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/sandbox/sandbox/internal/testkit/plantest"
+	"github.com/sandbox/sandbox/internal/test/kit/plantest"
 )
 
 func TestNodeManagers(t *testing.T) {

@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sandbox/sandbox/internal/lazy"
 	"github.com/sandbox/sandbox/internal/stack"
 	"github.com/sandbox/sandbox/internal/stack/script"
+	"github.com/sandbox/sandbox/internal/text/lazy"
 )
 
 var (

@@ -5,10 +5,10 @@ import (
 	"path"
 	"slices"
 
-	"github.com/sandbox/sandbox/internal/lazy"
 	"github.com/sandbox/sandbox/internal/sandbox"
 	"github.com/sandbox/sandbox/internal/stack"
 	"github.com/sandbox/sandbox/internal/stack/markup"
+	"github.com/sandbox/sandbox/internal/text/lazy"
 )
 
 // A project is what one environment holds.

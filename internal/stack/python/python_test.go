@@ -8,7 +8,7 @@ import (
 
 	"github.com/sandbox/sandbox/internal/stack"
 	"github.com/sandbox/sandbox/internal/stack/builtin"
-	"github.com/sandbox/sandbox/internal/testkit/plantest"
+	"github.com/sandbox/sandbox/internal/test/kit/plantest"
 )
 
 func workflow(commands ...string) string {

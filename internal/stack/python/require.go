@@ -5,9 +5,9 @@ import (
 	"path"
 	"strings"
 
-	"github.com/sandbox/sandbox/internal/lazy"
 	"github.com/sandbox/sandbox/internal/sandbox"
 	"github.com/sandbox/sandbox/internal/stack"
+	"github.com/sandbox/sandbox/internal/text/lazy"
 )
 
 // A requirement is one dependency in the form of PEP 508, or a bare path or URL.

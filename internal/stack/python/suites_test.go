@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/sandbox/sandbox/internal/testkit/plantest"
+	"github.com/sandbox/sandbox/internal/test/kit/plantest"
 )
 
 const (

@@ -5,10 +5,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sandbox/sandbox/internal/shell"
 	"github.com/sandbox/sandbox/internal/stack"
 	"github.com/sandbox/sandbox/internal/stack/markup"
 	"github.com/sandbox/sandbox/internal/stack/script"
+	"github.com/sandbox/sandbox/internal/text/shell"
 )
 
 // These flags of `cargo test` choose what is built or run.

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/sandbox/sandbox/internal/testkit/plantest"
+	"github.com/sandbox/sandbox/internal/test/kit/plantest"
 )
 
 type files = plantest.Files

@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/sandbox/sandbox/internal/lazy"
+	"github.com/sandbox/sandbox/internal/text/lazy"
 )
 
 // A number is the known leading parts of a version: "3.12" and "3.12.x" have two.

@@ -1,0 +1,109 @@
+// Package files reads and writes a sandbox's files by running the sandbox's own
+// programs, so it has the guest's rights and no more, on any provider.
+package files
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	_ "embed"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/sandbox/sandbox/dockerexec"
+	"github.com/sandbox/sandbox/internal/sandbox"
+	"github.com/sandbox/sandbox/internal/text"
+	"github.com/sandbox/sandbox/internal/text/shell"
+)
+
+const (
+	timeout        = 30 * time.Minute
+	cleanupTimeout = 20 * time.Second
+
+	// The scripts' exit codes.
+	codeMissing = 20
+	codeIsDir   = 21
+
+	readScript = `[ -e "$1" ] || exit 20
+		[ ! -d "$1" ] || exit 21
+		[ -f "$1" ] || { echo 'it is not a regular file' >&2; exit 1; }
+		exec cat "$1"`
+)
+
+//go:embed write.sh
+var writeScript string
+
+// Over is a sandbox.Filer on top of a provider's Exec.
+type Over struct {
+	Exec func(context.Context, sandbox.ExecRequest) (sandbox.Outcome, error)
+	// Locate, if set, returns the name by which a command reaches a path.
+	Locate func(id, path string) string
+}
+
+// ReadFile implements sandbox.Filer.
+func (o Over) ReadFile(ctx context.Context, id, path string, w io.Writer) error {
+	return o.run(ctx, "reading "+path, sandbox.ExecRequest{ID: id, Argv: shell.Script(readScript, o.operand(id, path)), Stdout: w})
+}
+
+// WriteFile implements sandbox.Filer. A connection that breaks looks like the
+// end of the data from inside, so a mark follows the real end.
+func (o Over) WriteFile(ctx context.Context, req sandbox.WriteRequest) error {
+	mark, mode := rand.Text(), ""
+	if req.Mode != 0 {
+		mode = strconv.FormatUint(uint64(req.Mode.Perm()), 8)
+	}
+	write := sandbox.ExecRequest{
+		ID: req.ID, Argv: shell.Script(writeScript, o.operand(req.ID, req.Path), mark, mode), Stdin: io.MultiReader(req.Data, strings.NewReader(mark)),
+	}
+	err := o.run(ctx, "writing "+req.Path, write)
+	if err != nil && !errors.As(err, new(refusal)) {
+		// If it was killed it left its draft, which a run with no data removes.
+		write.Stdin, write.Timeout = nil, cleanupTimeout
+		_ = o.run(context.WithoutCancel(ctx), "", write)
+	}
+	return err
+}
+
+// A refusal is a script that ran to its end, and failed.
+type refusal struct{ error }
+
+func (r refusal) Unwrap() error { return r.error }
+
+func (o Over) run(ctx context.Context, doing string, req sandbox.ExecRequest) error {
+	var complaint text.Log
+	req.Stdout, req.Stderr = cmp.Or(req.Stdout, io.Discard), &complaint
+	req.Timeout, req.MaxBytes = cmp.Or(req.Timeout, timeout), dockerexec.Unlimited
+	req.Chore, req.KillOnCancel = true, true
+	outcome, err := o.Exec(ctx, req)
+	switch {
+	case err != nil:
+		return err
+	case outcome.KilledBy != "":
+		return fmt.Errorf("%s: %w", doing, outcome.Ended(ctx, req.Timeout))
+	case outcome.DiskExceeded:
+		return refusal{fmt.Errorf("%s: %w", doing, sandbox.ErrDisk)}
+	case outcome.ExitCode == codeMissing:
+		return refusal{fmt.Errorf("%s: %w", doing, fs.ErrNotExist)}
+	case outcome.ExitCode == codeIsDir:
+		return refusal{fmt.Errorf("%s: %w", doing, sandbox.ErrIsDir)}
+	case outcome.ExitCode != 0:
+		return refusal{fmt.Errorf("%s: %s", doing, cmp.Or(complaint.Tail(), "exit "+strconv.Itoa(outcome.ExitCode)))}
+	}
+	return nil
+}
+
+// operand spells a path so that it has a folder, and no program takes it for a flag.
+func (o Over) operand(id, path string) string {
+	if o.Locate != nil {
+		path = o.Locate(id, path)
+	}
+	if strings.HasPrefix(path, "/") {
+		return path
+	}
+	return "./" + path
+}

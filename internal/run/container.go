@@ -1,0 +1,152 @@
+package run
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/sandbox/sandbox/internal/container"
+	"github.com/sandbox/sandbox/internal/image"
+	"github.com/sandbox/sandbox/internal/provider/local"
+	"github.com/sandbox/sandbox/internal/sandbox"
+	"github.com/sandbox/sandbox/internal/stack"
+	"github.com/sandbox/sandbox/mounts"
+)
+
+const (
+	// copyAllowance is how much longer than its command the container may live.
+	copyAllowance = 30 * time.Minute
+
+	startHint = "check that the image has a /bin/sh, and the engine with `sandbox doctor`"
+)
+
+// A containerSite is the Docker profile.
+type containerSite struct {
+	engine *container.Engine
+	id     string
+	box    container.Container
+	filler string // never started: docker will not copy into a read-only mount
+}
+
+func newContainerSite(engine *container.Engine) *containerSite {
+	return &containerSite{engine: engine, id: sandbox.NewID(sandbox.Docker)}
+}
+
+func (s *containerSite) ID() string             { return s.id }
+func (s *containerSite) Path(dir string) string { return dir }
+
+func (s *containerSite) prepare(ctx context.Context, req Request, in *inputs) error {
+	ref, err := s.image(ctx, req)
+	if err != nil {
+		return err
+	}
+	if err := s.create(ctx, req, ref, in.context != nil); err != nil {
+		return err
+	}
+	return in.copyTo(ctx, func(dir string, r io.Reader) error {
+		if dir == local.ContextDir {
+			return s.engine.CopyIn(ctx, s.filler, dir, r)
+		}
+		return s.engine.CopyIn(ctx, s.box.ID, dir, r)
+	})
+}
+
+// image lets the host base stand in for the default image, and for no other.
+func (s *containerSite) image(ctx context.Context, req Request) (ref string, err error) {
+	store, err := image.NewStore(s.engine)
+	if err != nil {
+		return "", err
+	}
+	var fallback []stack.Runtime
+	if req.Image == "" {
+		fallback = []stack.Runtime{}
+		if _, err := s.engine.Env.LookPath("node"); err == nil {
+			fallback = append(fallback, stack.Runtime{Stack: stack.Node, Version: defaultNode})
+		}
+	}
+	named, err := store.Named(ctx, s.id, cmp.Or(req.Image, DefaultImage), fallback, req.Progress)
+	req.OnImage(err == nil)
+	for _, warning := range named.Warnings {
+		req.Warn(warning)
+	}
+	return named.Ref, err
+}
+
+func (s *containerSite) create(ctx context.Context, req Request, ref string, withContext bool) error {
+	spec := container.Spec{
+		ID: s.id, Role: container.RoleRun, Image: ref, Limits: limits, NoHome: true,
+		Workdir: local.WorkspaceDir, Mounts: []mounts.Mount{mounts.Volume("", local.WorkspaceDir)},
+		Expires: container.ExpiryIn(req.Timeout + copyAllowance), Runtime: s.engine.Runtime,
+	}
+	var filled sync.WaitGroup
+	var filler container.Container
+	var fillerErr error
+	if withContext {
+		volume := mounts.Volume("ca-sbx-context-"+s.id, local.ContextDir)
+		volume.NoCopy = true // nothing of the image's may join the checked files
+		fillerSpec := container.Spec{ID: s.id, Role: container.RoleCopy, Image: ref, Limits: limits, NoHome: true, Mounts: []mounts.Mount{volume}}
+		filled.Go(func() { filler, fillerErr = s.engine.Create(ctx, fillerSpec) })
+		volume.ReadOnly = true
+		spec.Mounts = append(spec.Mounts, volume)
+	}
+	box, err := s.engine.Create(ctx, spec)
+	filled.Wait()
+	s.box, s.filler = box, filler.ID
+	for _, warning := range box.Warnings {
+		req.Warn(warning)
+	}
+	return cmp.Or(err, fillerErr)
+}
+
+// CopyOut first ends a command that could still be writing.
+func (s *containerSite) CopyOut(ctx context.Context, w io.Writer) error {
+	if _, err := s.engine.Stop(ctx, s.box.ID); err != nil {
+		return err
+	}
+	return s.engine.CopyOut(ctx, s.box.ID, local.WorkspaceDir+"/.", w)
+}
+
+// Remove goes straight for the containers that it knows. The teardown finds
+// whatever that leaves, and verifies.
+func (s *containerSite) Remove(ctx context.Context) sandbox.Teardown {
+	if known := slices.DeleteFunc([]string{s.box.ID, s.filler}, func(id string) bool { return id == "" }); len(known) > 0 {
+		_ = s.engine.Remove(ctx, known...)
+	}
+	return s.engine.Teardown(ctx, s.id)
+}
+
+func (s *containerSite) Exec(ctx context.Context, req sandbox.ExecRequest) (sandbox.Outcome, error) {
+	if err := s.engine.Start(ctx, s.box.ID); err != nil {
+		return sandbox.Outcome{}, sandbox.WithHint(fmt.Errorf("the command could not be started: %w", err), startHint)
+	}
+	x := s.engine.Exec(ctx, s.box.ID, container.Exec{
+		Argv: req.Argv, Env: req.Env, Workdir: req.Workdir, Stdin: req.Stdin,
+		Stdout: req.Stdout, Stderr: req.Stderr, Timeout: req.Timeout, MaxBytes: req.MaxBytes,
+	})
+	var err error
+	switch {
+	case x.Client.StreamErr != nil:
+		return sandbox.Outcome{}, x.Client.StreamErr
+	case x.Client.KilledBy != "":
+		notice := fmt.Sprintf("removing the container, and the command with it (%s).", x.Client.KilledBy)
+		return sandbox.Outcome{KilledBy: x.Client.KilledBy, Notice: notice}, nil
+	case !x.Released:
+		err = sandbox.WithHint(fmt.Errorf("the command could not be started: %s", x.Client.Message()), startHint)
+	case !x.Ended && s.engine.Explain(ctx, &x) != nil:
+		return s.explain(ctx)
+	}
+	return sandbox.Outcome{ExitCode: x.Client.Code, OOMKilled: x.OOMKilled}, err
+}
+
+// explain asks the engine about a command whose wrapper did not report its end.
+func (s *containerSite) explain(ctx context.Context) (sandbox.Outcome, error) {
+	info, err := s.engine.Inspect(context.WithoutCancel(ctx), s.box.ID)
+	if err != nil || info.State.Running || !info.State.OOMKilled {
+		return sandbox.Outcome{}, sandbox.WithHint(container.ErrLost, "check the engine with `sandbox doctor`")
+	}
+	return sandbox.Outcome{ExitCode: info.State.ExitCode, OOMKilled: true}, nil
+}

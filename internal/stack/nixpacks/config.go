@@ -1,0 +1,116 @@
+package nixpacks
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/sandbox/sandbox/internal/stack"
+	"github.com/sandbox/sandbox/internal/stack/markup"
+	"github.com/sandbox/sandbox/internal/text"
+	"github.com/sandbox/sandbox/internal/text/lazy"
+)
+
+const maxConfig = 1 << 20
+
+// configFiles are in nixpacks' order of preference.
+var configFiles = []string{"nixpacks.toml", "nixpacks.json"}
+
+// config is what we pass on of a repository's nixpacks settings.
+type config struct {
+	plan    Plan
+	ignored []string
+}
+
+func (c config) json() []byte {
+	data, _ := json.Marshal(c.plan) // strings and lists of them always encode
+	return data
+}
+
+// ConfigFile names the repository's nixpacks settings, or nothing.
+func ConfigFile(tree stack.Tree) string {
+	entry, _ := findConfig(tree)
+	return entry.Path
+}
+
+// findConfig names the repository's nixpacks settings, if it has any.
+func findConfig(tree stack.Tree) (stack.Entry, bool) {
+	for _, name := range configFiles {
+		entries := tree.Entries()
+		if i := slices.IndexFunc(entries, func(e stack.Entry) bool { return e.Path == name && !e.Link }); i >= 0 {
+			return entries[i], true
+		}
+	}
+	return stack.Entry{}, false
+}
+
+func readConfig(ctx context.Context, tree stack.Tree) (config, error) {
+	entry, ok := findConfig(tree)
+	if !ok {
+		return config{}, nil
+	}
+	if entry.Size > maxConfig {
+		return config{}, fmt.Errorf("%s is larger than 1 MiB", entry.Path)
+	}
+	files, err := tree.Read(ctx, []string{entry.Path})
+	if err != nil {
+		return config{}, err
+	}
+	return parseConfig(entry.Path, files[0].Data)
+}
+
+// harmless are the variables that steer nixpacks without naming a file.
+var harmless = lazy.Regexp(`^NIXPACKS_(\w+_VERSION|PKGS|APT_PKGS|LIBS|INSTALL_CMD|BUILD_CMD|NO_MUSL|PYTHON_PACKAGE_MANAGER)$`)
+
+// parseConfig copies the known keys into a new config, so that nothing else can
+// pass. The names in it are validated when they come back in the plan.
+func parseConfig(file string, data []byte) (config, error) {
+	parse := markup.TOML
+	if strings.HasSuffix(file, ".json") {
+		parse = markup.JSON
+	}
+	doc, err := parse(string(text.Decode(data)), &markup.Budget{})
+	if err != nil {
+		return config{}, fmt.Errorf("%s: %w", file, err)
+	}
+	c := config{plan: Plan{Providers: list(doc, "providers"), Variables: map[string]string{}, Phases: map[string]Phase{}}}
+	var ignored []string
+	ignore := func(node *markup.Node, keys ...string) {
+		ignored = append(ignored, slices.DeleteFunc(keys, func(key string) bool { return node.Get(key).Kind() == markup.Missing })...)
+	}
+	ignore(doc, "buildImage", "staticAssets")
+	for _, name := range doc.Get("variables").Keys() {
+		if strings.HasPrefix(name, "NIXPACKS_") && !harmless().MatchString(name) {
+			ignored = append(ignored, name)
+			continue
+		}
+		c.plan.Variables[name] = doc.Get("variables", name).Text()
+	}
+	for _, name := range doc.Get("phases").Keys() {
+		phase := doc.Get("phases", name)
+		// Both choose Nix code, which would run as root in the build.
+		ignore(phase, "nixOverlays", "nixpkgsArchive")
+		c.plan.Phases[name] = Phase{
+			DependsOn: list(phase, "dependsOn"), NixPkgs: list(phase, "nixPkgs", "nixPackages"),
+			NixLibs: list(phase, "nixLibs", "nixLibraries"), AptPkgs: list(phase, "aptPkgs", "aptPackages"),
+			Cmds: list(phase, "cmds", "commands"), OnlyIncludeFiles: list(phase, "onlyIncludeFiles"), Paths: list(phase, "paths", "envPaths"),
+		}
+	}
+	if slices.Sort(ignored); len(ignored) > 0 {
+		names := text.Line(strings.Join(slices.Compact(ignored), ", "))
+		c.ignored = []string{fmt.Sprintf("ignored in %s, as a repository may not choose them: %.300s", file, names)}
+	}
+	return c, nil
+}
+
+// list reads the first of a key's spellings. It is nil only if all are missing.
+func list(node *markup.Node, spellings ...string) []string {
+	for _, key := range spellings {
+		if value := node.Get(key); value.Kind() != markup.Missing {
+			return append([]string{}, value.Texts()...)
+		}
+	}
+	return nil
+}

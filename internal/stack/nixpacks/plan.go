@@ -1,0 +1,205 @@
+package nixpacks
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/sandbox/sandbox/internal/stack"
+	"github.com/sandbox/sandbox/internal/text/lazy"
+)
+
+// Plan is the part of a nixpacks plan that a sandbox has a use for. Its JSON
+// form is nixpacks' own, and is also that of a config.
+type Plan struct {
+	Providers  []string          `json:"providers,omitzero"`
+	BuildImage string            `json:"buildImage,omitempty"`
+	Variables  map[string]string `json:"variables,omitempty"`
+	Phases     map[string]Phase  `json:"phases,omitempty"`
+
+	Version  string   `json:"-"` // of the program that made it
+	Warnings []string `json:"-"`
+}
+
+// Phase is one stage of a Plan. In a config, an empty list clears the
+// provider's and a nil one leaves it.
+type Phase struct {
+	DependsOn        []string `json:"dependsOn,omitzero"`
+	NixPkgs          []string `json:"nixPkgs,omitzero"`
+	NixLibs          []string `json:"nixLibs,omitzero"`
+	NixOverlays      []string `json:"nixOverlays,omitzero"`
+	NixpkgsArchive   string   `json:"nixpkgsArchive,omitempty"`
+	AptPkgs          []string `json:"aptPkgs,omitzero"`
+	Cmds             []string `json:"cmds,omitzero"`
+	OnlyIncludeFiles []string `json:"onlyIncludeFiles,omitzero"`
+	Paths            []string `json:"paths,omitzero"`
+}
+
+const maxPhases = 100
+
+// What goes into `docker build`, where it runs as root, must match these.
+var (
+	imageName = lazy.Regexp(`^[a-z0-9][\w./:@-]{0,254}$`)
+	archive   = lazy.Regexp(`^[0-9a-f]{40}$`)
+	overlay   = lazy.Regexp(`^https://github\.com/(railwayapp/nix-npm-overlay|oxalica/rust-overlay)/archive/[\w.-]+\.tar\.gz$`)
+	aptName   = lazy.Regexp(`^[a-z0-9][a-z0-9+.-]*[a-z0-9+]$`)
+	nixName   = lazy.Regexp(`^[A-Za-z_][\w-]*(\.([A-Za-z_][\w-]*|"[\w.-]+"))*$`)
+	variable  = lazy.Regexp(`^[A-Za-z_]\w*$`)
+
+	// Providers write a few packages as expressions. These come down to a name.
+	withOverride   = lazy.Regexp(`^\(([\w."-]+)\.override\s*\{[^{}]*\}\s*\)$`)
+	fromToolchain  = lazy.Regexp(`^\(rust-bin\.fromRustupToolchainFile [\w./-]+\)$`)
+	withExtensions = lazy.Regexp(`^\(php\d*\.withExtensions \(pe: pe\.enabled \+\+ \[\s*(pe\.all\.\w+\s*)*\]\)\)$`)
+)
+
+// Parse reads and validates the output of `nixpacks plan`.
+func Parse(data []byte) (*Plan, error) {
+	var plan Plan
+	if err := json.Unmarshal(data, &plan); err != nil {
+		return nil, fmt.Errorf("nixpacks printed no plan: %w", err)
+	}
+	// These serve a deployment.
+	delete(plan.Phases, "caddy")
+	delete(plan.Phases, "release")
+	if len(plan.Phases) == 0 {
+		return nil, ErrNothingDetected
+	}
+	for _, phase := range plan.Phases {
+		for i, name := range phase.NixPkgs {
+			phase.NixPkgs[i] = withOverride().ReplaceAllString(fromToolchain().ReplaceAllString(name, "rust-bin.stable.latest.default"), "$1")
+		}
+	}
+	if err := errors.Join(check("build image", imageName().MatchString, plan.BuildImage), plan.validate()); err != nil {
+		return nil, fmt.Errorf("the nixpacks plan is refused: %w", err)
+	}
+	return &plan, nil
+}
+
+func (p *Plan) validate() error {
+	if len(p.Phases) > maxPhases {
+		return fmt.Errorf("it has more than %d phases", maxPhases)
+	}
+	isPackage := func(name string) bool { return nixName().MatchString(name) || withExtensions().MatchString(name) }
+	isText := func(s string) bool { return !strings.Contains(s, "\x00") }
+	errs := []error{
+		check("variable name", variable().MatchString, slices.Sorted(maps.Keys(p.Variables))...),
+		check("value", isText, slices.Collect(maps.Values(p.Variables))...),
+	}
+	for _, name := range p.phaseNames() {
+		phase := p.Phases[name]
+		errs = append(errs,
+			check("Nix package name", isPackage, slices.Concat(phase.NixPkgs, phase.NixLibs)...),
+			check("apt package name", aptName().MatchString, phase.AptPkgs...),
+			check("Nix overlay", overlay().MatchString, phase.NixOverlays...),
+			check("command or path", isText, slices.Concat(phase.Cmds, phase.Paths)...))
+		if phase.NixpkgsArchive != "" {
+			errs = append(errs, check("nixpkgs commit", archive().MatchString, phase.NixpkgsArchive))
+		}
+	}
+	_, err := p.inOrder(p.phaseNames())
+	return errors.Join(append(errs, err)...)
+}
+
+func check(what string, valid func(string) bool, values ...string) error {
+	for _, value := range values {
+		if !valid(value) {
+			return fmt.Errorf("%.80q is not an accepted %s", value, what)
+		}
+	}
+	return nil
+}
+
+func (p *Plan) phaseNames() []string { return slices.Sorted(maps.Keys(p.Phases)) }
+
+// inOrder returns the named phases that exist, each after those it depends on.
+func (p *Plan) inOrder(names []string) ([]string, error) {
+	var order []string
+	var visit func(name string, trail []string) error
+	visit = func(name string, trail []string) error {
+		phase, exists := p.Phases[name]
+		if !exists || slices.Contains(order, name) {
+			return nil
+		}
+		if slices.Contains(trail, name) {
+			return fmt.Errorf("phase %.80q depends on itself", name)
+		}
+		for _, earlier := range phase.DependsOn {
+			if err := visit(earlier, append(trail, name)); err != nil {
+				return err
+			}
+		}
+		order = append(order, name)
+		return nil
+	}
+	for _, name := range names {
+		if err := visit(name, nil); err != nil {
+			return nil, err
+		}
+	}
+	return order, nil
+}
+
+// kind is a phase's name without its provider: "install" for "python:install".
+func kind(phase string) string { return phase[strings.LastIndex(phase, ":")+1:] }
+
+// Stacks names the providers that made the plan, and their tags.
+func (p *Plan) Stacks() []string {
+	return strings.FieldsFunc(p.Variables["NIXPACKS_METADATA"], func(r rune) bool { return r == ',' || r == ' ' })
+}
+
+// stock matches the install commands that nixpacks writes for the stacks that
+// have a built-in planner.
+var stock = lazy.Regexp(`^(npm (ci|i)|pnpm i --frozen-lockfile|yarn install --(frozen-lockfile|check-cache)|go mod download|` +
+	`npm install -g corepack@[\d.]+ && corepack enable|python -m venv --copies /opt/venv && \. /opt/venv/bin/activate && .*)$`)
+
+// IsStock reports whether the plan is for built-in stacks alone, and installs
+// in nixpacks' usual way. A built-in planner then does the same job better.
+func (p *Plan) IsStock() bool {
+	stacks := p.Stacks()
+	if len(stacks) == 0 || !slices.Contains([]stack.Name{stack.Node, stack.Python, stack.Go, stack.Rust}, stack.Name(stacks[0])) {
+		return false
+	}
+	for _, name := range p.installPhases(false) {
+		if check("", stock().MatchString, p.Phases[name].Cmds...) != nil {
+			return false
+		}
+	}
+	return true
+}
+
+// versioned matches the packages whose name tells a runtime's release line.
+var versioned = map[stack.Name]*regexp.Regexp{
+	stack.Node: regexp.MustCompile(`^nodejs[_-](\d+)`), stack.Python: regexp.MustCompile(`^python(\d)(\d+)`), stack.Go: regexp.MustCompile(`^go_(\d)_(\d+)$`),
+}
+
+// Provides reports whether the plan's toolchain is known to suit runtime.
+// nixpacks plans for one stack, and takes its default for a version that is
+// newer than it is.
+func (p *Plan) Provides(runtime stack.Runtime) bool {
+	if !slices.Contains(p.Stacks(), string(runtime.Stack)) {
+		return false
+	}
+	pattern := versioned[runtime.Stack]
+	if pattern == nil || runtime.From == "" {
+		return true
+	}
+	for _, phase := range p.Phases {
+		for _, name := range phase.NixPkgs {
+			if match := pattern.FindStringSubmatch(name); match != nil {
+				line := strings.Join(match[1:], ".")
+				return runtime.Accepts(line + strings.Repeat(".99", 4-len(match))) // a late release of that line
+			}
+		}
+	}
+	return false
+}
+
+// Key is the plan as the cache key holds it.
+func (p *Plan) Key() string {
+	data, _ := json.Marshal(p) // strings and lists of them always encode
+	return p.Version + " " + string(data)
+}

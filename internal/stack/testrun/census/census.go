@@ -1,0 +1,195 @@
+// Package census sets what a repository's test commands ran against the projects
+// and test files that it has. It says which command is still needed, and in the
+// end what was left out.
+package census
+
+import (
+	"context"
+	"slices"
+
+	"github.com/sandbox/sandbox/internal/stack"
+	"github.com/sandbox/sandbox/internal/stack/testrun"
+)
+
+// A Census follows one run of a plan's suites, which are to be offered to it in order.
+type Census struct {
+	plan    *stack.Plan
+	tree    stack.Tree
+	hasArgs bool
+
+	projects []project // as in the plan
+	seen     map[place]bool
+	ran      []stack.Suite
+	leftOut  []stack.LeftOut
+	// holds says of each file that was read whether there is a test in it.
+	holds map[string]bool
+}
+
+type place struct {
+	stack stack.Name
+	path  string
+}
+
+type project struct {
+	stack.Project
+	uninstalled bool
+	// reported is set once a runner has reported from within it.
+	reported bool
+	// tested is set once a command that is meant for it has run: what that leaves is the repository's choice.
+	tested bool
+	// gap is set if such a command could not be run.
+	gap bool
+	// fallsBack is set once its first Fallback has been asked for. The others follow suit.
+	fallsBack bool
+}
+
+// New starts a census. markers are the files in stack.FailedInstalls, and hasArgs
+// says that the user has arguments for the runners.
+func New(plan *stack.Plan, tree stack.Tree, markers []string, hasArgs bool) *Census {
+	c := &Census{
+		plan: plan, tree: tree, hasArgs: hasArgs, leftOut: slices.Clone(plan.LeftOut),
+		seen: map[place]bool{}, holds: map[string]bool{},
+	}
+	for _, p := range plan.Projects {
+		c.projects = append(c.projects, project{Project: p, uninstalled: slices.Contains(markers, p.Marker)})
+	}
+	return c
+}
+
+func (c *Census) projectAt(name stack.Name, path string) *project {
+	if i := c.plan.ProjectAt(name, path); i >= 0 {
+		return &c.projects[i]
+	}
+	return nil
+}
+
+// Wants reports whether a suite may run a test that has not run yet.
+func (c *Census) Wants(ctx context.Context, s stack.Suite) bool {
+	p := c.projectAt(s.Stack, s.Target)
+	switch {
+	case p != nil && p.uninstalled:
+		return false
+	case s.Origin == stack.FromManifest:
+		return true
+	case s.Origin == stack.Fallback:
+		return c.fallsBack(ctx, p)
+	}
+	switch {
+	case !c.adds(ctx, s, p):
+	case s.Unusable != "":
+		c.setAside(s, s.Unusable)
+	case s.Needs != "" && (p != nil && p.tested || p == nil && c.hasStandIn(s)):
+		c.leaveOut(s, "its job needs "+s.Needs)
+	case s.NoArgs && c.hasArgs && c.hasStandIn(s):
+		c.setAside(s, "it takes no arguments for the runner")
+	default:
+		return true
+	}
+	return false
+}
+
+// adds reports whether one of the repository's commands differs from those that have run.
+func (c *Census) adds(ctx context.Context, s stack.Suite, p *project) bool {
+	alike := slices.DeleteFunc(slices.Clone(c.ran), func(r stack.Suite) bool {
+		return r.Stack != s.Stack || r.Target != s.Target || r.Variant != s.Variant
+	})
+	switch {
+	case s.Stack == "", len(alike) == 0 && (p == nil || !p.reported || p.tested):
+		return true
+	case slices.ContainsFunc(alike, func(r stack.Suite) bool { return r.Paths == s.Paths }):
+		return false
+	case p == nil, len(alike) == 0 && s.Variant != "":
+		return true
+	}
+	return len(c.unrun(ctx, p)) > 0
+}
+
+func (c *Census) fallsBack(ctx context.Context, p *project) bool {
+	switch {
+	case p == nil, p.fallsBack:
+		return true
+	case p.tested && !p.gap:
+		return false
+	case !p.tested && !p.reported:
+		p.fallsBack = true
+		return true
+	case p.gap && len(p.Tests) == 0: // with no files to go by, only a run that selects nothing is whole
+		return !slices.ContainsFunc(c.ran, func(s stack.Suite) bool {
+			return s.Stack == p.Stack && s.Target == p.Dir && s.Variant == ""
+		})
+	}
+	p.fallsBack = len(c.unrun(ctx, p)) > 0
+	return p.fallsBack
+}
+
+// hasStandIn reports whether the tests have another way to run than this command.
+func (c *Census) hasStandIn(s stack.Suite) bool {
+	// A recipe that calls runners that we know, or runs them in a container, is about the projects below it.
+	anywhere := s.Origin == stack.FromWorkflow || s.Paths != "" || s.Needs != ""
+	target := c.projectAt(s.Stack, s.Target)
+	return slices.ContainsFunc(c.plan.Suites, func(other stack.Suite) bool {
+		return isStandard(other) && (anywhere || other.Target == s.Target ||
+			other.Stack == s.Stack && c.projectAt(s.Stack, other.Target) == target)
+	})
+}
+
+// isStandard reports whether a suite is its stack's usual command, which never gives way to another.
+func isStandard(s stack.Suite) bool {
+	return s.Origin == stack.FromManifest || s.Origin == stack.Fallback
+}
+
+// Outcome is how a suite ended.
+type Outcome struct {
+	testrun.Account
+	// Broke is set if it failed though no test did.
+	Broke bool
+	// Empty is set if it ran no test.
+	Empty bool
+}
+
+// Record takes the outcome of a suite, and reports whether it counts. One of the
+// repository's commands that the box cannot carry out does not, if another can stand in.
+func (c *Census) Record(s stack.Suite, o Outcome) (counts bool) {
+	if !isStandard(s) && o.Broke && o.Lacked && c.hasStandIn(s) {
+		c.setAside(s, "it needs a program, a library or a network that the box lacks")
+		return false
+	}
+	c.ran = append(c.ran, s)
+	target, reportedElsewhere := c.projectAt(s.Stack, s.Target), false
+	for _, seen := range o.Seen {
+		name := stackOf(seen.Runner, s.Stack)
+		c.seen[place{name, seen.Path}] = true
+		p := c.projectAt(name, seen.Path)
+		if reportedElsewhere = reportedElsewhere || p != target; p != nil {
+			p.reported, p.tested = true, p.tested || p.Dir == s.Target
+		}
+	}
+	if target != nil && target.Dir == s.Target && (s.Members || !reportedElsewhere) && (len(o.Runners) > 0 || !o.Empty) {
+		target.tested = true
+		for _, member := range target.Members {
+			if p := c.projectAt(s.Stack, member); p != nil && s.Members {
+				p.tested = true
+			}
+		}
+	}
+	return true
+}
+
+// stackOf returns the stack whose tests a runner runs. TAP is any stack's.
+func stackOf(runner testrun.Runner, ofSuite stack.Name) stack.Name {
+	switch runner {
+	case testrun.Pytest, testrun.Unittest:
+		return stack.Python
+	case testrun.Go:
+		return stack.Go
+	case testrun.Cargo:
+		return stack.Rust
+	case testrun.Maven, testrun.Gradle:
+		return stack.Java
+	case testrun.CTest, testrun.Meson, testrun.Automake:
+		return stack.C
+	case testrun.TAP:
+		return ofSuite
+	}
+	return stack.Node
+}

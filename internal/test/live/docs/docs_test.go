@@ -1,0 +1,122 @@
+package docs
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/sandbox/sandbox/internal/test/kit/live"
+)
+
+const root = "../../../.."
+
+func TestMain(m *testing.M) { live.Main(m, "docs") }
+
+var (
+	shellBlock = regexp.MustCompile("(?ms)^```sh\n(.*?)^```")
+	link       = regexp.MustCompile(`\]\(([^):#]*)(#[^)]*)?\)`)
+	heading    = regexp.MustCompile(`(?m)^#+ (.*)$`)
+	notInSlug  = regexp.MustCompile(`[^a-z0-9 -]`)
+)
+
+func pages(t *testing.T) []string {
+	var all []string
+	for _, pattern := range []string{"*.md", "docs/*.md", "examples/*.md"} {
+		paths, err := filepath.Glob(filepath.Join(root, pattern))
+		live.Check(t, err)
+		all = append(all, paths...)
+	}
+	return all
+}
+
+// reader returns an Env like that of someone in a checkout, with sandbox installed.
+func reader(t *testing.T) *live.Env {
+	e := live.New(t)
+	e.Need("jq")
+	e.Setenv("PATH", filepath.Dir(live.Binary(t, "sandbox"))+string(os.PathListSeparator)+e.Getenv("PATH"))
+	live.Check(t, os.CopyFS(filepath.Join(e.Dir, "examples"), os.DirFS(filepath.Join(root, "examples"))))
+	t.Cleanup(func() { e.Must("prune") })
+	return e
+}
+
+// TestShellExamples runs each page's sh blocks, in order, in one shell.
+func TestShellExamples(t *testing.T) {
+	for _, page := range pages(t) {
+		var script string
+		for _, block := range shellBlock.FindAllStringSubmatch(live.ReadFile(t, page), -1) {
+			script += block[1]
+		}
+		if script == "" {
+			continue
+		}
+		t.Run(strings.TrimPrefix(page, root+"/"), func(t *testing.T) {
+			t.Parallel()
+			result := reader(t).Program("sh", "-ec", script).Run().Want(0)
+			switch page {
+			case root + "/docs/harness.md": // it shows what the script prints
+				if !strings.Contains(live.ReadFile(t, page), "```text\n"+result.Stdout+"```") {
+					t.Errorf("the page does not show this output:\n%s", result.Stdout)
+				}
+			case root + "/examples/README.md":
+				result.WantStdout(`{"verdict":"passed",`, `"lastLine":"go version `)
+			}
+		})
+	}
+}
+
+func TestAFailedVerdictIsAFailure(t *testing.T) {
+	t.Parallel()
+	reader(t).Program("sh", "examples/verdict.sh", "examples/hello", "false").Run().Want(1).WantStdout(`{"verdict":"failed",`)
+}
+
+func TestTheCIJobLeavesItsImageForTheNextRun(t *testing.T) {
+	t.Parallel()
+	e := reader(t)
+	var script string
+	for _, step := range regexp.MustCompile(`run: (sandbox .*\n)`).FindAllStringSubmatch(live.ReadFile(t, root+"/examples/ci-job.yml"), -1) {
+		script += step[1]
+	}
+	e.Program("sh", "-ec", "cd examples/hello\n"+script+"sandbox plan . --json").Run().Want(0).WantStdout("ok  \texample.com/hello", `"hit":true`)
+}
+
+func TestTheFirstCommandOfTheREADME(t *testing.T) {
+	t.Parallel()
+	e := live.New(t)
+	command := regexp.MustCompile(`(?m)^\$ (go run [^#]*)`).FindStringSubmatch(live.ReadFile(t, root+"/README.md"))
+	if command == nil {
+		t.Fatal("the README has no such command")
+	}
+	modules, err := exec.Command("go", "env", "GOMODCACHE").Output()
+	live.Check(t, err)
+	e.Setenv("GOMODCACHE", strings.TrimSpace(string(modules)))
+	e.Setenv("GOPROXY", "off")
+	p := e.Program("sh", "-c", command[1])
+	p.Cmd.Dir = root
+	p.Run().Want(0).WantStdout("ok  \texample.com/hello")
+}
+
+func TestLinksLeadSomewhere(t *testing.T) {
+	for _, page := range pages(t) {
+		for _, match := range link.FindAllStringSubmatch(live.ReadFile(t, page), -1) {
+			target := page
+			if match[1] != "" {
+				target = filepath.Join(filepath.Dir(page), match[1])
+			}
+			if _, err := os.Stat(target); err != nil || match[2] != "" && !hasAnchor(live.ReadFile(t, target), match[2]) {
+				t.Errorf("%s: broken link %s", page, match[0])
+			}
+		}
+	}
+}
+
+func hasAnchor(page, anchor string) bool {
+	for _, title := range heading.FindAllStringSubmatch(page, -1) {
+		if "#"+strings.ReplaceAll(notInSlug.ReplaceAllString(strings.ToLower(title[1]), ""), " ", "-") == anchor {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,126 @@
+package workplace
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"strings"
+	"sync"
+	"testing"
+	"testing/iotest"
+	"time"
+
+	"github.com/sandbox/sandbox/box"
+	"github.com/sandbox/sandbox/dockerexec"
+	"github.com/sandbox/sandbox/internal/test/kit/live"
+)
+
+const findAgent = `agent=$(ps -o ppid= -p $PPID | tr -d ' '); `
+
+func TestASession(t *testing.T) {
+	h := newHeld(t, plainFiles)
+
+	t.Run("fifty commands at once", func(t *testing.T) {
+		var all sync.WaitGroup
+		for i := range 50 {
+			all.Go(func() {
+				input := strings.Repeat(fmt.Sprintln(i), 30_000)
+				cmd := script(fmt.Sprintf("cat; echo %d >&2; exit %[1]d", i))
+				cmd.Stdin = strings.NewReader(input)
+				got, err := h.Exec(t.Context(), cmd)
+				if err != nil || got.ExitCode != i || got.Stdout != input || got.Stderr != fmt.Sprintln(i) {
+					t.Errorf("command %d: exit %d, %d bytes, stderr %q, %v", i, got.ExitCode, len(got.Stdout), got.Stderr, err)
+				}
+			})
+		}
+		all.Wait()
+	})
+
+	t.Run("a reader that stalls holds up no one else", func(t *testing.T) {
+		ctx, cancel := context.WithCancel(t.Context())
+		r, w := io.Pipe()
+		defer r.Close()
+		ended := make(chan box.Result)
+		go func() {
+			result, _ := h.Exec(ctx, box.Command{Argv: []string{"yes"}, Stdout: w})
+			ended <- result
+		}()
+		_, _ = r.Read(make([]byte, 1))
+		equal(t, "another's output", len(h.sh(t, "head -c 1000000 /dev/zero")), 1_000_000)
+		cancel()
+		equal(t, "cause", (<-ended).KilledBy, dockerexec.Abort)
+		h.sh(t, "! pgrep -x yes")
+	})
+
+	t.Run("files", func(t *testing.T) {
+		read := func(name string) (string, error) {
+			var b strings.Builder
+			err := h.ReadFile(t.Context(), name, &b)
+			return b.String(), err
+		}
+		h.sh(t, "echo old >tool; chmod 750 tool; ln -s tool link; mkfifo fifo")
+		live.Check(t, h.WriteFile(t.Context(), "link", strings.NewReader("new\x00")))
+		live.Check(t, h.WriteFile(t.Context(), "-a b/empty", strings.NewReader("")))
+		equal(t, "kinds and modes", h.sh(t, "stat -c '%F %a' link tool ./-a*/empty"), "symbolic link 777\nregular file 750\nregular empty file 644\n")
+
+		broken := errors.New("broken")
+		err := h.WriteFile(t.Context(), "tool", io.MultiReader(strings.NewReader(strings.Repeat("x", 1<<21)), iotest.ErrReader(broken)))
+		equal(t, "a broken source is reported", errors.Is(err, broken), true)
+		content, err := read("tool")
+		live.Check(t, err)
+		equal(t, "the content after it", content, "new\x00")
+		equal(t, "drafts", h.sh(t, "find . -name '.ca-sandbox-*'"), "")
+
+		_, err = read("absent")
+		equal(t, "a missing file", errors.Is(err, fs.ErrNotExist), true)
+		for _, name := range []string{"fifo", "/dev/zero", "."} {
+			_, err = read(name)
+			equal(t, name+" is refused", err != nil, true)
+		}
+		equal(t, "the root is refused", h.WriteFile(t.Context(), "/etc/passwd", strings.NewReader("")) != nil, true)
+	})
+
+	t.Run("after a stop", func(t *testing.T) {
+		h.e.With(t).Must("stop", h.ID)
+		h.sh(t, "true")
+		h.sh(t, findAgent+`test $agent != 0`)
+	})
+}
+
+func TestAGuestAttacksTheAgent(t *testing.T) {
+	h := newHeld(t, plainFiles)
+	// What the agent writes to descriptor 1, we read as frames.
+	forge := func(frame string) string { return `printf '` + frame + `' >/proc/$agent/fd/1` }
+	attacks := map[string]string{
+		"kills it":               `kill -KILL $agent`,
+		"freezes it":             `kill -STOP $agent`,
+		"floods its pipe":        `head -c 50000000 /dev/urandom >/proc/$agent/fd/1`,
+		"claims a huge frame":    forge(`\2\0\0\0\1\377\377\377\377`),
+		"opens a stream to us":   forge(`\1\0\0\0\77\0\0\0\0`),
+		"forges its own success": `for n in 1 2 3 4 5 6 7; do ` + forge(`\2\0\0\0\'$n'\0\0\0\6\4\0\0\0\1\0`) + `; done`,
+	}
+	for name, attack := range attacks {
+		t.Run(name, func(t *testing.T) {
+			e := h.e.With(t)
+			h.sh(t, "rm -f runs")
+			cmd := script(findAgent + "test $agent != 0 && echo ran >>runs; " + attack + "; exec sleep 600")
+			ctx, cancel := context.WithCancel(t.Context())
+			defer cancel()
+			go func() { // a frozen agent leaves it to a cancel
+				for ctx.Err() == nil {
+					if _, err := live.Docker(nil, "exec", h.made.ContainerID, "pgrep", "-xf", "sleep 600"); err == nil {
+						cancel()
+					}
+					time.Sleep(200 * time.Millisecond)
+				}
+			}()
+			if result, err := h.Exec(ctx, cmd); err == nil && result.KilledBy == "" {
+				t.Errorf("it counts as having ended: %+v", result)
+			}
+			equal(t, "it lives on", sleeping(e, h.ID), false)
+			equal(t, "runs", h.sh(t, "cat runs"), "ran\n")
+		})
+	}
+}
