@@ -4,7 +4,6 @@ import (
 	"archive/tar"
 	"bytes"
 	"crypto/sha256"
-	"embed"
 	"fmt"
 	"io"
 	"maps"
@@ -13,8 +12,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sandbox/sandbox/internal/egress/proxy"
 	"github.com/sandbox/sandbox/internal/guest"
+	"github.com/sandbox/sandbox/internal/guest/proxy"
 	"github.com/sandbox/sandbox/network"
 )
 
@@ -31,20 +30,16 @@ type program struct {
 	executable []byte
 }
 
-//go:embed proxy/authority.go proxy/chain.go proxy/intercept.go proxy/login.go proxy/supplies.go proxy/swap.go
-//go:embed proxy/conn.go proxy/gate.go proxy/journal.go proxy/main.go proxy/relay.go proxy/server.go proxy/tunnel.go
-var proxySource embed.FS
-
 // Proxy is the program of the sidecar and the relay, as source.
 func Proxy() guest.Program {
-	files := guest.Sources(proxySource, "internal/egress")
+	files := guest.Sources(guest.ProxySource, "internal/guest")
 	files["network/rule.go"] = network.RuleSource()
 	files["main.go"] = `package main
 
 import (
 	"os"
 
-	"github.com/sandbox/sandbox/internal/egress/proxy"
+	"github.com/sandbox/sandbox/internal/guest/proxy"
 )
 
 func main() { os.Exit(proxy.Main(os.Args[1:])) }

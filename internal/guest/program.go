@@ -97,3 +97,9 @@ func unpack(packed []byte) []byte {
 	}
 	return executable
 }
+
+// ProxySource is the source of package proxy.
+//
+//go:embed proxy/authority.go proxy/chain.go proxy/intercept.go proxy/login.go proxy/supplies.go proxy/swap.go
+//go:embed proxy/conn.go proxy/gate.go proxy/journal.go proxy/main.go proxy/relay.go proxy/server.go proxy/tunnel.go
+var ProxySource embed.FS

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sandbox/sandbox/internal/egress/proxy"
+	"github.com/sandbox/sandbox/internal/guest/proxy"
 	"github.com/sandbox/sandbox/internal/text"
 	"github.com/sandbox/sandbox/network"
 )

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/sandbox/sandbox/internal/container"
-	"github.com/sandbox/sandbox/internal/egress/proxy"
+	"github.com/sandbox/sandbox/internal/guest/proxy"
 	"github.com/sandbox/sandbox/internal/sandbox"
 	"github.com/sandbox/sandbox/mounts"
 	"github.com/sandbox/sandbox/network"

@@ -10,7 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sandbox/sandbox/internal/egress/proxy"
+	"github.com/sandbox/sandbox/internal/guest/proxy"
 	"github.com/sandbox/sandbox/internal/host/hostenv"
 	"github.com/sandbox/sandbox/internal/sandbox"
 	"github.com/sandbox/sandbox/internal/text"

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/sandbox/sandbox/dockerexec"
+	"github.com/sandbox/sandbox/internal/guest/procs"
 	"github.com/sandbox/sandbox/internal/host/inflight"
 	"github.com/sandbox/sandbox/internal/sandbox"
 )
@@ -73,9 +74,9 @@ func (f folder) run(ctx context.Context, c command) (sandbox.Outcome, error) {
 	defer keeper.Wait()
 	defer dismiss()
 	recorded := false // a full disk leaves only the mark
-	result, own := supervise(ctx, runner, call, f.mark(name), func(first identity) {
-		self, _ := lookUp(os.Getpid())
-		recorded = f.save(name, record{Roots: []identity{first}, Waiter: &self.identity}) == nil
+	result, own := supervise(ctx, runner, call, f.mark(name), func(first procs.Identity) {
+		self, _ := procs.LookUp(os.Getpid())
+		recorded = f.save(name, record{Roots: []procs.Identity{first}, Waiter: &self.Identity}) == nil
 		if c.Timeout < noDeadline-keeperGrace {
 			keeper.Go(func() { _ = f.keepDeadline(keeping, first.PID, c.Timeout+keeperGrace, "") }) // it only backs ours up
 		}
@@ -90,7 +91,7 @@ func (f folder) run(ctx context.Context, c command) (sandbox.Outcome, error) {
 	case result.KilledBy == "" && result.Code == killedCode && recorded && f.swept(ctx, name):
 		outcome.KilledBy, outcome.Notice = dockerexec.Abort, "the sandbox was stopped while the command ran."
 	case result.KilledBy == "":
-		left, _ := own.members()
+		left, _ := own.Members()
 		_ = f.save(name, record{Roots: left})
 	case result.StreamErr != nil: // a reader such as `head` is no reason to stop the sandbox
 		return sandbox.Outcome{}, fmt.Errorf("%w; %s", result.StreamErr, f.settle(context.WithoutCancel(ctx), name, own, true, "that"))
@@ -104,19 +105,19 @@ func (f folder) run(ctx context.Context, c command) (sandbox.Outcome, error) {
 // supervise runs call, and returns its tree with its result. The runner's kill
 // reaches one process group and cuts the rest from their parents, so the whole
 // tree is traced and struck just before one.
-func supervise(ctx context.Context, runner dockerexec.Runner, call dockerexec.Command, mark string, started func(first identity)) (dockerexec.Result, tree) {
-	own, known := tree{mark: mark}, make(chan struct{})
+func supervise(ctx context.Context, runner dockerexec.Runner, call dockerexec.Command, mark string, started func(first procs.Identity)) (dockerexec.Result, procs.Tree) {
+	own, known := treeOf(mark), make(chan struct{})
 	call.OnStart = func(pid int) {
-		first, _ := lookUp(pid)
-		own.roots, own.session = []identity{first.identity}, pid
+		first, _ := procs.LookUp(pid)
+		own.Roots, own.Session = []procs.Identity{first.Identity}, pid
 		close(known)
-		started(first.identity)
+		started(first.Identity)
 	}
 	call.OnKill = func() {
 		<-known
-		members, _ := own.members() // a failure shows again in settle
-		own.roots = append(own.roots, members...)
-		strike(members)
+		members, _ := own.Members() // a failure shows again in settle
+		own.Roots = append(own.Roots, members...)
+		procs.Strike(members)
 	}
 	result := runner.Run(ctx, call)
 	return result, own
@@ -129,7 +130,7 @@ func (f folder) alone(name string) bool {
 		if other == name {
 			continue
 		}
-		if members, _ := (tree{mark: f.mark(other), roots: r.Roots}).members(); len(members) > 0 {
+		if members, _ := treeOf(f.mark(other), r.Roots...).Members(); len(members) > 0 {
 			return false
 		}
 	}
@@ -138,7 +139,7 @@ func (f folder) alone(name string) bool {
 
 // settle makes sure that a command that we ended is gone, stops the sandbox
 // unless only the command is to go, and says how that went.
-func (f folder) settle(ctx context.Context, name string, own tree, only bool, after string) (notice string) {
+func (f folder) settle(ctx context.Context, name string, own procs.Tree, only bool, after string) (notice string) {
 	if err := f.kill(name, own); err == nil && only {
 		return sandbox.KilledNotice(after)
 	}

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/sandbox/sandbox/dockerexec"
+	"github.com/sandbox/sandbox/internal/guest/procs"
 	"github.com/sandbox/sandbox/internal/sandbox"
 	"github.com/sandbox/sandbox/internal/test/kit/live"
 )
@@ -32,13 +33,13 @@ func TestOverflowEndsAChildThatOnlyItsParentKnows(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			var started []identity
+			var started []procs.Identity
 			outcome, err := p.Exec(t.Context(), sandbox.ExecRequest{
 				ID: created.ID, Timeout: 5 * time.Minute, MaxBytes: 4 << 20, Stderr: io.Discard,
 				Argv: []string{"sh", "-c", `env -i setsid sh -c ': >up; exec sleep 600' & until [ -e up ]; do sleep 0.05; done; yes`},
 				Stdout: writerFunc(func([]byte) {
 					if started == nil {
-						started, _ = tree{mark: created.ID}.members()
+						started, _ = treeOf(created.ID).Members()
 					}
 				}),
 			})
@@ -46,7 +47,7 @@ func TestOverflowEndsAChildThatOnlyItsParentKnows(t *testing.T) {
 				t.Errorf("outcome %+v, error %v, with %d processes", outcome, err, len(started))
 			}
 			for _, process := range started {
-				if process.alive() {
+				if process.Alive() {
 					t.Errorf("pid %d survived", process.PID)
 				}
 			}

@@ -13,6 +13,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/sandbox/sandbox/internal/guest/procs"
 	"github.com/sandbox/sandbox/internal/sandbox"
 )
 
@@ -115,17 +116,17 @@ func (j job) start(ctx context.Context, req sandbox.JobRequest) (sandbox.Job, er
 		return sandbox.Job{}, errors.Join(err, removeTree(filepath.Split(dir)))
 	}
 	call.Args, runner.Path = slices.Concat([]string{"-c", jobScript, "ca-sandbox", dir, runner.Path}, call.Args), "/bin/sh"
-	result, own := supervise(ctx, runner, call, j.in.mark(note.Command), func(identity) {})
+	result, own := supervise(ctx, runner, call, j.in.mark(note.Command), func(procs.Identity) {})
 	if !result.Started {
 		return sandbox.Job{}, errors.Join(result.Err(), removeTree(filepath.Split(dir)))
 	}
-	members, err := own.members()
-	err = errors.Join(err, j.in.save(note.Command, record{Roots: append(members, own.roots...)}))
+	members, err := own.Members()
+	err = errors.Join(err, j.in.save(note.Command, record{Roots: append(members, own.Roots...)}))
 	if err == nil && req.Timeout > 0 {
-		err = j.in.keepDeadline(ctx, own.session, req.Timeout, dir)
+		err = j.in.keepDeadline(ctx, own.Session, req.Timeout, dir)
 	}
 	if err != nil {
-		return sandbox.Job{}, errors.Join(err, j.markCancelled(), own.kill())
+		return sandbox.Job{}, errors.Join(err, j.markCancelled(), own.Kill())
 	}
 	return sandbox.Job{ID: strconv.Itoa(j.number), Argv: note.Argv, Started: note.Started, State: sandbox.JobRunning}, nil
 }
@@ -138,9 +139,9 @@ func (j job) note() (note jobNote) {
 	return note
 }
 
-func (j job) tree() tree {
+func (j job) tree() procs.Tree {
 	command := j.note().Command
-	return tree{mark: j.in.mark(command), roots: j.in.record(command).Roots}
+	return treeOf(j.in.mark(command), j.in.record(command).Roots...)
 }
 
 // ending is how the job ended, if its folder says so yet.
@@ -172,7 +173,7 @@ func (j job) describe() (sandbox.Job, error) {
 	if described.State, described.ExitCode = j.ending(); described.State != sandbox.JobRunning {
 		return described, nil
 	}
-	members, err := j.tree().members()
+	members, err := j.tree().Members()
 	if err != nil || len(members) > 0 {
 		return described, err
 	}

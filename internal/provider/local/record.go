@@ -1,26 +1,29 @@
 package local
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"io/fs"
 	"os"
 	"strings"
+
+	"github.com/sandbox/sandbox/internal/guest/procs"
 )
 
 // A record lets another process find what one command started. Losing it
 // leaves the mark in the processes' environment to go by.
 type record struct {
-	Boot  string     `json:"boot"`
-	Roots []identity `json:"roots"`
+	Boot  string           `json:"boot"`
+	Roots []procs.Identity `json:"roots"`
 	// Waiter is the process of ours that waits for the command. It is nil once
 	// the command has ended, and Roots are what it left in the background.
-	Waiter *identity `json:"waiter,omitempty"`
+	Waiter *procs.Identity `json:"waiter,omitempty"`
 }
 
 // record is empty if it is missing, damaged or from an earlier boot.
 func (f folder) record(command string) (r record) {
-	if !readJSON(f.recordFile(command), &r) || r.Boot != bootID() {
+	if !readJSON(f.recordFile(command), &r) || r.Boot != procs.BootID() {
 		return record{}
 	}
 	return r
@@ -48,18 +51,28 @@ func (f folder) save(command string, r record) error {
 	if len(r.Roots) == 0 {
 		return removeFile(f.recordFile(command))
 	}
-	r.Boot = bootID()
+	r.Boot = procs.BootID()
 	return writeJSON(f.recordFile(command), r)
+}
+
+// markVariable is in the environment of every command, and so of nearly all its
+// descendants. Its value is the sandbox's id, a slash and the command's.
+const markVariable = "CA_SANDBOX_COMMAND"
+
+// treeOf is the tree of the processes whose mark starts with mark.
+func treeOf(mark string, roots ...procs.Identity) procs.Tree {
+	pair := []byte(markVariable + "=" + mark)
+	return procs.Tree{Roots: roots, Marked: func(pid int) bool { return bytes.Contains(procs.Environment(pid), pair) }}
 }
 
 func (f folder) mark(command string) string { return f.id + "/" + command }
 
 // kill ends a tree, and leaves in command's record only what survived.
-func (f folder) kill(command string, t tree) error {
-	var left survivorsError
-	err := t.kill()
+func (f folder) kill(command string, t procs.Tree) error {
+	var left procs.SurvivorsError
+	err := t.Kill()
 	if err == nil || errors.As(err, &left) {
-		_ = f.save(command, record{Roots: left.survivors}) // a stale record names nothing
+		_ = f.save(command, record{Roots: left.Survivors}) // a stale record names nothing
 	}
 	return err
 }
@@ -71,9 +84,9 @@ func (f folder) killAll() error {
 		_ = j.markCancelled()
 	}
 	records, err := f.records()
-	all := tree{mark: f.mark("")}
+	all := treeOf(f.mark(""))
 	for _, r := range records {
-		all.roots = append(all.roots, r.Roots...)
+		all.Roots = append(all.Roots, r.Roots...)
 	}
 	if err := errors.Join(err, f.kill("survivors", all)); err != nil {
 		return err
@@ -99,10 +112,10 @@ func (f folder) abandoned() (int, error) {
 	records, err := f.records()
 	count := 0
 	for command, r := range records {
-		if r.Waiter == nil || r.Waiter.alive() {
+		if r.Waiter == nil || r.Waiter.Alive() {
 			continue
 		}
-		members, err := tree{mark: f.mark(command), roots: r.Roots}.members()
+		members, err := treeOf(f.mark(command), r.Roots...).Members()
 		if err != nil {
 			return 0, err
 		}

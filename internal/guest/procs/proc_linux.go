@@ -1,4 +1,4 @@
-package local
+package procs
 
 import (
 	"bytes"
@@ -7,20 +7,21 @@ import (
 	"syscall"
 )
 
-const freeze = syscall.SIGSTOP
+func freeze(pid int) error { return syscall.Kill(pid, syscall.SIGSTOP) }
+func kill(pid int) error   { return syscall.Kill(pid, syscall.SIGKILL) }
 
-// processes lists the live processes of this machine.
-func processes() ([]process, error) {
+// List lists the live processes of this machine.
+func List() ([]Process, error) {
 	proc, err := os.Open("/proc")
 	if err != nil {
 		return nil, err
 	}
 	defer proc.Close()
 	names, err := proc.Readdirnames(0)
-	var all []process
+	var all []Process
 	for _, name := range names {
 		if pid, err := strconv.Atoi(name); err == nil {
-			if p, alive := lookUp(pid); alive {
+			if p, alive := LookUp(pid); alive {
 				all = append(all, p)
 			}
 		}
@@ -28,7 +29,8 @@ func processes() ([]process, error) {
 	return all, err
 }
 
-func lookUp(pid int) (p process, alive bool) {
+// LookUp describes one process.
+func LookUp(pid int) (p Process, alive bool) {
 	stat, err := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/stat")
 	// The fields of proc(5) from the third on; the second may hold anything.
 	fields := bytes.Fields(stat[bytes.LastIndexByte(stat, ')')+1:])
@@ -41,17 +43,17 @@ func lookUp(pid int) (p process, alive bool) {
 	}
 	// A process whose first thread has exited shows as a zombie while others run.
 	dead := bytes.ContainsAny(fields[0], "ZX") && field(20) <= 1
-	return process{identity{pid, field(22)}, int(field(4)), int(field(6))}, !dead
+	return Process{Identity{pid, field(22)}, int(field(4)), int(field(6))}, !dead
 }
 
-// environment returns the NUL-separated variables that a process started with.
-func environment(pid int) []byte {
+// Environment returns the NUL-separated variables that a process started with.
+func Environment(pid int) []byte {
 	data, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/environ")
 	return data
 }
 
-// bootID tells this boot from others, in which the same identity may recur.
-func bootID() string {
+// BootID tells this boot from others, in which the same identity may recur.
+func BootID() string {
 	data, _ := os.ReadFile("/proc/sys/kernel/random/boot_id")
 	return string(bytes.TrimSpace(data))
 }
