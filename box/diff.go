@@ -65,7 +65,7 @@ func (b *Box) runChore(ctx context.Context, what string, warn func(string), req 
 	var log text.Log
 	req.ID, req.Stderr, req.Timeout, req.MaxBytes = b.ID, &log, sandbox.DefaultExecTimeout, dockerexec.Unlimited
 	// Giving up on a chore should not end the user's commands.
-	req.Chore, req.KillOnCancel = true, true
+	req.Housekeeping, req.KillOnCancel = true, true
 	outcome, err := b.provider.Exec(ctx, req)
 	switch said := log.Tail(); {
 	case err != nil:

@@ -128,7 +128,7 @@ func (b *bridge) startPump(ctx context.Context, life time.Duration) (*bufio.Scan
 func (b *bridge) chore(ctx context.Context, req sandbox.ExecRequest) (sandbox.Outcome, error) {
 	req.ID, req.Timeout, req.MaxBytes = b.id, cmp.Or(req.Timeout, choreTimeout), dockerexec.Unlimited
 	req.Stdout, req.Stderr = cmp.Or(req.Stdout, io.Discard), cmp.Or(req.Stderr, io.Discard)
-	req.Chore, req.KillOnCancel = true, true
+	req.Housekeeping, req.KillOnCancel = true, true
 	return b.exec(ctx, req)
 }
 

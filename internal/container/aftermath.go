@@ -39,7 +39,7 @@ var killScript string
 func (e *Engine) chore(ctx context.Context, ref, script string, args ...string) (string, error) {
 	var stdout bytes.Buffer
 	err := e.Exec(context.WithoutCancel(ctx), ref, Exec{
-		Argv: shell.Script(script, args...), Stdout: &stdout, Timeout: choreTimeout, MaxBytes: 1 << 20, Chore: true,
+		Argv: shell.Script(script, args...), Stdout: &stdout, Timeout: choreTimeout, MaxBytes: 1 << 20, Housekeeping: true,
 	}).Err()
 	return stdout.String(), err
 }

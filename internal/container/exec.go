@@ -63,8 +63,8 @@ type Exec struct {
 	Stdout, Stderr io.Writer
 	Timeout        time.Duration
 	MaxBytes       int64
-	// Chore marks work of our own, as opposed to a user's command.
-	Chore bool
+	// Housekeeping marks work of our own, as opposed to a user's command.
+	Housekeeping bool
 	// Via, if set, carries the process in place of a `docker exec`.
 	Via Transport
 }
@@ -104,7 +104,7 @@ type wrapperState struct {
 
 // Exec runs x in a container, at most once, with one docker call or none.
 func (e *Engine) Exec(ctx context.Context, ref string, x Exec) Execution {
-	run := Execution{container: ref, token: newToken(x.Chore)}
+	run := Execution{container: ref, token: newToken(x.Housekeeping)}
 	talk := newConversation(ctx, run.token, x)
 	call := talk.command()
 	script, argv := x.wrapper()
@@ -133,7 +133,7 @@ func (x Exec) wrapper() (variable string, argv []string) {
 
 // watched reports whether the box keeps the deadline too. That takes two
 // processes, which a chore may have to do without.
-func (x Exec) watched() bool { return !x.Chore && x.Timeout > 0 }
+func (x Exec) watched() bool { return !x.Housekeeping && x.Timeout > 0 }
 
 // Hold runs argv in a container on c's streams, with no wrapper.
 func (e *Engine) Hold(ctx context.Context, ref string, argv []string, c dockerexec.Command) dockerexec.Result {

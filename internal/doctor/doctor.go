@@ -118,9 +118,9 @@ func start(ctx context.Context, e *container.Engine, images *image.Store) Check 
 	if err != nil {
 		return problem("box", Warn, fmt.Errorf("there is no image to try one with: %w", err))
 	}
-	job, err := e.CreateJob(ctx, container.Spec{ID: id, Role: container.RoleRun, Image: base.Ref, Runtime: e.Runtime})
+	job, err := e.CreateHelper(ctx, container.Spec{ID: id, Role: container.RoleRun, Image: base.Ref, Runtime: e.Runtime})
 	if err == nil {
-		err = e.RunJob(ctx, job.ID, `: >/tmp/a >"$HOME/a"`, dockerexec.Command{Timeout: time.Minute}).Err()
+		err = e.RunHelper(ctx, job.ID, `: >/tmp/a >"$HOME/a"`, dockerexec.Command{Timeout: time.Minute}).Err()
 	}
 	if err = errors.Join(err, e.Teardown(ctx, id).Err()); err != nil {
 		return problem("box", Fail, err)

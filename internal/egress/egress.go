@@ -111,7 +111,7 @@ func clientMount(volume string) mounts.Mount {
 func Verify(ctx context.Context, engine *container.Engine, box string) error {
 	var said strings.Builder
 	err := engine.Exec(ctx, box, container.Exec{
-		Argv: []string{proxy.Launcher, proxy.Await}, Stderr: &said, Timeout: verifyTimeout, MaxBytes: 1 << 16, Chore: true,
+		Argv: []string{proxy.Launcher, proxy.Await}, Stderr: &said, Timeout: verifyTimeout, MaxBytes: 1 << 16, Housekeeping: true,
 	}).Err()
 	if err != nil {
 		return fmt.Errorf("the allowlist proxy does not work: %w %s", err, strings.TrimSpace(said.String()))

@@ -126,7 +126,7 @@ func (b Builder) compileInContainer(ctx context.Context, p Program, arch string)
 	if err != nil {
 		return nil, err
 	}
-	job, err := b.Engine.CreateJob(ctx, container.Spec{
+	job, err := b.Engine.CreateHelper(ctx, container.Spec{
 		ID: b.ID, Role: container.RoleInstall, Image: toolchain.Ref, NoHome: true, Env: append(buildEnv(arch), "GOCACHE=/tmp/cache"),
 	})
 	if err != nil {
@@ -138,7 +138,7 @@ func (b Builder) compileInContainer(ctx context.Context, p Program, arch string)
 		fmt.Fprintf(&script, "mkdir -p %s; printf %%s %s >%s\n", path.Dir(name), shell.Quote(text), name)
 	}
 	fmt.Fprintf(&script, "go %s >&2; cat %s", shell.Join(p.buildArgs()...), p.Name)
-	result := b.Engine.RunJob(ctx, job.ID, script.String(), dockerexec.Command{Timeout: compileTimeout})
+	result := b.Engine.RunHelper(ctx, job.ID, script.String(), dockerexec.Command{Timeout: compileTimeout})
 	if err = result.Err(); err == nil {
 		err = b.Engine.CheckFinished(ctx, job.ID)
 	}

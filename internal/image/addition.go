@@ -51,7 +51,7 @@ func (s *Store) add(ctx context.Context, req Request, b *base, below *imageInfo,
 	}
 	image, _, err := s.buildOnce(ctx, tag, fresh, func() (err error) {
 		req.Progress.Phase(a.phase)
-		job, err := s.engine.CreateJob(ctx, container.Spec{
+		job, err := s.engine.CreateHelper(ctx, container.Spec{
 			ID: req.ID, Role: container.RoleInstall, Image: below.ID, Online: a.online, Workdir: additionDir, Mounts: []mounts.Mount{mounts.Volume("", additionDir)},
 		})
 		if err != nil {

@@ -47,7 +47,7 @@ func (s *Store) withInstaller(ctx context.Context, req Request, image string, pl
 	}
 	limits := req.Settings.Limits
 	limits.Memory, limits.Pids = max(limits.Memory, installMemory), max(limits.Pids, installPids)
-	job, err := s.engine.CreateJob(ctx, link.Join(container.Spec{
+	job, err := s.engine.CreateHelper(ctx, link.Join(container.Spec{
 		ID: req.ID, Role: container.RoleInstall, Image: image, Limits: limits, Workdir: sandbox.RepoDir, Runtime: req.Settings.Runtime,
 		Mounts: append(more, mounts.Volume("", sandbox.RepoDir)),
 	}))
@@ -106,7 +106,7 @@ func (s *Store) runJob(ctx context.Context, req Request, job, script string, ste
 			req.Progress.Line(line)
 		}
 	}}
-	result := s.engine.RunJob(ctx, job, "exec 2>&1 </dev/null\n"+script, dockerexec.Command{Stdout: log, Stderr: log, Timeout: buildTimeout, MaxBytes: dockerexec.Unlimited})
+	result := s.engine.RunHelper(ctx, job, "exec 2>&1 </dev/null\n"+script, dockerexec.Command{Stdout: log, Stderr: log, Timeout: buildTimeout, MaxBytes: dockerexec.Unlimited})
 	isOurs := func(line string) bool { return strings.HasPrefix(line, reportPrefix) }
 	tail := strings.Join(slices.DeleteFunc(strings.Split(log.Tail(), "\n"), isOurs), "\n")
 	switch {

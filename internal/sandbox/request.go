@@ -125,8 +125,8 @@ type ExecRequest struct {
 	KillOnCancel bool
 	// StopIfAlone, with KillOnCancel, stops the sandbox after all if nothing else runs in it.
 	StopIfAlone bool
-	// Chore marks work of our own, which Interrupt leaves alone where it can.
-	Chore bool
+	// Housekeeping marks work of our own, which Interrupt leaves alone where it can.
+	Housekeeping bool
 	// EvenIfExpired lets a chore read the files of an expired sandbox.
 	EvenIfExpired bool
 }

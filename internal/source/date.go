@@ -49,7 +49,7 @@ func (f *Folder) Date(ctx context.Context, engine *container.Engine, id, image s
 	if f.Commit() == "" {
 		return ParseDate("")
 	}
-	job, err := engine.CreateJob(ctx, container.Spec{
+	job, err := engine.CreateHelper(ctx, container.Spec{
 		ID: id, Role: container.RoleClone, Image: image, NoHome: true, Workdir: sandbox.RepoDir, Mounts: []mounts.Mount{mounts.Volume("", sandbox.RepoDir)},
 	})
 	if err != nil {
@@ -58,7 +58,7 @@ func (f *Folder) Date(ctx context.Context, engine *container.Engine, id, image s
 	var result dockerexec.Result
 	err = archive.Pipe(func(w io.Writer) error { return f.WriteTar(ctx, w) }, func(r io.Reader) error { return engine.CopyIn(ctx, job.ID, sandbox.RepoDir, r) })
 	if err == nil {
-		result = engine.RunJob(ctx, job.ID, DateCommand, dockerexec.Command{Timeout: defaultReadTimeout, MaxBytes: 1 << 10})
+		result = engine.RunHelper(ctx, job.ID, DateCommand, dockerexec.Command{Timeout: defaultReadTimeout, MaxBytes: 1 << 10})
 		err = result.Err()
 	}
 	if err := errors.Join(err, engine.Remove(ctx, job.ID)); err != nil {

@@ -39,7 +39,7 @@ func (p *Provider) copyFromMemory(ctx context.Context, id, dir, name string, w i
 	var log text.Log
 	_, run, err := p.launch(ctx, id, container.Exec{
 		Argv: shell.Script(`exec tar -cf - -- "$1"`, name), Workdir: dir, Stdout: w, Stderr: &log,
-		Timeout: dockerexec.Deadline("cp"), MaxBytes: dockerexec.Unlimited, Chore: true,
+		Timeout: dockerexec.Deadline("cp"), MaxBytes: dockerexec.Unlimited, Housekeeping: true,
 	})
 	if err != nil {
 		return err

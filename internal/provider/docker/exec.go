@@ -21,7 +21,7 @@ const (
 
 // Exec implements sandbox.Provider.
 func (p *Provider) Exec(ctx context.Context, req sandbox.ExecRequest) (sandbox.Outcome, error) {
-	h := handling{ending: stopBox, denials: !req.Chore}
+	h := handling{ending: stopBox, denials: !req.Housekeeping}
 	if req.KillOnCancel && req.StopIfAlone {
 		h.ending = stopIfAlone
 	} else if req.KillOnCancel {
@@ -29,7 +29,7 @@ func (p *Provider) Exec(ctx context.Context, req sandbox.ExecRequest) (sandbox.O
 	}
 	x := container.Exec{
 		Argv: req.Argv, Env: req.Env, Workdir: req.Workdir, Timeout: req.Timeout, MaxBytes: req.MaxBytes,
-		Stdin: req.Stdin, Stdout: req.Stdout, Stderr: req.Stderr, Chore: req.Chore,
+		Stdin: req.Stdin, Stdout: req.Stdout, Stderr: req.Stderr, Housekeeping: req.Housekeeping,
 	}
 	outcome, err := p.command(ctx, req.ID, h, x)
 	if req.EvenIfExpired && errors.Is(err, errExpired) {
@@ -42,7 +42,7 @@ func (p *Provider) Exec(ctx context.Context, req sandbox.ExecRequest) (sandbox.O
 func (p *Provider) Shell(ctx context.Context, req sandbox.ShellRequest) (sandbox.Outcome, error) {
 	if !req.Terminal {
 		return p.command(ctx, req.ID, handling{ending: stopIfAlone, denials: true}, container.Exec{
-			Argv: []string{req.Shell}, Timeout: shellTimeout, MaxBytes: dockerexec.Unlimited, Chore: true,
+			Argv: []string{req.Shell}, Timeout: shellTimeout, MaxBytes: dockerexec.Unlimited, Housekeeping: true,
 			Stdin: req.Stdin, Stdout: req.Stdout, Stderr: req.Stderr,
 		})
 	}

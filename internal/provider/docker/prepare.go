@@ -118,7 +118,7 @@ func (c *creation) script(ctx context.Context, script string) (string, error) {
 
 func (c *creation) run(ctx context.Context, stdin io.Reader, argv ...string) (string, error) {
 	log := &text.Log{OnLine: c.req.Progress.Line}
-	run := c.engine.Exec(ctx, c.ContainerID, container.Exec{Argv: argv, Stdin: stdin, Stdout: log, Stderr: log, Chore: true})
+	run := c.engine.Exec(ctx, c.ContainerID, container.Exec{Argv: argv, Stdin: stdin, Stdout: log, Stderr: log, Housekeeping: true})
 	if run.DiskExceeded {
 		return "", sandbox.ErrDisk
 	}
@@ -153,7 +153,7 @@ func (c *creation) setup(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	job, err := c.engine.CreateJob(ctx, link.Join(spec))
+	job, err := c.engine.CreateHelper(ctx, link.Join(spec))
 	if err != nil {
 		return err
 	}
@@ -163,7 +163,7 @@ func (c *creation) setup(ctx context.Context) error {
 		c.req.Progress.Line(line)
 	}}
 	script := link.InstallScript() + "\n(eval " + shell.Quote(c.req.Setup) + ") </dev/null"
-	result := c.engine.RunJob(ctx, job.ID, script, dockerexec.Command{Stdout: log, Stderr: log, Timeout: sandbox.DefaultExecTimeout})
+	result := c.engine.RunHelper(ctx, job.ID, script, dockerexec.Command{Stdout: log, Stderr: log, Timeout: sandbox.DefaultExecTimeout})
 	if result.KilledBy != "" || result.LaunchErr != nil {
 		return fmt.Errorf("--setup: %w", result.Err())
 	}

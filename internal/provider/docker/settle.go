@@ -79,5 +79,5 @@ func (p *Provider) settle(ctx context.Context, id string) (err error) {
 	if err != nil {
 		return err
 	}
-	return p.engine.Exec(ctx, stays, container.Exec{Argv: shell.Script(swapScript + script), Chore: true}).Err()
+	return p.engine.Exec(ctx, stays, container.Exec{Argv: shell.Script(swapScript + script), Housekeeping: true}).Err()
 }

@@ -108,7 +108,7 @@ func (p *Provider) beginSync(ctx context.Context, req sandbox.SyncRequest) (*syn
 func (s *syncing) install(ctx context.Context) (image.Built, error) {
 	s.req.Progress.Phase("Reading the manifests")
 	files, err := source.OpenBox(ctx, func(ctx context.Context, script string, stdout io.Writer) error {
-		return s.engine.Exec(ctx, s.old.ID, container.Exec{Argv: shell.Script(script), Stdout: stdout, MaxBytes: dockerexec.Unlimited, Chore: true}).Err()
+		return s.engine.Exec(ctx, s.old.ID, container.Exec{Argv: shell.Script(script), Stdout: stdout, MaxBytes: dockerexec.Unlimited, Housekeeping: true}).Err()
 	})
 	if err != nil {
 		return image.Built{}, err

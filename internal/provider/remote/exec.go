@@ -17,7 +17,7 @@ const maxStdin = 1 << 30
 func (b Box) Exec(ctx context.Context, req sandbox.ExecRequest) (Result, error) {
 	job := Job{
 		Script: "exec " + shell.Join(req.Argv...), Stdout: req.Stdout, Stderr: req.Stderr,
-		Timeout: req.Timeout, MaxBytes: req.MaxBytes, Secret: shell.Export(req.Env...), user: !req.Chore,
+		Timeout: req.Timeout, MaxBytes: req.MaxBytes, Secret: shell.Export(req.Env...), user: !req.Housekeeping,
 	}
 	if req.Workdir != "" {
 		job.Script = "cd " + shell.Quote(locate(req.Workdir)) + " || exit 126\n" + job.Script

@@ -78,7 +78,7 @@ func (o Over) run(ctx context.Context, doing string, req sandbox.ExecRequest) er
 	var complaint text.Log
 	req.Stdout, req.Stderr = cmp.Or(req.Stdout, io.Discard), &complaint
 	req.Timeout, req.MaxBytes = cmp.Or(req.Timeout, timeout), dockerexec.Unlimited
-	req.Chore, req.KillOnCancel = true, true
+	req.Housekeeping, req.KillOnCancel = true, true
 	outcome, err := o.Exec(ctx, req)
 	switch {
 	case err != nil:

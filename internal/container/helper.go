@@ -10,19 +10,19 @@ import (
 	"github.com/sandbox/sandbox/internal/text/shell"
 )
 
-// jobScript reads a length and that many bytes of script, and leaves the rest
+// helperScript reads a length and that many bytes of script, and leaves the rest
 // of stdin to that script.
-const jobScript = unsetBlankProxies + `read -r size && eval "$(dd bs="$size" count=1 iflag=fullblock 2>/dev/null)"`
+const helperScript = unsetBlankProxies + `read -r size && eval "$(dd bs="$size" count=1 iflag=fullblock 2>/dev/null)"`
 
-// CreateJob is Create for a container that runs one script, which RunJob sends.
-func (e *Engine) CreateJob(ctx context.Context, spec Spec) (Container, error) {
-	spec.Command, spec.Stdin = shell.Argv(jobScript), true
+// CreateHelper is Create for a container that runs one script, which RunHelper sends.
+func (e *Engine) CreateHelper(ctx context.Context, spec Spec) (Container, error) {
+	spec.Command, spec.Stdin = shell.Argv(helperScript), true
 	return e.Create(ctx, spec)
 }
 
-// RunJob runs script in a container from CreateJob. It travels over stdin, ahead
+// RunHelper runs script in a container from CreateHelper. It travels over stdin, ahead
 // of c.Stdin, so a secret in it is in no argument list and no inspect output.
-func (e *Engine) RunJob(ctx context.Context, ref, script string, c dockerexec.Command) dockerexec.Result {
+func (e *Engine) RunHelper(ctx context.Context, ref, script string, c dockerexec.Command) dockerexec.Result {
 	script = "{\n:\n" + script + "\n}\n" // so that a script cut short runs not at all
 	input := []io.Reader{strings.NewReader(fmt.Sprintf("%d\n%s", len(script), script))}
 	if c.Stdin != nil {
