@@ -31,7 +31,7 @@ func layer(pkg string) int {
 		return 5
 	case pkg == "internal/run" || pkg == "internal/doctor":
 		return 3
-	case strings.HasPrefix(pkg, "internal/provider/"):
+	case strings.HasPrefix(pkg, "internal/provider"):
 		return 2
 	}
 	return 1

@@ -23,7 +23,7 @@ import (
 	"github.com/sandbox/sandbox/internal/container"
 	"github.com/sandbox/sandbox/internal/host/hostenv"
 	"github.com/sandbox/sandbox/internal/image"
-	"github.com/sandbox/sandbox/internal/provider/docker"
+	"github.com/sandbox/sandbox/internal/provider"
 	"github.com/sandbox/sandbox/internal/sandbox"
 	"github.com/sandbox/sandbox/internal/text"
 )
@@ -50,14 +50,12 @@ type Config struct {
 
 // A Client makes and finds boxes.
 type Client struct {
-	env    hostenv.Env
-	warn   func(message string)
-	engine *container.Engine
-	images *image.Store
-	docker *docker.Provider
-
-	keepBytes    int64         // of each stream of a command
-	cloneTimeout time.Duration // zero is the provider's default
+	env       hostenv.Env
+	warn      func(message string)
+	engine    *container.Engine
+	images    *image.Store
+	providers *provider.Set
+	keepBytes int64 // of each stream of a command
 }
 
 const defaultKeepBytes = 1 << 20
@@ -86,22 +84,17 @@ func New(cfg Config) (*Client, error) {
 	if err := cmp.Or(keepErr, cloneErr, readErr, graceErr); err != nil {
 		return nil, err
 	}
-	c.keepBytes, c.cloneTimeout = keep, time.Duration(clone)*time.Millisecond
-	c.docker = docker.New(c.engine, c.images, docker.Timeouts{
-		Clone: c.cloneTimeout, Read: time.Duration(read) * time.Millisecond,
-		Keep: time.Duration(grace) * time.Millisecond,
-	})
-	if !cfg.NoSessions {
-		c.docker.HoldSessions()
-	}
+	c.keepBytes = keep
+	c.providers = &provider.Set{Setup: provider.Setup{
+		Engine: c.engine, Images: c.images, HoldSessions: !cfg.NoSessions,
+		CloneTimeout: time.Duration(clone) * time.Millisecond, ReadTimeout: time.Duration(read) * time.Millisecond,
+		KeepExpired: time.Duration(grace) * time.Millisecond,
+	}}
 	return c, nil
 }
 
 // Close ends the client's held connections. Its boxes stay, and those that it owns stop.
-func (c *Client) Close() {
-	c.docker.CloseSessions()
-	c.docker.Disown()
-}
+func (c *Client) Close() { c.providers.Close() }
 
 // environment is a private copy, in which no later chdir can move the state folder.
 func (cfg Config) environment() (hostenv.Env, error) {
@@ -134,6 +127,9 @@ func (c *Client) warnAll(prefix string, lines []string) {
 		c.warn(prefix + line)
 	}
 }
+
+// tell is how to speak to a Progress, whose functions may be nil.
+func tell(p Progress) sandbox.Progress { return sandbox.Progress{To: p} }
 
 // distinct keeps the first of each line, and is never nil.
 func distinct(lists ...[]string) []string {

@@ -8,8 +8,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/sandbox/sandbox/internal/host/names"
 	"github.com/sandbox/sandbox/internal/host/state"
+	"github.com/sandbox/sandbox/internal/provider"
+	"github.com/sandbox/sandbox/internal/provider/names"
 	"github.com/sandbox/sandbox/internal/sandbox"
 )
 
@@ -35,7 +36,7 @@ func (c *Client) Create(ctx context.Context, o CreateOptions) (*Box, error) {
 	if err != nil {
 		return nil, err
 	}
-	b := &Box{client: c, kind: cmp.Or(o.Provider, Docker), Notes: req.Warnings()}
+	b := &Box{client: c, kind: provider.KindOf(o.Provider).Name, Notes: req.Warnings()}
 	req.Runtime = cmp.Or(req.Runtime, c.engine.Runtime) // so that another provider refuses it
 	if b.provider, err = c.provider(o.Provider); err != nil {
 		return nil, err
@@ -53,20 +54,20 @@ type ForkOptions struct {
 // Fork makes an independent box with the same files, dependencies, limits and
 // network policy. No process is copied.
 func (b *Box) Fork(ctx context.Context, o ForkOptions) (*Box, error) {
-	forker, err := able[sandbox.Forker](b, "fork")
+	forker, err := capability[sandbox.Forker](b, "fork")
 	if err = cmp.Or(checkNameAndTTL(o.Name, o.TTL), err); err != nil {
 		return nil, err
 	}
 	fork := &Box{client: b.client, provider: b.provider, kind: b.kind}
 	return fork.make(ctx, o.Name, o.TTL, o.Progress, func() (sandbox.Created, error) {
-		return forker.Fork(ctx, sandbox.ForkRequest{ID: b.ID, Name: o.Name, TTL: o.TTL, Progress: o.Progress.listener()})
+		return forker.Fork(ctx, sandbox.ForkRequest{ID: b.ID, Name: o.Name, TTL: o.TTL, Progress: tell(o.Progress)})
 	})
 }
 
 // make completes b, whose Notes are the warnings that are owed ahead of the work.
 func (b *Box) make(ctx context.Context, name string, ttl time.Duration, progress Progress, work func() (sandbox.Created, error)) (*Box, error) {
 	c := b.client
-	if _, err := able[sandbox.Expirer](b, "--ttl"); ttl != 0 && err != nil {
+	if _, err := capability[sandbox.Expirer](b, "--ttl"); ttl != 0 && err != nil {
 		return nil, err
 	}
 	if name != "" {
@@ -89,12 +90,10 @@ func (b *Box) make(ctx context.Context, name string, ttl time.Duration, progress
 	if name != "" {
 		names.Note(c.env, name, b.ID)
 	}
-	progress.end(true)
+	tell(progress).End(true)
 	c.warnAll("", distinct(created.Warnings))
 	for _, note := range distinct(created.Notes) {
-		if progress.Note != nil {
-			progress.Note(note)
-		}
+		tell(progress).Note(note)
 	}
 	b.Notes = distinct(b.Notes, created.Warnings, created.Notes)
 	return b, nil
@@ -117,7 +116,12 @@ func (c *Client) reserve(ctx context.Context, name string) (release func(), err 
 }
 
 func (c *Client) hasExpired(ctx context.Context, id string) bool {
-	entries, _ := c.docker.List(ctx) // if that fails, the name is still taken
+	kind, _ := provider.Of(id)
+	lister, _ := c.lister(kind)
+	if _, expires := lister.(sandbox.Expirer); !expires {
+		return false
+	}
+	entries, _ := lister.List(ctx) // if that fails, the name is still taken
 	return slices.ContainsFunc(entries, func(e sandbox.Entry) bool { return e.ID == id && e.State == sandbox.Expired })
 }
 
@@ -125,8 +129,8 @@ func (c *Client) hasExpired(ctx context.Context, id string) bool {
 // names a TTL the box gets one, where the provider can enforce it, so that it
 // stops even if this process is killed: half an hour more than use needs.
 func (c *Client) Try(ctx context.Context, o CreateOptions, needs time.Duration, use func(*Box) error) (err error) {
-	provider, _ := c.provider(o.Provider) // Create reports a failure
-	if _, ok := provider.(sandbox.Expirer); ok && o.TTL == 0 {
+	place, _ := c.provider(o.Provider) // Create reports a failure
+	if _, ok := place.(sandbox.Expirer); ok && o.TTL == 0 {
 		o.TTL = max(needs, 0) + 30*time.Minute
 	}
 	b, err := c.Create(ctx, o)
@@ -134,9 +138,9 @@ func (c *Client) Try(ctx context.Context, o CreateOptions, needs time.Duration, 
 		return err
 	}
 	defer func() {
-		o.Progress.listener().Phase("Removing the sandbox")
+		tell(o.Progress).Phase("Removing the sandbox")
 		left := b.Destroy(ctx)
-		o.Progress.end(left == nil)
+		tell(o.Progress).End(left == nil)
 		err = errors.Join(err, left)
 	}()
 	return use(b)

@@ -8,33 +8,12 @@ import (
 	"time"
 
 	"github.com/sandbox/sandbox/internal/host/inflight"
-	"github.com/sandbox/sandbox/internal/host/names"
 	"github.com/sandbox/sandbox/internal/host/state"
 	"github.com/sandbox/sandbox/internal/image/installlog"
+	"github.com/sandbox/sandbox/internal/provider"
+	"github.com/sandbox/sandbox/internal/provider/names"
 	"github.com/sandbox/sandbox/internal/sandbox"
 )
-
-// Teardown is what a removal did, and what a last look still found. A remote box
-// counts as a container, and a local box's folder as a volume.
-type Teardown struct {
-	ID                  string // the box, after a Destroy
-	RemovedContainers   []string
-	RemovedVolumes      []string
-	RemovedImages       []string
-	KeptVolumes         []string
-	Failures            []Failure
-	RemainingContainers []string
-	RemainingVolumes    []string
-	Notes               []string
-}
-
-// Failure is one step of a removal that did not work.
-type Failure struct {
-	Op      string `json:"op"`
-	Ref     string `json:"ref"`
-	Code    int    `json:"code"` // docker's exit code, or a service's HTTP status
-	Message string `json:"message"`
-}
 
 // DestroyOptions change what a Destroy removes.
 type DestroyOptions struct {
@@ -60,7 +39,7 @@ func (c *Client) Destroy(ctx context.Context, ref string, o DestroyOptions) (Tea
 		err = cmp.Or(err, searchErr)
 	}
 	if err == nil && o.Prune {
-		if b.kind == Docker || b.kind == Local { // the prune tries again, and reports afresh
+		if provider.KindOf(b.kind).Distance != provider.Remote { // the prune tries again, and reports afresh
 			t.Failures, t.RemainingContainers, t.RemainingVolumes = nil, nil, nil
 		}
 		err = c.pruneInto(ctx, &t, "", sandbox.PruneRequest{})
@@ -76,7 +55,8 @@ func (c *Client) Destroy(ctx context.Context, ref string, o DestroyOptions) (Tea
 	if !o.KeepVolume && t.Err() == nil {
 		names.Forget(c.env, func(id string) bool { return id == b.ID })
 	}
-	return c.report(b.ID, t)
+	t.ID = b.ID
+	return c.report(t)
 }
 
 // Destroy removes the box, as the Client's Destroy does.
@@ -104,17 +84,21 @@ func (c *Client) Prune(ctx context.Context, o PruneOptions) (Teardown, error) {
 	if o.CacheBudget != 0 {
 		o.ImagesOnly, imagesFlag = true, "--cache-budget"
 	}
-	req := sandbox.PruneRequest{OlderThan: o.OlderThan, Images: o.Images || o.ImagesOnly, Budget: o.CacheBudget, DryRun: o.DryRun}
-	var t sandbox.Teardown
+	req := sandbox.PruneRequest{
+		OlderThan: o.OlderThan, Images: o.Images || o.ImagesOnly, Budget: o.CacheBudget, DryRun: o.DryRun,
+	}
+	var t Teardown
 	switch {
 	case o.OlderThan < 0: // a provider would take it for no limit
 		return Teardown{}, sandbox.Usagef("--older-than must not be negative")
 	case o.CacheBudget < 0:
 		return Teardown{}, sandbox.Usagef("--cache-budget must not be negative")
-	case o.ImagesOnly && cmp.Or(o.Provider, Docker) != Docker:
-		return Teardown{}, sandbox.Unsupported(string(o.Provider), imagesFlag)
 	case o.ImagesOnly:
-		t = c.images.Prune(ctx, req)
+		cacher, err := provider.As[sandbox.Cacher](c.providers, o.Provider, imagesFlag)
+		if err != nil {
+			return Teardown{}, err
+		}
+		t = cacher.PruneCache(ctx, req)
 	default:
 		if err := c.pruneInto(ctx, &t, o.Provider, req); err != nil {
 			return Teardown{}, err
@@ -126,11 +110,11 @@ func (c *Client) Prune(ctx context.Context, o PruneOptions) (Teardown, error) {
 		installlog.Clear(c.env, o.OlderThan)
 		c.forgetNames(t)
 	}
-	return c.report("", t)
+	return c.report(t)
 }
 
-func (c *Client) pruneInto(ctx context.Context, total *sandbox.Teardown, provider Provider, req sandbox.PruneRequest) error {
-	listers, err := c.listers(provider)
+func (c *Client) pruneInto(ctx context.Context, total *Teardown, name Provider, req sandbox.PruneRequest) error {
+	listers, err := c.listers(name)
 	if err != nil {
 		return err
 	}
@@ -145,18 +129,14 @@ func (c *Client) pruneInto(ctx context.Context, total *sandbox.Teardown, provide
 }
 
 // forgetNames drops the notes of the names whose boxes a prune removed.
-func (c *Client) forgetNames(t sandbox.Teardown) {
+func (c *Client) forgetNames(t Teardown) {
 	removed := slices.Concat(t.RemovedVolumes, t.RemovedContainers)
 	names.Forget(c.env, func(id string) bool {
 		return slices.ContainsFunc(removed, func(ref string) bool { return strings.HasSuffix(ref, id) })
 	})
 }
 
-func (c *Client) report(id string, t sandbox.Teardown) (Teardown, error) {
+func (c *Client) report(t Teardown) (Teardown, error) {
 	c.warnAll("", t.Notes)
-	return Teardown{
-		ID: id, RemovedContainers: t.RemovedContainers, RemovedVolumes: t.RemovedVolumes, RemovedImages: t.RemovedImages,
-		KeptVolumes: t.KeptVolumes, RemainingContainers: t.RemainingContainers, RemainingVolumes: t.RemainingVolumes, Notes: t.Notes,
-		Failures: convert(t.Failures, func(f sandbox.Failure) Failure { return Failure{f.Op, f.Ref, f.Code, f.Message} }),
-	}, t.Err()
+	return t, t.Err()
 }

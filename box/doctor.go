@@ -22,7 +22,11 @@ type Check struct {
 
 // Doctor checks that this machine can run boxes. Its only error is a cancel.
 func (c *Client) Doctor(ctx context.Context) (Report, error) {
-	report := doctor.Examine(ctx, c.engine, c.images, c.docker)
+	boxes, err := c.lister("")
+	if err != nil {
+		return Report{}, err
+	}
+	report := doctor.Examine(ctx, c.engine, c.images, boxes)
 	return Report{OK: report.OK, Checks: convert(report.Checks, func(c doctor.Check) Check {
 		return Check{Name: c.Name, Status: string(c.Status), Detail: c.Detail, Fix: c.Fix}
 	})}, context.Cause(ctx)

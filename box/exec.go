@@ -15,6 +15,7 @@ import (
 	"github.com/sandbox/sandbox/dockerexec"
 	"github.com/sandbox/sandbox/internal/codemode"
 	"github.com/sandbox/sandbox/internal/host/inflight"
+	"github.com/sandbox/sandbox/internal/provider"
 	"github.com/sandbox/sandbox/internal/sandbox"
 	"github.com/sandbox/sandbox/internal/stack/testrun"
 	"github.com/sandbox/sandbox/internal/text/capture"
@@ -53,22 +54,6 @@ type Command struct {
 	AllowTools []string
 }
 
-// Result is how a command ended. A cancel and a timeout are results, not errors.
-type Result struct {
-	ExitCode       int // the command's, or 124 after a timeout, 130 after a cancel and 1 after an overflow
-	Stdout, Stderr string
-	Truncated      bool // there was more output than Stdout and Stderr hold
-	Duration       time.Duration
-
-	KilledBy     dockerexec.KillReason // why we ended the command, if we did
-	Notice       string                // what then became of it, or why the box made it fail, as one line
-	CancelReason string                // as given to Cancel
-	OOMKilled    bool
-	DiskExceeded bool       // the disk limit killed it
-	DeniedHosts  []string   // what an allowlist refused while it ran
-	ToolCalls    []ToolCall // in the order that they began
-}
-
 // Exec runs a command at most once, first starting the box if it is stopped.
 func (b *Box) Exec(ctx context.Context, cmd Command) (Result, error) {
 	call, err := b.client.newCall(cmd)
@@ -82,19 +67,20 @@ func (b *Box) Exec(ctx context.Context, cmd Command) (Result, error) {
 	const longestRefusal = 4 << 10
 	tail := &capture.Buffer{Limit: longestRefusal, Tail: true}
 	call.Stdout, call.Stderr = io.MultiWriter(call.Stdout, tail), io.MultiWriter(call.Stderr, tail)
-	outcome, toolCalls, err := b.execWithTools(ctx, call.ExecRequest, cmd)
+	result, err := codemode.Exec(ctx, b.provider.Exec, call.ExecRequest, cmd.Tools, cmd.AllowTools)
 	if err != nil {
 		return Result{}, err
 	}
-	if last, _ := tail.Text(); b.kind == Docker && outcome.ExitCode != 0 && outcome.Notice == "" && testrun.NeededNetwork(last) {
-		outcome.Notice = testrun.OfflineHint + "."
+	last, _ := tail.Text()
+	if provider.KindOf(b.kind).CutsNetwork && result.ExitCode != 0 && result.Notice == "" && testrun.NeededNetwork(last) {
+		result.Notice = testrun.OfflineHint + "."
 	}
-	result := call.result(outcome, time.Since(began))
-	result.ToolCalls = toolCalls
-	if cancelled := (*inflight.Cancelled)(nil); errors.As(context.Cause(ctx), &cancelled) && result.KilledBy == dockerexec.Abort {
+	var cancelled *inflight.Cancelled
+	if errors.As(context.Cause(ctx), &cancelled) && result.KilledBy == dockerexec.Abort {
 		result.CancelReason = cancelled.Reason
 	}
-	return result, nil
+	result.Duration = time.Since(began)
+	return call.complete(result), nil
 }
 
 // A call is a checked Command, and the output that it has given.
@@ -111,7 +97,8 @@ func (c *Client) newCall(cmd Command) (call, error) {
 			Timeout: cmp.Or(cmd.Timeout, sandbox.DefaultExecTimeout), MaxBytes: dockerexec.Unlimited,
 			KillOnCancel: !cmd.StopOnCancel, StopIfAlone: cmd.StopIfAlone,
 		},
-		stdout: &capture.Buffer{Limit: limit, Tail: cmd.KeepTail}, stderr: &capture.Buffer{Limit: limit, Tail: cmd.KeepTail},
+		stdout: &capture.Buffer{Limit: limit, Tail: cmd.KeepTail},
+		stderr: &capture.Buffer{Limit: limit, Tail: cmd.KeepTail},
 	}
 	if cmd.Stdout == nil && cmd.Stderr == nil {
 		made.MaxBytes = dockerexec.ExecMaxBytes // no reader slows a flood
@@ -144,27 +131,20 @@ func (cmd Command) check() error {
 	return codemode.Check(cmd.Tools, cmd.AllowTools)
 }
 
-func (c call) result(outcome sandbox.Outcome, took time.Duration) Result {
-	r := resultOf(outcome, took)
+// complete adds the output to a provider's result, and the exit code of a kill.
+func (c call) complete(r Result) Result {
 	var moreStdout, moreStderr bool
 	r.Stdout, moreStdout = c.stdout.Text()
 	r.Stderr, moreStderr = c.stderr.Text()
-	r.Truncated = moreStdout || moreStderr || outcome.KilledBy == dockerexec.Overflow
+	r.Truncated = moreStdout || moreStderr || r.KilledBy == dockerexec.Overflow
+	r.ExitCode = cmp.Or(r.KilledBy.ExitCode(), r.ExitCode)
 	return r
-}
-
-func resultOf(o sandbox.Outcome, took time.Duration) Result {
-	return Result{
-		ExitCode: cmp.Or(o.KilledBy.ExitCode(), o.ExitCode), Duration: took,
-		KilledBy: o.KilledBy, Notice: o.Notice, OOMKilled: o.OOMKilled, DiskExceeded: o.DiskExceeded,
-		DeniedHosts: o.DeniedHosts,
-	}
 }
 
 // Shell attaches three files to a shell, such as "sh", in the box. It is
 // interactive if the first two are a terminal.
 func (b *Box) Shell(ctx context.Context, program string, stdin, stdout, stderr *os.File) (Result, error) {
-	sheller, err := able[sandbox.Sheller](b, "an interactive shell")
+	sheller, err := capability[sandbox.Sheller](b, "an interactive shell")
 	if err != nil {
 		return Result{}, err
 	}
@@ -174,11 +154,12 @@ func (b *Box) Shell(ctx context.Context, program string, stdin, stdout, stderr *
 		defer func() { _ = term.Restore(int(stdin.Fd()), before) }()
 	}
 	began := time.Now()
-	outcome, err := sheller.Shell(ctx, sandbox.ShellRequest{
+	result, err := sheller.Shell(ctx, sandbox.ShellRequest{
 		ID: b.ID, Shell: program, Stdin: stdin, Stdout: stdout, Stderr: stderr,
 		Terminal: notTerminal == nil && term.IsTerminal(int(stdout.Fd())),
 	})
-	return resultOf(outcome, time.Since(began)), err
+	result.ExitCode, result.Duration = cmp.Or(result.KilledBy.ExitCode(), result.ExitCode), time.Since(began)
+	return result, err
 }
 
 // NextTurn is the reason for a Cancel that interrupts nothing. A harness gives
@@ -209,9 +190,10 @@ func (b *Box) Cancel(ctx context.Context, reason string) (Cancelled, error) {
 // Stop ends the box's processes and empties its /tmp. Its other files stay, and
 // the next command starts it again.
 func (b *Box) Stop(ctx context.Context) error {
-	stopper, err := able[sandbox.Stopper](b, "stop and start")
+	stopper, err := capability[sandbox.Stopper](b, "stop and start")
 	if err == nil {
-		_, err = inflight.Cancel(ctx, b.client.env, b.ID, b.client.engine.Namespace, "", func() error { return stopper.Stop(ctx, b.ID) })
+		stop := func() error { return stopper.Stop(ctx, b.ID) }
+		_, err = inflight.Cancel(ctx, b.client.env, b.ID, b.client.engine.Namespace, "", stop)
 	}
 	return err
 }
@@ -224,14 +206,15 @@ type StartOptions struct {
 
 // Start starts a stopped box, or gives a kept volume a new box with its old settings.
 func (b *Box) Start(ctx context.Context, o StartOptions) (notes []string, err error) {
-	stopper, err := able[sandbox.Stopper](b, "stop and start")
+	stopper, err := capability[sandbox.Stopper](b, "stop and start")
 	if err != nil {
 		return nil, err
 	}
-	if notes, err = stopper.Start(ctx, sandbox.StartRequest{ID: b.ID, CAFile: o.CAFile, Progress: o.Progress.listener()}); err != nil {
+	req := sandbox.StartRequest{ID: b.ID, CAFile: o.CAFile, Progress: tell(o.Progress)}
+	if notes, err = stopper.Start(ctx, req); err != nil {
 		return nil, err
 	}
-	o.Progress.end(true)
+	tell(o.Progress).End(true)
 	notes = distinct(notes)
 	b.client.warnAll("", notes)
 	return notes, nil

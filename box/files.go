@@ -31,7 +31,7 @@ func checkPath(name string) error {
 }
 
 func (b *Box) filer(name string) (sandbox.Filer, error) {
-	filer, err := able[sandbox.Filer](b, "reading and writing files")
+	filer, err := capability[sandbox.Filer](b, "reading and writing files")
 	return filer, cmp.Or(checkPath(name), err)
 }
 

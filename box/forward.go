@@ -17,7 +17,7 @@ import (
 // and its connections, and always returns an error.
 func (b *Box) Forward(ctx context.Context, l net.Listener, port int) error {
 	defer l.Close()
-	dialer, err := able[sandbox.Dialer](b, "forwarding ports")
+	dialer, err := capability[sandbox.Dialer](b, "forwarding ports")
 	if err != nil {
 		return err
 	}

@@ -5,31 +5,10 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"time"
 
 	"github.com/sandbox/sandbox/dockerexec"
 	"github.com/sandbox/sandbox/internal/sandbox"
 )
-
-// Info is one row of a listing.
-type Info struct {
-	ID       string   `json:"id"`
-	Name     string   `json:"name"`
-	Provider Provider `json:"provider"`
-	Source   string   `json:"source"`
-	Commit   string   `json:"commit"`
-	// State is "running", "stopped", "expired", "kept" for a volume without a box,
-	// or "leaked" for parts of a box that is not whole. A service may report others.
-	State   string    `json:"state"`
-	Network string    `json:"network"`
-	Created time.Time `json:"created"`
-	Expires time.Time `json:"expires,omitzero"`
-	// KeptUntil is when the files of a box that expires may be removed.
-	KeptUntil time.Time `json:"keptUntil,omitzero"`
-	// DiskBytes is what the box holds beyond its shared image. It is nil unless it
-	// was asked for and could be measured.
-	DiskBytes *int64 `json:"diskBytes,omitempty"`
-}
 
 // ListOptions choose what a List shows.
 type ListOptions struct {
@@ -63,24 +42,17 @@ func newestFirst(all []Info) []Info {
 	return all
 }
 
-func infoOf(e sandbox.Entry) Info {
-	return Info{
-		ID: e.ID, Name: e.Name, Provider: Provider(e.Provider), Source: e.Source, Commit: e.Commit,
-		State: string(e.State), Network: e.Network, Created: e.Created, Expires: e.Expires, KeptUntil: e.KeptUntil,
-	}
-}
-
 func listOne(ctx context.Context, lister sandbox.Lister, diskUse bool) ([]Info, error) {
-	entries, err := lister.List(ctx)
-	var sizes map[string]int64
-	if sizer, ok := lister.(sandbox.Sizer); ok && diskUse && err == nil && len(entries) > 0 {
-		sizes, err = sizer.DiskUse(ctx, convert(entries, func(e sandbox.Entry) string { return e.ID }))
+	infos, err := lister.List(ctx)
+	sizer, ok := lister.(sandbox.Sizer)
+	if !ok || !diskUse || err != nil || len(infos) == 0 {
+		return infos, err
 	}
-	return convert(entries, func(e sandbox.Entry) Info {
-		info := infoOf(e)
-		if size, ok := sizes[e.ID]; ok {
-			info.DiskBytes = &size
+	sizes, err := sizer.DiskUse(ctx, convert(infos, func(info Info) string { return info.ID }))
+	for i, info := range infos {
+		if size, ok := sizes[info.ID]; ok {
+			infos[i].DiskBytes = &size
 		}
-		return info
-	}), err
+	}
+	return infos, err
 }

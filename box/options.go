@@ -8,8 +8,8 @@ import (
 	"github.com/sandbox/sandbox/internal/container"
 	"github.com/sandbox/sandbox/internal/egress"
 	"github.com/sandbox/sandbox/internal/host/hostenv"
-	"github.com/sandbox/sandbox/internal/host/names"
 	"github.com/sandbox/sandbox/internal/provider/docker/service"
+	"github.com/sandbox/sandbox/internal/provider/names"
 	"github.com/sandbox/sandbox/internal/sandbox"
 	"github.com/sandbox/sandbox/internal/stack/system"
 	"github.com/sandbox/sandbox/internal/text"
@@ -114,25 +114,6 @@ func (o InstallOptions) guard(env hostenv.Env, provider Provider) (sandbox.Guard
 	return guard, nil
 }
 
-// Progress hears how a long call is going. Any of its functions may be nil. The
-// text may come from the repository.
-type Progress struct {
-	Phase func(name string) // ends the current phase, and begins the next
-	Line  func(line string) // the latest output of the current phase
-	End   func(ok bool)     // ends the current phase, if there is one
-	Note  func(note string) // a note of the new box that is not a warning
-}
-
-func (p Progress) listener() sandbox.Progress {
-	return sandbox.Progress{OnPhase: p.Phase, OnLine: p.Line, OnFail: func() { p.end(false) }}
-}
-
-func (p Progress) end(ok bool) {
-	if p.End != nil {
-		p.End(ok)
-	}
-}
-
 func (o CreateOptions) request(env hostenv.Env) (sandbox.CreateRequest, error) {
 	req := sandbox.CreateRequest{
 		Source: o.Source, Name: o.Name, TTL: o.TTL, Ref: o.Ref, SSHKey: o.SSHKey, CAFile: o.CAFile, Rebuild: o.Rebuild, Setup: o.Setup,
@@ -141,7 +122,7 @@ func (o CreateOptions) request(env hostenv.Env) (sandbox.CreateRequest, error) {
 			Limits: sandbox.Limits{Memory: o.Memory, CPUs: o.CPUs, Pids: o.Pids, Disk: o.Disk},
 			Apt:    o.Apt, Secrets: o.Secrets, Runtime: o.Runtime, Owner: o.Owner,
 		},
-		FindServices: o.FindServices || o.ForTests, Snapshot: o.Snapshot, Unconfined: o.Unconfined, Progress: o.Progress.listener(),
+		FindServices: o.FindServices || o.ForTests, Snapshot: o.Snapshot, Unconfined: o.Unconfined, Progress: tell(o.Progress),
 	}
 	if o.ForTests && cmp.Or(o.Provider, Docker) == Docker {
 		req.Limits.Pids = cmp.Or(o.Pids, testPids)

@@ -61,7 +61,7 @@ func (r InstallReport) strictFaults() (faults []string) {
 
 // Report tells what the box's install did, even if that was for an earlier box.
 func (b *Box) Report(ctx context.Context) (InstallReport, error) {
-	reporter, err := able[sandbox.Reporter](b, "a report")
+	reporter, err := capability[sandbox.Reporter](b, "a report")
 	if err != nil {
 		return InstallReport{}, err
 	}

@@ -11,18 +11,12 @@ import (
 
 	"github.com/sandbox/sandbox/dockerexec"
 	"github.com/sandbox/sandbox/internal/archive"
+	"github.com/sandbox/sandbox/internal/sandbox"
 	"github.com/sandbox/sandbox/internal/stack"
 	"github.com/sandbox/sandbox/internal/stack/testrun"
 	"github.com/sandbox/sandbox/internal/text"
 	"github.com/sandbox/sandbox/internal/text/capture"
 )
-
-// Suite is the command that runs one project's tests.
-type Suite struct {
-	Dir     string `json:"dir"`     // relative to the repository
-	Command string `json:"command"` // shell text
-	From    string `json:"from"`    // the file that it was found from
-}
 
 func suiteOf(s stack.Suite) Suite { return Suite{Dir: s.Dir, Command: s.Command, From: s.From} }
 
@@ -131,7 +125,10 @@ func (b *Box) runSuite(
 	return ran, hints, account, cmp.Or(err, log.err)
 }
 
-func (b *Box) killsOneCommand() bool { return b.kind == Docker || b.kind == Local }
+func (b *Box) killsOneCommand() bool {
+	_, runsJobs := b.provider.(sandbox.JobRunner)
+	return runsJobs
+}
 
 func (s *SuiteResult) take(a testrun.Account) {
 	s.Status, s.Counts, s.FailedStep = TestStatus(a.Status), Counts(a.Counts), a.FailedStep

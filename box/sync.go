@@ -26,15 +26,6 @@ type AddOptions struct {
 	SyncOptions
 }
 
-// Synced is a box after a Sync or an Add.
-type Synced struct {
-	ID           string   `json:"id"`
-	Image        string   `json:"image"`
-	ContainerID  string   `json:"containerId"`
-	ChangedFiles []string `json:"changedFiles"` // by an Add
-	Notes        []string `json:"notes"`
-}
-
 // Sync installs what the box's manifests now say, and repairs damaged dependencies.
 // The box keeps its id and its files, and stays offline. If its image changes, its
 // processes end and /tmp is emptied. After an error its files are as they were.
@@ -53,12 +44,13 @@ func (b *Box) Add(ctx context.Context, packages []string, o AddOptions) (Synced,
 }
 
 func (b *Box) sync(ctx context.Context, packages []string, o AddOptions) (Synced, error) {
-	syncer, err := able[sandbox.Syncer](b, "add and sync")
+	syncer, err := capability[sandbox.Syncer](b, "add and sync")
 	if err != nil {
 		return Synced{}, err
 	}
 	req := sandbox.SyncRequest{
-		ID: b.ID, Packages: packages, Dev: o.Dev, Stack: o.Stack, Dir: o.Dir, CAFile: o.CAFile, Approve: o.Approve, Progress: o.Progress.listener(),
+		ID: b.ID, Packages: packages, Dev: o.Dev, Stack: o.Stack, Dir: o.Dir,
+		CAFile: o.CAFile, Approve: o.Approve, Progress: tell(o.Progress),
 	}
 	if req.Guard, err = o.guard(b.client.env, b.kind); err != nil {
 		return Synced{}, err
@@ -72,7 +64,8 @@ func (b *Box) sync(ctx context.Context, packages []string, o AddOptions) (Synced
 	if err != nil {
 		return Synced{}, err
 	}
-	o.Progress.end(true)
+	tell(o.Progress).End(true)
 	b.client.warnAll("", distinct(done.Warnings))
-	return Synced{b.ID, done.Image, done.ContainerID, distinct(done.Changed), distinct(done.Warnings, done.Notes)}, nil
+	done.ChangedFiles, done.Notes = distinct(done.ChangedFiles), distinct(done.Warnings, done.Notes)
+	return done, nil
 }

@@ -7,7 +7,8 @@ import (
 	"strings"
 
 	"github.com/sandbox/sandbox/box"
-	"github.com/sandbox/sandbox/internal/host/names"
+	"github.com/sandbox/sandbox/internal/provider"
+	"github.com/sandbox/sandbox/internal/provider/names"
 	"github.com/sandbox/sandbox/internal/sandbox"
 )
 
@@ -61,11 +62,11 @@ func (s *session) complete(ctx context.Context, typed []string) []string {
 		return []string{offerFiles}
 	}
 	words := slices.Clone(offer.words)
-	for _, provider := range []box.Provider{box.Docker, box.Local} {
-		if !offer.ids {
-			break
+	for _, kind := range provider.Kinds() {
+		if !offer.ids || kind.Distance == provider.Remote {
+			continue
 		}
-		entries, _ := s.List(ctx, box.ListOptions{Provider: provider}) // a Tab is no place for an error
+		entries, _ := s.List(ctx, box.ListOptions{Provider: kind.Name}) // a Tab is no place for an error
 		for _, e := range entries {
 			// A label could hold anything, and these words go to a shell.
 			words = append(words, slices.DeleteFunc([]string{e.ID, e.Name}, func(ref string) bool { return !names.Plain(ref) })...)

@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/sandbox/sandbox/box"
-	"github.com/sandbox/sandbox/internal/host/names"
+	"github.com/sandbox/sandbox/internal/provider/names"
 	"github.com/sandbox/sandbox/internal/sandbox"
 	"github.com/sandbox/sandbox/network"
 )

@@ -6,7 +6,7 @@ import (
 	"os"
 
 	"github.com/sandbox/sandbox/box"
-	"github.com/sandbox/sandbox/internal/host/names"
+	"github.com/sandbox/sandbox/internal/provider/names"
 	"github.com/sandbox/sandbox/internal/sandbox"
 )
 

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/sandbox/sandbox/box"
+	"github.com/sandbox/sandbox/internal/provider"
 	"github.com/sandbox/sandbox/internal/sandbox"
 	"github.com/sandbox/sandbox/internal/text/lazy"
 )
@@ -70,7 +71,10 @@ func valueFlag[T any](name, placeholder string, to *T, parse func(string) (T, er
 }
 
 func providerFlag(to *box.Provider, usage string) flag {
-	providers := []string{sandbox.Docker, sandbox.Local, sandbox.Daytona, sandbox.TFY}
+	var providers []string
+	for _, kind := range provider.Kinds() {
+		providers = append(providers, string(kind.Name))
+	}
 	return choiceFlag("provider", providers, func(name string) { *to = box.Provider(name) }, usage)
 }
 

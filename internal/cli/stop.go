@@ -9,9 +9,9 @@ import (
 
 // stateResult is the JSON of stop and start.
 type stateResult struct {
-	ID    string        `json:"id"`
-	State sandbox.State `json:"state"`
-	Notes []string      `json:"notes"`
+	ID    string   `json:"id"`
+	State string   `json:"state"`
+	Notes []string `json:"notes"`
 }
 
 func stopCommand() *command {

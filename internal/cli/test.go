@@ -9,7 +9,8 @@ import (
 	"slices"
 
 	"github.com/sandbox/sandbox/box"
-	"github.com/sandbox/sandbox/internal/host/names"
+	"github.com/sandbox/sandbox/internal/provider"
+	"github.com/sandbox/sandbox/internal/provider/names"
 	"github.com/sandbox/sandbox/internal/sandbox"
 )
 
@@ -107,7 +108,7 @@ func (o *testOptions) test(ctx context.Context, s *session) error {
 // throwaway one. A folder goes before a box of the same name.
 func (o *testOptions) withBox(ctx context.Context, s *session, files testFiles, use func(*box.Box) error) error {
 	ref := o.create.Source
-	_, isID := sandbox.ProviderOf(ref)
+	_, isID := provider.Of(ref)
 	if _, notThere := os.Stat(ref); notThere == nil || !isID && names.Check(ref) != nil {
 		options, err := o.create.options(s)
 		if err != nil {

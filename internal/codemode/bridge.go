@@ -58,11 +58,16 @@ type bridge struct {
 	working sync.WaitGroup
 	mu      sync.Mutex
 	cancels map[string]context.CancelFunc // of every request so far
-	calls   []*Call
+	calls   []*sandbox.ToolCall
 }
 
-// Exec runs req with a bridge to servers, which ends with it, and returns the calls that it made.
-func Exec(ctx context.Context, exec Runner, req sandbox.ExecRequest, servers Servers, allow []string) (sandbox.Outcome, []Call, error) {
+// Exec runs req with a bridge to servers, which ends with it. With no servers it is exec.
+func Exec(
+	ctx context.Context, exec Runner, req sandbox.ExecRequest, servers ToolServers, allow []string,
+) (sandbox.Outcome, error) {
+	if servers == nil {
+		return exec(ctx, req)
+	}
 	b := &bridge{
 		gate: gate{servers: servers, allow: allow}, exec: exec, id: req.ID,
 		slots: make(chan struct{}, maxInFlight), cancels: make(map[string]context.CancelFunc),
@@ -74,9 +79,9 @@ func Exec(ctx context.Context, exec Runner, req sandbox.ExecRequest, servers Ser
 		killPump()
 		err := <-pumped
 		if reason := dockerexec.ReasonOf(ctx); reason != "" {
-			return sandbox.Outcome{KilledBy: reason, Notice: "the command was not started."}, nil, nil
+			return sandbox.Outcome{KilledBy: reason, Notice: "the command was not started."}, nil
 		}
-		return sandbox.Outcome{}, nil, err
+		return sandbox.Outcome{}, err
 	}
 	b.dir = strings.TrimPrefix(rings.Text(), "ready ")
 
@@ -101,7 +106,10 @@ func Exec(ctx context.Context, exec Runner, req sandbox.ExecRequest, servers Ser
 	}
 	<-pumped
 	b.working.Wait()
-	return outcome, b.made(), err
+	for _, call := range b.calls {
+		outcome.ToolCalls = append(outcome.ToolCalls, *call)
+	}
+	return outcome, err
 }
 
 // startPump returns the pump's lines, and the reason why it ended.

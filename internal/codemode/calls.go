@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/sandbox/sandbox/internal/sandbox"
 	"github.com/sandbox/sandbox/internal/text/lazy"
 )
 
@@ -21,14 +22,6 @@ const (
 	maxRequests = 10_000
 	callTimeout = 5 * time.Minute
 )
-
-// Call is box.ToolCall.
-type Call struct {
-	Server     string
-	Tool       string
-	Outcome    string
-	DurationMs int64
-}
 
 var requestName = lazy.Regexp(`^[A-Za-z0-9]{1,32}$`)
 
@@ -81,7 +74,8 @@ func (b *bridge) serve(ctx context.Context, encoded string) (json.RawMessage, er
 		return b.list(ctx, server)
 	}
 
-	call, began := &Call{Server: fmt.Sprintf("%.100s", server), Tool: fmt.Sprintf("%.200s", tool)}, time.Now()
+	call := &sandbox.ToolCall{Server: fmt.Sprintf("%.100s", server), Tool: fmt.Sprintf("%.200s", tool)}
+	began := time.Now()
 	b.mu.Lock()
 	b.calls = append(b.calls, call)
 	b.mu.Unlock()
@@ -96,7 +90,8 @@ func (b *bridge) serve(ctx context.Context, encoded string) (json.RawMessage, er
 	case errors.As(err, new(refusal)):
 		call.Outcome = "refused"
 	case ctx.Err() != nil:
-		call.Outcome, err = "cancelled", fmt.Errorf("no reply in %v; the tool may have run, and was not called again", callTimeout)
+		call.Outcome = "cancelled"
+		err = fmt.Errorf("no reply in %v; the tool may have run, and was not called again", callTimeout)
 	default:
 		call.Outcome = "error"
 	}
@@ -118,12 +113,4 @@ func render(value json.RawMessage, err error) (int, []byte) {
 		return 1, fmt.Appendf(nil, "mcp-client: the tool ran, but its value has more than %d MiB", maxValue>>20)
 	}
 	return 0, line.Bytes()
-}
-
-// made lists the calls, once they have all ended.
-func (b *bridge) made() (calls []Call) {
-	for _, call := range b.calls {
-		calls = append(calls, *call)
-	}
-	return calls
 }

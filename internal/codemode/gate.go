@@ -17,10 +17,14 @@ import (
 	"github.com/sandbox/sandbox/internal/text/lazy"
 )
 
-// Servers is box.ToolServers.
-type Servers interface {
+// ToolServers are MCP servers on the host, whose tools a Command may call with
+// mcp-client. Package mcptools makes one from an mcpServers file. Its methods are
+// called from many goroutines, and the text of their errors goes to the guest.
+type ToolServers interface {
 	Names() []string
+	// ListTools returns a JSON array of MCP's Tool objects.
 	ListTools(ctx context.Context, server string) (json.RawMessage, error)
+	// CallTool returns MCP's CallToolResult. Only calls that are allowed reach it.
 	CallTool(ctx context.Context, server, tool string, arguments json.RawMessage) (json.RawMessage, error)
 }
 
@@ -28,7 +32,7 @@ type Servers interface {
 var serverName = lazy.Regexp(`^[A-Za-z0-9_][A-Za-z0-9_.-]{0,99}$`)
 
 // Check refuses names that the bridge cannot carry, and allowances that could never apply.
-func Check(servers Servers, allow []string) error {
+func Check(servers ToolServers, allow []string) error {
 	var names []string
 	if servers != nil {
 		names = servers.Names()
@@ -50,7 +54,7 @@ func Check(servers Servers, allow []string) error {
 
 // A gate decides which calls pass, by what the servers say and never by what the guest does.
 type gate struct {
-	servers Servers
+	servers ToolServers
 	allow   []string
 	lists   sync.Map // of a server's name to its json.RawMessage
 }

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/sandbox/sandbox/internal/host/state"
+	"github.com/sandbox/sandbox/internal/sandbox"
 	"github.com/sandbox/sandbox/internal/stack/version"
 )
 
@@ -19,18 +20,20 @@ const usesDir = "image-uses"
 
 // Cached is one of our images on the engine.
 type Cached struct {
-	Ref      string
-	Bytes    int64     // beyond the image that it is built on
-	LastUsed time.Time // by this user, of it or of an image that is built on it
-	InUse    bool      // a container runs on it, or on an image that is built on it
-	info     imageInfo
+	sandbox.CachedImage
+	info imageInfo
 }
 
 // List returns the namespace's images, most recently used first, and each after
 // the image that it is built on.
-func (s *Store) List(ctx context.Context) ([]Cached, error) {
+func (s *Store) List(ctx context.Context) ([]sandbox.CachedImage, error) {
 	cache, err := s.list(ctx)
-	return cache, s.engine.WhyUnavailable(ctx, err)
+	images := []sandbox.CachedImage{}
+	for _, c := range cache {
+		c.LastUsed = c.LastUsed.UTC().Truncate(time.Second)
+		images = append(images, c.CachedImage)
+	}
+	return images, s.engine.WhyUnavailable(ctx, err)
 }
 
 func (s *Store) list(ctx context.Context) ([]Cached, error) {
@@ -53,10 +56,10 @@ func (s *Store) list(ctx context.Context) ([]Cached, error) {
 	}
 	var cache []Cached
 	for _, image := range ours {
-		c := Cached{Ref: ourNames(image)[0], Bytes: sizes[image.ID], info: image}
+		c := Cached{sandbox.CachedImage{Image: ourNames(image)[0], DiskBytes: sizes[image.ID]}, image}
 		for _, other := range all {
 			if image.isBuiltOn(other) {
-				c.Bytes = max(0, min(c.Bytes, sizes[image.ID]-sizes[other.ID]))
+				c.DiskBytes = max(0, min(c.DiskBytes, sizes[image.ID]-sizes[other.ID]))
 			} else if other.ID == image.ID || other.isBuiltOn(image) {
 				c.InUse = c.InUse || hasContainer(other)
 				c.LastUsed = slices.MaxFunc([]time.Time{c.LastUsed, s.lastUse(other)}, time.Time.Compare)
@@ -112,7 +115,7 @@ func overBudget(cache []Cached, images []imageInfo, budget int64) (chosen []imag
 		for _, c := range slices.Backward(cache) {
 			free := !c.InUse && slices.ContainsFunc(images, func(i imageInfo) bool { return i.ID == c.info.ID })
 			if free && (len(c.info.RepoTags) > 0) == tagged && (!tagged || left > budget) {
-				chosen, left = append(chosen, c.info), left-c.Bytes
+				chosen, left = append(chosen, c.info), left-c.DiskBytes
 			}
 		}
 	}
@@ -121,8 +124,8 @@ func overBudget(cache []Cached, images []imageInfo, budget int64) (chosen []imag
 
 func totalBytes(cache []Cached, removed []string) (total int64) {
 	for _, c := range cache {
-		if !slices.Contains(removed, c.Ref) {
-			total += c.Bytes
+		if !slices.Contains(removed, c.Image) {
+			total += c.DiskBytes
 		}
 	}
 	return total

@@ -14,28 +14,8 @@ import (
 	"github.com/sandbox/sandbox/internal/text"
 )
 
-// Description is what a create of a repository would do. No list is nil.
-type Description struct {
-	Builder  sandbox.Builder
-	Stacks   []string
-	Runtimes []stack.Runtime
-	Origin   Origin
-	Base     string
-	Install  []stack.Step
-	Files    []string // in the key
-	// Image is empty until the base is pulled, since its content is in the key.
-	Image string
-	Hit   bool
-	Notes []string
-	// Tests are expected to run, and SpareTests only for what those leave.
-	Tests, SpareTests []stack.Suite
-	// Packages are system packages, and Services the images that a test would start.
-	Packages []string
-	Services []string
-}
-
 // Describe plans as Ensure does. It pulls, builds and installs nothing.
-func (s *Store) Describe(ctx context.Context, req Request) (d Description, err error) {
+func (s *Store) Describe(ctx context.Context, req Request) (d sandbox.InstallPlan, err error) {
 	err = s.withRecipe(ctx, req, func(r recipe) error {
 		d, err = s.describe(ctx, req, r)
 		return err
@@ -43,16 +23,25 @@ func (s *Store) Describe(ctx context.Context, req Request) (d Description, err e
 	return d, err
 }
 
-func (s *Store) describe(ctx context.Context, req Request, r recipe) (Description, error) {
+func (s *Store) describe(ctx context.Context, req Request, r recipe) (sandbox.InstallPlan, error) {
 	b, err := s.resolveWithoutPull(ctx, r.want)
 	if err != nil {
-		return Description{}, err
+		return sandbox.InstallPlan{}, err
 	}
-	d := Description{
-		Builder: r.builder, Stacks: notNil(r.stacks), Runtimes: notNil(r.plan.Runtimes), Install: notNil(r.plan.Install),
-		Origin: b.origin, Base: strings.Join(b.sources, " + "), Files: []string{}, Notes: notNil(slices.Concat(r.plan.Notes, r.warnings, b.warnings)),
+	d := sandbox.InstallPlan{
+		Builder: string(r.builder), Stacks: notNil(r.stacks), Runtimes: []sandbox.Runtime{}, Install: []sandbox.Step{},
+		BaseOrigin: string(b.origin), Base: strings.Join(b.sources, " + "), Files: []string{},
+		Notes: notNil(slices.Concat(r.plan.Notes, r.warnings, b.warnings)),
 	}
-	d.Tests, d.SpareTests = r.plan.Expected()
+	for _, r := range r.plan.Runtimes {
+		d.Runtimes = append(d.Runtimes,
+			sandbox.Runtime{Stack: string(r.Stack), Version: r.Version, From: r.From, AtLeast: r.AtLeast, Range: r.Range})
+	}
+	for _, step := range r.plan.Install {
+		d.Install = append(d.Install, sandbox.Step{Name: step.Name, Dir: step.Dir, Script: step.Script})
+	}
+	expected, spare := r.plan.Expected()
+	d.Tests, d.SpareTests = describeSuites(expected), describeSuites(spare)
 	d.Packages, d.Services = text.AppendNew(notNil(req.Settings.Apt), r.plan.Packages...), []string{}
 	for _, service := range r.plan.Services {
 		d.Services = append(d.Services, service.Image)
@@ -78,13 +67,21 @@ func (s *Store) describe(ctx context.Context, req Request, r recipe) (Descriptio
 	}
 	k, err := r.key(req, b.identity, s.engine.Namespace)
 	if err != nil {
-		return Description{}, err
+		return sandbox.InstallPlan{}, err
 	}
 	image, _, err := s.inspect(ctx, k.tag)
 	if d.Image, d.Hit = k.tag, k.matches(image) && !req.Rebuild; err != nil || d.Hit {
 		return d, err
 	}
 	return d, s.failedLately(req, r, k)
+}
+
+func describeSuites(suites []stack.Suite) []sandbox.Suite {
+	described := []sandbox.Suite{}
+	for _, s := range suites {
+		described = append(described, sandbox.Suite{Dir: s.Dir, Command: s.Command, From: s.From})
+	}
+	return described
 }
 
 func notNil[T any](list []T) []T { return append([]T{}, list...) }

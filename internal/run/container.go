@@ -68,8 +68,9 @@ func (s *containerSite) image(ctx context.Context, req Request) (ref string, err
 			fallback = append(fallback, stack.Runtime{Stack: stack.Node, Version: defaultNode})
 		}
 	}
-	named, err := store.Named(ctx, s.id, cmp.Or(req.Image, DefaultImage), fallback, req.Progress)
-	req.OnImage(err == nil)
+	progress := sandbox.Progress{To: req.Progress}
+	named, err := store.Named(ctx, s.id, cmp.Or(req.Image, DefaultImage), fallback, progress)
+	progress.End(err == nil) // before the command has any output
 	for _, warning := range named.Warnings {
 		req.Warn(warning)
 	}
@@ -88,7 +89,9 @@ func (s *containerSite) create(ctx context.Context, req Request, ref string, wit
 	if withContext {
 		volume := mounts.Volume("ca-sbx-context-"+s.id, local.ContextDir)
 		volume.NoCopy = true // nothing of the image's may join the checked files
-		fillerSpec := container.Spec{ID: s.id, Role: container.RoleCopy, Image: ref, Limits: limits, NoHome: true, Mounts: []mounts.Mount{volume}}
+		fillerSpec := container.Spec{
+			ID: s.id, Role: container.RoleCopy, Image: ref, Limits: limits, NoHome: true, Mounts: []mounts.Mount{volume},
+		}
 		filled.Go(func() { filler, fillerErr = s.engine.Create(ctx, fillerSpec) })
 		volume.ReadOnly = true
 		spec.Mounts = append(spec.Mounts, volume)
@@ -113,7 +116,8 @@ func (s *containerSite) CopyOut(ctx context.Context, w io.Writer) error {
 // Remove goes straight for the containers that it knows. The teardown finds
 // whatever that leaves, and verifies.
 func (s *containerSite) Remove(ctx context.Context) sandbox.Teardown {
-	if known := slices.DeleteFunc([]string{s.box.ID, s.filler}, func(id string) bool { return id == "" }); len(known) > 0 {
+	known := slices.DeleteFunc([]string{s.box.ID, s.filler}, func(id string) bool { return id == "" })
+	if len(known) > 0 {
 		_ = s.engine.Remove(ctx, known...)
 	}
 	return s.engine.Teardown(ctx, s.id)

@@ -33,7 +33,8 @@ func announceFallback(ctx context.Context, env hostenv.Env, req Request, cause e
 
 func newFolderSite(ctx context.Context, engine *container.Engine, req Request, in *inputs, cause error) (site, error) {
 	if engine.Runtime != "" {
-		return nil, sandbox.WithHint(fmt.Errorf("refusing to run without a container, since %s asks for %s: %w", container.RuntimeVariable, engine.Runtime, cause), "start Docker")
+		return nil, sandbox.WithHint(fmt.Errorf("refusing to run without a container, since %s asks for %s: %w",
+			container.RuntimeVariable, engine.Runtime, cause), "start Docker")
 	}
 	provider, err := local.New(engine.Env, engine.Namespace)
 	if err != nil {
@@ -41,7 +42,8 @@ func newFolderSite(ctx context.Context, engine *container.Engine, req Request, i
 	}
 	confined := announceFallback(ctx, engine.Env, req, cause)
 	if in.context != nil && in.sums == nil {
-		return nil, sandbox.WithHint(errors.New("refusing to run without a container: the context has no "+sumsName), makeSumsHint)
+		err := errors.New("refusing to run without a container: the context has no " + sumsName)
+		return nil, sandbox.WithHint(err, makeSumsHint)
 	}
 	call, err := provider.NewCall(ctx, confined)
 	if err != nil {
@@ -57,7 +59,7 @@ func (s folderSite) prepare(ctx context.Context, req Request, in *inputs) error 
 		req.warnSkipped(skipped)
 		return err
 	})
-	if err != nil || req.Yes {
+	if err != nil || req.Confirmed {
 		return err
 	}
 	if req.Confirm == nil {

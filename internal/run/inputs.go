@@ -46,7 +46,8 @@ func openFolder(flag, dir string) (*os.Root, error) {
 	}
 	root, err := os.OpenRoot(dir + string(os.PathSeparator)) // the separator refuses a FIFO, where an open would wait
 	if err != nil {
-		return nil, sandbox.WithHint(fmt.Errorf("cannot use %s %q: %w", flag, dir, errors.Unwrap(err)), "name a folder that you can read")
+		err = fmt.Errorf("cannot use %s %q: %w", flag, dir, errors.Unwrap(err))
+		return nil, sandbox.WithHint(err, "name a folder that you can read")
 	}
 	return root, nil
 }

@@ -119,5 +119,6 @@ func mismatch(problems []string, missing map[string]digest) error {
 	if more := len(problems) - sandbox.MaxListed; more > 0 {
 		problems = append(problems[:sandbox.MaxListed], fmt.Sprintf("... and %d more", more))
 	}
-	return sandbox.WithHint(errors.New("the context does not match its checksums:\n  "+strings.Join(problems, "\n  ")), makeSumsHint)
+	err := errors.New("the context does not match its checksums:\n  " + strings.Join(problems, "\n  "))
+	return sandbox.WithHint(err, makeSumsHint)
 }

@@ -18,22 +18,19 @@ const defaultNode = "24"
 
 var limits = sandbox.Limits{Memory: 256 << 20, CPUs: 1}
 
-// Profile is what a call would get, in the form that --print-profile prints.
+// Profile is what would protect the host in a Run.
 type Profile struct {
-	Security  Security   `json:"security"`
-	Container *Container `json:"container"` // nil without Docker
+	Security struct {
+		DockerIsolation     bool `json:"dockerIsolation"`
+		Bubblewrap          bool `json:"bubblewrap"`
+		RequireSums         bool `json:"requireSums"`
+		RequireConfirmation bool `json:"requireConfirmation"`
+	} `json:"security"`
+	Container *ContainerProfile `json:"container"` // nil without Docker
 }
 
-// Security is what protects the host.
-type Security struct {
-	DockerIsolation     bool `json:"dockerIsolation"`
-	Bubblewrap          bool `json:"bubblewrap"`
-	RequireSums         bool `json:"requireSums"`
-	RequireConfirmation bool `json:"requireConfirmation"`
-}
-
-// Container is the container of a call.
-type Container struct {
+// ContainerProfile is the container of a Run.
+type ContainerProfile struct {
 	ReadOnly    bool    `json:"readOnly"`
 	Workdir     string  `json:"workdir"`
 	NetworkMode string  `json:"networkMode"`
@@ -43,20 +40,23 @@ type Container struct {
 }
 
 // Resolve decides as Run would, and makes nothing.
-func Resolve(ctx context.Context, engine *container.Engine, req Request) (Profile, error) {
+func Resolve(ctx context.Context, engine *container.Engine, req Request) (p Profile, err error) {
 	noDocker, err := detect(ctx, engine, req)
 	if err != nil {
-		return Profile{}, err
+		return p, err
 	}
 	if noDocker == nil {
-		return Profile{Security{DockerIsolation: true}, &Container{
+		p.Security.DockerIsolation = true
+		p.Container = &ContainerProfile{
 			ReadOnly: true, Workdir: local.WorkspaceDir, NetworkMode: "none",
 			Memory: fmt.Sprintf("%dm", limits.Memory>>20), CPUs: limits.CPUs, Image: cmp.Or(req.Image, DefaultImage),
-		}}, nil
+		}
+		return p, nil
 	}
 	if _, err := local.New(engine.Env, engine.Namespace); err != nil {
-		return Profile{}, errors.Join(noDocker, err)
+		return p, errors.Join(noDocker, err)
 	}
-	confined := announceFallback(ctx, engine.Env, req, noDocker)
-	return Profile{Security: Security{Bubblewrap: confined, RequireSums: true, RequireConfirmation: !req.Yes}}, context.Cause(ctx)
+	p.Security.Bubblewrap = announceFallback(ctx, engine.Env, req, noDocker)
+	p.Security.RequireSums, p.Security.RequireConfirmation = true, !req.Confirmed
+	return p, context.Cause(ctx)
 }

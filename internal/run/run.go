@@ -21,20 +21,29 @@ import (
 // /context when nothing confines it.
 const contextVariable = "CA_SANDBOX_CONTEXT"
 
-// Request is one call. Its paths are the host's, and may be empty.
+// Options describe a Run. Its paths are the host's, and all are optional.
+type Options struct {
+	Image     string // empty is a small image with Node.js
+	Workspace string // a folder to copy to /workspace first
+	Out       string // a folder to copy /workspace to afterwards
+	Context   string // a folder to copy to /context, read-only
+	Sums      string // the context's checksums; empty is its own SHA256SUMS
+
+	// Without Docker the command can run on this machine, if the context matches
+	// its checksums and either Confirmed is set or Confirm, which is given a
+	// description of the command, returns nil. RequireDocker fails instead.
+	RequireDocker bool
+	Confirmed     bool
+	Confirm       func(ctx context.Context, description string) error
+
+	Progress sandbox.Listener
+}
+
+// Request is one call.
 type Request struct {
 	sandbox.ExecRequest // Run chooses the ID; a relative Workdir starts at the workspace
-
-	Image                         string
-	Workspace, Out, Context, Sums string
-	RequireDocker, Yes            bool
-
-	// Confirm asks the user, unless Yes is set. Nil refuses.
-	Confirm func(ctx context.Context, description string) error
-
-	Warn     func(line string) // for what is owed on stderr
-	Progress sandbox.Progress  // hears of an image that has to be made
-	OnImage  func(ok bool)     // ends that progress, before the command has any output
+	Options
+	Warn func(line string) // for what is owed on stderr
 }
 
 func (r Request) warnSkipped(skipped []string) {
@@ -43,11 +52,13 @@ func (r Request) warnSkipped(skipped []string) {
 	}
 }
 
-// Result is a command that was run.
-type Result struct {
-	sandbox.Outcome
+// Result gives Ran's embedded field the name that the library documents.
+type Result = sandbox.Outcome
+
+// Ran is a command that was run.
+type Ran struct {
+	Result
 	ID              string
-	Duration        time.Duration
 	DockerIsolation bool
 }
 
@@ -65,7 +76,7 @@ type site interface {
 
 // Run makes a sandbox, runs the command at most once, and removes the sandbox.
 // If copying out or removing fails, there is both a result and an error.
-func Run(ctx context.Context, engine *container.Engine, req Request) (*Result, error) {
+func Run(ctx context.Context, engine *container.Engine, req Request) (*Ran, error) {
 	var in inputs
 	defer in.close()
 	if err := in.open(req); err != nil {
@@ -90,15 +101,16 @@ func Run(ctx context.Context, engine *container.Engine, req Request) (*Result, e
 
 // detect returns the reason to fall back, if there is one. It is the only
 // place that decides so: nothing that fails later leads to a weaker profile.
-func detect(ctx context.Context, engine *container.Engine, req Request) (noDocker *dockerexec.UnavailableError, err error) {
-	_, err = engine.Docker.Detect(ctx)
+func detect(ctx context.Context, engine *container.Engine, req Request) (*dockerexec.UnavailableError, error) {
+	var noDocker *dockerexec.UnavailableError
+	_, err := engine.Docker.Detect(ctx)
 	if !req.RequireDocker && errors.As(err, &noDocker) {
 		return noDocker, nil
 	}
 	return nil, err
 }
 
-func call(ctx context.Context, at site, req Request, in *inputs) (*Result, error) {
+func call(ctx context.Context, at site, req Request, in *inputs) (*Ran, error) {
 	if err := at.prepare(ctx, req, in); err != nil {
 		return nil, err
 	}
@@ -110,7 +122,8 @@ func call(ctx context.Context, at site, req Request, in *inputs) (*Result, error
 	if err != nil {
 		return nil, err
 	}
-	result := &Result{Outcome: outcome, ID: at.ID(), Duration: time.Since(began)}
+	outcome.Duration = time.Since(began)
+	result := &Ran{Result: outcome, ID: at.ID()}
 	if req.Out == "" || outcome.KilledBy == dockerexec.Abort {
 		return result, nil
 	}

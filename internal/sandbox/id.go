@@ -1,11 +1,15 @@
 package sandbox
 
 import (
+	"cmp"
 	"crypto/rand"
 	"encoding/hex"
 
 	"github.com/sandbox/sandbox/internal/text/lazy"
 )
+
+// ProviderName names a place where sandboxes live.
+type ProviderName string
 
 // The providers' names. An id is 12 hex digits, after "<provider>-" for all
 // but Docker.
@@ -16,7 +20,7 @@ const (
 	TFY     = "tfy"
 )
 
-var idPattern = lazy.Regexp(`^(?:(local|daytona|tfy)-)?[0-9a-f]{12}$`)
+var idPattern = lazy.Regexp(`^(?:([a-z]+)-)?[0-9a-f]{12}$`)
 
 // NewID returns a random id that names its provider.
 func NewID(provider string) string {
@@ -28,12 +32,12 @@ func NewID(provider string) string {
 	return provider + "-" + hex.EncodeToString(random[:])
 }
 
-// ProviderOf returns the provider that id names. For text that is not an id
-// it returns Docker and false.
+// ProviderOf returns the provider that id names, which need not exist. For text
+// that lacks the form of an id it returns Docker and false.
 func ProviderOf(id string) (provider string, isID bool) {
 	match := idPattern().FindStringSubmatch(id)
-	if match == nil || match[1] == "" {
-		return Docker, match != nil
+	if match == nil || match[1] == Docker {
+		return Docker, false
 	}
-	return match[1], true
+	return cmp.Or(match[1], Docker), true
 }

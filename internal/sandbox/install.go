@@ -83,8 +83,12 @@ type SyncRequest struct {
 	Progress Progress
 }
 
-// Synced is the result of a sync.
+// Synced is a box after a Sync or an Add.
 type Synced struct {
-	Created
-	Changed []string // the files that adding packages rewrote
+	ID           string   `json:"id"`
+	Image        string   `json:"image"`
+	ContainerID  string   `json:"containerId"`
+	ChangedFiles []string `json:"changedFiles"` // by an Add
+	Notes        []string `json:"notes"`
+	Warnings     []string `json:"-"` // those of Notes that are owed on stderr too
 }

@@ -57,3 +57,20 @@ type Lister interface {
 	List(ctx context.Context) ([]Entry, error)
 	Prune(ctx context.Context, req PruneRequest) (Teardown, error)
 }
+
+// A Finder is a Lister that can find one sandbox at less cost, or by more than its name.
+type Finder interface {
+	// Lookup returns the id of the sandbox that ref stands for, or nothing.
+	Lookup(ctx context.Context, ref string) (id string, err error)
+}
+
+// An Owner ties sandboxes to this process: they stop when it ends, or at Close.
+type Owner interface {
+	// Own returns a new value for Settings.Owner, in a group.
+	Own(group string) (owner string, err error)
+	// Reclaim takes over a group's sandboxes whose owners have gone, and returns those not in use.
+	Reclaim(ctx context.Context, group string) ([]Entry, error)
+}
+
+// A Closer holds something between calls.
+type Closer interface{ Close() }

@@ -161,32 +161,3 @@ type PruneRequest struct {
 	DryRun    bool     // report what would go, and remove nothing
 	Gone      []string // containers that a dry run would have removed by now
 }
-
-// Progress hears how a create is going. Its zero value discards everything.
-// Text may come from the repository, so the listener makes it safe to show.
-type Progress struct {
-	OnPhase func(name string)
-	OnLine  func(line string)
-	OnFail  func()
-}
-
-// Phase ends the current phase and begins the next.
-func (p Progress) Phase(name string) {
-	if p.OnPhase != nil {
-		p.OnPhase(name)
-	}
-}
-
-// Fail ends the current phase as one that did not work, though the create may go on.
-func (p Progress) Fail() {
-	if p.OnFail != nil {
-		p.OnFail()
-	}
-}
-
-// Line reports the latest output of the current phase.
-func (p Progress) Line(line string) {
-	if p.OnLine != nil {
-		p.OnLine(line)
-	}
-}

@@ -24,17 +24,34 @@ type Created struct {
 	Warnings []string
 }
 
-// Outcome is how a command ended.
+// Outcome is how a command ended. A cancel and a timeout are outcomes, not errors.
+// A provider sets ExitCode, KilledBy, Notice, OOMKilled, DiskExceeded and DeniedHosts.
 type Outcome struct {
-	ExitCode  int                   // the command's own; ignored when KilledBy is set
-	KilledBy  dockerexec.KillReason // why we ended it, if we did
-	OOMKilled bool
-	// DiskExceeded means that the disk limit killed the command.
-	DiskExceeded bool
-	// Notice says what became of a command that we ended, as one line with no
-	// program name. It closes the command's stderr.
-	Notice      string
-	DeniedHosts []string
+	// ExitCode is the command's own. With KilledBy the library makes it 124 after a
+	// timeout, 130 after a cancel and 1 after an overflow.
+	ExitCode       int
+	Stdout, Stderr string
+	Truncated      bool // there was more output than Stdout and Stderr hold
+	Duration       time.Duration
+
+	KilledBy dockerexec.KillReason // why we ended the command, if we did
+	// Notice says what then became of it, or why the box made it fail, as one line
+	// with no program name. It closes the command's stderr.
+	Notice       string
+	CancelReason string // as given to Cancel
+	OOMKilled    bool
+	DiskExceeded bool       // the disk limit killed it
+	DeniedHosts  []string   // what an allowlist refused while it ran
+	ToolCalls    []ToolCall // in the order that they began
+}
+
+// ToolCall is one call that a command asked for.
+type ToolCall struct {
+	Server string `json:"server"`
+	Tool   string `json:"tool"`
+	// Outcome is "ok", "error", "cancelled", or "refused" for one that was never sent.
+	Outcome    string `json:"outcome"`
+	DurationMs int64  `json:"durationMs"`
 }
 
 // Ended is the error for work of ours that was ended, and nil for work that ran
@@ -57,32 +74,34 @@ type Interrupted struct {
 	Notes []string // what it could not do
 }
 
-// State is the condition of an Entry.
-type State string
-
-// The states that every provider shares. A service may report others.
+// The states of an Entry that every provider shares. A service may report others.
 const (
-	Running State = "running"
-	Stopped State = "stopped"
-	Expired State = "expired" // its TTL is over
-	Kept    State = "kept"    // a source volume without a box
-	Leaked  State = "leaked"  // parts of a sandbox that is not whole
+	Running = "running"
+	Stopped = "stopped"
+	Expired = "expired" // its TTL is over
+	Kept    = "kept"    // a source volume without a box
+	Leaked  = "leaked"  // parts of a sandbox that is not whole
 )
 
 // Entry is one row of a listing.
 type Entry struct {
-	ID       string
-	Name     string
-	Provider string
-	Source   string
-	Commit   string
-	State    State
-	Network  string
-	Created  time.Time
-	Expires  time.Time
-	// KeptUntil is when its files may be removed, if it expires.
-	KeptUntil time.Time
-	Owner     string
+	ID       string       `json:"id"`
+	Name     string       `json:"name"`
+	Provider ProviderName `json:"provider"`
+	Source   string       `json:"source"`
+	Commit   string       `json:"commit"`
+	// State is "running", "stopped", "expired", "kept" for a volume without a box,
+	// or "leaked" for parts of a box that is not whole. A service may report others.
+	State   string    `json:"state"`
+	Network string    `json:"network"`
+	Created time.Time `json:"created"`
+	Expires time.Time `json:"expires,omitzero"`
+	// KeptUntil is when the files of a box that expires may be removed.
+	KeptUntil time.Time `json:"keptUntil,omitzero"`
+	// DiskBytes is what the box holds beyond its shared image. It is nil unless it
+	// was asked for and could be measured.
+	DiskBytes *int64 `json:"diskBytes,omitempty"`
+	Owner     string `json:"-"`
 }
 
 // Occasion names a kill in a Notice, after the word "after".
@@ -106,7 +125,8 @@ func KilledNotice(after string) string { return "killed the command's processes 
 // StoppedNotice is the Notice for a command whose sandbox we stopped, or tried to.
 func StoppedNotice(id, after string, failure error) string {
 	if failure != nil {
-		return fmt.Sprintf("could not stop sandbox %s after %s, so the command may still be running: %v", id, after, failure)
+		return fmt.Sprintf("could not stop sandbox %s after %s, so the command may still be running: %v",
+			id, after, failure)
 	}
 	return fmt.Sprintf("stopped sandbox %s after %s.", id, after)
 }

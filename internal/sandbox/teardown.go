@@ -26,10 +26,10 @@ const (
 
 // Failure is one step of a teardown that did not work.
 type Failure struct {
-	Op      string
-	Ref     string
-	Code    int
-	Message string
+	Op      string `json:"op"`
+	Ref     string `json:"ref"`
+	Code    int    `json:"code"` // docker's exit code, or a service's HTTP status
+	Message string `json:"message"`
 
 	elsewhere bool // not on a Docker engine
 }
@@ -56,6 +56,7 @@ func NewFailure(op, ref string, code int, message string) Failure {
 
 // Teardown is what a destroy or a prune did, and what a last look still found.
 type Teardown struct {
+	ID                  string // the box, after a Destroy
 	RemovedContainers   []string
 	RemovedVolumes      []string
 	RemovedImages       []string
@@ -107,8 +108,11 @@ func (e *IncompleteError) Error() string {
 		}
 		return fmt.Sprintf("%s %s: docker exit %d: %s", f.Op, f.Ref, f.Code, f.Message)
 	})
-	writeCapped(&b, t.RemainingContainers, "container", func(ref string) string { return "still present: container " + ref })
-	writeCapped(&b, t.RemainingVolumes, "volume", func(ref string) string { return "still present: volume " + ref })
+	writeRemaining := func(kind string, refs []string) {
+		writeCapped(&b, refs, kind, func(ref string) string { return "still present: " + kind + " " + ref })
+	}
+	writeRemaining("container", t.RemainingContainers)
+	writeRemaining("volume", t.RemainingVolumes)
 	b.WriteString("  Fix the cause, then destroy again; `sandbox list` shows what is left.")
 	return b.String()
 }

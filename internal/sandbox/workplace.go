@@ -6,6 +6,8 @@ import (
 	"io/fs"
 	"os"
 	"time"
+
+	"github.com/sandbox/sandbox/dockerexec"
 )
 
 // A Filer reads and writes files with the guest's own rights, first starting
@@ -37,8 +39,9 @@ type WriteRequest struct {
 // them again. A job that it does not know is the error NoJob.
 type JobRunner interface {
 	// StartJob starts a command at most once, with an empty input, first starting
-	// the sandbox if it is stopped. It does not wait for it.
-	StartJob(ctx context.Context, req JobRequest) (Job, error)
+	// the sandbox if it is stopped. It does not wait for it. Of req it takes ID, Argv,
+	// Env, Workdir and Timeout, for which zero is none.
+	StartJob(ctx context.Context, req ExecRequest) (Job, error)
 	// Jobs lists a sandbox's jobs, oldest first.
 	Jobs(ctx context.Context, id string) ([]Job, error)
 	// Logs writes what is kept of a job's output, which is bounded.
@@ -48,15 +51,6 @@ type JobRunner interface {
 	CancelJob(ctx context.Context, id, job string) (Job, error)
 }
 
-// JobRequest is a command to run in the background. Its fields are ExecRequest's.
-type JobRequest struct {
-	ID      string
-	Argv    []string
-	Env     []string
-	Workdir string
-	Timeout time.Duration // zero is none
-}
-
 // LogsRequest names the output of a job.
 type LogsRequest struct {
 	ID, Job string
@@ -64,26 +58,46 @@ type LogsRequest struct {
 	Output  io.Writer // both streams, in the order that they were written
 }
 
-// JobState is the condition of a Job.
-type JobState string
-
 // The states of a job.
 const (
-	JobRunning   JobState = "running"
-	JobExited    JobState = "exited"
-	JobCancelled JobState = "cancelled" // by CancelJob, or because the sandbox stopped
-	JobTimedOut  JobState = "timed-out"
+	JobRunning   = "running"
+	JobExited    = "exited"
+	JobCancelled = "cancelled" // by CancelJob, or because the sandbox stopped
+	JobTimedOut  = "timed-out"
 )
 
-// Job is a background command. The guest may have written any of it.
+// Job is a command that runs in the background, and outlives its caller. The guest
+// may have written any of it.
 type Job struct {
-	ID       string // short, of letters and digits, and never used again in its sandbox
-	Argv     []string
-	State    JobState
-	ExitCode int // for JobExited
-	Started  time.Time
+	ID   string   `json:"job"` // short, of letters and digits, and never used again in its sandbox
+	Argv []string `json:"command"`
+	// State is "running", "exited", "cancelled" or "timed-out". Stopping a box
+	// cancels its jobs.
+	State string `json:"state"`
+	// ExitCode is as in a Result, and nil while the job runs.
+	ExitCode *int      `json:"exitCode"`
+	Started  time.Time `json:"started"`
 	// DiskExceeded means that the disk limit ended it.
-	DiskExceeded bool
+	DiskExceeded bool `json:"diskExceeded,omitempty"`
+}
+
+// NewJob returns a running job.
+func NewJob(id string, argv []string, started time.Time) Job {
+	return Job{ID: id, Argv: append([]string{}, argv...), State: JobRunning, Started: started.UTC()}
+}
+
+// In returns j in another state. The code counts only for JobExited.
+func (j Job) In(state string, code int) Job {
+	j.State, j.ExitCode = state, &code
+	switch state {
+	case JobRunning:
+		j.ExitCode = nil
+	case JobCancelled:
+		code = dockerexec.Abort.ExitCode()
+	case JobTimedOut:
+		code = dockerexec.Timeout.ExitCode()
+	}
+	return j
 }
 
 // A Dialer connects to a port on a sandbox's loopback, IPv4 or IPv6. The

@@ -45,6 +45,12 @@ func New(engine *container.Engine, images *image.Store, timeouts Timeouts) *Prov
 	return p
 }
 
+// Close implements sandbox.Closer. The boxes stay, and those that we own stop.
+func (p *Provider) Close() {
+	p.CloseSessions()
+	p.Disown()
+}
+
 // parts are the containers of one sandbox that a command can need.
 type parts struct {
 	box               container.Object

@@ -15,9 +15,16 @@ func (p *Provider) deniedSince(ctx context.Context, id, mark string) []string {
 	return denied
 }
 
-// Egress returns what a sandbox's proxy has allowed and denied.
-func (p *Provider) Egress(ctx context.Context, id string) (egress.Log, error) {
-	log, err := egress.ReadLog(ctx, p.engine, id)
+// Egress implements sandbox.EgressLogger.
+func (p *Provider) Egress(ctx context.Context, id string) (sandbox.EgressLog, error) {
+	journal, err := egress.ReadLog(ctx, p.engine, id)
+	log := sandbox.EgressLog{Entries: []sandbox.EgressEntry{}, Dropped: journal.Dropped}
+	for _, e := range journal.Entries {
+		log.Entries = append(log.Entries, sandbox.EgressEntry{
+			Host: e.Host, Port: e.Port, Verdict: string(e.Verdict), Reason: e.Reason,
+			Count: e.Count, First: e.First, Last: e.Last, Seq: e.Seq,
+		})
+	}
 	if !container.IsMissing(err) {
 		return log, p.engine.WhyUnavailable(ctx, err)
 	}

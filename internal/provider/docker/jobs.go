@@ -49,20 +49,21 @@ func (p *Provider) ask(ctx context.Context, id string, req wire.Request) (stream
 }
 
 func describeJob(record wire.Job) sandbox.Job {
-	job := sandbox.Job{ID: record.ID, Argv: record.Argv, Started: record.Started, State: sandbox.JobCancelled}
+	job := sandbox.NewJob(record.ID, record.Argv, record.Started)
 	switch {
 	case record.Running:
-		job.State = sandbox.JobRunning
+		return job
 	case record.TimedOut:
-		job.State = sandbox.JobTimedOut
+		return job.In(sandbox.JobTimedOut, 0)
 	case record.ExitCode != nil:
-		job.State, job.ExitCode, job.DiskExceeded = sandbox.JobExited, *record.ExitCode, record.DiskExceeded
+		job.DiskExceeded = record.DiskExceeded
+		return job.In(sandbox.JobExited, *record.ExitCode)
 	}
-	return job
+	return job.In(sandbox.JobCancelled, 0)
 }
 
 // StartJob implements sandbox.JobRunner.
-func (p *Provider) StartJob(ctx context.Context, req sandbox.JobRequest) (sandbox.Job, error) {
+func (p *Provider) StartJob(ctx context.Context, req sandbox.ExecRequest) (sandbox.Job, error) {
 	// This finds out whether the session still works, while it is safe to try again.
 	if _, err := p.Jobs(ctx, req.ID); err != nil {
 		return sandbox.Job{}, err

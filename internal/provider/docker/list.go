@@ -74,7 +74,7 @@ func (p *Provider) List(ctx context.Context) ([]sandbox.Entry, error) {
 	return entries, nil
 }
 
-func entry(id string, o container.Object, state sandbox.State, created time.Time) sandbox.Entry {
+func entry(id string, o container.Object, state string, created time.Time) sandbox.Entry {
 	return sandbox.Entry{
 		ID: id, Name: o.Name, Provider: sandbox.Docker, Source: o.Source, Commit: o.Commit,
 		State: state, Network: settingsOf(o).Policy.String(), Created: created.UTC(), Expires: o.ExpiresAt(),

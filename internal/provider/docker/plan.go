@@ -4,13 +4,12 @@ import (
 	"context"
 	"errors"
 
-	"github.com/sandbox/sandbox/internal/image"
 	"github.com/sandbox/sandbox/internal/sandbox"
 )
 
 // Plan tells what Create would install, and installs nothing. A URL is cloned
 // into a volume that is gone again afterwards.
-func (p *Provider) Plan(ctx context.Context, req sandbox.CreateRequest) (d image.Description, err error) {
+func (p *Provider) Plan(ctx context.Context, req sandbox.CreateRequest) (d sandbox.InstallPlan, err error) {
 	c, src, err := p.begin(req)
 	if err != nil {
 		return d, err

@@ -66,9 +66,10 @@ func (p *Provider) Sync(ctx context.Context, req sandbox.SyncRequest) (synced sa
 		err = s.apply(ctx, built.ID != s.old.Image)
 	}
 	for _, e := range s.edits {
-		synced.Changed = append(synced.Changed, e.file)
+		synced.ChangedFiles = append(synced.ChangedFiles, e.file)
 	}
-	synced.Created = s.Created
+	synced.ID, synced.Image, synced.ContainerID = req.ID, s.Image, s.ContainerID
+	synced.Notes, synced.Warnings = s.Notes, s.Warnings
 	return synced, err
 }
 

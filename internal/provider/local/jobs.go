@@ -85,7 +85,7 @@ func (f folder) job(name string) (job, error) {
 }
 
 // StartJob implements sandbox.JobRunner.
-func (p *Provider) StartJob(ctx context.Context, req sandbox.JobRequest) (started sandbox.Job, err error) {
+func (p *Provider) StartJob(ctx context.Context, req sandbox.ExecRequest) (started sandbox.Job, err error) {
 	err = p.locked(ctx, req.ID, func(f folder) error {
 		jobs, err := f.jobs()
 		if err = errors.Join(err, f.start(), context.Cause(ctx)); err != nil {
@@ -103,7 +103,7 @@ func (p *Provider) StartJob(ctx context.Context, req sandbox.JobRequest) (starte
 }
 
 // start needs the lock held.
-func (j job) start(ctx context.Context, req sandbox.JobRequest) (sandbox.Job, error) {
+func (j job) start(ctx context.Context, req sandbox.ExecRequest) (sandbox.Job, error) {
 	note := jobNote{Command: rand.Text(), Argv: req.Argv, Started: time.Now()}
 	runner, call, err := j.in.prepare(command{
 		ExecRequest: sandbox.ExecRequest{Argv: req.Argv, Env: req.Env, Workdir: req.Workdir}, base: sandbox.RepoDir,
@@ -128,7 +128,7 @@ func (j job) start(ctx context.Context, req sandbox.JobRequest) (sandbox.Job, er
 	if err != nil {
 		return sandbox.Job{}, errors.Join(err, j.markCancelled(), own.Kill())
 	}
-	return sandbox.Job{ID: strconv.Itoa(j.number), Argv: note.Argv, Started: note.Started, State: sandbox.JobRunning}, nil
+	return sandbox.NewJob(strconv.Itoa(j.number), note.Argv, note.Started), nil
 }
 
 // note is empty if it is damaged, and then names no process.
@@ -145,7 +145,7 @@ func (j job) tree() procs.Tree {
 }
 
 // ending is how the job ended, if its folder says so yet.
-func (j job) ending() (state sandbox.JobState, code int) {
+func (j job) ending() (state string, code int) {
 	data, _ := os.ReadFile(j.path(exitFile))
 	code, err := strconv.Atoi(strings.TrimSpace(string(data)))
 	switch {
@@ -169,8 +169,8 @@ func (j job) markCancelled() error {
 
 func (j job) describe() (sandbox.Job, error) {
 	note := j.note()
-	described := sandbox.Job{ID: strconv.Itoa(j.number), Argv: note.Argv, Started: note.Started}
-	if described.State, described.ExitCode = j.ending(); described.State != sandbox.JobRunning {
+	described := sandbox.NewJob(strconv.Itoa(j.number), note.Argv, note.Started)
+	if described = described.In(j.ending()); described.State != sandbox.JobRunning {
 		return described, nil
 	}
 	members, err := j.tree().Members()
@@ -178,8 +178,8 @@ func (j job) describe() (sandbox.Job, error) {
 		return described, err
 	}
 	// It has just ended, or was lost to a reboot or a kill from outside.
-	if described.State, described.ExitCode = j.ending(); described.State == sandbox.JobRunning {
-		described.State = sandbox.JobCancelled
+	if described = described.In(j.ending()); described.State == sandbox.JobRunning {
+		described = described.In(sandbox.JobCancelled, 0)
 	}
 	return described, nil
 }

@@ -102,7 +102,7 @@ func (p *Provider) List(ctx context.Context) ([]sandbox.Entry, error) {
 	}
 	var entries []sandbox.Entry
 	for _, r := range records {
-		id, state := r.Labels[container.LabelID], sandbox.State(r.State)
+		id, state := r.Labels[container.LabelID], r.State
 		switch {
 		case r.Name == clonerName(id) && names[id]:
 			continue

@@ -10,7 +10,7 @@ import (
 
 	"github.com/sandbox/sandbox/internal/host/hostenv"
 	"github.com/sandbox/sandbox/internal/host/state"
-	"github.com/sandbox/sandbox/internal/sandbox"
+	"github.com/sandbox/sandbox/internal/provider"
 	"github.com/sandbox/sandbox/internal/text/lazy"
 )
 
@@ -23,7 +23,7 @@ func Plain(ref string) bool { return pattern().MatchString(ref) }
 
 // Check refuses a bad name, saying what one must be.
 func Check(name string) error {
-	if _, isID := sandbox.ProviderOf(name); isID || !Plain(name) {
+	if _, isID := provider.Of(name); isID || !Plain(name) {
 		return errors.New("up to 63 letters, digits, '_', '.' or '-', starting with a letter or a digit, and unlike an id")
 	}
 	return nil
@@ -38,7 +38,7 @@ func Note(env hostenv.Env, name, id string) {
 
 // Known reports, with no call, whether ref is an id or a name with a note.
 func Known(env hostenv.Env, ref string) bool {
-	if _, isID := sandbox.ProviderOf(ref); isID || !Plain(ref) {
+	if _, isID := provider.Of(ref); isID || !Plain(ref) {
 		return isID
 	}
 	dir, err := state.Path(env, folder, ref)
