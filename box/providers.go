@@ -88,6 +88,9 @@ func named(ctx context.Context, lister sandbox.Lister, name string) (id string, 
 }
 
 func (c *Client) lister(name Provider) (sandbox.Lister, error) {
+	if _, err := c.provider(name); err != nil {
+		return nil, err
+	}
 	return provider.As[sandbox.Lister](c.providers, name, "finding its sandboxes")
 }
 

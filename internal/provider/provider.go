@@ -34,7 +34,8 @@ type Kind struct {
 	Distance Distance
 	// CutsNetwork means that a command's failure to connect is most likely our doing.
 	CutsNetwork bool
-	open        func(Setup) (sandbox.Provider, error)
+	// open returns its provider's type even with an error, as `return New()` does.
+	open func(Setup) (sandbox.Provider, error)
 }
 
 // kinds has the default first.
@@ -103,15 +104,17 @@ func As[T any](s *Set, name sandbox.ProviderName, what string) (found T, err err
 	}
 	opened, ok := s.opened.Load(kind.Name)
 	if !ok {
-		if opened, err = kind.open(s.Setup); err != nil {
-			return found, err
+		if opened, err = kind.open(s.Setup); err == nil {
+			opened, _ = s.opened.LoadOrStore(kind.Name, opened)
 		}
-		opened, _ = s.opened.LoadOrStore(kind.Name, opened)
 	}
-	if found, ok = opened.(T); !ok {
-		err = sandbox.Unsupported(string(kind.Name), what)
+	if _, ok := opened.(T); !ok { // no setting up would help
+		return found, sandbox.Unsupported(string(kind.Name), what)
 	}
-	return found, err
+	if err != nil {
+		return found, err
+	}
+	return opened.(T), nil
 }
 
 // Close closes the providers that have been used.
