@@ -29,7 +29,7 @@ func layer(pkg string) int {
 		return 0 // the core
 	case pkg == "." || strings.HasPrefix(pkg, "cmd/") || pkg == "internal/cli" || pkg == "internal/mcp":
 		return 5
-	case pkg == "internal/run" || pkg == "internal/doctor":
+	case pkg == "internal/run":
 		return 3
 	case strings.HasPrefix(pkg, "internal/provider"):
 		return 2
@@ -69,7 +69,7 @@ func mayImport(pkg, target string) bool {
 	case isOurs:
 		return layer(ours) <= layer(pkg) && !strings.HasPrefix(ours, "internal/test/kit")
 	case strings.HasPrefix(target, "github.com/modelcontextprotocol/go-sdk/"), strings.HasPrefix(target, "github.com/google/jsonschema-go/"):
-		return pkg == "internal/mcp"
+		return pkg == "internal/mcp" || pkg == "internal/codemode/mcpclient"
 	case target == "github.com/urfave/cli/v2":
 		return pkg == "internal/cli"
 	case slices.ContainsFunc(libraries, func(prefix string) bool { return strings.HasPrefix(target, prefix) }):

@@ -4,7 +4,7 @@ package mcptools
 
 import (
 	"github.com/sandbox/sandbox/box"
-	"github.com/sandbox/sandbox/internal/mcp"
+	"github.com/sandbox/sandbox/internal/codemode/mcpclient"
 )
 
 // Servers is for a Command's Tools. Close ends the servers that were started.
@@ -20,7 +20,7 @@ func Load(path string, cfg box.Config) (Servers, error) {
 	if cfg.Warn == nil {
 		cfg.Warn = func(string) {}
 	}
-	servers, err := mcp.LoadServers(path, cfg.Env, cfg.Warn)
+	servers, err := mcpclient.LoadServers(path, cfg.Env, cfg.Warn)
 	if err != nil {
 		return nil, err
 	}

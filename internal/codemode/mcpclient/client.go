@@ -1,4 +1,6 @@
-package mcp
+// Package mcpclient connects to the user's own MCP servers. It stands apart from
+// codemode so that a program that calls no tools links no MCP client.
+package mcpclient
 
 import (
 	"context"
