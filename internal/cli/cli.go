@@ -10,6 +10,7 @@ import (
 
 	urfave "github.com/urfave/cli/v2"
 
+	"github.com/sandbox/sandbox/box"
 	"github.com/sandbox/sandbox/internal/text"
 )
 
@@ -120,4 +121,33 @@ func invoke(ctx context.Context, c *command, args []string) int {
 		s.Close()
 	}
 	return report(ctx, c.name, err)
+}
+
+// A session is what a command works with.
+type session struct {
+	*box.Client
+	config   box.Config
+	progress *progress
+}
+
+// newSession reads the environment, and calls nothing.
+func newSession(c *command, verbose bool) (s *session, err error) {
+	s = &session{progress: newProgress(verbose)}
+	s.config = box.Config{Env: os.Environ(), NoSessions: !c.longLived, Warn: s.progress.warn}
+	if verbose {
+		s.config.Trace = s.progress.trace
+	}
+	s.Client, err = box.New(s.config)
+	return s, err
+}
+
+// withBox is the run of a command whose first argument is a box.
+func withBox(ref *string, run func(ctx context.Context, s *session, b *box.Box) error) func(context.Context, *session) error {
+	return func(ctx context.Context, s *session) error {
+		b, err := s.Open(ctx, *ref)
+		if err != nil {
+			return err
+		}
+		return run(ctx, s, b)
+	}
 }

@@ -30,3 +30,23 @@ func stopCommand() *command {
 		}),
 	}
 }
+
+func startCommand() *command {
+	var ref, caFile string
+	return &command{
+		name: "start", synopsis: "<id>",
+		summary: "Start a stopped sandbox, or bring a kept volume back",
+		about: "A kept volume gets a new box with its old settings and dependencies. If its\n" +
+			"manifests have changed, nothing is installed until `sandbox sync`.",
+		examples: []string{"sandbox start work"},
+		params:   []param{idParam(&ref)},
+		flags:    []flag{pathFlag("ca-file", "FILE", &caFile, "more CA certificates, if a kept volume needs an install")},
+		run: withBox(&ref, func(ctx context.Context, s *session, b *box.Box) error {
+			notes, err := b.Start(ctx, box.StartOptions{CAFile: caFile, Progress: s.progress.listener()})
+			if err != nil {
+				return err
+			}
+			return printJSON(stateResult{ID: b.ID, State: sandbox.Running, Notes: notes})
+		}),
+	}
+}
