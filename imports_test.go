@@ -70,7 +70,7 @@ func mayImport(pkg, target string) bool {
 		return layer(ours) <= layer(pkg) && !strings.HasPrefix(ours, "internal/test/kit")
 	case strings.HasPrefix(target, "github.com/modelcontextprotocol/go-sdk/"), strings.HasPrefix(target, "github.com/google/jsonschema-go/"):
 		return pkg == "internal/mcp" || pkg == "internal/codemode/mcpclient"
-	case target == "github.com/urfave/cli/v2":
+	case target == "github.com/urfave/cli/v2", target == "github.com/xrash/smetrics":
 		return pkg == "internal/cli"
 	case slices.ContainsFunc(libraries, func(prefix string) bool { return strings.HasPrefix(target, prefix) }):
 		return layer(pkg) > 0

@@ -1,8 +1,9 @@
-// Package cli is the command line: one file for each command, and the parsing,
+// Package cli is the command line: the commands, by topic, and the parsing,
 // output and exit codes that they share.
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -11,6 +12,7 @@ import (
 	urfave "github.com/urfave/cli/v2"
 
 	"github.com/sandbox/sandbox/box"
+	"github.com/sandbox/sandbox/box/mcptools"
 	"github.com/sandbox/sandbox/internal/text"
 )
 
@@ -32,50 +34,44 @@ type command struct {
 	// longLived commands hold a connection to each box open.
 	longLived bool
 
-	run func(ctx context.Context, s *session) error
+	// A command has one of these. With onBox, a box's id or name comes before params.
+	run   func(ctx context.Context, s *session) error
+	onBox func(ctx context.Context, s *session, b *box.Box) error
+	ref   string
 }
 
 // commands returns fresh declarations. The TypeScript tool's six come first.
 func commands() []*command {
 	return []*command{
 		createCommand(), shellCommand(), execCommand(), cpCommand(), destroyCommand(), pruneCommand(),
-		testCommand(), tryCommand(), runCommand(), listCommand(), diffCommand(), putCommand(), jobsCommand(), logsCommand(), cancelCommand(),
-		forwardCommand(), forkCommand(), addCommand(), syncCommand(), reportCommand(),
-		stopCommand(), startCommand(), egressCommand(), planCommand(), cacheCommand(), doctorCommand(), mcpCommand(), completionCommand(),
+		testCommand(), tryCommand(), runCommand(), listCommand(), diffCommand(), putCommand(), jobsCommand(),
+		logsCommand(), cancelCommand(), forwardCommand(), forkCommand(), addCommand(), syncCommand(), reportCommand(),
+		stopCommand(), startCommand(), egressCommand(), planCommand(), cacheCommand(), doctorCommand(), mcpCommand(),
+		completionCommand(),
 	}
 }
 
-// Run carries out one command line, and returns the exit code.
-func Run(ctx context.Context, args []string) int {
-	var code int
-	app := newApp(func(c *command, args []string) error {
-		code = invoke(ctx, c, args)
-		return nil
-	})
-	app.Action = func(c *urfave.Context) error {
-		code = root(c, args)
-		return nil
-	}
-	if err := app.RunContext(ctx, append([]string{"sandbox"}, args...)); err != nil {
-		return report(ctx, "", err)
-	}
-	return code
-}
-
-// newApp has the library dispatch and render help, and nothing more: its flag
-// parser stops at the first positional, and ours must not.
-func newApp(action func(c *command, args []string) error) *urfave.App {
+// Run carries out one command line, and returns the exit code. The library only dispatches
+// and renders help: its flag parser stops at the first positional, and ours must not.
+func Run(ctx context.Context, args []string) (code int) {
 	app := &urfave.App{
-		Name: "sandbox", Writer: os.Stdout, ErrWriter: os.Stderr,
-		SkipFlagParsing: true, HideHelp: true, HideHelpCommand: true, HideVersion: true,
+		Name: "sandbox", SkipFlagParsing: true, HideHelp: true, HideHelpCommand: true, HideVersion: true,
 		ExitErrHandler: func(*urfave.Context, error) {},
+		Action: func(call *urfave.Context) error {
+			code = root(call, args)
+			return nil
+		},
 	}
 	for _, c := range commands() {
 		entry := c.describe()
-		entry.Action = func(call *urfave.Context) error { return action(c, call.Args().Slice()) }
+		entry.Action = func(call *urfave.Context) error {
+			code = report(ctx, c.name, c.invoke(ctx, call.Args().Slice()))
+			return nil
+		}
 		app.Commands = append(app.Commands, entry)
 	}
-	return app
+	err := app.RunContext(ctx, append([]string{"sandbox"}, args...))
+	return cmp.Or(report(ctx, "", err), code)
 }
 
 // root answers a command line that names no command.
@@ -104,23 +100,42 @@ func root(c *urfave.Context, args []string) int {
 	return exitUsage
 }
 
-func invoke(ctx context.Context, c *command, args []string) int {
+func (c *command) invoke(ctx context.Context, args []string) error {
 	common, err := c.parse(args)
 	if err != nil {
-		return report(ctx, c.name, err)
+		return err
 	}
 	if common.help {
 		showHelp(os.Stdout, c.describe())
-		return 0
+		return nil
 	}
-	s, err := newSession(c, common.verbose)
-	if err == nil {
-		err = c.run(ctx, s)
-		settleGuest()
-		s.progress.end(err == nil)
-		s.Close()
+	s := &session{progress: newProgress(common.verbose)}
+	s.config = box.Config{Env: os.Environ(), NoSessions: !c.longLived, Warn: s.progress.warn}
+	if common.verbose {
+		s.config.Trace = s.progress.trace
 	}
-	return report(ctx, c.name, err)
+	if s.Client, err = box.New(s.config); err != nil {
+		return err
+	}
+	defer s.Close()
+	err = c.carryOut(ctx, s)
+	if s.tools != nil {
+		s.tools.Close()
+	}
+	settleGuest()
+	s.progress.end(err == nil)
+	return err
+}
+
+func (c *command) carryOut(ctx context.Context, s *session) error {
+	if c.onBox == nil {
+		return c.run(ctx, s)
+	}
+	b, err := s.Open(ctx, c.ref)
+	if err != nil {
+		return err
+	}
+	return c.onBox(ctx, s, b)
 }
 
 // A session is what a command works with.
@@ -128,26 +143,5 @@ type session struct {
 	*box.Client
 	config   box.Config
 	progress *progress
-}
-
-// newSession reads the environment, and calls nothing.
-func newSession(c *command, verbose bool) (s *session, err error) {
-	s = &session{progress: newProgress(verbose)}
-	s.config = box.Config{Env: os.Environ(), NoSessions: !c.longLived, Warn: s.progress.warn}
-	if verbose {
-		s.config.Trace = s.progress.trace
-	}
-	s.Client, err = box.New(s.config)
-	return s, err
-}
-
-// withBox is the run of a command whose first argument is a box.
-func withBox(ref *string, run func(ctx context.Context, s *session, b *box.Box) error) func(context.Context, *session) error {
-	return func(ctx context.Context, s *session) error {
-		b, err := s.Open(ctx, *ref)
-		if err != nil {
-			return err
-		}
-		return run(ctx, s, b)
-	}
+	tools    mcptools.Servers // if --mcp-config has been read
 }

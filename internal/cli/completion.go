@@ -26,6 +26,7 @@ func completionCommand() *command {
 		shell string
 		typed []string
 	)
+	const choices = "(one of: bash, zsh, fish)"
 	shells := []string{"bash", "zsh", "fish"}
 	return &command{
 		name: "completion", synopsis: "bash|zsh|fish",
@@ -36,11 +37,11 @@ func completionCommand() *command {
 			"source <(sandbox completion zsh)",
 			"sandbox completion fish | source",
 		},
-		params:   []param{{value: &shell, missing: "a shell (one of: bash, zsh, fish)", completes: completion{words: shells}}},
+		params:   []param{{value: &shell, missing: "a shell " + choices, completes: completion{words: shells}}},
 		trailing: &typed,
 		run: func(ctx context.Context, s *session) error {
 			if !slices.Contains(shells, shell) {
-				return sandbox.Usagef("unknown shell '%s' (one of: bash, zsh, fish)", shell)
+				return sandbox.Usagef("unknown shell '%s' %s", shell, choices)
 			}
 			if len(typed) > 0 {
 				return printBytes([]byte(strings.Join(append(s.complete(ctx, typed), ""), "\n")))
@@ -68,11 +69,13 @@ func (s *session) complete(ctx context.Context, typed []string) []string {
 		}
 		entries, _ := s.List(ctx, box.ListOptions{Provider: kind.Name}) // a Tab is no place for an error
 		for _, e := range entries {
-			// A label could hold anything, and these words go to a shell.
-			words = append(words, slices.DeleteFunc([]string{e.ID, e.Name}, func(ref string) bool { return !names.Plain(ref) })...)
+			words = append(words, e.ID, e.Name)
 		}
 	}
-	return slices.DeleteFunc(words, func(word string) bool { return !strings.HasPrefix(word, current) })
+	return slices.DeleteFunc(words, func(word string) bool {
+		// A label could hold anything, and these words go to a shell.
+		return !strings.HasPrefix(word, current) || offer.ids && !names.Plain(word)
+	})
 }
 
 func completionAfter(before []string, wantsFlag bool) (offer completion) {
@@ -87,7 +90,7 @@ func completionAfter(before []string, wantsFlag bool) (offer completion) {
 	if i < 0 || slices.Contains(before, "--") {
 		return offer
 	}
-	flags, params := all[i].allFlags(new(commonFlags)), all[i].params
+	flags, params := all[i].allFlags(new(commonFlags)), all[i].allParams()
 	for rest := before[1:]; len(rest) > 0; rest = rest[1:] {
 		f := slices.IndexFunc(flags, func(f flag) bool { return rest[0] == "--"+f.name || rest[0] == "--"+f.alias })
 		switch takesValue := f >= 0 && flags[f].placeholder != ""; {

@@ -44,7 +44,8 @@ func ask(ctx context.Context, question string) (yes bool, err error) {
 func confirm(ctx context.Context, description string) error {
 	switch yes, err := ask(ctx, description+"Run it without a container?"); {
 	case errors.Is(err, errNoTerminal):
-		return sandbox.WithHint(fmt.Errorf("refusing to run without a container: %w", err), "start Docker, or pass --yes to confirm ahead")
+		return sandbox.WithHint(fmt.Errorf("refusing to run without a container: %w", err),
+			"start Docker, or pass --yes to confirm ahead")
 	case err != nil || yes:
 		return err
 	}

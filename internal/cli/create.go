@@ -34,20 +34,21 @@ func createCommand() *command {
 				return err
 			}
 			b, err := s.Create(ctx, options)
-			if err != nil {
-				return err
-			}
-			return s.printBox(ctx, b, o.Name)
+			return s.printBox(ctx, b, o.Name, err)
 		},
 	}
 }
 
-// printBox prints a new box, and what to do with it.
-func (s *session) printBox(ctx context.Context, b *box.Box, name string) error {
+// printBox is printResult for a new box. It also says what to do with it.
+func (s *session) printBox(ctx context.Context, b *box.Box, name string, err error) error {
+	if err != nil {
+		return err
+	}
 	if err := printJSON(b); err != nil {
 		return errors.Join(err, b.Destroy(ctx)) // no one knows its id
 	}
-	s.progress.tell(fmt.Sprintf("\nNext:\n  sandbox exec %[1]s --stream -- <cmd>\n  sandbox shell %[1]s\n  sandbox destroy %[1]s", cmp.Or(name, b.ID)))
+	const next = "\nNext:\n  sandbox exec %[1]s --stream -- <cmd>\n  sandbox shell %[1]s\n  sandbox destroy %[1]s"
+	s.progress.tell(fmt.Sprintf(next, cmp.Or(name, b.ID)))
 	return nil
 }
 
@@ -63,67 +64,70 @@ func (o *createOptions) planFlags() []flag {
 		n, err := countFrom(0)(value)
 		return cmp.Or(n, -1), err
 	}
+	apt := func(names string) ([]string, error) {
+		return append(o.Apt, strings.Split(strings.Join(strings.Fields(names), ","), ",")...), nil
+	}
 	return append([]flag{
 		textFlag("ref", "REF", &o.Ref, "the branch, tag or commit to clone"),
 		valueFlag("depth", "N", &o.Depth, depth, "commits to clone; 0 is all (default 1)"),
 		pathFlag("ssh-key", "FILE", &o.SSHKey, "a private key for the clone, used with your known hosts"),
 		pathFlag("ca-file", "FILE", &o.CAFile, "more CA certificates for the clone and the install"),
-		choiceFlag("builder", sandbox.BuilderNames(), func(name string) { o.Builder = name }, "what plans the install (default auto)"),
+		choiceFlag("builder", &o.Builder, sandbox.BuilderNames(), "what plans the install (default auto)"),
 		textFlag("image", "IMAGE", &o.Image, "the base image, instead of the one for the repository's stack"),
-		{name: "apt", placeholder: "NAME[,NAME]", usage: "system packages, from the base's own sources; repeatable", set: func(names string) error {
-			o.Apt = append(o.Apt, strings.Split(strings.Join(strings.Fields(names), ","), ",")...)
-			return nil
-		}},
+		valueFlag("apt", "NAME[,NAME]", &o.Apt, apt, "system packages, from the base's own sources; repeatable"),
 		textFlag("as-of", "commit|DATE", &o.AsOf, "resolve unlocked Node and Python dependencies as they were on that day"),
 	}, installFlags(&o.InstallOptions)...)
 }
 
 func installFlags(o *box.InstallOptions) []flag {
 	return []flag{
-		choiceFlag("install-net", []string{string(box.Guarded), string(box.Open)}, func(name string) { o.InstallNet = box.InstallNet(name) },
+		choiceFlag("install-net", &o.InstallNet, []string{string(box.Guarded), string(box.Open)},
 			"open lets the clone and the install reach private addresses (default guarded)"),
-		listFlag("install-allow", "HOST[:PORT]", &o.InstallAllow, "a private host that a guarded install may reach; repeatable"),
+		listFlag("install-allow", "HOST[:PORT]", &o.InstallAllow,
+			"a private host that a guarded install may reach; repeatable"),
 	}
 }
 
 func (o *createOptions) flags() []flag {
-	net := choiceFlag("net", network.Names(), func(name string) { o.Network, _ = network.ParsePolicy(name) }, "the network policy (default offline)")
+	net := choiceFlag("net", new(string), network.Names(), "the network policy (default offline)").
+		then(func(name string) { o.Network, _ = network.ParsePolicy(name) })
 	net.alias = "network"
-	allow := flag{name: "allow", placeholder: "HOST[:PORT]", usage: "a host that an allowlist box may reach; repeatable", set: func(rule string) error {
+	allow := func(rule string) ([]string, error) {
 		if _, err := network.ParseRule(rule); err != nil {
-			return sandbox.Usagef("--allow: %v", err)
+			return nil, sandbox.Usagef("--allow: %v", err)
 		}
-		o.Allow = append(o.Allow, rule)
-		return nil
-	}}
-	return slices.Concat(
-		[]flag{
-			nameFlag(&o.Name),
-			valueFlag("ttl", "DURATION", &o.TTL, parseDuration, "stop by itself after this long, such as 2h; its files are kept for 7 days more"),
-		},
-		o.planFlags(),
-		[]flag{
-			switchFlag("rebuild", &o.Rebuild, "install again, ignoring the cache"),
-			valueFlag("memory", "SIZE", &o.Memory, sizeFrom(sandbox.MinMemory, "a size from 16m up, such as 512m or 4g"), "the memory limit (default 4g)"),
-			valueFlag("cpus", "N", &o.CPUs, parseCPUs, "the CPU limit (default 2, or all that the engine has if fewer)"),
-			valueFlag("pids", "N", &o.Pids, countFrom(sandbox.MinPids), "the limit on processes and threads (default 512; for test and mcp, 2048)"),
-			valueFlag("disk", "SIZE", &o.Disk, sizeFrom(sandbox.MinDisk, "a size from 16m up, such as 200m or 50g"),
-				"the limit on the repository and HOME together (default 32g)"),
-			textFlag("runtime", "NAME", &o.Runtime, "the OCI runtime for the repository's code, such as runsc"),
-			listFlag("service", "NAME|IMAGE", &o.Services, "a server on the box's loopback: postgres, mysql, redis, mongo or an image; repeatable"),
-			net,
-			textFlag("setup", "COMMAND", &o.Setup, "with clone-then-cut: a shell command to run once with the network up"),
-			allow,
-			listFlag("secret", "NAME@HOST", &o.Secrets, "with allowlist: HTTPS requests to HOST get your $NAME, and the box a placeholder; repeatable"),
-			switchFlag("experimental", &o.experimental, "acknowledge that --allow is experimental"),
-			providerFlag(&o.Provider, "where the sandbox lives (default docker)"),
-			textFlag("snapshot", "NAME", &o.Snapshot, "with daytona: the snapshot to start from"),
-			switchFlag("unconfined", &o.Unconfined, "accept a provider that has no isolation"),
-		})
+		return append(o.Allow, rule), nil
+	}
+	return slices.Concat([]flag{
+		nameFlag(&o.Name),
+		durationFlag("ttl", &o.TTL, "stop by itself after this long, such as 2h; its files are kept for 7 days more"),
+	}, o.planFlags(), []flag{
+		switchFlag("rebuild", &o.Rebuild, "install again, ignoring the cache"),
+		valueFlag("memory", "SIZE", &o.Memory, sizeFrom(sandbox.MinMemory, "a size from 16m up, such as 512m or 4g"),
+			"the memory limit (default 4g)"),
+		valueFlag("cpus", "N", &o.CPUs, parseCPUs, "the CPU limit (default 2, or all that the engine has if fewer)"),
+		valueFlag("pids", "N", &o.Pids, countFrom(sandbox.MinPids),
+			"the limit on processes and threads (default 512; for test and mcp, 2048)"),
+		valueFlag("disk", "SIZE", &o.Disk, sizeFrom(sandbox.MinDisk, "a size from 16m up, such as 200m or 50g"),
+			"the limit on the repository and HOME together (default 32g)"),
+		textFlag("runtime", "NAME", &o.Runtime, "the OCI runtime for the repository's code, such as runsc"),
+		listFlag("service", "NAME|IMAGE", &o.Services,
+			"a server on the box's loopback: postgres, mysql, redis, mongo or an image; repeatable"),
+		net,
+		textFlag("setup", "COMMAND", &o.Setup, "with clone-then-cut: a shell command to run once with the network up"),
+		valueFlag("allow", "HOST[:PORT]", &o.Allow, allow, "a host that an allowlist box may reach; repeatable"),
+		listFlag("secret", "NAME@HOST", &o.Secrets,
+			"with allowlist: HTTPS requests to HOST get your $NAME, and the box a placeholder; repeatable"),
+		switchFlag("experimental", &o.experimental, "acknowledge that --allow is experimental"),
+		providerFlag(&o.Provider, "where the sandbox lives (default docker)"),
+		textFlag("snapshot", "NAME", &o.Snapshot, "with daytona: the snapshot to start from"),
+		switchFlag("unconfined", &o.Unconfined, "accept a provider that has no isolation"),
+	})
 }
 
 func nameFlag(to *string) flag {
-	return valueFlag("name", "NAME", to, func(name string) (string, error) { return name, names.Check(name) }, "a name that works wherever the id does")
+	parse := func(name string) (string, error) { return name, names.Check(name) }
+	return valueFlag("name", "NAME", to, parse, "a name that works wherever the id does")
 }
 
 // options completes the flags.
@@ -134,33 +138,28 @@ func (o *createOptions) options(s *session) (box.CreateOptions, error) {
 	case len(o.Allow) > 0:
 		return o.CreateOptions, sandbox.Usagef("--allow is EXPERIMENTAL; add --experimental to use it")
 	case len(o.Secrets) > 0:
-		return o.CreateOptions, sandbox.Usagef("--secret rests on the allowlist, which is EXPERIMENTAL; add --experimental to use it")
+		return o.CreateOptions, sandbox.Usagef(
+			"--secret rests on the allowlist, which is EXPERIMENTAL; add --experimental to use it")
 	}
 	return o.CreateOptions, nil
 }
 
 func forkCommand() *command {
-	var (
-		ref string
-		o   box.ForkOptions
-	)
+	var o box.ForkOptions
 	return &command{
 		name: "fork", synopsis: "<id> [--name NAME]",
-		summary:  "Make an independent copy of a sandbox",
-		about:    "The copy has the same files, dependencies, limits and network policy, and none of\nthe processes. Prints what create prints.",
+		summary: "Make an independent copy of a sandbox",
+		about: "The copy has the same files, dependencies, limits and network policy, and none of\n" +
+			"the processes. Prints what create prints.",
 		examples: []string{"sandbox fork work --name attempt-2"},
-		params:   []param{idParam(&ref)},
 		flags: []flag{
 			nameFlag(&o.Name),
-			valueFlag("ttl", "DURATION", &o.TTL, parseDuration, "stop by itself after this long (default: when the original does)"),
+			durationFlag("ttl", &o.TTL, "stop by itself after this long (default: when the original does)"),
 		},
-		run: withBox(&ref, func(ctx context.Context, s *session, b *box.Box) error {
+		onBox: func(ctx context.Context, s *session, b *box.Box) error {
 			o.Progress = s.progress.listener()
 			fork, err := b.Fork(ctx, o)
-			if err != nil {
-				return err
-			}
-			return s.printBox(ctx, fork, o.Name)
-		}),
+			return s.printBox(ctx, fork, o.Name, err)
+		},
 	}
 }

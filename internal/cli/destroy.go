@@ -21,8 +21,12 @@ func destroyCommand() *command {
 		summary: "Remove sandboxes, and check that they are gone",
 		about: "Takes one or more ids or names. Prints a line of JSON for each, with what was\n" +
 			"removed, and exits 1 if anything failed or is left. Cached images stay.",
-		examples: []string{"sandbox destroy work", "sandbox destroy 3f9a1c07be42 0d41e6b9a7c5", "sandbox destroy work --keep-volume"},
-		params:   []param{{value: &first, completes: completion{ids: true}}},
+		examples: []string{
+			"sandbox destroy work",
+			"sandbox destroy 3f9a1c07be42 0d41e6b9a7c5",
+			"sandbox destroy work --keep-volume",
+		},
+		params: []param{{value: &first, completes: completion{ids: true}}},
 		// The TypeScript tool refuses a stray second word without asking docker.
 		more: func(ref string) error {
 			if others = append(others, ref); !names.Known(os.Environ(), ref) {
@@ -100,10 +104,12 @@ func pruneCommand() *command {
 			"exits 1 if anything failed or is left.",
 		examples: []string{"sandbox prune --older-than 24h --dry-run", "sandbox prune --cache-budget 10g"},
 		flags: []flag{
-			valueFlag("older-than", "DURATION", &o.OlderThan, parseDuration, "only what is older than this, such as 24h or 7d, or expired over 7 days ago"),
+			durationFlag("older-than", &o.OlderThan,
+				"only what is older than this, such as 24h or 7d, or expired over 7 days ago"),
 			switchFlag("images", &o.Images, "also the cached images that no box uses"),
 			switchFlag("images-only", &o.ImagesOnly, "only those images, and no sandbox"),
-			valueFlag("cache-budget", "SIZE", &o.CacheBudget, sizeFrom(1, "a size such as 500m or 10g"), "only the least recently used of them, until the cache fits in this"),
+			valueFlag("cache-budget", "SIZE", &o.CacheBudget, sizeFrom(1, "a size such as 500m or 10g"),
+				"only the least recently used of them, until the cache fits in this"),
 			switchFlag("dry-run", &o.DryRun, "print what would go, and remove nothing"),
 			providerFlag(&o.Provider, "only this provider (default docker and local)"),
 		},

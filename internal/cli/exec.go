@@ -13,12 +13,11 @@ func execCommand() *command {
 	var (
 		ref    string
 		detach bool
-		tools  toolOptions
 	)
 	o := commandOptions{Command: box.Command{StopIfAlone: true}}
-	onCancel := choiceFlag("on-cancel", []string{"stop", "kill"},
-		func(how string) { o.StopOnCancel, o.StopIfAlone = how == "stop", false },
-		"on an interrupt or a timeout: stop the box, or kill only this command (default kill if other work runs, else stop)")
+	onCancel := choiceFlag("on-cancel", new(string), []string{"stop", "kill"},
+		"on an interrupt or a timeout: stop the box, or kill only this command (default kill if other work runs, else stop)",
+	).then(func(how string) { o.StopOnCancel, o.StopIfAlone = how == "stop", false })
 	return &command{
 		name: "exec", synopsis: "<id> -- <cmd> [args...]",
 		summary: "Run a command in a sandbox",
@@ -33,18 +32,14 @@ func execCommand() *command {
 		params: []param{idParam(&ref)},
 		flags: slices.Concat(o.inputFlags(), o.outputFlags(), []flag{
 			onCancel, switchFlag("detach", &detach, "start it as a job, with no default deadline, and print the job's id"),
-		}, tools.flags()),
+		}, o.tools.flags()),
 		trailing: &o.Argv,
 		run: func(ctx context.Context, s *session) error {
 			if len(o.Argv) == 0 {
 				return sandbox.Usagef("requires a command after '--' (e.g. exec <id> -- sh -c ...)")
 			}
-			cmd, err := o.command()
+			cmd, err := o.command(s)
 			if err != nil {
-				return err
-			}
-			defer tools.close()
-			if cmd.Tools, cmd.AllowTools, err = tools.open(s); err != nil {
 				return err
 			}
 			b, err := s.Open(ctx, ref)
@@ -54,10 +49,7 @@ func execCommand() *command {
 			if detach {
 				cmd.StopOnCancel = false
 				job, err := b.StartJob(ctx, cmd)
-				if err != nil {
-					return err
-				}
-				return printJSON(jobResult{b.ID, job})
+				return printResult(jobResult{b.ID, job}, err)
 			}
 			result, err := b.Exec(ctx, cmd)
 			if err != nil {
@@ -69,21 +61,20 @@ func execCommand() *command {
 }
 
 func shellCommand() *command {
-	var ref string
 	program := "sh"
 	return &command{
 		name: "shell", synopsis: "<id> [--shell sh|bash]",
-		summary:  "Open a shell in a sandbox",
-		about:    "On a terminal the shell is interactive; otherwise it reads our standard input.\nExits with the shell's code.",
+		summary: "Open a shell in a sandbox",
+		about: "On a terminal the shell is interactive; otherwise it reads our standard input.\n" +
+			"Exits with the shell's code.",
 		examples: []string{"sandbox shell work --shell bash", "echo 'git status' | sandbox shell work"},
-		params:   []param{idParam(&ref)},
-		flags:    []flag{choiceFlag("shell", []string{"sh", "bash"}, func(name string) { program = name }, "the shell to run (default sh)")},
-		run: withBox(&ref, func(ctx context.Context, _ *session, b *box.Box) error {
+		flags:    []flag{choiceFlag("shell", &program, []string{"sh", "bash"}, "the shell to run (default sh)")},
+		onBox: func(ctx context.Context, _ *session, b *box.Box) error {
 			result, err := b.Shell(ctx, program, os.Stdin, os.Stdout, os.Stderr)
 			if err != nil {
 				return err
 			}
 			return remark(ctx, result)
-		}),
+		},
 	}
 }

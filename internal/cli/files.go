@@ -22,7 +22,11 @@ func cpCommand() *command {
 		summary: "Copy files out of a sandbox",
 		about: "A relative path starts at /work/repo, and a destination of - is a tar on stdout.\n" +
 			"Setuid bits, devices and links that point out of the destination do not land.",
-		examples: []string{"sandbox cp work:coverage ./coverage", "sandbox cp work:/tmp/report.txt .", "sandbox cp work:dist - | tar -t"},
+		examples: []string{
+			"sandbox cp work:coverage ./coverage",
+			"sandbox cp work:/tmp/report.txt .",
+			"sandbox cp work:dist - | tar -t",
+		},
 		params: []param{
 			{value: &from, missing: both, completes: completion{ids: true}},
 			{value: &dest, missing: both, completes: completion{files: true}},
@@ -31,11 +35,13 @@ func cpCommand() *command {
 			ref, path, ok := strings.Cut(from, ":")
 			switch {
 			case !ok || ref == "":
-				return sandbox.Usagef("source must be '<id>:<containerPath>' (got '%s'); host->container copy-in is not supported", from)
+				return sandbox.Usagef(
+					"source must be '<id>:<containerPath>' (got '%s'); host->container copy-in is not supported", from)
 			case path == "":
 				return sandbox.Usagef("source '%s' is missing the container path after ':'", from)
 			case dest == "-" && isTerminal(os.Stdout):
-				return sandbox.WithHint(errors.New("refusing to write a tar to a terminal"), "redirect it to a file, or pipe it to tar")
+				return sandbox.WithHint(errors.New("refusing to write a tar to a terminal"),
+					"redirect it to a file, or pipe it to tar")
 			}
 			b, err := s.Open(ctx, ref)
 			switch {
@@ -51,43 +57,47 @@ func cpCommand() *command {
 
 func putCommand() *command {
 	const both = "`<hostPath|-> <boxPath>` after the id"
-	var ref, from, to string
+	var from, to string
 	return &command{
 		name: "put", synopsis: "<id> <hostPath|-> <boxPath>",
 		summary: "Copy a file, a folder or stdin into a sandbox",
 		about: "A relative path starts at /work/repo, and parent folders are made. If boxPath is a\n" +
 			"folder or ends in /, the copy goes inside it; DIR/. stands for DIR's contents.",
-		examples: []string{"sandbox put work fix.patch /tmp/", "sandbox put work fixtures/. test/data", "echo DEBUG=1 | sandbox put work - .env"},
-		params:   []param{idParam(&ref), {value: &from, missing: both, completes: completion{files: true}}, {value: &to, missing: both}},
-		run: withBox(&ref, func(ctx context.Context, _ *session, b *box.Box) error {
+		examples: []string{
+			"sandbox put work fix.patch /tmp/",
+			"sandbox put work fixtures/. test/data",
+			"echo DEBUG=1 | sandbox put work - .env",
+		},
+		params: []param{{value: &from, missing: both, completes: completion{files: true}}, {value: &to, missing: both}},
+		onBox: func(ctx context.Context, _ *session, b *box.Box) error {
 			if from == "-" {
 				return b.WriteFile(ctx, to, os.Stdin)
 			}
 			return b.Put(ctx, from, to)
-		}),
+		},
 	}
 }
 
 func diffCommand() *command {
-	var (
-		ref string
-		o   box.DiffOptions
-	)
+	var o box.DiffOptions
 	return &command{
 		name: "diff", synopsis: "<id> [--stat] [-- PATH...]",
 		summary: "Print what changed since create, as a patch",
 		about: "Covers commits, edits, modes, and new and binary files, but not what git ignores.\n" +
 			"Git runs inside the sandbox. The patch is the guest's word: read it first.",
-		examples: []string{"sandbox diff work --stat", "sandbox diff work -- src README.md", "sandbox diff work > work.patch && git apply work.patch"},
-		params:   []param{idParam(&ref)},
+		examples: []string{
+			"sandbox diff work --stat",
+			"sandbox diff work -- src README.md",
+			"sandbox diff work > work.patch && git apply work.patch",
+		},
 		flags:    []flag{switchFlag("stat", &o.Stat, "print a summary instead")},
 		trailing: &o.Paths,
-		run: withBox(&ref, func(ctx context.Context, _ *session, b *box.Box) error {
+		onBox: func(ctx context.Context, _ *session, b *box.Box) error {
 			if !isTerminal(os.Stdout) {
 				return b.Diff(ctx, o, os.Stdout)
 			}
 			return archive.Pipe(func(w io.Writer) error { return b.Diff(ctx, o, w) }, showPatch)
-		}),
+		},
 	}
 }
 

@@ -36,14 +36,7 @@ func textFlag(name, placeholder string, to *string, usage string) flag {
 
 // listFlag is a textFlag that may be given many times.
 func listFlag(name, placeholder string, to *[]string, usage string) flag {
-	var value string
-	f := textFlag(name, placeholder, &value, usage)
-	setOne := f.set
-	f.set = func(given string) error {
-		*to = append(*to, given)
-		return setOne(given)
-	}
-	return f
+	return textFlag(name, placeholder, new(string), usage).then(func(value string) { *to = append(*to, value) })
 }
 
 func pathFlag(name, placeholder string, to *string, usage string) flag {
@@ -52,14 +45,26 @@ func pathFlag(name, placeholder string, to *string, usage string) flag {
 	return f
 }
 
-func choiceFlag(name string, choices []string, choose func(string), usage string) flag {
-	return flag{name: name, placeholder: strings.Join(choices, "|"), usage: usage, completes: completion{words: choices}, set: func(value string) error {
-		if !slices.Contains(choices, value) {
+// choiceFlag stores one of a few words.
+func choiceFlag[T ~string](name string, to *T, choices []string, usage string) flag {
+	f := flag{name: name, placeholder: strings.Join(choices, "|"), usage: usage, completes: completion{words: choices}}
+	f.set = func(value string) error {
+		if *to = T(value); !slices.Contains(choices, value) {
 			return sandbox.Usagef("unknown --%s value '%s' (one of: %s)", name, value, strings.Join(choices, ", "))
 		}
-		choose(value)
 		return nil
-	}}
+	}
+	return f
+}
+
+// then returns f, with more to do for each value.
+func (f flag) then(after func(value string)) flag {
+	set := f.set
+	f.set = func(value string) error {
+		defer after(value)
+		return set(value)
+	}
+	return f
 }
 
 // valueFlag is a flag whose value parse reads.
@@ -75,7 +80,11 @@ func providerFlag(to *box.Provider, usage string) flag {
 	for _, kind := range provider.Kinds() {
 		providers = append(providers, string(kind.Name))
 	}
-	return choiceFlag("provider", providers, func(name string) { *to = box.Provider(name) }, usage)
+	return choiceFlag("provider", to, providers, usage)
+}
+
+func durationFlag(name string, to *time.Duration, usage string) flag {
+	return valueFlag(name, "DURATION", to, parseDuration, usage)
 }
 
 func jsonFlag(to *bool) flag { return switchFlag("json", to, "print JSON") }

@@ -21,10 +21,7 @@ type forwardResult struct {
 }
 
 func forwardCommand() *command {
-	var (
-		ref   string
-		ports []forwardResult
-	)
+	var ports []forwardResult
 	return &command{
 		name: "forward", synopsis: "<id> [LOCAL:]PORT...",
 		summary: "Reach a sandbox's ports from this machine",
@@ -32,7 +29,6 @@ func forwardCommand() *command {
 			"the box's loopback. The box gains no way out. A LOCAL of 0 takes a free port.\n" +
 			"Prints a line of JSON for each port once it listens.",
 		examples:  []string{"sandbox forward work 5173", "sandbox forward work 8080:80 0:9229"},
-		params:    []param{idParam(&ref)},
 		longLived: true,
 		more: func(arg string) error {
 			near, far, both := strings.Cut(arg, ":")
@@ -47,12 +43,12 @@ func forwardCommand() *command {
 			ports = append(ports, forwardResult{Local: int(local), Port: int(port)})
 			return nil
 		},
-		run: withBox(&ref, func(ctx context.Context, s *session, b *box.Box) error {
+		onBox: func(ctx context.Context, s *session, b *box.Box) error {
 			if len(ports) == 0 {
 				return sandbox.Usagef("requires a port, as PORT or LOCAL:PORT")
 			}
 			return s.forward(ctx, b, ports)
-		}),
+		},
 	}
 }
 

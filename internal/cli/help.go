@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	urfave "github.com/urfave/cli/v2"
+	"github.com/xrash/smetrics"
 )
 
 // release is the version of a release archive, set by the linker.
@@ -41,7 +42,7 @@ func usage() string {
 
 func (c *command) line() string { return strings.TrimSpace(c.name + " " + c.synopsis) }
 
-// groups has each command once, by the job that it is for.
+// groups has each command once, by what it is for.
 var groups = []struct{ title, commands string }{
 	{"Run something once", "test try run"},
 	{"Keep a sandbox", "create fork list stop start destroy prune cache"},
@@ -96,14 +97,17 @@ func showHelp(w io.Writer, c *urfave.Command) {
 
 // suggest returns the command that a mistyped or a borrowed name most likely means.
 func suggest(typed string) string {
-	borrowed := map[string]string{"ls": "list", "ps": "list", "rm": "destroy", "delete": "destroy", "new": "create", "kill": "cancel", "copy": "cp", "sh": "shell"}
+	borrowed := map[string]string{
+		"ls": "list", "ps": "list", "rm": "destroy", "delete": "destroy",
+		"new": "create", "kill": "cancel", "copy": "cp", "sh": "shell",
+	}
 	typed = strings.ToLower(typed)
 	if meant := borrowed[typed]; meant != "" || len(typed) > 20 {
 		return meant
 	}
 	meant, least := "", min(3, len(typed))
 	for _, c := range commands() {
-		distance := editDistance(typed, c.name)
+		distance := smetrics.WagnerFischer(typed, c.name, 1, 1, 1)
 		if len(typed) > 2 && strings.HasPrefix(c.name, typed) {
 			distance = 0
 		}
@@ -112,22 +116,4 @@ func suggest(typed string) string {
 		}
 	}
 	return meant
-}
-
-func editDistance(a, b string) int {
-	row := make([]int, len(b)+1)
-	for j := range row {
-		row[j] = j
-	}
-	for i := range len(a) {
-		diagonal := row[0]
-		row[0] = i + 1
-		for j := range len(b) {
-			if a[i] != b[j] {
-				diagonal++
-			}
-			diagonal, row[j+1] = row[j+1], min(diagonal, row[j]+1, row[j+1]+1)
-		}
-	}
-	return row[len(b)]
 }

@@ -18,24 +18,17 @@ type jobResult struct {
 }
 
 func jobsCommand() *command {
-	var (
-		ref    string
-		asJSON bool
-	)
+	var asJSON bool
 	return &command{
 		name: "jobs", synopsis: "<id> [--json]",
 		summary:  "Show a sandbox's background jobs",
 		about:    "One row for each `exec --detach`, oldest first, with its state and exit code.",
 		examples: []string{"sandbox jobs work"},
-		params:   []param{idParam(&ref)},
 		flags:    []flag{jsonFlag(&asJSON)},
-		run: withBox(&ref, func(ctx context.Context, _ *session, b *box.Box) error {
+		onBox: func(ctx context.Context, _ *session, b *box.Box) error {
 			jobs, err := b.Jobs(ctx)
-			switch {
-			case err != nil:
-				return err
-			case asJSON:
-				return printJSON(jobs)
+			if err != nil || asJSON {
+				return printResult(jobs, err)
 			}
 			rows := [][]string{{"JOB", "STATE", "EXIT", "AGE", "COMMAND"}}
 			for _, job := range jobs {
@@ -43,28 +36,30 @@ func jobsCommand() *command {
 				if job.ExitCode != nil {
 					code = strconv.Itoa(*job.ExitCode)
 				}
-				rows = append(rows, []string{job.ID, job.State, code, age(job.Started), fmt.Sprintf("%.60s", strings.Join(job.Argv, " "))})
+				command := fmt.Sprintf("%.60s", strings.Join(job.Argv, " "))
+				rows = append(rows, []string{job.ID, job.State, code, age(job.Started), command})
 			}
 			return printTable(rows)
-		}),
+		},
 	}
 }
 
 func logsCommand() *command {
 	var (
-		ref, job string
-		follow   bool
+		job    string
+		follow bool
 	)
 	return &command{
 		name: "logs", synopsis: "<id> <job> [--follow]",
-		summary:  "Print a job's output",
-		about:    "Prints both streams together. Of a long log only the end is kept.",
+		summary: "Print a job's output",
+		about: "Prints both streams together. Of a long log only the end is kept.\n" +
+			"A terminal gets only its text and colours; a pipe or a file gets every byte.",
 		examples: []string{"sandbox logs work 1 --follow"},
-		params:   []param{idParam(&ref), {value: &job, missing: "a <job>, as `sandbox jobs` shows it"}},
+		params:   []param{{value: &job, missing: "a <job>, as `sandbox jobs` shows it"}},
 		flags:    []flag{switchFlag("follow", &follow, "go on until the job ends; interrupting leaves the job running")},
-		run: withBox(&ref, func(ctx context.Context, _ *session, b *box.Box) error {
+		onBox: func(ctx context.Context, _ *session, b *box.Box) error {
 			return cmp.Or(b.Logs(ctx, job, follow, guestOut), context.Cause(ctx))
-		}),
+		},
 	}
 }
 
@@ -75,34 +70,27 @@ type cancelResult struct {
 }
 
 func cancelCommand() *command {
-	var ref, reason, job string
+	var reason, job string
 	return &command{
 		name: "cancel", synopsis: "<id> [--reason TEXT | --job JOB]",
 		summary: "End the execs that are running in a sandbox, or one job",
 		about: "Each returns at once with exit 130, and is never run again. The sandbox and its\n" +
 			"files stay. With nothing running, nothing happens.",
 		examples: []string{"sandbox cancel work --reason 'the user pressed Esc'", "sandbox cancel work --job 1"},
-		params:   []param{idParam(&ref)},
 		flags: []flag{
 			textFlag("reason", "TEXT", &reason, "passed on to each exec's result; "+box.NextTurn+" interrupts nothing"),
 			textFlag("job", "JOB", &job, "end this job and nothing else, and print it"),
 		},
-		run: withBox(&ref, func(ctx context.Context, _ *session, b *box.Box) error {
+		onBox: func(ctx context.Context, _ *session, b *box.Box) error {
 			if job == "" {
 				cancelled, err := b.Cancel(ctx, reason)
-				if err != nil {
-					return err
-				}
-				return printJSON(cancelResult{b.ID, reason, cancelled})
+				return printResult(cancelResult{b.ID, reason, cancelled}, err)
 			}
 			if reason != "" {
 				return sandbox.Usagef("--reason is for execs, and a job has no result to carry it")
 			}
 			ended, err := b.CancelJob(ctx, job)
-			if err != nil {
-				return err
-			}
-			return printJSON(jobResult{b.ID, ended})
-		}),
+			return printResult(jobResult{b.ID, ended}, err)
+		},
 	}
 }

@@ -17,8 +17,9 @@ func listCommand() *command {
 	)
 	return &command{
 		name: "list", synopsis: "[--json] [--size]",
-		summary:  "Show the sandboxes",
-		about:    "Shows stopped boxes, kept volumes and leaked objects too, newest first, and when\nthose with a TTL expire.",
+		summary: "Show the sandboxes",
+		about: "Shows stopped boxes, kept volumes and leaked objects too, newest first, and when\n" +
+			"those with a TTL expire.",
 		examples: []string{"sandbox list", "sandbox list --json | jq -r '.[] | select(.state == \"stopped\") | .id'"},
 		flags: []flag{
 			jsonFlag(&asJSON),
@@ -27,11 +28,8 @@ func listCommand() *command {
 		},
 		run: func(ctx context.Context, s *session) error {
 			entries, err := s.List(ctx, o)
-			switch {
-			case err != nil:
-				return err
-			case asJSON:
-				return printJSON(entries)
+			if err != nil || asJSON {
+				return printResult(entries, err)
 			}
 			return printEntries(entries, o.DiskUse)
 		},
@@ -39,7 +37,7 @@ func listCommand() *command {
 }
 
 func printEntries(entries []box.Info, sizes bool) error {
-	const sourceWidth, commitWidth = 40, 7
+	const sourceWidth = 40
 	rows := [][]string{{"ID", "NAME", "SOURCE", "COMMIT", "STATE", "NETWORK", "AGE"}}
 	expiries := slices.ContainsFunc(entries, func(e box.Info) bool { return !e.Expires.IsZero() })
 	if expiries {
@@ -53,12 +51,9 @@ func printEntries(entries []box.Info, sizes bool) error {
 		if runes := []rune(source); len(runes) > sourceWidth {
 			source = "..." + string(runes[len(runes)-sourceWidth+3:])
 		}
-		row := []string{e.ID, e.Name, source, e.Commit[:min(len(e.Commit), commitWidth)], e.State, e.Network, age(e.Created)}
+		row := []string{e.ID, e.Name, source, fmt.Sprintf("%.7s", e.Commit), e.State, e.Network, age(e.Created)}
 		if expiries {
-			row = append(row, expiry(e.Expires))
-			if !e.Expires.IsZero() && time.Now().After(e.Expires) {
-				row[len(row)-1] += "; kept " + roughly(max(0, time.Until(e.KeptUntil))) + " more"
-			}
+			row = append(row, expiry(e))
 		}
 		if sizes {
 			row = append(row, size(e.DiskBytes))
@@ -78,14 +73,14 @@ func age(created time.Time) string {
 	return roughly(max(0, time.Since(created)))
 }
 
-func expiry(at time.Time) string {
-	switch left := time.Until(at); {
-	case at.IsZero():
+func expiry(e box.Info) string {
+	switch left := time.Until(e.Expires); {
+	case e.Expires.IsZero():
 		return ""
 	case left > 0:
 		return "in " + roughly(left)
 	}
-	return age(at) + " ago"
+	return age(e.Expires) + " ago; kept " + roughly(max(0, time.Until(e.KeptUntil))) + " more"
 }
 
 func roughly(d time.Duration) string {
@@ -122,26 +117,19 @@ func cacheCommand() *command {
 		flags:    []flag{jsonFlag(&asJSON)},
 		run: func(ctx context.Context, s *session) error {
 			cache, err := s.Cache(ctx)
-			switch {
-			case err != nil:
-				return err
-			case asJSON:
-				return printJSON(cache)
+			if err != nil || asJSON {
+				return printResult(cache, err)
 			}
-			return printCache(cache)
+			rows := [][]string{{"IMAGE", "SIZE", "LAST USED"}}
+			var total int64
+			for _, image := range cache {
+				used := age(image.LastUsed) + " ago"
+				if image.InUse {
+					used = "in use"
+				}
+				rows, total = append(rows, []string{image.Image, size(&image.DiskBytes), used}), total+image.DiskBytes
+			}
+			return printTable(append(rows, []string{"total", size(&total)}))
 		},
 	}
-}
-
-func printCache(cache []box.CachedImage) error {
-	rows := [][]string{{"IMAGE", "SIZE", "LAST USED"}}
-	var total int64
-	for _, image := range cache {
-		used := age(image.LastUsed) + " ago"
-		if image.InUse {
-			used = "in use"
-		}
-		rows, total = append(rows, []string{image.Image, size(&image.DiskBytes), used}), total+image.DiskBytes
-	}
-	return printTable(append(rows, []string{"total", size(&total)}))
 }

@@ -17,7 +17,9 @@ func mcpCommand() *command {
 		tools  toolOptions
 	)
 	// These suit one source, and the others every box of the server.
-	boxFlags := slices.DeleteFunc(create.flags(), func(f flag) bool { return slices.Contains([]string{"name", "ref", "depth", "rebuild", "ttl"}, f.name) })
+	boxFlags := slices.DeleteFunc(create.flags(), func(f flag) bool {
+		return slices.Contains([]string{"name", "ref", "depth", "rebuild", "ttl"}, f.name)
+	})
 	root := listFlag("root", "DIR", &o.Roots, "a folder that sources may lie in; repeatable (default: the current one)")
 	root.completes.files = true
 	return &command{
@@ -32,9 +34,10 @@ func mcpCommand() *command {
 			root,
 			listFlag("git-host", "HOST[:PORT]", &o.GitHosts, "a host that may get your git token or --ssh-key; repeatable"),
 			switchFlag("folders-only", &o.FoldersOnly, "refuse to clone URLs"),
-			switchFlag("allow-add", &o.AllowAdd, "offer sandbox_add, with which the model's edits to manifests reach the network unasked"),
+			switchFlag("allow-add", &o.AllowAdd,
+				"offer sandbox_add, with which the model's edits to manifests reach the network unasked"),
 			switchFlag("keep", &o.Keep, "leave the sandboxes running when the client goes"),
-			valueFlag("ttl", "DURATION", &create.TTL, parseDuration, "each sandbox stops by itself after this long (default 12h; none with --keep)"),
+			durationFlag("ttl", &create.TTL, "each sandbox stops by itself after this long (default 12h; none with --keep)"),
 		}, slices.Concat(tools.flags(), boxFlags)...),
 		run: func(ctx context.Context, s *session) (err error) {
 			if o.Create, err = create.options(s); err != nil {
@@ -43,7 +46,6 @@ func mcpCommand() *command {
 			if o.Create.SSHKey != "" && len(o.GitHosts) == 0 {
 				return sandbox.Usagef("--ssh-key requires --git-host, to say where it may be used")
 			}
-			defer tools.close()
 			if o.Tools, o.AllowTools, err = tools.open(s); err != nil {
 				return err
 			}

@@ -28,6 +28,14 @@ func printJSON[T any](result T) error {
 	return printBytes(line)
 }
 
+// printResult prints the JSON of a call that succeeded, and returns the error of one that did not.
+func printResult[T any](result T, err error) error {
+	if err != nil {
+		return err
+	}
+	return printJSON(result)
+}
+
 func encodeJSON[T any](result T, forTerminal bool) ([]byte, error) {
 	var buffer bytes.Buffer
 	encoder := json.NewEncoder(&buffer)

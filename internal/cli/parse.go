@@ -51,13 +51,20 @@ func (c *command) allFlags(common *commonFlags) []flag {
 		switchFlag("help", &common.help, "show this help"))
 }
 
+func (c *command) allParams() []param {
+	if c.onBox == nil {
+		return c.params
+	}
+	return append([]param{idParam(&c.ref)}, c.params...)
+}
+
 // parse follows the TypeScript tool: a flag starts with "--" and may stand anywhere,
 // the last of a kind wins, and the first bad token is the one reported.
 func (c *command) parse(args []string) (common commonFlags, err error) {
 	if end := slices.Index(args, "--"); end >= 0 && c.trailing != nil {
 		args, *c.trailing = args[:end], args[end+1:]
 	}
-	flags, params := c.allFlags(&common), c.params
+	flags, params := c.allFlags(&common), c.allParams()
 	for len(args) > 0 && !common.help {
 		switch token := args[0]; {
 		case token == "-h":
@@ -78,7 +85,7 @@ func (c *command) parse(args []string) (common commonFlags, err error) {
 			*params[0].value, params, args = token, params[1:], args[1:]
 		}
 	}
-	for _, p := range c.params {
+	for _, p := range c.allParams() {
 		if *p.value == "" && p.missing != "" && !common.help {
 			return common, sandbox.Usagef("requires %s", p.missing)
 		}

@@ -16,8 +16,9 @@ func planCommand() *command {
 	)
 	return &command{
 		name: "plan", synopsis: "<url|folder> [--json]",
-		summary:  "Show what create would install",
-		about:    "Shows the stacks, the base image, the install and test commands, the files in the\ncache key, and whether that is a hit. It installs nothing.",
+		summary: "Show what create would install",
+		about: "Shows the stacks, the base image, the install and test commands, the files in the\n" +
+			"cache key, and whether that is a hit. It installs nothing.",
 		examples: []string{"sandbox plan .", "sandbox plan . --json | jq .files"},
 		params:   []param{sourceParam(&o.Source)},
 		flags:    append(o.planFlags(), jsonFlag(&asJSON)),
@@ -27,11 +28,8 @@ func planCommand() *command {
 				return err
 			}
 			description, err := s.Plan(ctx, options)
-			if err != nil {
-				return err
-			}
-			if asJSON {
-				return printJSON(description)
+			if err != nil || asJSON {
+				return printResult(description, err)
 			}
 			return printPlan(description)
 		},
@@ -48,9 +46,14 @@ func printPlan(d box.Plan) error {
 			rows, title = append(rows, []string{title, line}), ""
 		}
 	}
+	optional := func(title string, lines ...string) {
+		if len(lines) > 0 && lines[0] != "" {
+			section(title, lines...)
+		}
+	}
 	var runtimes, install []string
 	for _, r := range d.Runtimes {
-		runtimes = append(runtimes, fmt.Sprintf("%s (%s)", strings.TrimSpace(r.Stack+" "+r.Version), cmp.Or(r.From, "the default")))
+		runtimes = append(runtimes, strings.TrimSpace(r.Stack+" "+r.Version)+" ("+cmp.Or(r.From, "the default")+")")
 	}
 	for _, step := range d.Install {
 		install = append(install, fmt.Sprintf("%s (in %s)", step.Name, cmp.Or(step.Dir, ".")))
@@ -69,22 +72,14 @@ func printPlan(d box.Plan) error {
 	section("Stacks", d.Stacks...)
 	section("Runtimes", runtimes...)
 	section("Base", d.Base)
-	if len(d.Packages) > 0 {
-		section("Packages", strings.Join(d.Packages, " "))
-	}
+	optional("Packages", strings.Join(d.Packages, " "))
 	section("Install", install...)
-	if len(d.Services) > 0 {
-		section("Services", d.Services...)
-	}
+	optional("Services", d.Services...)
 	section("Tests", commands(d.Tests)...)
-	if len(d.SpareTests) > 0 {
-		section("If needed", commands(d.SpareTests)...)
-	}
+	optional("If needed", commands(d.SpareTests)...)
 	section("Key files", d.Files...)
 	section("Image", cmp.Or(d.Image, "not known until the base is pulled"))
 	section("Cache", cache)
-	if len(d.Notes) > 0 {
-		section("Notes", d.Notes...)
-	}
+	optional("Notes", d.Notes...)
 	return printTable(rows)
 }

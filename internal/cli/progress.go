@@ -36,7 +36,8 @@ type progress struct {
 }
 
 func newProgress(verbose bool) *progress {
-	return &progress{verbose: verbose, visible: verbose || isTerminal(os.Stderr), spins: !verbose && isSmartTerminal(os.Stderr)}
+	spins := !verbose && isSmartTerminal(os.Stderr)
+	return &progress{verbose: verbose, visible: verbose || isTerminal(os.Stderr), spins: spins}
 }
 
 func (p *progress) listener() box.Progress {

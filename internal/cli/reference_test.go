@@ -16,7 +16,8 @@ var update = goflag.Bool("update", false, "rewrite docs/reference.md from the co
 func TestTheReferenceIsTheHelp(t *testing.T) {
 	const path = "../../docs/reference.md"
 	var b strings.Builder
-	b.WriteString("# Command reference\n\nThis is each command's `--help`. [Results and settings](commands.md) has the JSON, the exit codes and the\nenvironment variables.\n")
+	b.WriteString("# Command reference\n\nThis is each command's `--help`. " +
+		"[Results and settings](commands.md) has the JSON, the exit codes and the\nenvironment variables.\n")
 	for _, c := range commands() {
 		fmt.Fprintf(&b, "\n## %s\n\n```text\n", c.name)
 		showHelp(&b, c.describe())

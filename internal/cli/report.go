@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/sandbox/sandbox/box"
@@ -22,30 +21,24 @@ type reportResult struct {
 }
 
 func reportCommand() *command {
-	var (
-		ref    string
-		asJSON bool
-	)
+	var asJSON bool
 	return &command{
 		name: "report", synopsis: "<id> [--json]",
-		summary:  "Show what the repository did while it was set up",
-		about:    "The packages that ran install scripts, the hosts that they asked for, the tracked files\nthat changed and the bait that was read. It gives no verdict of safety.",
+		summary: "Show what the repository did while it was set up",
+		about: "The packages that ran install scripts, the hosts that they asked for, the tracked files\n" +
+			"that changed and the bait that was read. It gives no verdict of safety.",
 		examples: []string{"sandbox report work", "sandbox report work --json | jq .installScripts"},
-		params:   []param{idParam(&ref)},
 		flags:    []flag{jsonFlag(&asJSON)},
-		run: withBox(&ref, func(ctx context.Context, _ *session, b *box.Box) error {
+		onBox: func(ctx context.Context, _ *session, b *box.Box) error {
 			report, err := b.Report(ctx)
-			switch {
-			case err != nil:
-				return err
-			case asJSON:
-				return printJSON(reportResult{b.ID, report})
+			if err != nil || asJSON {
+				return printResult(reportResult{b.ID, report}, err)
 			}
 			return printTable(slices.Concat(
 				[][]string{{"Install", cmp.Or(string(report.InstallNet), "none is on record")}},
 				reportRows(report, func(names []string) string { return strings.Join(names, ", ") }),
 				[][]string{{"Caution", "a hostile repository could hide any of this but the hosts"}}))
-		}),
+		},
 	}
 }
 
@@ -98,38 +91,30 @@ type egressResult struct {
 }
 
 func egressCommand() *command {
-	var (
-		ref    string
-		asJSON bool
-	)
+	var asJSON bool
 	return &command{
 		name: "egress", synopsis: "<id> [--json]",
-		summary:  "Show what a sandbox's allowlist let out and denied",
-		about:    "One row for each host, port and verdict. It works on a stopped sandbox too.",
-		examples: []string{"sandbox egress work", "sandbox egress work --json | jq -r '.entries[] | select(.verdict == \"denied\") | .host'"},
-		params:   []param{idParam(&ref)},
-		flags:    []flag{jsonFlag(&asJSON)},
-		run: withBox(&ref, func(ctx context.Context, _ *session, b *box.Box) error {
+		summary: "Show what a sandbox's allowlist let out and denied",
+		about:   "One row for each host, port and verdict. It works on a stopped sandbox too.",
+		examples: []string{
+			"sandbox egress work",
+			"sandbox egress work --json | jq -r '.entries[] | select(.verdict == \"denied\") | .host'",
+		},
+		flags: []flag{jsonFlag(&asJSON)},
+		onBox: func(ctx context.Context, _ *session, b *box.Box) error {
 			log, err := b.Egress(ctx)
-			switch {
-			case err != nil:
-				return err
-			case asJSON:
-				return printJSON(egressResult{b.ID, log})
+			if err != nil || asJSON {
+				return printResult(egressResult{b.ID, log}, err)
 			}
-			return printEgress(log)
-		}),
+			rows := [][]string{{"HOST", "VERDICT", "COUNT", "LAST", "REASON"}}
+			for _, e := range log.Entries {
+				host := network.Endpoint{Host: e.Host, Port: e.Port}.String()
+				rows = append(rows, []string{host, e.Verdict, fmt.Sprint(e.Count), age(e.Last) + " ago", e.Reason})
+			}
+			if log.Dropped > 0 {
+				fmt.Fprintf(os.Stderr, "ca-sandbox: the log is full; %d more connection(s) are not listed\n", log.Dropped)
+			}
+			return printTable(rows)
+		},
 	}
-}
-
-func printEgress(log box.EgressLog) error {
-	rows := [][]string{{"HOST", "VERDICT", "COUNT", "LAST", "REASON"}}
-	for _, e := range log.Entries {
-		endpoint := network.Endpoint{Host: e.Host, Port: e.Port}
-		rows = append(rows, []string{endpoint.String(), e.Verdict, strconv.FormatUint(e.Count, 10), age(e.Last) + " ago", e.Reason})
-	}
-	if log.Dropped > 0 {
-		fmt.Fprintf(os.Stderr, "ca-sandbox: the log is full; %d more connection(s) are not listed\n", log.Dropped)
-	}
-	return printTable(rows)
 }

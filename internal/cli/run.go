@@ -41,7 +41,7 @@ func runCommand() *command {
 		run: func(ctx context.Context, s *session) error {
 			call.Confirm, call.Progress = confirm, s.progress.listener()
 			if profile {
-				return printProfile(ctx, s, call)
+				return printResult(s.RunProfile(ctx, call))
 			}
 			if len(o.Argv) == 0 {
 				return sandbox.Usagef("requires a command after '--' (e.g. run -- sh -c ...)")
@@ -51,18 +51,10 @@ func runCommand() *command {
 	}
 }
 
-func printProfile(ctx context.Context, s *session, call box.RunOptions) error {
-	profile, err := s.RunProfile(ctx, call)
-	if err != nil {
-		return err
-	}
-	return printJSON(profile)
-}
-
 // runOnce prints the result whenever the command ran. A failure after that
 // outranks the command's exit code.
 func (o *commandOptions) runOnce(ctx context.Context, s *session, call box.RunOptions) error {
-	cmd, err := o.command()
+	cmd, err := o.command(s)
 	if err != nil {
 		return err
 	}

@@ -15,38 +15,29 @@ type stateResult struct {
 }
 
 func stopCommand() *command {
-	var ref string
 	return &command{
 		name: "stop", synopsis: "<id>",
 		summary:  "Stop a sandbox, keeping its files",
 		about:    "Ends its processes and empties /tmp. The next exec or shell starts it again.",
 		examples: []string{"sandbox stop work"},
-		params:   []param{idParam(&ref)},
-		run: withBox(&ref, func(ctx context.Context, _ *session, b *box.Box) error {
-			if err := b.Stop(ctx); err != nil {
-				return err
-			}
-			return printJSON(stateResult{ID: b.ID, State: sandbox.Stopped, Notes: []string{}})
-		}),
+		onBox: func(ctx context.Context, _ *session, b *box.Box) error {
+			return printResult(stateResult{ID: b.ID, State: sandbox.Stopped, Notes: []string{}}, b.Stop(ctx))
+		},
 	}
 }
 
 func startCommand() *command {
-	var ref, caFile string
+	var caFile string
 	return &command{
 		name: "start", synopsis: "<id>",
 		summary: "Start a stopped sandbox, or bring a kept volume back",
 		about: "A kept volume gets a new box with its old settings and dependencies. If its\n" +
 			"manifests have changed, nothing is installed until `sandbox sync`.",
 		examples: []string{"sandbox start work"},
-		params:   []param{idParam(&ref)},
 		flags:    []flag{pathFlag("ca-file", "FILE", &caFile, "more CA certificates, if a kept volume needs an install")},
-		run: withBox(&ref, func(ctx context.Context, s *session, b *box.Box) error {
+		onBox: func(ctx context.Context, s *session, b *box.Box) error {
 			notes, err := b.Start(ctx, box.StartOptions{CAFile: caFile, Progress: s.progress.listener()})
-			if err != nil {
-				return err
-			}
-			return printJSON(stateResult{ID: b.ID, State: sandbox.Running, Notes: notes})
-		}),
+			return printResult(stateResult{ID: b.ID, State: sandbox.Running, Notes: notes}, err)
+		},
 	}
 }

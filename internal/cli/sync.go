@@ -15,7 +15,6 @@ import (
 // syncOptions are the flags of add and sync.
 type syncOptions struct {
 	box.AddOptions
-	ref      string
 	packages []string
 	yes      bool
 }
@@ -35,14 +34,16 @@ func addCommand() *command {
 		about: "The project's own manager updates the manifest and the lockfile, and the box gets the\n" +
 			"packages without ever having a network. Its processes end; its files stay.",
 		examples: []string{"sandbox add work zod", "sandbox add work --dev 'pytest-cov>=5'"},
-		params:   []param{idParam(&o.ref)},
 		more:     func(name string) error { o.packages = append(o.packages, name); return nil },
 		flags: slices.Concat([]flag{
 			switchFlag("dev", &o.Dev, "add them as development dependencies"),
-			choiceFlag("stack", []string{"node", "python", "go", "rust"}, func(name string) { o.Stack = name }, "the project's stack, where there are several"),
+			choiceFlag("stack", &o.Stack, []string{"node", "python", "go", "rust"},
+				"the project's stack, where there are several"),
 			textFlag("dir", "DIR", &o.Dir, "the project's folder (default: the outermost)"),
 		}, o.flags()),
-		run: o.run(func(ctx context.Context, b *box.Box) (box.Synced, error) { return b.Add(ctx, o.packages, o.AddOptions) }),
+		onBox: func(ctx context.Context, s *session, b *box.Box) error {
+			return printResult(b.Add(ctx, o.packages, o.options(s)))
+		},
 	}
 }
 
@@ -54,36 +55,33 @@ func syncCommand() *command {
 		about: "Also repairs damaged dependencies. An edit to a manifest can carry data out through\n" +
 			"the installer, so it shows the edits and asks first. A failure changes no file.",
 		examples: []string{"sandbox sync work", "sandbox sync work --yes"},
-		params:   []param{idParam(&o.ref)},
 		flags:    o.flags(),
-		run:      o.run(func(ctx context.Context, b *box.Box) (box.Synced, error) { return b.Sync(ctx, o.SyncOptions) }),
+		onBox: func(ctx context.Context, s *session, b *box.Box) error {
+			return printResult(b.Sync(ctx, o.options(s).SyncOptions))
+		},
 	}
 }
 
-func (o *syncOptions) run(call func(context.Context, *box.Box) (box.Synced, error)) func(context.Context, *session) error {
-	return withBox(&o.ref, func(ctx context.Context, s *session, b *box.Box) error {
-		o.Progress = s.progress.listener()
-		o.Approve = func(ctx context.Context, changes string) error {
-			s.progress.end(true)
-			changes = "These changes will go to an installer that has the network:\n" + text.Clean(changes)
-			agreed, err := o.yes, errNoTerminal
-			if !o.yes {
-				agreed, err = ask(ctx, changes+"Install them?")
-			}
-			if errors.Is(err, errNoTerminal) {
-				fmt.Fprint(os.Stderr, changes)
-			} else if err != nil {
-				return err
-			}
-			if !agreed {
-				return sandbox.WithHint(errors.New("the changes to the manifests were not confirmed, and nothing was installed"), "if they are what you expect, pass --yes")
-			}
-			return nil
+// options completes the flags.
+func (o *syncOptions) options(s *session) box.AddOptions {
+	o.Progress = s.progress.listener()
+	o.Approve = func(ctx context.Context, changes string) error {
+		s.progress.end(true)
+		changes = "These changes will go to an installer that has the network:\n" + text.Clean(changes)
+		agreed, err := o.yes, errNoTerminal
+		if !o.yes {
+			agreed, err = ask(ctx, changes+"Install them?")
 		}
-		synced, err := call(ctx, b)
-		if err != nil {
+		if errors.Is(err, errNoTerminal) {
+			fmt.Fprint(os.Stderr, changes)
+		} else if err != nil {
 			return err
 		}
-		return printJSON(synced)
-	})
+		if !agreed {
+			return sandbox.WithHint(errors.New("the changes to the manifests were not confirmed, and nothing was installed"),
+				"if they are what you expect, pass --yes")
+		}
+		return nil
+	}
+	return o.AddOptions
 }

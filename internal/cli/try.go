@@ -18,7 +18,6 @@ func tryCommand() *command {
 	var (
 		create createOptions
 		asJSON bool
-		tools  toolOptions
 	)
 	run := commandOptions{Command: box.Command{StopOnCancel: true}}
 	return &command{
@@ -26,28 +25,33 @@ func tryCommand() *command {
 		summary: "Create, run one command, and destroy",
 		about: "Shows the output live and exits with the command's code; with no command, opens\n" +
 			"a shell. The sandbox is removed however that ends.",
-		examples: []string{"sandbox try . -- npm test", "sandbox try . --json -- npm test", "sandbox try https://git.example.com/team/app.git"},
-		params:   []param{sourceParam(&create.Source)},
-		flags:    slices.Concat(run.inputFlags(), []flag{switchFlag("json", &asJSON, "print exec's JSON, instead of the output")}, run.keepFlags(), tools.flags(), create.flags()),
+		examples: []string{
+			"sandbox try . -- npm test",
+			"sandbox try . --json -- npm test",
+			"sandbox try https://git.example.com/team/app.git",
+		},
+		params: []param{sourceParam(&create.Source)},
+		flags: slices.Concat(run.inputFlags(),
+			[]flag{switchFlag("json", &asJSON, "print exec's JSON, instead of the output")},
+			run.keepFlags(), run.tools.flags(), create.flags()),
 		trailing: &run.Argv,
 		run: func(ctx context.Context, s *session) error {
 			switch run.stream = !asJSON; {
 			case len(run.Argv) == 0 && (run.Timeout != 0 || run.Env != nil || run.Dir != ""):
 				return sandbox.Usagef("--timeout, --env and --workdir require a command after '--'")
-			case len(run.Argv) == 0 && tools.config != "":
+			case len(run.Argv) == 0 && run.tools.config != "":
 				return sandbox.Usagef("--mcp-config requires a command after '--'")
 			case len(run.Argv) == 0 && asJSON:
 				return sandbox.Usagef("--json requires a command after '--'")
 			case !asJSON && (run.MaxBytes != 0 || run.KeepTail):
 				return sandbox.Usagef("--max-bytes and --keep require --json")
 			}
-			cmd, cmdErr := run.command()
 			options, err := create.options(s)
-			if err = cmp.Or(cmdErr, err); err != nil {
+			if err != nil {
 				return err
 			}
-			defer tools.close()
-			if cmd.Tools, cmd.AllowTools, err = tools.open(s); err != nil {
+			cmd, err := run.command(s)
+			if err != nil {
 				return err
 			}
 			needs := cmp.Or(cmd.Timeout, sandbox.DefaultExecTimeout)

@@ -21,12 +21,13 @@ import (
 type commandOptions struct {
 	box.Command
 	stdin, stream bool
+	tools         toolOptions
 }
 
 // inputFlags say how the command is run.
 func (o *commandOptions) inputFlags() []flag {
 	return []flag{
-		valueFlag("timeout", "DURATION", &o.Timeout, parseDuration, "the command's deadline, such as 90s (default 30m)"),
+		durationFlag("timeout", &o.Timeout, "the command's deadline, such as 90s (default 30m)"),
 		o.envFlag(),
 		textFlag("workdir", "DIR", &o.Dir, "the command's working directory"),
 		switchFlag("stdin", &o.stdin, "pass our standard input to the command"),
@@ -34,12 +35,14 @@ func (o *commandOptions) inputFlags() []flag {
 }
 
 func (o *commandOptions) envFlag() flag {
-	return flag{name: "env", placeholder: "NAME[=VALUE]", usage: "set a variable, or pass ours on; repeatable", set: o.addEnv}
+	const usage = "set a variable, or pass ours on; repeatable"
+	return flag{name: "env", placeholder: "NAME[=VALUE]", usage: usage, set: o.addEnv}
 }
 
 // outputFlags say what becomes of its output.
 func (o *commandOptions) outputFlags() []flag {
-	return append([]flag{switchFlag("stream", &o.stream, "print the output live, instead of JSON")}, o.keepFlags()...)
+	const usage = "print the output live, instead of JSON; a terminal gets only its text and colours"
+	return append([]flag{switchFlag("stream", &o.stream, usage)}, o.keepFlags()...)
 }
 
 // keepFlags say how much of it the JSON keeps.
@@ -50,7 +53,8 @@ func (o *commandOptions) keepFlags() []flag {
 	}
 	return []flag{
 		valueFlag("max-bytes", "SIZE", &o.MaxBytes, size, "how much of each stream the JSON keeps (default 1m)"),
-		choiceFlag("keep", []string{"head", "tail"}, func(end string) { o.KeepTail = end == "tail" }, "which end of a longer stream it keeps (default head)"),
+		choiceFlag("keep", new(string), []string{"head", "tail"}, "which end of a longer stream it keeps (default head)").
+			then(func(end string) { o.KeepTail = end == "tail" }),
 	}
 }
 
@@ -70,8 +74,8 @@ func (o *commandOptions) addEnv(pair string) error {
 }
 
 // command completes the Command from the flags.
-func (o *commandOptions) command() (box.Command, error) {
-	cmd := o.Command
+func (o *commandOptions) command(s *session) (cmd box.Command, err error) {
+	cmd = o.Command
 	if o.stdin {
 		cmd.Stdin = os.Stdin
 	}
@@ -81,7 +85,8 @@ func (o *commandOptions) command() (box.Command, error) {
 		}
 		cmd.Stdout, cmd.Stderr = guestOut, guestErr
 	}
-	return cmd, nil
+	cmd.Tools, cmd.AllowTools, err = o.tools.open(s)
+	return cmd, err
 }
 
 // execResult is the JSON of a command. The keys after truncated appear only
@@ -121,9 +126,10 @@ func newExecResult(ctx context.Context, id string, r box.Result) execResult {
 		r.Stderr += "ca-sandbox: " + r.Notice
 	}
 	return execResult{
-		ID: id, ExitCode: codeOf(ctx, r), Stdout: r.Stdout, Stderr: r.Stderr, DurationMs: r.Duration.Milliseconds(), Truncated: r.Truncated,
-		TimedOut: r.KilledBy == dockerexec.Timeout, Aborted: r.KilledBy == dockerexec.Abort, Overflowed: r.KilledBy == dockerexec.Overflow,
-		OOMKilled: r.OOMKilled, DiskExceeded: r.DiskExceeded,
+		ID: id, ExitCode: codeOf(ctx, r), Stdout: r.Stdout, Stderr: r.Stderr,
+		DurationMs: r.Duration.Milliseconds(), Truncated: r.Truncated,
+		TimedOut: r.KilledBy == dockerexec.Timeout, Aborted: r.KilledBy == dockerexec.Abort,
+		Overflowed: r.KilledBy == dockerexec.Overflow, OOMKilled: r.OOMKilled, DiskExceeded: r.DiskExceeded,
 		CancelReason: r.CancelReason, DeniedHosts: r.DeniedHosts, ToolCalls: r.ToolCalls,
 	}
 }
@@ -155,9 +161,8 @@ func remark(ctx context.Context, r box.Result) error {
 
 // toolOptions are the flags of Code Mode.
 type toolOptions struct {
-	config  string
-	allow   []string
-	servers mcptools.Servers
+	config string
+	allow  []string
 }
 
 func (o *toolOptions) flags() []flag {
@@ -167,19 +172,13 @@ func (o *toolOptions) flags() []flag {
 	}
 }
 
-// open reads the file, so that a mistake shows before a box is made. The caller calls close.
+// open reads the file, so that a mistake shows before a box is made.
 func (o *toolOptions) open(s *session) (servers box.ToolServers, allow []string, err error) {
 	if o.config != "" {
-		if o.servers, err = mcptools.Load(o.config, s.config); err != nil {
+		if s.tools, err = mcptools.Load(o.config, s.config); err != nil {
 			return nil, nil, err
 		}
-		servers = o.servers
+		servers = s.tools
 	}
 	return servers, o.allow, codemode.Check(servers, o.allow)
-}
-
-func (o *toolOptions) close() {
-	if o.servers != nil {
-		o.servers.Close()
-	}
 }
