@@ -115,12 +115,28 @@ func (p *packer) addFile(dir *os.Root, name string, header *tar.Header) error {
 	if err := p.writeHeader(header); err != nil {
 		return err
 	}
-	content := &meter{ctx: p.ctx, r: file, left: header.Size}
-	n, err := io.CopyBuffer(p.out, io.LimitReader(content, header.Size), p.buffer)
-	if err == nil && n < header.Size {
-		return fmt.Errorf("%.200q shrank while it was being copied", header.Name)
+	if err := CopyWhole(p.ctx, p.out, file, header.Size, p.buffer); err != nil {
+		return fmt.Errorf("%.200q: %w", header.Name, err)
 	}
-	return err
+	return nil
+}
+
+// ErrResized is for a file that no longer has the size that its entry states.
+var ErrResized = errors.New("while it was being read")
+
+// CopyWhole copies the rest of a file, which must be exactly size bytes.
+func CopyWhole(ctx context.Context, w io.Writer, file io.Reader, size int64, buffer []byte) error {
+	n, err := io.CopyBuffer(w, io.LimitReader(&meter{ctx: ctx, r: file, left: size}, size), buffer)
+	if err != nil {
+		return err
+	}
+	if n < size {
+		return fmt.Errorf("it shrank %w", ErrResized)
+	}
+	if more, _ := file.Read(buffer); more > 0 {
+		return fmt.Errorf("it grew %w", ErrResized)
+	}
+	return nil
 }
 
 func (p *packer) addDir(parent *os.Root, name string, header *tar.Header, depth int) error {

@@ -47,6 +47,14 @@ func TestWrite(t *testing.T) {
 	}
 }
 
+func TestAFileThatChangesSizeIsNotCut(t *testing.T) {
+	for size, want := range map[int64]string{1: `"f": it shrank`, 3: `"f": it grew`} {
+		top := plant(t, "f=12")
+		resize := func(*tar.Header) bool { return os.Truncate(top+"/f", size) == nil }
+		wantError(t, WriteEdited(t.Context(), io.Discard, openRoot(t, top), "f", resize), want)
+	}
+}
+
 func TestCopiesKeepFractionsOfASecond(t *testing.T) {
 	top, then := plant(t, "f=1"), time.Unix(1e9, 6e8)
 	must(t, os.Chtimes(top+"/f", then, then))

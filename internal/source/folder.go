@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sandbox/sandbox/internal/archive"
 	"github.com/sandbox/sandbox/internal/host/hostenv"
 	"github.com/sandbox/sandbox/internal/sandbox"
 	"github.com/sandbox/sandbox/internal/stack"
@@ -56,8 +57,8 @@ func copyError(dir string, cause error) error {
 		return sandbox.WithHint(err, "shorten them, or name a smaller folder")
 	case errors.Is(cause, fs.ErrPermission):
 		return sandbox.WithHint(err, "make it readable, or list it in .gitignore")
-	case errors.Is(cause, errShrank):
-		return sandbox.WithHint(err, "try again once nothing is writing to it")
+	case errors.Is(cause, archive.ErrResized):
+		return sandbox.WithHint(err, "try again once nothing is writing to it, or list it in .gitignore")
 	}
 	return err
 }

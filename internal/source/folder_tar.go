@@ -15,14 +15,13 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/sandbox/sandbox/internal/archive"
 	"github.com/sandbox/sandbox/internal/archive/gitfile"
 )
 
 // exactMark tells changes.Baseline that the index holds exactly the bytes of the
 // files, which saves it from reading them all again.
 const exactMark = ".git/ca-sandbox-exact"
-
-var errShrank = errors.New("it shrank while it was being read")
 
 // WriteTar streams the folder as directories, files and links that belong to
 // 1000:1000, parents first. A file that has gone since the listing is left out.
@@ -138,7 +137,7 @@ func (p *packer) writeLink(it item, name string, header *tar.Header) error {
 }
 
 // writeFile reads the start of a file before it commits to a size, so that only
-// a large file can fail by shrinking. One that grows is cut at its first size.
+// a large file can fail by shrinking or growing.
 func (p *packer) writeFile(ctx context.Context, it item, name string, header *tar.Header) error {
 	file, info, err := openRegular(p.dir, name)
 	if err != nil {
@@ -149,11 +148,13 @@ func (p *packer) writeFile(ctx context.Context, it item, name string, header *ta
 	if !it.git { // make compares fractions of a second, which only this format keeps
 		header.Format, header.ModTime = tar.FormatPAX, info.ModTime()
 	}
-	n, err := io.ReadFull(file, p.buffer[:min(header.Size, int64(len(p.buffer)))])
-	if errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, io.EOF) {
-		header.Size = int64(n)
-	} else if err != nil {
+	n, err := io.ReadFull(file, p.buffer)
+	isSmall := errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, io.EOF)
+	if err != nil && !isSmall {
 		return err
+	}
+	if isSmall || header.Size < int64(n) {
+		header.Size = int64(n)
 	}
 	if p.written += header.Size; p.written > maxBytes {
 		return errTooManyBytes
@@ -165,31 +166,15 @@ func (p *packer) writeFile(ctx context.Context, it item, name string, header *ta
 	if err := p.tar.WriteHeader(header); err != nil {
 		return err
 	}
-	sum := p.startBlob(it, header.Size)
-	if sum == nil {
-		return p.copy(ctx, p.tar, file, n, header.Size)
+	out := io.Writer(p.tar)
+	if sum := p.startBlob(it, header.Size); sum != nil {
+		out = io.MultiWriter(out, sum)
+		defer p.compare(it, mode, sum)
 	}
-	err = p.copy(ctx, io.MultiWriter(p.tar, sum), file, n, header.Size)
-	p.compare(it, mode, sum)
-	return err
-}
-
-// copy writes size bytes: the n that are in the buffer, then more of file.
-func (p *packer) copy(ctx context.Context, w io.Writer, file io.Reader, n int, size int64) error {
-	for {
-		if _, err := w.Write(p.buffer[:n]); err != nil {
-			return err
-		}
-		if size -= int64(n); size == 0 || ctx.Err() != nil {
-			return ctx.Err()
-		}
-		var err error
-		if n, err = file.Read(p.buffer[:min(size, int64(len(p.buffer)))]); errors.Is(err, io.EOF) {
-			return errShrank
-		} else if err != nil {
-			return err
-		}
+	if _, err := out.Write(p.buffer[:n]); err != nil || isSmall {
+		return err
 	}
+	return archive.CopyWhole(ctx, out, file, header.Size-int64(n), p.buffer)
 }
 
 // startBlob begins git's hash of a file, or returns nil if there is no use for it.

@@ -310,12 +310,14 @@ type writerFunc func()
 
 func (w writerFunc) Write(p []byte) (int, error) { w(); return len(p), nil }
 
-func TestLargeFileThatShrinksWhileRead(t *testing.T) {
-	d := gittest.New(t)
-	d.Write("big", strings.Repeat("x", 4<<20))
-	err := open(d).WriteTar(t.Context(), writerFunc(func() { d.Write("big", "") }))
-	if err == nil || !strings.Contains(err.Error(), `"big": it shrank`) {
-		t.Errorf("got %v", err)
+func TestLargeFileThatChangesSizeWhileRead(t *testing.T) {
+	for size, want := range map[int64]string{0: `"big": it shrank`, 5 << 20: `"big": it grew`} {
+		d := gittest.New(t)
+		d.Write("big", strings.Repeat("x", 4<<20))
+		resize := func() { gittest.Check(t, os.Truncate(d.In("big").Path, size)) }
+		if err := open(d).WriteTar(t.Context(), writerFunc(resize)); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %s", err, want)
+		}
 	}
 }
 
