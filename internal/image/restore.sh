@@ -7,6 +7,17 @@ remove() { rm -rf "$1" 2>/dev/null || { chmod -R u+rwX "$1" && rm -rf "$1"; }; }
 # BusyBox's cp -n would copy none, and its tar -k would stop at the first.
 merge() { cp -ai "$1/." "$2" </dev/null 2>/dev/null || :; }
 
+# hide has git pass over the paths that stdin lists.
+hide() { sed 's/^\.//; s/[][*?\\ ]/\\&/g' >>"$excludes"; }
+
+# contents FOLDER lists its files one by one, so that hiding them hides none that a user adds.
+# A folder that is a tool's alone stands for all that it holds.
+contents() {
+	find "$1" -name '*
+*' -prune -o -type d \( -name node_modules -o -name .venv -o -name __pycache__ \
+		-o -exec test -e '{}/CACHEDIR.TAG' \; \) -prune -print -o ! -type d -print
+}
+
 # A kept volume has an earlier copy. It stays, with the guest's changes, if it is
 # of this install; and nothing but dependencies is ever replaced.
 restore() {
@@ -14,9 +25,7 @@ restore() {
 	case $1 in
 	*/node_modules | */.venv)
 		[ "$(cat "$stamp" 2>/dev/null)" != "$(cat /deps/stamp)" ] || return 0
-		if [ -z "$(git --literal-pathspecs ls-files -- "$1" 2>/dev/null | head -n 1)" ] && { [ -e "$1" ] || [ -L "$1" ]; }; then
-			remove "$1"
-		fi
+		[ -n "$(git --literal-pathspecs ls-files -- "$1" 2>/dev/null | head -n 1)" ] || remove "$1"
 		;;
 	*/.pnp.*) git --literal-pathspecs ls-files --error-unmatch -- "$1" >/dev/null 2>&1 || rm -f "$1" ;;
 	*) [ -z "$(find "$1" -prune -type f -perm -1000 -mtime +18000 2>/dev/null)" ] || rm -f "$1" ;;
@@ -28,6 +37,9 @@ restore() {
 	elif [ -d "$1" ] && [ -f "$packed" ]; then
 		unpacked=$(mktemp -d "$HOME/.sandbox-XXXXXX")
 		tar -xf "$packed" -C "$unpacked"
+		(cd "$unpacked" && contents .) | while IFS= read -r name; do
+			[ -e "$1/$name" ] || [ -L "$1/$name" ] || printf '%s\n' "$1${name#.}"
+		done | hide
 		merge "$unpacked" "$1"
 		remove "$unpacked"
 	elif [ ! -e "$1" ] && [ ! -L "$1" ]; then
@@ -39,7 +51,7 @@ restore() {
 		fi
 		# Until it is edited, the sticky bit and this date keep a lockfile of ours out of later plans.
 		[ ! -f "$1" ] || [ -L "$1" ] || { chmod +t "$1" && touch -t 197101010000 "$1"; }
-		[ ! -d .git ] || printf '%s\n' "${1#.}" | sed 's/[][*?\\ ]/\\&/g' >>.git/info/exclude
+		contents "$1" | hide
 	fi
 	case $1 in
 	*/node_modules | */.venv)
@@ -77,8 +89,10 @@ restore_home() (
 	exit $code
 )
 
+excludes=/dev/null
 if [ -d .git ]; then
-	mkdir -p .git/info && echo >>.git/info/exclude
+	excludes=.git/info/exclude
+	mkdir -p .git/info && echo >>$excludes
 fi
 restore_home &
 n=0

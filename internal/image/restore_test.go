@@ -31,6 +31,25 @@ func TestRestoreFillsAFolderThatTheRepositoryHasToo(t *testing.T) {
 	})
 }
 
+func TestRestoreHidesFromGitOnlyWhatTheInstallAdded(t *testing.T) {
+	gittest.EachShell(t, func(t *testing.T, env []string) {
+		d := gittest.New(t)
+		d.Sh(`mkdir -p deps/packed made/cache made/unplugged/node_modules made/target empty; git init -q repo
+			touch 'made/cache/a [1].zip' made/unplugged/node_modules/a made/target/CACHEDIR.TAG
+			tar -cf deps/packed/1.tar -C made .; tar -cf deps/home.tar -C empty .; echo ./.yarn >deps/added`)
+		repo := d.In("repo")
+		repo.Env = env
+		restore := strings.ReplaceAll(restoreScript, "/deps/", "../deps/")
+		repo.Sh(restore)
+		repo.Sh("cd .yarn; touch mine cache/mine unplugged/node_modules/later target/later")
+		d.Sh("touch made/mine made/cache/b.zip; tar -cf deps/packed/1.tar -C made .")
+		repo.Sh(restore) // as a sync does
+		if got := repo.Sh("git ls-files --others --exclude-standard"); got != ".yarn/cache/mine\n.yarn/mine" {
+			t.Errorf("git sees:\n%s", got)
+		}
+	})
+}
+
 func TestRestoreSparesEditedSettings(t *testing.T) {
 	gittest.EachShell(t, func(t *testing.T, env []string) {
 		d := gittest.New(t)
