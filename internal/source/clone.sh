@@ -2,7 +2,7 @@
 # of the repository runs: there is no template, so no hook, and no config that
 # could define a filter. The exit codes from 80 up are read by Cloner.Result.
 #
-# Given: url ref is_name depth host https_origin user password ssh_key known_hosts max_bytes max_files
+# Given: url ref is_name depth host https_origin user password owners ssh_key known_hosts max_bytes max_files
 
 unset GIT_DIR GIT_WORK_TREE GIT_INDEX_FILE GIT_CONFIG_COUNT GIT_CONFIG_PARAMETERS GIT_CONFIG_GLOBAL \
 	GIT_TEMPLATE_DIR GIT_ASKPASS SSH_ASKPASS SSH_AUTH_SOCK GIT_SSH GIT_SSL_NO_VERIFY GIT_TRACE \
@@ -32,12 +32,25 @@ printf '%s\n' '[transfer]' 'unpackLimit = 1' '[gc]' 'auto = 0' '[maintenance]' '
 
 # git asks this helper only for the one origin, also after a redirect.
 if [ -n "$password" ]; then
-	export CA_SANDBOX_GIT_USER="$user" CA_SANDBOX_GIT_PASSWORD="$password"
+	export CA_SANDBOX_GIT_LOGIN="username=$user
+password=$password
+"
 	cat >>"$HOME/.gitconfig" <<-END || exit
 		[credential "$https_origin"]
-		helper = "!f() { printf 'username=%s\\\\npassword=%s\\\\n' \\"\$CA_SANDBOX_GIT_USER\\" \\"\$CA_SANDBOX_GIT_PASSWORD\\"; }; f"
+		helper = "!f() { printf %s \\"\$CA_SANDBOX_GIT_LOGIN\\"; }; f"
 	END
 fi
+
+# owner_of URL prints the folder at the top of its path: a user, a group or an organization.
+owner_of() { printf '%s\n' "$1" | sed -E 's,^([a-z]+://[^/]*|[^/:]*:)/*,,; s,[^/]*/*$,,; s,/.*,,' | tr A-Z a-z; }
+owners=$(owner_of "$url"),$owners
+
+# is_owned URL tells whether it may have the token. Otherwise a stranger's repository could name
+# any that the token reads as its submodule, and so bring that into its box.
+is_owned() {
+	case $1 in */..* | *%2[eEfF]* | *%5[cC]* | *[\\,]*) return 1 ;; esac
+	case ,$owners in *",$(owner_of "$1"),"*) ;; *) return 1 ;; esac
+}
 
 if [ -n "$ssh_key" ]; then
 	(umask 077 && printf '%s' "$ssh_key" >"$tmp/key") || exit
@@ -48,7 +61,8 @@ elif [ -n "$https_origin" ]; then
 fi
 printf '%s\n' "$known_hosts" >"$tmp/known_hosts"
 ssh_host=${host#\[}
-printf '%s\n' ${CA_SANDBOX_PIPE:+"ProxyCommand $CA_SANDBOX_PIPE '%h' %p"} 'BatchMode yes' 'StrictHostKeyChecking yes' 'CheckHostIP no' 'UpdateHostKeys no' \
+printf '%s\n' ${CA_SANDBOX_PIPE:+"ProxyCommand $CA_SANDBOX_PIPE '%h' %p"} \
+	'BatchMode yes' 'StrictHostKeyChecking yes' 'CheckHostIP no' 'UpdateHostKeys no' \
 	'IdentitiesOnly yes' 'ConnectTimeout 30' "UserKnownHostsFile \"$tmp/known_hosts\"" \
 	"Match host ${ssh_host%\]}" "IdentityFile \"$tmp/key\"" "Match !host ${ssh_host%\]}" 'PubkeyAuthentication no' \
 	>"$tmp/ssh_config"
@@ -144,6 +158,7 @@ submodule() {
 	git submodule --quiet init -- "$path" >&2 && url=$(git config "$2.url") ||
 		fail 81 "$(git config --blob HEAD:.gitmodules "$2.url")"
 	allowed "$url" || fail 81 "$url"
+	is_owned "$url" || unset CA_SANDBOX_GIT_LOGIN # also for this one's submodules
 	expected=$(pwd -P)/$path
 	cd -P "./$path" && [ "$PWD" = "$expected" ] || exit
 	clone -- "$url" || exit

@@ -86,21 +86,27 @@ func (c *Cloner) diagnose(said string) (cause, hint string) {
 	has := func(parts ...string) bool {
 		return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(said, part) })
 	}
+	src := c.req.Source
+	wantsLogin := has("could not read Username", "could not read Password")
 	switch {
 	case has("response 407", "code 407", "error: 407"):
 		return "the proxy refused the credential", "check the user and password in HTTPS_PROXY, or in docker's client config"
-	case has("could not read Username", "could not read Password") && c.password != "":
-		return "another server wants a credential, and yours goes only to " + c.req.Source.authority(), useFolder
-	case has("could not read Username", "could not read Password"):
+	case wantsLogin && c.password == "":
 		return "the repository is private, or does not exist", "check the URL; for a private one, set " + TokenVariable
+	case wantsLogin && has("//"+src.Host()+"'", "@"+src.Host()+"'"):
+		return "it wants a credential, and yours goes only to repositories of the owner that you named",
+			"if the box may have it, list its owner in " + ownersVariable
+	case wantsLogin:
+		return "another server wants a credential, and yours goes only to " + src.Host(), useFolder
 	case has("Authentication failed", "error: 401", "error: 403"):
 		return "authentication failed", "check that the token, in " + TokenVariable + " or the URL, may read this repository"
 	case has("Host key verification failed", "Permission denied (") && c.ssh.key == "":
 		return "ssh needs a key", "pass --ssh-key FILE, or use an https URL"
 	case has("Host key verification failed"):
-		return "the server's key is not the one in your known_hosts", "connect once with ssh, check the key that it shows, and accept it"
+		return "the server's key is not the one in your known_hosts",
+			"connect once with ssh, check the key that it shows, and accept it"
 	case has("Permission denied ("):
-		return "authentication failed", "check that the --ssh-key may read this repository; it is offered only to " + c.req.Source.host
+		return "authentication failed", "check that the --ssh-key may read this repository; it is offered only to " + src.host
 	case has("certificate"):
 		return "the server's certificate is not trusted", "if it comes from your own CA, pass --ca-file FILE"
 	case has("not found", "does not appear to be a git repository"):

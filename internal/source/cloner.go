@@ -39,6 +39,9 @@ type CloneRequest struct {
 // TokenVariable holds the user's credential for https clones.
 const TokenVariable = "CA_SANDBOX_GIT_TOKEN"
 
+// ownersVariable lists, between commas, the other owners whose submodules may have the credential.
+const ownersVariable = "CA_SANDBOX_GIT_OWNERS"
+
 //go:embed clone.sh
 var cloneScript string
 
@@ -97,12 +100,17 @@ func (c *Cloner) Script() string {
 		origin = "https://" + src.authority()
 	}
 
+	var owners string
+	for owner := range strings.FieldsSeq(strings.ReplaceAll(c.req.Env.Get(ownersVariable), ",", " ")) {
+		owners += strings.ToLower(owner) + ","
+	}
+
 	var b strings.Builder
 	b.WriteString("(\nset +eu\nexec </dev/null\nCA_SANDBOX_TMP=$(mktemp -d) || exit\nexport CA_SANDBOX_TMP\n" +
 		"trap 'rm -rf \"$CA_SANDBOX_TMP\"' EXIT\ntrap 'exit 1' HUP INT TERM\n")
 	for _, v := range [][2]string{
 		{"url", src.url}, {"ref", ref}, {"is_name", isName}, {"depth", depth},
-		{"host", src.host}, {"https_origin", origin}, {"user", c.user}, {"password", c.password},
+		{"host", src.host}, {"https_origin", origin}, {"user", c.user}, {"password", c.password}, {"owners", owners},
 		{"ssh_key", c.ssh.key}, {"known_hosts", c.ssh.knownHosts},
 		{"max_bytes", strconv.FormatInt(maxBytes, 10)}, {"max_files", strconv.Itoa(maxFiles)},
 	} {

@@ -154,6 +154,26 @@ func TestCloneCredentials(t *testing.T) {
 	s.clone(s.url+"/private", source.CloneRequest{}).wantError("certificate is not trusted")
 }
 
+func TestTheTokenReachesOnlySubmodulesOfTheSameOwner(t *testing.T) {
+	gittest.EachShell(t, func(t *testing.T, env []string) {
+		s := serve(gittest.New(t))
+		s.Sh("git init -q secret; (cd secret; echo yes >f; commit)\n" +
+			withSubmodule("own", "../secret", "secret") + withSubmodule("named", "git@127.0.0.1:private/secret", "secret") +
+			withSubmodule("relative", "../../private/secret", "secret") +
+			withSubmodule("climbing", s.url+"/stranger/../private/secret", "secret") +
+			withSubmodule("nested", "../../stranger/named", "named") +
+			"mkdir private stranger; mv secret own nested private; mv named relative climbing stranger")
+		s.Env = env
+		t.Setenv("CA_SANDBOX_GIT_TOKEN", token)
+		s.clone(s.url+"/private/own", source.CloneRequest{}).want("cat 'a sub/f'", "yes")
+		for _, name := range []string{"stranger/named", "stranger/relative", "stranger/climbing", "private/nested"} {
+			s.clone(s.url+"/"+name, source.CloneRequest{}).wantError("only to repositories of the owner")
+		}
+		t.Setenv("CA_SANDBOX_GIT_OWNERS", "other, Private")
+		s.clone(s.url+"/stranger/named", source.CloneRequest{}).want("cat 'a sub/f'", "yes")
+	})
+}
+
 // withSubmodule makes a repository whose submodule "a sub" is at target's HEAD.
 func withSubmodule(name, url, target string) string {
 	return fmt.Sprintf(`(git init -q %[1]s; cd %[1]s
