@@ -11,7 +11,9 @@ import (
 	"path"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
+	"time"
 
 	"github.com/sandbox/sandbox/internal/archive"
 	"github.com/sandbox/sandbox/internal/sandbox"
@@ -66,7 +68,7 @@ func namesFolder(name string) bool {
 // Put copies a file or a folder of the host into the box, making parent folders.
 // If to is a folder, or ends in a slash, the copy goes inside it; a from that
 // ends in "/." stands for a folder's contents. Links within a folder are copied
-// as links.
+// as links, and a folder's copy replaces no file that was edited in the box.
 func (b *Box) Put(ctx context.Context, from, to string) error {
 	filer, err := b.filer(to)
 	if err = cmp.Or(checkPath(from), err); err != nil {
@@ -88,7 +90,8 @@ func (b *Box) Put(ctx context.Context, from, to string) error {
 		}
 		return err
 	case !info.IsDir():
-		return sandbox.WithHint(fmt.Errorf("%q is neither a file nor a folder", from), "pipe it to `sandbox put <id> - <boxPath>`")
+		return sandbox.WithHint(fmt.Errorf("%q is neither a file nor a folder", from),
+			"pipe it to `sandbox put <id> - <boxPath>`")
 	case to != inside && !contents && errors.Is(filer.ReadFile(ctx, b.ID, to, io.Discard), sandbox.ErrIsDir):
 		to = inside
 	}
@@ -97,10 +100,8 @@ func (b *Box) Put(ctx context.Context, from, to string) error {
 		return err
 	}
 	defer root.Close()
-	skipped, err := filer.CopyIn(ctx, b.ID, to, root)
-	for _, name := range skipped {
-		b.client.warn(fmt.Sprintf("skipped %q: the box keeps its own history", name))
-	}
+	warnings, err := filer.CopyIn(ctx, b.ID, to, root)
+	b.client.warnAll("", warnings)
 	return err
 }
 
@@ -113,17 +114,31 @@ func (b *Box) putFile(ctx context.Context, filer sandbox.Filer, from, to string,
 	if runtime.GOOS == "windows" { // it has no execute bit to carry over
 		mode = 0
 	}
-	return filer.WriteFile(ctx, sandbox.WriteRequest{ID: b.ID, Path: to, Data: file, Mode: mode.Perm()})
+	return filer.WriteFile(ctx, sandbox.WriteRequest{ID: b.ID, Path: to, Data: file, Mode: mode.Perm(), HostHasIt: true})
 }
 
 // Get copies a file or a folder of the box to the host, by the rules of
 // `docker cp`. Setuid bits, devices and links that point out of the copy do not
-// land, and each entry that is left out is a warning.
+// land, and each entry that is left out is a warning. So is a file that
+// was edited on the host: it is replaced, and kept in a folder that the warning names.
 func (b *Box) Get(ctx context.Context, from, to string) error {
 	if err := checkPath(to); err != nil {
 		return err
 	}
-	return b.copyOut(ctx, from, func(r io.Reader) ([]string, error) { return archive.ExtractPath(ctx, r, from, to) })
+	return b.copyOut(ctx, from, func(r io.Reader) ([]string, error) {
+		return archive.ExtractPath(ctx, r, from, to, func() time.Time { return b.madeAt(ctx) })
+	})
+}
+
+// madeAt is the zero time if the provider cannot tell, so that any file may be an edit.
+func (b *Box) madeAt(ctx context.Context) time.Time {
+	if lister, ok := b.provider.(sandbox.Lister); ok {
+		all, _ := lister.List(ctx)
+		if i := slices.IndexFunc(all, func(info Info) bool { return info.ID == b.ID }); i >= 0 {
+			return all[i].Created
+		}
+	}
+	return time.Time{}
 }
 
 // GetTar is Get into a tar stream.
@@ -131,13 +146,13 @@ func (b *Box) GetTar(ctx context.Context, from string, w io.Writer) error {
 	return b.copyOut(ctx, from, func(r io.Reader) ([]string, error) { return archive.Filter(ctx, w, r, from) })
 }
 
-func (b *Box) copyOut(ctx context.Context, from string, consume func(io.Reader) (skipped []string, err error)) error {
+func (b *Box) copyOut(ctx context.Context, from string, consume func(io.Reader) ([]string, error)) error {
 	if err := checkPath(from); err != nil {
 		return err
 	}
 	return archive.Pipe(func(w io.Writer) error { return b.provider.CopyOut(ctx, b.ID, from, w) }, func(r io.Reader) error {
-		skipped, err := consume(r)
-		b.client.warnAll("skipped ", skipped)
+		warnings, err := consume(r)
+		b.client.warnAll("", warnings)
 		return err
 	})
 }

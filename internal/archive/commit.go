@@ -19,7 +19,7 @@ func (s *stage) commit() error {
 	s.leave()
 	s.makeLinks()
 	if !s.scan.guests {
-		if err := s.holdBack(s.scan.stream.source.ctx); err != nil {
+		if err := s.holdBack(); err != nil {
 			return err
 		}
 	}
@@ -33,7 +33,7 @@ func (s *stage) commit() error {
 			return err
 		}
 	}
-	if err := context.Cause(s.scan.stream.source.ctx); err != nil {
+	if err := context.Cause(s.ctx); err != nil {
 		return err
 	}
 	if err := s.merge(".", true); err != nil {
@@ -62,7 +62,7 @@ func (s *stage) makeLinks() {
 func (s *stage) dropLinksThroughHost() error {
 	var drop []string
 	for _, link := range s.scan.links {
-		if err := context.Cause(s.scan.stream.source.ctx); err != nil {
+		if err := context.Cause(s.ctx); err != nil {
 			return err
 		}
 		if !s.resolvesInCopy(link) {
@@ -123,6 +123,12 @@ func (s *stage) merge(name string, move bool) error {
 			return conflict(s.final(name), fresh.IsDir())
 		case fresh.IsDir() && move:
 			if err := s.host.Remove(s.final(name)); err != nil {
+				return describe(name, err)
+			}
+		case !move && s.isEdit(name, old, fresh):
+			s.edits[name] = true
+		case s.edits[name]:
+			if err := s.saveEdit(name); err != nil {
 				return describe(name, err)
 			}
 		}

@@ -10,6 +10,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
+	"time"
 
 	"github.com/sandbox/sandbox/internal/sandbox"
 )
@@ -20,36 +22,35 @@ import (
 // tar cannot choose which file is written. Otherwise the tree takes dest's name.
 //
 // Nothing at dest changes until r has been read to a clean end. A link that is
-// in the way is replaced, never followed. Each line of skipped names an entry
-// that was left out, and why.
-func ExtractPath(ctx context.Context, r io.Reader, source, dest string) (skipped []string, err error) {
-	return extract(newScanner(ctx, r), RootName(source), dest)
+// in the way is replaced, never followed. A file that the user has edited is moved
+// aside first; boxMade, which is called only if that is in doubt, says since when
+// an edit counts. The warnings name such files, and each entry that was left out.
+func ExtractPath(
+	ctx context.Context, r io.Reader, source, dest string, boxMade func() time.Time,
+) (warnings []string, err error) {
+	return extract(newScanner(ctx, r), RootName(source), dest, sync.OnceValue(boxMade))
 }
 
 // Seed is ExtractPath for a sandbox's own new folder, where the tree belongs to
 // the guest: its symbolic links are kept wherever they point, and its .git whole. Every name is
 // relative to dest, with or without a root entry.
-func Seed(ctx context.Context, r io.Reader, dest string) (skipped []string, err error) {
+func Seed(ctx context.Context, r io.Reader, dest string) (warnings []string, err error) {
 	scan := newScanner(ctx, r)
 	scan.root, scan.guests = ".", true
-	return extract(scan, ".", dest)
+	return extract(scan, ".", dest, nil)
 }
 
 // CheckDirectory says why a directory's contents could not be extracted to
 // dest, for a caller that has work to do first.
 func CheckDirectory(dest string) error {
-	dir, name, err := place(dest, ".", true)
-	if err != nil {
-		return err
-	}
-	st, err := newStage(dir, name, nil)
+	st, err := newStage(dest, ".", true)
 	if err != nil {
 		return err
 	}
 	return st.close()
 }
 
-func extract(scan *scanner, rootName, dest string) (skipped []string, err error) {
+func extract(scan *scanner, rootName, dest string, boxMade func() time.Time) (warnings []string, err error) {
 	var st *stage
 	defer func() {
 		if st != nil {
@@ -58,13 +59,10 @@ func extract(scan *scanner, rootName, dest string) (skipped []string, err error)
 	}()
 	err = scan.each(func(e entry) (err error) {
 		if st == nil {
-			dir, name, err := place(dest, rootName, e.name != "." || e.kind == tar.TypeDir)
-			if err != nil {
+			if st, err = newStage(dest, rootName, e.name != "." || e.kind == tar.TypeDir); err != nil {
 				return err
 			}
-			if st, err = newStage(dir, name, scan); err != nil {
-				return err
-			}
+			st.ctx, st.scan, st.boxMade = scan.stream.source.ctx, scan, boxMade
 		}
 		return st.add(e)
 	})
@@ -72,9 +70,9 @@ func extract(scan *scanner, rootName, dest string) (skipped []string, err error)
 		err = st.commit()
 	}
 	if err != nil {
-		return nil, err
+		return st.savedWarnings(), err
 	}
-	return scan.report(), nil
+	return append(scan.report(), st.savedWarnings()...), nil
 }
 
 // place returns the existing directory that receives a tree, and the tree's
@@ -90,7 +88,7 @@ func place(dest, rootName string, isDir bool) (dir, name string, err error) {
 	if info, err := os.Stat(dest); err == nil && info.IsDir() {
 		return dest, rootName, nil
 	}
-	trimmed := strings.TrimRightFunc(dest, func(r rune) bool { return strings.ContainsRune("/"+string(filepath.Separator), r) })
+	trimmed := strings.TrimRight(dest, "/"+string(filepath.Separator))
 	dir, name = filepath.Split(trimmed)
 	if name == "." && dir != "" { // "new/." is "new/"
 		return place(dir, rootName, isDir)

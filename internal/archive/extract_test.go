@@ -29,7 +29,7 @@ func (c extractCase) run(t *testing.T) {
 	split := func(s string) []string { return strings.FieldsFunc(s, func(r rune) bool { return r == ',' }) }
 	dir := plant(t, split(c.before)...)
 	source := c.archive[:max(0, strings.IndexAny(c.archive, "/=| "))] // the first entry's name
-	skipped, err := ExtractPath(t.Context(), bytes.NewReader(tarOf(t, split(c.archive)...)), source, dir+"/"+c.dest)
+	skipped, err := copyOut(t.Context(), bytes.NewReader(tarOf(t, split(c.archive)...)), source, dir+"/"+c.dest)
 	wantError(t, err, c.err)
 	if len(skipped) != c.skipped {
 		t.Errorf("skipped %q, want %d entries", skipped, c.skipped)
@@ -98,7 +98,7 @@ func TestLinks(t *testing.T) {
 func TestAnOldHardLinkIsNotWrittenThrough(t *testing.T) {
 	dir := plant(t, "v=old")
 	must(t, os.Link(dir+"/v", dir+"/f"))
-	_, err := ExtractPath(t.Context(), bytes.NewReader(tarOf(t, "f=1")), "f", dir)
+	_, err := copyOut(t.Context(), bytes.NewReader(tarOf(t, "f=1")), "f", dir)
 	must(t, err)
 	wantListing(t, dir, "f=1", "v=old")
 }
@@ -106,7 +106,7 @@ func TestAnOldHardLinkIsNotWrittenThrough(t *testing.T) {
 func TestTheBoxDoesNotNameTheCopy(t *testing.T) {
 	dir := plant(t, ".bashrc=old")
 	for source, lines := range map[string][]string{"/tmp/report": {".bashrc=1"}, "out/": {"./", "./.bashrc=2"}} {
-		_, err := ExtractPath(t.Context(), bytes.NewReader(tarOf(t, lines...)), source, dir)
+		_, err := copyOut(t.Context(), bytes.NewReader(tarOf(t, lines...)), source, dir)
 		must(t, err)
 	}
 	wantListing(t, dir, ".bashrc=old", "report=1", "out/", "out/.bashrc=2")
@@ -136,7 +136,7 @@ func TestModesAndTimes(t *testing.T) {
 	dir := plant(t)
 	must(t, os.Chmod(dir, 0o710))
 	for range 2 { // the second copy meets the read-only directory
-		_, err := ExtractPath(t.Context(), bytes.NewReader(archive), ".", dir)
+		_, err := copyOut(t.Context(), bytes.NewReader(archive), ".", dir)
 		must(t, err)
 		wantListing(t, dir, "ro/", "ro/suid=", "ro/closed=")
 		for name, want := range map[string]fs.FileMode{".": fs.ModeDir | 0o710, "ro": fs.ModeDir | 0o500, "ro/suid": 0o700, "ro/closed": 0o400} {
@@ -152,7 +152,7 @@ func TestModesAndTimes(t *testing.T) {
 func TestZerosSurvive(t *testing.T) {
 	hole := strings.Repeat("\x00", 2*bufferSize)
 	dir := plant(t)
-	_, err := ExtractPath(t.Context(), bytes.NewReader(tarOf(t, "f="+hole+"x"+hole)), "f", dir)
+	_, err := copyOut(t.Context(), bytes.NewReader(tarOf(t, "f="+hole+"x"+hole)), "f", dir)
 	must(t, err)
 	if got, _ := os.ReadFile(dir + "/f"); string(got) != hole+"x"+hole {
 		t.Errorf("the file has %d bytes, and differs", len(got))
@@ -163,17 +163,17 @@ func TestAnUnfinishedStreamChangesNothing(t *testing.T) {
 	archive := tarOf(t, "./", "./a="+strings.Repeat("\x00", 2048), "./"+strings.Repeat("n", 200)+"=1", "./d/b=2")
 	dir := plant(t, "a=old")
 	for cut := 0; cut < len(archive); cut += 256 {
-		if _, err := ExtractPath(t.Context(), bytes.NewReader(archive[:cut]), ".", dir); err == nil {
+		if _, err := copyOut(t.Context(), bytes.NewReader(archive[:cut]), ".", dir); err == nil {
 			t.Fatalf("an archive cut at %d of %d passed", cut, len(archive))
 		}
 		ctx, cancel := context.WithCancel(t.Context())
 		r := io.MultiReader(bytes.NewReader(archive[:cut]), readerFunc(func([]byte) (int, error) { cancel(); return 0, io.EOF }), bytes.NewReader(archive[cut:]))
-		if _, err := ExtractPath(ctx, r, ".", dir); !errors.Is(err, context.Canceled) {
+		if _, err := copyOut(ctx, r, ".", dir); !errors.Is(err, context.Canceled) {
 			t.Fatalf("a cancel at %d gave %v", cut, err)
 		}
 		wantListing(t, dir, "a=old")
 	}
-	_, err := ExtractPath(t.Context(), io.MultiReader(bytes.NewReader(archive), iotest.ErrReader(errors.New("docker failed"))), ".", dir)
+	_, err := copyOut(t.Context(), io.MultiReader(bytes.NewReader(archive), iotest.ErrReader(errors.New("docker failed"))), ".", dir)
 	wantError(t, err, "docker failed")
 	wantListing(t, dir, "a=old")
 }
@@ -206,7 +206,7 @@ func TestLimits(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			dir := plant(t)
-			_, err := ExtractPath(t.Context(), c.r, "f", dir)
+			_, err := copyOut(t.Context(), c.r, "f", dir)
 			wantError(t, err, c.err)
 			wantListing(t, dir)
 		})
@@ -233,7 +233,7 @@ func TestTheReportIsShortAndSafeToShow(t *testing.T) {
 	}
 	skipped, err := Filter(t.Context(), io.Discard, bytes.NewReader(tarOf(t, lines...)), ".")
 	must(t, err)
-	if len(skipped) != maxSkipped+1 || skipped[maxSkipped] != "7 more entries" || strings.Contains(skipped[0], "\x1b") {
+	if len(skipped) != maxSkipped+1 || skipped[maxSkipped] != "skipped 7 more entries" || strings.Contains(skipped[0], "\x1b") {
 		t.Errorf("skipped = %q", skipped)
 	}
 }
@@ -260,7 +260,7 @@ func BenchmarkExtract(b *testing.B) {
 		archive := tarOf(b, lines...)
 		b.Run(fmt.Sprint(files), func(b *testing.B) {
 			for b.Loop() {
-				_, err := ExtractPath(b.Context(), bytes.NewReader(archive), ".", b.TempDir())
+				_, err := copyOut(b.Context(), bytes.NewReader(archive), ".", b.TempDir())
 				must(b, err)
 			}
 		})

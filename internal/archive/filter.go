@@ -19,7 +19,7 @@ import (
 //
 // It cannot see where the tar will land, nor what comes later in it, so it holds
 // back more from git: submodules' git folders, and a HEAD outside any .git.
-func Filter(ctx context.Context, w io.Writer, r io.Reader, source string) (skipped []string, err error) {
+func Filter(ctx context.Context, w io.Writer, r io.Reader, source string) (warnings []string, err error) {
 	scan := newScanner(ctx, r)
 	buffered := bufio.NewWriterSize(w, bufferSize)
 	out := tar.NewWriter(buffered)

@@ -61,12 +61,12 @@ func tarOfDir(t *testing.T, d gittest.Dir, name string) *bytes.Buffer {
 // routes copy a box's repository over, or beside, the user's.
 var routes = map[string]func(t *testing.T, box, user gittest.Dir) (gittest.Dir, []string, error){
 	"in place": func(t *testing.T, box, user gittest.Dir) (gittest.Dir, []string, error) {
-		skipped, err := ExtractPath(t.Context(), tarOfDir(t, box, "."), ".", user.Path)
+		skipped, err := copyOut(t.Context(), tarOfDir(t, box, "."), ".", user.Path)
 		return user, skipped, err
 	},
 	"new folder": func(t *testing.T, box, user gittest.Dir) (gittest.Dir, []string, error) {
 		to := user.Fresh().In("copy")
-		skipped, err := ExtractPath(t.Context(), tarOfDir(t, box, "."), ".", to.Path)
+		skipped, err := copyOut(t.Context(), tarOfDir(t, box, "."), ".", to.Path)
 		return to, skipped, err
 	},
 	"tar": func(t *testing.T, box, user gittest.Dir) (gittest.Dir, []string, error) {
@@ -136,7 +136,7 @@ func TestACopyLeavesTheUsersHistoryAlone(t *testing.T) {
 				t.Errorf("skipped %q", skipped)
 			}
 			for source, dest := range map[string]string{".git": ".", ".git/.": "nested/.git", ".git/refs": "nested/.git", ".git/HEAD": "nested/.git/HEAD"} {
-				_, err := ExtractPath(t.Context(), tarOfDir(t, box, source), source, filepath.Join(user.Path, dest))
+				_, err := copyOut(t.Context(), tarOfDir(t, box, source), source, filepath.Join(user.Path, dest))
 				wantError(t, err, "held back")
 			}
 			if after := user.Sh(history); after != before {
@@ -172,7 +172,7 @@ func TestOtherSpellingsOfDotGit(t *testing.T) {
 	needUnix(t)
 	for _, name := range []string{".GIT", ".Git.", ".git ", "GIT~1", ".g\u200cit", "\ufeff.git", ".git::$INDEX_ALLOCATION"} {
 		archive, dest := tarOf(t, "./", name+"/config=x", "d/"+name+"=gitdir: x", ".github=kept"), plant(t)
-		_, err := ExtractPath(t.Context(), bytes.NewReader(archive), ".", dest)
+		_, err := copyOut(t.Context(), bytes.NewReader(archive), ".", dest)
 		must(t, err)
 		wantListing(t, dest, ".github=kept", "d/")
 		var out bytes.Buffer
@@ -186,10 +186,10 @@ func TestOtherSpellingsOfDotGit(t *testing.T) {
 func TestACopyAimedAtAGitFolder(t *testing.T) {
 	top := plant(t, ".git/hooks/", ".git/config=mine", "d/objects/", "d/refs/", "d/config=an earlier copy's")
 	for source, dest := range map[string]string{"config": ".git/config", "pre-commit": ".git/hooks", "HEAD": "d", ".git": "d"} {
-		_, err := ExtractPath(t.Context(), bytes.NewReader(tarOf(t, source+"=guest")), source, filepath.Join(top, dest))
+		_, err := copyOut(t.Context(), bytes.NewReader(tarOf(t, source+"=guest")), source, filepath.Join(top, dest))
 		wantError(t, err, "held back")
 	}
-	_, err := ExtractPath(t.Context(), bytes.NewReader(tarOf(t, "config=guest")), ".git/config", filepath.Join(top, "to-read"))
+	_, err := copyOut(t.Context(), bytes.NewReader(tarOf(t, "config=guest")), ".git/config", filepath.Join(top, "to-read"))
 	must(t, err)
 	must(t, os.Remove(filepath.Join(top, "to-read")))
 	wantListing(t, top, ".git/", ".git/hooks/", ".git/config=mine", "d/", "d/objects/", "d/refs/", "d/config=an earlier copy's")

@@ -3,6 +3,8 @@ package archive
 import (
 	"archive/tar"
 	"bytes"
+	"context"
+	"io"
 	"io/fs"
 	"maps"
 	"os"
@@ -11,7 +13,13 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 )
+
+// copyOut is ExtractPath from a box that is newer than all on the host.
+func copyOut(ctx context.Context, r io.Reader, source, dest string) ([]string, error) {
+	return ExtractPath(ctx, r, source, dest, time.Now)
+}
 
 // tarOf builds an archive from lines: "dir/", "file=content", "link -> target",
 // "hard => file" and "fifo|".
@@ -62,6 +70,7 @@ func plant(t testing.TB, lines ...string) string {
 			must(t, os.Symlink(target, filepath.Join(dir, name)))
 		} else if name, content, ok := strings.Cut(line, "="); ok {
 			must(t, os.WriteFile(filepath.Join(dir, name), []byte(content), 0o644))
+			must(t, os.Chtimes(filepath.Join(dir, name), time.Time{}, time.Unix(0, 0))) // no newer than tarOf's
 		} else {
 			must(t, os.MkdirAll(filepath.Join(dir, line), 0o755))
 		}

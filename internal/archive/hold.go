@@ -1,7 +1,6 @@
 package archive
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"io"
@@ -16,11 +15,10 @@ import (
 )
 
 // A guard takes out of a staged tree whatever would make git on the host run
-// something, or replace a history that the host has. It judges each directory as it will be after the merge, and calls
-// everything by its final name in the stage's host.
+// something, or replace a history that the host has. It judges each directory as it
+// will be after the merge, and calls everything by its final name in the stage's host.
 type guard struct {
 	*stage
-	ctx    context.Context
 	top    string   // the host directory's real path
 	obeyed []string // see obeyedPaths
 }
@@ -37,7 +35,7 @@ type site struct {
 func (at site) amongModules() bool { return at.inGit && strings.HasPrefix(at.below+"/", "modules/") }
 
 // holdBack runs the guard. It leaves s.dirs and the links to what is still staged.
-func (s *stage) holdBack(ctx context.Context) error {
+func (s *stage) holdBack() error {
 	top, err := filepath.Abs(s.host.Name())
 	if err == nil {
 		top, err = filepath.EvalSymlinks(top)
@@ -45,7 +43,7 @@ func (s *stage) holdBack(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	g := &guard{stage: s, ctx: ctx, top: top}
+	g := &guard{stage: s, top: top}
 	children := []string{s.name}
 	if s.name == "." {
 		if children, err = readNames(s.host, s.tree); err != nil {
@@ -214,21 +212,17 @@ func (g *guard) hold(final, why string) error {
 // same reports whether merging staged would leave final as it is.
 func (g *guard) same(staged, final string) bool {
 	fresh, freshErr := g.host.Lstat(staged)
-	old, oldErr := g.host.Lstat(final)
 	switch {
 	case freshErr != nil || g.ctx.Err() != nil:
 		return false
 	case fresh.IsDir():
 		children, err := readNames(g.host, staged)
-		return err == nil && !slices.ContainsFunc(children, func(child string) bool { return !g.same(staged+"/"+child, final+"/"+child) })
-	case oldErr != nil || fresh.Mode().Type() != old.Mode().Type() || fresh.Size() != old.Size() || fresh.Size() > gitfile.MaxConfigBytes:
-		return false
+		differs := func(child string) bool { return !g.same(staged+"/"+child, final+"/"+child) }
+		return err == nil && !slices.ContainsFunc(children, differs)
 	case isLink(fresh):
-		a, _ := os.Readlink(g.onHost(staged))
-		b, _ := os.Readlink(g.onHost(final))
-		return a == b
+		a, _ := g.host.Readlink(staged)
+		b, err := g.host.Readlink(final)
+		return err == nil && a == b
 	}
-	a, errA := g.host.ReadFile(staged)
-	b, errB := g.host.ReadFile(final)
-	return errA == nil && errB == nil && bytes.Equal(a, b)
+	return fresh.Size() <= gitfile.MaxConfigBytes && g.sameContent(staged, final)
 }

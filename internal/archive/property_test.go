@@ -23,7 +23,7 @@ func checkContained(t *testing.T, archives ...[]byte) {
 		if !bytes.HasPrefix(archive, []byte("./")) {
 			source = "v" // aimed at the old link
 		}
-		if _, err := ExtractPath(t.Context(), bytes.NewReader(archive), source, dest); err != nil {
+		if _, err := copyOut(t.Context(), bytes.NewReader(archive), source, dest); err != nil {
 			wantListing(t, top, before...)
 			continue
 		}
@@ -77,7 +77,7 @@ func TestFilterAndWriteAgreeWithExtract(t *testing.T) {
 	rng := rand.New(rand.NewPCG(3, 4))
 	for range 100 {
 		archive, direct := tarOf(t, randomLines(rng)...), plant(t)
-		_, err := ExtractPath(t.Context(), bytes.NewReader(archive), ".", direct+"/d")
+		_, err := copyOut(t.Context(), bytes.NewReader(archive), ".", direct+"/d")
 		must(t, err)
 		var filtered, written bytes.Buffer
 		_, err = Filter(t.Context(), &filtered, bytes.NewReader(archive), ".")
@@ -85,7 +85,7 @@ func TestFilterAndWriteAgreeWithExtract(t *testing.T) {
 		must(t, Write(t.Context(), &written, openRoot(t, direct), "d/."))
 		for _, again := range []*bytes.Buffer{&filtered, &written} {
 			dir := plant(t)
-			if skipped, err := ExtractPath(t.Context(), again, ".", dir+"/d"); err != nil || skipped != nil {
+			if skipped, err := copyOut(t.Context(), again, ".", dir+"/d"); err != nil || skipped != nil {
 				t.Fatalf("skipped %q, error %v", skipped, err)
 			}
 			wantListing(t, dir, listing(t, direct)...)

@@ -98,7 +98,8 @@ func (s *scanner) eachInStream(visit func(entry) error) error {
 		e, why := s.check(header)
 		switch {
 		case why != "" && first:
-			return sandbox.WithHint(nothingCopied(header.Name, why), "name a regular file or a directory; for a link, name what it points to")
+			return sandbox.WithHint(nothingCopied(header.Name, why),
+				"name a regular file or a directory; for a link, name what it points to")
 		case why != "":
 			s.skip(header.Name, why)
 		case e.kind == tar.TypeSymlink:
@@ -197,13 +198,13 @@ func (s *scanner) skip(name, why string) {
 		s.unnamed++
 		return
 	}
-	s.skipped = append(s.skipped, fmt.Sprintf("%.200q: %s", name, why))
+	s.skipped = append(s.skipped, fmt.Sprintf("skipped %.200q: %s", name, why))
 }
 
 // report lists what was skipped, one line each, safe to show on a terminal.
 func (s *scanner) report() []string {
 	if s.unnamed > 0 {
-		return append(s.skipped, fmt.Sprintf("%d more entries", s.unnamed))
+		return append(s.skipped, fmt.Sprintf("skipped %d more entries", s.unnamed))
 	}
 	return s.skipped
 }

@@ -2,6 +2,7 @@ package archive
 
 import (
 	"archive/tar"
+	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -9,11 +10,13 @@ import (
 	"io/fs"
 	"os"
 	"path"
+	"time"
 )
 
 // A stage is a private directory beside a tree's final place, in which the
 // tree is built. Being on the same file system, it can be renamed into place.
 type stage struct {
+	ctx  context.Context
 	scan *scanner
 	host *os.Root // the directory that receives the tree
 	name string   // the tree's final name in host; "." to merge with host itself
@@ -25,12 +28,22 @@ type stage struct {
 	parent     *os.Root
 	parentName string
 
+	boxMade func() time.Time
+	edits   map[string]bool // the entries whose places hold the host's edits
+	saved   []string        // those that have been moved to savedIn, quoted
+	savedIn string
+
 	dirs   []entry
 	held   bool // the guard has unstaged something
 	buffer []byte
 }
 
-func newStage(dir, name string, scan *scanner) (*stage, error) {
+// newStage makes the stage for a tree that goes to dest, as place decides.
+func newStage(dest, rootName string, isDir bool) (*stage, error) {
+	dir, name, err := place(dest, rootName, isDir)
+	if err != nil {
+		return nil, err
+	}
 	host, err := os.OpenRoot(dir)
 	if err != nil {
 		return nil, err
@@ -39,7 +52,10 @@ func newStage(dir, name string, scan *scanner) (*stage, error) {
 	if err := host.Mkdir(temp, 0o700); err != nil {
 		return nil, errors.Join(fmt.Errorf("cannot write in %q: %w", dir, errors.Unwrap(err)), host.Close())
 	}
-	return &stage{scan: scan, host: host, name: name, temp: temp, tree: temp + "/tree", buffer: make([]byte, bufferSize)}, nil
+	return &stage{
+		host: host, name: name, temp: temp, tree: temp + "/tree",
+		edits: map[string]bool{}, buffer: make([]byte, bufferSize),
+	}, nil
 }
 
 // close removes whatever is still staged.
@@ -105,6 +121,9 @@ func (s *stage) writeFile(base string, e entry) error {
 	}
 	if err := errors.Join(s.fill(file, e.size), file.Close()); err != nil {
 		return err
+	}
+	if !s.scan.guests {
+		e.modTime = e.modTime.Truncate(copyPrecision)
 	}
 	_ = s.parent.Chtimes(base, e.modTime, e.modTime) // not every file system keeps times
 	return nil

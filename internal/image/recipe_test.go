@@ -1,6 +1,7 @@
 package image
 
 import (
+	"slices"
 	"testing"
 
 	"github.com/sandbox/sandbox/internal/stack"
@@ -50,5 +51,20 @@ func TestASettingCannotAddAnInstruction(t *testing.T) {
 		if line, err := instruction("ENV", pair); err == nil {
 			t.Errorf("%q became %q", pair, line)
 		}
+	}
+}
+
+// Without unzip, which Maven's image lacks, mvnw takes another archive than the one whose sum it checks.
+func TestAPulledBaseSuitsTheMavenWrapper(t *testing.T) {
+	sources := wantOfficial([]stack.Runtime{{Stack: stack.Java, Version: "17"}}).sources
+	if !slices.Equal(sources, []string{"buildpack-deps:bookworm", "maven:3-eclipse-temurin-17"}) {
+		t.Errorf("Maven does not stand on the image that has unzip: %q", sources)
+	}
+	var maven imageInfo
+	maven.Config.Env = []string{"MAVEN_CONFIG=/root/.m2"}
+	var layered imageInfo
+	layered.Config.Env = layeredEnv([]imageInfo{{}, maven})
+	if got := layered.getenv("MAVEN_CONFIG"); got != "" {
+		t.Errorf("mvnw would take %q for a phase", got)
 	}
 }

@@ -56,7 +56,7 @@ func newFolderSite(ctx context.Context, engine *container.Engine, req Request, i
 func (s folderSite) prepare(ctx context.Context, req Request, in *inputs) error {
 	err := in.copyTo(ctx, func(dir string, r io.Reader) error {
 		skipped, err := s.CopyIn(ctx, dir, r)
-		req.warnSkipped(skipped)
+		req.warnAll(skipped)
 		return err
 	})
 	if err != nil || req.Confirmed {

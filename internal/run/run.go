@@ -46,9 +46,9 @@ type Request struct {
 	Warn func(line string) // for what is owed on stderr
 }
 
-func (r Request) warnSkipped(skipped []string) {
-	for _, line := range skipped {
-		r.Warn("skipped " + line)
+func (r Request) warnAll(lines []string) {
+	for _, line := range lines {
+		r.Warn(line)
 	}
 }
 
@@ -128,8 +128,8 @@ func call(ctx context.Context, at site, req Request, in *inputs) (*Ran, error) {
 		return result, nil
 	}
 	err = archive.Pipe(func(w io.Writer) error { return at.CopyOut(ctx, w) }, func(r io.Reader) error {
-		skipped, err := archive.ExtractPath(ctx, r, ".", req.Out)
-		req.warnSkipped(skipped)
+		warnings, err := archive.ExtractPath(ctx, r, ".", req.Out, func() time.Time { return began })
+		req.warnAll(warnings)
 		return err
 	})
 	if err != nil {

@@ -22,9 +22,10 @@ type Filer interface {
 	WriteFile(ctx context.Context, req WriteRequest) error
 	// CopyIn copies a folder's contents into dir, which it makes if need be. What dir
 	// holds already stays, unless the folder has the same name. If that is a file in one
-	// and a folder in the other, nothing is copied. A .git that both have is skipped.
+	// and a folder in the other, nothing is copied. A .git that both have is skipped, and so is
+	// a file that was edited in the sandbox; if the folder's has changed too, nothing is copied.
 	// The copies are newer than any file that was there, and keep their order in time.
-	CopyIn(ctx context.Context, id, dir string, from *os.Root) (skipped []string, err error)
+	CopyIn(ctx context.Context, id, dir string, from *os.Root) (warnings []string, err error)
 }
 
 // WriteRequest is one file to write.
@@ -33,6 +34,8 @@ type WriteRequest struct {
 	Path string
 	Data io.Reader   // of any length; may block for ever
 	Mode fs.FileMode // zero keeps an old file's permissions, and is 0644 for a new one
+	// HostHasIt says that Data is a file of the host, and so no edit that CopyIn must spare.
+	HostHasIt bool
 }
 
 // A JobRunner runs commands that outlive their caller. Any process can find

@@ -25,8 +25,12 @@ var Baseline = "(\n" + snapshot + baseline + ")"
 // HOME, so that Diff works though the guest replaces .git. It never fails.
 var Save = "{ (\n" + snapshot + save + ") >/dev/null 2>&1 || :; }"
 
-// SaveExcludes follows Save, once all that is to be hidden from git has been.
-const SaveExcludes = `cp .git/info/exclude "$HOME/.ca-sandbox/baseline" 2>/dev/null || :`
+// ReadyMark is a file that is dated when the repository was first ready. What is newer may be work.
+const ReadyMark = ".git/ca-sandbox-ready"
+
+// SaveExcludes follows Save, once all that is to be hidden from git has been. It leaves the ReadyMark.
+const SaveExcludes = `cp .git/info/exclude "$HOME/.ca-sandbox/baseline" 2>/dev/null || :
+[ -e ` + ReadyMark + ` ] || touch ` + ReadyMark + ` 2>/dev/null || :`
 
 // A Format is what Diff prints.
 type Format int

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"crypto/sha256"
 	_ "embed"
 	"errors"
 	"fmt"
@@ -29,6 +30,9 @@ const (
 	codeMissing = 20
 	codeIsDir   = 21
 
+	// ledger has the sum of each file that came from the host. What has such a sum is no one's edit.
+	ledger = `"$HOME/.ca-sandbox/given"`
+
 	readScript = `[ -e "$1" ] || exit 20
 		[ ! -d "$1" ] || exit 21
 		[ -f "$1" ] || { echo 'it is not a regular file' >&2; exit 1; }
@@ -47,7 +51,8 @@ type Over struct {
 
 // ReadFile implements sandbox.Filer.
 func (o Over) ReadFile(ctx context.Context, id, path string, w io.Writer) error {
-	return o.run(ctx, "reading "+path, sandbox.ExecRequest{ID: id, Argv: shell.Script(readScript, o.operand(id, path)), Stdout: w})
+	read := sandbox.ExecRequest{ID: id, Argv: shell.Script(readScript, o.operand(id, path)), Stdout: w}
+	return o.run(ctx, "reading "+path, read)
 }
 
 // WriteFile implements sandbox.Filer. A connection that breaks looks like the
@@ -57,8 +62,10 @@ func (o Over) WriteFile(ctx context.Context, req sandbox.WriteRequest) error {
 	if req.Mode != 0 {
 		mode = strconv.FormatUint(uint64(req.Mode.Perm()), 8)
 	}
+	sum := sha256.New()
 	write := sandbox.ExecRequest{
-		ID: req.ID, Argv: shell.Script(writeScript, o.operand(req.ID, req.Path), mark, mode), Stdin: io.MultiReader(req.Data, strings.NewReader(mark)),
+		ID: req.ID, Argv: shell.Script(writeScript, o.operand(req.ID, req.Path), mark, mode),
+		Stdin: io.MultiReader(io.TeeReader(req.Data, sum), strings.NewReader(mark)),
 	}
 	err := o.run(ctx, "writing "+req.Path, write)
 	if err != nil && !errors.As(err, new(refusal)) {
@@ -66,7 +73,17 @@ func (o Over) WriteFile(ctx context.Context, req sandbox.WriteRequest) error {
 		write.Stdin, write.Timeout = nil, cleanupTimeout
 		_ = o.run(context.WithoutCancel(ctx), "", write)
 	}
-	return err
+	if err != nil || !req.HostHasIt {
+		return err
+	}
+	return o.record(ctx, req.ID, []string{fmt.Sprintf("%x", sum.Sum(nil))})
+}
+
+// record adds sums to the ledger. Where HOME cannot be written, those files will pass for edits.
+func (o Over) record(ctx context.Context, id string, sums []string) error {
+	const script = `mkdir -p "$(dirname ` + ledger + `)" && cat >>` + ledger + ` || :`
+	lines := strings.NewReader(strings.Join(append(sums, ""), "\n"))
+	return o.run(ctx, "recording the copy", sandbox.ExecRequest{ID: id, Argv: shell.Script(script), Stdin: lines})
 }
 
 // A refusal is a script that ran to its end, and failed.

@@ -37,6 +37,18 @@ func TestCopyOut(t *testing.T) {
 	copied("README", "stopped", "stopped", "hello\n")
 }
 
+func TestCopyOutKeepsAnEditThatIsOlderThanTheGuests(t *testing.T) {
+	e, box := newBox(t)
+	live.Check(t, os.WriteFile(filepath.Join(e.Dir, "README"), []byte("mine"), 0o644))
+	e.Sh(box.ID, "echo guest >README; touch -d tomorrow README")
+	e.Must("cp", box.ID+":README", ".").WantStderr(`replaced your edits to "README"`)
+	e.Sh(box.ID, "echo again >README; touch -d tomorrow README")
+	equal(t, "a second copy's warnings", e.Must("cp", box.ID+":README", ".").Stderr, "")
+	saved, _ := filepath.Glob(filepath.Join(e.Dir, ".sandbox-replaced-*/files/README"))
+	equal(t, "the edit", live.ReadFile(t, strings.Join(saved, " ")), "mine")
+	equal(t, "the copy", live.ReadFile(t, filepath.Join(e.Dir, "README")), "again\n")
+}
+
 func TestCopyOutLandsNothingDangerous(t *testing.T) {
 	live.Quick(t)
 	e, box := newBox(t)

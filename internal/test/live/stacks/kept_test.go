@@ -113,6 +113,10 @@ func TestPutOfAFolderLosesNothing(t *testing.T) {
 	r.want(box, "cat a sub link/b", "oldminemine")
 	r.Must("put", box.ID, r.Repo(live.Files{"a": "new"})+"/.", ".").WantStderr(`skipped ".git"`)
 	r.want(box, "cat a; git log -1 --format=%s", "newIn the box")
+	r.Sh(box.ID, "printf guest >sub")
+	r.Run("put", box.ID, r.Folder(live.Files{"a": "newer", "sub": "mine"})+"/.", ".").WantStderr(`"sub"`)
+	r.Must("put", box.ID, r.Folder(live.Files{"a": "newest"})+"/.", ".")
+	r.want(box, "cat a sub", "newestguest")
 }
 
 func TestAKeptBoxBuildsAPythonPackageAgain(t *testing.T) {
