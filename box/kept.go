@@ -11,60 +11,40 @@ import (
 	"github.com/sandbox/sandbox/dockerexec"
 	"github.com/sandbox/sandbox/internal/provider/provision/kept"
 	"github.com/sandbox/sandbox/internal/sandbox"
-	"github.com/sandbox/sandbox/internal/source"
 	"github.com/sandbox/sandbox/internal/stack"
-	"github.com/sandbox/sandbox/internal/stack/builtin"
 	"github.com/sandbox/sandbox/internal/text"
 )
 
-// catchUp makes a box that has been worked in give the verdict that a new one would,
-// and returns the plan that a new one would have. It runs the repository's own build
-// again if its inputs have changed. It fails if the dependencies have.
-func (b *Box) catchUp(ctx context.Context, plan stack.Plan, deadline time.Time) (stack.Plan, error) {
-	if _, installs := b.provider.(sandbox.Syncer); !installs {
-		return plan, nil
-	}
-	survey, plan, err := b.survey(ctx, plan, false)
-	if err != nil {
-		return plan, err
-	}
-	switch changed, err := survey.ChangedDependencies(ctx, plan); {
+func (b *Box) survey(ctx context.Context, untouched bool) (*kept.Survey, error) {
+	return kept.Take(ctx, func(ctx context.Context, script string, stdout io.Writer) error {
+		return b.chore(ctx, "looking at the box's files", stdout, script)
+	}, untouched)
+}
+
+// catchUp makes a box that has been worked in give the verdict that a new one would. It runs the
+// repository's own build again if its inputs have changed, and then surveys anew. It fails if the dependencies have.
+func (b *Box) catchUp(ctx context.Context, survey *kept.Survey, deadline time.Time) (*kept.Survey, error) {
+	switch outdated, err := survey.Outdated(ctx); {
 	case err != nil:
-		return plan, err
-	case len(changed) > 0:
-		return plan, sandbox.WithHint(
-			fmt.Errorf("the dependencies in %s have changed since the install, and the box needs a `sandbox sync`",
-				text.Line(text.Some(changed))),
+		return nil, err
+	case outdated != "":
+		return nil, sandbox.WithHint(
+			fmt.Errorf("%s have changed since the install, and the box needs a `sandbox sync`", outdated),
 			"run `sandbox sync "+b.ID+"`, and test again")
-	case !survey.NeedsBuild(plan.Scripts):
-		return plan, nil
+	case !survey.NeedsBuild():
+		return survey, nil
 	}
-	if err := b.buildAgain(ctx, plan.Scripts, deadline); err != nil {
-		return plan, err
+	if err := b.buildAgain(ctx, survey.Plan.Scripts, deadline); err != nil {
+		return nil, err
 	}
-	if survey, plan, err = b.survey(ctx, plan, true); err == nil && len(survey.Stale) > 0 {
+	survey, err := b.survey(ctx, false)
+	if err == nil && len(survey.Stale) > 0 {
 		err = sandbox.WithHint(
 			fmt.Errorf("the build failed, and the tests would run on an earlier one's %s",
 				text.Line(text.Some(survey.Stale))),
 			"mend the build, or remove those files")
 	}
-	return plan, err
-}
-
-// survey plans again if a build or leftovers may have changed the plan.
-func (b *Box) survey(ctx context.Context, plan stack.Plan, built bool) (*kept.Survey, stack.Plan, error) {
-	run := func(ctx context.Context, script string, stdout io.Writer) error {
-		return b.chore(ctx, "looking for changes", stdout, script)
-	}
-	survey, err := kept.Take(ctx, run)
-	if err != nil || !built && !survey.HasLeftovers() {
-		return survey, plan, err
-	}
-	tree, err := source.OpenBox(ctx, run)
-	if err == nil {
-		plan, err = builtin.Plan(ctx, survey.WithoutLeftovers(tree))
-	}
-	return survey, plan, err
+	return survey, err
 }
 
 // buildAgain only warns of a step that fails, as a create does.

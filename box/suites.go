@@ -91,6 +91,9 @@ func (t *testRun) prepare(ctx context.Context, suite stack.Suite) error {
 		return nil
 	}
 	err := t.shield(ctx, "save")
+	if err != nil {
+		return err
+	}
 	for _, step := range steps {
 		if t.prepared[step] = true; err == nil && !t.ended() {
 			err = t.runStep(ctx, suite, step)
@@ -122,14 +125,18 @@ func (t *testRun) runStep(ctx context.Context, suite stack.Suite, step stack.Pre
 	return nil
 }
 
-// shield runs a stage of kept.Shield in a box that may hold the user's work. It outlives a cancel.
+// shield runs a stage of kept.Shield in a box that may hold the user's work.
+// Once there is something to put back, it outlives a cancel.
 func (t *testRun) shield(ctx context.Context, stage string) error {
 	if t.options.Untouched {
 		return nil
 	}
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Minute)
+	if stage != "save" {
+		ctx = context.WithoutCancel(ctx)
+	}
+	ctx, cancel := context.WithTimeout(ctx, 10*time.Minute)
 	defer cancel()
-	return t.box.chore(ctx, "keeping the files that the workflow's steps replace", io.Discard, kept.Shield, stage)
+	return t.box.chore(ctx, "keeping the files that the workflow's steps replace", io.Discard, kept.Shield(), stage)
 }
 
 func (t *testRun) leaveOut(list []stack.LeftOut) {

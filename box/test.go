@@ -11,7 +11,6 @@ import (
 	"github.com/sandbox/sandbox/internal/sandbox"
 	"github.com/sandbox/sandbox/internal/source"
 	"github.com/sandbox/sandbox/internal/stack"
-	"github.com/sandbox/sandbox/internal/stack/builtin"
 	"github.com/sandbox/sandbox/internal/text/capture"
 )
 
@@ -83,7 +82,7 @@ func (b *Box) runSuites(ctx context.Context, o TestOptions) (TestResult, error) 
 	var reading sync.WaitGroup
 	var reportErr error
 	reading.Go(func() { result.Report, reportErr = b.reportFor(ctx, o) })
-	plan, tree, err := b.plan(ctx)
+	survey, err := b.survey(ctx, o.Untouched)
 	reading.Wait()
 	if reportErr != nil {
 		return result, reportErr
@@ -95,15 +94,15 @@ func (b *Box) runSuites(ctx context.Context, o TestOptions) (TestResult, error) 
 		}
 	}
 	if err == nil && !o.Untouched {
-		plan, err = b.catchUp(ctx, plan, deadline)
+		survey, err = b.catchUp(ctx, survey, deadline)
 	}
 	if err != nil {
 		return result, err
 	}
 	run := testRun{box: b, options: o, deadline: deadline, result: &result, prepared: map[stack.Preparation]bool{}}
-	if err = run.run(ctx, plan, tree); err != nil {
+	if err = run.run(ctx, survey.Plan, survey.Tree); err != nil {
 		result.Status = Errored
-	} else if result.Status == Failed && plan.Unlocked {
+	} else if result.Status == Failed && survey.Plan.Unlocked {
 		result.Hints = append(result.Hints, b.ageHint(ctx)...)
 	}
 	return result, err
@@ -133,15 +132,4 @@ func (b *Box) ageHint(ctx context.Context) []string {
 		return []string{"the repository has no lockfile, and its commit is from " + at.Format(time.DateOnly) + ": `--as-of commit` installs the dependencies of that day"}
 	}
 	return nil
-}
-
-func (b *Box) plan(ctx context.Context) (stack.Plan, stack.Tree, error) {
-	tree, err := source.OpenBox(ctx, func(ctx context.Context, script string, stdout io.Writer) error {
-		return b.chore(ctx, "reading the manifests", stdout, script)
-	})
-	if err != nil {
-		return stack.Plan{}, nil, err
-	}
-	plan, err := builtin.Plan(ctx, tree)
-	return plan, tree, err
 }

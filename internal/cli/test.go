@@ -81,8 +81,8 @@ func (o *testOptions) test(ctx context.Context, s *session) error {
 	}
 	result := box.TestResult{Status: box.Errored}
 	var notes []string
-	err = o.withBox(ctx, s, files, func(b *box.Box) (err error) {
-		notes, options.Untouched = b.Notes, b.ContainerID != "" // only a box that we have just made knows that
+	err = o.withBox(ctx, s, files, func(b *box.Box, isNew bool) (err error) {
+		notes, options.Untouched = b.Notes, isNew
 		result, err = b.Test(ctx, options)
 		return err
 	})
@@ -106,7 +106,9 @@ func (o *testOptions) test(ctx context.Context, s *session) error {
 
 // withBox calls use with the box that the argument names, or else with a
 // throwaway one. A folder goes before a box of the same name.
-func (o *testOptions) withBox(ctx context.Context, s *session, files testFiles, use func(*box.Box) error) error {
+func (o *testOptions) withBox(
+	ctx context.Context, s *session, files testFiles, use func(b *box.Box, isNew bool) error,
+) error {
 	ref := o.create.Source
 	_, isID := provider.Of(ref)
 	if _, notThere := os.Stat(ref); notThere == nil || !isID && names.Check(ref) != nil {
@@ -115,14 +117,15 @@ func (o *testOptions) withBox(ctx context.Context, s *session, files testFiles, 
 			return err
 		}
 		options.Progress = files.logging(options.Progress)
-		return s.Try(ctx, options, cmp.Or(o.run.Timeout, sandbox.DefaultExecTimeout), use)
+		lifetime := cmp.Or(o.run.Timeout, sandbox.DefaultExecTimeout)
+		return s.Try(ctx, options, lifetime, func(b *box.Box) error { return use(b, true) })
 	}
 	if o.createFlag != "" {
 		return sandbox.Usagef("--%s is for a new box, and there is no folder '%s' to make one from", o.createFlag, ref)
 	}
 	b, err := s.Open(ctx, ref)
 	if err == nil {
-		err = use(b)
+		err = use(b, false)
 	}
 	if errors.Is(err, box.ErrNotFound) && !isID {
 		return sandbox.WithHint(fmt.Errorf("'%s' is no folder, URL or sandbox", ref), "`sandbox list` shows the sandboxes that exist")

@@ -93,6 +93,8 @@ type Plan struct {
 	Shared []Step
 	// Packages are system packages that the repository can probably do with.
 	Packages []string
+	// Base is what the files ask of the base image, whether or not it can be had: "node 22", "libpq-dev".
+	Base []string
 	// Inputs are all that the installer sees, at /work/repo.
 	Inputs []File
 	// Manifests are the repository's files that say what its dependencies are, as

@@ -40,5 +40,11 @@ func PlanAsOf(ctx context.Context, tree stack.Tree, asOf string) (stack.Plan, er
 	}
 	noteUncovered(r, tree)
 	r.Plan.Manifests = r.Manifests(declared.IsManifest)
+	for _, runtime := range r.Plan.Runtimes {
+		if runtime.Version != "" {
+			r.Plan.Base = append(r.Plan.Base, string(runtime.Stack)+" "+runtime.Version)
+		}
+	}
+	r.Plan.Base = append(r.Plan.Base, r.Plan.Packages...)
 	return r.Finish()
 }

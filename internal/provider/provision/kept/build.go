@@ -14,19 +14,26 @@ import (
 	"github.com/sandbox/sandbox/internal/text/shell"
 )
 
-//go:embed build.sh
-var buildFunctions string
+var (
+	//go:embed build.sh
+	buildFunctions string
+	//go:embed shield.sh
+	shieldScript string
+)
 
-const manifestsFile = sandbox.HomeDir + "/.ca-sandbox/manifests.tar"
+// Shield is a script that puts back the user's files that a workflow's preparing steps replace or
+// remove. Its argument is "save" before such steps, "compare" after them, and "restore" after the tests.
+func Shield() string { return buildFunctions + shieldScript }
 
-// RecordManifests is shell text that keeps a copy of a plan's Manifests as they now
+// RecordManifests is shell text that keeps a plan's Base, and a copy of its Manifests as they now
 // are: an install, a --setup or a build may have rewritten them. It never fails.
 func RecordManifests(plan stack.Plan) string {
-	script := "rm -f " + manifestsFile + "\n"
+	const records, manifestsFile = `"$HOME"/.ca-sandbox`, `"$HOME"/.ca-sandbox/manifests.tar`
+	script := fmt.Sprintf("rm -f %[1]s; mkdir -p %[2]s && true >>%[2]s/tested && echo %[3]s >%[2]s/installed || :\n",
+		manifestsFile, records, shell.Quote(strings.Join(plan.Base, ",")))
 	if plan.Manifests == nil {
 		return script
 	}
-	script += "mkdir -p " + path.Dir(manifestsFile) + " && "
 	if len(plan.Manifests) == 0 {
 		return script + "head -c 1024 /dev/zero >" + manifestsFile + " || :\n"
 	}

@@ -3,8 +3,8 @@
 #   made    what the build made, to be removed before the next
 #   edited  what it made and something has changed since, which is never removed
 #   stale   the edited files, when a build that once worked has failed and left them in place
-state=.git/ca-sandbox-build
-[ -d .git ] || state=$HOME/.ca-sandbox/build
+records=$HOME/.ca-sandbox state=.git/ca-sandbox-build
+[ -d .git ] || state=$records/build
 
 # walk TEST... lists the repository, but for what managers and compilers keep track of themselves.
 walk() {
@@ -18,9 +18,11 @@ member() { awk -v want="$1" -v list="$2" 'BEGIN { while ((getline line <list) > 
 among() { member 1 "$1"; }
 except() { member 0 "$1"; }
 
-git_files() {
-	git -c core.fsmonitor= ls-files -z --exclude-standard "$@" 2>/dev/null | tr '\n\000' '?\n' | sed 's,^,./,'
-}
+# In a list, \001 stands for a newline in a name. each runs a command on a list's files.
+as_lines() { tr '\n\000' '\001\n'; }
+each() { tr '\001\n' '\n\000' | xargs -0 -r "$@"; }
+
+git_files() { git -c core.fsmonitor= ls-files -z --exclude-standard "$@" 2>/dev/null | as_lines | sed 's,^,./,'; }
 
 # begin_build removes what the last build made, which a new box would not have.
 begin_build() (
@@ -29,8 +31,8 @@ begin_build() (
 	git_files --cached --others >"$state/seen"
 	if [ -s "$state/made" ]; then
 		walk ! -type d -newer "$state/began" ! -newer "$state/ended" | among "$state/made" | except "$state/seen" |
-			tr '\n' '\000' | xargs -0 rm -f
-		walk -type d | among "$state/made" | sort -r | tr '\n' '\000' | xargs -0 rmdir 2>/dev/null
+			each rm -f
+		walk -type d | among "$state/made" | sort -r | each rmdir 2>/dev/null
 		walk ! -type d | among "$state/made" | except "$state/seen" >>"$state/edited"
 		: >"$state/made"
 	fi
@@ -47,7 +49,7 @@ end_build() (
 	PATH=/usr/bin:/bin:$PATH
 	if [ $# = 1 ] && [ -d .git/info ]; then
 		git_files --others -x node_modules -x .venv -x __pycache__ | except "$state/seen" | except "$state/files" |
-			sed 's/^\.//; s/[][*?\\ ]/\\&/g' >>.git/info/exclude
+			sed 's/^\.//; s/[][*?\\ ]/\\&/g' | tr '\001' '?' >>.git/info/exclude
 	fi
 	git_files --cached --others >"$state/seen"
 	walk -newer "$state/began" | among "$state/edited" >"$state/again"

@@ -10,13 +10,14 @@ import (
 	"io"
 	"path"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/sandbox/sandbox/internal/archive"
 	"github.com/sandbox/sandbox/internal/source"
 	"github.com/sandbox/sandbox/internal/stack"
+	"github.com/sandbox/sandbox/internal/stack/builtin"
 	"github.com/sandbox/sandbox/internal/stack/declared"
+	"github.com/sandbox/sandbox/internal/text"
 	"github.com/sandbox/sandbox/internal/text/capture"
 	"github.com/sandbox/sandbox/internal/text/lazy"
 	"github.com/sandbox/sandbox/internal/text/shell"
@@ -34,25 +35,46 @@ type Survey struct {
 	// were changed in between, and so are not ours to remove.
 	Stale []string
 
+	// Tree is the box's files as a new box would have them. That lacks the folders that git ignores,
+	// such as an earlier test's output, apart from what the build made. Plan is that tree's.
+	Tree stack.Tree
+	Plan stack.Plan
+
 	run           source.ScriptRunner
+	whole         stack.Tree
 	ignored, made map[string]bool // an ignored folder ends in a slash
 	changed, gone []string
-	manifests     []stack.File // nil if none were recorded
+	base          []string     // nil if none was recorded
+	manifests     []stack.File // likewise
 }
 
-// Take surveys a box.
-func Take(ctx context.Context, run source.ScriptRunner) (*Survey, error) {
-	s := &Survey{run: run, ignored: map[string]bool{}, made: map[string]bool{}}
-	script := "manifests=" + manifestsFile + "\n" + buildFunctions + surveyScript
-	return s, archive.Pipe(func(w io.Writer) error { return run(ctx, script, w) }, func(r io.Reader) error {
-		if err := s.read(bufio.NewReader(io.LimitReader(r, maxSurveyBytes))); err != nil {
-			return fmt.Errorf("the box's record of its install is damaged, and `sandbox sync` makes a new one: %w", err)
-		}
-		return nil
-	})
+// Take surveys a box, and plans it. If nothing has been done in it since the create, it only plans.
+func Take(ctx context.Context, run source.ScriptRunner, untouched bool) (s *Survey, err error) {
+	s = &Survey{run: run, ignored: map[string]bool{}, made: map[string]bool{}}
+	if !untouched {
+		err = archive.Pipe(func(w io.Writer) error { return run(ctx, buildFunctions+surveyScript, w) }, s.read)
+	}
+	if err == nil {
+		s.whole, err = source.OpenBox(ctx, run)
+	}
+	if err != nil {
+		return nil, err
+	}
+	s.Tree = subtree{s.whole, slices.DeleteFunc(slices.Clone(s.whole.Entries()), func(e stack.Entry) bool {
+		return !s.made[e.Path] && s.inIgnoredFolder(e.Path)
+	})}
+	s.Plan, err = builtin.Plan(ctx, s.Tree)
+	return s, err
 }
 
-func (s *Survey) read(r *bufio.Reader) error {
+func (s *Survey) read(printed io.Reader) error {
+	if err := s.readLines(bufio.NewReader(io.LimitReader(printed, maxSurveyBytes))); err != nil {
+		return fmt.Errorf("the box's record of its install is damaged, and `sandbox sync` makes a new one: %w", err)
+	}
+	return nil
+}
+
+func (s *Survey) readLines(r *bufio.Reader) error {
 	for {
 		line, err := r.ReadString('\n')
 		if err != nil {
@@ -60,6 +82,8 @@ func (s *Survey) read(r *bufio.Reader) error {
 		}
 		kind, name, _ := strings.Cut(strings.TrimSuffix(line, "\n"), " ")
 		switch name = strings.TrimPrefix(name, "./"); kind {
+		case "base":
+			s.base = strings.Split(name, ",")
 		case "ignored":
 			s.ignored[name] = true
 		case "made":
@@ -112,26 +136,6 @@ func (s *Survey) inIgnoredFolder(file string) bool {
 
 func (s *Survey) isIgnored(file string) bool { return s.ignored[file] || s.inIgnoredFolder(file) }
 
-// HasLeftovers reports whether WithoutLeftovers may change a plan.
-func (s *Survey) HasLeftovers() bool {
-	for name := range s.ignored {
-		if strings.HasSuffix(name, "/") && !neverPlanned().MatchString(name) {
-			return true
-		}
-	}
-	return false
-}
-
-var neverPlanned = lazy.Regexp(`(^|/)(node_modules|\.venv|__pycache__|\.pytest_cache)/$`)
-
-// WithoutLeftovers returns the tree that a new box would have. That lacks the folders
-// that git ignores, such as an earlier test's output, apart from what the build made.
-func (s *Survey) WithoutLeftovers(tree stack.Tree) stack.Tree {
-	return subtree{tree, slices.DeleteFunc(slices.Clone(tree.Entries()), func(e stack.Entry) bool {
-		return !s.made[e.Path] && s.inIgnoredFolder(e.Path)
-	})}
-}
-
 type subtree struct {
 	stack.Tree
 	entries []stack.Entry
@@ -142,8 +146,9 @@ func (t subtree) Entries() []stack.Entry { return t.entries }
 // readByBackend matches the Python files that a build runs, or takes a version or a list of packages from.
 var readByBackend = lazy.Regexp(`(?i)(setup|build|version|about|__init__)[^/]*$`)
 
-// NeedsBuild reports whether the steps' inputs have changed. Those are all the files that git does not ignore.
-func (s *Survey) NeedsBuild(steps []stack.Step) bool {
+// NeedsBuild reports whether the inputs of the plan's Scripts have changed: all the files that git does not ignore.
+func (s *Survey) NeedsBuild() bool {
+	steps := s.Plan.Scripts
 	editable := !slices.ContainsFunc(steps, func(step stack.Step) bool { return !step.Editable })
 	isInput := func(file string) bool {
 		isModule := path.Ext(file) == ".py" && path.Dir(file) != "." && !readByBackend().MatchString(file)
@@ -154,35 +159,53 @@ func (s *Survey) NeedsBuild(steps []stack.Step) bool {
 		slices.ContainsFunc(s.gone, func(file string) bool { return s.made[file] || isInput(file) }))
 }
 
-// ChangedDependencies names the files that ask for other dependencies than were installed.
-func (s *Survey) ChangedDependencies(ctx context.Context, plan stack.Plan) ([]string, error) {
+// Outdated says what the box's files now ask for that only a sync can give, or nothing.
+func (s *Survey) Outdated(ctx context.Context) (string, error) {
 	if s.manifests == nil {
-		return nil, nil
+		return "", nil
 	}
-	changed := slices.DeleteFunc(declared.Changed(s.manifests, plan.Manifests), s.isIgnored)
+	if changed, err := s.changedDependencies(ctx); err != nil || len(changed) > 0 {
+		return "the dependencies in " + text.Line(text.Some(changed)), err
+	}
+	changed := s.changedBase(s.Plan)
+	if len(changed) == 0 {
+		return "", nil
+	}
+	// A sync plans the leftovers too, so it may already have given all that it can.
+	if synced, err := builtin.Plan(ctx, s.whole); err == nil && len(s.changedBase(synced)) == 0 {
+		return "", nil
+	}
+	return "the runtimes or system packages (" + text.Line(text.Some(changed)) + ")", nil
+}
+
+// changedBase returns what only the plan's Base has, and then what only the install's had.
+func (s *Survey) changedBase(plan stack.Plan) []string {
+	return slices.DeleteFunc(slices.Concat(plan.Base, s.base), func(item string) bool {
+		return s.base == nil || item == "" || slices.Contains(plan.Base, item) && slices.Contains(s.base, item)
+	})
+}
+
+// changedDependencies names the files that ask for other dependencies than were installed.
+func (s *Survey) changedDependencies(ctx context.Context) ([]string, error) {
+	changed := slices.DeleteFunc(declared.Changed(s.manifests, s.Plan.Manifests), s.isIgnored)
 	// A file that only one of the two plans read may yet be as it always was.
 	const maxChecked = 100
+	const asInBaseline = "git cat-file blob refs/ca-sandbox/baseline:%[1]s 2>/dev/null | cmp -s - %[1]s"
 	var script strings.Builder
-	for i, file := range changed[:min(len(changed), maxChecked)] {
+	for _, file := range changed[:min(len(changed), maxChecked)] {
 		is := func(f stack.File) bool { return f.Path == file }
 		switch name := shell.Quote("./" + file); {
-		case !slices.ContainsFunc(plan.Manifests, is):
-			fmt.Fprintf(&script, "[ ! -e %s ] || echo %d\n", name, i)
+		case !slices.ContainsFunc(s.Plan.Manifests, is):
+			fmt.Fprintf(&script, "[ ! -e %[1]s ] || echo %[1]s//\n", name)
 		case !slices.ContainsFunc(s.manifests, is):
-			fmt.Fprintf(&script, "! git cat-file blob refs/ca-sandbox/baseline:%[1]s 2>/dev/null | cmp -s - %[1]s || echo %d\n",
-				name, i)
+			fmt.Fprintf(&script, "! "+asInBaseline+" || echo %[1]s//\n", name)
 		}
 	}
 	if script.Len() == 0 {
 		return changed, nil
 	}
-	printed := &capture.Buffer{Limit: 1 << 10}
+	printed := &capture.Buffer{Limit: script.Len()}
 	err := s.run(ctx, script.String(), printed)
 	same, _ := printed.Text()
-	for field := range strings.FieldsSeq(same) {
-		if i, notNumber := strconv.Atoi(field); notNumber == nil && i >= 0 && i < len(changed) {
-			changed[i] = ""
-		}
-	}
-	return slices.DeleteFunc(changed, func(file string) bool { return file == "" }), err
+	return slices.DeleteFunc(changed, func(file string) bool { return strings.Contains(same, "./"+file+"//") }), err
 }

@@ -106,14 +106,63 @@ func TestPreparingStepsCostAKeptBoxNoFile(t *testing.T) {
 	t.Parallel()
 	e := live.New(t)
 	box := e.Create(e.Repo(live.Files{
-		".gitignore": "settings\n", "config": "tracked\n", "Makefile": "test:\n\tgrep ci settings && grep ci config && test -d data\n",
-		".github/workflows/ci.yml": "jobs: {a: {steps: [{run: 'mkdir data; echo ci >settings; cp settings config'}, {run: make test}]}}",
+		".gitignore": "settings\nout\nnode_modules\n", "config": "tracked\n",
+		"Makefile": "test:\n\tgrep ci settings && grep ci config && test -d data && echo used >>out/db\n",
+		"make.sh":  "rm -rf out node_modules; mkdir out; echo ci | tee out/notes out/db; cp version out",
+		"version":  "1\n",
+		".github/workflows/ci.yml": "jobs: {a: {steps: [{run: 'mkdir data; echo ci >settings; cp settings config'}, " +
+			"{run: sh make.sh}, {run: make test}]}}",
 	}))
-	e.Sh(box.ID, "echo mine >settings; echo edited >config")
-	for range 2 {
-		e.Must("test", box.ID)
-		if got := e.Sh(box.ID, "cat settings config"); got != "mine\nedited" {
+	e.Sh(box.ID, `echo mine >settings; echo edited >config; mkdir -p out/deep node_modules; echo notes >out/notes
+		echo odd >"$(printf 'out/deep/a\nb c')"; ln -s notes out/link; echo patch >node_modules/a; echo rows >out/db`)
+	for _, version := range []string{"1", "2"} {
+		e.Sh(box.ID, "echo "+version+" >version")
+		ran := e.Must("test", box.ID)
+		got := e.Sh(box.ID, "cat settings config out/notes out/deep/* out/link node_modules/a out/version | xargs")
+		if got != "mine edited notes odd notes patch "+version {
 			t.Errorf("got %q", got)
 		}
+		ran.WantStderr("your versions in") // of the file that the tests wrote to
+	}
+	if got := e.Sh(box.ID, "cat ~/.ca-sandbox/replaced-*/out/db | head -n 1"); got != "rows" {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestAnOldTimeDoesNotFoolMakeInAKeptBox(t *testing.T) {
+	t.Parallel()
+	e := live.New(t)
+	box := e.Create(e.Repo(live.Files{
+		"Makefile": "test: out\n\tgrep good out\nout: src/a $(wildcard new)\n\tcat $^ | tail -n 1 >out\n",
+		"src/a":    "good\n", "other/a": "bad\n",
+	}))
+	const aged = "old() { echo $1 >/tmp/old; touch -d 2020-01-01 /tmp/old; cp -p /tmp/old $2; }; "
+	for _, step := range []struct {
+		edit string
+		code int
+	}{
+		{"make; old bad src/a", 1},
+		{"git checkout src; make", 0},
+		{"mv src was; mv other src", 1},
+		{"mv was/a src/a", 0},
+		{"old bad new", 1},
+	} {
+		e.Sh(box.ID, aged+step.edit)
+		e.Run("test", box.ID).Want(step.code)
+	}
+}
+
+func TestAKeptBoxWantsASyncForAnotherRuntimeOrSystemPackage(t *testing.T) {
+	t.Parallel()
+	e := live.New(t)
+	e.Need("npm")
+	box := e.Create(e.Repo(live.Files{"package.json": `{"scripts":{"test":"node -e 0"}}`}))
+	for edit, named := range map[string]string{
+		"echo 12 >.nvmrc": "node 12", "echo 'RUN apt-get install libyaml-dev' >Dockerfile": "libyaml-dev",
+	} {
+		e.Sh(box.ID, edit)
+		e.Run("test", box.ID, "--json").Want(1).WantStdout(`"status":"error"`, named, "sandbox sync")
+		e.Sh(box.ID, "git clean -f")
+		e.Must("test", box.ID)
 	}
 }
