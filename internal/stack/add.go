@@ -3,6 +3,7 @@ package stack
 import (
 	"bytes"
 	"cmp"
+	"errors"
 	"fmt"
 	"path"
 	"regexp"
@@ -14,11 +15,15 @@ import (
 
 // An Adder adds packages from a registry to one project's manifests.
 type Adder struct {
-	Stack Name
-	Dir   string
-	// Package matches a name, with any version, and no path, URL or flag.
+	Stack   Name
+	Dir     string
 	Package func() *regexp.Regexp
 	Add     func(packages []string, dev bool) Addition
+}
+
+// AddAdder says how the stack's project in dir gets new packages.
+func (r *Repo) AddAdder(dir string, add func(packages []string, dev bool) Addition) {
+	r.Plan.Adders = append(r.Plan.Adders, Adder{r.current().Name, dir, r.current().PackageName, add})
 }
 
 // An Addition is how the manifests get new packages.
@@ -67,14 +72,16 @@ func (p Plan) Addition(stack, dir string, packages []string, dev bool) (string, 
 	slices.SortStableFunc(fitting, func(a, b Adder) int { return cmp.Compare(Depth(a.Dir), Depth(b.Dir)) })
 	switch {
 	case len(all) == 0:
-		return "", Addition{}, sandbox.WithHint(fmt.Errorf("the box has no Node, Python, Go or Rust project to add to"), "edit the manifest, and run `sandbox sync`")
+		err := errors.New("the box has no Node, Python, Go or Rust project to add to")
+		return "", Addition{}, sandbox.WithHint(err, "edit the manifest, and run `sandbox sync`")
 	case len(fitting) == 0, len(fitting) > 1 && Depth(fitting[0].Dir) == Depth(fitting[1].Dir):
 		return "", Addition{}, sandbox.Usagef("say which project gets the packages: %.500s", strings.Join(all, ", or "))
 	}
 	adder := fitting[0]
 	for _, name := range packages {
 		if !adder.Package().MatchString(name) {
-			return "", Addition{}, sandbox.Usagef("%.80q is not the name of a %s package in a registry; for a path or a URL, edit the manifest and run `sandbox sync`", name, adder.Stack)
+			return "", Addition{}, sandbox.Usagef("%.80q is not the name of a %s package in a registry; "+
+				"for a path or a URL, edit the manifest and run `sandbox sync`", name, adder.Stack)
 		}
 	}
 	return adder.Dir, adder.Add(packages, dev), nil
@@ -83,7 +90,8 @@ func (p Plan) Addition(stack, dir string, packages []string, dev bool) (string, 
 // Exposed is all of the repository that the plan lets out of the box: the Inputs,
 // but for our own scripts, and then its steps and packages as one more file.
 func (p Plan) Exposed() []File {
-	files := slices.DeleteFunc(slices.Clone(p.Inputs), func(f File) bool { return strings.HasPrefix(f.Path, OwnDir+"/") && path.Ext(f.Path) != ".txt" })
+	isOurs := func(f File) bool { return strings.HasPrefix(f.Path, OwnDir+"/") && path.Ext(f.Path) != ".txt" }
+	files := slices.DeleteFunc(slices.Clone(p.Inputs), isOurs)
 	var commands bytes.Buffer
 	for _, name := range p.Packages {
 		fmt.Fprintln(&commands, "system package", name)

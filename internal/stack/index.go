@@ -8,6 +8,7 @@ import (
 	"sort"
 	"strings"
 
+	"github.com/sandbox/sandbox/internal/sandbox"
 	"github.com/sandbox/sandbox/internal/text/lazy"
 )
 
@@ -15,16 +16,18 @@ import (
 const maxPathBytes = 1024
 
 var (
-	foreignDir = lazy.Regexp(`(?i)(^|/)([._][^/]+|node_modules|bower_components|vendor(ed)?|third[-_]?party|test[-_]?data|[^/]*fixtures?|[^/]*\{\{[^/]*|templates?|dist|build|target|venv|site-packages)(/|$)`)
-	asideDir   = lazy.Regexp(`(?i)(^|/)(examples?|samples?|demos?|playgrounds?|tests?|spec|e2e|docs?|website|bench(es|marks?)?|fuzz)(/|$)`)
+	foreignDir = lazy.Regexp(`(?i)(^|/)([._][^/]+|node_modules|bower_components|vendor(ed)?|third[-_]?party|` +
+		`test[-_]?data|[^/]*fixtures?|[^/]*\{\{[^/]*|templates?|dist|build|target|venv|site-packages)(/|$)`)
+	sideFolder = lazy.Regexp(`(?i)(^|/)(examples?|samples?|demos?|playgrounds?|tests?|spec|e2e|docs?|website|` +
+		`bench(es|marks?)?|fuzz)(/|$)`)
 )
 
 // IsForeign reports whether a folder holds copies or test data, whose manifests
 // are not the repository's.
 func IsForeign(dir string) bool { return foreignDir().MatchString(dir) }
 
-// IsAside reports whether a folder holds projects that the repository's tests do not need.
-func IsAside(dir string) bool { return asideDir().MatchString(dir) }
+// IsSideFolder reports whether a folder holds projects that the repository's tests do not need.
+func IsSideFolder(dir string) bool { return sideFolder().MatchString(dir) }
 
 // An Index answers questions about a tree's paths.
 type Index struct {
@@ -133,8 +136,22 @@ var absolute = lazy.Regexp(`^([/~]|[A-Za-z]:/)`)
 func Within(dir, name string) (string, bool) {
 	name = strings.ReplaceAll(name, `\`, "/")
 	joined := path.Join(dir, name)
-	return joined, len(name) <= maxPathBytes && !absolute().MatchString(name) && joined != ".." && !strings.HasPrefix(joined, "../") && !strings.Contains(joined, "\x00")
+	isPlain := len(name) <= maxPathBytes && !absolute().MatchString(name) && !strings.Contains(joined, "\x00")
+	return joined, isPlain && !strings.HasPrefix(joined+"/", "../")
 }
+
+// AllWithin is Within for many names. It leaves out those that are empty, or lead out of the tree.
+func AllWithin(dir string, names ...string) (files []string) {
+	for _, name := range names {
+		if file, inside := Within(dir, name); inside && name != "" {
+			files = append(files, file)
+		}
+	}
+	return files
+}
+
+// InBox returns the path that a box has for the repository's file whose parts are given.
+func InBox(parts ...string) string { return path.Join(sandbox.RepoDir, path.Join(parts...)) }
 
 // Ancestors returns dir and the folders above it, innermost first.
 func Ancestors(dir string) []string {

@@ -7,9 +7,9 @@ import (
 )
 
 // Put gives the installer a file with that content.
-func (r *Repo) Put(file, content string) { r.give(File{Path: file, Data: []byte(content)}) }
+func (r *Repo) Put(file, content string) { r.addInput(File{Path: file, Data: []byte(content)}) }
 
-func (r *Repo) give(f File) {
+func (r *Repo) addInput(f File) {
 	r.charge(&r.inputBytes, f.Path, int64(len(f.Data)-len(r.inputs[f.Path].Data)))
 	if r.err == nil {
 		r.inputs[f.Path] = f
@@ -27,7 +27,7 @@ func (r *Repo) AddText(files ...string) {
 	r.Load(files...)
 	for _, file := range files {
 		if r.Has(file) {
-			r.give(File{Path: file, Data: r.Lockfile(file)})
+			r.addInput(File{Path: file, Data: r.Lockfile(file)})
 		}
 	}
 }
@@ -43,7 +43,7 @@ func (r *Repo) AddSettings(files ...string) {
 	r.Load(files...)
 	for _, file := range files {
 		if f, ok := r.content(file, MaxInputBytes); ok {
-			r.give(f)
+			r.addInput(f)
 		}
 	}
 }

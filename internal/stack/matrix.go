@@ -24,7 +24,7 @@ var (
 )
 
 // rows returns the job's runs that a box can stand for: those on Linux, with a released toolchain.
-func (j Job) rows() []row {
+func (j WorkflowJob) rows() []row {
 	matrix := j.job.Get("strategy", "matrix")
 	rows := []row{{}}
 	for _, key := range matrix.Keys()[:min(len(matrix.Keys()), maxChoices)] {
@@ -78,8 +78,8 @@ func (r row) agrees(entry, matrix *markup.Node) bool {
 	})
 }
 
-func (j Job) isOrdinary(r row) bool {
-	look := j.lookup(r, JobStep{})
+func (j WorkflowJob) isOrdinary(r row) bool {
+	look := j.lookup(r, WorkflowStep{})
 	for _, value := range r {
 		for _, part := range append(value.Values(), value) {
 			if otherPlatform().MatchString(part.Text()) || unreleased().MatchString(part.Text()) {
@@ -99,10 +99,10 @@ var aboutTheRunner = map[string]string{
 }
 
 // lookup gives the contexts of a step in one run of the job.
-func (j Job) lookup(r row, step JobStep) lookup {
+func (j WorkflowJob) lookup(r row, step WorkflowStep) lookup {
 	const maxNesting = 4
-	var at func(step JobStep, depth int) lookup
-	at = func(step JobStep, depth int) lookup {
+	var at func(step WorkflowStep, depth int) lookup
+	at = func(step WorkflowStep, depth int) lookup {
 		return func(name string) (string, bool) {
 			keys := strings.Split(name, ".")
 			if len(keys) < 2 || depth == maxNesting {
@@ -119,7 +119,7 @@ func (j Job) lookup(r row, step JobStep) lookup {
 			case "env":
 				value = cmp.Or(step.Get("env", keys[1]), j.job.Get("env", keys[1]), j.workflow.Get("env", keys[1]))
 			case "inputs":
-				inner = JobStep{Node: step.call}
+				inner = WorkflowStep{Node: step.call}
 				value = cmp.Or(step.call.Get("with", keys[1]), step.action.Get("inputs", keys[1], "default"),
 					j.workflow.Get("on", "workflow_call", "inputs", keys[1], "default"))
 			default:

@@ -11,11 +11,12 @@ import (
 const maxGlobs = 500
 
 // Members returns the folders with that manifest that the patterns of the
-// workspace at root select. A pattern that starts with ! takes folders out again.
-func (r *Repo) Members(root, manifest string, patterns []string) []string {
+// workspace at root select. A pattern that starts with !, or is excluded, takes folders out again.
+func (r *Repo) Members(root, manifest string, patterns []string, excluded ...string) []string {
 	selected, globs := map[string]bool{}, 0
-	for _, pattern := range patterns {
+	for i, pattern := range slices.Concat(patterns, excluded) {
 		pattern, negated := strings.CutPrefix(pattern, "!")
+		negated = negated || i >= len(patterns)
 		pattern = strings.ReplaceAll(pattern, `\`, "/")
 		dir, inside := Within(root, pattern)
 		if !inside || r.Err() != nil {
@@ -35,11 +36,13 @@ func (r *Repo) Members(root, manifest string, patterns []string) []string {
 			}
 		}
 	}
-	return slices.DeleteFunc(slices.Clone(r.holding(manifest)), func(dir string) bool { return !selected[dir] || dir == root })
+	isOther := func(dir string) bool { return !selected[dir] || dir == root }
+	return slices.DeleteFunc(slices.Clone(r.holding(manifest)), isOther)
 }
 
 // The replacer sees a pattern after regexp.QuoteMeta.
-var globToRegexp = strings.NewReplacer(`\*\*/`, `([^/]+/)*`, `\*`, `[^/]*`, `\?`, `[^/]`, `\{`, `(`, `\}`, `)`, `,`, `|`, `\[`, `[`, `\]`, `]`)
+var globToRegexp = strings.NewReplacer(
+	`\*\*/`, `([^/]+/)*`, `\*`, `[^/]*`, `\?`, `[^/]`, `\{`, `(`, `\}`, `)`, `,`, `|`, `\[`, `[`, `\]`, `]`)
 
 // compileGlob returns nil for a malformed pattern, which matches nothing.
 func compileGlob(pattern string) *regexp.Regexp {

@@ -3,28 +3,28 @@ package stack
 import (
 	"context"
 	"slices"
-	"strings"
 )
 
 // An Overlay is a Tree that reads each file once, so that a guest cannot change
 // what has been shown to a user, and in which files can be replaced.
 type Overlay struct {
-	tree    Tree
-	entries []Entry
-	files   map[string]File
+	index Index
+	tree  Tree
+	files map[string]File
 }
 
 // NewOverlay reads no file.
 func NewOverlay(tree Tree) *Overlay {
-	return &Overlay{tree: tree, entries: slices.Clone(tree.Entries()), files: map[string]File{}}
+	return &Overlay{Index{entries: slices.Clone(tree.Entries())}, tree, map[string]File{}}
 }
 
 // Entries implements Tree.
-func (o *Overlay) Entries() []Entry { return o.entries }
+func (o *Overlay) Entries() []Entry { return o.index.entries }
 
 // Read implements Tree.
 func (o *Overlay) Read(ctx context.Context, paths []string) ([]File, error) {
-	fresh, err := o.tree.Read(ctx, slices.DeleteFunc(slices.Clone(paths), func(file string) bool { return o.files[file].Path != "" }))
+	isRead := func(file string) bool { return o.files[file].Path != "" }
+	fresh, err := o.tree.Read(ctx, slices.DeleteFunc(slices.Clone(paths), isRead))
 	if err != nil {
 		return nil, err
 	}
@@ -41,10 +41,9 @@ func (o *Overlay) Read(ctx context.Context, paths []string) ([]File, error) {
 // Put replaces or adds a file.
 func (o *Overlay) Put(f File) {
 	o.files[f.Path] = f
-	entry := Entry{Path: f.Path, Size: int64(len(f.Data))}
-	if i, found := slices.BinarySearchFunc(o.entries, f.Path, func(e Entry, file string) int { return strings.Compare(e.Path, file) }); found {
-		o.entries[i] = entry
-	} else {
-		o.entries = slices.Insert(o.entries, i, entry)
+	i := o.index.search(f.Path)
+	if !o.index.Has(f.Path) {
+		o.index.entries = slices.Insert(o.index.entries, i, Entry{})
 	}
+	o.index.entries[i] = Entry{Path: f.Path, Size: int64(len(f.Data))}
 }

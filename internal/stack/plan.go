@@ -5,8 +5,10 @@ package stack
 
 import (
 	"context"
+	"regexp"
 
 	"github.com/sandbox/sandbox/internal/sandbox"
+	"github.com/sandbox/sandbox/internal/stack/declared"
 )
 
 // Lines of an Install step's output that start with these are for us.
@@ -58,7 +60,7 @@ const (
 	C Name = "c"
 )
 
-// A Planner plans one stack.
+// A Planner is all that defines one stack.
 type Planner struct {
 	Name Name
 	// Manifests are the names, or patterns of names, that make a folder a project.
@@ -69,9 +71,17 @@ type Planner struct {
 	// RootFiles are those that it reads at the top of any repository.
 	RootFiles []string
 	// Sources are the extensions of the stack's source files.
-	Sources []string
-	Plan    func(*Repo)
-	Command CommandReader
+	Sources   []string
+	Toolchain Toolchain
+	// Functions is a script of the shell functions that its Install steps call.
+	Functions string
+	// PackageName matches what its Adders take: a name, with any version, and no path, URL or flag.
+	PackageName func() *regexp.Regexp
+	Plan        func(*Repo)
+	Command     CommandReader
+	// Declared returns the readers of its manifests and lockfiles. It is given all of
+	// a repository's, since one cannot tell which packages are the repository's own.
+	Declared func(manifests []File) declared.Readers
 }
 
 // Step is one POSIX shell script, run under `set -e` in a shell of its own.

@@ -34,7 +34,7 @@ func (r *Repo) EachProject(dirs []string, plan func(dir string, claimed map[stri
 	for _, dir := range dirs {
 		switch {
 		case claimed[dir]:
-		case IsAside(dir) && !r.workflowsUse(dir):
+		case IsSideFolder(dir) && !r.workflowsUse(dir):
 			aside = append(aside, dir)
 		case count == maxProjects:
 			beyond = append(beyond, dir)

@@ -1,6 +1,7 @@
 package stack
 
 import (
+	"cmp"
 	"path"
 	"slices"
 	"strings"
@@ -14,6 +15,10 @@ const (
 	maxPrefetchBytes = 1 << 20
 	// MaxManifestBytes is for a file that we look into.
 	MaxManifestBytes = 4 << 20
+	// MaxParsedBytes is for one whose parser holds a hundred times as much.
+	MaxParsedBytes = 1 << 20
+	// MaxHintBytes is for one that is only a hint, and is passed over if it is larger.
+	MaxHintBytes = 256 << 10
 	// MaxInputBytes is for any other: a lockfile, a local package.
 	MaxInputBytes = 64 << 20
 	maxTotalBytes = 96 << 20
@@ -39,6 +44,29 @@ func (r *Repo) Load(files ...string) {
 	read, r.err = r.tree.Read(r.ctx, wanted)
 	for _, f := range read {
 		r.files[f.Path] = f
+	}
+}
+
+// LoadHints reads and returns the first n of the files that are small enough for a hint.
+func (r *Repo) LoadHints(n int, files []string) []string {
+	files = r.Small(MaxHintBytes, files...)
+	files = files[:min(len(files), n)]
+	r.Load(files...)
+	return files
+}
+
+// Follow visits a manifest, and once each of those that a visit returns and that exist. It reads them in batches.
+func (r *Repo) Follow(first string, visit func(file string) (reached []string)) {
+	seen := map[string]bool{}
+	for round := []string{first}; len(round) > 0 && r.Err() == nil; {
+		r.Load(round...)
+		var next []string
+		for _, file := range round {
+			if !seen[file] && r.Has(file) {
+				seen[file], next = true, append(next, visit(file)...)
+			}
+		}
+		round = next
 	}
 }
 
@@ -80,8 +108,14 @@ func (r *Repo) content(file string, limit int64) (File, bool) {
 }
 
 // Text returns a manifest as clean UTF-8, or "" if there is none.
-func (r *Repo) Text(file string) string {
-	f, _ := r.content(file, MaxManifestBytes)
+func (r *Repo) Text(file string) string { return r.TextUpTo(MaxManifestBytes, file) }
+
+// HintText is Text for a file that must not fail the plan. It is "" for a large one, or a link.
+func (r *Repo) HintText(file string) string { return r.Text(cmp.Or(r.Small(MaxHintBytes, file)...)) }
+
+// TextUpTo is Text with a limit of its own.
+func (r *Repo) TextUpTo(limit int64, file string) string {
+	f, _ := r.content(file, limit)
 	r.charge(&r.textBytes, file, int64(len(f.Data)))
 	return string(text.Decode(f.Data))
 }
@@ -110,11 +144,10 @@ func (r *Repo) Parse(file string, format markup.Format) *markup.Node {
 	return doc
 }
 
-// Glance is Parse for a file that may be no project's. It returns nil for one that is large or malformed.
-func (r *Repo) Glance(file string, format markup.Format) *markup.Node {
-	const maxBytes = 256 << 10
+// ParseHint is Parse for a file that may be no project's. It returns nil for one that is large or malformed.
+func (r *Repo) ParseHint(file string, format markup.Format) *markup.Node {
 	doc, done := r.documents[file]
-	if !done && len(r.Small(maxBytes, file)) > 0 {
+	if !done && len(r.Small(MaxHintBytes, file)) > 0 {
 		var err error
 		if doc, err = format(r.Text(file), &r.budget); err != nil {
 			return nil
@@ -124,13 +157,13 @@ func (r *Repo) Glance(file string, format markup.Format) *markup.Node {
 	return doc
 }
 
-// Local resolves a path that manifest gives relative to dir.
-func (r *Repo) Local(manifest, dir, name string) (string, bool) {
-	target, inside := Within(dir, name)
-	if !inside {
-		r.Fail(manifest, "the path %.200q leads out of the repository", name)
+// Local resolves a path that manifest gives relative to dir. One that leads out of the tree fails the plan.
+func (r *Repo) Local(manifest, dir, name string) string {
+	if target, inside := Within(dir, name); inside {
+		return target
 	}
-	return target, inside
+	r.Fail(manifest, "the path %.200q leads out of the repository", name)
+	return ""
 }
 
 // SignificantLines drops comments and blank lines, and trims the rest.

@@ -52,8 +52,10 @@ type Repo struct {
 	optional    map[project]bool
 	uninstalled []string
 
-	planners  []Planner
-	jobs      *[]Job
+	planners []Planner
+	// planner is the index of the one that is at work.
+	planner   int
+	jobs      *[]WorkflowJob
 	stated    *[]Suite
 	makefiles map[string]*makefile
 	recipes   map[string][]Suite
@@ -66,31 +68,43 @@ type project struct {
 	dir   string
 }
 
-// Open returns a Repo for the planners, having read in one call what they will
-// ordinarily need.
-func Open(ctx context.Context, tree Tree, planners []Planner) *Repo {
+// Run has the planners plan a tree in turn, having read in one call what they will
+// ordinarily need. With an error the plan has only the runtimes, as far as they could be told.
+func Run(ctx context.Context, tree Tree, planners []Planner, asOf string) (Plan, error) {
 	r := &Repo{
-		Index: NewIndex(tree), ctx: ctx, tree: tree, files: map[string]File{}, documents: map[string]*markup.Node{},
+		Index: NewIndex(tree), AsOf: asOf, ctx: ctx, tree: tree,
+		files: map[string]File{}, documents: map[string]*markup.Node{},
 		inputs: map[string]File{}, tracked: map[string]bool{}, stubDirs: map[string]bool{},
 		embedded: map[project]bool{}, optional: map[project]bool{},
 		planners: planners, makefiles: map[string]*makefile{}, recipes: map[string][]Suite{},
 	}
-	wanted := append(r.workflowFiles(), InEach([]string{"."}, slices.Concat(toolFiles, makefileNames, testScripts)...)...)
+	wanted := slices.Concat(r.workflowFiles(), toolFiles, makefileNames, testScripts)
 	for _, planner := range planners {
-		dirs := slices.DeleteFunc(r.Candidates(planner.Manifests...), IsAside)
+		dirs := slices.DeleteFunc(r.Candidates(planner.Manifests...), IsSideFolder)
 		if len(dirs) > 0 {
 			r.hasRoot = r.hasRoot || dirs[0] == "."
 			dirs = append(dirs[:min(len(dirs), maxProjects)], ".")
 		}
-		wanted = append(wanted, InEach(dirs, slices.Concat(planner.Manifests, planner.Settings)...)...)
-		wanted = append(wanted, planner.RootFiles...)
+		names := slices.Concat(planner.Manifests, planner.Settings, planner.Toolchain.Files)
+		wanted = slices.Concat(wanted, InEach(dirs, names...), planner.RootFiles)
 	}
 	r.Load(r.Small(maxPrefetchBytes, wanted...)...)
-	return r
+	for r.planner = range planners {
+		r.current().Plan(r)
+	}
+	return r.finish()
 }
 
-// Finish returns the plan. With an error it has only the runtimes, as far as they could be told.
-func (r *Repo) Finish() (Plan, error) {
+func (r *Repo) current() *Planner { return &r.planners[r.planner] }
+
+// LaterStackApplies reports whether a stack that has yet to be planned has a manifest here.
+func (r *Repo) LaterStackApplies() bool {
+	applies := func(p Planner) bool { return len(r.Candidates(p.Manifests...)) > 0 }
+	return slices.ContainsFunc(r.planners[r.planner+1:], applies)
+}
+
+func (r *Repo) finish() (Plan, error) {
+	r.Plan.Manifests = r.manifests()
 	if len(r.uninstalled) > 0 {
 		r.Note("side projects are not installed: %s", text.Some(OutermostFirst(r.uninstalled)))
 	}
@@ -143,30 +157,23 @@ func (r *Repo) AddPath(dir string) {
 // that holds any of the repository's text has a name that ends in .txt.
 func (r *Repo) Generate(name, content string) string {
 	r.Put(OwnDir+"/"+name, content)
-	return sandbox.RepoDir + "/" + OwnDir + "/" + name
+	return InBox(OwnDir, name)
 }
 
-// Functions is a stack's script of shell functions for its Install steps.
-type Functions struct {
-	Stack  Name
-	Script string
-}
-
-// Install adds a step that calls functions, or those of install.sh. A side
+// Install adds a step that calls the stack's Functions, or those of install.sh. A side
 // project's failure is a note, so that it does not cost the user the main one.
-func (r *Repo) Install(functions Functions, name, dir string, calls ...string) {
+func (r *Repo) Install(name, dir string, calls ...string) {
+	stack := r.current()
 	prefixes := fmt.Sprintf("note_prefix=%s degraded_prefix=%s\n", shell.Quote(NotePrefix), shell.Quote(DegradedPrefix))
-	lines := []string{
-		". " + r.Generate("common.sh", prefixes+installFunctions),
-		". " + r.Generate(string(functions.Stack)+".sh", functions.Script),
-	}
 	if dir != "." && r.hasRoot {
-		r.optional[project{functions.Stack, dir}] = true
-		marker := markerOf(functions.Stack, dir)
+		r.optional[project{stack.Name, dir}] = true
+		marker := markerOf(stack.Name, dir)
 		calls = slices.Concat([]string{"mkdir -p " + FailedInstalls, ": >" + marker}, calls, []string{"rm " + marker})
 		calls = []string{shell.Join("optional", name+" in "+dir, strings.Join(calls, "\n"))}
 	}
-	r.Plan.Install = append(r.Plan.Install, Step{Name: name, Dir: dir, Script: strings.Join(append(lines, calls...), "\n")})
+	script := ". " + r.Generate("common.sh", prefixes+installFunctions) + "\n" +
+		". " + r.Generate(string(stack.Name)+".sh", stack.Functions) + "\n" + strings.Join(calls, "\n")
+	r.Plan.Install = append(r.Plan.Install, Step{Name: name, Dir: dir, Script: script})
 }
 
 // Embed says that the project of a stack in dir is a part of another's, as the
@@ -178,21 +185,22 @@ func (r *Repo) IsEmbedded(stack Name, dir string) bool { return r.embedded[proje
 
 // Hide keeps what matches a line of a .gitignore out of git's sight in each box.
 func (r *Repo) Hide(name, pattern string) {
-	script := fmt.Sprintf(`[ ! -d .git/info ] || grep -qsxF %[1]s .git/info/exclude || printf '\n%%s\n' %[1]s >>.git/info/exclude`, shell.Quote(pattern))
+	const format = `[ ! -d .git/info ] || grep -qsxF %[1]s .git/info/exclude || printf '\n%%s\n' %[1]s >>.git/info/exclude`
+	script := fmt.Sprintf(format, shell.Quote(pattern))
 	r.Plan.Link = append(r.Plan.Link, Step{Name: "hide " + name + " from git", Dir: ".", Script: script})
 }
 
-// Unlocked says that a project has no lockfile, and returns AsOf. A manager that
-// cannot resolve as of a time is named, for a note.
-func (r *Repo) Unlocked(dir, unable string) string {
-	if unable == "" {
-		if r.Plan.Unlocked = true; r.AsOf != "" {
-			r.Setenv(AsOfVariable + "=" + r.AsOf)
-		}
+// Unlocked says that a project has no lockfile, and returns the time to resolve it as of, if any.
+// supportsAsOf is whether its manager can do that.
+func (r *Repo) Unlocked(dir, manager string, supportsAsOf bool) string {
+	r.Plan.Unlocked = r.Plan.Unlocked || supportsAsOf
+	switch {
+	case r.AsOf == "":
+	case supportsAsOf:
+		r.Setenv(AsOfVariable + "=" + r.AsOf)
 		return r.AsOf
-	}
-	if r.AsOf != "" {
-		r.Note("--as-of has no effect on the project in %s: %s cannot resolve as of a day", dir, unable)
+	default:
+		r.Note("--as-of has no effect on the project in %s: %s cannot resolve as of a day", dir, manager)
 	}
 	return ""
 }

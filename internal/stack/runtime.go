@@ -48,7 +48,6 @@ func (r Runtime) Accepts(have string) bool {
 
 // A Toolchain says how repositories ask for one stack's version.
 type Toolchain struct {
-	Stack Name
 	// Lines are the tags that we pick from for a range, the best first.
 	Lines []string
 	// Files hold a version and nothing else.
@@ -64,9 +63,17 @@ type Toolchain struct {
 // A Requirement is a version, a range or an alias, as one file words it.
 type Requirement struct{ From, Text string }
 
+// Raise takes the version in a file's text, if it is newer.
+func (r *Requirement) Raise(file, text string) {
+	if v := version.Numeric(text); version.Compare(v, r.Text) > 0 {
+		*r = Requirement{From: file, Text: v}
+	}
+}
+
 var (
 	anyVersion   = lazy.Regexp(`^(lts(/\*|/-\d+)?|latest|stable|system|default)$`)
-	exactVersion = lazy.Regexp(`^(?:v|go|c?python-?|node-?v?|[a-z]+-?jdk-?|temurin-|zulu-|corretto-)?(\d+(?:\.\d+){0,2})(?:\.x|-?(?:dev|(?:a|b|rc|beta)\d+)|t)?$`)
+	exactVersion = lazy.Regexp(`^(?:v|go|c?python-?|node-?v?|[a-z]+-?jdk-?|temurin-|zulu-|corretto-)?` +
+		`(\d+(?:\.\d+){0,2})(?:\.x|-?(?:dev|(?:a|b|rc|beta)\d+)|t)?$`)
 )
 
 // read returns the one version that text names, or else its range.
@@ -93,19 +100,20 @@ func (t Toolchain) pick(versions string) string {
 // Runtime picks a stack's version. The first exact one wins: of the version files
 // in or above the projects' folders, then of the requirements. Otherwise it is one
 // that all the ranges allow, and if possible one that the workflows test with.
-func (r *Repo) Runtime(t Toolchain, dirs []string, requirements ...Requirement) Runtime {
-	chosen := Runtime{Stack: t.Stack, Version: t.Lines[0]}
-	for _, want := range append(r.versionFiles(t, dirs), requirements...) {
-		switch exact, versions := t.read(want.Text); {
-		case want.Text == "":
+func (r *Repo) Runtime(dirs []string, requirements ...Requirement) Runtime {
+	name, t := r.current().Name, r.current().Toolchain
+	chosen := Runtime{Stack: name, Version: t.Lines[0]}
+	for _, asked := range append(r.versionFiles(t, dirs), requirements...) {
+		switch exact, versions := t.read(asked.Text); {
+		case asked.Text == "":
 		case exact != "":
 			if chosen.Accepts(exact) {
-				return Runtime{Stack: t.Stack, Version: exact, From: want.From}
+				return Runtime{Stack: name, Version: exact, From: asked.From}
 			}
 		case versions != "":
-			chosen = t.narrow(chosen, want.From, versions)
+			chosen = t.narrow(chosen, asked.From, versions)
 		default:
-			r.Note("%s asks for %s %.40q, which names no version that we know, and is ignored", want.From, t.Stack, want.Text)
+			r.Note("%s asks for %s %.40q, which names no version that we know, and is ignored", asked.From, name, asked.Text)
 		}
 	}
 	return t.asTested(chosen, r.Tested(t.Input))
@@ -131,8 +139,8 @@ func (t Toolchain) narrow(r Runtime, from, versions string) Runtime {
 func (t Toolchain) asTested(r Runtime, tested []Requirement) Runtime {
 	var oldest string
 	from := map[string]string{}
-	for _, want := range tested {
-		exact, versions := t.read(want.Text)
+	for _, asked := range tested {
+		exact, versions := t.read(asked.Text)
 		if versions != "" { // a workflow gets the newest that fits
 			all, _ := version.ParseRange(versions)
 			exact = all.Pick(slices.SortedFunc(slices.Values(t.Lines), func(a, b string) int { return version.Compare(b, a) }))
@@ -142,7 +150,7 @@ func (t Toolchain) asTested(r Runtime, tested []Requirement) Runtime {
 			continue
 		}
 		line := t.Lines[i]
-		from[line] = cmp.Or(from[line], want.From)
+		from[line] = cmp.Or(from[line], asked.From)
 		if oldest == "" || version.Compare(line, oldest) < 0 {
 			oldest = line
 		}

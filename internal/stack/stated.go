@@ -48,13 +48,13 @@ func (r *Repo) WorkflowSuites() []Suite {
 	}
 	r.stated = new([]Suite)
 	var suites []Suite
-	for _, job := range slices.DeleteFunc(slices.Clone(r.TestJobs()), Job.isSide) {
+	for _, job := range slices.DeleteFunc(slices.Clone(r.TestJobs()), WorkflowJob.isSide) {
 		ofStep := make([][]Suite, len(job.Steps)) // so that a step runs for every row before the next one does
 		for _, row := range job.rows() {
 			if r.stepBytes += len(job.Steps); r.stepBytes > maxStepBytes || r.Err() != nil {
 				break
 			}
-			(&jobRun{Repo: r, Job: job, row: row}).addSuites(ofStep)
+			(&jobRun{Repo: r, WorkflowJob: job, row: row}).addSuites(ofStep)
 		}
 		suites = append(suites, slices.Concat(ofStep...)...)
 	}
@@ -80,7 +80,7 @@ func (r *Repo) WorkflowSuites() []Suite {
 }
 
 // isSide reports whether a job is no ordinary test of this repository's changes.
-func (j Job) isSide() bool {
+func (j WorkflowJob) isSide() bool {
 	on := j.workflow.Get("on")
 	triggered := on == nil || slices.ContainsFunc(append(on.Texts(), on.Keys()...), func(event string) bool {
 		return slices.Contains(onChanges, event)
@@ -92,7 +92,7 @@ func (j Job) isSide() bool {
 // A jobRun reads the steps of one run of a job, in order.
 type jobRun struct {
 	*Repo
-	Job
+	WorkflowJob
 	row row
 
 	prepare  []Preparation
@@ -123,10 +123,10 @@ func (j *jobRun) addSuites(ofStep [][]Suite) {
 }
 
 // mayTest reports whether a step is worth taking when only a real run could tell whether its `if` holds.
-func (s JobStep) mayTest() bool { return testName().MatchString(s.Get("run").Text()) }
+func (s WorkflowStep) mayTest() bool { return testName().MatchString(s.Get("run").Text()) }
 
 // takeAction reports whether the job is still about this checkout, on a toolchain that a box has.
-func (j *jobRun) takeAction(step JobStep, look lookup) bool {
+func (j *jobRun) takeAction(step WorkflowStep, look lookup) bool {
 	action := step.Get("uses").Text()
 	toolchain, _ := look.render(step.Get("with", "toolchain").Text())
 	if strings.Contains(action, "download-artifact") {
@@ -136,7 +136,7 @@ func (j *jobRun) takeAction(step JobStep, look lookup) bool {
 }
 
 // takeStep returns a step's suite if it runs tests, and otherwise keeps what it prepares.
-func (j *jobRun) takeStep(step JobStep, look lookup) (Suite, Role) {
+func (j *jobRun) takeStep(step WorkflowStep, look lookup) (Suite, Role) {
 	setting := func(key string) string {
 		node := cmp.Or(step.Get(key), j.job.Get("defaults", "run", key), j.workflow.Get("defaults", "run", key))
 		value, _ := look.render(node.Text())
@@ -226,7 +226,7 @@ func makeRepeatable(c *script.Call) {
 }
 
 // variables returns the step's plain ones, the innermost first.
-func (j *jobRun) variables(step JobStep, look lookup) (pairs []string) {
+func (j *jobRun) variables(step WorkflowStep, look lookup) (pairs []string) {
 	const maxPairs = 100
 	add := func(name, value string) {
 		value = strings.NewReplacer("$GITHUB_WORKSPACE", sandbox.RepoDir, "${GITHUB_WORKSPACE}", sandbox.RepoDir).Replace(value)

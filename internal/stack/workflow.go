@@ -24,18 +24,18 @@ var (
 	testCommand  = lazy.Regexp(`(?i)test|\btox\b|\bnox\b|\bjest\b|\bmocha\b|\bcoverage\b`)
 )
 
-// A Job is a job of the repository's GitHub workflows.
-type Job struct {
+// A WorkflowJob is one job of the repository's GitHub workflows.
+type WorkflowJob struct {
 	File string
 	// Steps include those of the repository's own actions that it uses.
-	Steps []JobStep
+	Steps []WorkflowStep
 
 	id            string
 	job, workflow *markup.Node
 }
 
-// A JobStep is one step of a Job.
-type JobStep struct {
+// A WorkflowStep is one step of a WorkflowJob.
+type WorkflowStep struct {
 	*markup.Node
 	// call and action are set for a step of one of the repository's own actions.
 	call, action *markup.Node
@@ -47,11 +47,11 @@ func (r *Repo) workflowFiles() []string {
 }
 
 // TestJobs returns the jobs that seem to run tests.
-func (r *Repo) TestJobs() []Job {
+func (r *Repo) TestJobs() []WorkflowJob {
 	if r.jobs != nil {
 		return *r.jobs
 	}
-	r.jobs = new([]Job)
+	r.jobs = new([]WorkflowJob)
 	var budget markup.Budget
 	files, documents := r.workflowFiles(), map[string]*markup.Node{}
 	for _, file := range files {
@@ -63,7 +63,7 @@ func (r *Repo) TestJobs() []Job {
 	for _, file := range files {
 		for _, id := range documents[file].Get("jobs").Keys() {
 			job := documents[file].Get("jobs", id)
-			j := Job{File: file, Steps: stepsOf(job, documents), id: id, job: job, workflow: documents[file]}
+			j := WorkflowJob{File: file, Steps: stepsOf(job, documents), id: id, job: job, workflow: documents[file]}
 			if len(*r.jobs) < maxJobs && slices.ContainsFunc(j.Commands(), testCommand().MatchString) {
 				*r.jobs = append(*r.jobs, j)
 			}
@@ -72,14 +72,14 @@ func (r *Repo) TestJobs() []Job {
 	return *r.jobs
 }
 
-func stepsOf(job *markup.Node, documents map[string]*markup.Node) []JobStep {
-	var steps []JobStep
+func stepsOf(job *markup.Node, documents map[string]*markup.Node) []WorkflowStep {
+	var steps []WorkflowStep
 	for _, step := range job.Get("steps").Items() {
-		steps = append(steps, JobStep{Node: step})
+		steps = append(steps, WorkflowStep{Node: step})
 		if dir, own := strings.CutPrefix(step.Get("uses").Text(), "./"); own {
 			for _, file := range InEach([]string{dir}, "action.yml", "action.yaml") {
 				for _, inner := range documents[file].Get("runs", "steps").Items() {
-					steps = append(steps, JobStep{inner, step, documents[file]})
+					steps = append(steps, WorkflowStep{inner, step, documents[file]})
 				}
 			}
 		}
@@ -91,7 +91,7 @@ func stepsOf(job *markup.Node, documents map[string]*markup.Node) []JobStep {
 }
 
 // Commands returns the shell text of each step that has some, in order.
-func (j Job) Commands() []string {
+func (j WorkflowJob) Commands() []string {
 	var commands []string
 	for _, step := range j.Steps {
 		commands = append(commands, step.Get("run").Texts()...)
@@ -101,7 +101,7 @@ func (j Job) Commands() []string {
 
 // Values returns what a value in a step stands for: itself, or if it is one
 // expression, each of the values that the matrix, env or inputs give it.
-func (j Job) Values(step JobStep, value *markup.Node) []string {
+func (j WorkflowJob) Values(step WorkflowStep, value *markup.Node) []string {
 	m := expression().FindStringSubmatch(value.Text())
 	if m == nil {
 		return slices.DeleteFunc(value.Texts(), func(text string) bool { return strings.Contains(text, "${{") })
@@ -120,7 +120,7 @@ func (j Job) Values(step JobStep, value *markup.Node) []string {
 		choices = []*markup.Node{j.job.Get("env").Get(keys...), j.workflow.Get("env").Get(keys...)}
 	case "inputs":
 		if given := step.call.Get("with").Get(keys...); given != nil {
-			return j.Values(JobStep{Node: step.call}, given)
+			return j.Values(WorkflowStep{Node: step.call}, given)
 		}
 		choices = []*markup.Node{step.action.Get("inputs", keys[0], "default")}
 	}
@@ -151,10 +151,10 @@ func (r *Repo) Tested(input string) []Requirement {
 }
 
 // Get looks up a key of the job itself, such as services.
-func (j Job) Get(keys ...string) *markup.Node { return j.job.Get(keys...) }
+func (j WorkflowJob) Get(keys ...string) *markup.Node { return j.job.Get(keys...) }
 
 // Envs returns the tables of variables of the workflow, the job and its steps.
-func (j Job) Envs() []*markup.Node {
+func (j WorkflowJob) Envs() []*markup.Node {
 	tables := []*markup.Node{j.workflow.Get("env"), j.job.Get("env")}
 	for _, step := range j.Steps {
 		tables = append(tables, step.Get("env"))

@@ -6,7 +6,6 @@ import (
 
 	"github.com/sandbox/sandbox/internal/stack"
 	"github.com/sandbox/sandbox/internal/stack/cc"
-	"github.com/sandbox/sandbox/internal/stack/declared"
 	"github.com/sandbox/sandbox/internal/stack/golang"
 	"github.com/sandbox/sandbox/internal/stack/java"
 	"github.com/sandbox/sandbox/internal/stack/node"
@@ -15,17 +14,17 @@ import (
 	"github.com/sandbox/sandbox/internal/stack/system"
 )
 
-// planners run in this order. One that embeds another stack's project comes before that one.
-var planners = []stack.Planner{
+// stacks are planned in this order. One that embeds another's project comes before that one.
+var stacks = []stack.Planner{
 	node.Planner,
 	python.Planner,
 	golang.Planner,
 	rust.Planner,
 	java.Planner,
 	cc.Planner,
-	{Plan: stack.AddStated},
-	system.Planner,
 }
+
+var planners = append(stacks, stack.Planner{Plan: stack.AddStated}, system.Planner, stack.Planner{Plan: noteUncovered})
 
 // Plan plans a repository's dependencies and finds its tests. A repository with
 // no stack that we know gets a plan with no steps.
@@ -33,18 +32,8 @@ func Plan(ctx context.Context, tree stack.Tree) (stack.Plan, error) { return Pla
 
 // PlanAsOf is Plan with a Repo's AsOf.
 func PlanAsOf(ctx context.Context, tree stack.Tree, asOf string) (stack.Plan, error) {
-	r := stack.Open(ctx, tree, planners)
-	r.AsOf = asOf
-	for _, planner := range planners {
-		planner.Plan(r)
-	}
-	noteUncovered(r, tree)
-	r.Plan.Manifests = r.Manifests(declared.IsManifest)
-	for _, runtime := range r.Plan.Runtimes {
-		if runtime.Version != "" {
-			r.Plan.Base = append(r.Plan.Base, string(runtime.Stack)+" "+runtime.Version)
-		}
-	}
-	r.Plan.Base = append(r.Plan.Base, r.Plan.Packages...)
-	return r.Finish()
+	return stack.Run(ctx, tree, planners, asOf)
 }
+
+// Changed names the files whose dependencies differ between two plans' Manifests.
+func Changed(before, after []stack.File) []string { return stack.Changed(stacks, before, after) }

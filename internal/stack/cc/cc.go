@@ -21,8 +21,10 @@ var Planner = stack.Planner{
 	Name:      stack.C,
 	Manifests: []string{cmakeLists, mesonBuild, "configure.ac"},
 	Sources:   sources,
+	Functions: installScript,
 	Plan:      plan,
 	Command:   readCommand,
+	Declared:  readers,
 }
 
 const (
@@ -39,7 +41,6 @@ var (
 
 	//go:embed install.sh
 	installScript string
-	functions     = stack.Functions{Stack: stack.C, Script: installScript}
 )
 
 // copied matches a folder with a library that the repository only uses.
@@ -47,8 +48,8 @@ var copied = lazy.Regexp(`(?i)(^|/)(deps?|ext(ern(al)?s?)?|libs?|subprojects|con
 
 // plan takes the first build system at the top that has tests. Without one, it takes the CMake projects further down.
 func plan(r *stack.Repo) {
-	if !slices.ContainsFunc(r.Under("."), func(e stack.Entry) bool { return slices.Contains(sources, path.Ext(e.Path)) }) ||
-		r.IsEmbedded(stack.C, ".") {
+	isSource := func(e stack.Entry) bool { return slices.Contains(sources, path.Ext(e.Path)) }
+	if !slices.ContainsFunc(r.Under("."), isSource) || r.IsEmbedded(stack.C, ".") {
 		return
 	}
 	found := false
@@ -62,8 +63,10 @@ func plan(r *stack.Repo) {
 	}
 	// In another stack's project, a Makefile mostly runs that one's tests or linters.
 	ownsMakefile := !slices.ContainsFunc(r.Plan.Suites, func(s stack.Suite) bool { return s.Dir == "." })
-	if !add(cmake(r, ".")) && !add(meson(r)) && !add(autotools(r)) && !(ownsMakefile && add(r.MakeSuite())) && !r.Has(cmakeLists) {
-		r.EachProject(slices.DeleteFunc(r.Candidates(cmakeLists), copied().MatchString), func(dir string, claimed map[string]bool) {
+	atTop := add(cmake(r, ".")) || add(meson(r)) || add(autotools(r)) || ownsMakefile && add(r.MakeSuite())
+	if !atTop && !r.Has(cmakeLists) {
+		dirs := slices.DeleteFunc(r.Candidates(cmakeLists), copied().MatchString)
+		r.EachProject(dirs, func(dir string, claimed map[string]bool) {
 			for _, e := range r.Under(dir) {
 				claimed[path.Dir(e.Path)] = true
 			}
@@ -73,8 +76,10 @@ func plan(r *stack.Repo) {
 	switch {
 	case found:
 		r.Hide("the build", buildDir+"/")
-	case ownsMakefile && (r.Has(cmakeLists) || r.Has(mesonBuild)): // with no tests, it is still there to be built
-		need(r, map[bool]string{true: "cmake", false: "meson"}[r.Has(cmakeLists)])
+	case ownsMakefile && r.Has(cmakeLists): // with no tests, it is still there to be built
+		need(r, "cmake")
+	case ownsMakefile && r.Has(mesonBuild):
+		need(r, "meson")
 	default:
 		return
 	}
@@ -95,12 +100,10 @@ func need(r *stack.Repo, packages ...string) {
 
 // buildText joins the build files near the top of a folder.
 func buildText(r *stack.Repo, dir string, names *regexp.Regexp) string {
-	const maxBytes, maxFiles = 256 << 10, 60
-	files := slices.DeleteFunc(r.Small(maxBytes, r.FilesUnder(dir, names)...), func(file string) bool { return stack.IsForeign(path.Dir(file)) })
-	files = stack.OutermostFirst(files)[:min(len(files), maxFiles)]
-	r.Load(files...)
+	const maxFiles = 60
+	files := slices.DeleteFunc(r.FilesUnder(dir, names), func(file string) bool { return stack.IsForeign(path.Dir(file)) })
 	var text strings.Builder
-	for _, file := range files {
+	for _, file := range r.LoadHints(maxFiles, stack.OutermostFirst(files)) {
 		text.WriteString(strings.Join(stack.SignificantLines(r.Text(file)), "\n") + "\n")
 	}
 	return text.String()
@@ -110,8 +113,9 @@ var (
 	mesonFiles   = lazy.Regexp(`^([^/]+/){0,2}meson\.build$`)
 	mesonOptions = lazy.Regexp(`^meson(_options\.txt|\.options)$`)
 	mesonTest    = lazy.Regexp(`\btest\s*\(`)
-	mesonOption  = lazy.Regexp(`option\s*\(\s*'((?:build|enable|with)?[-_]?(?:unit[-_]?)?test(?:s|ing)?)'[^)]*?type\s*:\s*'(boolean|feature)'`)
-	wrapFiles    = lazy.Regexp(`^subprojects/([^/]+\.wrap|packagefiles/.*)$`)
+	mesonOption  = lazy.Regexp(`option\s*\(\s*'((?:build|enable|with)?[-_]?(?:unit[-_]?)?test(?:s|ing)?)'` +
+		`[^)]*?type\s*:\s*'(boolean|feature)'`)
+	wrapFiles = lazy.Regexp(`^subprojects/([^/]+\.wrap|packagefiles/.*)$`)
 )
 
 func meson(r *stack.Repo) (stack.Suite, bool) {
@@ -126,10 +130,11 @@ func meson(r *stack.Repo) (stack.Suite, bool) {
 	if wraps := r.FilesUnder(".", wrapFiles()); len(wraps) > 0 {
 		r.AddExact(wraps...)
 		r.Put(mesonBuild, "project('stand-in')\n")
-		r.Install(functions, "meson subprojects download", ".", "meson_fetch")
+		r.Install("meson subprojects download", ".", "meson_fetch")
 	}
-	return stack.Suite{Dir: ".", From: mesonBuild, Command: "{ [ -e " + buildDir + "/build.ninja ] || " + setup + "; } && ninja -C " + buildDir + " -j " + jobs +
-		" && meson test -C " + buildDir + " --num-processes " + jobs + " --print-errorlogs"}, true
+	command := "{ [ -e " + buildDir + "/build.ninja ] || " + setup + "; } && ninja -C " + buildDir + " -j " + jobs +
+		" && meson test -C " + buildDir + " --num-processes " + jobs + " --print-errorlogs"
+	return stack.Suite{Dir: ".", From: mesonBuild, Command: command}, true
 }
 
 // autotools builds in the source folder, as its tests often assume.

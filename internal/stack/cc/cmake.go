@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/sandbox/sandbox/internal/stack"
+	"github.com/sandbox/sandbox/internal/stack/declared"
 	"github.com/sandbox/sandbox/internal/text"
 	"github.com/sandbox/sandbox/internal/text/lazy"
 )
@@ -12,17 +13,25 @@ import (
 var (
 	cmakeFiles  = lazy.Regexp(`^(([^/]+/){0,2}CMakeLists\.txt|cmake/[^/]+\.cmake)$`)
 	cmakeTest   = lazy.Regexp(`(?i)\b(add_test|enable_testing|\w+_discover_tests)\s*\(|include\s*\(\s*CTest\b`)
-	cmakeOption = lazy.Regexp(`(?i)\b(?:cmake_dependent_)?option\s*\(\s*((?:[a-z0-9]+_){0,2}?(?:(?:BUILD|ENABLE|WITH)_)?(?:UNIT_?)?TEST(?:S|ING)?)\s`)
+	cmakeOption = lazy.Regexp(`(?i)\b(?:cmake_dependent_)?option\s*\(\s*` +
+		`((?:[a-z0-9]+_){0,2}?(?:(?:BUILD|ENABLE|WITH)_)?(?:UNIT_?)?TEST(?:S|ING)?)\s`)
 	// otherSwitch matches an option that turns tests off, or turns on those that need more than a checkout.
-	otherSwitch  = lazy.Regexp(`(?i)(^|_)(NO|WITHOUT|DISABLE|SKIP|FUZZ\w*|BENCH\w*|PERF\w*|SSL|NET\w*|CUDA|SLOW|LONG|STRESS|SYSTEM|INTEGRATION|INSTALL|EXTRA|ASYNC|RUN)_`)
+	otherSwitch = lazy.Regexp(`(?i)(^|_)(NO|WITHOUT|DISABLE|SKIP|FUZZ\w*|BENCH\w*|PERF\w*|SSL|NET\w*|CUDA|SLOW|LONG|` +
+		`STRESS|SYSTEM|INTEGRATION|INSTALL|EXTRA|ASYNC|RUN)_`)
 	fetchContent = lazy.Regexp(`(?i)\bFetchContent_Declare\s*\(\s*([\w.-]+)\s[^()$]*?\b(?:GIT_REPOSITORY|URL)\s[^()$]*\)`)
 	findPackage  = lazy.Regexp(`(?i)\bfind_package\s*\(\s*(GTest|Catch2|doctest)\b[^)]*\bREQUIRED`)
 
 	// frameworks are the distribution's packages of the usual test libraries.
-	frameworks = map[string][]string{"gtest": {"libgtest-dev", "libgmock-dev"}, "catch2": {"catch2"}, "doctest": {"doctest-dev"}}
+	frameworks = map[string][]string{
+		"gtest": {"libgtest-dev", "libgmock-dev"}, "catch2": {"catch2"}, "doctest": {"doctest-dev"},
+	}
 )
 
 const maxMatches = 20
+
+func readers([]stack.File) declared.Readers {
+	return declared.Readers{"CMakeLists.txt *.cmake": declared.Matching(`(?i)\bFetchContent_Declare\s*\([^()]*\)`)}
+}
 
 func cmake(r *stack.Repo, dir string) (stack.Suite, bool) {
 	if !r.Has(dir, cmakeLists) {
@@ -47,9 +56,10 @@ func cmake(r *stack.Repo, dir string) (stack.Suite, bool) {
 		fetches = append(fetches, "cmake_fetch "+m[1]+" "+r.Generate("cmake-"+m[1]+".txt", m[0]+"\n"))
 	}
 	if len(fetches) > 0 {
-		r.Install(functions, "cmake FetchContent", ".", fetches...)
+		r.Install("cmake FetchContent", ".", fetches...)
 		configure = append(configure, "-C /deps/cmake/sources.cmake")
 	}
-	return stack.Suite{Dir: dir, From: path.Join(dir, cmakeLists), Command: strings.Join(configure, " ") + " && cmake --build " + buildDir + " -j " + jobs +
-		" && cd " + buildDir + " && ctest --output-on-failure"}, true
+	command := strings.Join(configure, " ") + " && cmake --build " + buildDir + " -j " + jobs +
+		" && cd " + buildDir + " && ctest --output-on-failure"
+	return stack.Suite{Dir: dir, From: path.Join(dir, cmakeLists), Command: command}, true
 }

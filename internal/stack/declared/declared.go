@@ -1,133 +1,123 @@
 // Package declared tells an edit that changes a repository's dependencies from one
 // that changes a script, a version number or a tool's settings in the same file.
+// Each stack makes its readers from the parts here. A malformed document reads as
+// an empty one: planning reports it.
 package declared
 
 import (
-	"bytes"
 	"path"
 	"slices"
 	"strings"
 
-	"github.com/sandbox/sandbox/internal/stack"
 	"github.com/sandbox/sandbox/internal/stack/markup"
-	"github.com/sandbox/sandbox/internal/text"
+	"github.com/sandbox/sandbox/internal/text/lazy"
 )
 
-// A reader returns what a file says of dependencies, as facts in any order.
-type reader func(r *repository, src string) []string
+// A Reader returns what a file says of dependencies, as facts in any order.
+type Reader func(src string) []string
 
-// readers go by patterns of a file's name. The first that matches counts.
-var readers = []struct {
-	names string
-	read  reader
-}{
-	{"package.json", packageJSON},
-	{"package-lock.json npm-shrinkwrap.json", packageLock},
-	{"pnpm-workspace.yaml", pnpmWorkspace},
-	{"pnpm-lock.yaml", matching(`(?m)^ +(?:['"]?[/@\w][^\s:]*[@/]\d\S*:|(?:version|resolution): .*|\S+: \d\S*)`)},
-	{"yarn.lock", matching(`(?m)^ +(?:resolved .*|resolution: "[^"]*@(?:npm|patch|git|https?)\b.*)`)},
-	{"bun.lock", matching(`(?m)^ +"[^"]+": \["[^"]*"`)},
+// Readers go by patterns of a file's name, with spaces between them. No two match one name.
+type Readers map[string]Reader
 
-	{"pyproject.toml", pyproject},
-	{"setup.cfg", setupCfg},
-	{"setup.py", setupPy},
-	{"tox.ini", anywhere(markup.INI, "deps", "extras", "dependency_groups")},
-	{"tox.toml hatch.toml", anywhere(markup.TOML, environmentKeys...)},
-	{"noxfile.py", matching(`\.install\([^)]*\)`)},
-	{"Pipfile", fields(markup.TOML, "packages", "dev-packages", "source")},
-	{"Pipfile.lock", fields(markup.JSON, "default", "develop")},
-	{"uv.lock poetry.lock pdm.lock", pythonLock},
-
-	{"go.mod", goMod},
-	{"go.work", goWork},
-	{"Cargo.toml", cargoToml},
-	{"Cargo.lock", cargoLock},
-
-	{"pom.xml", pom},
-	{"*.gradle *.gradle.kts", gradleScript},
-	{"gradle.properties gradle-wrapper.properties maven-wrapper.properties", gradleProperties},
-	{"*.versions.toml", fields(markup.TOML, "versions", "libraries", "plugins", "bundles")},
-	{"gradle.lockfile", lines},
-	{"CMakeLists.txt *.cmake", matching(`(?i)\bFetchContent_Declare\s*\([^()]*\)`)},
-}
-
-func readerOf(file string) reader {
-	for _, entry := range readers {
-		for pattern := range strings.FieldsSeq(entry.names) {
+// Of is nil for a file that is no manifest and no lockfile.
+func (all Readers) Of(file string) Reader {
+	for patterns, read := range all {
+		for pattern := range strings.FieldsSeq(patterns) {
 			if matches, _ := path.Match(pattern, path.Base(file)); matches {
-				return entry.read
+				return read
 			}
 		}
 	}
 	return nil
 }
 
-// IsManifest reports whether a file's name is that of a manifest or a lockfile.
-func IsManifest(file string) bool { return readerOf(file) != nil }
+// Differ reports whether two versions of a file ask for other dependencies. Of a
+// file that is no manifest and no list, such as a patch, every byte counts.
+func (all Readers) Differ(file, before, after string) bool {
+	read := all.Of(file)
+	if read == nil && slices.Contains([]string{".txt", ".in", ".pip"}, path.Ext(file)) {
+		read = List
+	}
+	facts := func(src string) []string { return slices.Compact(slices.Sorted(slices.Values(read(src)))) }
+	return read == nil || !slices.Equal(facts(before), facts(after))
+}
 
-// Changed names the files whose dependencies differ between two plans' Manifests.
-// Of a file that is no manifest and no list, such as a patch, every byte counts.
-func Changed(before, after []stack.File) []string {
-	versions := map[string][2][]byte{}
-	for side, files := range [][]stack.File{before, after} {
-		for _, f := range files {
-			pair := versions[f.Path]
-			pair[side] = text.Decode(f.Data)
-			versions[f.Path] = pair
+// Leaves returns a fact for each scalar within n: the keys that lead to it, and its text.
+func Leaves(prefix string, n *markup.Node) (facts []string) {
+	const maxPrefix = 1000 // each leaf repeats it
+	switch prefix = prefix[:min(len(prefix), maxPrefix)]; n.Kind() {
+	case markup.Table:
+		for _, key := range n.Keys() {
+			facts = append(facts, Leaves(prefix+" "+key, n.Get(key))...)
+		}
+	case markup.List:
+		for _, item := range n.Items() {
+			facts = append(facts, Leaves(prefix, item)...)
+		}
+	case markup.Scalar:
+		facts = []string{prefix + " " + squeeze(n.Text())}
+	}
+	return facts
+}
+
+func squeeze(s string) string { return strings.Join(strings.Fields(s), "") }
+
+// Pick returns the leaves at dotted paths.
+func Pick(doc *markup.Node, paths ...string) (facts []string) {
+	for _, dotted := range paths {
+		facts = append(facts, Leaves(dotted, doc.Select(dotted))...)
+	}
+	return facts
+}
+
+// Search returns the leaves of those keys, at any depth.
+func Search(n *markup.Node, keys ...string) (facts []string) {
+	for _, key := range n.Keys() {
+		if slices.Contains(keys, key) {
+			facts = append(facts, Leaves(key, n.Get(key))...)
+		} else {
+			facts = append(facts, Search(n.Get(key), keys...)...)
 		}
 	}
-	var changed []string
-	var r *repository
-	for file, pair := range versions {
-		if bytes.Equal(pair[0], pair[1]) {
-			continue
-		}
-		if r == nil {
-			r = newRepository(slices.Concat(before, after))
-		}
-		read := readerOf(file)
-		if slices.Contains([]string{".txt", ".in", ".pip"}, path.Ext(file)) && read == nil {
-			read = requirements
-		}
-		if read == nil || !slices.Equal(r.facts(read, pair[0]), r.facts(read, pair[1])) {
-			changed = append(changed, file)
-		}
+	return facts
+}
+
+// Fields reads a document with Pick.
+func Fields(format markup.Format, paths ...string) Reader {
+	return func(src string) []string { return Pick(markup.Lenient(format, src), paths...) }
+}
+
+// Anywhere reads a document with Search.
+func Anywhere(format markup.Format, keys ...string) Reader {
+	return func(src string) []string { return Search(markup.Lenient(format, src), keys...) }
+}
+
+// Matching is for code, and for lockfiles, which can be far larger than a parser takes.
+func Matching(pattern string) Reader {
+	compiled := lazy.Regexp(pattern)
+	return func(src string) []string { return squeezeEach(compiled().FindAllString(src, -1)) }
+}
+
+// List reads a file with a dependency on each line.
+func List(src string) []string { return squeezeEach(markup.Lines(src)) }
+
+func squeezeEach(facts []string) []string {
+	for i, fact := range facts {
+		facts[i] = squeeze(fact)
 	}
-	slices.Sort(changed)
-	return changed
+	return facts
 }
 
-// A repository is what one manifest cannot tell by itself.
-type repository struct {
-	// own holds the repository's packages. A release changes their versions in each other's manifests.
-	own map[ownPackage]bool
-	// Maven's properties that give a dependency its version, and those that give a module its own.
-	pinning, releasing map[string]bool
-}
+var lockedField = lazy.Regexp(`(?m)^(?:name|version|source|url|resolved_reference|revision) = .*`)
 
-type ownPackage struct {
-	stack stack.Name
-	name  string
-}
-
-func newRepository(files []stack.File) *repository {
-	r := &repository{own: map[ownPackage]bool{}, pinning: map[string]bool{}, releasing: map[string]bool{}}
-	var poms []pomFile
-	for _, f := range files {
-		switch path.Base(f.Path) {
-		case "package.json":
-			r.own[ownPackage{stack.Node, parse(markup.JSON, string(text.Decode(f.Data))).Get("name").Text()}] = true
-		case "pyproject.toml":
-			name := parse(markup.TOML, string(text.Decode(f.Data))).Get("project", "name").Text()
-			r.own[ownPackage{stack.Python, pythonName(name)}] = name != ""
-		case "pom.xml":
-			poms = append(poms, readPom(string(text.Decode(f.Data))))
+// LockedPackages reads a lockfile in TOML, and leaves out the repository's own packages.
+func LockedPackages(isOwn func(entry string) bool) Reader {
+	return func(src string) (facts []string) {
+		for _, entry := range strings.Split(src, "[[package]]\n")[1:] {
+			if !isOwn(entry) {
+				facts = append(facts, strings.Join(lockedField().FindAllString(entry, -1), " "))
+			}
 		}
+		return facts
 	}
-	r.addPoms(poms)
-	return r
-}
-
-func (r *repository) facts(read reader, data []byte) []string {
-	return slices.Compact(slices.Sorted(slices.Values(read(r, string(data)))))
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/sandbox/sandbox/internal/sandbox"
 	"github.com/sandbox/sandbox/internal/stack"
+	"github.com/sandbox/sandbox/internal/stack/declared"
 	"github.com/sandbox/sandbox/internal/stack/version"
 	"github.com/sandbox/sandbox/internal/text/lazy"
 	"github.com/sandbox/sandbox/internal/text/shell"
@@ -18,24 +19,28 @@ import (
 var Planner = stack.Planner{
 	Name:      stack.Go,
 	Manifests: manifests,
-	Settings:  []string{".go-version", "go.sum"},
+	Settings:  []string{"go.sum"},
 	Sources:   []string{".go"},
-	Plan:      plan,
-	Command:   readCommand,
+	Toolchain: stack.Toolchain{
+		Lines: []string{defaultVersion, "1.27", "1.25"},
+		Files: []string{".go-version"}, Tools: []string{"golang", "go"}, Input: "go-version",
+	},
+	Functions:   installScript,
+	PackageName: lazy.Regexp(`^\w[\w.~-]*\.[\w.~-]+(/[\w.~+-]+)*(@[\w.+-]+)?$`),
+	Plan:        plan,
+	Command:     readCommand,
+	Declared:    func([]stack.File) declared.Readers { return declared.Readers{"go.mod go.work": directives} },
 }
+
+const defaultVersion = "1.26"
 
 var (
 	manifests = []string{"go.work", "go.mod"}
-	toolchain = stack.Toolchain{Stack: stack.Go, Lines: []string{"1.26", "1.27", "1.25"}, Files: []string{".go-version"}, Tools: []string{"golang", "go"}, Input: "go-version"}
 
 	//go:embed install.sh
 	installScript string
-	functions     = stack.Functions{Stack: stack.Go, Script: installScript}
-
 	//go:embed std.sh
 	stdScript string
-
-	modulePath = lazy.Regexp(`^\w[\w.~-]*\.[\w.~-]+(/[\w.~+-]+)*(@[\w.+-]+)?$`)
 )
 
 // projects is what the modules and workspaces of a repository add up to.
@@ -61,7 +66,8 @@ func plan(r *stack.Repo) {
 	r.SetOffline("GOPROXY=off", "GOSUMDB=off")
 	r.AddPath(sandbox.HomeDir + "/go/bin")
 	r.Plan.Shared = append(r.Plan.Shared, stack.Step{Name: "Compiling Go's standard library", Script: stdScript})
-	r.Plan.Link = append(r.Plan.Link, stack.Step{Name: "link Go's build cache", Dir: ".", Script: installScript + "link_cache"})
+	link := stack.Step{Name: "link Go's build cache", Dir: ".", Script: installScript + "link_cache"}
+	r.Plan.Link = append(r.Plan.Link, link)
 	r.Plan.Unpacked = append(r.Plan.Unpacked, "go/pkg/mod")
 	if all.lacksSums && !all.fixedMode {
 		r.Setenv("GOFLAGS=-mod=mod")
@@ -71,13 +77,13 @@ func plan(r *stack.Repo) {
 
 // runtime takes the go and toolchain lines as minimums, as Go does.
 func (all *projects) runtime() stack.Runtime {
-	r := all.Runtime(toolchain, all.dirs)
+	r := all.Runtime(all.dirs)
 	least, pinned := all.least.Text, r.From != "" && r.Range == ""
 	if least == "" || pinned && version.Compare(r.Version+".999", least) >= 0 {
 		return r
 	}
 	if pinned {
-		r.Version = toolchain.Lines[0]
+		r.Version = defaultVersion
 	}
 	// A toolchain line is a preference.
 	r.From, r.Range = all.least.From, ">="+cmp.Or(all.language.Text, least)
@@ -92,14 +98,14 @@ func (all *projects) add(dir string, claimed map[string]bool) {
 	work, modules := "off", []string{dir}
 	replaced := map[string]bool{}
 	if file := path.Join(dir, "go.work"); all.Has(file) {
-		work, modules, all.fixedMode = path.Join(sandbox.RepoDir, file), all.readWork(file, replaced), true
+		work, modules, all.fixedMode = stack.InBox(file), all.readWork(file, replaced), true
 		all.Load(stack.InEach(modules, "go.mod", "go.sum")...)
 	}
 	var requires, sums []string
 	for _, module := range modules {
 		claimed[module] = true
 		requires = append(requires, all.readModule(module, replaced)...)
-		sums = append(sums, path.Join(sandbox.RepoDir, module, "go.sum"))
+		sums = append(sums, stack.InBox(module, "go.sum"))
 		all.addSuite(module, work)
 		all.addAdder(module)
 	}
@@ -108,15 +114,15 @@ func (all *projects) add(dir string, claimed map[string]bool) {
 		all.fixedMode = true
 	case slices.ContainsFunc(requires, func(module string) bool { return !replaced[module] }):
 		all.lacksSums = all.lacksSums || !all.Has(dir, "go.sum")
-		all.Install(functions, "go mod download", dir, shell.Join(append([]string{"go_download", work}, sums...)...))
+		all.Install("go mod download", dir, shell.Join(append([]string{"go_download", work}, sums...)...))
 	}
 }
 
 func (all *projects) addAdder(dir string) {
-	all.Plan.Adders = append(all.Plan.Adders, stack.Adder{Stack: stack.Go, Dir: dir, Package: modulePath, Add: func(packages []string, _ bool) stack.Addition {
+	all.AddAdder(dir, func(packages []string, _ bool) stack.Addition {
 		return stack.Addition{
 			Script: "GOFLAGS=-modcacherw go get " + shell.Join(packages...),
 			Edits:  []stack.Edit{{File: path.Join(dir, "go.mod")}, {File: path.Join(dir, "go.sum"), Create: true}},
 		}
-	}})
+	})
 }

@@ -1,37 +1,53 @@
 package golang
 
 import (
+	"cmp"
 	"errors"
 	"path"
+	"slices"
+	"strings"
 
 	"golang.org/x/mod/modfile"
 
 	"github.com/sandbox/sandbox/internal/stack"
-	"github.com/sandbox/sandbox/internal/stack/version"
 )
-
-// maxModfileBytes is lower than a manifest's limit: the parser holds a hundred times as much.
-const maxModfileBytes = 1 << 20
 
 // anyVersion accepts a version as it is written. The go command judges it.
 func anyVersion(_, written string) (string, error) { return written, nil }
 
+// parse returns an empty file for one that fails the plan.
 func parse[T any](r *stack.Repo, file string, read func(string, []byte, modfile.VersionFixer) (*T, error)) *T {
-	src := r.Text(file)
-	if len(src) > maxModfileBytes {
-		r.Fail(file, "larger than the limit of %d MiB", maxModfileBytes>>20)
-		return new(T)
-	}
-	parsed, err := read(file, []byte(src), anyVersion)
+	parsed, err := read(file, []byte(r.TextUpTo(stack.MaxParsedBytes, file)), anyVersion)
 	if faults := (modfile.ErrorList{}); errors.As(err, &faults) {
 		r.Fail(file, "line %d: %.200v", faults[0].Pos.Line, faults[0].Err)
 	} else if err != nil {
 		r.Fail(file, "%v", err)
 	}
+	return cmp.Or(parsed, new(T))
+}
+
+// directives is the declared.Reader of a go.mod or a go.work. A workspace's modules speak for themselves.
+func directives(src string) (facts []string) {
+	mod, err := modfile.ParseLax("go.mod", []byte(src[:min(len(src), stack.MaxParsedBytes)]), anyVersion)
 	if err != nil {
-		return new(T)
+		return []string{src}
 	}
-	return parsed
+	add := func(words ...string) {
+		if slices.Contains([]string{"require", "exclude", "replace"}, words[0]) {
+			facts = append(facts, strings.Join(words, " "))
+		}
+	}
+	for _, statement := range mod.Syntax.Stmt {
+		switch statement := statement.(type) {
+		case *modfile.Line:
+			add(statement.Token...)
+		case *modfile.LineBlock:
+			for _, line := range statement.Line {
+				add(slices.Concat(statement.Token, line.Token)...)
+			}
+		}
+	}
+	return facts
 }
 
 // readWork makes a go.work an input, and returns the folders of its modules.
@@ -42,9 +58,7 @@ func (all *projects) readWork(file string, replaced map[string]bool) []string {
 	all.readReplacements(file, work.Replace, replaced)
 	var modules []string
 	for _, use := range work.Use {
-		if dir, ok := all.Local(file, path.Dir(file), use.Path); ok {
-			modules = append(modules, dir)
-		}
+		modules = append(modules, all.Local(file, path.Dir(file), use.Path))
 	}
 	return stack.OutermostFirst(modules)
 }
@@ -65,19 +79,17 @@ func (all *projects) readModule(dir string, replaced map[string]bool) []string {
 }
 
 // readReplacements does the same for the folders that stand in for modules.
-func (all *projects) readReplacements(file string, list []*modfile.Replace, replaced map[string]bool) (requires []string) {
-	read := map[string]bool{}
+func (all *projects) readReplacements(file string, list []*modfile.Replace, replaced map[string]bool) []string {
+	var dirs, requires []string
 	for _, replace := range list {
-		if replace.New.Version != "" {
-			continue
+		if replace.New.Version == "" {
+			replaced[replace.Old.Path] = true
+			dirs = append(dirs, all.Local(file, path.Dir(file), replace.New.Path))
 		}
-		dir, ok := all.Local(file, path.Dir(file), replace.New.Path)
-		replaced[replace.Old.Path] = true
-		if local := path.Join(dir, "go.mod"); ok && !read[local] {
-			read[local] = true
-			all.AddText(local)
-			requires = append(requires, required(parse(all.Repo, local, modfile.ParseLax))...)
-		}
+	}
+	for _, local := range stack.InEach(stack.OutermostFirst(dirs), "go.mod") {
+		all.AddText(local)
+		requires = append(requires, required(parse(all.Repo, local, modfile.ParseLax))...)
 	}
 	return requires
 }
@@ -90,16 +102,11 @@ func required(mod *modfile.File) (modules []string) {
 }
 
 func (all *projects) raise(file string, language *modfile.Go, toolchain *modfile.Toolchain) {
-	raise := func(to *stack.Requirement, text string) {
-		if v := version.Numeric(text); version.Compare(v, to.Text) > 0 {
-			*to = stack.Requirement{From: file, Text: v}
-		}
-	}
 	if language != nil {
-		raise(&all.language, language.Version)
-		raise(&all.least, language.Version)
+		all.language.Raise(file, language.Version)
+		all.least.Raise(file, language.Version)
 	}
 	if toolchain != nil {
-		raise(&all.least, toolchain.Name)
+		all.least.Raise(file, toolchain.Name)
 	}
 }

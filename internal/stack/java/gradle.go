@@ -17,18 +17,21 @@ var (
 	mirrorScript string
 
 	// gradleFile matches what a build is made of. Its own plugins count, source and all.
-	gradleFile   = lazy.Regexp(`^(gradlew|VERSION|version\.(txt|properties)|(gradle|buildSrc|build-logic)/.*|(.*/)?([^/]*\.gradle(\.kts)?|gradle\.(properties|lockfile)))$`)
+	gradleFile = lazy.Regexp(`^(gradlew|VERSION|version\.(txt|properties)|(gradle|buildSrc|build-logic)/.*|` +
+		`(.*/)?([^/]*\.gradle(\.kts)?|gradle\.(properties|lockfile)))$`)
+	buildScript  = lazy.Regexp(`(^|/)build\.gradle(\.kts)?$`)
 	gradleTools  = lazy.Regexp(`(?:JavaLanguageVersion\.of|jvmToolchain)\((\d{1,2})\)`)
 	gradleTarget = lazy.Regexp(`sourceCompatibility\s*=?\s*(?:JavaVersion\.VERSION_|['"])?([\d._]+)`)
 )
 
 func (all *builds) addGradle(root string) {
-	files := slices.DeleteFunc(all.FilesUnder(root, gradleFile()), func(file string) bool { return strings.Contains(file, "/resources/") && !inOwnPlugin(root, file) })
+	isData := func(file string) bool { return strings.Contains(file, "/resources/") && !inOwnPlugin(root, file) }
+	files := slices.DeleteFunc(all.FilesUnder(root, gradleFile()), isData)
 	all.addSmall(files...)
 	all.readWrapper(root)
 	from := ""
 	for _, file := range files {
-		if name := path.Base(file); name != "build.gradle" && name != "build.gradle.kts" || !all.IsInput(file) || inOwnPlugin(root, file) {
+		if !buildScript().MatchString(file) || !all.IsInput(file) || inOwnPlugin(root, file) {
 			continue
 		}
 		dir, src := path.Dir(file), all.Text(file)
@@ -36,8 +39,9 @@ func (all *builds) addGradle(root string) {
 			from = file
 		}
 		all.stubSources(path.Join(dir, "src/main/java"), path.Join(dir, "src/test/java"))
-		if len(all.Under(path.Join(dir, "src/main/kotlin"))) > 0 { // the compiler is fetched only when it has work
-			all.Stub(path.Join(dir, "src/main/kotlin/sandbox/KotlinStub.kt"), "package sandbox\n\ninternal class KotlinStub\n")
+		// The compiler is fetched only when it has work.
+		if kotlin := path.Join(dir, "src/main/kotlin"); len(all.Under(kotlin)) > 0 {
+			all.Stub(kotlin+"/sandbox/KotlinStub.kt", "package sandbox\n\ninternal class KotlinStub\n")
 		}
 		if m := gradleTools().FindStringSubmatch(src); m != nil {
 			all.toolchains = append(all.toolchains, stack.Requirement{From: file, Text: m[1]})
@@ -47,7 +51,7 @@ func (all *builds) addGradle(root string) {
 	}
 	all.Generate("fetch.gradle", fetchScript)
 	all.Generate("mirror.gradle", mirrorScript)
-	all.Install(functions, "gradle test", root, "gradle_fetch")
+	all.Install("gradle test", root, "gradle_fetch")
 	if from != "" {
 		all.addSuite(root, "gradle --console=plain cleanTest test", from)
 	}

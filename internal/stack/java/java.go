@@ -20,18 +20,20 @@ import (
 var Planner = stack.Planner{
 	Name:      stack.Java,
 	Manifests: manifests,
-	Settings:  []string{".java-version", ".sdkmanrc"},
+	Settings:  []string{".sdkmanrc"},
 	Sources:   []string{".java", ".kt", ".groovy"},
+	Toolchain: stack.Toolchain{
+		Lines: []string{"17", "21", "11", "25", "8"}, Aliases: map[string]string{"1.8": "8"},
+		Files: []string{".java-version"}, Tools: []string{"java"}, Input: "java-version",
+	},
+	Functions: installScript,
 	Plan:      plan,
 	Command:   readCommand,
+	Declared:  readers,
 }
 
 var (
-	manifests = []string{pomName, "build.gradle", "build.gradle.kts", "settings.gradle", "settings.gradle.kts"}
-	toolchain = stack.Toolchain{
-		Stack: stack.Java, Lines: []string{"17", "21", "11", "25", "8"}, Files: []string{".java-version"}, Tools: []string{"java"},
-		Aliases: map[string]string{"1.8": "8"}, Input: "java-version",
-	}
+	manifests       = []string{pomName, "build.gradle", "build.gradle.kts", "settings.gradle", "settings.gradle.kts"}
 	androidManifest = lazy.Regexp(`(^|/)AndroidManifest\.xml$`)
 	sdkmanJava      = lazy.Regexp(`(?m)^java=(\d+)`)
 
@@ -39,7 +41,6 @@ var (
 	installScript string
 	//go:embed Setup.java
 	setupSource string
-	functions   = stack.Functions{Stack: stack.Java, Script: installScript}
 )
 
 // builds is what the projects of a repository add up to.
@@ -47,13 +48,14 @@ type builds struct {
 	*stack.Repo
 	dirs     []string
 	versions []stack.Requirement
-	gradleJDKs
+	// wrappers ask for a JDK that runs their Gradle. Each of toolchains asks for one to build with.
+	wrappers, toolchains []stack.Requirement
 }
 
 func plan(r *stack.Repo) {
 	all := &builds{Repo: r}
 	dirs := r.Candidates(manifests...)
-	r.EachProject(slices.DeleteFunc(slices.Clone(dirs), func(dir string) bool { return isShell(r, dir, dirs) }), all.add)
+	r.EachProject(slices.DeleteFunc(slices.Clone(dirs), func(dir string) bool { return onlyWraps(r, dir, dirs) }), all.add)
 	if len(all.dirs) == 0 {
 		return
 	}
@@ -92,15 +94,15 @@ func (all *builds) add(dir string, claimed map[string]bool) {
 	}
 }
 
-// isShell reports whether a build only wraps the program of another stack, at the top: it is
+// onlyWraps reports whether a build only wraps the program of another stack, at the top: it is
 // for Android, whose SDK we do not install, or it has no tests.
-func isShell(r *stack.Repo, dir string, builds []string) bool {
+func onlyWraps(r *stack.Repo, dir string, builds []string) bool {
 	above := stack.Ancestors(dir)[1:]
 	if !r.HasTopProject() || dir == "." || slices.Contains(builds, ".") {
 		return false
 	}
 	if i := slices.IndexFunc(above, func(outer string) bool { return slices.Contains(builds, outer) }); i >= 0 {
-		return isShell(r, above[i], builds)
+		return onlyWraps(r, above[i], builds)
 	}
 	if len(r.FilesUnder(dir, androidManifest())) > 0 {
 		r.LeaveOut(dir, "an Android build, whose SDK is not installed")

@@ -15,14 +15,9 @@ var wrappedGradle = lazy.Regexp(`(?m)^\s*distributionUrl\b.*gradle-(\d+\.\d+)`)
 
 // runsGradle holds the JDKs that run each Gradle, from Gradle's compatibility matrix.
 var runsGradle = []struct{ since, jdks string }{
-	{"9.4", ">=17"}, {"9.1", ">=17 <=25"}, {"9.0", ">=17 <=24"}, {"8.14", "<=24"}, {"8.10", "<=23"}, {"8.8", "<=22"}, {"8.5", "<=21"},
-	{"8.3", "<=20"}, {"7.6", "<=19"}, {"7.5", "<=18"}, {"7.3", "<=17"}, {"5.0", "<=11"}, {"0", "<=8"},
-}
-
-// gradleJDKs is what Gradle builds ask of the JDK, apart from the release that they compile for.
-type gradleJDKs struct {
-	// wrappers ask for one that runs their Gradle. Each of toolchains asks for one to build with.
-	wrappers, toolchains []stack.Requirement
+	{"9.4", ">=17"}, {"9.1", ">=17 <=25"}, {"9.0", ">=17 <=24"},
+	{"8.14", "<=24"}, {"8.10", "<=23"}, {"8.8", "<=22"}, {"8.5", "<=21"}, {"8.3", "<=20"},
+	{"7.6", "<=19"}, {"7.5", "<=18"}, {"7.3", "<=17"}, {"5.0", "<=11"}, {"0", "<=8"},
 }
 
 func (all *builds) readWrapper(root string) {
@@ -42,7 +37,7 @@ func (all *builds) readWrapper(root string) {
 // runtime is the JDK on PATH, with the other toolchains that Gradle will look for.
 func (all *builds) runtime() stack.Runtime {
 	const maxOthers, leastForGradle9 = 3, "17"
-	r := all.Runtime(toolchain, all.dirs, slices.Concat(all.versions, all.wrappers, all.toolchains)...)
+	r := all.Runtime(all.dirs, slices.Concat(all.versions, all.wrappers, all.toolchains)...)
 	r.Version, _, _ = strings.Cut(strings.TrimPrefix(r.Version, "1."), ".") // the images have only major versions
 	// A pinned JDK that is too new mostly works. One that is too old never does.
 	for _, wrapper := range all.wrappers {

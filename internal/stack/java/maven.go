@@ -12,11 +12,7 @@ import (
 	"github.com/sandbox/sandbox/internal/text/lazy"
 )
 
-const (
-	pomName = "pom.xml"
-	// maxPomBytes is lower than a manifest's limit: the parser holds many times as much.
-	maxPomBytes = 1 << 20
-)
+const pomName = "pom.xml"
 
 // pom is what we read of one. Maven reads the rest.
 type pom struct {
@@ -48,40 +44,38 @@ var (
 
 func (all *builds) addMaven(root string, claimed map[string]bool) {
 	all.addSmall(all.FilesUnder(root, mavenSettings())...)
-	seen := map[string]bool{}
-	for round := []string{path.Join(root, pomName)}; len(round) > 0 && all.Err() == nil; {
-		all.Load(round...)
-		var next []string
-		for _, file := range round {
-			if !seen[file] && all.Has(file) {
-				claimed[path.Dir(file)] = true
-				seen[file], next = true, append(next, all.addPom(root, file)...)
-			}
-		}
-		round = next
-	}
-	all.Install(functions, "mvn test", root, "maven_fetch")
+	all.Follow(path.Join(root, pomName), func(file string) []string {
+		claimed[path.Dir(file)] = true
+		return all.addPom(root, file)
+	})
+	all.Install("mvn test", root, "maven_fetch")
 	all.addSuite(root, "mvn --batch-mode test", path.Join(root, pomName))
 	all.Hide("Maven's output", "target/")
 }
 
+// decodePom takes src for UTF-8, whatever it declares.
+func decodePom[T any](src string) (p T, err error) {
+	decoder := xml.NewDecoder(strings.NewReader(strings.ToValidUTF8(src[:min(len(src), stack.MaxParsedBytes)], "?")))
+	decoder.Entity = xml.HTMLEntity
+	decoder.CharsetReader = func(_ string, decoded io.Reader) (io.Reader, error) { return decoded, nil }
+	err = decoder.Decode(&p)
+	return p, err
+}
+
 // addPom gives the installer one module, and returns the POMs that Maven reads with it.
 func (all *builds) addPom(root, file string) (reached []string) {
-	dir, src := path.Dir(file), strings.ToValidUTF8(all.Text(file), "?")
-	var p pom
-	decoder := xml.NewDecoder(strings.NewReader(src))
-	decoder.Entity, decoder.CharsetReader = xml.HTMLEntity, func(_ string, decoded io.Reader) (io.Reader, error) { return decoded, nil }
-	if len(src) > maxPomBytes {
-		all.Fail(file, "larger than the limit of %d MiB", maxPomBytes>>20)
-	} else if err := decoder.Decode(&p); err != nil {
+	dir, src := path.Dir(file), strings.ToValidUTF8(all.TextUpTo(stack.MaxParsedBytes, file), "?")
+	p, err := decodePom[pom](src)
+	if err != nil {
 		all.Fail(file, "%.200v", err)
 	}
 	all.Put(file, declaration().ReplaceAllString(src, "")) // it is UTF-8 now, whatever that says
 	local := func(name string) string {
-		if resolved, inside := stack.Within(dir, baseDir().ReplaceAllString(strings.TrimSpace(name), "")); inside && !strings.Contains(resolved, "${") {
-			return resolved
+		resolved, inside := stack.Within(dir, baseDir().ReplaceAllString(strings.TrimSpace(name), ""))
+		if !inside || strings.Contains(resolved, "${") {
+			return ""
 		}
-		return ""
+		return resolved
 	}
 	for _, name := range slices.Concat(p.Modules, p.ProfileModules, []string{cmp.Or(p.Parent, "..")}) {
 		if target := local(name); target != "" {
@@ -90,15 +84,15 @@ func (all *builds) addPom(root, file string) (reached []string) {
 	}
 	var settings []string
 	for _, m := range namedFile().FindAllStringSubmatch(src, -1) {
-		name := baseDir().ReplaceAllString(m[1], "")
-		settings = append(settings, local(name), path.Join(root, name))
+		settings = append(settings, local(m[1]), path.Join(root, baseDir().ReplaceAllString(m[1], "")))
 	}
 	for _, name := range p.Markers {
 		settings = append(settings, local(name))
 	}
 	all.addSmall(settings...)
 	if strings.TrimSpace(p.Packaging) != "pom" {
-		all.stubSources(cmp.Or(local(cmp.Or(p.Sources, "src/main/java")), dir), cmp.Or(local(cmp.Or(p.TestSources, "src/test/java")), dir))
+		main, test := local(cmp.Or(p.Sources, "src/main/java")), local(cmp.Or(p.TestSources, "src/test/java"))
+		all.stubSources(cmp.Or(main, dir), cmp.Or(test, dir))
 	}
 	releases := []string{p.Release, p.Source, p.JavaVersion}
 	for _, plugin := range p.Plugins {

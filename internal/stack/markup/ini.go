@@ -1,6 +1,23 @@
 package markup
 
-import "strings"
+import (
+	"strings"
+
+	"github.com/sandbox/sandbox/internal/text/lazy"
+)
+
+var comment = lazy.Regexp(`(^|\s)#.*`)
+
+// Lines reads texts as pip reads a list: without comments and blank lines, and joined where they are continued.
+func Lines(texts ...string) (lines []string) {
+	text := comment().ReplaceAllString(strings.Join(texts, "\n"), "$1")
+	for line := range strings.Lines(strings.ReplaceAll(text, "\\\n", " ")) {
+		if line = strings.TrimSpace(line); line != "" {
+			lines = append(lines, line)
+		}
+	}
+	return lines
+}
 
 // INI reads Python's configparser format into a table of sections. Each value
 // is the list of its lines. What is neither a section nor a setting is ignored.

@@ -31,6 +31,12 @@ type Budget struct{ used int }
 // A Format reads a document.
 type Format func(src string, b *Budget) (*Node, error)
 
+// Lenient reads a document with a budget of its own, and is nil for a malformed one.
+func Lenient(format Format, src string) *Node {
+	doc, _ := format(src, new(Budget))
+	return doc
+}
+
 func (b *Budget) node(kind Kind, depth int) (*Node, error) {
 	if b.used++; b.used > maxValues {
 		return nil, errTooMany
@@ -116,6 +122,33 @@ func (n *Node) Get(keys ...string) *Node {
 		n = n.items[i]
 	}
 	return n
+}
+
+// Select returns one list of the Items at each of the dotted paths, in which * is any key.
+func (n *Node) Select(paths ...string) *Node {
+	list := &Node{kind: List}
+	for _, dotted := range paths {
+		n.collect(strings.Split(dotted, "."), list)
+	}
+	return list
+}
+
+func (n *Node) collect(keys []string, list *Node) {
+	switch {
+	case len(keys) == 0:
+		list.items = append(list.items, n.Items()...)
+	case keys[0] == "*":
+		for _, value := range n.Values() {
+			value.collect(keys[1:], list)
+		}
+	default:
+		n.Get(keys[0]).collect(keys[1:], list)
+	}
+}
+
+// HasAny reports whether a table has a value for one of the keys.
+func (n *Node) HasAny(keys ...string) bool {
+	return slices.ContainsFunc(keys, func(key string) bool { return n.Get(key) != nil })
 }
 
 // Text returns a scalar's text, and "" for anything else.

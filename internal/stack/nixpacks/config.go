@@ -1,9 +1,10 @@
 package nixpacks
 
 import (
+	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
@@ -12,8 +13,6 @@ import (
 	"github.com/sandbox/sandbox/internal/text"
 	"github.com/sandbox/sandbox/internal/text/lazy"
 )
-
-const maxConfig = 1 << 20
 
 // configFiles are in nixpacks' order of preference.
 var configFiles = []string{"nixpacks.toml", "nixpacks.json"}
@@ -24,34 +23,17 @@ type config struct {
 	ignored []string
 }
 
-func (c config) json() []byte {
-	data, _ := json.Marshal(c.plan) // strings and lists of them always encode
-	return data
-}
-
 // ConfigFile names the repository's nixpacks settings, or nothing.
 func ConfigFile(tree stack.Tree) string {
-	entry, _ := findConfig(tree)
-	return entry.Path
-}
-
-// findConfig names the repository's nixpacks settings, if it has any.
-func findConfig(tree stack.Tree) (stack.Entry, bool) {
-	for _, name := range configFiles {
-		entries := tree.Entries()
-		if i := slices.IndexFunc(entries, func(e stack.Entry) bool { return e.Path == name && !e.Link }); i >= 0 {
-			return entries[i], true
-		}
-	}
-	return stack.Entry{}, false
+	return cmp.Or(stack.NewIndex(tree).Small(math.MaxInt64, configFiles...)...)
 }
 
 func readConfig(ctx context.Context, tree stack.Tree) (config, error) {
-	entry, ok := findConfig(tree)
-	if !ok {
+	entry, exists := stack.NewIndex(tree).Entry(ConfigFile(tree))
+	if !exists {
 		return config{}, nil
 	}
-	if entry.Size > maxConfig {
+	if entry.Size > stack.MaxParsedBytes {
 		return config{}, fmt.Errorf("%s is larger than 1 MiB", entry.Path)
 	}
 	files, err := tree.Read(ctx, []string{entry.Path})
@@ -62,7 +44,8 @@ func readConfig(ctx context.Context, tree stack.Tree) (config, error) {
 }
 
 // harmless are the variables that steer nixpacks without naming a file.
-var harmless = lazy.Regexp(`^NIXPACKS_(\w+_VERSION|PKGS|APT_PKGS|LIBS|INSTALL_CMD|BUILD_CMD|NO_MUSL|PYTHON_PACKAGE_MANAGER)$`)
+var harmless = lazy.Regexp(
+	`^NIXPACKS_(\w+_VERSION|PKGS|APT_PKGS|LIBS|INSTALL_CMD|BUILD_CMD|NO_MUSL|PYTHON_PACKAGE_MANAGER)$`)
 
 // parseConfig copies the known keys into a new config, so that nothing else can
 // pass. The names in it are validated when they come back in the plan.
@@ -75,10 +58,11 @@ func parseConfig(file string, data []byte) (config, error) {
 	if err != nil {
 		return config{}, fmt.Errorf("%s: %w", file, err)
 	}
-	c := config{plan: Plan{Providers: list(doc, "providers"), Variables: map[string]string{}, Phases: map[string]Phase{}}}
+	c := config{plan: Plan{Variables: map[string]string{}, Phases: map[string]Phase{}}}
+	c.plan.Providers = list(doc, "providers")
 	var ignored []string
 	ignore := func(node *markup.Node, keys ...string) {
-		ignored = append(ignored, slices.DeleteFunc(keys, func(key string) bool { return node.Get(key).Kind() == markup.Missing })...)
+		ignored = append(ignored, slices.DeleteFunc(keys, func(key string) bool { return node.Get(key) == nil })...)
 	}
 	ignore(doc, "buildImage", "staticAssets")
 	for _, name := range doc.Get("variables").Keys() {
@@ -95,7 +79,8 @@ func parseConfig(file string, data []byte) (config, error) {
 		c.plan.Phases[name] = Phase{
 			DependsOn: list(phase, "dependsOn"), NixPkgs: list(phase, "nixPkgs", "nixPackages"),
 			NixLibs: list(phase, "nixLibs", "nixLibraries"), AptPkgs: list(phase, "aptPkgs", "aptPackages"),
-			Cmds: list(phase, "cmds", "commands"), OnlyIncludeFiles: list(phase, "onlyIncludeFiles"), Paths: list(phase, "paths", "envPaths"),
+			Cmds: list(phase, "cmds", "commands"), OnlyIncludeFiles: list(phase, "onlyIncludeFiles"),
+			Paths: list(phase, "paths", "envPaths"),
 		}
 	}
 	if slices.Sort(ignored); len(ignored) > 0 {

@@ -24,15 +24,13 @@ const npmPrefix = sandbox.DepsDir + "/npm"
 // that they see all of the source, not just some manifests.
 func (p *Plan) Install(ctx context.Context, tree stack.Tree) (plan stack.Plan, whole bool, err error) {
 	plan.Env, plan.Path = p.boxEnv(), p.path()
-	phases := slices.DeleteFunc(p.installPhases(true), func(name string) bool { return len(p.Phases[name].Cmds) == 0 })
-	if len(phases) == 0 {
-		return plan, false, nil
-	}
 	var patterns []string
-	for _, name := range phases {
+	for _, name := range p.installPhases(true) {
 		phase := p.Phases[name]
-		patterns = append(patterns, phase.OnlyIncludeFiles...)
-		whole = whole || phase.OnlyIncludeFiles == nil && kind(name) != "setup"
+		if len(phase.Cmds) > 0 {
+			patterns = append(patterns, phase.OnlyIncludeFiles...)
+			whole = whole || phase.OnlyIncludeFiles == nil && kind(name) != "setup"
+		}
 		for _, command := range phase.Cmds {
 			plan.Install = append(plan.Install, p.step(command))
 		}
@@ -69,7 +67,8 @@ func (p *Plan) step(command string) stack.Step {
 
 // places maps where nixpacks installs as root to where uid 1000 can.
 var places = map[string]string{
-	"/app": sandbox.RepoDir, "/root": sandbox.HomeDir, "/opt/venv": sandbox.DepsDir + "/venv", "/usr/local/rvm": sandbox.DepsDir + "/rvm",
+	"/app": sandbox.RepoDir, "/root": sandbox.HomeDir,
+	"/opt/venv": sandbox.DepsDir + "/venv", "/usr/local/rvm": sandbox.DepsDir + "/rvm",
 	"/var/log": "/tmp/log", "/var/cache": "/tmp/cache", // PHP's plan makes folders for nginx
 }
 
@@ -89,7 +88,7 @@ func relocate(s string) string {
 
 // dropped are variables that are ours to set, or that make tools leave out what
 // tests need.
-var dropped = []string{"PATH", "HOME", "NODE_ENV", "NPM_CONFIG_PRODUCTION", "MIX_ENV", "RAILS_ENV", "APP_ENV", "CGO_ENABLED"}
+var dropped = strings.Fields("PATH HOME NODE_ENV NPM_CONFIG_PRODUCTION MIX_ENV RAILS_ENV APP_ENV CGO_ENABLED")
 
 func (p *Plan) env() []string {
 	var env []string
@@ -141,8 +140,8 @@ func inputs(ctx context.Context, tree stack.Tree, wanted func(string) bool) ([]s
 		}
 	}
 	if size > maxSource {
-		return nil, sandbox.WithHint(fmt.Errorf("the nixpacks install needs %d MiB of the source, and the limit is %d", size>>20, maxSource>>20),
-			"name the files that it needs in nixpacks.toml, as onlyIncludeFiles of the phase")
+		err := fmt.Errorf("the nixpacks install needs %d MiB of the source, and the limit is %d", size>>20, maxSource>>20)
+		return nil, sandbox.WithHint(err, "name the files that it needs in nixpacks.toml, as onlyIncludeFiles of the phase")
 	}
 	var files []stack.File
 	err := readAll(ctx, tree, entries, func(file stack.File) error {

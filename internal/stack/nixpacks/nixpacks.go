@@ -23,7 +23,8 @@ import (
 )
 
 // InstallHint is the next step for a user without nixpacks.
-const InstallHint = "install nixpacks (https://nixpacks.com/docs/install), or pass --builder none for a box without dependencies"
+const InstallHint = "install nixpacks (https://nixpacks.com/docs/install), " +
+	"or pass --builder none for a box without dependencies"
 
 const (
 	deadline  = 2 * time.Minute
@@ -48,7 +49,8 @@ func Find(env hostenv.Env) (Program, bool) {
 // Stock is the plan of no repository, which tells the program's version and its
 // build image.
 func (p Program) Stock(ctx context.Context) (*Plan, error) {
-	return p.plan(ctx, config{plan: Plan{Phases: map[string]Phase{"setup": {}}}}, func(app string) error { return os.Mkdir(app, 0o700) })
+	empty := config{plan: Plan{Phases: map[string]Phase{"setup": {}}}}
+	return p.plan(ctx, empty, func(app string) error { return os.Mkdir(app, 0o700) })
 }
 
 // Plan runs `nixpacks plan` on a scratch copy of tree.
@@ -71,7 +73,7 @@ func (p Program) plan(ctx context.Context, config config, write func(app string)
 	}
 	defer remove()
 	app, configFile := filepath.Join(dir, "app"), filepath.Join(dir, "config.json")
-	if err := errors.Join(os.WriteFile(configFile, config.json(), 0o600), write(app)); err != nil {
+	if err := errors.Join(os.WriteFile(configFile, config.plan.json(), 0o600), write(app)); err != nil {
 		return nil, fmt.Errorf("copying the repository for nixpacks: %w", err)
 	}
 	out, err := p.run(ctx, dir, "plan", app, "--format", "json", "--config", configFile)
@@ -95,7 +97,7 @@ func (p Program) run(ctx context.Context, dir string, args ...string) (string, e
 	runner := dockerexec.Runner{Path: p.path, Env: env}
 	result := runner.Run(ctx, dockerexec.Command{Args: args, Dir: dir, Timeout: deadline, MaxBytes: maxOutput})
 	if result.Started && result.KilledBy == "" && result.Code != 0 {
-		return "", fmt.Errorf("nixpacks %s exited %d: %.500s", args[0], result.Code, text.Line(strings.Join(strings.Fields(result.Message()), " ")))
+		return "", fmt.Errorf("nixpacks %s exited %d: %.500s", args[0], result.Code, text.Line(result.Message()))
 	}
 	return string(result.Stdout), result.Err()
 }

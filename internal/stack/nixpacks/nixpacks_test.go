@@ -110,7 +110,7 @@ func FuzzParse(f *testing.F) {
 		if c, err := parseConfig("nixpacks.json", []byte(text)); err == nil {
 			for _, phase := range c.plan.Phases {
 				if c.plan.BuildImage+phase.NixpkgsArchive != "" || phase.NixOverlays != nil {
-					t.Errorf("the config passes on %s", c.json())
+					t.Errorf("the config passes on %s", c.plan.json())
 				}
 			}
 		}
@@ -219,8 +219,8 @@ func TestConfigKeepsOnlyHarmlessSettings(t *testing.T) {
 	c, err := parseConfig("nixpacks.toml", []byte("\ufeffbuildImage = 'x'\r\nproviders = []\r\n[variables]\r\nNIXPACKS_NODE_VERSION = '20'\r\n"+
 		"NIXPACKS_NX_APP_NAME = '../x'\r\n[phases.setup]\r\nnixPackages = ['...', 'jq']\r\ncmds = []\r\nnixOverlays = ['x']\r\n"))
 	want := `{"providers":[],"variables":{"NIXPACKS_NODE_VERSION":"20"},"phases":{"setup":{"nixPkgs":["...","jq"],"cmds":[]}}}`
-	if err != nil || string(c.json()) != want || !strings.HasSuffix(c.ignored[0], "NIXPACKS_NX_APP_NAME, buildImage, nixOverlays") {
-		t.Errorf("got %s, %q, %v", c.json(), c.ignored, err)
+	if err != nil || string(c.plan.json()) != want || !strings.HasSuffix(c.ignored[0], "NIXPACKS_NX_APP_NAME, buildImage, nixOverlays") {
+		t.Errorf("got %s, %q, %v", c.plan.json(), c.ignored, err)
 	}
 	if _, err := parseConfig("nixpacks.toml", []byte("[phases")); err == nil || !strings.Contains(err.Error(), "nixpacks.toml") {
 		t.Errorf("a broken file: %v", err)

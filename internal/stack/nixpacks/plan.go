@@ -1,6 +1,7 @@
 package nixpacks
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/sandbox/sandbox/internal/stack"
 	"github.com/sandbox/sandbox/internal/text/lazy"
+	"github.com/sandbox/sandbox/internal/text/shell"
 )
 
 // Plan is the part of a nixpacks plan that a sandbox has a use for. Its JSON
@@ -45,10 +47,10 @@ const maxPhases = 100
 var (
 	imageName = lazy.Regexp(`^[a-z0-9][\w./:@-]{0,254}$`)
 	archive   = lazy.Regexp(`^[0-9a-f]{40}$`)
-	overlay   = lazy.Regexp(`^https://github\.com/(railwayapp/nix-npm-overlay|oxalica/rust-overlay)/archive/[\w.-]+\.tar\.gz$`)
-	aptName   = lazy.Regexp(`^[a-z0-9][a-z0-9+.-]*[a-z0-9+]$`)
-	nixName   = lazy.Regexp(`^[A-Za-z_][\w-]*(\.([A-Za-z_][\w-]*|"[\w.-]+"))*$`)
-	variable  = lazy.Regexp(`^[A-Za-z_]\w*$`)
+	overlay   = lazy.Regexp(
+		`^https://github\.com/(railwayapp/nix-npm-overlay|oxalica/rust-overlay)/archive/[\w.-]+\.tar\.gz$`)
+	aptName = lazy.Regexp(`^[a-z0-9][a-z0-9+.-]*[a-z0-9+]$`)
+	nixName = lazy.Regexp(`^[A-Za-z_][\w-]*(\.([A-Za-z_][\w-]*|"[\w.-]+"))*$`)
 
 	// Providers write a few packages as expressions. These come down to a name.
 	withOverride   = lazy.Regexp(`^\(([\w."-]+)\.override\s*\{[^{}]*\}\s*\)$`)
@@ -70,10 +72,11 @@ func Parse(data []byte) (*Plan, error) {
 	}
 	for _, phase := range plan.Phases {
 		for i, name := range phase.NixPkgs {
-			phase.NixPkgs[i] = withOverride().ReplaceAllString(fromToolchain().ReplaceAllString(name, "rust-bin.stable.latest.default"), "$1")
+			name = fromToolchain().ReplaceAllString(name, "rust-bin.stable.latest.default")
+			phase.NixPkgs[i] = withOverride().ReplaceAllString(name, "$1")
 		}
 	}
-	if err := errors.Join(check("build image", imageName().MatchString, plan.BuildImage), plan.validate()); err != nil {
+	if err := plan.validate(); err != nil {
 		return nil, fmt.Errorf("the nixpacks plan is refused: %w", err)
 	}
 	return &plan, nil
@@ -86,7 +89,8 @@ func (p *Plan) validate() error {
 	isPackage := func(name string) bool { return nixName().MatchString(name) || withExtensions().MatchString(name) }
 	isText := func(s string) bool { return !strings.Contains(s, "\x00") }
 	errs := []error{
-		check("variable name", variable().MatchString, slices.Sorted(maps.Keys(p.Variables))...),
+		check("build image", imageName().MatchString, p.BuildImage),
+		check("variable name", shell.IsName, slices.Sorted(maps.Keys(p.Variables))...),
 		check("value", isText, slices.Collect(maps.Values(p.Variables))...),
 	}
 	for _, name := range p.phaseNames() {
@@ -153,14 +157,19 @@ func (p *Plan) Stacks() []string {
 
 // stock matches the install commands that nixpacks writes for the stacks that
 // have a built-in planner.
-var stock = lazy.Regexp(`^(npm (ci|i)|pnpm i --frozen-lockfile|yarn install --(frozen-lockfile|check-cache)|go mod download|` +
-	`npm install -g corepack@[\d.]+ && corepack enable|python -m venv --copies /opt/venv && \. /opt/venv/bin/activate && .*)$`)
+var stock = lazy.Regexp(`^(npm (ci|i)|pnpm i --frozen-lockfile|yarn install --(frozen-lockfile|check-cache)|` +
+	`go mod download|npm install -g corepack@[\d.]+ && corepack enable|` +
+	`python -m venv --copies /opt/venv && \. /opt/venv/bin/activate && .*)$`)
+
+// usualStacks are those whose usual commands we know. For some, a package's name tells the release line.
+var usualStacks = map[stack.Name]string{
+	stack.Node: `^nodejs[_-](\d+)`, stack.Python: `^python(\d)(\d+)`, stack.Go: `^go_(\d)_(\d+)$`, stack.Rust: "",
+}
 
 // IsStock reports whether the plan is for built-in stacks alone, and installs
 // in nixpacks' usual way. A built-in planner then does the same job better.
 func (p *Plan) IsStock() bool {
-	stacks := p.Stacks()
-	if len(stacks) == 0 || !slices.Contains([]stack.Name{stack.Node, stack.Python, stack.Go, stack.Rust}, stack.Name(stacks[0])) {
+	if _, known := usualStacks[stack.Name(cmp.Or(p.Stacks()...))]; !known {
 		return false
 	}
 	for _, name := range p.installPhases(false) {
@@ -171,11 +180,6 @@ func (p *Plan) IsStock() bool {
 	return true
 }
 
-// versioned matches the packages whose name tells a runtime's release line.
-var versioned = map[stack.Name]*regexp.Regexp{
-	stack.Node: regexp.MustCompile(`^nodejs[_-](\d+)`), stack.Python: regexp.MustCompile(`^python(\d)(\d+)`), stack.Go: regexp.MustCompile(`^go_(\d)_(\d+)$`),
-}
-
 // Provides reports whether the plan's toolchain is known to suit runtime.
 // nixpacks plans for one stack, and takes its default for a version that is
 // newer than it is.
@@ -183,10 +187,10 @@ func (p *Plan) Provides(runtime stack.Runtime) bool {
 	if !slices.Contains(p.Stacks(), string(runtime.Stack)) {
 		return false
 	}
-	pattern := versioned[runtime.Stack]
-	if pattern == nil || runtime.From == "" {
+	if usualStacks[runtime.Stack] == "" || runtime.From == "" {
 		return true
 	}
+	pattern := regexp.MustCompile(usualStacks[runtime.Stack])
 	for _, phase := range p.Phases {
 		for _, name := range phase.NixPkgs {
 			if match := pattern.FindStringSubmatch(name); match != nil {
@@ -199,7 +203,9 @@ func (p *Plan) Provides(runtime stack.Runtime) bool {
 }
 
 // Key is the plan as the cache key holds it.
-func (p *Plan) Key() string {
+func (p *Plan) Key() string { return p.Version + " " + string(p.json()) }
+
+func (p *Plan) json() []byte {
 	data, _ := json.Marshal(p) // strings and lists of them always encode
-	return p.Version + " " + string(data)
+	return data
 }

@@ -106,7 +106,8 @@ func writeFile(root *os.Root, file stack.File) error {
 }
 
 // packageKeys are those of package.json that bear on the toolchain or the install.
-var packageKeys = strings.Fields("name type scripts engines packageManager workspaces dependencies devDependencies optionalDependencies peerDependencies")
+var packageKeys = strings.Fields("name type scripts engines packageManager workspaces " +
+	"dependencies devDependencies optionalDependencies peerDependencies")
 
 var rustVersion = lazy.Regexp(`(?m)^rust-version *= *"[\d.]+"`)
 
@@ -125,7 +126,8 @@ func defused(file stack.File) []byte {
 	case name == "tsconfig.json":
 		return []byte("{}\n")
 	case name == "cargo.toml":
-		manifest := fmt.Appendf(nil, "[package]\nname = \"app\"\nversion = \"0.0.0\"\n%s\n", rustVersion().Find(text.Decode(file.Data)))
+		least := rustVersion().Find(text.Decode(file.Data))
+		manifest := fmt.Appendf(nil, "[package]\nname = \"app\"\nversion = \"0.0.0\"\n%s\n", least)
 		if bytes.Contains(file.Data, []byte("openssl")) {
 			manifest = append(manifest, "[dependencies]\nopenssl = \"*\"\n"...)
 		}

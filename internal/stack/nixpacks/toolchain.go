@@ -1,6 +1,7 @@
 package nixpacks
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -64,12 +65,11 @@ func (p *Plan) packages() (byArchive map[string]packages, apt []string) {
 		if len(phase.NixPkgs)+len(phase.NixLibs) == 0 {
 			continue
 		}
-		commit := phase.NixpkgsArchive
-		if commit == "" {
-			commit = p.Phases["setup"].NixpkgsArchive
-		}
+		commit := cmp.Or(phase.NixpkgsArchive, p.Phases["setup"].NixpkgsArchive)
 		set := byArchive[commit]
-		byArchive[commit] = packages{union(set.programs, phase.NixPkgs), union(set.libraries, phase.NixLibs), union(set.overlays, phase.NixOverlays)}
+		byArchive[commit] = packages{
+			union(set.programs, phase.NixPkgs), union(set.libraries, phase.NixLibs), union(set.overlays, phase.NixOverlays),
+		}
 	}
 	return byArchive, apt
 }
@@ -110,5 +110,6 @@ in pkgs.buildEnv {
   paths = [ libraries%s ];
   ignoreCollisions = true;
 }
-`, source, each(` (import (fetchTarball "%s"))`, set.overlays), each(" (pkgs.%s)", set.libraries), each(" (pkgs.%s)", set.programs))
+`, source, each(` (import (fetchTarball "%s"))`, set.overlays),
+		each(" (pkgs.%s)", set.libraries), each(" (pkgs.%s)", set.programs))
 }

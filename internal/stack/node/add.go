@@ -10,32 +10,28 @@ import (
 	"github.com/tailscale/hujson"
 
 	"github.com/sandbox/sandbox/internal/stack"
-	"github.com/sandbox/sandbox/internal/text/lazy"
 	"github.com/sandbox/sandbox/internal/text/shell"
 )
 
-var (
-	packageName = lazy.Regexp(`^(@[\w.-]+/)?\w[\w.-]*(@[\w^~<>=*|][\w.^~<>=*| +-]*)?$`)
-
-	// addCommands change the manifest and the lockfile, and do as little else as each manager can.
-	addCommands = map[string]string{
-		npm:   "npm_add",
-		pnpm:  "pnpm add --lockfile-only --ignore-scripts --ignore-workspace-root-check",
-		yarn:  "yarn add --non-interactive --ignore-scripts --ignore-engines --ignore-workspace-root-check",
-		berry: "yarn add --mode=update-lockfile",
-		bun:   "bun add --ignore-scripts",
-	}
-)
+// addCommands change the manifest and the lockfile, and do as little else as each manager can.
+var addCommands = map[string]string{
+	npm:   "npm_add",
+	pnpm:  "pnpm add --lockfile-only --ignore-scripts --ignore-workspace-root-check",
+	yarn:  "yarn add --non-interactive --ignore-scripts --ignore-engines --ignore-workspace-root-check",
+	berry: "yarn add --mode=update-lockfile",
+	bun:   "bun add --ignore-scripts",
+}
 
 func (p *project) addAdders() {
 	for _, dir := range append([]string{p.dir}, p.members...) {
-		p.Plan.Adders = append(p.Plan.Adders, stack.Adder{Stack: stack.Node, Dir: dir, Package: packageName, Add: func(packages []string, dev bool) stack.Addition {
+		p.AddAdder(dir, func(packages []string, dev bool) stack.Addition {
 			command := addCommands[p.manager.kind()] + stack.DevFlag(dev, "-D") + " " + shell.Join(packages...)
+			manifest := stack.Edit{File: path.Join(dir, manifestName), Apply: takeDependencies}
 			return stack.Addition{
-				Script: installScript + strings.Join(slices.Concat([]string{"export CI=false"}, p.asOf(), []string{command}), "\n"),
-				Edits:  append(stack.Rewritten(p.dir, p.manager.lockfile), stack.Edit{File: path.Join(dir, manifestName), Apply: takeDependencies}),
+				Script: installScript + "export CI=false\n" + p.asOf() + command,
+				Edits:  append(stack.Rewritten(p.dir, p.manager.lockfile), manifest),
 			}
-		}})
+		})
 	}
 }
 

@@ -23,7 +23,8 @@ func (p *project) addBuild() {
 		return
 	}
 	order := p.buildOrder()
-	if !ignoreScripts().MatchString(p.Text(p.file(".npmrc"))+"\n"+p.Text(p.file(".yarnrc"))) && p.pnpm.Get("ignoreScripts").Text() != "true" {
+	settings := p.Text(p.file(".npmrc")) + "\n" + p.Text(p.file(".yarnrc"))
+	if !ignoreScripts().MatchString(settings) && p.pnpm.Get("ignoreScripts").Text() != "true" {
 		for _, dir := range order {
 			p.addLifecycle(dir)
 		}
@@ -40,7 +41,8 @@ func (p *project) addBuild() {
 
 func (p *project) addLifecycle(dir string) {
 	has := func(event string) bool { return p.packages[dir].Get("scripts", event).Text() != "" }
-	if p.Has(dir, "binding.gyp") && !has("install") && !has("preinstall") && p.packages[dir].Get("gypfile").Text() != "false" {
+	usesGyp := p.Has(dir, "binding.gyp") && p.packages[dir].Get("gypfile").Text() != "false"
+	if usesGyp && !has("install") && !has("preinstall") {
 		p.addScript("node-gyp rebuild", dir, "npm exec --call 'node-gyp rebuild'")
 	}
 	for _, event := range buildEvents {
@@ -83,8 +85,8 @@ func (p *project) buildOrder() []string {
 			return
 		}
 		seen[dir] = true
-		for _, field := range dependencyFields {
-			for _, name := range p.packages[dir].Get(field).Keys() {
+		for _, table := range p.packages[dir].Select(dependencyFields...).Items() {
+			for _, name := range table.Keys() {
 				visit(byName[name])
 			}
 		}

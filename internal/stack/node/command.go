@@ -119,7 +119,7 @@ func readCommand(r *stack.Repo, dir string, c *script.Call) (m stack.Meaning, kn
 			}
 		}
 	}
-	own := scripts{r.Glance(path.Join(dir, manifestName), markup.JSON).Get("scripts")}
+	own := scripts{r.ParseHint(path.Join(dir, manifestName), markup.JSON).Get("scripts")}
 	switch runner := runnerIn(c); {
 	case name != "" && (own.Get(name) != nil || c.Has(allMembers...) || c.Has(someMembers...)) && name != "install" && name != "ci":
 		m = own.meaningOfCall(name, c)

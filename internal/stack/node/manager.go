@@ -47,8 +47,8 @@ func (m manager) kind() string {
 func (m manager) needsNode() string {
 	for _, from := range []struct{ name, version, node string }{
 		{npm, "12", "^22.22.2 || >=24.15"}, {npm, "11", "^20.17 || >=22.9"}, {npm, "10", "^18.17 || >=20.5"},
-		{pnpm, "12", ">=18"}, {pnpm, "11", ">=22.13"}, {pnpm, "9", ">=18.12"}, {pnpm, "8", ">=16.14"}, {pnpm, "7", ">=14.6"},
-		{yarn, "4", ">=18.12"},
+		{pnpm, "12", ">=18"}, {pnpm, "11", ">=22.13"}, {pnpm, "9", ">=18.12"}, {pnpm, "8", ">=16.14"},
+		{pnpm, "7", ">=14.6"}, {yarn, "4", ">=18.12"},
 	} {
 		if m.name == from.name && version.Compare(m.version, from.version) >= 0 {
 			return from.node
@@ -104,10 +104,10 @@ func (p *project) chooseManager() manager {
 	}
 	switch m.name {
 	case pnpm:
-		m.version = cmp.Or(m.version, p.pnpmMajor(p.Lockfile(p.file("pnpm-lock.yaml"))))
+		m.version = cmp.Or(m.version, p.pnpmMajor())
 	case yarn:
 		m.release = p.yarnRelease()
-		m.version = cmp.Or(version.Numeric(path.Base(m.release)), m.version, yarnMajor(p.Lockfile(p.file("yarn.lock")), p.Has(p.dir, ".yarnrc.yml")))
+		m.version = cmp.Or(version.Numeric(path.Base(m.release)), m.version, p.yarnMajor())
 	case bun:
 		m.version = cmp.Or(m.version, "1")
 	}
@@ -115,11 +115,11 @@ func (p *project) chooseManager() manager {
 }
 
 func (p *project) pinnedManager() manager {
-	pin := strings.TrimSpace(p.root.Get("packageManager").Text())
+	file, pin := p.file(manifestName), strings.TrimSpace(p.root.Get("packageManager").Text())
 	if match := managerPin().FindStringSubmatch(pin); match != nil {
 		return manager{name: match[1], version: match[2], hash: match[3]}
 	} else if pin != "" {
-		p.Note("%s: packageManager %.40q is not a version of npm, pnpm, yarn or bun, and is ignored", p.file(manifestName), pin)
+		p.Note("%s: packageManager %.40q is not a version of npm, pnpm, yarn or bun, and is ignored", file, pin)
 	}
 	for _, engine := range p.root.Get("devEngines", "packageManager").Items() {
 		if name := engine.Get("name").Text(); slices.Contains([]string{npm, pnpm, yarn, bun}, name) {
@@ -149,12 +149,13 @@ func (p *project) askedOf(name string) string {
 
 // pnpmMajor returns a pnpm that reads the lockfile and the settings. Version 9
 // is preferred where any would, because later ones build no dependency unless told to.
-func (p *project) pnpmMajor(lock []byte) string {
-	format := "9"
+func (p *project) pnpmMajor() string {
+	lock, format := p.Lockfile(p.file("pnpm-lock.yaml")), "9"
 	if m := pnpmFormat().FindSubmatch(lock); m != nil {
 		format = string(m[1])
 	}
 	majors := []string{"9", "10", "11", "12"}
+	isSetting := func(key string) bool { return key != "packages" && !strings.HasPrefix(key, "catalog") }
 	switch {
 	case version.Compare(format, "5.4") < 0:
 		return "6"
@@ -164,8 +165,8 @@ func (p *project) pnpmMajor(lock []byte) string {
 		return "8"
 	case bytes.HasPrefix(lock, []byte("---")): // it has a document for pnpm's own dependencies
 		majors = majors[2:]
-	case p.root.Get("pnpm", "onlyBuiltDependencies") != nil, longPatchSum().Match(lock), bytes.Contains(lock, []byte("Checksum: sha256-")),
-		slices.ContainsFunc(p.pnpm.Keys(), func(key string) bool { return key != "packages" && !strings.HasPrefix(key, "catalog") }):
+	case p.root.Get("pnpm", "onlyBuiltDependencies") != nil, slices.ContainsFunc(p.pnpm.Keys(), isSetting),
+		longPatchSum().Match(lock), bytes.Contains(lock, []byte("Checksum: sha256-")):
 		majors = majors[1:]
 	}
 	wanted, _ := version.ParseRange(p.askedOf(pnpm))
@@ -175,12 +176,12 @@ func (p *project) pnpmMajor(lock []byte) string {
 	return majors[0]
 }
 
-func yarnMajor(lock []byte, hasBerrySettings bool) string {
-	m := berryFormat().FindSubmatch(lock)
-	switch {
+func (p *project) yarnMajor() string {
+	lock := p.Lockfile(p.file("yarn.lock"))
+	switch m := berryFormat().FindSubmatch(lock); {
 	case m != nil && version.Compare(string(m[1]), "7") < 0:
 		return "3"
-	case m != nil, hasBerrySettings && len(bytes.TrimSpace(lock)) == 0:
+	case m != nil, p.Has(p.dir, ".yarnrc.yml") && len(bytes.TrimSpace(lock)) == 0:
 		return "4"
 	}
 	return "1"
@@ -206,7 +207,7 @@ func (p *project) provideManager() string {
 	p.AddPath(m.home() + "/bin")
 	if m.release != "" {
 		p.AddExact(m.release)
-		return shell.Join("own_yarn", m.home(), path.Join(sandbox.RepoDir, m.release))
+		return shell.Join("own_yarn", m.home(), stack.InBox(m.release))
 	}
 	call := []string{"get_manager", m.home(), m.name, m.version, m.name}
 	if m.kind() == berry {

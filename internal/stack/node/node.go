@@ -5,13 +5,12 @@ package node
 import (
 	_ "embed"
 	"path"
-	"slices"
 	"strings"
 
-	"github.com/sandbox/sandbox/internal/sandbox"
 	"github.com/sandbox/sandbox/internal/stack"
 	"github.com/sandbox/sandbox/internal/stack/markup"
 	"github.com/sandbox/sandbox/internal/text"
+	"github.com/sandbox/sandbox/internal/text/lazy"
 	"github.com/sandbox/sandbox/internal/text/shell"
 )
 
@@ -21,22 +20,23 @@ const manifestName = "package.json"
 var Planner = stack.Planner{
 	Name:      stack.Node,
 	Manifests: []string{manifestName},
-	Settings:  slices.Concat(toolchain.Files, settingsFiles, []string{"package-lock.json", "pnpm-lock.yaml", "yarn.lock"}),
+	Settings:  append([]string{"package-lock.json", "pnpm-lock.yaml", "yarn.lock"}, settingsFiles...),
 	Sources:   []string{".js", ".mjs", ".cjs", ".jsx", ".ts", ".tsx", ".vue", ".svelte"},
-	Plan:      plan,
-	Command:   readCommand,
-}
-
-var toolchain = stack.Toolchain{
-	Stack: stack.Node,
-	Lines: []string{"22", "24", "20", "26", "18", "16", "14", "12"},
-	Files: []string{".nvmrc", ".node-version"},
-	Tools: []string{"nodejs", "node"},
-	Aliases: map[string]string{
-		"node": "*", "current": "*", "erbium": "12", "fermium": "14", "gallium": "16",
-		"hydrogen": "18", "iron": "20", "jod": "22", "krypton": "24",
+	Toolchain: stack.Toolchain{
+		Lines: []string{"22", "24", "20", "26", "18", "16", "14", "12"},
+		Files: []string{".nvmrc", ".node-version"},
+		Tools: []string{"nodejs", "node"},
+		Aliases: map[string]string{
+			"node": "*", "current": "*", "erbium": "12", "fermium": "14", "gallium": "16",
+			"hydrogen": "18", "iron": "20", "jod": "22", "krypton": "24",
+		},
+		Input: "node-version",
 	},
-	Input: "node-version",
+	Functions:   installScript,
+	PackageName: lazy.Regexp(`^(@[\w.-]+/)?\w[\w.-]*(@[\w^~<>=*|][\w.^~<>=*| +-]*)?$`),
+	Plan:        plan,
+	Command:     readCommand,
+	Declared:    readers,
 }
 
 var (
@@ -48,8 +48,6 @@ var (
 	pinScript string
 	//go:embed watch.sh
 	watchScript string
-
-	functions = stack.Functions{Stack: stack.Node, Script: installScript}
 )
 
 // A project is what one run of a package manager installs.
@@ -85,13 +83,13 @@ func plan(r *stack.Repo) {
 		p.addBuild()
 		p.addSuites()
 		p.addAdders()
-		if dir := path.Join(sandbox.RepoDir, p.dir, "node_modules"); p.needs && !strings.ContainsAny(dir, ":\n\r") {
+		if dir := stack.InBox(p.dir, "node_modules"); p.needs && !strings.ContainsAny(dir, ":\n\r") {
 			modules = append(modules, dir)
 			r.AddPath(dir + "/.bin")
 		}
 	}
-	r.Plan.Runtimes = append(r.Plan.Runtimes, r.Runtime(toolchain, dirs, versions...))
-	r.Setenv("NODE_PATH=" + strings.Join(text.AppendNew(modules, sandbox.RepoDir+"/node_modules"), ":"))
+	r.Plan.Runtimes = append(r.Plan.Runtimes, r.Runtime(dirs, versions...))
+	r.Setenv("NODE_PATH=" + strings.Join(text.AppendNew(modules, stack.InBox("node_modules")), ":"))
 	setManagerEnv(r, projects)
 }
 
@@ -125,7 +123,7 @@ func (p *project) install() {
 	}
 	if !p.needs {
 		if len(calls) > 0 {
-			p.Install(functions, "get "+m.name, p.dir, shell.Join("optional", "getting "+m.name, calls[0]))
+			p.Install("get "+m.name, p.dir, shell.Join("optional", "getting "+m.name, calls[0]))
 		}
 		return
 	}
@@ -135,22 +133,15 @@ func (p *project) install() {
 		p.AddText(p.file(m.lockfile))
 	}
 	p.Generate("watch.sh", watchScript)
-	calls = append(calls, p.asOf()...)
-	calls = append(calls, shell.Join(m.kind()+"_install", m.lockfile), shell.Join("finish", p.Generate("missing.cjs", missingScript)))
-	p.Install(functions, m.name+" install", p.dir, calls...)
+	missing := p.Generate("missing.cjs", missingScript)
+	calls = append(calls, p.asOf()+shell.Join(m.kind()+"_install", m.lockfile), shell.Join("finish", missing))
+	p.Install(m.name+" install", p.dir, calls...)
 }
 
 // asOf returns the line that has an unlocked project resolve as of a time, if there is one.
-func (p *project) asOf() []string {
-	if p.manager.lockfile != "" {
-		return nil
+func (p *project) asOf() string {
+	if p.manager.lockfile == "" && p.Unlocked(p.dir, p.manager.name, p.manager.name == npm) != "" {
+		return shell.Join("export", "npm_config_before="+p.AsOf) + "\n"
 	}
-	unable := p.manager.name
-	if unable == npm {
-		unable = ""
-	}
-	if at := p.Unlocked(p.dir, unable); at != "" {
-		return []string{shell.Join("export", "npm_config_before="+at)}
-	}
-	return nil
+	return ""
 }

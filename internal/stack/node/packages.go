@@ -43,14 +43,7 @@ func (p *project) addOwnPackage(dir string) {
 
 // bins returns the programs that a package offers.
 func (p *project) bins(dir string) []string {
-	bin := p.packages[dir].Get("bin")
-	var files []string
-	for _, target := range slices.Concat(bin.Items(), bin.Values()) {
-		if file, inside := stack.Within(dir, target.Text()); inside && target.Text() != "" {
-			files = append(files, file)
-		}
-	}
-	return files
+	return stack.AllWithin(dir, p.packages[dir].Select("bin", "bin.*").Texts()...)
 }
 
 // A localPackage is a dependency on a folder of the repository.
@@ -77,9 +70,7 @@ func (p *project) addLocalFiles(dir string) []localPackage {
 			if m[1] != "" {
 				base = p.dir
 			}
-			if patch, ok := p.Local(file, base, m[2]); ok {
-				p.AddExact(patch)
-			}
+			p.AddExact(p.Local(file, base, m[2]))
 		}
 		m := localSpec().FindStringSubmatch(spec)
 		if m == nil {
@@ -89,9 +80,8 @@ func (p *project) addLocalFiles(dir string) []localPackage {
 		if unescaped, err := url.PathUnescape(name); err == nil {
 			name = unescaped
 		}
-		target, ok := p.Local(file, dir, name)
+		target := p.Local(file, dir, name)
 		switch copied := p.manager.name != npm && m[1] != "link" && m[1] != "portal"; {
-		case !ok:
 		case p.Has(target):
 			p.AddExact(target)
 		case copied || p.Has(target, manifestName):
@@ -103,25 +93,20 @@ func (p *project) addLocalFiles(dir string) []localPackage {
 
 func (p *project) dependencySpecs(dir string) []string {
 	manifest := p.manifest(dir)
-	var tables []*markup.Node
+	var specs []string
 	for _, field := range dependencyFields {
 		table := manifest.Get(field)
 		if table.Kind() != markup.Table && len(table.Items()) > 0 {
 			p.Fail(path.Join(dir, manifestName), "%s is not an object", field)
 		}
 		p.needs = p.needs || len(table.Keys()) > 0
-		tables = append(tables, table)
+		specs = append(specs, table.Select("*").Texts()...)
 	}
-	if dir == p.dir {
-		tables = append(tables, manifest.Get("resolutions"), manifest.Get("overrides"), manifest.Get("pnpm", "overrides"), p.pnpm.Get("overrides"))
+	if dir != p.dir {
+		return specs
 	}
-	var specs []string
-	for _, table := range tables {
-		for _, spec := range table.Values() {
-			specs = append(specs, spec.Text())
-		}
-	}
-	return specs
+	overrides := manifest.Select("resolutions.*", "overrides.*", "pnpm.overrides.*")
+	return slices.Concat(specs, overrides.Texts(), p.pnpm.Select("overrides.*").Texts())
 }
 
 // addFolder gives the installer the regular files of a folder.

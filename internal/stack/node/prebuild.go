@@ -68,7 +68,7 @@ func (p *project) siblingsNeedBuild(dir string) bool {
 		unbuilt[p.packages[member].Get("name").Text()] = p.isUnbuilt(member)
 	}
 	return slices.ContainsFunc(p.members, func(member string) bool {
-		return !stack.IsAside(member) && slices.ContainsFunc(p.packages[member].Get("dependencies").Keys(), func(name string) bool { return unbuilt[name] })
+		return !stack.IsSideFolder(member) && slices.ContainsFunc(p.packages[member].Get("dependencies").Keys(), func(name string) bool { return unbuilt[name] })
 	})
 }
 

@@ -22,7 +22,7 @@ func readProject(r *stack.Repo, dir string, claimed map[string]bool) *project {
 	p.packages = map[string]*markup.Node{dir: p.root}
 	p.manager = p.chooseManager()
 
-	patterns := slices.Concat(p.root.Get("workspaces").Texts(), p.root.Get("workspaces", "packages").Texts())
+	patterns := p.root.Select("workspaces", "workspaces.packages").Texts()
 	if p.manager.name == pnpm {
 		patterns = p.pnpm.Get("packages").Texts()
 	}
@@ -68,16 +68,18 @@ func (p *project) followLocalPackages(claimed map[string]bool) {
 }
 
 var (
-	namedByNpmrc = lazy.Regexp(`(?m)^[ \t]*(?:(?:global-)?pnpmfile|cafile|onlyBuiltDependenciesFile)(?:\[\])?[ \t]*=[ \t]*["']?([^"'\n]+)`)
-	addOns       = lazy.Regexp(`^(patches/.*\.(patch|diff)|\.yarn/(patches|plugins)/.*)$`)
+	namedByNpmrc = lazy.Regexp(`(?m)^[ \t]*(?:(?:global-)?pnpmfile|cafile|onlyBuiltDependenciesFile)(?:\[\])?` +
+		`[ \t]*=[ \t]*["']?([^"'\n]+)`)
+	addOns = lazy.Regexp(`^(patches/.*\.(patch|diff)|\.yarn/(patches|plugins)/.*)$`)
 )
 
 // addSettings gives the installer the managers' settings, and the hooks, plugins
 // and patches that those name.
 func (p *project) addSettings() {
 	p.AddText(append(stack.InEach([]string{p.dir}, settingsFiles...), stack.InEach(p.members, ".npmrc")...)...)
-	names := slices.Concat([]string{".pnpmfile.cjs", ".pnpmfile.mjs"}, p.pnpm.Get("pnpmfile").Texts(), p.pnpm.Get("globalPnpmfile").Texts(),
-		p.pnpm.Get("onlyBuiltDependenciesFile").Texts(), p.root.Get("pnpm", "onlyBuiltDependenciesFile").Texts())
+	names := slices.Concat([]string{".pnpmfile.cjs", ".pnpmfile.mjs"},
+		p.pnpm.Select("pnpmfile", "globalPnpmfile", "onlyBuiltDependenciesFile").Texts(),
+		p.root.Select("pnpm.onlyBuiltDependenciesFile").Texts())
 	for _, m := range namedByNpmrc().FindAllStringSubmatch(p.Text(p.file(".npmrc")), -1) {
 		names = append(names, strings.TrimSpace(m[1]))
 	}
@@ -85,17 +87,12 @@ func (p *project) addSettings() {
 		names = append(names, plugin.Text(), plugin.Get("path").Text())
 	}
 	files := p.FilesUnder(p.dir, addOns())
-	for _, name := range names {
-		if file, inside := stack.Within(p.dir, name); inside {
-			files = append(files, file, file+".js")
-		}
+	for _, file := range stack.AllWithin(p.dir, names...) {
+		files = append(files, file, file+".js")
 	}
-	for _, patches := range []*markup.Node{p.root.Get("pnpm", "patchedDependencies"), p.root.Get("patchedDependencies"), p.pnpm.Get("patchedDependencies")} {
-		for _, patch := range patches.Values() {
-			if file, ok := p.Local(p.file(manifestName), p.dir, patch.Text()); ok {
-				files = append(files, file)
-			}
-		}
+	patches := p.root.Select("pnpm.patchedDependencies.*", "patchedDependencies.*").Texts()
+	for _, patch := range append(patches, p.pnpm.Select("patchedDependencies.*").Texts()...) {
+		files = append(files, p.Local(p.file(manifestName), p.dir, patch))
 	}
 	p.AddExact(slices.DeleteFunc(files, p.IsInput)...)
 }

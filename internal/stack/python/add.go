@@ -2,16 +2,12 @@ package python
 
 import (
 	"bytes"
-	"cmp"
 	"slices"
 	"strings"
 
 	"github.com/sandbox/sandbox/internal/stack"
-	"github.com/sandbox/sandbox/internal/text/lazy"
 	"github.com/sandbox/sandbox/internal/text/shell"
 )
-
-var packageName = lazy.Regexp(`^[A-Za-z0-9][\w.-]*(\[[\w.,-]+\])?([<>=!~]=?[\w.*+!]+(,[<>=!~]=?[\w.*+!]+)*)?$`)
 
 // addCommands change the manifest and the lockfile, and install nothing. The second is for --dev.
 var addCommands = map[manager][2]string{
@@ -24,29 +20,35 @@ var addCommands = map[manager][2]string{
 
 func (p *project) addAdders() {
 	for _, dir := range p.members {
-		p.Plan.Adders = append(p.Plan.Adders, stack.Adder{Stack: stack.Python, Dir: dir, Package: packageName, Add: func(packages []string, dev bool) stack.Addition {
-			file := p.requirementsFile(dev)
+		p.AddAdder(dir, func(packages []string, dev bool) stack.Addition {
+			file, manifest := p.requirementsFile(dev), pyproject
 			if p.manager == "" && (p.root.project.Get("project", "dependencies") == nil || dev && p.Has(file)) {
 				return addToList(file, packages)
+			} else if p.manager == pipenv {
+				manifest = "Pipfile"
 			}
-			command := addCommands[p.manager]
+			add := addCommands[p.manager]
+			command := add[0] + stack.DevFlag(dev, add[1]) + " " + shell.Join(packages...)
 			return stack.Addition{
-				Script: "unset VIRTUAL_ENV\nexport POETRY_KEYRING_ENABLED=false\n" + command[0] + stack.DevFlag(dev, command[1]) + " " + shell.Join(packages...),
-				Edits:  append(stack.Rewritten(dir, map[bool]string{false: pyproject, true: "Pipfile"}[p.manager == pipenv]), stack.Rewritten(p.dir, lockfiles[p.manager])...),
+				Script: "unset VIRTUAL_ENV\nexport POETRY_KEYRING_ENABLED=false\n" + command,
+				Edits:  append(stack.Rewritten(dir, manifest), stack.Rewritten(p.dir, lockfiles[p.manager])...),
 			}
-		}})
+		})
 	}
 }
 
 // requirementsFile is the list that new packages go in. It may not exist.
 func (p *project) requirementsFile(dev bool) string {
+	fits, usual := mainRequirements().MatchString, "requirements.txt"
+	if dev {
+		fits, usual = isForDevelopment, "requirements-dev.txt"
+	}
 	for _, file := range p.FilesUnder(p.dir, requirementsPath()) {
-		name := stack.Relative(p.dir, file)
-		if strings.HasSuffix(name, ".txt") && (dev && isForDevelopment(name) || !dev && mainRequirements().MatchString(name)) {
+		if strings.HasSuffix(file, ".txt") && fits(stack.Relative(p.dir, file)) {
 			return file
 		}
 	}
-	return p.file(cmp.Or(strings.TrimSpace(stack.DevFlag(dev, "requirements-dev.txt")), "requirements.txt"))
+	return p.file(usual)
 }
 
 // addToList edits a requirements file, and the one that it is compiled from.
@@ -59,7 +61,8 @@ func addToList(file string, packages []string) stack.Addition {
 		var kept bytes.Buffer
 		dropping := false
 		for line := range strings.Lines(string(old)) {
-			dropping = dropping || slices.ContainsFunc(packages, func(added string) bool { return nameOf(added) == nameOf(line) })
+			isReplaced := func(added string) bool { return nameOf(added) == nameOf(line) }
+			dropping = dropping || slices.ContainsFunc(packages, isReplaced)
 			if !dropping {
 				kept.WriteString(strings.TrimSuffix(line, "\n") + "\n")
 			}
@@ -67,5 +70,6 @@ func addToList(file string, packages []string) stack.Addition {
 		}
 		return append(kept.Bytes(), strings.Join(packages, "\n")+"\n"...)
 	}
-	return stack.Addition{Edits: []stack.Edit{{File: file, Create: true, Apply: apply}, {File: strings.TrimSuffix(file, ".txt") + ".in", Apply: apply}}}
+	source := stack.Edit{File: strings.TrimSuffix(file, ".txt") + ".in", Apply: apply}
+	return stack.Addition{Edits: []stack.Edit{{File: file, Create: true, Apply: apply}, source}}
 }

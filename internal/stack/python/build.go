@@ -33,28 +33,27 @@ func (p *project) isPackage(k *pyPackage) bool {
 		return true
 	case k.name == "" || k.project == nil:
 		return false
-	case k.project.Get("build-system") != nil && !strings.HasPrefix(k.backend(), "poetry."), k.tool("poetry", "packages") != nil, k.tool("setuptools") != nil:
+	case k.project.Get("build-system") != nil && !strings.HasPrefix(k.backend(), "poetry."),
+		k.tool("poetry", "packages") != nil, k.tool("setuptools") != nil:
 		return true
 	}
 	// A backend would look for a module of the project's name.
-	return slices.ContainsFunc(stack.InEach([]string{k.dir, path.Join(k.dir, "src")}, k.module(), strings.ReplaceAll(k.name, "-", "_")), func(module string) bool {
+	modules := stack.InEach([]string{k.dir, path.Join(k.dir, "src")}, k.module(), strings.ReplaceAll(k.name, "-", "_"))
+	return slices.ContainsFunc(modules, func(module string) bool {
 		return p.Has(module+".py") || len(p.Under(module)) > 0
 	})
 }
 
 // buildRequires returns what a package's manifests say that its build needs.
 func (k *pyPackage) buildRequires() []string {
-	system := k.project.Get("build-system")
-	lines := slices.Concat(system.Get("requires").Texts(), k.setupRequires, k.tool("uv", "extra-build-dependencies", k.name).Texts())
+	lines := slices.Concat(k.project.Get("build-system", "requires").Texts(), k.setupRequires,
+		k.tool("uv", "extra-build-dependencies", k.name).Texts())
 	if k.usesSetuptools() {
 		lines = append(lines, "setuptools", "wheel")
 	}
-	for _, build := range []*markup.Node{k.tool("hatch", "build"), k.tool("hatch", "build", "targets", "wheel")} {
-		for _, part := range append([]*markup.Node{build}, build.Get("hooks").Values()...) {
-			lines = append(lines, part.Get("dependencies").Texts()...)
-		}
-	}
-	return requirementLines(strings.Join(lines, "\n"))
+	hatch := k.tool("hatch", "build").Select("dependencies", "hooks.*.dependencies",
+		"targets.wheel.dependencies", "targets.wheel.hooks.*.dependencies")
+	return markup.Lines(append(lines, hatch.Texts()...)...)
 }
 
 func (k *pyPackage) backend() string { return k.project.Get("build-system", "build-backend").Text() }
@@ -83,7 +82,7 @@ func (p *project) addBuilds(packages []*pyPackage) []string {
 			if k.usesSetuptools() { // it would ask setup.py, which is not there
 				asks = ""
 			}
-			calls = append(calls, shell.Join("get_backend", inRepo(k.dir), asks, file, constraints))
+			calls = append(calls, shell.Join("get_backend", stack.InBox(k.dir), asks, file, constraints))
 			if rebuilds {
 				calls = append(calls, shell.Join("keep_backend", file))
 			}
@@ -95,7 +94,7 @@ func (p *project) addBuilds(packages []*pyPackage) []string {
 		if slices.ContainsFunc(requires, buildsRust().MatchString) {
 			p.embedCrates(k)
 		}
-		builds = append(builds, "(cd "+shell.Quote(inRepo(k.dir))+" && "+shell.Join(build...)+") || failed=1")
+		builds = append(builds, "(cd "+shell.Quote(stack.InBox(k.dir))+" && "+shell.Join(build...)+") || failed=1")
 	}
 	if len(builds) > 0 {
 		script := buildScript + "failed=0\n" + strings.Join(builds, "\n") + "\nexit $failed"

@@ -10,7 +10,8 @@ import (
 
 var (
 	// readBySetup matches what a setup.py commonly takes its version and its requirements from.
-	readBySetup = lazy.Regexp(`(?i)^(setup\.(py|cfg)|versioneer\.py|version(\.txt)?|req[^/]*(/[^/]+)?\.(txt|in|pip)|(src/|lib/)?[^/]+/(_*(init|version|about|meta|info)_*\.py|VERSION))$`)
+	readBySetup = lazy.Regexp(`(?i)^(setup\.(py|cfg)|versioneer\.py|version(\.txt)?|req[^/]*(/[^/]+)?\.(txt|in|pip)|` +
+		`(src/|lib/)?[^/]+/(_*(init|version|about|meta|info)_*\.py|VERSION))$`)
 	// describes matches what it puts in its description, for which an empty file will do.
 	describes = lazy.Regexp(`(?i)^(docs?/)?(readme|change|history|news|licen[cs]e|authors|description)[^/]*$`)
 )
@@ -18,20 +19,19 @@ var (
 // computedCall has the installer run a setup.py whose requirements we cannot read.
 // It is "" where there is no need.
 func (p *project) computedCall() string {
-	const maxFiles, maxBytes = 40, 256 << 10
+	const maxFiles = 40
 	k := p.root
 	if !k.unread || len(p.runtime.files) > 0 || p.manager != "" && p.manager != pipenv {
 		return ""
 	}
 	if !k.hasSetup {
-		p.Note("%s has its backend compute the requirements, and the installer has no source for that: list them in a requirements.txt", k.manifest)
+		p.Note("%s has its backend compute the requirements, and the installer has no source for that: "+
+			"list them in a requirements.txt", k.manifest)
 		return ""
 	}
-	files := p.Small(maxBytes, p.FilesUnder(k.dir, readBySetup())...)
-	files = append(files[:min(len(files), maxFiles)], path.Join(k.dir, "setup.py"), path.Join(k.dir, k.module()+".py"))
-	p.Load(files...)
-	for _, file := range files {
-		if !p.IsInput(file) && !stack.IsAside(path.Dir(file)) {
+	files := p.LoadHints(maxFiles, p.FilesUnder(k.dir, readBySetup()))
+	for _, file := range append(files, p.file("setup.py"), p.file(k.module()+".py")) {
+		if !p.IsInput(file) && !stack.IsSideFolder(path.Dir(file)) {
 			p.AddText(file)
 		}
 	}

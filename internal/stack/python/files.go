@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/sandbox/sandbox/internal/stack"
+	"github.com/sandbox/sandbox/internal/stack/markup"
 	"github.com/sandbox/sandbox/internal/text/lazy"
 )
 
@@ -70,7 +71,7 @@ func (p *project) readRequirements(to *needs, file string, constraints bool) boo
 	p.once("reading", file, "")
 	var kept []string
 	fetches := false
-	for _, line := range requirementLines(p.Text(file)) {
+	for _, line := range markup.Lines(p.Text(file)) {
 		if m := fileOption().FindStringSubmatch(line); m != nil {
 			fetches = p.followOption(to, file, m[1], m[2]) || fetches
 		} else if !constraints && (line[0] != '-' || editable().MatchString(line)) {
@@ -108,9 +109,7 @@ func (p *project) followOption(to *needs, file, option, name string) (fetches bo
 	if remoteURL().MatchString(name) {
 		return isInclude(option)
 	}
-	target, ok := p.Local(file, path.Dir(file), filePrefix().ReplaceAllString(name, ""))
-	switch {
-	case !ok:
+	switch target := p.Local(file, path.Dir(file), filePrefix().ReplaceAllString(name, "")); {
 	case option == "-f" || option == "--find-links":
 		p.AddExact(p.FilesUnder(target, archiveName())...)
 	case !p.Has(target):

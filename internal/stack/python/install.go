@@ -4,11 +4,9 @@ import (
 	_ "embed"
 	"fmt"
 	"maps"
-	"path"
 	"slices"
 	"strings"
 
-	"github.com/sandbox/sandbox/internal/sandbox"
 	"github.com/sandbox/sandbox/internal/stack"
 	"github.com/sandbox/sandbox/internal/stack/markup"
 	"github.com/sandbox/sandbox/internal/text"
@@ -27,8 +25,9 @@ var (
 	//go:embed launch.py
 	launchScript string
 
-	stepNames = map[manager]string{"": "pip install", uv: "uv sync", poetry: "poetry install", pdm: "pdm sync", pipenv: "pipenv sync"}
-	functions = stack.Functions{Stack: stack.Python, Script: installScript + managersScript + backendsScript}
+	stepNames = map[manager]string{
+		"": "pip install", uv: "uv sync", poetry: "poetry install", pdm: "pdm sync", pipenv: "pipenv sync",
+	}
 )
 
 // install adds the project's steps, and reports whether it has an environment.
@@ -38,7 +37,7 @@ func (p *project) install() bool {
 	for _, dir := range stack.OutermostFirst(slices.Collect(maps.Keys(p.packages))) {
 		if k := p.packages[dir]; p.isPackage(k) {
 			built = append(built, k)
-		} else if root := inRepo(dir); !strings.Contains(root, "\n") {
+		} else if root := stack.InBox(dir); !strings.Contains(root, "\n") {
 			folders = append(folders, root+"/src", root)
 		}
 	}
@@ -58,17 +57,16 @@ func (p *project) install() bool {
 	}
 	calls = append(calls, p.addBuilds(built)...)
 	if p.tox.file != "" {
-		calls = append(calls, shell.Join(append([]string{"get_tox", p.list("tox", p.toxWheels())}, p.tox.requires...)...))
+		getTox := []string{"get_tox", p.list("tox", p.toxWheels())}
+		calls = append(calls, shell.Join(append(getTox, p.tox.requires...)...))
 	}
 	if p.manager == pdm {
 		calls = append(calls, "index_wheels")
 	}
-	p.Install(functions, stepNames[p.manager], p.dir, calls...)
+	p.Install(stepNames[p.manager], p.dir, calls...)
 	p.noteLeftOut()
 	return true
 }
-
-func inRepo(file string) string { return path.Join(sandbox.RepoDir, file) }
 
 // list gives the installer a requirements file of ours.
 func (p *project) list(name string, lines []string) string {
@@ -83,7 +81,7 @@ func (p *project) list(name string, lines []string) string {
 func (p *project) calls(function, name string, n needs) []string {
 	var calls []string
 	for _, file := range n.files {
-		calls = append(calls, shell.Join(function, inRepo(file)))
+		calls = append(calls, shell.Join(function, stack.InBox(file)))
 	}
 	if len(n.lines) > 0 {
 		calls = append(calls, shell.Join(function, p.list(name, n.lines)))
@@ -103,41 +101,42 @@ func (p *project) dependencyCalls() []string {
 		}
 		calls = append(calls, get)
 	}
-	plain := func() []string {
-		return slices.Concat(p.calls("need", "runtime", p.runtime), p.calls("wish", "development", p.development))
+	plain := func(runtime string) []string {
+		return slices.Concat(p.calls(runtime, "runtime", p.runtime), p.calls("wish", "development", p.development))
 	}
 	switch asOf := p.asOf(); {
 	case asOf != "": // a lockfile of ours would record the day, and uv in the box would not accept it
-		calls = slices.Concat(calls, []string{shell.Join("as_of", asOf)}, plain())
+		calls = slices.Concat(calls, []string{shell.Join("as_of", asOf)}, plain("need"))
 	case p.manager == "":
-		calls = append(calls, plain()...)
+		calls = append(calls, plain("need")...)
 	case p.manager == uv && !p.fetches():
 		calls = append(calls, "! has_uv || "+p.managerCall())
-	case p.manager == uv && !p.Has(p.dir, lockfiles[uv]) && !p.needsUv():
+	case p.manager == uv && !p.hasLockfile() && !p.needsUv():
 		// Locking is for every platform and version, and can fail where this one would not.
-		calls = append(calls, "if "+p.managerCall()+"; then hold_pins; else", "may_do_without || exit", "unset UV_CACHE_DIR", strings.Join(plain(), "\n"), "fi")
+		calls = append(calls, "if "+p.managerCall()+"; then hold_pins; else",
+			"may_do_without || exit", "unset UV_CACHE_DIR", strings.Join(plain("need"), "\n"), "fi")
 	case p.manager == pipenv: // a Pipfile stands beside the package's own manifest
-		calls = slices.Concat(calls, []string{p.managerCall(), "hold_pins"}, p.calls("wish", "runtime", p.runtime), p.calls("wish", "development", p.development))
+		calls = slices.Concat(calls, []string{p.managerCall(), "hold_pins"}, plain("wish"))
 	default:
-		calls = slices.Concat(calls, []string{p.managerCall(), "hold_pins"}, p.calls("wish", "", needs{files: p.runtime.files}))
+		calls = append(calls, p.managerCall(), "hold_pins")
+		calls = append(calls, p.calls("wish", "", needs{files: p.runtime.files})...)
 	}
 	calls = append(append(calls, p.calls("wish", "hinted", p.hinted)...), "install_files")
-	if p.ownIndex || slices.ContainsFunc(p.uvIndexes(), func(index *markup.Node) bool { return index.Get("default").Text() == "true" }) {
+	isDefault := func(index *markup.Node) bool { return index.Get("default").Text() == "true" }
+	if p.ownIndex || slices.ContainsFunc(p.uvIndexes(), isDefault) {
 		// uv would prefer the user's mirror, which stands only for the public index.
-		calls = slices.Concat([]string{"mirror=${UV_DEFAULT_INDEX-}", "unset UV_DEFAULT_INDEX"}, calls, []string{`[ -z "$mirror" ] || export UV_DEFAULT_INDEX="$mirror"`})
+		calls = slices.Insert(calls, 0, "mirror=${UV_DEFAULT_INDEX-}", "unset UV_DEFAULT_INDEX")
+		calls = append(calls, `[ -z "$mirror" ] || export UV_DEFAULT_INDEX="$mirror"`)
 	}
 	return calls
 }
 
 // asOf returns the time that an unlocked project is to be resolved as of, if there is one.
 func (p *project) asOf() string {
-	switch {
-	case !p.fetches() || p.manager != "" && p.Has(p.dir, lockfiles[p.manager]):
+	if !p.fetches() || p.hasLockfile() {
 		return ""
-	case p.manager == "" || p.manager == uv && !p.needsUv():
-		return p.Unlocked(p.dir, "")
 	}
-	return p.Unlocked(p.dir, string(p.manager))
+	return p.Unlocked(p.dir, string(p.manager), p.manager == "" || p.manager == uv && !p.needsUv())
 }
 
 // needsUv reports whether the requirements alone would name other packages than the project means.
@@ -155,32 +154,27 @@ func (p *project) toxWheels() []string {
 		return nil
 	}
 	// A second reading of the project, which chooses only what tox does.
-	t := &project{
-		Repo: p.Repo, dir: p.dir, root: p.root, referenced: p.referenced, manager: poetry,
-		packages: maps.Clone(p.packages), named: maps.Clone(p.named), wanted: map[string]bool{}, visited: map[visit]bool{},
-	}
-	t.addPackage(&t.hinted, p.dir, p.tox.extras)
-	for _, group := range p.tox.groups {
-		t.addGroup(p.root, group)
-	}
-	t.hint(p.root, p.tox.deps...)
+	t := newProject(p.Repo, p.dir, p.referenced)
+	t.root, t.manager, t.packages, t.named = p.root, poetry, maps.Clone(p.packages), maps.Clone(p.named)
+	t.addToxNeeds(p.tox)
 	lines := slices.Concat(t.hinted.lines, t.development.lines)
 	for _, file := range t.hinted.files {
-		lines = append(lines, "-r "+shell.Quote(inRepo(file)))
+		lines = append(lines, "-r "+shell.Quote(stack.InBox(file)))
 	}
 	return lines
 }
 
 // noteLeftOut names what was not asked for. Others may still bring in its packages.
 func (p *project) noteLeftOut() {
+	isMissing := func(line string) bool {
+		r, _ := parseRequirement(line)
+		return !p.wanted[canonical(r.name)]
+	}
 	extras := slices.DeleteFunc(p.root.extraNames(), func(extra string) bool {
 		lines := p.root.extras[extra]
-		return p.visited[visit{"extra", p.dir, extra}] || len(lines) > 0 && !slices.ContainsFunc(lines, func(line string) bool {
-			r, _ := parseRequirement(line)
-			return !p.wanted[canonical(r.name)]
-		})
+		return p.visited[visit{"extra", p.dir, extra}] || len(lines) > 0 && !slices.ContainsFunc(lines, isMissing)
 	})
-	if len(extras) > 0 && (p.manager != pdm || !p.Has(p.dir, lockfiles[pdm])) {
+	if len(extras) > 0 && (p.manager != pdm || !p.hasLockfile()) {
 		p.Note("%s: these extras were not selected: %s", p.root.manifest, text.Some(extras))
 	}
 	if files := slices.DeleteFunc(p.spareFiles, p.IsInput); len(files) > 0 {

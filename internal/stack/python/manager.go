@@ -41,18 +41,15 @@ func (p *project) findManager() manager {
 			return m
 		}
 	}
-	hasAny := func(table *markup.Node, keys ...string) bool {
-		return slices.ContainsFunc(keys, func(key string) bool { return table.Get(key) != nil })
-	}
-	static := k.project.Get("project") != nil && !slices.ContainsFunc(k.project.Get("project", "dynamic").Texts(), func(field string) bool {
-		return strings.HasSuffix(field, "dependencies")
-	})
+	isDependencies := func(field string) bool { return strings.HasSuffix(field, "dependencies") }
+	project := k.project.Get("project")
+	static := project != nil && !slices.ContainsFunc(project.Get("dynamic").Texts(), isDependencies)
 	switch {
-	case hasAny(k.tool("poetry"), "dependencies", "dev-dependencies", "group", "source"):
+	case k.tool("poetry").HasAny("dependencies", "dev-dependencies", "group", "source"):
 		return poetry
 	case k.tool("uv", "workspace") != nil, static && k.tool("uv") != nil && k.tool("uv", "managed").Text() != "false":
 		return uv
-	case static && hasAny(k.tool("pdm"), "dev-dependencies", "source", "scripts", "resolution"):
+	case static && k.tool("pdm").HasAny("dev-dependencies", "source", "scripts", "resolution"):
 		return pdm
 	case p.pipfile != nil:
 		return pipenv
@@ -62,10 +59,16 @@ func (p *project) findManager() manager {
 	return ""
 }
 
+func (p *project) hasLockfile() bool { return p.manager != "" && p.Has(p.dir, lockfiles[p.manager]) }
+
+// byName looks up a name as it is written, or else in its canonical spellings.
+func byName(table *markup.Node, name string) *markup.Node {
+	return cmp.Or(table.Get(name), table.Get(canonical(name)), table.Get(strings.ReplaceAll(canonical(name), "-", "_")))
+}
+
 // sourcePath returns the path that uv's sources give a dependency, if any.
 func (k *pyPackage) sourcePath(name string) string {
-	sources := k.tool("uv", "sources")
-	for _, source := range cmp.Or(sources.Get(name), sources.Get(canonical(name)), sources.Get(strings.ReplaceAll(canonical(name), "-", "_"))).Items() {
+	for _, source := range byName(k.tool("uv", "sources"), name).Items() {
 		if folder := source.Get("path").Text(); folder != "" {
 			return folder
 		}
@@ -78,16 +81,11 @@ func (p *project) addPoetry(to *needs, k *pyPackage) {
 	settings := k.tool("poetry")
 	tables := []*markup.Node{settings.Get("dependencies")}
 	if k == p.root {
-		tables = append(tables, settings.Get("dev-dependencies"))
-		for _, group := range settings.Get("group").Values() {
-			tables = append(tables, group.Get("dependencies"))
-		}
+		tables = append(tables, settings.Select("dev-dependencies", "group.*.dependencies").Items()...)
 	} else if p.manager != poetry && len(tables[0].Keys()) > 1 {
 		// uv has the backend read them, which looks for these files.
-		for _, name := range append(settings.Get("readme").Texts(), k.module()+"/__init__.py") {
-			if file, inside := stack.Within(k.dir, name); inside {
-				p.Stub(file, "")
-			}
+		for _, file := range stack.AllWithin(k.dir, append(settings.Get("readme").Texts(), k.module()+"/__init__.py")...) {
+			p.Stub(file, "")
 		}
 		to.files = append(to.files, k.manifest)
 	}
@@ -99,9 +97,9 @@ func (p *project) addTables(file, dir string, tables ...*markup.Node) {
 	for _, table := range tables {
 		for _, name := range table.Keys() {
 			for _, item := range table.Get(name).Items() {
-				place := filePrefix().ReplaceAllString(cmp.Or(item.Get("path").Text(), item.Get("file").Text()), "")
-				if name != "python" {
-					p.takeLocal(&p.runtime, file, dir, &requirement{name: name, url: place, extras: item.Get("extras").Texts()})
+				place := filePrefix().ReplaceAllString(cmp.Or(item.Select("path", "file").Texts()...), "")
+				if r := (requirement{name: name, url: place, extras: item.Get("extras").Texts()}); name != "python" {
+					p.takeLocal(&p.runtime, file, dir, &r)
 				}
 			}
 		}
@@ -115,7 +113,7 @@ func (p *project) managerVersion(m manager) string {
 	case poetry:
 		wanted = p.root.tool("poetry", "requires-poetry").Text()
 	case uv:
-		wanted = cmp.Or(p.Parse(p.file("uv.toml"), markup.TOML).Get("required-version").Text(), p.root.tool("uv", "required-version").Text())
+		wanted = cmp.Or(p.uvSettings().Get("required-version").Text(), p.root.tool("uv", "required-version").Text())
 	case pdm:
 		return "[locked]" // with the dependencies that it was released with: it sets them no upper bounds
 	}
@@ -133,20 +131,25 @@ func (p *project) managerVersion(m manager) string {
 // managerCall returns the call that installs from the lockfile.
 func (p *project) managerCall() string {
 	p.AddText(stack.InEach([]string{p.dir}, append(settingsFiles[p.manager], lockfiles[p.manager])...)...)
-	notForTests := func(name string) bool { return !forTests().MatchString(name) }
 	extras, groups := p.withoutConflicts("extra", p.extras), p.withoutConflicts("group", p.groups)
-	testExtras, testGroups := slices.DeleteFunc(slices.Clone(extras), notForTests), slices.DeleteFunc(slices.Clone(groups), notForTests)
+	testExtras, testGroups := namedForTests(extras), namedForTests(groups)
 	var args []string
 	switch p.manager {
 	case uv:
 		own, elsewhere := p.lockedSources()
 		args = []string{
 			flags("--extra", extras) + flags("--group", groups),
-			"--no-default-groups " + flags("--extra", testExtras) + flags("--group", testGroups), flags("", own), flags("", elsewhere),
+			"--no-default-groups " + flags("--extra", testExtras) + flags("--group", testGroups),
+			flags("", own), flags("", elsewhere),
 		}
 	case poetry:
-		optional := slices.DeleteFunc(groups, func(group string) bool { return !p.isOptionalGroup(group) })
-		args = []string{flags("-E", extras) + flags("--with", optional), flags("-E", testExtras) + flags("--only", append(testGroups, "main"))}
+		optional := slices.DeleteFunc(groups, func(group string) bool {
+			return byName(p.root.tool("poetry", "group"), group).Get("optional").Text() != "true"
+		})
+		args = []string{
+			flags("-E", extras) + flags("--with", optional),
+			flags("-E", testExtras) + flags("--only", append(testGroups, "main")),
+		}
 	case pdm:
 		tests := slices.Concat(testExtras, testGroups)
 		if locked := lockedGroup().Find(p.Lockfile(p.file(lockfiles[pdm]))); locked != nil {
@@ -157,9 +160,8 @@ func (p *project) managerCall() string {
 	return shell.Join(append([]string{string(p.manager) + "_install"}, args...)...)
 }
 
-func (p *project) isOptionalGroup(name string) bool {
-	groups := p.root.tool("poetry", "group")
-	return cmp.Or(groups.Get(name), groups.Get(strings.ReplaceAll(name, "-", "_"))).Get("optional").Text() == "true"
+func namedForTests(names []string) []string {
+	return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !forTests().MatchString(name) })
 }
 
 // flags gives each name a flag, in a list that the shell will split.
@@ -225,11 +227,14 @@ func (p *project) lockedSources() (own, elsewhere []string) {
 
 const maxLockedSources = 2000
 
+func (p *project) uvSettings() *markup.Node { return p.Parse(p.file("uv.toml"), markup.TOML) }
+
 // uvIndexes returns the indexes that the settings add to the public one.
 func (p *project) uvIndexes() []*markup.Node {
-	indexes := slices.Clone(p.Parse(p.file("uv.toml"), markup.TOML).Get("index").Items())
+	indexes := p.uvSettings().Select("index").Items()
 	for _, member := range p.members {
 		indexes = append(indexes, p.packages[member].tool("uv", "index").Items()...)
 	}
-	return slices.DeleteFunc(indexes, func(index *markup.Node) bool { return strings.EqualFold(index.Get("name").Text(), "pypi") })
+	isPublic := func(index *markup.Node) bool { return strings.EqualFold(index.Get("name").Text(), "pypi") }
+	return slices.DeleteFunc(indexes, isPublic)
 }

@@ -43,7 +43,8 @@ func (p *project) ownPackage(dir string) *pyPackage {
 	if k := p.packages[dir]; k != nil {
 		return k
 	}
-	k := &pyPackage{dir: dir, manifest: path.Join(dir, pyproject), extras: map[string][]string{}, groups: map[string][]*markup.Node{}}
+	k := &pyPackage{dir: dir, extras: map[string][]string{}, groups: map[string][]*markup.Node{}}
+	k.manifest = path.Join(dir, pyproject)
 	k.project = p.Parse(k.manifest, markup.TOML)
 	p.AddText(k.manifest)
 	p.readPyproject(k)
@@ -56,7 +57,7 @@ func (p *project) ownPackage(dir string) *pyPackage {
 	return k
 }
 
-func (k *pyPackage) wishPython(file, text string) {
+func (k *pyPackage) requirePython(file, text string) {
 	if k.python.Text == "" {
 		k.python = stack.Requirement{From: file, Text: text}
 	}
@@ -77,10 +78,12 @@ func (k *pyPackage) addGroup(name string, items []*markup.Node) {
 func (p *project) readPyproject(k *pyPackage) {
 	project, poetry, flit := k.project.Get("project"), k.tool("poetry"), k.tool("flit", "metadata")
 	k.name = cmp.Or(project.Get("name").Text(), poetry.Get("name").Text(), flit.Get("module").Text())
-	k.wishPython(k.manifest, cmp.Or(project.Get("requires-python").Text(), poetry.Get("dependencies", "python").Text()))
+	k.requirePython(k.manifest, cmp.Or(project.Get("requires-python"), poetry.Get("dependencies", "python")).Text())
 	dynamic := k.tool("setuptools", "dynamic")
-	k.requires = slices.Concat(project.Get("dependencies").Texts(), flit.Get("requires").Texts(), p.linesOf(k, dynamic.Get("dependencies", "file").Texts()))
-	k.unread = slices.Contains(project.Get("dynamic").Texts(), "dependencies") && poetry == nil && dynamic.Get("dependencies") == nil
+	k.requires = k.project.Select("project.dependencies", "tool.flit.metadata.requires").Texts()
+	k.requires = append(k.requires, p.linesOf(k, dynamic.Get("dependencies", "file").Texts())...)
+	isDynamic := slices.Contains(project.Get("dynamic").Texts(), "dependencies")
+	k.unread = isDynamic && poetry == nil && dynamic.Get("dependencies") == nil
 	for _, extras := range []*markup.Node{project.Get("optional-dependencies"), flit.Get("requires-extra")} {
 		for _, name := range extras.Keys() {
 			k.addExtra(name, extras.Get(name).Texts())
@@ -110,15 +113,14 @@ func (p *project) linesOf(k *pyPackage, names []string) []string {
 	const limit = 100_000 // a manifest can name one file again and again
 	var lines []string
 	for _, name := range names {
-		if file, ok := p.Local(k.manifest, k.dir, strings.TrimSpace(name)); ok {
-			p.Track(file)
-			more := requirementLines(p.Text(file))
-			if *p.referenced += len(more); *p.referenced > limit {
-				p.Fail(k.manifest, "more than the limit of %d requirements", limit)
-				return nil
-			}
-			lines = append(lines, more...)
+		file := p.Local(k.manifest, k.dir, strings.TrimSpace(name))
+		p.Track(file)
+		more := markup.Lines(p.Text(file))
+		if *p.referenced += len(more); *p.referenced > limit {
+			p.Fail(k.manifest, "more than the limit of %d requirements", limit)
+			return nil
 		}
+		lines = append(lines, more...)
 	}
 	return slices.DeleteFunc(lines, func(line string) bool { return line[0] == '-' })
 }
@@ -134,7 +136,7 @@ func (p *project) readSetupCfg(k *pyPackage) {
 		return cfg.Get(section, key).Texts()
 	}
 	k.name = cmp.Or(k.name, one("metadata", "name"))
-	k.wishPython(file, one("options", "python_requires"))
+	k.requirePython(file, one("options", "python_requires"))
 	k.requires = append(k.requires, list("options", "install_requires")...)
 	for _, name := range cfg.Get("options.extras_require").Keys() {
 		k.addExtra(name, list("options.extras_require", name))
@@ -142,26 +144,21 @@ func (p *project) readSetupCfg(k *pyPackage) {
 	k.testsRequire, k.setupRequires = list("options", "tests_require"), list("options", "setup_requires")
 }
 
-const maxSetupBytes = 1 << 20
-
 func (p *project) readSetupPy(k *pyPackage) {
 	file := path.Join(k.dir, "setup.py")
-	if e, _ := p.Entry(file); e.Size > maxSetupBytes {
-		p.Fail(file, "larger than the limit of %d MiB", maxSetupBytes>>20)
-	}
-	source := p.Text(file)
+	source := p.TextUpTo(stack.MaxParsedBytes, file)
 	args := markup.SetupArguments(source)
-	lines := func(value *markup.Node) []string { return requirementLines(strings.Join(value.Texts(), "\n")) }
+	lines := func(value *markup.Node) []string { return markup.Lines(value.Texts()...) }
 	if k.project == nil && args != nil {
 		k.manifest = file
 	}
 	k.hasSetup = args != nil || strings.Contains(source, "setuptools") || strings.Contains(source, "distutils")
 	k.name = cmp.Or(k.name, args.Get("name").Text())
-	k.wishPython(file, args.Get("python_requires").Text())
+	k.requirePython(file, args.Get("python_requires").Text())
 	required := args.Get("install_requires")
 	k.requires = append(k.requires, lines(required)...)
-	k.unread = k.unread && len(k.requires) == 0 ||
-		k.hasSetup && strings.Contains(source, "install_requires") && (required == nil || slices.Contains(required.Items(), nil))
+	isComputed := required == nil || slices.Contains(required.Items(), nil)
+	k.unread = k.unread && len(k.requires) == 0 || k.hasSetup && isComputed && strings.Contains(source, "install_requires")
 	for _, key := range args.Get("extras_require").Keys() {
 		name, marker, _ := strings.Cut(key, ":")
 		for _, line := range lines(args.Get("extras_require", key)) {

@@ -3,9 +3,9 @@ package python
 import (
 	"cmp"
 	"path"
+	"regexp"
 	"slices"
 
-	"github.com/sandbox/sandbox/internal/sandbox"
 	"github.com/sandbox/sandbox/internal/stack"
 	"github.com/sandbox/sandbox/internal/stack/markup"
 	"github.com/sandbox/sandbox/internal/text/lazy"
@@ -62,23 +62,26 @@ func (p *project) once(kind, path, name string) bool {
 
 func (p *project) file(name string) string { return path.Join(p.dir, name) }
 
-func (p *project) venv() string { return path.Join(sandbox.RepoDir, p.dir, ".venv") }
+func (p *project) venv() string { return stack.InBox(p.dir, ".venv") }
+
+// newProject has read nothing yet.
+func newProject(r *stack.Repo, dir string, referenced *int) *project {
+	return &project{
+		Repo: r, dir: dir, referenced: referenced,
+		packages: map[string]*pyPackage{}, named: map[string]string{},
+		wanted: map[string]bool{}, visited: map[visit]bool{},
+	}
+}
 
 func readProject(r *stack.Repo, dir string, referenced *int) *project {
-	p := &project{
-		Repo: r, dir: dir, referenced: referenced,
-		packages: map[string]*pyPackage{}, named: map[string]string{}, wanted: map[string]bool{}, visited: map[visit]bool{},
-	}
+	p := newProject(r, dir, referenced)
 	p.root = p.ownPackage(dir)
 	p.pipfile = p.Parse(p.file("Pipfile"), markup.TOML)
 	p.manager = p.findManager()
 
 	workspace := p.root.tool("uv", "workspace")
-	patterns := workspace.Get("members").Texts()
-	for _, excluded := range workspace.Get("exclude").Texts() {
-		patterns = append(patterns, "!"+excluded)
-	}
-	p.members = append([]string{dir}, p.Members(dir, pyproject, patterns)...)
+	members := p.Members(dir, pyproject, workspace.Get("members").Texts(), workspace.Get("exclude").Texts()...)
+	p.members = append([]string{dir}, members...)
 	p.Load(stack.InEach(p.members, pyproject)...)
 	for _, member := range p.members {
 		p.ownPackage(member)
@@ -96,7 +99,8 @@ func readProject(r *stack.Repo, dir string, referenced *int) *project {
 
 // isPython tells a project from a folder that only has settings for a tool written in Python.
 func (p *project) isPython() bool {
-	return p.root.name != "" || len(p.members) > 1 || p.pipfile != nil || p.fetches() || len(p.FilesUnder(p.dir, pythonSource())) > 0
+	isDeclared := p.root.name != "" || len(p.members) > 1 || p.pipfile != nil || p.fetches()
+	return isDeclared || len(p.FilesUnder(p.dir, pythonSource())) > 0
 }
 
 func (p *project) fetches() bool {
@@ -126,11 +130,15 @@ func (p *project) addPackage(to *needs, dir string, extras []string) {
 
 // These match the names of extras, groups and requirements files.
 var (
-	forTests       = lazy.Regexp(`(?i)(^|[-_./])(unit|py)?test(s|ing)?($|[-_./])`)
-	forDevelopment = lazy.Regexp(`(?i)(^|[-_./])(dev(el(op(ment)?)?)?|(unit|py)?test(s|ing)?|ci|cov(erage)?|lint(ing)?|typing|local)($|[-_./])`)
+	forTests       = wordIn(`(unit|py)?test(s|ing)?`)
+	forDevelopment = wordIn(`dev(el(op(ment)?)?)?|(unit|py)?test(s|ing)?|ci|cov(erage)?|lint(ing)?|typing|local`)
 	// forOneCase matches a part of a test matrix, or the docs.
-	forOneCase = lazy.Regexp(`(?i)(^|[-_./])(docs?|min(imum|imal)?|lowest|old(est)?|py\d+|gpu|cuda|win(dows)?|mac(os)?)($|[-_./])`)
+	forOneCase = wordIn(`docs?|min(imum|imal)?|lowest|old(est)?|py\d+|gpu|cuda|win(dows)?|mac(os)?`)
 )
+
+func wordIn(words string) func() *regexp.Regexp {
+	return lazy.Regexp(`(?i)(^|[-_./])(` + words + `)($|[-_./])`)
+}
 
 func isForDevelopment(name string) bool {
 	return forDevelopment().MatchString(name) && !forOneCase().MatchString(name)
@@ -139,16 +147,18 @@ func isForDevelopment(name string) bool {
 // addDevelopment adds the extras and the groups that tests may need, and those
 // that the manager installs by default.
 func (p *project) addDevelopment(k *pyPackage) {
-	p.addPackage(&p.development, k.dir, slices.DeleteFunc(k.extraNames(), func(extra string) bool { return !isForDevelopment(extra) }))
+	extras := slices.DeleteFunc(k.extraNames(), func(extra string) bool { return !isForDevelopment(extra) })
+	p.addPackage(&p.development, k.dir, extras)
 	defaults := k.tool("uv", "default-groups").Texts()
 	for _, group := range k.groupNames {
 		if isForDevelopment(group) || slices.Contains(defaults, group) || slices.Contains(defaults, "all") {
 			p.addGroup(k, group)
 		}
 	}
+	hatch := p.Parse(path.Join(k.dir, "hatch.toml"), markup.TOML)
 	for _, env := range []string{"default", "test", "hatch-test"} {
-		settings := cmp.Or(k.tool("hatch", "envs", env), p.Parse(path.Join(k.dir, "hatch.toml"), markup.TOML).Get("envs", env))
-		p.hint(k, slices.Concat(settings.Get("dependencies").Texts(), settings.Get("extra-dependencies").Texts())...)
+		settings := cmp.Or(k.tool("hatch", "envs", env), hatch.Get("envs", env))
+		p.hint(k, settings.Select("dependencies", "extra-dependencies").Texts()...)
 		p.addPackage(&p.development, k.dir, settings.Get("features").Texts())
 		for _, group := range settings.Get("dependency-groups").Texts() {
 			p.addGroup(k, group)
@@ -181,13 +191,17 @@ func (p *project) includeGroup(k *pyPackage, name string) {
 // addHints adds what tox, nox and the workflows install for the tests on that version of Python.
 func (p *project) addHints(version string) {
 	p.tox = p.readTox(version)
-	p.addPackage(&p.development, p.dir, p.tox.extras)
-	for _, group := range p.tox.groups {
-		p.addGroup(p.root, group)
-	}
-	p.hint(p.root, p.tox.deps...)
+	p.addToxNeeds(p.tox)
 	p.addNoxInstalls()
 	if p.id == 0 {
 		p.addWorkflowInstalls()
 	}
+}
+
+func (p *project) addToxNeeds(tox toxEnv) {
+	p.addPackage(&p.hinted, p.dir, tox.extras)
+	for _, group := range tox.groups {
+		p.addGroup(p.root, group)
+	}
+	p.hint(p.root, tox.deps...)
 }

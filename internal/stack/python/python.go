@@ -19,17 +19,22 @@ const pyproject = "pyproject.toml"
 // Planner is the planner for Python.
 var Planner = stack.Planner{
 	Name:      stack.Python,
-	Manifests: []string{pyproject, "setup.py", "setup.cfg", "Pipfile", "*requirements*.txt"},
+	Manifests: manifests,
 	Settings: []string{
-		".python-version", "runtime.txt", "tox.ini", "tox.toml", "pytest.ini", "uv.lock", "poetry.lock", "pdm.lock", "Pipfile.lock",
+		"tox.ini", "tox.toml", "pytest.ini", "uv.lock", "poetry.lock", "pdm.lock", "Pipfile.lock",
 		"requirements.txt", "requirements-dev.txt",
 	},
-	Sources: []string{".py"},
-	Plan:    plan,
-	Command: readCommand,
+	Sources:     []string{".py"},
+	Toolchain:   toolchain,
+	Functions:   installScript + managersScript + backendsScript,
+	PackageName: lazy.Regexp(`^[A-Za-z0-9][\w.-]*(\[[\w.,-]+\])?([<>=!~]=?[\w.*+!]+(,[<>=!~]=?[\w.*+!]+)*)?$`),
+	Plan:        plan,
+	Command:     readCommand,
+	Declared:    readers,
 }
 
 var (
+	manifests    = []string{pyproject, "setup.py", "setup.cfg", "Pipfile", "*requirements*.txt"}
 	pythonSource = lazy.Regexp(`\.py$`)
 	looseScript  = lazy.Regexp(`^((src|tests?)/)?[^/]+\.py$`)
 )
@@ -54,7 +59,7 @@ func plan(r *stack.Repo) {
 	if len(projects) == 0 {
 		return
 	}
-	runtime := r.Runtime(toolchain, dirs, versions...)
+	runtime := r.Runtime(dirs, versions...)
 	r.Plan.Runtimes = append(r.Plan.Runtimes, runtime)
 	var outermost *project
 	for i, p := range projects {
@@ -74,7 +79,7 @@ func setEnv(r *stack.Repo, outermost *project, dir string) {
 	r.Setenv("PIP_DISABLE_PIP_VERSION_CHECK=1")
 	r.SetOffline("PIP_NO_INDEX=1", "UV_OFFLINE=1")
 	if outermost == nil {
-		root := path.Join(sandbox.RepoDir, dir)
+		root := stack.InBox(dir)
 		r.Setenv("PYTHONPATH="+root+"/src:"+root, "PYTHONDONTWRITEBYTECODE=1")
 	} else {
 		r.AddPath(outermost.venv() + "/bin")
@@ -88,17 +93,18 @@ func setEnv(r *stack.Repo, outermost *project, dir string) {
 }
 
 func candidates(r *stack.Repo) []string {
-	dirs := r.Candidates(pyproject, "setup.py", "setup.cfg", "Pipfile", "*requirements*.txt", "*requirements*.in")
+	dirs := r.Candidates(append(manifests, "*requirements*.in")...)
 	// A setup.py within a package is an ordinary module.
 	dirs = slices.DeleteFunc(dirs, func(dir string) bool {
 		return dir != "." && r.Has(dir, "__init__.py") && !r.Has(dir, pyproject) && !r.Has(dir, "requirements.txt")
 	})
 	for _, e := range r.Under(".") {
-		if dir := path.Dir(e.Path); path.Base(dir) == "requirements" && path.Ext(e.Path) == ".txt" && !stack.IsForeign(dir) {
+		dir := path.Dir(e.Path)
+		if path.Base(dir) == "requirements" && path.Ext(e.Path) == ".txt" && !stack.IsForeign(dir) {
 			dirs = append(dirs, path.Dir(dir))
 		}
 	}
-	dirs = slices.DeleteFunc(dirs, func(dir string) bool { return slices.Contains(strings.Split(dir, "/"), "requirements") })
+	dirs = slices.DeleteFunc(dirs, func(dir string) bool { return strings.Contains("/"+dir+"/", "/requirements/") })
 	if len(dirs) == 0 && hasLooseScripts(r) {
 		return []string{"."}
 	}
@@ -110,13 +116,13 @@ func candidates(r *stack.Repo) []string {
 func hasLooseScripts(r *stack.Repo) bool {
 	isPython := func(s stack.Suite) bool { return s.Stack == stack.Python }
 	tests := r.OwnFiles(".", pytestModule())
-	others := r.Candidates("go.mod", "go.work", "Cargo.toml", "pom.xml", "build.gradle*", "CMakeLists.txt", "meson.build", "configure.ac")
 	switch {
 	case len(tests) > 0 && slices.ContainsFunc(slices.Concat(r.WorkflowSuites(), r.Recipes(".")), isPython):
 		return true
-	case len(others)+len(r.Plan.Suites) > 0:
+	case len(r.Plan.Suites) > 0, r.LaterStackApplies():
 		if len(tests) > 0 { // the census lists them
-			r.AddProject(stack.Project{Stack: stack.Python, Dir: ".", Tests: stack.TestFiles(tests, path.Clean), Holds: holdsTest()})
+			files := stack.TestFiles(tests, path.Clean)
+			r.AddProject(stack.Project{Stack: stack.Python, Dir: ".", Tests: files, Holds: holdsTest()})
 		}
 		return false
 	}

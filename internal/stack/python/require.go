@@ -2,11 +2,10 @@ package python
 
 import (
 	"cmp"
-	"path"
 	"strings"
 
-	"github.com/sandbox/sandbox/internal/sandbox"
 	"github.com/sandbox/sandbox/internal/stack"
+	"github.com/sandbox/sandbox/internal/stack/markup"
 	"github.com/sandbox/sandbox/internal/text/lazy"
 )
 
@@ -28,7 +27,6 @@ var (
 	filePrefix       = lazy.Regexp(`^(file:/*\$\{PROJECT_ROOT\}/?|\{root:uri\}/?|file:(//)?)`)
 	editable         = lazy.Regexp(`^(-e|--editable)[\s=]*`)
 	nameSeparators   = lazy.Regexp(`[-_.]+`)
-	comment          = lazy.Regexp(`(^|\s)#.*`)
 )
 
 func canonical(name string) string {
@@ -39,10 +37,11 @@ func parseRequirement(line string) (requirement, bool) {
 	line, marker, _ := strings.Cut(editable().ReplaceAllString(line, ""), ";")
 	line = strings.Trim(strings.TrimSpace(line), `"'`)
 	r := requirement{marker: strings.TrimSpace(marker)}
+	isPath := strings.ContainsAny(line, `/\`) || strings.HasPrefix(filePrefix().ReplaceAllString(line, ""), ".")
 	var extras string
 	if m := namedRequirement().FindStringSubmatch(line); m != nil && !archiveName().MatchString(m[1]) {
 		r.name, extras, r.url, r.versions = m[1], m[2], m[3], m[4]
-	} else if m := bareRequirement().FindStringSubmatch(line); m != nil && (strings.ContainsAny(line, `/\`) || archiveName().MatchString(m[1]) || strings.HasPrefix(filePrefix().ReplaceAllString(line, ""), ".")) {
+	} else if m := bareRequirement().FindStringSubmatch(line); m != nil && (isPath || archiveName().MatchString(m[1])) {
 		r.url, r.name, extras = m[1], m[2], m[3]
 	} else {
 		return r, false
@@ -88,7 +87,7 @@ func withMarker(line, marker string) string {
 func (p *project) require(to *needs, k *pyPackage, file string, lines ...string) {
 	const limit = 100_000
 	for _, line := range lines {
-		r, ok := parseRequirement(strings.Join(requirementLines(line), " "))
+		r, ok := parseRequirement(strings.Join(markup.Lines(line), " "))
 		if !ok {
 			p.Fail(file, "%.60q is not a requirement", line)
 		} else if len(p.visited) > limit {
@@ -112,20 +111,22 @@ func (p *project) require(to *needs, k *pyPackage, file string, lines ...string)
 // hint adds those of the lines that make sense. They come from the settings of
 // other tools, in their own dialects, and must not fail the plan.
 func (p *project) hint(k *pyPackage, lines ...string) {
-	for _, line := range requirementLines(strings.Join(lines, "\n")) {
+	for _, line := range markup.Lines(lines...) {
 		if m := fileOption().FindStringSubmatch(line); m != nil {
 			if file, inside := stack.Within(k.dir, m[2]); inside && p.Has(file) && isInclude(m[1]) {
 				p.addFile(&p.hinted, file)
 			}
-		} else if r, ok := parseRequirement(line); ok && !strings.ContainsAny(r.url+r.versions, "{$") && (!r.isLocal() || p.isPackageAt(k.dir, r.url)) {
+		} else if r, ok := parseRequirement(line); ok && p.makesSense(k.dir, r) {
 			p.require(&p.hinted, k, k.manifest, line)
 		}
 	}
 }
 
-func (p *project) isPackageAt(base, name string) bool {
-	dir, inside := stack.Within(base, name)
-	return inside && (p.Has(dir, pyproject) || p.Has(dir, "setup.py"))
+// makesSense reports whether r has no variable, and names a package if it names a path.
+func (p *project) makesSense(base string, r requirement) bool {
+	dir, inside := stack.Within(base, r.url)
+	isPackage := inside && (p.Has(dir, pyproject) || p.Has(dir, "setup.py"))
+	return !strings.ContainsAny(r.url+r.versions, "{$") && (!r.isLocal() || isPackage)
 }
 
 // takeLocal reports whether r is a package of the repository, which is built in
@@ -134,10 +135,10 @@ func (p *project) isPackageAt(base, name string) bool {
 func (p *project) takeLocal(to *needs, file, base string, r *requirement) bool {
 	dir, own := p.named[canonical(r.name)]
 	if r.isLocal() {
-		if dir, own = p.Local(file, base, r.url); own && p.Has(dir) {
+		if dir, own = p.Local(file, base, r.url), true; p.Has(dir) {
 			p.AddExact(dir)
-			r.url, own = "file://"+strings.ReplaceAll(path.Join(sandbox.RepoDir, dir), " ", "%20"), false
-		} else if own && len(p.Under(dir)) == 0 {
+			r.url, own = "file://"+strings.ReplaceAll(stack.InBox(dir), " ", "%20"), false
+		} else if len(p.Under(dir)) == 0 {
 			p.Fail(file, "%q is not in the repository", r.url)
 		}
 	}
@@ -148,17 +149,3 @@ func (p *project) takeLocal(to *needs, file, base string, r *requirement) bool {
 	}
 	return own
 }
-
-// requirementLines returns a requirements file's lines, joined where they are
-// continued and without comments.
-func requirementLines(text string) []string {
-	var lines []string
-	for line := range strings.Lines(strings.ReplaceAll(comment().ReplaceAllStringFunc(text, keepNewline), "\\\n", " ")) {
-		if line = strings.TrimSpace(line); line != "" {
-			lines = append(lines, line)
-		}
-	}
-	return lines
-}
-
-func keepNewline(match string) string { return match[:strings.IndexByte(match, '#')] }

@@ -12,7 +12,6 @@ import (
 )
 
 var toolchain = stack.Toolchain{
-	Stack: stack.Python,
 	Lines: []string{"3.12", "3.13", "3.14", "3.11", "3.10", "3.9", "3.8", "3.7", "3.6"},
 	Files: []string{".python-version", "runtime.txt"},
 	Tools: []string{"python"},
@@ -26,10 +25,8 @@ var (
 
 // pythonVersions lists what the manifests ask of Python, the firmest first.
 func (p *project) pythonVersions() []stack.Requirement {
-	required := p.pipfile.Get("requires")
-	versions := []stack.Requirement{p.root.python, {
-		From: p.file("Pipfile"), Text: cmp.Or(required.Get("python_full_version").Text(), required.Get("python_version").Text()),
-	}}
+	required := cmp.Or(p.pipfile.Select("requires.python_full_version", "requires.python_version").Texts()...)
+	versions := []stack.Requirement{p.root.python, {From: p.file("Pipfile"), Text: required}}
 	for _, member := range p.members[1:] {
 		versions = append(versions, p.packages[member].python)
 	}
@@ -45,17 +42,16 @@ func (p *project) pythonVersions() []stack.Requirement {
 func (p *project) ofItsDay() stack.Requirement {
 	var newest stack.Requirement
 	consider := func(file string, m []string) {
-		if m != nil && version.Compare("3."+m[1], newest.Text) > 0 {
-			newest = stack.Requirement{From: file, Text: "3." + m[1]}
+		if m != nil {
+			newest.Raise(file, "3."+m[1])
 		}
 	}
-	tox := p.Parse(p.file("tox.ini"), markup.INI).Get("tox")
-	for _, name := range expandAll(strings.Join(cmp.Or(tox.Get("envlist"), tox.Get("env_list")).Texts(), "\n")) {
+	listed := p.Parse(p.file("tox.ini"), markup.INI).Select("tox.envlist", "tox.env_list")
+	for _, name := range expandAll(strings.Join(listed.Texts(), "\n")) {
 		consider(p.file("tox.ini"), testedMinor().FindStringSubmatch(name))
 	}
-	pinned := p.Has(p.dir, lockfiles[p.manager]) || slices.ContainsFunc(slices.Concat(p.runtime.files, p.hinted.files), func(file string) bool {
-		return strings.Contains(p.Text(file), "==")
-	})
+	hasPins := func(file string) bool { return strings.Contains(p.Text(file), "==") }
+	pinned := p.hasLockfile() || slices.ContainsFunc(slices.Concat(p.runtime.files, p.hinted.files), hasPins)
 	if pinned || newest.Text != "" {
 		for _, file := range stack.InEach([]string{p.dir}, pyproject, "setup.cfg", "setup.py") {
 			for _, m := range classifier().FindAllStringSubmatch(p.Text(file), len(toolchain.Lines)*2) {

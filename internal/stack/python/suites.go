@@ -72,7 +72,7 @@ func (p *project) readTestFolder(dir string, apart map[string]bool) *testFolder 
 	const maxOthers = 200
 	f := &testFolder{project: p, dir: dir}
 	isProject := func(folder string) bool {
-		return apart[folder] || folder == dir || stack.IsAside(folder) && (p.Has(folder, pyproject) || p.Has(folder, "setup.py"))
+		return apart[folder] || folder == dir || stack.IsSideFolder(folder) && (p.Has(folder, pyproject) || p.Has(folder, "setup.py"))
 	}
 	for _, file := range p.OwnFiles(dir, testModule()) {
 		above := stack.Ancestors(path.Dir(file))
@@ -120,7 +120,7 @@ func (f *testFolder) fallbacks() []stack.Suite {
 		return f.pytestSuite(configured, nil)
 	}
 	tests, styled, whole := f.readModules()
-	manage := slices.DeleteFunc(f.OwnFiles(f.dir, manageFile()), func(file string) bool { return stack.IsAside(path.Dir(file)) })
+	manage := slices.DeleteFunc(f.OwnFiles(f.dir, manageFile()), func(file string) bool { return stack.IsSideFolder(path.Dir(file)) })
 	settings := existing("tests/settings.py", "tests/test_settings.py")
 	switch {
 	case len(tests) == 0 && script == "":

@@ -45,15 +45,15 @@ var (
 
 func (p *project) readTox(version string) toxEnv {
 	parts := strings.Split(version+".", ".")
-	python := []string{"py" + parts[0] + parts[1], "py" + parts[0] + "." + parts[1], parts[0] + "." + parts[1], "py3", "py"}
+	line := parts[0] + "." + parts[1]
+	python := []string{"py" + parts[0] + parts[1], "py" + line, line, "py3", "py"}
 	for _, file := range []string{p.file("tox.ini"), p.file("setup.cfg")} {
 		if ini := p.Parse(file, markup.INI); ini.Get("testenv") != nil || ini.Get("tox") != nil {
 			return readToxINI(file, ini, python)
 		}
 	}
 	if legacy := p.root.tool("tox", "legacy_tox_ini").Text(); legacy != "" {
-		ini, _ := markup.INI(legacy, &markup.Budget{})
-		return readToxINI(p.file(pyproject), ini, python)
+		return readToxINI(p.file(pyproject), markup.Lenient(markup.INI, legacy), python)
 	}
 	if settings := p.root.tool("tox"); settings != nil {
 		return readToxTOML(p.file(pyproject), settings)
@@ -88,7 +88,8 @@ func readToxINI(file string, ini *markup.Node, python []string) toxEnv {
 		return strings.Fields(strings.ReplaceAll(strings.Join(get(key), " "), ",", " "))
 	}
 	env := toxEnv{
-		file: file, requires: toxRequires(core), deps: get("deps"), extras: names("extras"), groups: names("dependency_groups"),
+		file: file, requires: toxRequires(core),
+		deps: get("deps"), extras: names("extras"), groups: names("dependency_groups"),
 		locked: slices.Contains(get("runner"), "uv-venv-lock-runner"),
 	}
 	first, named := strings.CutPrefix(section, "testenv:")
@@ -107,7 +108,7 @@ func readToxINI(file string, ini *markup.Node, python []string) toxEnv {
 }
 
 func toxRequires(core *markup.Node) []string {
-	return slices.DeleteFunc(requirementLines(strings.Join(core.Get("requires").Texts(), "\n")), func(line string) bool {
+	return slices.DeleteFunc(markup.Lines(core.Get("requires").Texts()...), func(line string) bool {
 		return !namedRequirement().MatchString(line)
 	})
 }
@@ -231,7 +232,8 @@ func readToxTOML(file string, settings *markup.Node) toxEnv {
 		return lines
 	}
 	env := toxEnv{
-		file: file, requires: toxRequires(settings), deps: texts("deps"), extras: texts("extras"), groups: texts("dependency_groups"),
+		file: file, requires: toxRequires(settings),
+		deps: texts("deps"), extras: texts("extras"), groups: texts("dependency_groups"),
 		locked: base.Get("runner").Text() == "uv-venv-lock-runner",
 		runs:   []toxRun{{"py", tomlCommands(base)}},
 	}

@@ -11,32 +11,37 @@ import (
 )
 
 var (
-	runsTests   = lazy.Regexp(`\b(pytest|py\.test|unittest|tox|nox|coverage run|runtests|(make|run|hatch|just|manage\.py|poe) [\w:-]*test)|scripts/test`)
+	runsTests = lazy.Regexp(`\b(pytest|py\.test|unittest|tox|nox|coverage run|runtests|` +
+		`(make|run|hatch|just|manage\.py|poe) [\w:-]*test)|scripts/test`)
 	namesRunner = lazy.Regexp(`\b(pytest|unittest|coverage run|runtests|manage\.py test)\b`)
 	// sideJob matches the workflows that do not run the ordinary tests.
-	sideJob    = lazy.Regexp(`(?i)release|publish|deploy|docs|bench|nightly|cron|downstream|integration|e2e|wheels|fuzz|lint|codspeed`)
+	sideJob = lazy.Regexp(`(?i)release|publish|deploy|docs|bench|nightly|cron|downstream|integration|e2e|wheels|` +
+		`fuzz|lint|codspeed`)
 	pipProgram = lazy.Regexp(`^pip[\d.]*$`)
 	managerUse = lazy.Regexp(`\b(uv (sync|run)|poetry (install|sync)|pdm (install|sync)) `)
 	// forWorkflow matches what a workflow installs for its own sake.
-	forWorkflow = lazy.Regexp(`^(pip|setuptools|wheel|build|twine|virtualenv|uv|poetry|pdm|pipenv|hatch|flit|[tn]ox|codecov|coveralls|pre-commit|cibuildwheel|pytest-github)(-|$)`)
+	forWorkflow = lazy.Regexp(`^(pip|setuptools|wheel|build|twine|virtualenv|uv|poetry|pdm|pipenv|hatch|flit|[tn]ox|` +
+		`codecov|coveralls|pre-commit|cibuildwheel|pytest-github)(-|$)`)
+
+	valuedPipFlags = []string{
+		"-c", "--constraint", "--group", "--extra", "--python", "--only-binary", "--no-binary", "--upgrade-strategy",
+		"--resolution", "--progress-bar", "--timeout",
+	}
 )
 
-// testJobs returns the jobs that run Python's tests in the ordinary way.
-func (p *project) testJobs() []stack.Job {
-	return slices.DeleteFunc(slices.Clone(p.TestJobs()), func(job stack.Job) bool {
-		return sideJob().MatchString(path.Base(job.File)) || !slices.ContainsFunc(job.Commands(), runsTests().MatchString)
-	})
-}
-
-// workflowCalls returns the commands of one such job: the first that names a runner
-// itself, or else the first. Later ones try other versions.
+// workflowCalls returns the commands of one workflow job that runs Python's tests in the ordinary
+// way: the first that names a runner itself, or else the first. Later ones try other versions.
 func (p *project) workflowCalls() (calls []*script.Call) {
-	jobs := p.testJobs()
-	if len(jobs) == 0 {
-		return nil
+	var chosen []string
+	for _, job := range p.TestJobs() {
+		switch steps := job.Commands(); {
+		case sideJob().MatchString(path.Base(job.File)), !slices.ContainsFunc(steps, runsTests().MatchString):
+		case slices.ContainsFunc(chosen, namesRunner().MatchString):
+		case chosen == nil, slices.ContainsFunc(steps, namesRunner().MatchString):
+			chosen = steps
+		}
 	}
-	i := slices.IndexFunc(jobs, func(job stack.Job) bool { return slices.ContainsFunc(job.Commands(), namesRunner().MatchString) })
-	for _, step := range jobs[max(i, 0)].Commands() {
+	for _, step := range chosen {
 		calls = append(calls, stack.ParseStep(step).Calls()...)
 	}
 	return calls
@@ -50,16 +55,15 @@ var (
 
 // addNoxInstalls takes the literal arguments that nox's test session gives to pip.
 func (p *project) addNoxInstalls() {
-	const maxBytes, maxCalls, maxWords = 256 << 10, 10, 100
-	for _, file := range p.Small(maxBytes, p.file("noxfile.py")) {
-		for _, call := range noxInstall().FindAllStringSubmatch(noxTests().FindString(p.Text(file)), maxCalls) {
-			if !strings.ContainsAny(call[1], "({") {
-				var words []string
-				for _, m := range quoted().FindAllStringSubmatch(call[1], maxWords) {
-					words = append(words, m[1]+m[2])
-				}
-				p.addPipArguments(words)
+	const maxCalls, maxWords = 10, 100
+	session := noxTests().FindString(p.HintText(p.file("noxfile.py")))
+	for _, call := range noxInstall().FindAllStringSubmatch(session, maxCalls) {
+		if !strings.ContainsAny(call[1], "({") {
+			var words []string
+			for _, m := range quoted().FindAllStringSubmatch(call[1], maxWords) {
+				words = append(words, m[1]+m[2])
 			}
+			p.addPipArguments(words)
 		}
 	}
 }
@@ -86,9 +90,10 @@ func (p *project) addPipArguments(words []string) {
 			}
 		case slices.Contains([]string{"-i", "--index-url", "--extra-index-url", "-f", "--find-links", "--pre"}, word):
 			return // the names may mean other packages there
-		case slices.Contains([]string{"-c", "--constraint", "--group", "--extra", "--python", "--only-binary", "--no-binary", "--upgrade-strategy", "--resolution", "--progress-bar", "--timeout"}, word):
+		case slices.Contains(valuedPipFlags, word):
 			i++
-		case ok && word[0] != '-' && !strings.Contains(word, "$") && (r.url == "" || r.isLocal()) && !forWorkflow().MatchString(canonical(r.name)):
+		case !ok, word[0] == '-', strings.Contains(word, "$"), forWorkflow().MatchString(canonical(r.name)):
+		case r.url == "" || r.isLocal():
 			p.hint(p.root, word)
 		}
 	}

@@ -10,33 +10,33 @@ import (
 
 	"github.com/sandbox/sandbox/internal/sandbox"
 	"github.com/sandbox/sandbox/internal/stack"
+	"github.com/sandbox/sandbox/internal/stack/declared"
 	"github.com/sandbox/sandbox/internal/stack/markup"
-	"github.com/sandbox/sandbox/internal/stack/version"
 	"github.com/sandbox/sandbox/internal/text/lazy"
 	"github.com/sandbox/sandbox/internal/text/shell"
 )
 
 var (
-	cargoDependencyTables = []string{"dependencies", "dev-dependencies", "build-dependencies", "dev_dependencies", "build_dependencies"}
 	// cargoTargetDirs is where Cargo looks for a target that has no path.
 	cargoTargetDirs = map[string]string{"bin": "src/bin", "test": "tests", "bench": "benches", "example": "examples"}
 )
 
 // Planner is the planner for Rust.
 var Planner = stack.Planner{
-	Name:      stack.Rust,
-	Manifests: []string{"Cargo.toml"},
-	Settings:  append([]string{"Cargo.lock", ".cargo/config.toml"}, toolchainFiles...),
-	Sources:   []string{".rs"},
-	Plan:      func(r *stack.Repo) { planner{r}.plan() },
-	Command:   readCommand,
+	Name:        stack.Rust,
+	Manifests:   []string{"Cargo.toml"},
+	Settings:    append([]string{"Cargo.lock", ".cargo/config.toml"}, toolchainFiles...),
+	Sources:     []string{".rs"},
+	Toolchain:   stack.Toolchain{Lines: []string{"1"}, Tools: []string{"rust"}},
+	Functions:   installScript,
+	PackageName: lazy.Regexp(`^[A-Za-z][\w-]*(@[\w.^~=<>*, +-]+)?$`),
+	Plan:        func(r *stack.Repo) { planner{r}.plan() },
+	Command:     readCommand,
+	Declared:    readers,
 }
 
-var (
-	//go:embed install.sh
-	installScript string
-	functions     = stack.Functions{Stack: stack.Rust, Script: installScript}
-)
+//go:embed install.sh
+var installScript string
 
 type planner struct{ *stack.Repo }
 
@@ -63,24 +63,47 @@ func (p planner) plan() {
 		if !p.IsEmbedded(stack.Rust, dir) { // its builder has settings of its own
 			calls = append(calls, "compile_dependencies"+p.selection(dir, "--exclude", "--features", "--all-features"))
 		}
-		p.Install(functions, "cargo fetch", dir, append(calls, "share_sources")...)
+		p.Install("cargo fetch", dir, append(calls, "share_sources")...)
 	}
 	p.Plan.Unpacked = append(p.Plan.Unpacked, ".cargo/registry/src")
 }
 
-var crateName = lazy.Regexp(`^[A-Za-z][\w-]*(@[\w.^~=<>*, +-]+)?$`)
-
 func (p planner) addAdder(dir string) {
-	p.Plan.Adders = append(p.Plan.Adders, stack.Adder{Stack: stack.Rust, Dir: dir, Package: crateName, Add: func(crates []string, dev bool) stack.Addition {
-		lock := "Cargo.lock"
-		if i := slices.IndexFunc(stack.Ancestors(dir), func(above string) bool { return p.Has(above, "Cargo.lock") }); i > 0 {
-			lock = strings.Repeat("../", i) + lock
-		}
+	p.AddAdder(dir, func(crates []string, dev bool) stack.Addition {
+		locks := stack.InEach(stack.Ancestors(dir), "Cargo.lock")
+		nearest := max(0, slices.IndexFunc(locks, func(file string) bool { return p.Has(file) }))
+		command := "cargo add" + stack.DevFlag(dev, "--dev") + " " + shell.Join(crates...)
 		return stack.Addition{
-			Script: installScript + "configure_cargo\ncargo add" + stack.DevFlag(dev, "--dev") + " " + shell.Join(crates...) + "\ncargo fetch",
-			Edits:  stack.Rewritten(dir, "Cargo.toml", lock),
+			Script: installScript + "configure_cargo\n" + command + "\ncargo fetch",
+			Edits:  []stack.Edit{{File: path.Join(dir, "Cargo.toml")}, {File: locks[nearest]}},
 		}
-	}})
+	})
+}
+
+func readers([]stack.File) declared.Readers {
+	return declared.Readers{
+		"Cargo.toml": fetchedCrates,
+		"Cargo.lock": declared.LockedPackages(func(entry string) bool { return !strings.Contains(entry, "\nsource = ") }),
+	}
+}
+
+func fetchedCrates(src string) (facts []string) {
+	for _, table := range dependencyTables(markup.Lenient(markup.TOML, src)) {
+		for _, name := range table.Keys() {
+			if table.Get(name, "path") == nil { // Cargo builds such a crate from the repository
+				facts = append(facts, declared.Leaves(name, table.Get(name))...)
+			}
+		}
+	}
+	return facts
+}
+
+func dependencyTables(manifest *markup.Node) []*markup.Node {
+	paths := []string{"workspace.dependencies", "replace"}
+	for _, kind := range []string{"", "dev-", "build-", "dev_", "build_"} {
+		paths = append(paths, kind+"dependencies", "target.*."+kind+"dependencies")
+	}
+	return manifest.Select(append(paths, "patch.*")...).Items()
 }
 
 func cargoConfigs(dir string) []string {
@@ -100,56 +123,32 @@ func (p planner) vendorsCrates(dir string) bool {
 // readCargoProject makes inputs of a workspace's crates and of those that they
 // reach by path, and reports whether any needs a download.
 func (p planner) readCargoProject(root string, claimed map[string]bool, least *stack.Requirement) (fetches bool) {
-	seen := map[string]bool{root: true}
-	for round := []string{root}; len(round) > 0; {
-		p.Load(stack.InEach(round, "Cargo.toml")...)
-		var next []string
-		for _, dir := range round {
-			claimed[dir] = true
-			file := path.Join(dir, "Cargo.toml")
-			manifest := p.Parse(file, markup.TOML)
-			p.AddText(file)
+	p.Follow(path.Join(root, "Cargo.toml"), func(file string) []string {
+		dir, manifest := path.Dir(file), p.Parse(file, markup.TOML)
+		claimed[dir] = true
+		p.AddText(file)
+		if manifest.Get("package") != nil {
 			p.stubTargets(dir, manifest)
-			if manifest.Get("package") != nil {
-				p.addAdder(dir)
-			}
-			for _, v := range []*markup.Node{manifest.Get("package", "rust-version"), manifest.Get("workspace", "package", "rust-version")} {
-				if version.Compare(v.Text(), least.Text) > 0 {
-					*least = stack.Requirement{From: file, Text: version.Numeric(v.Text())}
-				}
-			}
-			reached, remote := p.cargoReach(dir, manifest)
-			fetches = fetches || remote
-			for _, crate := range reached {
-				if !seen[crate] && p.Has(crate, "Cargo.toml") {
-					seen[crate] = true
-					next = append(next, crate)
-				}
-			}
+			p.addAdder(dir)
 		}
-		round = next
-	}
+		for _, v := range manifest.Select("package.rust-version", "workspace.package.rust-version").Texts() {
+			least.Raise(file, v)
+		}
+		reached, remote := p.cargoReach(dir, manifest)
+		fetches = fetches || remote
+		return stack.InEach(reached, "Cargo.toml")
+	})
 	return fetches
 }
 
 // cargoReach returns the folders whose manifests Cargo reads along with this one.
 func (p planner) cargoReach(dir string, manifest *markup.Node) (reached []string, remote bool) {
-	tables := []*markup.Node{manifest.Get("workspace", "dependencies"), manifest.Get("replace")}
-	for _, name := range cargoDependencyTables {
-		tables = append(tables, manifest.Get(name))
-		for _, target := range manifest.Get("target").Keys() {
-			tables = append(tables, manifest.Get("target", target, name))
-		}
-	}
-	for _, source := range manifest.Get("patch").Keys() {
-		tables = append(tables, manifest.Get("patch", source))
-	}
-	for _, table := range tables {
-		for _, name := range table.Keys() {
-			if folder := table.Get(name, "path"); folder == nil {
-				remote = remote || table.Get(name, "workspace") == nil
-			} else if crate, ok := p.Local(path.Join(dir, "Cargo.toml"), dir, folder.Text()); ok {
-				reached = append(reached, crate)
+	for _, table := range dependencyTables(manifest) {
+		for _, dependency := range table.Values() {
+			if folder := dependency.Get("path"); folder != nil {
+				reached = append(reached, p.Local(path.Join(dir, "Cargo.toml"), dir, folder.Text()))
+			} else if dependency.Get("workspace") == nil {
+				remote = true
 			}
 		}
 	}
@@ -167,9 +166,6 @@ func (p planner) cargoReach(dir string, manifest *markup.Node) (reached []string
 // the manifest alone, so that adding a test does not change the key.
 func (p planner) stubTargets(dir string, manifest *markup.Node) {
 	pkg := manifest.Get("package")
-	if pkg == nil {
-		return
-	}
 	files := []string{"src/lib.rs"}
 	if build := pkg.Get("build").Text(); strings.HasSuffix(build, ".rs") {
 		files = append(files, build)
@@ -189,8 +185,8 @@ func (p planner) stubTargets(dir string, manifest *markup.Node) {
 	if defaultRun != "" {
 		files = append(files, "src/bin/"+defaultRun+".rs")
 	}
-	for _, name := range slices.Sorted(slices.Values(files)) {
-		if file, inside := stack.Within(dir, name); inside && strings.HasSuffix(file, ".rs") {
+	for _, file := range stack.AllWithin(dir, slices.Sorted(slices.Values(files))...) {
+		if strings.HasSuffix(file, ".rs") {
 			p.Stub(file, "#![allow(warnings)]\nfn main() {}\n")
 		}
 	}

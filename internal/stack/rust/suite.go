@@ -46,7 +46,7 @@ func readCommand(r *stack.Repo, dir string, c *script.Call) (m stack.Meaning, kn
 	}
 	m.Role, m.Selection = stack.RunsTests, stack.Selecting("cargo", c, valuedFlags, switches)
 	m.NoArgs = c.Has("--")
-	virtual := r.Glance(path.Join(dir, "Cargo.toml"), markup.TOML).Get("package") == nil
+	virtual := r.ParseHint(path.Join(dir, "Cargo.toml"), markup.TOML).Get("package") == nil
 	m.Members = c.Has("--workspace", "--all") || virtual && !c.Has("--package", "-p", "--manifest-path")
 	return m, true
 }
@@ -95,14 +95,7 @@ func (p planner) addSuites(dir string) {
 
 // membersOf returns the crates that a workspace's key names, without those that it excludes.
 func (p planner) membersOf(dir string, workspace *markup.Node, key string) []string {
-	patterns := workspace.Get(key).Texts()
-	if len(patterns) == 0 {
-		return nil
-	}
-	for _, excluded := range workspace.Get("exclude").Texts() {
-		patterns = append(patterns, "!"+excluded)
-	}
-	return p.Members(dir, "Cargo.toml", patterns)
+	return p.Members(dir, "Cargo.toml", workspace.Get(key).Texts(), workspace.Get("exclude").Texts()...)
 }
 
 // selection is the flags, each after a space, that cover a whole workspace unless it has

@@ -12,7 +12,6 @@ import (
 )
 
 var (
-	toolchain      = stack.Toolchain{Stack: stack.Rust, Lines: []string{"1"}, Tools: []string{"rust"}}
 	toolchainFiles = []string{"rust-toolchain", "rust-toolchain.toml"}
 	unstable       = lazy.Regexp(`^(nightly|beta)(-\d{4}-\d\d-\d\d)?`)
 )
@@ -31,13 +30,14 @@ func (p planner) planToolchain(dirs []string, least stack.Requirement) {
 	if channel != "" {
 		pinned.Text = "stable"
 	}
-	r := p.Runtime(toolchain, dirs, pinned.Requirement)
+	r := p.Runtime(dirs, pinned.Requirement)
 	if least.Text != "" && (r.From == "" || r.Range != "") {
 		r.From, r.Range = least.From, ">="+least.Text
 	}
 	p.Plan.Runtimes = append(p.Plan.Runtimes, r)
 	if pinned.From != "" {
-		p.Install(functions, "rust toolchain", ".", shell.Join("rust_toolchain", channel, strings.Join(pinned.components, ","), strings.Join(pinned.targets, ",")))
+		components, targets := strings.Join(pinned.components, ","), strings.Join(pinned.targets, ",")
+		p.Install("rust toolchain", ".", shell.Join("rust_toolchain", channel, components, targets))
 		p.AddPath(sandbox.DepsDir + "/cargo/bin")
 	}
 }

@@ -16,14 +16,15 @@ import (
 var (
 	envExamples = []string{".env.example", ".env.sample", ".env.template", ".env.dist", "example.env", "env.example"}
 	// placeholder matches a value that is there to be replaced.
-	placeholder = lazy.Regexp(`(?i)^$|(\b|_)(your|here|todo|tbd|insert|enter|fill)(\b|_)|your\w*(key|token|secret|pass)|` +
-		`(change|replace)[-_ ]?(me|this|with)|placeholder|xxx|\.\.\.|\*\*\*|<[\w -]+>`)
-	takesExample = lazy.Regexp(`(?i)\b(cp|copy|copy-item|mv|rename|ln|cat|source|duplicate)\b|(^|[;&])\s*\. |env[-_]file|dotenv`)
+	placeholder = lazy.Regexp(`(?i)^$|(\b|_)(your|here|todo|tbd|insert|enter|fill)(\b|_)|` +
+		`your\w*(key|token|secret|pass)|(change|replace)[-_ ]?(me|this|with)|placeholder|xxx|\.\.\.|\*\*\*|<[\w -]+>`)
+	takesExample = lazy.Regexp(`(?i)\b(cp|copy|copy-item|mv|rename|ln|cat|source|duplicate)\b|(^|[;&])\s*\. |` +
+		`env[-_]file|dotenv`)
 )
 
 // exampleIn is a folder's example, or "" if it has none or has a real file.
 func exampleIn(r *stack.Repo, dir string) string {
-	files := r.Small(maxFileBytes, stack.InEach([]string{dir}, envExamples...)...)
+	files := r.Small(stack.MaxHintBytes, stack.InEach([]string{dir}, envExamples...)...)
 	if len(files) == 0 || r.Has(dir, envFile) {
 		return ""
 	}
@@ -60,7 +61,8 @@ func addDefaults(r *stack.Repo) {
 	for _, file := range files {
 		picked := needed(r, file, offered[file], uses, ci)
 		if len(picked) > 0 {
-			r.Note("`sandbox test` supplies what is needed of %s, since there is no %s", file, path.Join(path.Dir(file), envFile))
+			missing := path.Join(path.Dir(file), envFile)
+			r.Note("`sandbox test` supplies what is needed of %s, since there is no %s", file, missing)
 		}
 		defaults := pairsOf(r, slices.Concat(ofJob, picked))
 		for _, suite := range suites[file] {

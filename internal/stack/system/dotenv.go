@@ -21,7 +21,8 @@ const (
 
 var (
 	// runnersOwn are the variables that a test runner or the box should be left to set.
-	runnersOwn = lazy.Regexp(`(?i)^(NODE_ENV|CI|PATH|HOME|USER|SHELL|TMPDIR|LD_.*|(HTTPS?|ALL|NO|FTP)_PROXY|CA_SANDBOX_.*)$`)
+	runnersOwn = lazy.Regexp(`(?i)^(NODE_ENV|CI|PATH|HOME|USER|SHELL|TMPDIR|LD_.*|(HTTPS?|ALL|NO|FTP)_PROXY|` +
+		`CA_SANDBOX_.*)$`)
 	// assignment has a name, then a value in one of three quotes or in none.
 	assignment = lazy.Regexp(`(?m)^[ \t]*(?:export[ \t]+)?([\w.-]+)[ \t]*(?:=|:[ \t])` +
 		`(?:[ \t]*('(?:\\'|[^'])*'|"(?:\\(?s:.)|[^"\\])*"|` + "`[^`]*`" + `)[ \t]*(?:#.*)?|(.*))$`)
@@ -36,9 +37,9 @@ type variable struct{ name, value string }
 // costs only itself, and the last value of a name wins. Go's libraries give up at
 // an odd line, and let references double a value without bound.
 func readEnv(r *stack.Repo, file string) (all []variable) {
-	known := map[string]string{"HOME": sandbox.HomeDir, "PWD": path.Join(sandbox.RepoDir, path.Dir(file))}
+	known := map[string]string{"HOME": sandbox.HomeDir, "PWD": stack.InBox(path.Dir(file))}
 	room := maxEnvBytes
-	for _, m := range assignment().FindAllStringSubmatch(contentOf(r, file), maxVariables) {
+	for _, m := range assignment().FindAllStringSubmatch(r.HintText(file), maxVariables) {
 		name, quoted := m[1], m[2]
 		var value string
 		switch {

@@ -1,6 +1,7 @@
 package system
 
 import (
+	"path"
 	"slices"
 	"strings"
 
@@ -18,14 +19,17 @@ var (
 	devcontainers = []string{".devcontainer/devcontainer.json", ".devcontainer.json"}
 
 	packageName = lazy.Regexp(`^[a-z0-9][a-z0-9+.-]{0,98}[a-z0-9+]$`)
-	aptInstall  = lazy.Regexp(`\bapt(?:-get)?(?: +-\S+)* +install +([^;&|\n#>)]*)`)
 	// notForTests matches what a base has in its own version, a server, and what
 	// serves another platform, a report or a release.
-	notForTests = lazy.Regexp(`^((clang|llvm|lld|gcc|g\+\+|gfortran|libc\+\+|libstdc\+\+|libclang|binutils|crossbuild|mingw|musl|qemu|wine|texlive|latex|fonts|` +
-		`python|pypy|nodejs|npm|yarn|golang|rustc|cargo|openjdk|default-j|maven|gradle|docker|podman|google|chromium|firefox|linux|mysql-server|mariadb-server|redis-server|mongodb).*|` +
-		`postgresql(-\d+|-contrib)?|build-essential|valgrind|gdb|lcov|gcovr|doxygen|graphviz|cppcheck|ccache|shellcheck|codespell|abi-.*|sudo|apt-.*|lsb-release|software-properties-common|` +
-		`ca-certificates|gnupg2?|tzdata|locales|tini|dumb-init|gosu|vim|nano|nginx|supervisor|rpm|debhelper|devscripts|.*-(cross|multilib|i386|dbg|doc))$`)
+	notForTests = lazy.Regexp(`^((clang|llvm|lld|gcc|g\+\+|gfortran|libc\+\+|libstdc\+\+|libclang|binutils|crossbuild|` +
+		`mingw|musl|qemu|wine|texlive|latex|fonts|python|pypy|nodejs|npm|yarn|golang|rustc|cargo|openjdk|default-j|maven|` +
+		`gradle|docker|podman|google|chromium|firefox|linux|mysql-server|mariadb-server|redis-server|mongodb).*|` +
+		`postgresql(-\d+|-contrib)?|build-essential|valgrind|gdb|lcov|gcovr|doxygen|graphviz|cppcheck|ccache|shellcheck|` +
+		`codespell|abi-.*|sudo|apt-.*|lsb-release|software-properties-common|ca-certificates|gnupg2?|tzdata|locales|tini|` +
+		`dumb-init|gosu|vim|nano|nginx|supervisor|rpm|debhelper|devscripts|.*-(cross|multilib|i386|dbg|doc))$`)
 	otherSystem = lazy.Regexp(`(?i)^(macos|windows)`)
+	// dockerSyntax matches what keeps each of a Dockerfile's commands from being one line of shell.
+	dockerSyntax = lazy.Regexp(`(?m)^[ \t]*#.*\n|\\[ \t]*\n([ \t]*\n)*|^[ \t]*RUN( +--\S+)*`)
 )
 
 // IsPackageName reports whether apt would take name for one package and nothing else.
@@ -39,7 +43,8 @@ func addPackages(r *stack.Repo) {
 		}
 	}
 	for _, file := range dockerfiles {
-		scripts = append(scripts, contentOf(r, file))
+		lines := dockerSyntax().ReplaceAllString(r.HintText(file), "")
+		scripts = slices.AppendSeq(scripts, strings.Lines(lines))
 	}
 	for _, file := range devcontainers {
 		config := readDevcontainer(r, file)
@@ -53,7 +58,8 @@ func addPackages(r *stack.Repo) {
 		}
 		for _, feature := range config.Get("features").Keys() {
 			if strings.Contains(feature, "/apt") {
-				names = append(names, strings.Split(strings.ReplaceAll(config.Get("features", feature, "packages").Text(), " ", ""), ",")...)
+				list := config.Get("features", feature, "packages").Text()
+				names = append(names, strings.Fields(strings.ReplaceAll(list, ",", " "))...)
 			}
 		}
 	}
@@ -69,27 +75,34 @@ func addPackages(r *stack.Repo) {
 }
 
 func readDevcontainer(r *stack.Repo, file string) *markup.Node {
-	src := contentOf(r, file)
+	src := r.HintText(file)
 	plain, _ := text.StandardJSON([]byte(src)) // after an error there is no document
-	config := document(string(plain), markup.JSON)
+	config := markup.Lenient(markup.JSON, string(plain))
 	if config == nil && src != "" {
 		r.Note("%s cannot be read, so its packages are not installed; name them with --apt", file)
 	}
 	return config
 }
 
-var expressions = lazy.Regexp(`\$\{\{[^}]*\}\}|\$\([^)]*\)|-[ot] +\S+`)
-
 // installedBy returns the words that a script gives to apt's install, without their versions.
-func installedBy(script string) (names []string) {
-	if !strings.Contains(script, "apt") {
+func installedBy(src string) (names []string) {
+	if !strings.Contains(src, "apt") {
 		return nil
 	}
-	script = strings.ReplaceAll(strings.Join(stack.SignificantLines(script), "\n"), "\\\n", " ")
-	for _, m := range aptInstall().FindAllStringSubmatch(expressions().ReplaceAllString(script, "-"), MaxPackages) {
-		for word := range strings.FieldsSeq(m[1]) {
-			name, _, _ := strings.Cut(strings.Trim(word, `"'`), "=")
-			names = append(names, name)
+	for _, c := range stack.ParseStep(src).Calls() {
+		isApt, installs := false, false
+		for i, word := range c.Words {
+			switch {
+			case i > 0 && c.Words[i-1] == "-c": // a shell's own script
+				names = append(names, installedBy(word)...)
+			case !isApt:
+				isApt = path.Base(word) == "apt" || path.Base(word) == "apt-get"
+			case !installs:
+				installs = word == "install"
+			case c.Words[i-1] != "-o" && c.Words[i-1] != "-t":
+				name, _, _ := strings.Cut(word, "=")
+				names = append(names, name)
+			}
 		}
 	}
 	return names

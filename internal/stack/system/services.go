@@ -18,7 +18,8 @@ var (
 	composeFiles = []string{"compose.yaml", "compose.yml", "docker-compose.yaml", "docker-compose.yml"}
 
 	// officialImage is all that a repository can have us run, apart from its own code.
-	officialImage = lazy.Regexp(`^(?:docker\.io/)?(?:library/)?(postgres|mysql|mariadb|redis|mongo|(?:pgvector|ankane)/pgvector|postgis/postgis)` +
+	officialImage = lazy.Regexp(`^(?:docker\.io/)?(?:library/)?` +
+		`(postgres|mysql|mariadb|redis|mongo|(?:pgvector|ankane)/pgvector|postgis/postgis)` +
 		`(:(?:pg|v)?\d[\w.-]{0,40})?(?:[:@].*)?$`)
 	hostName      = lazy.Regexp(`^[a-z][a-z0-9_-]{0,62}$`)
 	plainName     = lazy.Regexp(`^[A-Za-z_][\w-]{0,62}$`)
@@ -26,24 +27,27 @@ var (
 	withDefault   = lazy.Regexp(`^\$\{\w+:?-([^}]*)\}$`)
 	publishedPort = lazy.Regexp(`^(?:[\d.]+:)?(\d{4,5}):\d+`)
 	// setting matches the name of a variable that tells of a server, and which and what.
-	setting = lazy.Regexp(`^(?:\w*_)?(POSTGRES(?:QL)?|PG|MYSQL|MARIADB|REDIS|MONGO(?:DB)?|DB|DATABASE|SQL)_?(USER(?:NAME)?|(?:ROOT_)?PASS(?:WORD)?|DB|DATABASE|NAME|PORT)$`)
+	setting = lazy.Regexp(`^(?:\w*_)?(POSTGRES(?:QL)?|PG|MYSQL|MARIADB|REDIS|MONGO(?:DB)?|DB|DATABASE|SQL)_?` +
+		`(USER(?:NAME)?|(?:ROOT_)?PASS(?:WORD)?|DB|DATABASE|NAME|PORT)$`)
+	addressName = lazy.Regexp(`_UR[LI]$`)
 
 	schemes = map[sandbox.ServiceKind][]string{
-		sandbox.Postgres: {"postgres", "pg"}, sandbox.MySQL: {"mysql", "mariadb"}, sandbox.Redis: {"redis"}, sandbox.Mongo: {"mongo"},
+		sandbox.Postgres: {"postgres", "pg"}, sandbox.MySQL: {"mysql", "mariadb"},
+		sandbox.Redis: {"redis"}, sandbox.Mongo: {"mongo"},
 	}
 )
 
 // serviceJob is the first test job that names a server that we know.
-func serviceJob(r *stack.Repo) *stack.Job {
+func serviceJob(r *stack.Repo) *stack.WorkflowJob {
 	for _, job := range r.TestJobs() {
-		if slices.ContainsFunc(job.Get("services").Values(), func(s *markup.Node) bool { return officialImage().MatchString(s.Get("image").Text()) }) {
+		if slices.ContainsFunc(job.Get("services").Select("*.image").Texts(), officialImage().MatchString) {
 			return &job
 		}
 	}
 	return nil
 }
 
-func jobVariables(job *stack.Job) (all []variable) {
+func jobVariables(job *stack.WorkflowJob) (all []variable) {
 	if job != nil {
 		for _, table := range slices.Backward(job.Envs()) {
 			all = append(all, variablesOf(table)...)
@@ -75,8 +79,8 @@ func addServices(r *stack.Repo) {
 		declared = job.Get("services")
 	}
 	for _, file := range composeFiles {
-		if src := contentOf(r, file); declared == nil && src != "" {
-			doc := document(src, markup.YAML)
+		if src := r.HintText(file); declared == nil && src != "" {
+			doc := markup.Lenient(markup.YAML, src)
 			if declared = doc.Get("services"); doc == nil {
 				r.Note("%s cannot be read, so its services are not started; name them with --service", file)
 			}
@@ -88,10 +92,12 @@ func addServices(r *stack.Repo) {
 	offered := append(jobVariables(job), readEnv(r, exampleIn(r, "."))...)
 	own := readEnv(r, envFile)
 	for _, name := range declared.Keys() {
-		m := officialImage().FindStringSubmatch(declared.Get(name, "image").Text())
+		settings := declared.Get(name)
+		image := settings.Get("image").Text()
+		m := officialImage().FindStringSubmatch(image)
 		if m == nil {
 			if job != nil {
-				r.Note("the service %.100q of %s is not started; if you trust it, pass it as --service", declared.Get(name, "image").Text(), job.File)
+				r.Note("the service %.100q of %s is not started; if you trust it, pass it as --service", image, job.File)
 			}
 			continue
 		}
@@ -107,12 +113,12 @@ func addServices(r *stack.Repo) {
 		}
 		s.learn(offered, true)
 		s.learn(own, false)
-		s.learn(slices.Concat(variablesOf(declared.Get(name, "env")), variablesOf(declared.Get(name, "environment"))), true)
-		if m := publishedPort().FindStringSubmatch(cmp.Or(declared.Get(name, "ports").Texts()...)); m != nil && job != nil {
+		s.learn(slices.Concat(variablesOf(settings.Get("env")), variablesOf(settings.Get("environment"))), true)
+		if m := publishedPort().FindStringSubmatch(cmp.Or(settings.Get("ports").Texts()...)); m != nil && job != nil {
 			s.usePort(m[1])
 		}
 		for _, v := range slices.Concat(offered, own) {
-			if v.value != "" && (setting().MatchString(v.name) || strings.HasSuffix(v.name, "_URL") || strings.HasSuffix(v.name, "_URI")) {
+			if v.value != "" && (setting().MatchString(v.name) || addressName().MatchString(v.name)) {
 				s.Unset = text.AppendNew(s.Unset, v.name)
 			}
 		}
@@ -166,7 +172,8 @@ func (s *server) addLogin(user, password string, public bool) {
 	if !public || s.Kind() != sandbox.MySQL || !plainPassword().MatchString(password) { // PostgreSQL is set to take any
 		password = ""
 	}
-	if s.isSQL() && plainName().MatchString(user) && len(s.Logins) < maxNames && !slices.ContainsFunc(s.Logins, func(l sandbox.Login) bool { return l.User == user }) {
+	known := slices.ContainsFunc(s.Logins, func(l sandbox.Login) bool { return l.User == user })
+	if s.isSQL() && plainName().MatchString(user) && len(s.Logins) < maxNames && !known {
 		s.Logins = append(s.Logins, sandbox.Login{User: user, Password: password})
 	}
 }

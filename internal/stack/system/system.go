@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"github.com/sandbox/sandbox/internal/stack"
-	"github.com/sandbox/sandbox/internal/stack/markup"
 )
 
 // Planner comes after the planners that find the suites.
@@ -18,22 +17,4 @@ var Planner = stack.Planner{
 		addServices(r)
 		addDefaults(r)
 	},
-}
-
-const maxFileBytes = 256 << 10
-
-// contentOf is empty for a file that is missing, large or a link.
-func contentOf(r *stack.Repo, file string) string {
-	if len(r.Small(maxFileBytes, file)) == 0 {
-		return ""
-	}
-	return r.Text(file)
-}
-
-func document(src string, format markup.Format) *markup.Node {
-	doc, err := format(src, new(markup.Budget))
-	if err != nil {
-		return nil
-	}
-	return doc
 }

@@ -27,22 +27,26 @@ var (
 	copiedDir  = lazy.Regexp(`(^|/)(node_modules|vendor|third[-_]?party|dist|target|\.?venv|site-packages|examples?|docs?)/`)
 	testFile   = lazy.Regexp(`(?i)(^|[/._-])(conf|py|vi)?(tests?|testing|specs?|jest|tox)([/._-]|$)`)
 	guide      = lazy.Regexp(`(?i)(^|/)(readme|contributing)(\.\w+)?$`)
-	testScript = lazy.Regexp(`(?m)^test[\w-]*:.*(\n\t.*)*|"(pre)?test[\w:-]*" *: *"(\\.|[^"\\])*"|^\[testenv\](\n+[^\[\n].*)*`)
+	testScript = lazy.Regexp(`(?m)^test[\w-]*:.*(\n\t.*)*|"(pre)?test[\w:-]*" *: *"(\\.|[^"\\])*"|` +
+		`^\[testenv\](\n+[^\[\n].*)*`)
 
 	commentLine = lazy.Regexp(`^\s*(#|//|/?\*)`)
-	fallback    = lazy.Regexp(`\x00["'\])]*\s*(\|\||\?|or\b|\.unwrap_or|\.ok\(|\.is_(ok|err))|\{\x00:?[-=+]|\{\x00:[^?]|` +
-		`(?i:env\w*|config|get|env\.\w+)\(\s*["']\x00["']\s*,\s*[^c\s]|\x00.*(?i:default|optional)|\x00\s*=[^=].*\}\s*=\s*process`)
-	probe = lazy.Regexp(`\b(if|unless|ifn?def)\b.*\x00|(?i:skip).*\x00|!+(process\.)?env\W+\x00|\x00["']\s+(not\s+)?in\b|` +
-		`\x00.*(\b(undefined|None|null)\b|Undefined|[!=]= *(""|''))|-[nz] "?\$+\{?\x00|LookupEnv\("\x00`)
+	fallback    = lazy.Regexp(`\x00["'\])]*\s*(\|\||\?|or\b|\.unwrap_or|\.ok\(|\.is_(ok|err))|` +
+		`\{\x00:?[-=+]|\{\x00:[^?]|(?i:env\w*|config|get|env\.\w+)\(\s*["']\x00["']\s*,\s*[^c\s]|` +
+		`\x00.*(?i:default|optional)|\x00\s*=[^=].*\}\s*=\s*process`)
+	probe = lazy.Regexp(`\b(if|unless|ifn?def)\b.*\x00|(?i:skip).*\x00|!+(process\.)?env\W+\x00|` +
+		`\x00["']\s+(not\s+)?in\b|\x00.*(\b(undefined|None|null)\b|Undefined|[!=]= *(""|''))|` +
+		`-[nz] "?\$+\{?\x00|LookupEnv\("\x00`)
 	checkOfBlank = lazy.Regexp(`\bif\b.*(![\w(]|\bnot\b|\bis None|== *(""|''|undefined|null)|-z )`)
 	fromEnv      = lazy.Regexp(`(?i)env.*\x00|\x00.*\benv\b|\$[{(]?\x00|(config|get)\w*(<\w+>)?\(["']\x00`)
 	stops        = lazy.Regexp(`\b(throw|raise|panic|exit|Exit|Fatalf?)\b`)
 	skips        = lazy.Regexp(`(?i)skip`)
 	sets         = lazy.Regexp(`^[\s"']*(export |D:)?\x00=|env\w*\W+\x00["'\]]*\s*(\|\||\?\?)?=[^=]|` +
 		`(?i:(set|stub|del|unset|put)_?(env|default|var))\(\s*["']\x00`)
-	demand = lazy.Regexp(`environ\[["']\x00|\b(env(\.\w+|!)?|config|(?i:(must|require)\w*|\w*orthrow))(<\w+>)?\(\s*["']\x00["']\s*(\)|,\s*cast)|` +
-		`\x00"\)\s*(\.expect|\.unwrap\(|\?)|\x00.*\brequired\b|\x00["']?\s*:\s*(z\.|(str|num|port|url|bool)\(\))|\{\x00:?\?|env\.\x00!([^=]|$)|` +
-		`SECRET_KEY\s*=.*["']\x00["']\s*\)`)
+	demand = lazy.Regexp(`environ\[["']\x00|` +
+		`\b(env(\.\w+|!)?|config|(?i:(must|require)\w*|\w*orthrow))(<\w+>)?\(\s*["']\x00["']\s*(\)|,\s*cast)|` +
+		`\x00"\)\s*(\.expect|\.unwrap\(|\?)|\x00.*\brequired\b|\x00["']?\s*:\s*(z\.|(str|num|port|url|bool)\(\))|` +
+		`\{\x00:?\?|env\.\x00!([^=]|$)|SECRET_KEY\s*=.*["']\x00["']\s*\)`)
 	// field is one of a class of pydantic's settings, which has no default.
 	field = lazy.Regexp(`(?m)^[ \t]+(\w+) *:[^=\n]+(= *Field\(\.\.\..*)?$`)
 	word  = lazy.Regexp(`\w+`)
@@ -61,17 +65,15 @@ func (u usage) of(name, dir string) use { return u.uses[[2]string{name, dir}] }
 // loadSome reads, in one call, as many of the files as a hint is worth.
 func loadSome(r *stack.Repo, files []string) []string {
 	const maxFiles, maxBytes = 4000, 16 << 20
-	files = r.Small(maxFileBytes, files...)
+	files = r.Small(stack.MaxHintBytes, files...)
 	var total int64
 	for i, file := range files {
 		e, _ := r.Entry(file)
-		if total += e.Size; total > maxBytes || i == maxFiles {
-			files = files[:i]
-			break
+		if total += e.Size; total > maxBytes {
+			return r.LoadHints(maxFiles, files[:i])
 		}
 	}
-	r.Load(files...)
-	return files
+	return r.LoadHints(maxFiles, files)
 }
 
 // findUses reads the repository's own files, outermost first, for the names.

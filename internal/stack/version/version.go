@@ -44,7 +44,8 @@ type term struct {
 
 var (
 	hyphenRange = lazy.Regexp(`(\S+)\s+-\s+(\S+)`)
-	termPattern = lazy.Regexp(`^(>=|<=|===?|!=|~=|~>|[<>=^~])?\s*[vV]?((?:\d{1,9}|[xX*])(?:\.(?:\d{1,9}|[xX*]))*)(?:[-+.]?[A-Za-z][\w.]*|-\d+)?(?:[\s,]+|$)`)
+	termPattern = lazy.Regexp(`^(>=|<=|===?|!=|~=|~>|[<>=^~])?\s*[vV]?((?:\d{1,9}|[xX*])(?:\.(?:\d{1,9}|[xX*]))*)` +
+		`(?:[-+.]?[A-Za-z][\w.]*|-\d+)?(?:[\s,]+|$)`)
 )
 
 // ParseRange reads a range, and reports whether s is one.

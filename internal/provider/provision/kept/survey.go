@@ -16,7 +16,6 @@ import (
 	"github.com/sandbox/sandbox/internal/source"
 	"github.com/sandbox/sandbox/internal/stack"
 	"github.com/sandbox/sandbox/internal/stack/builtin"
-	"github.com/sandbox/sandbox/internal/stack/declared"
 	"github.com/sandbox/sandbox/internal/text"
 	"github.com/sandbox/sandbox/internal/text/capture"
 	"github.com/sandbox/sandbox/internal/text/lazy"
@@ -187,7 +186,7 @@ func (s *Survey) changedBase(plan stack.Plan) []string {
 
 // changedDependencies names the files that ask for other dependencies than were installed.
 func (s *Survey) changedDependencies(ctx context.Context) ([]string, error) {
-	changed := slices.DeleteFunc(declared.Changed(s.manifests, s.Plan.Manifests), s.isIgnored)
+	changed := slices.DeleteFunc(builtin.Changed(s.manifests, s.Plan.Manifests), s.isIgnored)
 	// A file that only one of the two plans read may yet be as it always was.
 	const maxChecked = 100
 	const asInBaseline = "git cat-file blob refs/ca-sandbox/baseline:%[1]s 2>/dev/null | cmp -s - %[1]s"

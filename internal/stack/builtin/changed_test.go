@@ -1,15 +1,15 @@
-package declared_test
+package builtin_test
 
 import (
 	"strings"
 	"testing"
 
-	"github.com/sandbox/sandbox/internal/stack/declared"
+	"github.com/sandbox/sandbox/internal/stack/builtin"
 	"github.com/sandbox/sandbox/internal/test/kit/plantest"
 )
 
 // In each repository, DEP is the version of a dependency, OWN is its own, and WORD is in a script or a setting.
-var repositories = map[string]plantest.Files{
+var editedRepositories = map[string]plantest.Files{
 	"npm": {
 		"package.json":   `{"version":"OWN","workspaces":["a","b"],"scripts":{"test":"WORD"},"jest":{"x":"WORD"}}`,
 		"a/package.json": `{"name":"a","version":"OWN","dependencies":{"b":"^OWN","x":"DEP"}}`,
@@ -83,7 +83,7 @@ var repositories = map[string]plantest.Files{
 }
 
 func TestOnlyAChangedDependencyCounts(t *testing.T) {
-	for name, files := range repositories {
+	for name, files := range editedRepositories {
 		t.Run(name, func(t *testing.T) {
 			// with has the replacements in one file, or in all.
 			with := func(only string, replacements ...string) plantest.Files {
@@ -97,7 +97,7 @@ func TestOnlyAChangedDependencyCounts(t *testing.T) {
 				return tree
 			}
 			changed := func(tree plantest.Files) string {
-				return strings.Join(declared.Changed(plantest.Plan(t, with("")).Manifests, plantest.Plan(t, tree).Manifests), " ")
+				return strings.Join(builtin.Changed(plantest.Plan(t, with("")).Manifests, plantest.Plan(t, tree).Manifests), " ")
 			}
 			plantest.WantEqual(t, changed(with("", "OWN", "0.2.0", "WORD", "second")), "")
 			for file, content := range files {
