@@ -3,30 +3,38 @@ package box
 import (
 	"cmp"
 	"encoding/xml"
-	"errors"
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 	"time"
 
 	"github.com/sandbox/sandbox/internal/text"
 )
 
-// A junitSuite's cases are its tests, and then those that stand for all else.
-type junitSuite struct {
-	name         string
-	duration     time.Duration
-	tests, extra []TestCase
+// A junitGroup is one suite, or all of them.
+type junitGroup struct {
+	Name     string       `xml:"name,attr"`
+	Tests    int          `xml:"tests,attr"`
+	Failures int          `xml:"failures,attr"`
+	Errors   int          `xml:"errors,attr"`
+	Skipped  int          `xml:"skipped,attr"`
+	Time     seconds      `xml:"time,attr"`
+	Suites   []junitGroup `xml:"testsuite"`
+	Cases    []junitCases `xml:"testcase"`
+}
+
+// junitCases are written one at a time, since there may be very many.
+type junitCases struct {
+	suite string
+	tests []TestCase
 }
 
 type junitCase struct {
-	XMLName   xml.Name   `xml:"testcase"`
 	Name      string     `xml:"name,attr"`
 	Classname string     `xml:"classname,attr"`
 	File      string     `xml:"file,attr,omitempty"`
 	Line      int        `xml:"line,attr,omitempty"`
-	Time      string     `xml:"time,attr"`
+	Time      seconds    `xml:"time,attr"`
 	Failure   *junitText `xml:"failure"`
 	Error     *junitText `xml:"error"`
 	Skipped   *junitText `xml:"skipped"`
@@ -37,36 +45,24 @@ type junitText struct {
 	Text    string `xml:",chardata"`
 }
 
+type seconds time.Duration
+
+func (s seconds) MarshalText() ([]byte, error) {
+	return fmt.Appendf(nil, "%.3f", time.Duration(s).Seconds()), nil
+}
+
 // WriteJUnit writes the result as JUnit XML. Unless the status is Passed, that holds a failure or an
 // error: a failed step, a run with no tests and what we left out are each a case with an error.
 func (r TestResult) WriteJUnit(w io.Writer) error {
-	suites := r.junitSuites()
-	e := xml.NewEncoder(w)
-	e.Indent("", "  ")
-	root := junitElement("testsuites", "sandbox test", suites...)
-	_, err := io.WriteString(w, xml.Header)
-	err = errors.Join(err, e.EncodeToken(root))
-	for _, s := range suites {
-		element := junitElement("testsuite", s.name, s)
-		err = cmp.Or(err, e.EncodeToken(element))
-		for _, cases := range [][]TestCase{s.tests, s.extra} {
-			for _, t := range cases {
-				err = cmp.Or(err, e.Encode(newJUnitCase(s.name, t)))
-			}
-		}
-		err = cmp.Or(err, e.EncodeToken(element.End()))
-	}
-	return cmp.Or(err, e.EncodeToken(root.End()), e.EncodeToken(xml.CharData("\n")), e.Close())
-}
-
-func (r TestResult) junitSuites() (suites []junitSuite) {
+	all := junitGroup{Name: "sandbox test"}
 	for _, s := range r.Suites {
-		suite := junitSuite{name: s.Command + " (in " + s.Dir + ")", duration: s.Duration, tests: s.Tests}
-		whole := TestCase{Name: s.Command, Status: Errored, Duration: s.Duration}
+		suite := junitGroup{Name: text.Line(s.Command + " (in " + s.Dir + ")"), Time: seconds(s.Duration)}
+		suite.add(s.Tests...)
+		whole := TestCase{Name: s.Command, Status: Errored, DurationMs: s.Duration.Milliseconds()}
 		switch {
 		case s.Status == Errored:
 			whole.Message = "the tests did not run to their end\n" + s.Output
-		case s.Status == Failed && (s.FailedStep != "" || countOf(Failed, suite) == 0):
+		case s.Status == Failed && (s.FailedStep != "" || suite.Failures == 0):
 			whole.Message = cmp.Or(s.FailedStep, fmt.Sprint("exit ", s.ExitCode)) + "\n" + s.Output
 		case len(s.Tests) > 0:
 			whole.Status = ""
@@ -76,75 +72,60 @@ func (r TestResult) junitSuites() (suites []junitSuite) {
 			whole.Status = Passed
 		}
 		if whole.Status != "" {
-			suite.extra = []TestCase{whole}
+			suite.add(whole)
 		}
-		suites = append(suites, suite)
+		all.addSuite(suite)
 	}
-	rest := junitSuite{name: "sandbox"}
+	rest := junitGroup{Name: "sandbox"}
 	for _, left := range r.LeftOut {
-		t := TestCase{Name: "left out: " + left.Path, Status: Skipped, Message: left.Reason}
-		if left.Ours {
-			t.Status = Errored
-		}
-		rest.extra = append(rest.extra, t)
+		status := map[bool]TestStatus{true: Errored, false: Skipped}[left.Ours]
+		rest.add(TestCase{Name: "left out: " + left.Path, Status: status, Message: left.Reason})
 	}
-	all := append(slices.Clip(suites), rest)
-	if r.Status != Passed && countOf(Failed, all...)+countOf(Errored, all...) == 0 {
+	if r.Status != Passed && all.Failures+all.Errors+rest.Errors == 0 {
 		why := strings.Join(append([]string{string(r.Status)}, r.Hints...), ": ")
-		rest.extra = append(rest.extra, TestCase{Name: "sandbox test", Status: Errored, Message: why})
+		rest.add(TestCase{Name: "sandbox test", Status: Errored, Message: why})
 	}
-	if len(rest.extra) > 0 {
-		suites = append(suites, rest)
+	if rest.Tests > 0 {
+		all.addSuite(rest)
 	}
-	return suites
+	e := xml.NewEncoder(w)
+	e.Indent("", "  ")
+	_, err := io.WriteString(w, xml.Header)
+	root := xml.StartElement{Name: xml.Name{Local: "testsuites"}}
+	return cmp.Or(err, e.EncodeElement(all, root), e.EncodeToken(xml.CharData("\n")), e.Close())
 }
 
-func countOf(status TestStatus, suites ...junitSuite) (n int) {
-	for _, s := range suites {
-		for _, cases := range [][]TestCase{s.tests, s.extra} {
-			for _, t := range cases {
-				if t.Status == status {
-					n++
-				}
-			}
+func (g *junitGroup) add(tests ...TestCase) {
+	g.Cases, g.Tests = append(g.Cases, junitCases{g.Name, tests}), g.Tests+len(tests)
+	counts := map[TestStatus]*int{Failed: &g.Failures, Errored: &g.Errors, Skipped: &g.Skipped}
+	for _, t := range tests {
+		if count := counts[t.Status]; count != nil {
+			*count++
 		}
 	}
-	return n
 }
 
-func junitElement(tag, name string, suites ...junitSuite) xml.StartElement {
-	var tests int
-	var took time.Duration
-	for _, s := range suites {
-		tests, took = tests+len(s.tests)+len(s.extra), took+s.duration
-	}
-	element := xml.StartElement{Name: xml.Name{Local: tag}}
-	for _, pair := range [][2]string{
-		{"name", text.Line(name)}, {"tests", fmt.Sprint(tests)}, {"failures", fmt.Sprint(countOf(Failed, suites...))},
-		{"errors", fmt.Sprint(countOf(Errored, suites...))}, {"skipped", fmt.Sprint(countOf(Skipped, suites...))},
-		{"time", junitTime(took)},
-	} {
-		element.Attr = append(element.Attr, xml.Attr{Name: xml.Name{Local: pair[0]}, Value: pair[1]})
-	}
-	return element
+func (g *junitGroup) addSuite(s junitGroup) {
+	g.Suites, g.Tests, g.Time = append(g.Suites, s), g.Tests+s.Tests, g.Time+s.Time
+	g.Failures, g.Errors, g.Skipped = g.Failures+s.Failures, g.Errors+s.Errors, g.Skipped+s.Skipped
 }
 
-func junitTime(d time.Duration) string { return fmt.Sprintf("%.3f", d.Seconds()) }
-
-func newJUnitCase(suite string, t TestCase) junitCase {
-	c := junitCase{
-		Name: text.Clean(t.Name), Classname: text.Line(cmp.Or(t.File, suite)),
-		File: text.Clean(t.File), Line: t.Line, Time: junitTime(t.Duration),
+func (cases junitCases) MarshalXML(e *xml.Encoder, start xml.StartElement) (err error) {
+	for _, t := range cases.tests {
+		c := junitCase{
+			Name: text.Clean(t.Name), Classname: cmp.Or(text.Line(t.File), cases.suite),
+			File: text.Clean(t.File), Line: t.Line, Time: seconds(t.DurationMs) * seconds(time.Millisecond),
+		}
+		first, _, _ := strings.Cut(t.Message, "\n")
+		switch why := (&junitText{Message: text.Clean(first), Text: text.Clean(t.Message)}); t.Status {
+		case Failed:
+			c.Failure = why
+		case Errored:
+			c.Error = why
+		case Skipped:
+			c.Skipped = why
+		}
+		err = cmp.Or(err, e.EncodeElement(c, start))
 	}
-	first, _, _ := strings.Cut(t.Message, "\n")
-	why := &junitText{Message: text.Clean(first), Text: text.Clean(t.Message)}
-	switch t.Status {
-	case Failed:
-		c.Failure = why
-	case Errored:
-		c.Error = why
-	case Skipped:
-		c.Skipped = why
-	}
-	return c
+	return err
 }

@@ -39,23 +39,23 @@ func (o TestOptions) CheckOut() error {
 
 func inRepository(name string) bool { return name != "." && fs.ValidPath(name) }
 
-// bringOut copies what the patterns match into dir, and returns those that match nothing.
-func (b *Box) bringOut(ctx context.Context, patterns []string, dir string) (missing []string, err error) {
-	for _, pattern := range patterns {
+// bringOut copies what OutFiles match into OutDir, and gives a hint for each that matches nothing.
+func (b *Box) bringOut(ctx context.Context, o TestOptions, result *TestResult) (err error) {
+	for _, pattern := range o.OutFiles {
 		names, failure := b.glob(ctx, strings.Split(path.Clean(pattern), "/"))
 		if failure == nil && len(names) == 0 {
-			missing = append(missing, pattern)
+			result.Hints = append(result.Hints, "--out-file '"+pattern+"' matched nothing in the repository")
 		}
 		for _, name := range names {
 			if failure == nil {
-				failure = b.getBelow(ctx, name, dir)
+				failure = b.getBelow(ctx, name, o.OutDir)
 			}
 		}
 		if failure != nil {
 			err = errors.Join(err, fmt.Errorf("--out-file '%s': %w", pattern, failure))
 		}
 	}
-	return missing, err
+	return err
 }
 
 // getBelow makes name's folders within dir, where no link leads out of it.

@@ -9,9 +9,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/sandbox/sandbox/dockerexec"
 	"github.com/sandbox/sandbox/internal/provider/provision/kept"
 	"github.com/sandbox/sandbox/internal/stack"
+	"github.com/sandbox/sandbox/internal/stack/testrun"
 	"github.com/sandbox/sandbox/internal/stack/testrun/census"
 	"github.com/sandbox/sandbox/internal/text/capture"
 )
@@ -24,8 +24,8 @@ type testRun struct {
 	result   *TestResult
 
 	prepared map[stack.Preparation]bool
-	// mishaps are the preparing steps that failed. They matter only if the tests then fail.
-	mishaps []string
+	// failedSteps are the preparing steps that failed. They matter only if the tests then fail.
+	failedSteps []string
 }
 
 // run runs the suites that the census asks for, and gives the verdict on them all.
@@ -45,14 +45,18 @@ func (t *testRun) run(ctx context.Context, plan stack.Plan, tree stack.Tree) (er
 			continue
 		}
 		if err = t.prepare(ctx, suite); err == nil && !t.ended() {
-			err = t.runSuite(ctx, suite, count)
+			var account testrun.Account
+			account, err = t.runSuite(ctx, suite, t.options.Args, timeLeft(t.deadline))
+			if err == nil && count.Record(suite, account) {
+				t.add(account)
+			}
 		}
 		if err != nil || t.ended() {
-			t.leaveOut(count.Abandon(plan.Suites[i+1:], "the run was ended before its turn"))
+			t.result.LeftOut = count.Abandon(plan.Suites[i+1:], "the run was ended before its turn")
 			return err
 		}
 	}
-	t.leaveOut(count.LeftOut(ctx))
+	t.result.LeftOut = count.LeftOut(ctx)
 	t.decide()
 	return context.Cause(ctx)
 }
@@ -65,23 +69,9 @@ func (t *testRun) ended() bool {
 // timeLeft is never zero, which as a timeout would mean the default.
 func timeLeft(deadline time.Time) time.Duration { return max(time.Until(deadline), time.Millisecond) }
 
-func (t *testRun) add(ran SuiteResult, hints []string) {
-	t.result.Suites, t.result.Hints = append(t.result.Suites, ran), distinct(t.result.Hints, hints)
-}
-
-func (t *testRun) runSuite(ctx context.Context, suite stack.Suite, count *census.Census) error {
-	ran, hints, account, err := t.box.runSuite(ctx, suite, t.options, timeLeft(t.deadline))
-	if err != nil {
-		return err
-	}
-	outcome := census.Outcome{
-		Account: account, Broke: ran.Status == Failed && ran.Counts.Failed == 0,
-		Empty: ran.Status == NoTests,
-	}
-	if count.Record(suite, outcome) {
-		t.add(ran, hints)
-	}
-	return nil
+func (t *testRun) add(a testrun.Account) {
+	r := t.result
+	r.Suites, r.Hints, r.Counts = append(r.Suites, a.Result), distinct(r.Hints, a.Hints), r.Counts.Plus(a.Counts)
 }
 
 // prepare runs those of a suite's preparing steps that have not run.
@@ -106,20 +96,20 @@ func (t *testRun) prepare(ctx context.Context, suite stack.Suite) error {
 // decides the verdict by failing: the other steps were written for another machine.
 func (t *testRun) runStep(ctx context.Context, suite stack.Suite, step stack.Preparation) error {
 	const patience = 10 * time.Minute
-	options, timeout := t.options, timeLeft(t.deadline)
+	timeout := timeLeft(t.deadline)
 	impatient := !step.Build && timeout > patience
-	if options.Args = nil; impatient {
+	if impatient {
 		timeout = patience
 	}
 	suite.Dir, suite.Command, suite.From = step.Dir, step.Command, step.From
-	ran, hints, account, err := t.box.runSuite(ctx, suite, options, timeout)
-	switch gaveUp := impatient && ran.KilledBy == dockerexec.Timeout; {
+	ran, err := t.runSuite(ctx, suite, nil, timeout)
+	switch gaveUp := impatient && ran.TimedOut; {
 	case err != nil:
 		return err
-	case ran.Status == Errored && !gaveUp, ran.Counts != Counts{}, ran.Status == Failed && step.Build && !account.Lacked:
-		t.add(ran, hints)
+	case ran.Status == Errored && !gaveUp, ran.Counts != Counts{}, ran.Status == Failed && step.Build && !ran.Lacked:
+		t.add(ran)
 	case ran.ExitCode != 0:
-		t.mishaps = append(t.mishaps,
+		t.failedSteps = append(t.failedSteps,
 			fmt.Sprintf("before the tests, `%.200s` of %s failed with exit %d", step.Command, step.From, ran.ExitCode))
 	}
 	return nil
@@ -139,10 +129,6 @@ func (t *testRun) shield(ctx context.Context, stage string) error {
 	return t.box.chore(ctx, "keeping the files that the workflow's steps replace", io.Discard, kept.Shield(), stage)
 }
 
-func (t *testRun) leaveOut(list []stack.LeftOut) {
-	t.result.LeftOut = convert(list, func(l stack.LeftOut) LeftOut { return LeftOut(l) })
-}
-
 func (t *testRun) decide() {
 	r := t.result
 	has := func(status TestStatus) bool {
@@ -150,16 +136,18 @@ func (t *testRun) decide() {
 	}
 	switch {
 	case has(Failed):
-		r.Status, r.Hints = Failed, distinct(r.Hints, t.mishaps)
+		r.Status, r.Hints = Failed, distinct(r.Hints, t.failedSteps)
 	case slices.ContainsFunc(r.LeftOut, func(l LeftOut) bool { return l.Ours }):
 		r.Status = Errored
-		r.Hints = append(r.Hints, "some tests could not be run: test each project that was left out by itself, with `sandbox test FOLDER`")
+		r.Hints = append(r.Hints,
+			"some tests could not be run: test each project that was left out by itself, with `sandbox test FOLDER`")
 	case has(Passed):
 		r.Status = Passed
+	case len(r.Suites) > 0:
+		r.Status = NoTests
 	default:
-		if r.Status = NoTests; len(r.Suites) == 0 {
-			r.Hints = []string{"no test command was found: name one with `sandbox try SOURCE -- COMMAND`, or `sandbox exec` for a box"}
-		}
+		const hint = "name one with `sandbox try SOURCE -- COMMAND`, or `sandbox exec` for a box"
+		r.Status, r.Hints = NoTests, []string{"no test command was found: " + hint}
 	}
 }
 

@@ -5,12 +5,15 @@ import (
 	"context"
 	"errors"
 	"io"
+	"slices"
 	"sync"
 	"time"
 
 	"github.com/sandbox/sandbox/internal/sandbox"
 	"github.com/sandbox/sandbox/internal/source"
 	"github.com/sandbox/sandbox/internal/stack"
+	"github.com/sandbox/sandbox/internal/stack/testrun"
+	"github.com/sandbox/sandbox/internal/text"
 	"github.com/sandbox/sandbox/internal/text/capture"
 )
 
@@ -38,74 +41,93 @@ type TestOptions struct {
 	OutDir   string
 }
 
+// The verdicts. Passed means that tests ran, and that all of them passed.
+const (
+	Passed  = testrun.Passed
+	Failed  = testrun.Failed
+	NoTests = testrun.NoTests
+	// Errored means that the tests did not run to their end.
+	Errored = testrun.Errored
+	// Skipped is for a TestCase alone. It includes a failure that was expected.
+	Skipped = testrun.Skipped
+)
+
 // TestResult is how a repository's tests ended.
 type TestResult struct {
-	Status TestStatus
-	Counts Counts // of all the suites
-	Suites []SuiteResult
-	// LeftOut are the tests that exist and were not run.
-	LeftOut []LeftOut
-	// Source and Commit are what the box was made from, as far as the provider knows.
-	Source, Commit string
-	// Hit is set if the Create that returned this Box found the dependencies in the cache.
-	Hit bool
+	Status TestStatus    `json:"status"`
+	Suites []SuiteResult `json:"suites"`
 	// Hints name what the box may have had to do with a failure, and the next step.
-	Hints []string
+	Hints []string `json:"hints"`
+	Notes []string `json:"notes"` // the Box's
 	// Report is the install's, as it stood before the tests, if the options ask for it
 	// and the provider keeps one.
-	Report *InstallReport
-}
-
-// LeftOut is a project or a test file that was not run.
-type LeftOut struct {
-	Path   string `json:"path"` // relative to the repository
-	Reason string `json:"reason"`
-	// Ours is set if we left it out, and not the repository. The status is then never Passed.
-	Ours bool `json:"ours"`
+	Report *InstallReport `json:"report,omitempty"`
+	// Error is for a program that prints the result. Test returns its error instead.
+	Error  string `json:"error,omitempty"`
+	Counts Counts `json:"counts"` // of all the suites
+	// LeftOut are the tests that exist and were not run. Those that we left out come first.
+	LeftOut []LeftOut `json:"leftOut"`
+	// Source and Commit are what the box was made from, as far as the provider knows.
+	Source string `json:"source"`
+	Commit string `json:"commit"`
+	// Hit is set if the Create that returned this Box found the dependencies in the cache.
+	Hit bool `json:"hit"`
 }
 
 // Test finds the test commands in the box's files as they are now, and runs
 // each once. A failure, a cancel and a timeout are results; with an error, the
 // result holds the suites that ran before it.
 func (b *Box) Test(ctx context.Context, o TestOptions) (TestResult, error) {
-	if err := o.check(); err != nil {
-		return TestResult{Status: Errored}, err
+	result := TestResult{Status: Errored, Notes: b.Notes, Hit: b.hit}
+	asCommand := Command{Argv: append([]string{"test"}, o.Args...), Env: o.Env, Timeout: o.Timeout}
+	if err := cmp.Or(asCommand.check(), o.CheckOut()); err != nil {
+		return result, err
 	}
-	result, err := b.runSuites(ctx, o)
-	err = errors.Join(err, b.complete(ctx, o, &result))
+	err := b.runSuites(ctx, o, &result)
+	if err != nil {
+		result.Status = Errored
+	}
+	if ctx.Err() != nil {
+		return result, err
+	}
+	if lister, ok := b.provider.(sandbox.Lister); ok {
+		entries, _ := lister.List(ctx) // the verdict stands without its source
+		if i := slices.IndexFunc(entries, func(e sandbox.Entry) bool { return e.ID == b.ID }); i >= 0 {
+			result.Source, result.Commit = text.Mask(entries[i].Source), entries[i].Commit
+		}
+	}
+	if len(result.Suites) > 0 {
+		err = errors.Join(err, b.bringOut(ctx, o, &result))
+	}
 	return result, err
 }
 
-func (b *Box) runSuites(ctx context.Context, o TestOptions) (TestResult, error) {
-	result := TestResult{Status: Errored}
+func (b *Box) runSuites(ctx context.Context, o TestOptions, result *TestResult) error {
 	deadline := time.Now().Add(cmp.Or(o.Timeout, sandbox.DefaultExecTimeout))
 	var reading sync.WaitGroup
 	var reportErr error
 	reading.Go(func() { result.Report, reportErr = b.reportFor(ctx, o) })
 	survey, err := b.survey(ctx, o.Untouched)
-	reading.Wait()
-	if reportErr != nil {
-		return result, reportErr
+	if reading.Wait(); reportErr != nil {
+		return reportErr
 	}
 	if o.Strict {
 		if result.Hints = result.Report.strictFaults(); len(result.Hints) > 0 {
 			result.Status = Failed
-			return result, nil
+			return nil
 		}
 	}
 	if err == nil && !o.Untouched {
 		survey, err = b.catchUp(ctx, survey, deadline)
 	}
 	if err != nil {
-		return result, err
+		return err
 	}
-	run := testRun{box: b, options: o, deadline: deadline, result: &result, prepared: map[stack.Preparation]bool{}}
-	if err = run.run(ctx, survey.Plan, survey.Tree); err != nil {
-		result.Status = Errored
-	} else if result.Status == Failed && survey.Plan.Unlocked {
+	run := testRun{box: b, options: o, deadline: deadline, result: result, prepared: map[stack.Preparation]bool{}}
+	if err = run.run(ctx, survey.Plan, survey.Tree); err == nil && result.Status == Failed && survey.Plan.Unlocked {
 		result.Hints = append(result.Hints, b.ageHint(ctx)...)
 	}
-	return result, err
+	return err
 }
 
 // reportFor reads the report if o needs it. Only Strict cannot do without one.
@@ -129,7 +151,8 @@ func (b *Box) ageHint(ctx context.Context) []string {
 	err := b.chore(ctx, "reading the commit's date", printed, `[ -n "$`+stack.AsOfVariable+`" ] || `+source.DateCommand)
 	date, _ := printed.Text()
 	if at, undated := source.ParseDate(date); err == nil && undated == nil && time.Since(at) > year {
-		return []string{"the repository has no lockfile, and its commit is from " + at.Format(time.DateOnly) + ": `--as-of commit` installs the dependencies of that day"}
+		return []string{"the repository has no lockfile, and its commit is from " + at.Format(time.DateOnly) +
+			": `--as-of commit` installs the dependencies of that day"}
 	}
 	return nil
 }

@@ -4,6 +4,8 @@ import (
 	"github.com/sandbox/sandbox/internal/codemode"
 	"github.com/sandbox/sandbox/internal/run"
 	"github.com/sandbox/sandbox/internal/sandbox"
+	"github.com/sandbox/sandbox/internal/stack"
+	"github.com/sandbox/sandbox/internal/stack/testrun"
 )
 
 // Each of these is declared once, where it is made. `go doc` on the name at the right shows its fields.
@@ -45,6 +47,17 @@ type (
 	Step = sandbox.Step
 	// Suite is one test command.
 	Suite = sandbox.Suite
+
+	// TestStatus is the verdict on one test, on one suite, or on all.
+	TestStatus = testrun.Status
+	// SuiteResult is how one suite ended.
+	SuiteResult = testrun.Result
+	// TestCase is one test, as its runner reported it.
+	TestCase = testrun.Test
+	// Counts are numbers of tests.
+	Counts = testrun.Counts
+	// LeftOut is a project or a test file that was not run.
+	LeftOut = stack.LeftOut
 
 	// RunOptions describe a Run.
 	RunOptions = run.Options

@@ -12,6 +12,7 @@ import (
 	"github.com/sandbox/sandbox/internal/provider"
 	"github.com/sandbox/sandbox/internal/provider/names"
 	"github.com/sandbox/sandbox/internal/sandbox"
+	"github.com/sandbox/sandbox/internal/text"
 )
 
 // testOptions are the flags of `sandbox test`.
@@ -39,12 +40,19 @@ func testCommand() *command {
 		summary: "Find a repository's tests, and run them offline",
 		about: "Makes a box, runs each project's test command in it, and removes it. Given a box, it\n" +
 			"uses and keeps that one. Exit 0 means that tests ran, and that all of them passed.",
-		examples: []string{"sandbox test .", "sandbox test https://git.example.com/team/app.git --json", "sandbox test work -- -k parser"},
-		params:   []param{{value: &o.create.Source, missing: "a repo <url>, a folder or a sandbox <id>", completes: completion{ids: true, files: true}}},
+		examples: []string{
+			"sandbox test .", "sandbox test https://git.example.com/team/app.git --json", "sandbox test work -- -k parser",
+		},
+		params: []param{{
+			value: &o.create.Source, missing: "a repo <url>, a folder or a sandbox <id>",
+			completes: completion{ids: true, files: true},
+		}},
 		flags: slices.Concat([]flag{
 			switchFlag("json", &o.asJSON, "print one JSON object, instead of the output and a summary"),
-			switchFlag("strict", &o.strict, "fail, and run no test, if the install was denied a host or read a bait credential"),
-			valueFlag("timeout", "DURATION", &o.run.Timeout, parseDuration, "the deadline of all the tests together (default 30m)"),
+			switchFlag("strict", &o.strict,
+				"fail, and run no test, if the install was denied a host or read a bait credential"),
+			valueFlag("timeout", "DURATION", &o.run.Timeout, parseDuration,
+				"the deadline of all the tests together (default 30m)"),
 			pathFlag("junit", "FILE", &o.junit, "write the results as JUnit XML"),
 			pathFlag("log", "FILE", &o.log, "keep the whole output of the install and of the tests"),
 			pathFlag("out", "DIR", &o.outDir, "copy the files that --out-file names into this folder, even after a failure"),
@@ -80,9 +88,8 @@ func (o *testOptions) test(ctx context.Context, s *session) error {
 		}
 	}
 	result := box.TestResult{Status: box.Errored}
-	var notes []string
 	err = o.withBox(ctx, s, files, func(b *box.Box, isNew bool) (err error) {
-		notes, options.Untouched = b.Notes, isNew
+		options.Untouched = isNew
 		result, err = b.Test(ctx, options)
 		return err
 	})
@@ -92,16 +99,25 @@ func (o *testOptions) test(ctx context.Context, s *session) error {
 	if err = errors.Join(err, files.finish(result, err)); errors.Is(err, box.ErrInvalid) {
 		return err
 	} else if err != nil {
-		result.Status = box.Errored
+		result.Status, result.Error = box.Errored, text.Mask(err.Error())
+	}
+	code := exitFailure
+	if n := len(result.Suites); n > 0 && result.Suites[n-1].KilledBy != "" {
+		last := &result.Suites[n-1]
+		code = codeOf(ctx, box.Result{ExitCode: last.ExitCode, KilledBy: last.KilledBy})
+		last.ExitCode = code
+	} else if result.Status == box.Passed {
+		code = 0
 	}
 	if o.asJSON {
-		err = errors.Join(err, printTestResult(newTestResult(ctx, result, notes, err), result.Suites))
-		return cmp.Or(err, testExit(ctx, result))
-	}
-	if err == nil || len(result.Suites) > 0 {
+		if hint := box.Hint(err); hint != "" {
+			result.Hints = append(result.Hints, hint)
+		}
+		err = errors.Join(err, printTestResult(result))
+	} else if err == nil || len(result.Suites) > 0 {
 		err = errors.Join(err, printSummary(result))
 	}
-	return cmp.Or(err, testExit(ctx, result))
+	return cmp.Or(err, exit(code))
 }
 
 // withBox calls use with the box that the argument names, or else with a
@@ -128,21 +144,8 @@ func (o *testOptions) withBox(
 		err = use(b, false)
 	}
 	if errors.Is(err, box.ErrNotFound) && !isID {
-		return sandbox.WithHint(fmt.Errorf("'%s' is no folder, URL or sandbox", ref), "`sandbox list` shows the sandboxes that exist")
+		return sandbox.WithHint(fmt.Errorf("'%s' is no folder, URL or sandbox", ref),
+			"`sandbox list` shows the sandboxes that exist")
 	}
 	return err
-}
-
-func testExit(ctx context.Context, r box.TestResult) error {
-	if n := len(r.Suites); n > 0 && r.Suites[n-1].KilledBy != "" {
-		return exit(suiteCode(ctx, r.Suites[n-1]))
-	}
-	if r.Status == box.Passed {
-		return nil
-	}
-	return exit(exitFailure)
-}
-
-func suiteCode(ctx context.Context, s box.SuiteResult) int {
-	return codeOf(ctx, box.Result{ExitCode: s.ExitCode, KilledBy: s.KilledBy})
 }

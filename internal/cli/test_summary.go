@@ -66,15 +66,10 @@ func countsLine(c box.Counts) string {
 }
 
 func writeLeftOut(b *strings.Builder, all []box.LeftOut) {
-	shown := 0
-	for _, ours := range []bool{true, false} {
-		for _, left := range all {
-			if left.Ours == ours && shown < shownLeftOut {
-				colour := map[bool]ink{true: red, false: dim}[ours]
-				fmt.Fprintf(b, "%s  %s\n", colour.on(os.Stdout, "left out"), text.Line(left.Path+": "+left.Reason))
-				shown++
-			}
-		}
+	shown := min(len(all), shownLeftOut)
+	for _, left := range all[:shown] {
+		colour := map[bool]ink{true: red, false: dim}[left.Ours]
+		fmt.Fprintf(b, "%s  %s\n", colour.on(os.Stdout, "left out"), text.Line(left.Path+": "+left.Reason))
 	}
 	if len(all) > shown {
 		fmt.Fprintf(b, "left out  %d more, which --json lists\n", len(all)-shown)

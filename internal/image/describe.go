@@ -11,6 +11,7 @@ import (
 	"github.com/sandbox/sandbox/internal/sandbox"
 	"github.com/sandbox/sandbox/internal/stack"
 	"github.com/sandbox/sandbox/internal/stack/nixpacks"
+	"github.com/sandbox/sandbox/internal/stack/testrun/census"
 	"github.com/sandbox/sandbox/internal/text"
 )
 
@@ -40,7 +41,7 @@ func (s *Store) describe(ctx context.Context, req Request, r recipe) (sandbox.In
 	for _, step := range r.plan.Install {
 		d.Install = append(d.Install, sandbox.Step{Name: step.Name, Dir: step.Dir, Script: step.Script})
 	}
-	expected, spare := r.plan.Expected()
+	expected, spare := census.Expected(r.plan)
 	d.Tests, d.SpareTests = describeSuites(expected), describeSuites(spare)
 	d.Packages, d.Services = text.AppendNew(notNil(req.Settings.Apt), r.plan.Packages...), []string{}
 	for _, service := range r.plan.Services {
@@ -79,7 +80,7 @@ func (s *Store) describe(ctx context.Context, req Request, r recipe) (sandbox.In
 func describeSuites(suites []stack.Suite) []sandbox.Suite {
 	described := []sandbox.Suite{}
 	for _, s := range suites {
-		described = append(described, sandbox.Suite{Dir: s.Dir, Command: s.Command, From: s.From})
+		described = append(described, s.Shown())
 	}
 	return described
 }

@@ -20,19 +20,10 @@ type suite struct {
 	Status   string `json:"status"`
 	ExitCode int    `json:"exitCode"`
 
-	Runners    []string     `json:"runners,omitempty" jsonschema:"whose results were read; with none there is only an exit code"`
-	Counts     box.Counts   `json:"counts"`
-	FailedStep string       `json:"failedStep,omitempty" jsonschema:"what failed, other than a test"`
-	Tests      []failedTest `json:"tests,omitempty" jsonschema:"the failed ones, as many as fit"`
-}
-
-type failedTest struct {
-	Name       string `json:"name"`
-	Status     string `json:"status"`
-	DurationMs int64  `json:"durationMs"`
-	Message    string `json:"message,omitempty"`
-	File       string `json:"file,omitempty"`
-	Line       int    `json:"line,omitempty"`
+	Runners    []string       `json:"runners,omitempty" jsonschema:"whose results were read; with none there is only an exit code"`
+	Counts     box.Counts     `json:"counts"`
+	FailedStep string         `json:"failedStep,omitempty" jsonschema:"what failed, other than a test"`
+	Tests      []box.TestCase `json:"tests,omitempty" jsonschema:"the failed ones, as many as fit"`
 }
 
 func newSuite(s box.SuiteResult) suite {
@@ -40,8 +31,7 @@ func newSuite(s box.SuiteResult) suite {
 	row := suite{s.Dir, s.Command, string(s.Status), s.ExitCode, s.Runners, s.Counts, s.FailedStep, nil}
 	for _, t := range s.Tests {
 		if t.Status == box.Failed && len(row.Tests) < mostThatFit {
-			row.Tests = append(row.Tests,
-				failedTest{t.Name, string(t.Status), t.Duration.Milliseconds(), t.Message, t.File, t.Line})
+			row.Tests = append(row.Tests, t)
 		}
 	}
 	return row
@@ -76,7 +66,8 @@ func (s *server) test(ctx context.Context, req *sdk.CallToolRequest, in testInpu
 	err = s.jobs.start(j, true, func(ctx context.Context) (work, error) {
 		cmd := in.command()
 		result, err := b.Test(ctx, box.TestOptions{
-			Args: in.Args, Env: cmd.Env, Timeout: cmd.Timeout, Stdout: &plainWriter{w: j.stdout}, Stderr: &plainWriter{w: j.stderr},
+			Args: in.Args, Env: cmd.Env, Timeout: cmd.Timeout,
+			Stdout: &plainWriter{w: j.stdout}, Stderr: &plainWriter{w: j.stderr},
 			Starting: func(s box.Suite) { j.setPhase("Running " + s.Command) },
 		})
 		return testWork(ctx, result), err
@@ -108,9 +99,6 @@ func testWork(ctx context.Context, tests box.TestResult) work {
 	w := workOf(ctx, all)
 	w.Status, w.Suites, w.Hints = string(tests.Status), append(others, passed...), tests.Hints
 	w.Counts, w.Source, w.Commit, w.Hit = &tests.Counts, tests.Source, tests.Commit, tests.Hit
-	for _, ours := range []bool{true, false} {
-		w.LeftOut = append(w.LeftOut,
-			slices.DeleteFunc(slices.Clone(tests.LeftOut), func(l box.LeftOut) bool { return l.Ours != ours })...)
-	}
+	w.LeftOut = tests.LeftOut
 	return w
 }

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"regexp"
 	"slices"
+
+	"github.com/sandbox/sandbox/internal/sandbox"
 )
 
 // Origin is where a suite comes from. Suites are considered in this order.
@@ -86,11 +88,12 @@ type Project struct {
 // A TestFile has run if a runner has reported from its Place: itself, or its package or module.
 type TestFile struct{ Path, Place string }
 
-// LeftOut is something with tests that is not run.
+// LeftOut is a project, a test file or a command that is not run.
 type LeftOut struct {
-	Path, Reason string
-	// Ours is set if we leave it out, and not the repository.
-	Ours bool
+	Path   string `json:"path"` // relative to the repository
+	Reason string `json:"reason"`
+	// Ours is set if we leave it out, and not the repository. The verdict is then never a pass.
+	Ours bool `json:"ours"`
 }
 
 // ProjectAt returns the index of a stack's innermost project that holds a path, or -1.
@@ -103,35 +106,9 @@ func (p *Plan) ProjectAt(stack Name, file string) int {
 	return -1
 }
 
-// Expected parts the suites into those that are run if each tests all of its
-// project, and those that are held back for what the others leave.
-func (p *Plan) Expected() (run, spare []Suite) {
-	type key struct {
-		stack           Name
-		target, variant string
-	}
-	variants, tested := map[key]bool{}, map[key]bool{}
-	for _, s := range p.Suites {
-		project, variant := key{stack: s.Stack, target: s.Target}, key{s.Stack, s.Target, s.Variant}
-		repeats := variants[variant] || tested[project] && s.Needs != ""
-		if s.Origin == Fallback {
-			repeats = tested[project]
-		}
-		switch {
-		case s.Unusable != "":
-		case repeats && s.Stack != "":
-			spare = append(spare, s)
-		default:
-			run, variants[variant] = append(run, s), true
-			tested[project] = tested[project] || s.Origin != Fallback
-			if i := p.ProjectAt(s.Stack, s.Target); s.Members && i >= 0 {
-				for _, member := range p.Projects[i].Members {
-					tested[key{stack: s.Stack, target: member}] = true
-				}
-			}
-		}
-	}
-	return run, spare
+// Shown returns the part of a suite that users see.
+func (s Suite) Shown() sandbox.Suite {
+	return sandbox.Suite{Dir: s.Dir, Command: s.Command, From: s.From}
 }
 
 // AddSuite adds a command for the tests of a stack's project.

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/sandbox/sandbox/internal/stack/testrun/census"
 	"github.com/sandbox/sandbox/internal/test/kit/plantest"
 )
 
@@ -79,7 +80,7 @@ func TestCommandsThatDifferInAFlagAreKept(t *testing.T) {
 		"package.json": `{"scripts":{"test":"jest","test:slow":"jest --config=slow.js","test:ci":"jest --coverage"}}`,
 		ci:             "jobs: {a: {steps: [{run: npm test}, {run: 'npm run test:ci'}, {run: 'npm run test:slow'}]}}",
 	})
-	if _, spare := plan.Expected(); len(spare) != 1 || spare[0].Command != "npm run test:slow" {
+	if _, spare := census.Expected(plan); len(spare) != 1 || spare[0].Command != "npm run test:slow" {
 		t.Errorf("got %+v", spare)
 	}
 }

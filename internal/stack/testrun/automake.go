@@ -23,7 +23,7 @@ func readAutomake(l *ledger, r report) error {
 		if found = true; t.Status == Failed {
 			t.Message = result + ": its output is in " + r.source + ".log"
 		}
-		l.add(Place{Automake, r.folder}, t)
+		l.add(Place{"automake", r.folder}, t)
 		return nil
 	})
 	if err == nil && !found {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"path"
+	"strconv"
 	"strings"
 
 	"github.com/sandbox/sandbox/internal/text/lazy"
@@ -40,20 +41,19 @@ func (b *bunOutput) read(line string) {
 		return
 	} else if m := bunTest().FindStringSubmatch(line); m != nil && !b.recap {
 		t := b.next
-		if t.Name, t.Status, t.Duration = m[2], statuses(m[1]), duration(m[3], "ms"); t.Status != Failed {
+		if t.Name, t.Status, t.DurationMs = m[2], statuses(m[1]), milliseconds(m[3], "ms"); t.Status != Failed {
 			t.Message, t.Line = "", 0
 		}
-		l.add(Place{Bun, t.File}, t)
-		b.listed.add(t.Status)
+		l.add(Place{"bun", t.File}, t)
+		*b.listed.of(t.Status)++
 		b.next, b.open = Test{File: t.File}, true
 	} else if bunRecap().MatchString(line) {
 		b.recap = b.open
 	} else if m := bunCount().FindStringSubmatch(line); m != nil {
-		var n int
-		_, _ = fmt.Sscan(m[1], &n) // digits
-		*map[Status]*int{Passed: &b.stated.Passed, Failed: &b.stated.Failed, Skipped: &b.stated.Skipped}[statuses(m[2])] += n
+		n, _ := strconv.Atoi(m[1]) // digits
+		*b.stated.of(statuses(m[2])) += n
 	} else if bunSummary().MatchString(line) { // some modes list only failures
-		l.ran(Bun)
+		l.ran("bun")
 		l.Counts.Passed += max(b.stated.Passed-b.listed.Passed, 0)
 		l.Counts.Failed += max(b.stated.Failed-b.listed.Failed, 0)
 		l.Counts.Skipped += max(b.stated.Skipped-b.listed.Skipped, 0)
@@ -68,6 +68,6 @@ func (b *bunOutput) read(line string) {
 
 func (b *bunOutput) end() {
 	if b.open || b.ledger.bunRan && !b.ledger.bunEnded && b.next.File != "" {
-		b.ledger.unfinished(Bun)
+		b.ledger.unfinished("bun")
 	}
 }

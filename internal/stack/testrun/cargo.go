@@ -45,7 +45,7 @@ type cargoProgram struct {
 }
 
 func readCargo(l *ledger, r report) error {
-	p := cargoProgram{ledger: l, crate: Place{Cargo, l.dir}, named: map[string]*Test{}, told: map[string]*Test{}}
+	p := cargoProgram{ledger: l, crate: Place{"cargo", l.dir}, named: map[string]*Test{}, told: map[string]*Test{}}
 	exit, complaint := "", ""
 	err := eachLine(r, func(line string) error {
 		kind, line, _ := strings.Cut(line, " ")
@@ -76,7 +76,7 @@ func readCargo(l *ledger, r report) error {
 		if p.settle(nil); exit != "" && exit != "0" {
 			l.broke(p.crate, "the test program "+p.name+" ended with exit "+exit, complaint)
 		}
-		l.unfinished(Cargo)
+		l.unfinished("cargo")
 	case !p.started && p.name == "rustdoc" && exit == "0":
 	case !p.started: // harness = false
 		t := *p.test(p.name)
@@ -190,26 +190,23 @@ func (p *cargoProgram) explain(stream, line string) {
 func (p *cargoProgram) settle(summary *Counts) {
 	l := p.ledger
 	before := l.Counts
-	left := map[Status]int{Passed: len(p.tests), Failed: len(p.tests), Skipped: len(p.tests)}
-	if summary != nil {
-		left = map[Status]int{Passed: summary.Passed, Failed: summary.Failed, Skipped: summary.Skipped}
-	}
+	left := *cmp.Or(summary, &Counts{len(p.tests), len(p.tests), len(p.tests)})
 	for _, t := range p.tests {
 		if t.Status == saidFailed && summary == nil {
 			t.Status = Failed
 		} else if t.Status == saidFailed {
 			t.Status = Passed
 		}
-		if left[t.Status]--; left[t.Status] < 0 {
+		if t.Status == "" || *left.of(t.Status) == 0 {
 			continue
 		}
-		if t.Status == Passed {
+		if *left.of(t.Status)--; t.Status == Passed {
 			t.Message = ""
 		}
 		l.add(p.crate, *t)
 	}
 	if summary != nil {
-		l.Counts = Counts{before.Passed + summary.Passed, before.Failed + summary.Failed, before.Skipped + summary.Skipped}
+		l.Counts = before.Plus(*summary)
 	}
 	p.tests, p.held, p.listing = nil, 0, false
 	clear(p.named)
@@ -234,5 +231,3 @@ func (c *cargoBuilds) read(line string) {
 		c.where = where + ": "
 	}
 }
-
-func (*cargoBuilds) end() {}

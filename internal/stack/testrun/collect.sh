@@ -18,14 +18,15 @@ emit_class() {
 	emit "$1" "$2" "$3" "$source"
 }
 
-for format in gomodules records cargo steps parts; do
+for format in go records cargo steps parts; do
 	# shellcheck disable=SC2045 # the names are ours
 	for file in $(cd "$reports" && ls -tr -- *."$format" 2>/dev/null); do emit "$format" "$reports/$file"; done
 done
 
 # A build within a build's output was started by a test.
-find . \( -name node_modules -o -name .git -o -name .venv \) -prune -o -type f \( -name 'TEST-*.xml' -o -name '*.trs' \) \
-	-newer "$reports/began" -print 2>/dev/null | sort | while IFS= read -r file; do
+find . \( -name node_modules -o -name .git -o -name .venv \) -prune -o \
+	-type f \( -name 'TEST-*.xml' -o -name '*.trs' \) -newer "$reports/began" -print 2>/dev/null |
+	sort | while IFS= read -r file; do
 	[ -f "$file" ] || continue
 	case $file in
 	*.trs) emit automake "$file" "${file%/*}" "${file%.trs}" ;;

@@ -25,7 +25,7 @@ type numbered struct {
 	held    int
 }
 
-func (n *numbered) set(l *ledger, runner Runner, index string, t Test) *Test {
+func (n *numbered) set(l *ledger, runner string, index string, t Test) *Test {
 	if n.byIndex[index] == nil {
 		if n.held += testOverhead + len(index) + maxLine/8 + len(t.Name); n.held > 2*maxHeld {
 			l.add(Place{runner, l.dir}, t)
@@ -56,7 +56,7 @@ func (n *numbered) explain(l *ledger, t *Test, line string) {
 	}
 }
 
-func (n *numbered) enter(l *ledger, runner Runner) {
+func (n *numbered) enter(l *ledger, runner string) {
 	l.ran(runner)
 	for _, t := range n.tests {
 		l.add(Place{runner, l.dir}, *t)
@@ -85,8 +85,8 @@ func (c *ctestOutput) read(line string) {
 	case ctestSummary().MatchString(line):
 		if c.depth--; c.depth == 0 {
 			before := c.ledger.Counts.Failed
-			if c.run.enter(c.ledger, CTest); c.ledger.Counts.Failed == before && ctestFailed().MatchString(line) {
-				c.ledger.broke(Place{CTest, c.ledger.dir}, "ctest", line)
+			if c.run.enter(c.ledger, "ctest"); c.ledger.Counts.Failed == before && ctestFailed().MatchString(line) {
+				c.ledger.broke(Place{"ctest", c.ledger.dir}, "ctest", line)
 			}
 			c.current, c.started = nil, false
 		}
@@ -99,14 +99,14 @@ func (c *ctestOutput) read(line string) {
 			c.run.explain(c.ledger, c.current, line)
 			return
 		}
-		t := Test{Name: m[2], Status: Failed, Duration: duration(m[4], "s")}
+		t := Test{Name: m[2], Status: Failed, DurationMs: milliseconds(m[4], "s")}
 		grow(&t.Message, strings.ReplaceAll(m[3], "***", " "))
 		if m[3] == "Passed" {
 			t.Status, t.Message = Passed, ""
 		} else if m[3] == "***Skipped" || strings.Contains(m[3], "(Disabled)") {
 			t.Status = Skipped
 		}
-		c.current = c.run.set(c.ledger, CTest, m[1], t)
+		c.current = c.run.set(c.ledger, "ctest", m[1], t)
 	}
 }
 
@@ -116,7 +116,7 @@ func (c *ctestOutput) end() {
 	}
 	// With every test disabled, or none, there is no summary.
 	if c.started && (c.current == nil || c.current.Status != Skipped) {
-		c.ledger.unfinished(CTest)
+		c.ledger.unfinished("ctest")
 	}
-	c.run.enter(c.ledger, CTest)
+	c.run.enter(c.ledger, "ctest")
 }

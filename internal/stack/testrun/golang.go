@@ -36,7 +36,7 @@ func (g *goBuilds) end() {
 		for module := pkg; module != "." && module != "/"; module = path.Dir(module) {
 			if dir, ours := g.ledger.goModules[module]; ours {
 				folder := cmp.Or(g.ledger.relative(dir, "."+strings.TrimPrefix(pkg, module)), dir)
-				g.ledger.broke(Place{Go, folder}, "building "+pkg, g.ledger.goError)
+				g.ledger.broke(Place{"go", folder}, "building "+pkg, g.ledger.goError)
 				break
 			}
 		}

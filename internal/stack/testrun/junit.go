@@ -19,8 +19,8 @@ const (
 )
 
 // readJUnit reads the XML file that Surefire or Gradle writes for a class.
-func readJUnit(l *ledger, r report, runner Runner) error {
-	at := Place{runner, r.folder}
+func readJUnit(l *ledger, r report) error {
+	at := Place{r.format, r.folder}
 	l.see(at)
 	source := &shortTexts{from: bufio.NewReader(r)}
 	decoder := xml.NewDecoder(source)
@@ -31,20 +31,19 @@ func readJUnit(l *ledger, r report, runner Runner) error {
 		if errors.Is(err, io.EOF) && whole {
 			return nil
 		} else if err != nil {
-			return fmt.Errorf("%s in %s: %w", runner, r.folder, err)
+			return fmt.Errorf("%s in %s: %w", r.format, r.folder, err)
 		}
 		switch token := token.(type) {
 		case xml.StartElement:
 			if open = append(open, token.Name.Local); len(open) > maxXMLDepth {
-				return fmt.Errorf("%s in %s: elements are nested more than %d deep", runner, r.folder, maxXMLDepth)
+				return fmt.Errorf("%s in %s: elements are nested more than %d deep", r.format, r.folder, maxXMLDepth)
 			}
 			// An attempt that was made again is a flakyFailure or a rerunFailure, and is passed over.
 			switch token.Name.Local {
 			case "testcase":
-				t = Test{
-					Name:   strings.Trim(attribute(token, "classname")+"."+attribute(token, "name"), "."),
-					Status: Passed, File: r.source, Duration: duration(strings.ReplaceAll(attribute(token, "time"), ",", ""), "s"),
-				}
+				name := strings.Trim(attribute(token, "classname")+"."+attribute(token, "name"), ".")
+				took := milliseconds(strings.ReplaceAll(attribute(token, "time"), ",", ""), "s")
+				t = Test{Name: name, Status: Passed, File: r.source, DurationMs: took}
 			case "failure", "error":
 				t.Status, t.Message = Failed, cmp.Or(attribute(token, "message"), attribute(token, "type"))
 			case "skipped":
@@ -132,10 +131,8 @@ func (s *shortTexts) ReadByte() (byte, error) {
 // testFailureIgnore hides it.
 type surefireCrashes struct{ ledger *ledger }
 
-func (s *surefireCrashes) read(line string) {
+func (s surefireCrashes) read(line string) {
 	if strings.HasPrefix(line, "[ERROR]") && strings.Contains(line, "forked VM terminated without properly") {
-		s.ledger.unfinished(Maven)
+		s.ledger.unfinished("maven")
 	}
 }
-
-func (*surefireCrashes) end() {}

@@ -67,7 +67,7 @@ func (l *ledger) relative(from, name string) string {
 	return strings.ToValidUTF8(path.Clean(rest), "\uFFFD")
 }
 
-func (l *ledger) ran(runner Runner) {
+func (l *ledger) ran(runner string) {
 	if !slices.Contains(l.Runners, runner) {
 		l.Runners = append(l.Runners, runner)
 	}
@@ -86,20 +86,9 @@ func (l *ledger) see(at Place) {
 	}
 }
 
-func (c *Counts) add(status Status) {
-	switch status {
-	case Passed:
-		c.Passed++
-	case Failed:
-		c.Failed++
-	default:
-		c.Skipped++
-	}
-}
-
 func (l *ledger) add(at Place, t Test) {
 	l.see(at)
-	l.Counts.add(t.Status)
+	*l.Counts.of(t.Status)++
 	room, longest := listRoom, maxMessage
 	if t.Status == Failed {
 		room += failureRoom
@@ -132,9 +121,9 @@ func (l *ledger) broke(at Place, what, why string) {
 
 func (l *ledger) wasCut(why string) { l.cut = cmp.Or(l.cut, why) }
 
-func (l *ledger) unfinished(runner Runner) {
+func (l *ledger) unfinished(runner string) {
 	l.ran(runner)
-	l.wasCut(string(runner) + " stopped before its tests had ended")
+	l.wasCut(runner + " stopped before its tests had ended")
 }
 
 // clip returns a copy of s as plain text of about limit bytes at most.
@@ -155,8 +144,8 @@ func grow(message *string, line string) {
 	}
 }
 
-// duration reads a number of a unit such as "ms". What is not one is zero.
-func duration(number, unit string) time.Duration {
+// milliseconds reads a number of a unit such as "ms". What is not one is zero.
+func milliseconds(number, unit string) int64 {
 	d, _ := time.ParseDuration(number + unit)
-	return max(d, 0)
+	return max(d.Milliseconds(), 0)
 }

@@ -42,7 +42,12 @@ func NewReader(site Site, dir, command string) *Reader {
 
 // Stream returns a writer for one of the suite's streams.
 func (r *Reader) Stream() io.Writer {
-	s := &stream{reader: r, printouts: printouts(r.ledger)}
+	s := &stream{reader: r}
+	for _, runner := range runners {
+		if runner.printout != nil {
+			s.printouts = append(s.printouts, runner.printout(r.ledger))
+		}
+	}
 	r.streams = append(r.streams, s)
 	return s
 }
@@ -88,6 +93,13 @@ func (s *stream) endLine() {
 	}
 }
 
+// sharedFormats read the reports that are no one runner's.
+var sharedFormats = map[string]func(*ledger, report) error{
+	"records": readRecords,
+	"steps":   func(l *ledger, r report) error { return readLast(r, &l.step) },
+	"parts":   func(l *ledger, r report) error { return readLast(r, &l.part) },
+}
+
 // Collect reads what CollectScript prints. If that is cut or malformed, the suite does not pass.
 func (r *Reader) Collect(printed io.Reader) {
 	r.mu.Lock()
@@ -103,12 +115,15 @@ func (r *Reader) Collect(printed io.Reader) {
 			return
 		}
 		size, err := strconv.ParseInt(fields[1], 10, 64)
-		read := formats[fields[0]]
+		read := runnerNamed(fields[0]).report
+		if shared := sharedFormats[fields[0]]; shared != nil {
+			read = shared
+		}
 		if err != nil || size < 0 || read == nil {
 			break
 		}
 		body := io.LimitReader(all, size)
-		if err := read(l, report{body, l.relative(".", fields[2]), l.relative(".", fields[3])}); err != nil {
+		if err := read(l, report{body, fields[0], l.relative(".", fields[2]), l.relative(".", fields[3])}); err != nil {
 			l.wasCut(clip("a test report is malformed: "+err.Error(), maxName))
 		}
 		_, _ = io.Copy(io.Discard, body) // a failure shows at the next heading

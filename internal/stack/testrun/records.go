@@ -4,14 +4,10 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 	"unique"
 )
-
-// hooked are the runners whose hooks write records.
-var hooked = []Runner{Pytest, Unittest, Jest, Vitest, Mocha, AVA, NodeTest, TAP, Go}
 
 // readRecords reads one run of a runner. A record is a line of six fields with tabs between: kind,
 // file, line, milliseconds, name and message. A vertical tab stands for a newline. The kinds are:
@@ -30,23 +26,21 @@ func readRecords(l *ledger, r report) error {
 			return errors.New("a record is out of shape or out of order")
 		}
 		t := Test{
-			Status:   Status(unique.Make(fields[0]).Value()), // which does not keep the line
-			File:     l.relative(run.Path, fields[1]),
-			Duration: duration(fields[3], "ms"), Name: fields[4], Message: fields[5],
+			Status:     Status(unique.Make(fields[0]).Value()), // which does not keep the line
+			File:       l.relative(run.Path, fields[1]),
+			DurationMs: milliseconds(fields[3], "ms"), Name: fields[4], Message: fields[5],
 		}
 		t.Line, _ = strconv.Atoi(fields[2])
 		at := run
-		if run.Runner != Go {
+		if run.Runner != "go" {
 			at.Path = cmp.Or(t.File, run.Path)
 		}
 		switch t.Status {
 		case "begin":
-			known := slices.Index(hooked, Runner(t.Name))
-			if known < 0 {
+			if run = (Place{runnerNamed(t.Name).name, cmp.Or(t.File, l.dir)}); run.Runner == "" {
 				return fmt.Errorf("%.40q is no runner", t.Name)
 			}
-			run = Place{hooked[known], cmp.Or(t.File, l.dir)}
-			if l.ran(run.Runner); run.Runner == Go { // even if its TestMain runs nothing
+			if l.ran(run.Runner); run.Runner == "go" { // even if its TestMain runs nothing
 				l.see(run)
 			}
 		case Passed, Failed, Skipped:

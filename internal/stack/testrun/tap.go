@@ -72,7 +72,7 @@ func (o *tapOutput) read(line string) {
 	} else if m := tapPoint().FindStringSubmatch(body); m != nil {
 		o.point(depth, m)
 	} else if strings.HasPrefix(body, "Bail out!") {
-		o.own.broke(Place{TAP, ""}, "TAP", body)
+		o.own.broke(Place{"tap", ""}, "TAP", body)
 	} else if comment, ok := strings.CutPrefix(body, "# "); ok && o.pending != nil &&
 		o.pending.Status == Failed && o.points != o.planned {
 		grow(&o.pending.Message, comment)
@@ -82,7 +82,7 @@ func (o *tapOutput) read(line string) {
 
 func (o *tapOutput) point(depth int, m []string) {
 	o.flush()
-	t := Test{Status: Passed, Duration: duration(m[6], "ms")}
+	t := Test{Status: Passed, DurationMs: milliseconds(m[6], "ms")}
 	if m[4] != "" {
 		t.Status, t.Message = Skipped, m[5]
 	} else if m[1] != "" {
@@ -94,7 +94,7 @@ func (o *tapOutput) point(depth int, m []string) {
 	}
 	if names = append(names, cmp.Or(m[3], m[2])); tapScript().MatchString(names[0]) {
 		t.File = o.own.relative(o.own.dir, names[0])
-		o.own.see(Place{TAP, t.File})
+		o.own.see(Place{"tap", t.File})
 	}
 	t.Name = strings.Join(slices.DeleteFunc(names, func(name string) bool { return name == "" }), " > ")
 	if sub := o.levels[depth]; !sub.filled || t.Status == Failed && !sub.failed {
@@ -123,21 +123,21 @@ func (o *tapOutput) diagnose(line string) {
 
 func (o *tapOutput) flush() {
 	if o.pending != nil {
-		o.own.add(Place{TAP, o.pending.File}, *o.pending)
+		o.own.add(Place{"tap", o.pending.File}, *o.pending)
 	}
 	o.pending, o.inYAML = nil, false
 }
 
 func (o *tapOutput) close() {
 	if o.flush(); o.open {
-		o.own.unfinished(TAP)
+		o.own.unfinished("tap")
 	}
 }
 
 func (o *tapOutput) end() {
 	o.close()
 	if l, own := o.ledger, o.own; own != nil && len(l.Runners) == 0 {
-		l.Runners, l.Counts, l.Tests, l.Seen = []Runner{TAP}, own.Counts, own.Tests, own.Seen
+		l.Runners, l.Counts, l.Tests, l.Seen = []string{"tap"}, own.Counts, own.Tests, own.Seen
 		l.broken, l.cut = cmp.Or(l.broken, own.broken), cmp.Or(l.cut, own.cut)
 	}
 }

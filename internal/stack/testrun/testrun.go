@@ -29,7 +29,8 @@ func Argv(suite stack.Suite, args []string, site Site) []string {
 		name, _, _ := strings.Cut(pair, "=")
 		script += `[ -n "${` + name + `+set}" ] || ` + shell.Export(pair)
 	}
-	if dirs := slices.DeleteFunc(slices.Clone(suite.Path), func(dir string) bool { return strings.Contains(dir, ":") }); len(dirs) > 0 {
+	dirs := slices.DeleteFunc(slices.Clone(suite.Path), func(dir string) bool { return strings.Contains(dir, ":") })
+	if len(dirs) > 0 {
 		script += "PATH=" + shell.Quote(strings.Join(dirs, ":")) + ":$PATH\n"
 	}
 	return []string{"sh", "-c", script + site.enter() + site.marked(Command(suite, args))}

@@ -76,11 +76,13 @@ func (r *Reader) Account(exitCode int) Account {
 	for _, s := range r.streams {
 		s.endLine()
 		for _, p := range s.printouts {
-			p.end()
+			if p, ends := p.(interface{ end() }); ends {
+				p.end()
+			}
 		}
 	}
 	if exitCode != 0 && l.unbuiltCrate != "" && l.Counts.Failed == 0 {
-		l.broke(Place{Cargo, l.dir}, l.unbuiltCrate, "")
+		l.broke(Place{"cargo", l.dir}, l.unbuiltCrate, "")
 	}
 	l.Status = Failed
 	switch {

@@ -11,7 +11,7 @@ at_risk() {
 	git_files --cached | except "$store/modified" >"$store/clean"
 	[ -e "$records/installed" ] && installed=$records/installed || installed=/
 	find . \( -name .git -o -type d \( -name __pycache__ -o -name .tox -o -name .sandbox-build \
-		-o -name target -exec test -e '{}/CACHEDIR.TAG' \; \) \) -prune -o \( -type f -o -type l \) \
+		-o \( -name target -exec test -e '{}/CACHEDIR.TAG' \; \) \) \) -prune -o \( -type f -o -type l \) \
 		\( -newer "$installed" -o ! -path '*/node_modules/*' ! -path '*/.venv/*' \) -print0 2>/dev/null |
 		as_lines | except "$store/clean" | each stat -c '%i %z %n//' 2>/dev/null |
 		awk '{ if (sub(/\/\/$/, "")) print; else printf "%s\001", $0 }'

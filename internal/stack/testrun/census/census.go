@@ -4,6 +4,7 @@
 package census
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -54,6 +55,23 @@ func New(plan *stack.Plan, tree stack.Tree, markers []string, hasArgs bool) *Cen
 		c.projects = append(c.projects, project{Project: p, uninstalled: slices.Contains(markers, p.Marker)})
 	}
 	return c
+}
+
+// Expected parts a plan's suites into those that are run if each tests all of its
+// project, and those that are held back for what the others leave.
+func Expected(plan stack.Plan) (run, spare []stack.Suite) {
+	c := New(&plan, nil, nil, false)
+	for i := range c.projects {
+		c.projects[i].Tests = nil // so that none is left over, and no file is read
+	}
+	for _, s := range plan.Suites {
+		if c.Wants(context.Background(), s) && c.Record(s, testrun.Account{}) {
+			run = append(run, s)
+		} else if s.Unusable == "" {
+			spare = append(spare, s)
+		}
+	}
+	return run, spare
 }
 
 func (c *Census) projectAt(name stack.Name, path string) *project {
@@ -138,33 +156,25 @@ func isStandard(s stack.Suite) bool {
 	return s.Origin == stack.FromManifest || s.Origin == stack.Fallback
 }
 
-// Outcome is how a suite ended.
-type Outcome struct {
-	testrun.Account
-	// Broke is set if it failed though no test did.
-	Broke bool
-	// Empty is set if it ran no test.
-	Empty bool
-}
-
-// Record takes the outcome of a suite, and reports whether it counts. One of the
+// Record takes the account of a suite, and reports whether it counts. One of the
 // repository's commands that the box cannot carry out does not, if another can stand in.
-func (c *Census) Record(s stack.Suite, o Outcome) (counts bool) {
-	if !isStandard(s) && o.Broke && o.Lacked && c.hasStandIn(s) {
+func (c *Census) Record(s stack.Suite, a testrun.Account) (counts bool) {
+	if !isStandard(s) && a.Status == testrun.Failed && a.Counts.Failed == 0 && a.Lacked && c.hasStandIn(s) {
 		c.setAside(s, "it needs a program, a library or a network that the box lacks")
 		return false
 	}
 	c.ran = append(c.ran, s)
 	target, reportedElsewhere := c.projectAt(s.Stack, s.Target), false
-	for _, seen := range o.Seen {
-		name := stackOf(seen.Runner, s.Stack)
+	for _, seen := range a.Seen {
+		name := cmp.Or(seen.Stack(), s.Stack)
 		c.seen[place{name, seen.Path}] = true
 		p := c.projectAt(name, seen.Path)
 		if reportedElsewhere = reportedElsewhere || p != target; p != nil {
 			p.reported, p.tested = true, p.tested || p.Dir == s.Target
 		}
 	}
-	if target != nil && target.Dir == s.Target && (s.Members || !reportedElsewhere) && (len(o.Runners) > 0 || !o.Empty) {
+	ranSome := len(a.Runners) > 0 || a.Status != testrun.NoTests
+	if target != nil && target.Dir == s.Target && (s.Members || !reportedElsewhere) && ranSome {
 		target.tested = true
 		for _, member := range target.Members {
 			if p := c.projectAt(s.Stack, member); p != nil && s.Members {
@@ -173,23 +183,4 @@ func (c *Census) Record(s stack.Suite, o Outcome) (counts bool) {
 		}
 	}
 	return true
-}
-
-// stackOf returns the stack whose tests a runner runs. TAP is any stack's.
-func stackOf(runner testrun.Runner, ofSuite stack.Name) stack.Name {
-	switch runner {
-	case testrun.Pytest, testrun.Unittest:
-		return stack.Python
-	case testrun.Go:
-		return stack.Go
-	case testrun.Cargo:
-		return stack.Rust
-	case testrun.Maven, testrun.Gradle:
-		return stack.Java
-	case testrun.CTest, testrun.Meson, testrun.Automake:
-		return stack.C
-	case testrun.TAP:
-		return ofSuite
-	}
-	return stack.Node
 }

@@ -34,13 +34,13 @@ func (c *Census) setAside(s stack.Suite, reason string) {
 // unrun returns a project's test files from which no runner has reported.
 func (c *Census) unrun(ctx context.Context, p *project) []string {
 	var files, unread []string
-	index := stack.NewIndex(c.tree)
 	for _, file := range p.Tests {
 		if c.seen[place{p.Stack, file.Place}] || c.seen[place{p.Stack, file.Path}] {
 			continue
 		}
 		files = append(files, file.Path)
-		if _, known := c.holds[file.Path]; !known && len(c.holds) < maxReadFiles && len(index.Small(maxReadBytes, file.Path)) > 0 {
+		_, known := c.holds[file.Path]
+		if !known && len(c.holds) < maxReadFiles && len(stack.NewIndex(c.tree).Small(maxReadBytes, file.Path)) > 0 {
 			unread, c.holds[file.Path] = append(unread, file.Path), true
 		}
 	}
@@ -70,7 +70,9 @@ func (c *Census) Abandon(suites []stack.Suite, reason string) []stack.LeftOut {
 func (c *Census) LeftOut(ctx context.Context) []stack.LeftOut {
 	for i := range c.projects {
 		p := &c.projects[i]
-		hasSuite := slices.ContainsFunc(c.plan.Suites, func(s stack.Suite) bool { return s.Stack == p.Stack && s.Target == p.Dir })
+		hasSuite := slices.ContainsFunc(c.plan.Suites, func(s stack.Suite) bool {
+			return s.Stack == p.Stack && s.Target == p.Dir
+		})
 		if p.uninstalled && hasSuite {
 			c.leftOut = append(c.leftOut, stack.LeftOut{Path: p.Dir, Reason: "its install failed", Ours: true})
 		}

@@ -17,7 +17,7 @@ go)
 		# The path is new for each suite, so no result comes from the cache, while builds still do.
 		ln -s "$_hooks/go-test.sh" "$CA_SANDBOX_REPORTS/go-test" 2>/dev/null
 		[ "$1" != test ] ||
-			"$_real" list -m -f '{{.Path}} {{.Dir}}' >>"$CA_SANDBOX_REPORTS/all.gomodules" 2>/dev/null </dev/null
+			"$_real" list -m -f '{{.Path}} {{.Dir}}' >>"$CA_SANDBOX_REPORTS/modules.go" 2>/dev/null </dev/null
 		_flags=${GOFLAGS:-$("$_real" env GOFLAGS 2>/dev/null </dev/null)}
 		export CA_SANDBOX_HOOKS="$_hooks" GOFLAGS="-exec=$CA_SANDBOX_REPORTS/go-test${_flags:+ $_flags}"
 		;;

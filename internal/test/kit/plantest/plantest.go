@@ -10,6 +10,7 @@ import (
 
 	"github.com/sandbox/sandbox/internal/stack"
 	"github.com/sandbox/sandbox/internal/stack/builtin"
+	"github.com/sandbox/sandbox/internal/stack/testrun/census"
 )
 
 // Files is a stack.Tree. Content that starts with "-> " is a link.
@@ -82,7 +83,7 @@ func Steps(steps []stack.Step) string {
 // Suites shows the suites that a plan expects to run as "dir: command", joined by "; ".
 func Suites(plan stack.Plan) string {
 	var lines []string
-	expected, _ := plan.Expected()
+	expected, _ := census.Expected(plan)
 	for _, suite := range expected {
 		for _, step := range suite.Prepare {
 			lines = append(lines, "before: "+step.Command)

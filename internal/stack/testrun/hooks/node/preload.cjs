@@ -1,9 +1,9 @@
 'use strict'
-// Every Node process of a suite loads this. Each runner's file may export:
+// Every Node process of a suite loads this. Each runner's file, for-NAME.cjs, may export:
 //   start()             called at once
 //   file, loaded()      a CommonJS module, and what takes that module once it has loaded
 //   program, esm, hook  a main script, the class of one of its ES modules, and what takes that class
-const runners = ['node-test', 'jest', 'vitest', 'mocha', 'ava', 'tape', 'tap']
+
 // These fail only because what they ran did.
 const relays = /\/(npm-cli|npx-cli|npm|yarn|yarn-[\d.]+|pnpm|corepack|cross-env|nyc|c8)(\.[cm]?js)?$|\/npm-run-all2?\//
 
@@ -31,9 +31,10 @@ function main() {
   try {
     program = require('fs').realpathSync(program)
   } catch (_) {} // it is no file
-  const all = runners.map((name) => require(`./${name}.cjs`))
   // A test file that `node --test` started is reported by that.
-  if (process.env.NODE_TEST_CONTEXT) return all[0].start()
+  if (process.env.NODE_TEST_CONTEXT) return require('./for-node-test.cjs').start()
+  const files = require('fs').readdirSync(__dirname).filter((file) => file.startsWith('for-'))
+  const all = files.map((file) => require(`./${file}`))
   for (const runner of all) {
     if (runner.start) runner.start()
     if (!runner.program || !runner.program.test(program)) continue
