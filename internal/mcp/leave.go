@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -111,14 +112,17 @@ func (s *server) aboutEarlier(source string) []string {
 func changed(ctx context.Context, b *box.Box) bool {
 	ctx, cancel := context.WithTimeout(ctx, lookTime)
 	defer cancel()
-	var summary strings.Builder
-	var warned bool
-	err := b.Diff(ctx, box.DiffOptions{Stat: true, Warn: func(string) { warned = true }}, &summary)
-	if err != nil || warned || summary.Len() > 0 {
-		return true
-	}
-	others, _ := b.Exec(ctx, box.Command{Argv: shell.Script(changes.BesideThePatch)}) // an expired box runs none
-	return others.Stdout != ""
+	var found tally
+	err := b.Diff(ctx, box.DiffOptions{Stat: true, Warn: func(string) { found++ }}, &found)
+	return err != nil || found > 0 || b.Unpatched(ctx, &found) != nil || found > 0
+}
+
+// A tally counts what is written to it.
+type tally int
+
+func (t *tally) Write(p []byte) (int, error) {
+	*t += tally(len(p))
+	return len(p), nil
 }
 
 // leave removes the boxes that have no changes, and keeps the changes of the rest.
@@ -162,20 +166,38 @@ func (s *server) keepBox(ctx context.Context, b *box.Box) error {
 
 // keepPatch is for a provider whose boxes cannot expire, and may cost money.
 func (s *server) keepPatch(ctx context.Context, b *box.Box) error {
-	file, err := s.savePatch(ctx, b)
-	if errors.Is(err, box.ErrNotFound) {
-		return b.Destroy(ctx)
-	} else if err != nil {
+	timed, cancel := context.WithTimeout(ctx, replyTime)
+	defer cancel()
+	err := s.save(b, "the changes", ".patch", func(w io.Writer) error { return b.Diff(timed, box.DiffOptions{}, w) })
+	if err == nil {
+		err = s.saveUnpatched(timed, b)
+	}
+	if err != nil && !errors.Is(err, box.ErrNotFound) {
 		return fmt.Errorf("sandbox %s is left, since its changes could not be saved: %w", b.ID, err)
 	}
-	s.warn("the changes of sandbox %s are kept for 7 days in %s", b.ID, file)
 	return b.Destroy(ctx)
 }
 
-func (s *server) savePatch(ctx context.Context, b *box.Box) (name string, err error) {
+func (s *server) saveUnpatched(ctx context.Context, b *box.Box) error {
+	var found tally
+	if err := b.Unpatched(ctx, &found); err != nil || found == 0 {
+		return err
+	}
+	return s.save(b, "the ignored files", ".tar", func(w io.Writer) error {
+		argv := shell.Script("(" + changes.Unpatched + ") | tar -cf - -T -")
+		result, err := b.Exec(ctx, box.Command{Argv: argv, Stdout: w})
+		if err == nil && result.ExitCode != 0 {
+			err = fmt.Errorf("tar exited with %d: %.300s", result.ExitCode, result.Stderr)
+		}
+		return err
+	})
+}
+
+// save keeps what write gives in a file of the state folder, and says so.
+func (s *server) save(b *box.Box, what, extension string, write func(io.Writer) error) error {
 	dir, err := state.Dir(s.Config.Env, "patches")
 	if err != nil {
-		return "", err
+		return err
 	}
 	old, _ := os.ReadDir(dir) // they can go next time
 	for _, entry := range old {
@@ -183,20 +205,15 @@ func (s *server) savePatch(ctx context.Context, b *box.Box) (name string, err er
 			_ = os.Remove(filepath.Join(dir, entry.Name()))
 		}
 	}
-	file, err := os.CreateTemp(dir, filepath.Base(b.ID)+"-*.patch")
+	file, err := os.CreateTemp(dir, filepath.Base(b.ID)+"-*"+extension)
 	if err != nil {
-		return "", err
+		return err
 	}
-	ctx, cancel := context.WithTimeout(ctx, replyTime)
-	defer cancel()
-	if err := errors.Join(b.Diff(ctx, box.DiffOptions{}, file), file.Close()); err != nil {
-		return "", errors.Join(err, os.Remove(file.Name()))
+	if err := errors.Join(write(file), file.Close()); err != nil {
+		return errors.Join(err, os.Remove(file.Name()))
 	}
-	return file.Name(), nil
+	s.warn("%s of sandbox %s are kept for 7 days in %s", what, b.ID, file.Name())
+	return nil
 }
 
-func (s *server) warn(format string, args ...any) {
-	if s.Config.Warn != nil {
-		s.Config.Warn(fmt.Sprintf(format, args...))
-	}
-}
+func (s *server) warn(format string, args ...any) { s.Config.Warn(fmt.Sprintf(format, args...)) }

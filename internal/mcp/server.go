@@ -34,7 +34,7 @@ const instructions = "Runs repositories in throwaway, locked-down sandboxes. Sta
 
 // ServerOptions are the user's choices, which no tool call can change.
 type ServerOptions struct {
-	Config  box.Config
+	Config  box.Config // with a Warn
 	Version string
 	// Create is what every box gets, but for its source and ref.
 	Create box.CreateOptions

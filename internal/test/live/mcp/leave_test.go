@@ -130,3 +130,37 @@ func TestAFileThatGitIgnoresIsWorkToo(t *testing.T) {
 	e.Must("exec", id, "--", "grep", "A=1", ".env")
 	e.Must("prune")
 }
+
+const ignoredWork = "echo out/ >>.git/info/exclude; mkdir -p out/drafts; echo notes >out/drafts/a.txt"
+
+func TestAFolderThatGitIgnoresIsWorkEvenAfterItsBoxExpires(t *testing.T) {
+	t.Parallel()
+	e := live.New(t)
+	defer e.Must("prune")
+	m := serve(e, "--ttl", "20s")
+	id := m.Finish("create", args{"source": "."}).ID
+	m.Finish("exec", args{"id": id, "command": ignoredWork})
+	untouched := m.Finish("create", args{"source": "."}).ID
+	m.Leave().Want(0).WantStderr("sandbox " + id + " has changes")
+	if listed := e.Must("list", "--json").Stdout; strings.Contains(listed, untouched) {
+		t.Errorf("a box with no work is kept: %s", listed)
+	}
+
+	live.Eventually(t, "it to expire", func() bool { return strings.Contains(e.Must("list").Stdout, "expired") })
+	next := e.MCP()
+	r := next.Call("read_file", args{"id": id, "path": "out/drafts/a.txt"})
+	want(t, strings.Contains(r.Text, "notes"), r)
+	next.Leave().Want(0)
+}
+
+func TestTheIgnoredFilesOfABoxThatCannotExpireAreSavedAsATar(t *testing.T) {
+	t.Parallel()
+	e := live.NewOffEngine(t)
+	m := serve(e, "--provider", "local", "--unconfined")
+	m.Finish("create", args{"source": "."})
+	m.Finish("exec", args{"command": ignoredWork})
+	said := strings.Fields(m.Leave().Want(0).Stderr)
+	if tar := live.ReadFile(t, said[len(said)-1]); !strings.Contains(tar, "out/drafts/a.txt") {
+		t.Errorf("the tar is %.1000q", tar)
+	}
+}
