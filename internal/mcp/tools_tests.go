@@ -20,7 +20,8 @@ type suite struct {
 	Status   string `json:"status"`
 	ExitCode int    `json:"exitCode"`
 
-	Runners    []string       `json:"runners,omitempty" jsonschema:"whose results were read; with none there is only an exit code"`
+	Runners []string `json:"runners,omitempty" jsonschema:"whose results were read; with none there is only an exit code"`
+
 	Counts     box.Counts     `json:"counts"`
 	FailedStep string         `json:"failedStep,omitempty" jsonschema:"what failed, other than a test"`
 	Tests      []box.TestCase `json:"tests,omitempty" jsonschema:"the failed ones, as many as fit"`

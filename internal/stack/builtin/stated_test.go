@@ -15,32 +15,40 @@ var goModule = plantest.Files{"go.mod": "module m", "a_test.go": ""}
 
 func TestWorkflowSteps(t *testing.T) {
 	const fallback = ".: go test ./..."
+	const matrix = `strategy: {matrix: {os: [windows, ubuntu], t: [a, b],
+  exclude: [{t: a}], include: [{t: b, f: -v}, {t: c}]}}, steps: [{if: "!startsWith(matrix.os, 'win')",
+  run: "go test -tags ${{ matrix.t }} ${{ matrix.f || format('-p={0}', 1) }}"}]`
 	for job, want := range map[string]string{
-		"steps: [{run: go test -race ./a}]":                                                            ".: go test -race ./a",
-		"steps: [{run: 'go install a@1 && go test ./a; curl -T c.out u'}]":                             ".: go test ./a",
-		"steps: [{run: 'go test ./a | tee log', shell: bash}]":                                         ".: bash -eo pipefail -c 'go test ./a | tee log'",
-		"steps: [{run: go test ./a, if: runner.os == 'Windows'}]":                                      fallback,
-		"steps: [{run: go test ./a, continue-on-error: true}]":                                         fallback,
-		"steps: [{run: sed -i s/a/b/ go.mod}, {run: go test ./a}]":                                     fallback,
-		"steps: [{with: {repository: a/b}}, {run: go test ./a}]":                                       fallback,
-		"steps: [{run: 'go test ${{ steps.a.outputs.b }}'}]":                                           fallback,
-		"steps: [{run: go test ./a, if: github.event_name == 'push'}]":                                 ".: go test ./a",
+		"steps: [{run: go test -race ./a}]":                                ".: go test -race ./a",
+		"steps: [{run: 'go install a@1 && go test ./a; curl -T c.out u'}]": ".: go test ./a",
+
+		"steps: [{run: 'go test ./a | tee log', shell: bash}]": ".: bash -eo pipefail -c 'go test ./a | tee log'",
+
+		"steps: [{run: go test ./a, if: runner.os == 'Windows'}]":                  fallback,
+		"steps: [{run: go test ./a, continue-on-error: true}]":                     fallback,
+		"steps: [{run: sed -i s/a/b/ go.mod}, {run: go test ./a}]":                 fallback,
+		"steps: [{with: {repository: a/b}}, {run: go test ./a}]":                   fallback,
+		"steps: [{run: 'go test ${{ steps.a.outputs.b }}'}]":                       fallback,
+		"steps: [{run: go test ./a, if: github.event_name == 'push'}]":             ".: go test ./a",
+		"steps: [{run: go test -fuzz A}]":                                          fallback,
+		"runs-on: macos-14, steps: [{run: go test ./a}]":                           fallback,
+		"if: false, steps: [{run: go test ./a}]":                                   fallback,
+		"if: needs.a.outputs.b == 'true', steps: [{run: go test ./a}]":             ".: go test ./a",
+		"env: {A: ./b}, steps: [{run: 'go test ${{ env.A }}'}]":                    ".: go test ./b",
+		"defaults: {run: {working-directory: ../..}}, steps: [{run: go test ./a}]": fallback,
+
 		"steps: [{run: docker run a}, {run: 'until nc -z a 1; do sleep 1; done'}, {run: go test ./a}]": ".: go test ./a",
-		"steps: [{run: go test -fuzz A}]":                                                              fallback,
-		"runs-on: macos-14, steps: [{run: go test ./a}]":                                               fallback,
-		"if: false, steps: [{run: go test ./a}]":                                                       fallback,
-		"if: needs.a.outputs.b == 'true', steps: [{run: go test ./a}]":                                 ".: go test ./a",
-		"env: {A: ./b}, steps: [{run: 'go test ${{ env.A }}'}]":                                        ".: go test ./b",
-		"defaults: {run: {working-directory: ../..}}, steps: [{run: go test ./a}]":                     fallback,
-		"strategy: {matrix: {os: [windows, ubuntu], t: [a, b], exclude: [{t: a}], include: [{t: b, f: -v}, {t: c}]}}, " +
-			`steps: [{run: "go test -tags ${{ matrix.t }} ${{ matrix.f || format('-p={0}', 1) }}", if: "!startsWith(matrix.os, 'win')"}]`: ".: go test -tags b -v; .: go test -tags c -p=1",
+
+		matrix: ".: go test -tags b -v; .: go test -tags c -p=1",
 	} {
 		plan := plantest.Plan(t, goModule.With(plantest.Files{ci: "on: push\njobs: {a: {" + job + "}}"}))
 		if got := plantest.Suites(plan); got != want {
 			t.Errorf("%s\ngot  %s\nwant %s", job, got, want)
 		}
 	}
-	for _, workflow := range []string{"on: schedule\njobs: {a: {steps: [{run: go test ./a}]}}", "jobs: {e2e: {steps: [{run: go test ./a}]}}"} {
+	for _, workflow := range []string{
+		"on: schedule\njobs: {a: {steps: [{run: go test ./a}]}}", "jobs: {e2e: {steps: [{run: go test ./a}]}}",
+	} {
 		plantest.WantEqual(t, plantest.Suites(plantest.Plan(t, goModule.With(plantest.Files{ci: workflow}))), fallback)
 	}
 }
@@ -68,10 +76,13 @@ jobs:
 }
 
 func TestRunnersThatABoxLacks(t *testing.T) {
-	steps := "jobs: {a: {steps: [{run: cargo nextest run --profile ci --features a --workspace}, {run: cargo test --doc}]}}"
+	steps := "jobs: {a: {steps: [{run: cargo nextest run --profile ci --features a --workspace}, " +
+		"{run: cargo test --doc}]}}"
 	plantest.WantEqual(t, plantest.Suites(plantest.Plan(t, plantest.Files{"Cargo.toml": "", ci: steps})),
 		".: cargo test --features a --workspace; .: cargo test --doc")
-	plan := plantest.Plan(t, plantest.Files{"test_a.py": "def test_a(): pass", ci: "jobs: {a: {steps: [{run: hatch test}]}}"})
+	plan := plantest.Plan(t, plantest.Files{
+		"test_a.py": "def test_a(): pass", ci: "jobs: {a: {steps: [{run: hatch test}]}}",
+	})
 	plantest.WantIn(t, plan.Suites[0].Unusable, "needs the network")
 }
 

@@ -76,15 +76,16 @@ func (s *Script) Waits() (waits bool) {
 }
 
 // String returns the script on one line where it can, without what was dropped.
-func (s *Script) String() string {
-	file := *s.file
-	file.Stmts = nil
+func (s *Script) String() string { return printed(&syntax.File{Stmts: s.kept()}) }
+
+// kept returns the statements that are left with something to do.
+func (s *Script) kept() (stmts []*syntax.Stmt) {
 	for _, stmt := range s.file.Stmts {
 		if stmt = s.pruned(stmt); stmt != nil {
-			file.Stmts = append(file.Stmts, stmt)
+			stmts = append(stmts, stmt)
 		}
 	}
-	return printed(&file)
+	return stmts
 }
 
 // pruned is nil for a statement that is left with nothing to do.
@@ -110,13 +111,7 @@ func (s *Script) pruned(stmt *syntax.Stmt) *syntax.Stmt {
 // redirection or expansion of Bash's own. Any shell then runs it alike, and
 // arguments at its end go to its last command.
 func (s *Script) IsChain() bool {
-	var kept []*syntax.Stmt
-	for _, stmt := range s.file.Stmts {
-		if stmt = s.pruned(stmt); stmt != nil {
-			kept = append(kept, stmt)
-		}
-	}
-	if len(kept) != 1 || !isChain(kept[0]) {
+	if kept := s.kept(); len(kept) != 1 || !isChain(kept[0]) {
 		return false
 	}
 	_, err := syntax.NewParser(syntax.Variant(syntax.LangPOSIX)).Parse(strings.NewReader(s.String()), "")

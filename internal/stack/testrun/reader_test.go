@@ -28,8 +28,9 @@ const (
 
 // passing are whole reports, without a trailing newline where that means nothing.
 var passing = map[string]string{
-	"records":  begin + "passed\t/r/a.py\t1\t2.5\ta\t\n" + end,
-	"cargo":    "folder /r\nprogram a\nout running 1 test\nout test a ... ok\nout test result: ok. 1 passed; 0 failed; 0 ignored\nexit 0\n",
+	"records": begin + "passed\t/r/a.py\t1\t2.5\ta\t\n" + end,
+	"cargo": "folder /r\nprogram a\nout running 1 test\nout test a ... ok\n" +
+		"out test result: ok. 1 passed; 0 failed; 0 ignored\nexit 0\n",
 	"maven":    `<?xml version="1.0"?><testsuite><testcase name="a"><flakyFailure message="x"/></testcase></testsuite>`,
 	"automake": ":test-result: PASS\n",
 }
@@ -77,7 +78,8 @@ func TestAFloodKeepsCountsPlacesAndTheLastFailure(t *testing.T) {
 	const n = 30_000
 	pass := "passed\ta.py\t\t\t" + strings.Repeat("n", 2*maxName) + "\t\n"
 	got := accountOf("", framed("records", begin+strings.Repeat(pass, n)+"failed\tz.py\t\t\tlast\twhy\n"+end)+last, 0)
-	if got.Counts != (Counts{n, 1, 0}) || len(got.Tests) >= n || got.Tests[len(got.Tests)-1].Message != "why" || len(got.Seen) != 2 {
+	if got.Counts != (Counts{n, 1, 0}) || len(got.Tests) >= n ||
+		got.Tests[len(got.Tests)-1].Message != "why" || len(got.Seen) != 2 {
 		t.Errorf("got %v, %d tests and %v", got.Counts, len(got.Tests), got.Seen)
 	}
 }
@@ -85,12 +87,13 @@ func TestAFloodKeepsCountsPlacesAndTheLastFailure(t *testing.T) {
 func TestXMLIsBounded(t *testing.T) {
 	long := strings.Repeat("é&amp;]", maxXMLToken/4)
 	for body, want := range map[string]Counts{
-		`<testsuite><testcase><failure message="` + long + `">` + long + `</failure></testcase><testcase/></testsuite>`: {1, 1, 0},
-		`<testsuite><system-out><![CDATA[<"` + long + `]]></system-out><testcase><error/></testcase></testsuite>`:       {0, 1, 0},
-		"<testsuite>" + strings.Repeat("<a>", 99) + "<testcase/>" + strings.Repeat("</a>", 99) + "</testsuite>":         {},
-		"<testsuite><" + strings.Repeat("a", 2*maxXMLToken) + "/><testcase/></testsuite>":                               {},
+		`<testcase><failure message="` + long + `">` + long + `</failure></testcase><testcase/>`: {1, 1, 0},
+		`<system-out><![CDATA[<"` + long + `]]></system-out><testcase><error/></testcase>`:       {0, 1, 0},
+		strings.Repeat("<a>", 99) + "<testcase/>" + strings.Repeat("</a>", 99):                   {},
+		"<" + strings.Repeat("a", 2*maxXMLToken) + "/><testcase/>":                               {},
 	} {
-		if got := accountOf("", framed("gradle", body)+last, 0); got.Status != Failed || got.Counts != want || (got.FailedStep == "") == (want == Counts{}) {
+		got := accountOf("", framed("gradle", "<testsuite>"+body+"</testsuite>")+last, 0)
+		if got.Status != Failed || got.Counts != want || (got.FailedStep == "") == (want == Counts{}) {
 			t.Errorf("%.60s: got %s, %v, %q", body, got.Status, got.Counts, got.FailedStep)
 		}
 	}
@@ -112,7 +115,8 @@ func TestOutputAlone(t *testing.T) {
 		{"make[1]: Nothing to be done for 'all'.\n./check\n", 0, "passed {0 0 0} "},
 		{"=== 1 deselected, 1 error in 0.1s ===\n", 2, "failed {0 0 0} suite"},
 		{"No tests found, exiting with code 0\nlint: bad\n", 1, "failed {0 0 0} suite"},
-		{"a.c:1:2: error: no\nmake[1]: *** [Makefile:2: a.o] Error 1\nmake: *** [all] Error 2\n", 2, "failed {0 0 0} make a.o: a.c:1:2: error: no"},
+		{"a.c:1:2: error: no\nmake[1]: *** [Makefile:2: a.o] Error 1\nmake: *** [all] Error 2\n", 2,
+			"failed {0 0 0} make a.o: a.c:1:2: error: no"},
 		{"py: exit 1 (0.10 seconds) /r> flake8 src pid=7\n", 1, "failed {0 0 0} flake8 src"},
 	} {
 		got := accountOf(c.output, last, c.code)

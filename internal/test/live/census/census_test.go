@@ -96,8 +96,9 @@ func TestTheLastOfManyProjects(t *testing.T) {
 
 func TestPytestStyleAfterManyUnittestFiles(t *testing.T) {
 	files := live.Files{"tests/test_z.py": "def test_last():\n    assert False\n"}
+	const module = "import unittest\nclass T(unittest.TestCase):\n    def test_a(self): pass\n"
 	for i := range 20 {
-		files[fmt.Sprintf("tests/test_%02d.py", i)] = "import unittest\nclass T(unittest.TestCase):\n    def test_a(self): pass\n"
+		files[fmt.Sprintf("tests/test_%02d.py", i)] = module
 	}
 	check(t, files, []string{"status failed 20 1 0", "ran .: python -m pytest", "failed tests/test_z.py::test_last"})
 }

@@ -23,7 +23,8 @@ func TestEveryOutputTellsOfOneFailure(t *testing.T) {
 	dir := e.Repo(live.Txtar(nodeTest("node --test", `const fs = require('fs')
 test('bad <a>]]>\x07', () => { throw Error('no & \x1b]0;title\x07') })
 test('good', () => {
-  for (const dir of ['a/b', '.hidden', 'html']) fs.mkdirSync(dir, { recursive: true }), fs.writeFileSync(dir + '/cover.out', dir)
+  for (const dir of ['a/b', '.hidden', 'html'])
+    fs.mkdirSync(dir, { recursive: true }), fs.writeFileSync(dir + '/cover.out', dir)
   fs.symlinkSync('/etc/passwd', 'html/link')
   console.log('first', 'x'.repeat(40000))
 })`)))
@@ -31,7 +32,8 @@ test('good', () => {
 	ran := e.Run("test", dir, "--junit", to+"/junit.xml", "--log", to+"/log", "--out", to+"/out",
 		"--out-file", "**/cover.out", "--out-file", "html", "--out-file", "*.none").Want(1)
 	const end = "hint: --out-file '*.none' matched nothing in the repository\n" +
-		`FAIL  a.test.js:3  bad <a>]]>\x07` + "\n" + `      no & \x1b]0;title\x07` + "\nfailed    1 passed, 1 failed, 0 skipped\n"
+		`FAIL  a.test.js:3  bad <a>]]>\x07` + "\n" +
+		`      no & \x1b]0;title\x07` + "\nfailed    1 passed, 1 failed, 0 skipped\n"
 	if !strings.HasSuffix(ran.Stdout, end) {
 		t.Errorf("want the end %q: %s", end, ran)
 	}
@@ -44,14 +46,17 @@ test('good', () => {
 		} `xml:"testsuite>testcase"`
 	}
 	live.Check(t, xml.Unmarshal([]byte(live.ReadFile(t, to+"/junit.xml")), &junit))
-	if junit.Failures != 1 || len(junit.Cases) != 2 || junit.Cases[0].Name != `bad <a>]]>\x07` || !strings.HasPrefix(junit.Cases[0].Failure, "no &") {
+	if junit.Failures != 1 || len(junit.Cases) != 2 || junit.Cases[0].Name != `bad <a>]]>\x07` ||
+		!strings.HasPrefix(junit.Cases[0].Failure, "no &") {
 		t.Errorf("the XML is %+v", junit)
 	}
-	if log := live.ReadFile(t, to+"/log"); !strings.Contains(log, "first "+strings.Repeat("x", 40000)) || !strings.Contains(log, "ca-sandbox: Planning") {
+	log := live.ReadFile(t, to+"/log")
+	if !strings.Contains(log, "first "+strings.Repeat("x", 40000)) || !strings.Contains(log, "ca-sandbox: Planning") {
 		t.Errorf("the log is %.2000s", log)
 	}
 	var brought []string
-	live.Check(t, fs.WalkDir(os.DirFS(filepath.Join(to, "out")), ".", func(name string, entry fs.DirEntry, err error) error {
+	out := os.DirFS(filepath.Join(to, "out"))
+	live.Check(t, fs.WalkDir(out, ".", func(name string, entry fs.DirEntry, err error) error {
 		if err == nil && !entry.IsDir() {
 			brought = append(brought, name)
 		}
@@ -71,7 +76,8 @@ func TestMCPNamesTheFirstFailuresWithinItsSize(t *testing.T) {
 	t.Parallel()
 	e := live.New(t)
 	e.Need("npm")
-	e.Dir = e.Repo(live.Txtar(nodeTest("node --test", "for (let i = 0; i < 300; i++) test('n' + i, () => { throw Error('no'.repeat(999)) })")))
+	const tests = "for (let i = 0; i < 300; i++) test('n' + i, () => { throw Error('no'.repeat(999)) })"
+	e.Dir = e.Repo(live.Txtar(nodeTest("node --test", tests)))
 	m := e.MCP()
 	m.Finish("create", live.Args{"source": "."})
 	reply := m.Finish("test", live.Args{})

@@ -45,7 +45,8 @@ const pom = `-- pom.xml --
 <project><modelVersion>4.0.0</modelVersion><groupId>a</groupId><artifactId>a</artifactId><version>1</version>
 <properties><maven.compiler.source>11</maven.compiler.source><maven.compiler.target>11</maven.compiler.target>
 <%[1]s>true</%[1]s></properties><dependencies>
-<dependency><groupId>junit</groupId><artifactId>junit</artifactId><version>4.13.2</version><scope>test</scope></dependency>
+<dependency><groupId>junit</groupId><artifactId>junit</artifactId><version>4.13.2</version>
+<scope>test</scope></dependency>
 </dependencies></project>
 ` + javaTest
 
@@ -87,7 +88,8 @@ import pytest
 @pytest.mark.slow
 def test_b(): pass
 `, "failed", counts{1, 1, 0}, "tests/test_a.py:1 tests/test_a.py: ModuleNotFoundError"},
-		{"testFailureIgnore", "javac mvn", fmt.Sprintf(pom, "maven.test.failure.ignore"), "failed", counts{1, 1, 1}, javaFailure + "<no>"},
+		{"testFailureIgnore", "javac mvn", fmt.Sprintf(pom, "maven.test.failure.ignore"),
+			"failed", counts{1, 1, 1}, javaFailure + "<no>"},
 		{"skipTests", "javac mvn", fmt.Sprintf(pom, "skipTests"), "no-tests", counts{}, ""},
 		{"ignoreFailures", "javac gradle", javaTest + `-- settings.gradle --
 -- build.gradle --
@@ -114,7 +116,8 @@ harness = false
 -- tests/plain.rs --
 fn main() {}
 `, "passed", counts{1, 0, 0}, ""},
-		{"first of many", "npm", nodeTest("node --test", "for (let i = 0; i < 301; i++) test('n' + i, () => { if (!i) throw Error('no') })"),
+		{"first of many", "npm",
+			nodeTest("node --test", "for (let i = 0; i < 301; i++) test('n' + i, () => { if (!i) throw Error('no') })"),
 			"failed", counts{300, 1, 0}, "a.test.js:2 n0: no"},
 		{"lint", "npm", nodeTest("node lint.js && node --test", "test('a', () => {})") + "-- lint.js --\nprocess.exit(1)\n",
 			"failed", counts{}, "lint.js (in the script test)"},
@@ -138,7 +141,8 @@ func TestA(t *testing.T) { t.Fatal("no") }
 			e.Need(strings.Fields(strings.TrimSuffix(c.needs, " gradle"))...)
 			ran := e.Run("test", e.Repo(live.Txtar(c.files)), "--json")
 			got := live.Decode[result](ran)
-			if got.Status != c.status || (ran.Code == 0) != (c.status == "passed") || got.Counts != c.counts || !strings.Contains(got.failures(), c.failure) {
+			if got.Status != c.status || (ran.Code == 0) != (c.status == "passed") ||
+				got.Counts != c.counts || !strings.Contains(got.failures(), c.failure) {
 				t.Errorf("want %s, %v and %q: %s", c.status, c.counts, c.failure, ran)
 			}
 		})
