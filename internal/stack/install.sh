@@ -27,7 +27,11 @@ failed_with() { grep -Eq "$1" /tmp/attempt.log; }
 
 # network_fault LOG tells whether a log shows a failure that may not happen again.
 network_fault() {
-	grep -Eiq 'ECONN[A-Z]+|ETIMEDOUT|ESOCKETTIMEDOUT|EAI_AGAIN|ENOTFOUND|E(HOST|NET)UNREACH|socket hang up|FailedToOpenSocket|timed? ?out|connection ?(refused|reset|closed|aborted|broken|error)|(resolve|no such|lookup) host|name resolution|dns error|dial tcp|unreachable|unexpected EOF|failed to (fetch|download)|spurious network|Bad Gateway|Service Unavailable|Server Error|Too Many Requests|(E|FETCH_|HTTP |status:? |got |- )(429|5[0-9][0-9])\b' "$1"
+	grep -Eiq -e 'ECONN[A-Z]+|ETIMEDOUT|ESOCKETTIMEDOUT|EAI_AGAIN|ENOTFOUND|E(HOST|NET)UNREACH|socket hang up' \
+		-e 'FailedToOpenSocket|timed? ?out|connection ?(refused|reset|closed|aborted|broken|error)' \
+		-e '(resolve|no such|lookup) host|name resolution|dns error|dial tcp|unreachable|unexpected EOF' \
+		-e 'failed to (fetch|download)|spurious network|Bad Gateway|Service Unavailable|Server Error|Too Many Requests' \
+		-e '(E|FETCH_|HTTP |status:? |got |- )(429|5[0-9][0-9])\b' "$1"
 }
 
 # optional WHAT SCRIPT turns the script's failure into a note. It tests the

@@ -7,11 +7,13 @@ cmake_fetch() {
 	mkdir -p /deps/cmake
 	: >>/deps/cmake/sources.cmake
 	dir=$(mktemp -d) name=$(echo "$1" | tr '[:upper:]' '[:lower:]')
-	printf 'cmake_minimum_required(VERSION 3.14)\nproject(fetch NONE)\ninclude(FetchContent)\ninclude(%s)\nFetchContent_Populate(%s)\n' "$2" "$1" >"$dir/CMakeLists.txt"
+	printf '%s\n' 'cmake_minimum_required(VERSION 3.14)' 'project(fetch NONE)' 'include(FetchContent)' \
+		"include($2)" "FetchContent_Populate($1)" >"$dir/CMakeLists.txt"
 	optional "fetching $1" "cmake -Wno-dev -S $dir -B $dir/build -DFETCHCONTENT_BASE_DIR=/deps/cmake"
 	rm -rf "/deps/cmake/$name-subbuild" "/deps/cmake/$name-build" "/deps/cmake/$name-src/.git"
 	if [ -n "$(ls "/deps/cmake/$name-src" 2>/dev/null)" ]; then
-		printf 'set(FETCHCONTENT_SOURCE_DIR_%s /deps/cmake/%s-src CACHE PATH "")\n' "$(echo "$1" | tr '[:lower:]' '[:upper:]')" "$name" >>/deps/cmake/sources.cmake
+		setting=FETCHCONTENT_SOURCE_DIR_$(echo "$1" | tr '[:lower:]' '[:upper:]')
+		echo "set($setting /deps/cmake/$name-src CACHE PATH \"\")" >>/deps/cmake/sources.cmake
 	fi
 }
 

@@ -40,8 +40,10 @@ download_more() {
 # dependency, or of a large one those near its top.
 compile_dependencies() {
 	export GOPROXY=off
-	for module in $(go list -m -f '{{if and (not .Indirect) (not .Main) .Version (or (not .Replace) .Replace.Version)}}{{.Path}}{{end}}' all); do
-		go list -e -f '{{if and (not .Incomplete) (ne .Name "main") .GoFiles}}{{.ImportPath}}{{end}}' "$module/..." 2>/dev/null |
+	direct='and (not .Indirect) (not .Main) .Version (or (not .Replace) .Replace.Version)'
+	library='and (not .Incomplete) (ne .Name "main") .GoFiles'
+	for module in $(go list -m -f "{{if $direct}}{{.Path}}{{end}}" all); do
+		go list -e -f "{{if $library}}{{.ImportPath}}{{end}}" "$module/..." 2>/dev/null |
 			grep -Ev '/(internal|vendor|examples?|testdata)(/|$)' | awk -v module="$module" '
 				{ all[NR] = $0; if (substr($0, length(module) + 2) !~ /\//) top[++tops] = $0 }
 				END { if (NR <= 12) for (i in all) print all[i]; else for (i = 1; i <= tops && i <= 24; i++) print top[i] }'

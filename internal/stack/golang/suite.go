@@ -41,7 +41,8 @@ func (all *projects) addSuite(dir, work string) {
 		return
 	}
 	suite := stack.Suite{Dir: dir, Command: "go test ./...", From: path.Join(dir, "go.mod"), Origin: stack.Fallback}
-	if work == "off" && slices.ContainsFunc(stack.Ancestors(dir), func(above string) bool { return all.Has(above, "go.work") }) {
+	hasWorkspace := func(above string) bool { return all.Has(above, "go.work") }
+	if work == "off" && slices.ContainsFunc(stack.Ancestors(dir), hasWorkspace) {
 		suite.Command = "GOWORK=off " + suite.Command
 	}
 	all.AddSuite(stack.Go, suite)

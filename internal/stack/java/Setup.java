@@ -13,23 +13,28 @@ import java.security.cert.CertificateFactory;
 public class Setup {
     public static void main(String[] args) throws Exception {
         StringBuilder options = new StringBuilder(), xml = new StringBuilder("<settings><proxies>");
-        String bundle = env("SSL_CERT_FILE"), direct = env("no_proxy").replaceAll("(^|,) *\\.", "$1*.").replace(" ", "").replace(',', '|');
+        String bundle = env("SSL_CERT_FILE");
+        String direct = env("no_proxy").replaceAll("(^|,) *\\.", "$1*.").replace(" ", "").replace(',', '|');
         if (!bundle.isEmpty()) {
             KeyStore roots = KeyStore.getInstance("JKS");
             roots.load(null, null);
-            for (Certificate root : CertificateFactory.getInstance("X.509").generateCertificates(new FileInputStream(bundle))) {
+            CertificateFactory reader = CertificateFactory.getInstance("X.509");
+            for (Certificate root : reader.generateCertificates(new FileInputStream(bundle))) {
                 roots.setCertificateEntry("root" + roots.size(), root);
             }
             roots.store(new FileOutputStream("roots.jks"), "public".toCharArray());
-            options.append(" -Djavax.net.ssl.trustStoreType=JKS -Djavax.net.ssl.trustStore=" + System.getProperty("user.dir") + "/roots.jks");
+            String store = System.getProperty("user.dir") + "/roots.jks";
+            options.append(" -Djavax.net.ssl.trustStoreType=JKS -Djavax.net.ssl.trustStore=" + store);
         }
         for (String scheme : new String[] {"http", "https"}) {
             String address = env(scheme + "_proxy");
             if (address.isEmpty()) continue;
             URI proxy = new URI(address.contains("://") ? address : "http://" + address);
             String port = "" + (proxy.getPort() < 0 ? 80 : proxy.getPort());
-            options.append(" -D" + scheme + ".proxyHost=" + proxy.getHost() + " -D" + scheme + ".proxyPort=" + port + " -Dhttp.nonProxyHosts=" + direct);
-            xml.append("<proxy>" + tag("id", scheme) + tag("protocol", scheme) + tag("host", proxy.getHost()) + tag("port", port) + tag("nonProxyHosts", direct));
+            options.append(" -D" + scheme + ".proxyHost=" + proxy.getHost() + " -D" + scheme + ".proxyPort=" + port);
+            options.append(" -Dhttp.nonProxyHosts=" + direct);
+            xml.append("<proxy>" + tag("id", scheme) + tag("protocol", scheme) + tag("host", proxy.getHost()));
+            xml.append(tag("port", port) + tag("nonProxyHosts", direct));
             if (proxy.getUserInfo() != null) {
                 String[] login = (proxy.getUserInfo() + (proxy.getUserInfo().contains(":") ? "" : ":")).split(":", 2);
                 xml.append(tag("username", login[0]) + tag("password", login[1]));
@@ -39,10 +44,12 @@ public class Setup {
         xml.append("</proxies>");
         if (!env("MVNW_REPOURL").isEmpty()) {
             // Maven files what it fetches under the mirror's id, and a box has no mirror.
-            xml.append("<mirrors><mirror><id>central</id><mirrorOf>central</mirrorOf>" + tag("url", env("MVNW_REPOURL")) + "</mirror></mirrors>");
+            String url = tag("url", env("MVNW_REPOURL"));
+            xml.append("<mirrors><mirror><id>central</id><mirrorOf>central</mirrorOf>" + url + "</mirror></mirrors>");
         }
         if (!env("MVNW_USERNAME").isEmpty()) {
-            xml.append("<servers><server><id>central</id>" + tag("username", env("MVNW_USERNAME")) + tag("password", env("MVNW_PASSWORD")) + "</server></servers>");
+            String login = tag("username", env("MVNW_USERNAME")) + tag("password", env("MVNW_PASSWORD"));
+            xml.append("<servers><server><id>central</id>" + login + "</server></servers>");
         }
         try (PrintWriter settings = new PrintWriter("settings.xml", "UTF-8")) {
             settings.println(xml + "</settings>");

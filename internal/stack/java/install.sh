@@ -6,14 +6,17 @@ export JAVA_TOOL_OPTIONS
 
 # This replaces the common one, which would take a missing artifact or a plugin's name for a fault.
 network_fault() {
-	grep -Eiq '(Could not|Failed to) (transfer|GET|HEAD|download).*((status code|code):? (5[0-9][0-9]|429)|timed out|refused|reset|unknown host|name or service|name resolution|unreachable|PKIX)|UnknownHostException|ConnectException|SSLHandshakeException' "$1"
+	cause='code:? (5[0-9][0-9]|429)|timed out|refused|reset|unknown host|name (or service|resolution)|unreachable|PKIX'
+	grep -Eiq -e "(Could not|Failed to) (transfer|GET|HEAD|download).*($cause)" \
+		-e 'UnknownHostException|ConnectException|SSLHandshakeException' "$1"
 }
 
 # in_a_copy moves to a copy of the repository, so that nothing built of the stand-ins is kept.
 in_a_copy() {
 	trap 'rm -rf /deps/copy' EXIT
 	mkdir /deps/copy
-	(cd /work/repo && find . \( -name node_modules -o -name .venv -o -name target \) -prune -o -type f -print0 | xargs -0 cp --parents -t /deps/copy)
+	(cd /work/repo && find . \( -name node_modules -o -name .venv -o -name target \) -prune -o -type f -print0 |
+		xargs -0 cp --parents -t /deps/copy)
 	cd "/deps/copy${PWD#/work/repo}" || exit
 }
 
@@ -43,7 +46,8 @@ maven() {
 
 # objectors prints, for each plugin that has failed, the settings that may turn it off.
 objectors() {
-	sed -nE 's/.*Failed to execute goal [^: ]+:([^: ]+):.*/\1/p' /tmp/attempt.log | sed -E 's/^(maven|apache)-//; s/(-maven)?-plugin$//' | sort -u |
+	sed -nE 's/.*Failed to execute goal [^: ]+:([^: ]+):.*/\1/p' /tmp/attempt.log |
+		sed -E 's/^(maven|apache)-//; s/(-maven)?-plugin$//' | sort -u |
 		grep -Evx 'compiler|surefire|resources' | sed -E 's/.*/-D&.skip -Dmaven.&.skip -D&.check.skip/'
 }
 
@@ -66,7 +70,8 @@ maven_fetch() {
 	for _ in 1 2 3 4 5 6; do
 		# shellcheck disable=SC2086 # a list of flags
 		maven $skips test
-		! network_fault /tmp/attempt.log && ! failed_with 'Non-(resolvable|parseable|readable)|could not read [0-9]+ project' || return 1
+		! network_fault /tmp/attempt.log || return 1
+		! failed_with 'Non-(resolvable|parseable|readable)|could not read [0-9]+ project' || return 1
 		if [ ! -e /deps/tools/mvn ] && failed_with 'requires Maven version|Detected Maven Version'; then
 			newer_maven
 			continue
@@ -75,10 +80,12 @@ maven_fetch() {
 		skips=$(printf '%s\n%s' "$skips" "$more")
 	done
 	if failed_with '^\[ERROR\].*(Could not (find|transfer) artifact|could not be resolved|Could not resolve dep)'; then
-		note "Maven could not fetch all that the tests need: $(grep -Eo '(find|transfer) artifact [^ ]+' /tmp/attempt.log | head -n 1 | cut -d ' ' -f 3)"
+		artifact=$(grep -Eo '(find|transfer) artifact [^ ]+' /tmp/attempt.log | head -n 1 | cut -d ' ' -f 3)
+		note "Maven could not fetch all that the tests need: $artifact"
 	fi
 	if failed_with 'Failed to execute goal'; then
-		maven dependency:resolve-plugins -DexcludeReactor -DexcludeArtifactIds=maven-site-plugin,maven-deploy-plugin,maven-release-plugin || :
+		maven dependency:resolve-plugins -DexcludeReactor \
+			-DexcludeArtifactIds=maven-site-plugin,maven-deploy-plugin,maven-release-plugin || :
 		maven resources:resources compiler:compile compiler:testCompile surefire:test || :
 	fi
 	# shellcheck disable=SC2086
@@ -89,15 +96,19 @@ maven_fetch() {
 
 gradle_fetch() {
 	use_wrapper gradlew gradle
-	command -v gradle >/dev/null || { echo "the project has no Gradle wrapper, and the base has no Gradle: add the wrapper, or pass --image gradle" && return 1; }
+	if ! command -v gradle >/dev/null; then
+		echo "the project has no Gradle wrapper, and the base has no Gradle: add the wrapper, or pass --image gradle"
+		return 1
+	fi
 	mkdir -p "$HOME/.gradle/init.d"
 	cp $own/mirror.gradle "$HOME/.gradle/init.d"
 	printf '%s' "${MVNW_REPOURL-}" >"$HOME/.gradle/sandbox-mirror"
 	in_a_copy
-	if ! attempt gradle --no-daemon --console=plain --continue -Dorg.gradle.configuration-cache=false -Dorg.gradle.caching=false \
-		--init-script $own/fetch.gradle sandboxFetch test; then
+	if ! attempt gradle --no-daemon --console=plain --continue -Dorg.gradle.configuration-cache=false \
+		-Dorg.gradle.caching=false --init-script $own/fetch.gradle sandboxFetch test; then
 		# Only the stand-ins may have failed.
-		! network_fault /tmp/attempt.log && failed_with '^> Task .*:sandboxFetch$' && ! failed_with 'sandboxFetch FAILED' || return 1
+		! network_fault /tmp/attempt.log || return 1
+		failed_with '^> Task .*:sandboxFetch$' && ! failed_with 'sandboxFetch FAILED' || return 1
 	fi
 	rm -rf "$HOME/.gradle/daemon" "$HOME/.gradle/.tmp"
 }

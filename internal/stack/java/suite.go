@@ -10,10 +10,12 @@ import (
 	"github.com/sandbox/sandbox/internal/text/lazy"
 )
 
+const extension = `\.(java|kt|groovy)$`
+
 var (
-	testFile = lazy.Regexp(`(^|/)src/test/(java|kotlin|groovy)/(.*/)?(Test\w*|\w*(Tests?|TestCase|Spec))\.(java|kt|groovy)$`)
+	testFile = lazy.Regexp(`(^|/)src/test/(java|kotlin|groovy)/(.*/)?(Test\w*|\w*(Tests?|TestCase|Spec))` + extension)
 	// laterTest matches what only a later phase or another task runs.
-	laterTest = lazy.Regexp(`(^|/)src/(test/.*/(IT[A-Z]\w*|\w*IT|\w*ITCase)|[a-z]\w*Test/.*\w(Tests?|IT|Spec))\.(java|kt|groovy)$`)
+	laterTest = lazy.Regexp(`(^|/)src/(test/.*/(IT[A-Z]\w*|\w*IT(Case)?)|[a-z]\w*Test/.*\w(Tests?|IT|Spec))` + extension)
 	holdsTest = lazy.Regexp(`@(\w*Test|TestFactory)\b|\bvoid test|\bSpecification\b`)
 	// selects matches what has a build run other tests than its default: a profile, a filter, a task of its own.
 	selects = lazy.Regexp(`^(-P.+|-D(it\.test|test|groups)=.+|--tests.*|(:[\w-]+)*:?[a-z]\w*Tests?)$`)
@@ -33,7 +35,8 @@ func readCommand(_ *stack.Repo, _ string, c *script.Call) (m stack.Meaning, know
 			variant = append(variant, word)
 		}
 	}
-	tests := c.Has("test", "package", "verify", "install", "check", "build") || strings.HasPrefix(c.Program(), "gradle") && len(variant) > 0
+	hasOwnTask := strings.HasPrefix(c.Program(), "gradle") && len(variant) > 0
+	tests := hasOwnTask || c.Has("test", "package", "verify", "install", "check", "build")
 	if !tests || c.Has("-DskipTests", "-Dmaven.test.skip", "deploy") || slices.ContainsFunc(variant, stack.IsSideName) {
 		return stack.Meaning{Role: stack.Needless}, true
 	}
@@ -43,7 +46,8 @@ func readCommand(_ *stack.Repo, _ string, c *script.Call) (m stack.Meaning, know
 // addSuite enters a build in the census. Its test phase goes before a workflow's
 // longer goals, whose plugins the box mostly lacks.
 func (all *builds) addSuite(root, command, from string) {
-	tests := slices.Concat(stack.TestFiles(all.OwnFiles(root, testFile()), moduleOf), stack.TestFiles(all.OwnFiles(root, laterTest()), path.Clean))
+	tests := stack.TestFiles(all.OwnFiles(root, testFile()), moduleOf)
+	tests = append(tests, stack.TestFiles(all.OwnFiles(root, laterTest()), path.Clean)...)
 	all.AddProject(stack.Project{Stack: stack.Java, Dir: root, Tests: tests, Holds: holdsTest()})
 	all.AddSuite(stack.Java, stack.Suite{Dir: root, Command: command, From: from, Origin: stack.FromManifest})
 }

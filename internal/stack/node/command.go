@@ -15,7 +15,8 @@ var (
 	managers = []string{npm, pnpm, yarn, bun, "nr"}
 	// runners are the programs that run tests, by the names of their packages.
 	runners    = []string{"vitest", "jest", "mocha", "ava", "tap", "tape", "uvu", "jasmine"}
-	testScript = lazy.Regexp(`(?i)^((ci|unit|integration)[:_-]?)?tests?([:_-].*)?$|^(unit|spec|integration|jest|vitest|mocha)$`)
+	testScript = lazy.Regexp(`(?i)^((ci|unit|integration)[:_-]?)?tests?([:_-].*)?$|` +
+		`^(unit|spec|integration|jest|vitest|mocha)$`)
 
 	allMembers  = []string{"--workspaces", "-ws", "--ws", "-r", "--recursive"}
 	someMembers = []string{"--workspace", "-w", "--filter", "-F"}
@@ -76,7 +77,8 @@ func (s scripts) calls(name string) (calls []*script.Call) {
 func runnerIn(c *script.Call) *script.Call {
 	for i, word := range c.Words {
 		name := path.Base(word)
-		if slices.Contains(runners, name) || name == "node" && c.Has("--test") || name == bun && calledBy(c) == "" && c.Has("test") {
+		isBuiltIn := name == "node" && c.Has("--test") || name == bun && calledBy(c) == "" && c.Has("test")
+		if isBuiltIn || slices.Contains(runners, name) {
 			return c.From(i)
 		}
 	}
@@ -84,7 +86,8 @@ func runnerIn(c *script.Call) *script.Call {
 }
 
 func selectionOf(runner *script.Call) stack.Selection {
-	return stack.Selecting(runner.Program(), runner, []string{"-t", "--testNamePattern", "-g", "--grep", "--test-name-pattern"}, nil)
+	filters := []string{"-t", "--testNamePattern", "-g", "--grep", "--test-name-pattern"}
+	return stack.Selecting(runner.Program(), runner, filters, nil)
 }
 
 // meaning sums up a script that runs tests.
@@ -120,8 +123,9 @@ func readCommand(r *stack.Repo, dir string, c *script.Call) (m stack.Meaning, kn
 		}
 	}
 	own := scripts{r.ParseHint(path.Join(dir, manifestName), markup.JSON).Get("scripts")}
+	isScript := own.Get(name) != nil || c.Has(allMembers...) || c.Has(someMembers...)
 	switch runner := runnerIn(c); {
-	case name != "" && (own.Get(name) != nil || c.Has(allMembers...) || c.Has(someMembers...)) && name != "install" && name != "ci":
+	case isScript && name != "" && name != "install" && name != "ci":
 		m = own.meaningOfCall(name, c)
 	case program == "corepack", slices.Contains(managers, program) && installs(c, name):
 		m.Role = installRole(c, name)
@@ -161,13 +165,15 @@ func (s scripts) meaningOfCall(name string, c *script.Call) stack.Meaning {
 
 // installs reports whether a manager's own command, by that name, deals with packages or settings.
 func installs(c *script.Call, name string) bool {
-	own := []string{"install", "i", "ci", "add", "remove", "uninstall", "up", "update", "upgrade", "config", "set", "cache", "ls", "list", "why", "link", "dedupe", "store"}
+	own := strings.Fields("install i ci add remove uninstall up update upgrade " +
+		"config set cache ls list why link dedupe store")
 	return slices.Contains(own, name) || name == "" && c.Program() == yarn
 }
 
 func installRole(c *script.Call, name string) stack.Role {
 	changes := slices.Contains([]string{"install", "i", "add", "remove", "uninstall", "up", "upgrade"}, name)
-	if changes && len(c.Operands()) > 1 && !c.Has("-g", "-fg", "--global") && !c.Has(otherFolder...) && !c.Has(someMembers...) {
+	isElsewhere := c.Has("-g", "-fg", "--global") || c.Has(otherFolder...) || c.Has(someMembers...)
+	if changes && len(c.Operands()) > 1 && !isElsewhere {
 		return stack.Departs
 	}
 	return stack.Needless

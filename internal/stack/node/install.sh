@@ -138,7 +138,8 @@ pnpm_install() {
 	# On another file system than HOME, pnpm would put its store in the repository.
 	store=$HOME/.local/share/pnpm/store
 	mkdir -p "$HOME/.config/pnpm"
-	printf 'store-dir=%s\nconfirm-modules-purge=false\nmanage-package-manager-versions=false\n' "$store" >"$HOME/.config/pnpm/rc"
+	printf '%s\n' "store-dir=$store" confirm-modules-purge=false manage-package-manager-versions=false \
+		>"$HOME/.config/pnpm/rc"
 	printf 'storeDir: %s\n' "$store" >"$HOME/.config/pnpm/config.yaml"
 	if [ -s "$1" ]; then
 		attempt pnpm install --frozen-lockfile && return
@@ -165,7 +166,8 @@ yarn_install() {
 watched_yarn() {
 	echo 'delete process.env.NODE_OPTIONS;
 		const children = require("child_process"), spawn = children.spawn;
-		children.spawn = (program, args, how) => spawn(program, args, how && how.shell === true ? { ...how, shell: "/tmp/watch/sh" } : how);' >/tmp/watch/yarn.cjs
+		const watched = (how) => (how && how.shell === true ? { ...how, shell: "/tmp/watch/sh" } : how);
+		children.spawn = (program, args, how) => spawn(program, args, watched(how));' >/tmp/watch/yarn.cjs
 	NODE_OPTIONS='--require /tmp/watch/yarn.cjs' yarn "$@"
 }
 
@@ -216,7 +218,7 @@ finish() {
 	[ -z "$missing" ] || degraded "these optional packages for this platform were not installed: $missing"
 	# The stores are filed under the registry's address, which here has no password.
 	[ -z "${npm_config_registry-}" ] || box_setting "registry=$npm_config_registry"
-	[ -e /deps/node_modules ] || [ "$PWD" != /work/repo ] || [ ! -d node_modules ] || ln -s repo/node_modules /deps/node_modules
+	[ -e /deps/node_modules ] || [ "$PWD" != /work/repo ] || [ ! -d node_modules ] || ln -s repo/node_modules /deps
 	# node-gyp's copy of npm's settings
 	find . -path '*/node_modules/*/build/config.gypi' -type f -exec rm -f {} +
 }

@@ -6,9 +6,12 @@ const path = require('path');
 const { spawnSync } = require('child_process');
 
 const libc = (process.report && process.report.getReport().header.glibcVersionRuntime) ? 'glibc' : 'musl';
-const ours = new Set([process.platform, process.arch, libc, libc === 'glibc' ? 'gnu' : '', ...({ x64: ['64', 'amd64'], arm64: ['aarch64'] }[process.arch] || [])]);
+const archAliases = { x64: ['64', 'amd64'], arm64: ['aarch64'] }[process.arch] || [];
+const ours = new Set([process.platform, process.arch, libc, libc === 'glibc' ? 'gnu' : '', ...archAliases]);
 // Most packages for another platform say so in their names, which saves asking about each.
-const platformWord = /^(aix|android|darwin|macos|(free|net|open)bsd|openharmony|sunos|win(32|dows)?|linux(musl)?|wasm\d*|32|64|x64|amd64|ia32|x86|aarch64|arm(64|v\d)?|loong64|mips64(el|le)|ppc64(le)?|riscv64|s390x|musl|gnu|glibc)$/;
+const platformWord = new RegExp('^(aix|android|darwin|macos|(free|net|open)bsd|openharmony|sunos|win(32|dows)?|' +
+  'linux(musl)?|wasm\\d*|32|64|x64|amd64|ia32|x86|aarch64|arm(64|v\\d)?|loong64|mips64(el|le)|ppc64(le)?|riscv64|' +
+  's390x|musl|gnu|glibc)$');
 const forOthers = (name) => name.split(/[/_-]/).some((word) => platformWord.test(word) && !ours.has(word));
 
 function attempt(f, otherwise) {
@@ -27,9 +30,11 @@ function isInstalled(name, from) {
 // Yarn 2 and later say in their log which scripts they ran.
 const watched = !fs.existsSync('node_modules/.yarn-state.yml') && !fs.existsSync('/tmp/scripts-unwatched');
 
+const hasScript = (scripts) => ['preinstall', 'install', 'postinstall'].some((event) => (scripts || {})[event]);
+
 function listScript(dir, { name, version, scripts, gypfile }) {
-  const hasScript = ['preinstall', 'install', 'postinstall'].some((event) => (scripts || {})[event]);
-  if (watched && name && dir.includes('/node_modules/') && (hasScript || (gypfile !== false && fs.existsSync(path.join(dir, 'binding.gyp'))))) {
+  const runsCode = hasScript(scripts) || (gypfile !== false && fs.existsSync(path.join(dir, 'binding.gyp')));
+  if (watched && name && dir.includes('/node_modules/') && runsCode) {
     fs.appendFileSync('/tmp/scripts-listed', `${name}@${version || ''}\n`);
   }
 }
@@ -38,30 +43,32 @@ const absent = new Map();
 function visit(dir) {
   const entries = attempt(() => fs.readdirSync(dir, { withFileTypes: true }), []);
   const isModules = /(^|\/)node_modules(\/@[^/]+|\/\.pnpm|\/\.bun|\/\.store)?$/.test(dir);
-  const manifest = isModules ? {} : attempt(() => JSON.parse(fs.readFileSync(path.join(dir, 'package.json'), 'utf8')), {});
+  const manifest = isModules ? {} : attempt(() => JSON.parse(fs.readFileSync(`${dir}/package.json`, 'utf8')), {});
   listScript(dir, manifest);
   for (const [name, range] of Object.entries(manifest.optionalDependencies || {})) {
     if (/^[\^~>=]*\d/.test(range) && !forOthers(name) && !isInstalled(name, dir)) absent.set(name, range);
   }
   for (const entry of entries) {
-    if (entry.isDirectory() && (isModules || entry.name === 'node_modules' || !dir.includes('/node_modules'))) visit(path.join(dir, entry.name));
+    const leadsToPackages = isModules || entry.name === 'node_modules' || !dir.includes('/node_modules');
+    if (entry.isDirectory() && leadsToPackages) visit(path.join(dir, entry.name));
   }
 }
 
 const allows = (list, value) => {
   list = [].concat(list || []);
-  return !list.includes('!' + value) && (list.includes(value) || list.every((item) => item.startsWith('!') || item === 'any'));
+  const onlyExcludes = list.every((item) => item.startsWith('!') || item === 'any');
+  return !list.includes('!' + value) && (list.includes(value) || onlyExcludes);
 };
 
 // A package that has to be built, or that wants another Node, fails alike every time.
 function wasOwed(name, range) {
-  const view = spawnSync('npm', ['view', '--json', '--cache=/tmp/npm-view', '--fetch-retries=0', '--', `${name}@${range}`], { cwd: '/', maxBuffer: 1 << 28 });
+  const args = ['view', '--json', '--cache=/tmp/npm-view', '--fetch-retries=0', '--', `${name}@${range}`];
+  const view = spawnSync('npm', args, { cwd: '/', maxBuffer: 1 << 28 });
   const info = attempt(() => [].concat(JSON.parse(view.stdout)).pop(), null);
   if (!info || info.error) return !info || info.error.code !== 'E404';
-  const scripts = info.scripts || {};
   const leastNode = /^>= ?v?(\d+)[\d.]*$/.exec((info.engines || {}).node);
   return allows(info.os, process.platform) && allows(info.cpu, process.arch) && allows(info.libc, libc) &&
-    !(scripts.install || scripts.postinstall || scripts.preinstall) && !(leastNode && leastNode[1] > parseInt(process.versions.node));
+    !hasScript(info.scripts) && !(leastNode && leastNode[1] > parseInt(process.versions.node));
 }
 
 if (fs.existsSync('node_modules')) visit(process.cwd());

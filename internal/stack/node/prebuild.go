@@ -27,11 +27,13 @@ func (p *project) buildFirst(dir, test string) string {
 	}
 	name := buildScripts[i]
 	builds := slices.ContainsFunc(own.calls(test), func(c *script.Call) bool { return calledBy(c) == name })
-	if builds || strings.Contains(own.Get("pre"+test).Text()+own.Get(test).Text(), own.Get(name).Text()) || own.watches(name) {
+	repeats := strings.Contains(own.Get("pre"+test).Text()+own.Get(test).Text(), own.Get(name).Text())
+	if builds || repeats || own.watches(name) {
 		return ""
 	}
-	job := slices.IndexFunc(p.WorkflowSuites(), func(s stack.Suite) bool { return s.Stack == stack.Node && s.Target == dir })
-	if job >= 0 && slices.ContainsFunc(p.WorkflowSuites()[job].Prepare, func(step stack.Preparation) bool { return step.Build }) {
+	stated, isBuild := p.WorkflowSuites(), func(step stack.Preparation) bool { return step.Build }
+	job := slices.IndexFunc(stated, func(s stack.Suite) bool { return s.Stack == stack.Node && s.Target == dir })
+	if job >= 0 && slices.ContainsFunc(stated[job].Prepare, isBuild) {
 		return ""
 	}
 	if job < 0 && p.siblingsNeedBuild(dir) || p.testsImportBuild(dir) {
@@ -55,7 +57,8 @@ func (p *project) isUnbuilt(dir string) bool {
 func (p *project) lacksFolder(dir, file string) bool {
 	top, _, nested := strings.Cut(stack.Relative(dir, file), "/")
 	top = path.Join(dir, top)
-	return (nested || slices.Contains([]string{"dist", "lib", "build"}, path.Base(top))) && len(p.Under(top)) == 0 && !p.Has(top+".js") && !p.Has(top+".ts")
+	isFolder := nested || slices.Contains([]string{"dist", "lib", "build"}, path.Base(top))
+	return isFolder && len(p.Under(top)) == 0 && !p.Has(top+".js") && !p.Has(top+".ts")
 }
 
 // siblingsNeedBuild reports whether dir is a workspace in which one member depends on another that is not built.
@@ -68,7 +71,8 @@ func (p *project) siblingsNeedBuild(dir string) bool {
 		unbuilt[p.packages[member].Get("name").Text()] = p.isUnbuilt(member)
 	}
 	return slices.ContainsFunc(p.members, func(member string) bool {
-		return !stack.IsSideFolder(member) && slices.ContainsFunc(p.packages[member].Get("dependencies").Keys(), func(name string) bool { return unbuilt[name] })
+		needed := p.packages[member].Get("dependencies").Keys()
+		return !stack.IsSideFolder(member) && slices.ContainsFunc(needed, func(name string) bool { return unbuilt[name] })
 	})
 }
 

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sandbox/sandbox/internal/sandbox"
 	"github.com/sandbox/sandbox/internal/stack"
 	"github.com/sandbox/sandbox/internal/stack/script"
 	"github.com/sandbox/sandbox/internal/text/lazy"
@@ -17,7 +16,8 @@ import (
 const maxLookedInto = 30
 
 // testScripts are the names that a test script goes by, the best first.
-var testScripts = []string{"test", "test:ci", "test:run", "test:once", "test:unit", "test-ci", "test-unit", "tests", "unit", "test:node", "spec", "jest", "vitest", "mocha"}
+var testScripts = strings.Fields("test test:ci test:run test:once test:unit test-ci test-unit tests unit test:node " +
+	"spec jest vitest mocha")
 
 var (
 	// testFile matches what is named as a test, or lies in a folder of tests.
@@ -31,7 +31,8 @@ var (
 
 // addSuites enters the project and each member of its workspace in the census.
 func (p *project) addSuites() {
-	members := slices.DeleteFunc(slices.Clone(p.members), func(dir string) bool { return p.scripts(dir).Get("test") == nil })
+	isUntested := func(dir string) bool { return p.scripts(dir).Get("test") == nil }
+	members := slices.DeleteFunc(slices.Clone(p.members), isUntested)
 	found := p.addPackageSuites(p.dir, members)
 	for _, member := range p.members {
 		found = p.addPackageSuites(member, nil) || found
@@ -62,11 +63,8 @@ func (p *project) runnerAlone() string {
 
 // sample reads the first few files below dir that match.
 func (p *project) sample(dir string, pattern *regexp.Regexp) []string {
-	const sampled, maxBytes = 8, 64 << 10
-	files := p.OwnFiles(dir, pattern)
-	files = p.Small(maxBytes, files[:min(len(files), sampled)]...)
-	p.Load(files...)
-	return files
+	const sampled = 8
+	return p.LoadHints(sampled, p.OwnFiles(dir, pattern))
 }
 
 func (p *project) scripts(dir string) scripts { return scripts{p.packages[dir].Get("scripts")} }
@@ -82,7 +80,7 @@ func (s scripts) isPlaceholder(name string) bool {
 // addPackageSuites adds a package's test script, and reports whether it has one.
 // Without one named test, its other test scripts follow for what the first leaves.
 func (p *project) addPackageSuites(dir string, members []string) bool {
-	bins := stack.InEach([]string{path.Join(sandbox.RepoDir, dir), path.Join(sandbox.RepoDir, p.dir)}, "node_modules/.bin")
+	bins := stack.InEach([]string{stack.InBox(dir), stack.InBox(p.dir)}, "node_modules/.bin")
 	tests := slices.DeleteFunc(p.OwnFiles(dir, testFile(), manifestName), typesOnly().MatchString)
 	p.AddProject(stack.Project{
 		Stack: stack.Node, Dir: dir, Members: members, Tests: stack.TestFiles(tests, path.Clean), Holds: holdsTest(),
@@ -120,7 +118,8 @@ func (p *project) addPackageSuites(dir string, members []string) bool {
 func (p *project) scriptSuite(dir, name string, origin stack.Origin) stack.Suite {
 	m := p.scripts(dir).meaning(name)
 	suite := stack.Suite{
-		Dir: dir, Command: p.run(name), From: path.Join(dir, manifestName), Origin: origin, Selection: m.Selection, Members: m.Members,
+		Dir: dir, Command: p.run(name), From: path.Join(dir, manifestName), Origin: origin,
+		Selection: m.Selection, Members: m.Members,
 	}
 	if p.manager.name == npm {
 		suite.Separator = "--"

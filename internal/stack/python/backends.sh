@@ -18,7 +18,8 @@ get_backend() {
 	"$python" -m venv --clear --without-pip $TMPDIR/build
 	add_to $TMPDIR/build -q --no-index --find-links /deps/wheels -r "$3" || return 0
 	PATH=$TMPDIR/build/bin:$PATH $TMPDIR/build/bin/python -I $own/ask.py "$1" "$2" $asked
-	[ ! -s $asked ] || keep_wheels -r $asked || lost "$2 asks for $(tr '\n' ' ' <$asked)to build, which could not be fetched"
+	[ ! -s $asked ] || keep_wheels -r $asked ||
+		lost "$2 asks for $(tr '\n' ' ' <$asked)to build, which could not be fetched"
 }
 
 # keep_backend FILE follows get_backend for a backend that builds again at each import.
@@ -44,12 +45,14 @@ ask_setup() {
 	mkdir $TMPDIR/copy $TMPDIR/info
 	printf '%s\n' "$(here setup.py)" >>/tmp/scripts-ran
 	find . -mindepth 1 -maxdepth 1 ! -name .venv -exec cp -R {} $TMPDIR/copy \;
-	if add_to $TMPDIR/build -q -r "$1" && (cd $TMPDIR/copy && attempt $TMPDIR/build/bin/python setup.py -q egg_info -e $TMPDIR/info); then
+	if add_to $TMPDIR/build -q -r "$1" &&
+		(cd $TMPDIR/copy && attempt $TMPDIR/build/bin/python setup.py -q egg_info -e $TMPDIR/info); then
 		cat $TMPDIR/info/*/requires.txt 2>/dev/null | awk '
 			/^\[/ { split(substr($0, 2, length($0) - 2), section, ":"); next }
 			NF && section[1] ~ /^(dev|tests?|testing)?$/ { print $0 (section[2] ? " ; " section[2] : "") }' >$TMPDIR/computed.txt
 		wish $TMPDIR/computed.txt
 	else
-		lost "$(here setup.py) computes its requirements, and could not run without the rest of the source: list them in a requirements.txt"
+		lost "$(here setup.py) computes its requirements, and could not run without the rest of the source:" \
+			"list them in a requirements.txt"
 	fi
 }

@@ -51,7 +51,8 @@ untagged() (
 last_release() {
 	{
 		find "$venv"/lib/*/site-packages -maxdepth 1 -iname "$name-*.dist-info" | sed 's/.*-\([^-]*\)\.dist-info$/\1/'
-		find . -maxdepth 3 -name '.?*' -prune -o -type f \( -iname 'change*' -o -iname 'history*' -o -iname 'news*' \) -print | sort | head -n 1 |
-			while IFS= read -r file; do sed -nE 's/^(#+ *)?([A-Za-z_-]+ )?\[?v?([0-9]+\.[0-9]+\.[0-9]+)([] ].*)?$/\3/p' "$file"; done
+		log=$(find . -maxdepth 3 -name '.?*' -prune -o -type f \
+			\( -iname 'change*' -o -iname 'history*' -o -iname 'news*' \) -print | sort | head -n 1)
+		[ -z "$log" ] || sed -nE 's/^(#+ *)?([A-Za-z_-]+ )?\[?v?([0-9]+\.[0-9]+\.[0-9]+)([] ].*)?$/\3/p' "$log"
 	} | head -n 1
 }

@@ -18,12 +18,13 @@ var (
 	testEntry = lazy.Regexp(`^(\w+\.)*(run)?tests?(\.\w+)*$|(^|/)(run_?tests?|tests?|test_\w+)\.py$`)
 	django    = lazy.Regexp(`(^|/)(django|django-admin(\.py)?|manage\.py)$`)
 	// installer matches the programs and modules that make an environment, or run in one of their own.
-	installer = lazy.Regexp(`^(pip[\d.]*|pipx|uvx?|poetry|pdm|pipenv|conda|mamba|hatch|flit|nox|venv|virtualenv|ensurepip|build|site|setup\.py)$`)
+	installer = lazy.Regexp(`^(pip[\d.]*|pipx|uvx?|poetry|pdm|pipenv|conda|mamba|hatch|flit|nox|venv|virtualenv|` +
+		`ensurepip|build|site|setup\.py)$`)
 
 	// valuedFlags are those of python, coverage and the managers that take a value as the next word.
 	valuedFlags = []string{
-		"-W", "-X", "--source", "--include", "--omit", "--rcfile", "--context", "--data-file",
-		"--with", "--with-requirements", "--group", "--only-group", "--no-group", "--extra", "--python", "--resolution", "--env-file",
+		"-W", "-X", "--source", "--include", "--omit", "--rcfile", "--context", "--data-file", "--env-file",
+		"--with", "--with-requirements", "--group", "--only-group", "--no-group", "--extra", "--python", "--resolution",
 	}
 )
 
@@ -105,7 +106,8 @@ func meaningFrom(r *stack.Repo, dir string, c *script.Call, i int) (m stack.Mean
 	case isManager(name) && rest.Has("add", "remove"), name == "setup.py" && rest.Has("test"):
 		return stack.Meaning{Role: stack.Departs}, true
 	case runsElsewhere(name, rest):
-		return stack.Meaning{Role: stack.RunsTests, Unusable: "it makes an environment of its own, which needs the network"}, true
+		const reason = "it makes an environment of its own, which needs the network"
+		return stack.Meaning{Role: stack.RunsTests, Unusable: reason}, true
 	case installer().MatchString(name), name == "coverage", strings.HasSuffix(rest.Words[len(rest.Words)-1], "/activate"):
 		return stack.Meaning{Role: stack.Needless}, true
 	case django().MatchString(word) && !rest.Has("test"):

@@ -17,29 +17,40 @@ export UV_PYTHON=3 UV_PYTHON_DOWNLOADS=never UV_LINK_MODE=copy UV_NO_PROGRESS=1
 
 # This replaces the common one, which would take the name of pytest-timeout for a fault.
 network_fault() {
-	grep -Eq 'error sending request|Request failed after|(error|status) \((5[0-9][0-9]|429)|(5[0-9][0-9]|429) (Server|Client) Error|Server error .5|HTTP error 5|Could not fetch URL|Max retries exceeded|All attempts to connect|Connect(ion)?(Reset)?Error|[Cc]onnection (reset|broken|closed)|timed out|network timeout|error decoding response|Could not resolve host|unable to access .http' "$1"
+	grep -Eq -e 'error sending request|Request failed after|(error|status) \((5[0-9][0-9]|429)|Server error .5' \
+		-e '(5[0-9][0-9]|429) (Server|Client) Error|HTTP error 5|Could not fetch URL|Max retries exceeded' \
+		-e 'All attempts to connect|Connect(ion)?(Reset)?Error|[Cc]onnection (reset|broken|closed)|timed out' \
+		-e 'network timeout|error decoding response|Could not resolve host|unable to access .http' "$1"
 }
 
-wrong_hash() { failed_with 'Hash mismatch|DO NOT MATCH THE HASHES|not found in known hashes|not in poetry.lock metadata|HashMismatch|Invalid hash'; }
+wrong_hash() {
+	failed_with 'Hash mismatch|HashMismatch|Invalid hash|DO NOT MATCH THE HASHES|not found in known hashes' ||
+		failed_with 'not in poetry.lock metadata'
+}
 
 # may_do_without tells whether the last attempt failed for the sake of what it asked for.
 may_do_without() { ! wrong_hash && ! network_fault /tmp/attempt.log; }
 
 # lost TEXT is note, or degraded if the last attempt failed on the network.
 lost() {
-	if network_fault /tmp/attempt.log; then degraded "$1"; else note "$1"; fi
+	if network_fault /tmp/attempt.log; then degraded "$*"; else note "$*"; fi
 }
 
 # as_packages turns lines of NAME-VERSION, or of NAME alone, into the report's spelling.
-as_packages() { awk '{ at = match($0, /-[0-9][^-]*$/); name = tolower(at ? substr($0, 1, at - 1) : $0); gsub(/[_.]/, "-", name); print name (at ? "@" substr($0, at + 1) : "") }'; }
+as_packages() {
+	awk '{ at = match($0, /-[0-9][^-]*$/); name = tolower(at ? substr($0, 1, at - 1) : $0)
+		gsub(/[_.]/, "-", name); print name (at ? "@" substr($0, at + 1) : "") }'
+}
 
 # list_builds prints the packages that came as source, and so ran their own code. Not every manager
 # says so, but each leaves a trace: a wheel or a source archive in its cache, or a record in the environment.
 list_builds() {
 	{
-		find "$XDG_CACHE_HOME"/uv/sdists-v* "$XDG_CACHE_HOME"/uv/built-wheels-v* "$HOME"/.cache/uv/sdists-v* "$XDG_CACHE_HOME"/*/wheels \
+		cache=$XDG_CACHE_HOME
+		find "$cache"/uv/sdists-v* "$cache"/uv/built-wheels-v* "$HOME"/.cache/uv/sdists-v* "$cache"/*/wheels \
 			-name src -prune -o -name '*.whl' -prune -print | sed -E 's,.*/([^-/]+-[^-/]+)-[^/]*$,\1,'
-		find "$XDG_CACHE_HOME"/pypoetry/artifacts -type f \( -name '*.tar.*' -o -name '*.zip' \) | sed -E 's,.*/,,; s/\.(tar\.[a-z0-9]+|zip)$//'
+		find "$cache"/pypoetry/artifacts -type f \( -name '*.tar.*' -o -name '*.zip' \) |
+			sed -E 's,.*/,,; s/\.(tar\.[a-z0-9]+|zip)$//'
 		grep -l '"vcs_info"' "$venv"/lib/*/site-packages/*.dist-info/direct_url.json | sed -E 's,.*/([^/]+)\.dist-info/.*,\1,'
 	} 2>/dev/null | as_packages
 }
@@ -49,7 +60,8 @@ pip_of() (
 	log=$(mktemp) interpreter=$1 status=0
 	shift
 	"$interpreter" -I -m pip --log "$log" "$@" || status=$?
-	sed -nE 's/.* egg_info for package ([A-Za-z0-9._-]+).*/\1/p; s/.*Source in .* has version ([^ ,]+), which satisfies requirement ([A-Za-z0-9._-]+).*/\2-\1/p' "$log" |
+	sed -nE 's/.* egg_info for package ([A-Za-z0-9._-]+).*/\1/p
+		s/.*Source in .* has version ([^ ,]+), which satisfies requirement ([A-Za-z0-9._-]+).*/\2-\1/p' "$log" |
 		as_packages >>/tmp/scripts-ran
 	if grep -o 'Could not fetch URL.*' "$log" | grep -v ' 40[34] Client Error' && [ $status = 0 ]; then
 		degraded "a package index did not answer, so pip went on without it"
@@ -80,12 +92,14 @@ start() {
 # seed installs the pip that comes with Python. uv does that in a tenth of the time.
 seed() {
 	bundled=$("$python" -Ic 'import ensurepip; print(ensurepip.__path__[0])')/_bundled
-	{ has_uv && uv pip install -q --no-config --no-index "$bundled"/*.whl 2>/dev/null; } || "$venv/bin/python" -Im ensurepip --default-pip
+	has_uv && uv pip install -q --no-config --no-index "$bundled"/*.whl 2>/dev/null && return
+	"$venv/bin/python" -Im ensurepip --default-pip
 }
 
 get_uv() {
 	home=$tools/uv$(printf '%s' "$2" | tr -c 'A-Za-z0-9.' _)
-	if [ -x "$home/bin/uv" ] || attempt pip_of "$1" install -q --retries 2 --no-compile --ignore-requires-python --only-binary :all: --target "$home" "uv$2"; then
+	if [ -x "$home/bin/uv" ] || attempt pip_of "$1" install -q --retries 2 --no-compile --ignore-requires-python \
+		--only-binary :all: --target "$home" "uv$2"; then
 		# The box gets the outermost project's.
 		has_uv || ln -s "$home/bin/uv" $tools/bin/uv
 		PATH=$home/bin:$PATH
@@ -171,7 +185,8 @@ salvage() {
 	! wrong_hash || return 1
 	options='^(-c|-f|-i|--[^er])'
 	if [ -e $TMPDIR/no-index ] || [ "$(grep -Evc "$options" "$1")" -gt 100 ]; then
-		lost "these could not be installed, and were left out: $(grep -Ev "$options" "$1" | head -n 3 | cut -d ' ' -f 1 | tr '\n' ' ')and the rest of their list"
+		first=$(grep -Ev "$options" "$1" | head -n 3 | cut -d ' ' -f 1 | tr '\n' ' ')
+		lost "these could not be installed, and were left out: ${first}and the rest of their list"
 		return
 	fi
 	grep -Ev "$options" "$1" >$TMPDIR/lines || :
@@ -229,5 +244,6 @@ get_tox() {
 	file=$1
 	shift
 	[ -x "$venv/bin/tox" ] || get_tool tox tox "$@" || lost "tox could not be installed"
-	[ ! -s "$file" ] || keep_wheels -r "$file" || lost "the packages of tox's own environment could not be fetched, so it will not run offline"
+	[ ! -s "$file" ] || keep_wheels -r "$file" ||
+		lost "the packages of tox's own environment could not be fetched, so it will not run offline"
 }

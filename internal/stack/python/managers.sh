@@ -5,7 +5,8 @@
 choose() {
 	$1 $2 && return
 	[ "$2" != "$3" ] && may_do_without && $1 $3 || return 1
-	note "some development dependencies in $(here "$lockfile") could not be installed, so only the groups and extras that are named for tests were"
+	note "some development dependencies in $(here "$lockfile") could not be installed," \
+		"so only the groups and extras that are named for tests were"
 }
 
 # hashes LOCKFILE prints the name and the hash of each file.
@@ -35,7 +36,8 @@ uv_install() {
 	export UV_CACHE_DIR="$HOME/.cache/uv"
 	if [ ! -e uv.lock ]; then
 		attempt uv_lock || return 1
-	elif ! (unset UV_DEFAULT_INDEX UV_INDEX UV_EXTRA_INDEX_URL UV_FIND_LINKS && uv lock -q --locked --offline 2>/dev/null) && ! relock uv_lock; then
+	elif ! (unset UV_DEFAULT_INDEX UV_INDEX UV_EXTRA_INDEX_URL UV_FIND_LINKS &&
+		uv lock -q --locked --offline 2>/dev/null) && ! relock uv_lock; then
 		may_do_without || return 1
 		note "$(here uv.lock) could not be checked against its manifest, and was installed as it is"
 	fi

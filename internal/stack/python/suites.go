@@ -46,13 +46,15 @@ func (p *project) addSuites(projects []string) {
 		apart[dir] = true
 	}
 	p.addToxSuites()
+	members := p.members[1:] // of the first, which is the root
 	for _, dir := range p.members {
 		f := p.readTestFolder(dir, apart)
 		p.AddProject(stack.Project{
-			Stack: stack.Python, Dir: dir, Members: slices.DeleteFunc(slices.Clone(p.members[1:]), func(string) bool { return dir != p.dir }),
+			Stack: stack.Python, Dir: dir, Members: members,
 			Tests: stack.TestFiles(f.modules, path.Clean), Holds: holdsTest(),
 			Env: []string{"VIRTUAL_ENV=" + p.venv()}, Path: []string{p.venv() + "/bin"},
 		})
+		members = nil
 		fallbacks := f.fallbacks()
 		for _, suite := range fallbacks {
 			p.AddSuite(stack.Python, suite)
@@ -72,7 +74,8 @@ func (p *project) readTestFolder(dir string, apart map[string]bool) *testFolder 
 	const maxOthers = 200
 	f := &testFolder{project: p, dir: dir}
 	isProject := func(folder string) bool {
-		return apart[folder] || folder == dir || stack.IsSideFolder(folder) && (p.Has(folder, pyproject) || p.Has(folder, "setup.py"))
+		hasManifest := p.Has(folder, pyproject) || p.Has(folder, "setup.py")
+		return apart[folder] || folder == dir || hasManifest && stack.IsSideFolder(folder)
 	}
 	for _, file := range p.OwnFiles(dir, testModule()) {
 		above := stack.Ancestors(path.Dir(file))
@@ -88,17 +91,16 @@ func (p *project) readTestFolder(dir string, apart map[string]bool) *testFolder 
 }
 
 func (f *testFolder) readPytestSettings() {
-	for _, place := range []struct {
-		file   string
-		format markup.Format
-		keys   []string
-	}{
-		{"pytest.toml", markup.TOML, []string{"pytest"}}, {"pytest.ini", markup.INI, []string{"pytest"}}, {".pytest.ini", markup.INI, []string{"pytest"}},
-		{pyproject, markup.TOML, []string{"tool", "pytest", "ini_options"}}, {pyproject, markup.TOML, []string{"tool", "pytest"}},
-		{"tox.ini", markup.INI, []string{"pytest"}}, {"setup.cfg", markup.INI, []string{"tool:pytest"}},
+	for _, place := range [][2]string{
+		{"pytest.toml", "pytest"}, {"pytest.ini", "pytest"}, {".pytest.ini", "pytest"},
+		{pyproject, "tool.pytest.ini_options"}, {pyproject, "tool.pytest"},
+		{"tox.ini", "pytest"}, {"setup.cfg", "tool:pytest"},
 	} {
-		file := path.Join(f.dir, place.file)
-		if settings := f.Parse(file, place.format).Get(place.keys...); settings != nil {
+		file, format := path.Join(f.dir, place[0]), markup.INI
+		if path.Ext(file) == ".toml" {
+			format = markup.TOML
+		}
+		if settings := f.Parse(file, format).Get(strings.Split(place[1], ".")...); settings != nil {
 			f.settings, f.paths = file, strings.Fields(strings.Join(settings.Get("testpaths").Texts(), " "))
 			f.plugins = strings.Fields(strings.Join(settings.Get("required_plugins").Texts(), " "))
 			if strings.Contains(strings.Join(settings.Get("addopts").Texts(), " "), "--cov") {
@@ -120,7 +122,8 @@ func (f *testFolder) fallbacks() []stack.Suite {
 		return f.pytestSuite(configured, nil)
 	}
 	tests, styled, whole := f.readModules()
-	manage := slices.DeleteFunc(f.OwnFiles(f.dir, manageFile()), func(file string) bool { return stack.IsSideFolder(path.Dir(file)) })
+	isOfSideProject := func(file string) bool { return stack.IsSideFolder(path.Dir(file)) }
+	manage := slices.DeleteFunc(f.OwnFiles(f.dir, manageFile()), isOfSideProject)
 	settings := existing("tests/settings.py", "tests/test_settings.py")
 	switch {
 	case len(tests) == 0 && script == "":
@@ -131,7 +134,8 @@ func (f *testFolder) fallbacks() []stack.Suite {
 	case len(manage) > 0 && !f.wanted["pytest-django"]:
 		return []stack.Suite{f.djangoSuite(manage[0])}
 	case settings != "" && f.wanted["django"] && styled == "":
-		return []stack.Suite{f.suite(settings, "-m", "django", "test", "--settings=tests."+strings.TrimSuffix(path.Base(settings), ".py"))}
+		module := "tests." + strings.TrimSuffix(path.Base(settings), ".py")
+		return []stack.Suite{f.suite(settings, "-m", "django", "test", "--settings="+module)}
 	case styled == "" && whole && !f.wanted["pytest"]:
 		return f.unittestSuites(tests)
 	}
@@ -167,7 +171,8 @@ func (f *testFolder) hasTestsFolder() bool {
 }
 
 func (f *testFolder) suite(from string, args ...string) stack.Suite {
-	return stack.Suite{Dir: f.dir, Target: f.dir, Command: "python " + shell.Join(args...), From: from, Origin: stack.Fallback}
+	command := "python " + shell.Join(args...)
+	return stack.Suite{Dir: f.dir, Target: f.dir, Command: command, From: from, Origin: stack.Fallback}
 }
 
 // pytestSuite collects those of tests too whose names pytest would pass over. Other
@@ -218,12 +223,11 @@ func (f *testFolder) unittestSuites(tests []string) (suites []stack.Suite) {
 
 // djangoSuite first collects the static files of a site that hashes them, which renders no page without.
 func (f *testFolder) djangoSuite(manage string) stack.Suite {
-	const maxBytes, maxFiles = 256 << 10, 10
+	const maxFiles = 10
 	suite := f.suite(manage, "manage.py", "test")
 	suite.Dir = path.Dir(manage)
-	files := f.Small(maxBytes, f.FilesUnder(suite.Dir, siteSettings())...)
 	hashes := func(file string) bool { return strings.Contains(f.Text(file), "ManifestStaticFilesStorage") }
-	if slices.ContainsFunc(files[:min(len(files), maxFiles)], hashes) {
+	if slices.ContainsFunc(f.LoadHints(maxFiles, f.FilesUnder(suite.Dir, siteSettings())), hashes) {
 		suite.Command = "python manage.py collectstatic --noinput -v0; " + suite.Command
 	}
 	return suite
@@ -233,7 +237,8 @@ func (f *testFolder) djangoSuite(manage string) stack.Suite {
 // place of a workflow's call of tox, which names a Python that the box may not have.
 func (p *project) addToxSuites() {
 	origin := stack.FromSettings
-	if slices.ContainsFunc(p.WorkflowSuites(), func(s stack.Suite) bool { return s.Variant == stack.Delegated && s.Target == p.dir }) {
+	callsTox := func(s stack.Suite) bool { return s.Variant == stack.Delegated && s.Target == p.dir }
+	if slices.ContainsFunc(p.WorkflowSuites(), callsTox) {
 		origin = stack.FromWorkflow
 	}
 	seen := map[stack.Selection]bool{}

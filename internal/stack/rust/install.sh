@@ -15,7 +15,8 @@ rust_toolchain() {
 		name=${1:-$(rustc --version | cut -d ' ' -f 2)}
 		if ! command -v rustup >/dev/null; then
 			note "the base has no rustup, so its toolchain is used without $lacking"
-		elif RUSTUP_HOME=/deps/rustup attempt rustup toolchain install --no-self-update --profile minimal ${2:+"--component=$2"} ${3:+"--target=$3"} "$name"; then
+		elif RUSTUP_HOME=/deps/rustup attempt rustup toolchain install --no-self-update --profile minimal \
+			${2:+"--component=$2"} ${3:+"--target=$3"} "$name"; then
 			root=$(RUSTUP_HOME=/deps/rustup rustup run "$name" rustc --print sysroot)
 		else
 			degraded "Rust $name could not be installed, so the base's toolchain is used without $lacking"
@@ -40,7 +41,8 @@ configure_cargo() {
 		fi
 		printf '[registries.%s]\nindex = "%s"\n' "$(echo "$name" | tr 'A-Z_' 'a-z-')" "$index"
 	done >"$CARGO_HOME/config.toml"
-	[ -z "${CARGO_REGISTRIES_CRATES_IO_TOKEN-}" ] || export CARGO_REGISTRIES_USER_MIRROR_TOKEN="$CARGO_REGISTRIES_CRATES_IO_TOKEN"
+	[ -z "${CARGO_REGISTRIES_CRATES_IO_TOKEN-}" ] ||
+		export CARGO_REGISTRIES_USER_MIRROR_TOKEN="$CARGO_REGISTRIES_CRATES_IO_TOKEN"
 	unset CARGO_REGISTRIES_CRATES_IO_INDEX CARGO_REGISTRIES_CRATES_IO_TOKEN
 }
 
@@ -57,7 +59,8 @@ compile_dependencies() {
 	export CARGO_TARGET_DIR="$PWD/target"
 	timeout 900 cargo build --offline --profile test --all-targets "$@" || :
 	set --
-	for own in $(awk -F '"' '/^name = /{ name = $2 } /^source = /{ name = "" } /^$/ && name { print name; name = "" } END { print name }' Cargo.lock); do
+	for own in $(awk -F '"' '/^name = /{ name = $2 } /^source = /{ name = "" }
+		/^$/ && name { print name; name = "" } END { print name }' Cargo.lock); do
 		set -- "$@" --package "$own"
 	done
 	cargo clean --quiet --offline --profile test "$@" || rm -rf target

@@ -13,8 +13,9 @@ import (
 
 // These flags of `cargo test` choose what is built or run.
 var (
-	valuedFlags = []string{"--features", "-F", "--package", "-p", "--exclude", "--test", "--bin", "--example", "--manifest-path", "--skip"}
-	switches    = []string{"--all-features", "--no-default-features", "--lib", "--bins", "--doc", "--tests", "--examples", "--ignored", "--include-ignored"}
+	valuedFlags = strings.Fields("--features -F --package -p --exclude --test --bin --example --manifest-path --skip")
+	switches    = strings.Fields("--all-features --no-default-features --lib --bins --doc --tests --examples " +
+		"--ignored --include-ignored")
 )
 
 // readCommand is the stack's CommandReader.
@@ -89,7 +90,8 @@ func (p planner) addSuites(dir string) {
 	p.AddSuite(stack.Rust, stack.Suite{Dir: dir, Command: command, From: file, Origin: stack.Fallback, Members: true})
 	for _, member := range members {
 		p.AddProject(stack.Project{Stack: stack.Rust, Dir: member})
-		p.AddSuite(stack.Rust, stack.Suite{Dir: member, Command: "cargo test", From: path.Join(member, "Cargo.toml"), Origin: stack.Fallback})
+		from := path.Join(member, "Cargo.toml")
+		p.AddSuite(stack.Rust, stack.Suite{Dir: member, Command: "cargo test", From: from, Origin: stack.Fallback})
 	}
 }
 

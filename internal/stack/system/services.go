@@ -163,7 +163,8 @@ func (s *server) learn(variables []variable, public bool) {
 }
 
 func (s *server) isCalled(word string) bool {
-	return slices.ContainsFunc(schemes[s.Kind()], func(name string) bool { return strings.HasPrefix(strings.ToLower(word), name) })
+	word = strings.ToLower(word)
+	return slices.ContainsFunc(schemes[s.Kind()], func(name string) bool { return strings.HasPrefix(word, name) })
 }
 
 func (s *server) isSQL() bool { return s.Kind() == sandbox.Postgres || s.Kind() == sandbox.MySQL }

@@ -24,7 +24,8 @@ const here = "\x00"
 var (
 	sourceFile = lazy.Regexp(`\.([cm]?[jt]sx?|vue|svelte|py|go|rs|java|kt|c|cc|cpp|sh|prisma|properties|ini|cfg|toml)$|` +
 		`(^|/)(Makefile|package\.json|application[\w-]*\.ya?ml|\.env\.test\w*)$`)
-	copiedDir  = lazy.Regexp(`(^|/)(node_modules|vendor|third[-_]?party|dist|target|\.?venv|site-packages|examples?|docs?)/`)
+	copiedDir = lazy.Regexp(`(^|/)(node_modules|vendor|third[-_]?party|dist|target|\.?venv|site-packages|` +
+		`examples?|docs?)/`)
 	testFile   = lazy.Regexp(`(?i)(^|[/._-])(conf|py|vi)?(tests?|testing|specs?|jest|tox)([/._-]|$)`)
 	guide      = lazy.Regexp(`(?i)(^|/)(readme|contributing)(\.\w+)?$`)
 	testScript = lazy.Regexp(`(?m)^test[\w-]*:.*(\n\t.*)*|"(pre)?test[\w:-]*" *: *"(\\.|[^"\\])*"|` +
