@@ -15,7 +15,8 @@ const module = "github.com/sandbox/sandbox/"
 
 // libraries may be imported anywhere outside the core.
 var libraries = []string{
-	"golang.org/x/", "mvdan.cc/sh/v3/syntax", "go.yaml.in/", "github.com/pelletier/go-toml/", "github.com/tailscale/hujson", "github.com/rogpeppe/go-internal/diff",
+	"golang.org/x/", "mvdan.cc/sh/v3/syntax", "go.yaml.in/", "github.com/pelletier/go-toml/",
+	"github.com/tailscale/hujson", "github.com/rogpeppe/go-internal/diff",
 }
 
 // layer ranks a package: it may import its own rank and below.
@@ -68,7 +69,8 @@ func mayImport(pkg, target string) bool {
 	switch {
 	case isOurs:
 		return layer(ours) <= layer(pkg) && !strings.HasPrefix(ours, "internal/test/kit")
-	case strings.HasPrefix(target, "github.com/modelcontextprotocol/go-sdk/"), strings.HasPrefix(target, "github.com/google/jsonschema-go/"):
+	case strings.HasPrefix(target, "github.com/modelcontextprotocol/go-sdk/"),
+		strings.HasPrefix(target, "github.com/google/jsonschema-go/"):
 		return pkg == "internal/mcp" || pkg == "internal/codemode/mcpclient"
 	case target == "github.com/urfave/cli/v2", target == "github.com/xrash/smetrics":
 		return pkg == "internal/cli"

@@ -129,7 +129,8 @@ func currentJob(ts *testscript.TestScript) *job {
 func await(ts *testscript.TestScript, _ bool, _ []string) {
 	background := ts.BackgroundCmds()
 	currentJob(ts).Cmd = background[len(background)-1]
-	for deadline := time.Now().Add(2 * time.Minute); os.Remove(ts.MkAbs("hanging")) != nil; time.Sleep(10 * time.Millisecond) {
+	deadline := time.Now().Add(2 * time.Minute)
+	for ; os.Remove(ts.MkAbs("hanging")) != nil; time.Sleep(10 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			ts.Fatalf("no docker call hung")
 		}

@@ -32,7 +32,8 @@ func TestTheProcessEnvironmentIsNotRead(t *testing.T) {
 		t.Fatal(err)
 	}
 	var unavailable *dockerexec.UnavailableError
-	if _, err := client.List(t.Context(), box.ListOptions{}); !errors.As(err, &unavailable) || unavailable.Problem != dockerexec.NotInstalled {
+	_, err = client.List(t.Context(), box.ListOptions{})
+	if !errors.As(err, &unavailable) || unavailable.Problem != dockerexec.NotInstalled {
 		t.Errorf("with no PATH, List gave %v", err)
 	}
 	for _, provider := range []box.Provider{box.Local, box.Daytona} {
@@ -45,8 +46,10 @@ func TestTheProcessEnvironmentIsNotRead(t *testing.T) {
 func TestBadOptionsAreRefusedBeforeAnyCall(t *testing.T) {
 	client := bare(t)
 	for _, o := range []box.CreateOptions{
-		{Name: "a b"}, {Name: "0123456789ab"}, {TTL: -1}, {Builder: "make"}, {Memory: -1}, {Memory: 1}, {CPUs: math.NaN()}, {Pids: -1},
-		{Network: 7}, {Setup: "make"}, {Allow: []string{"a.test"}}, {Network: network.Allowlist, Allow: []string{"*"}}, {Provider: "cloud"},
+		{Name: "a b"}, {Name: "0123456789ab"}, {TTL: -1}, {Builder: "make"}, {Memory: -1}, {Memory: 1}, {CPUs: math.NaN()},
+		{Pids: -1},
+		{Network: 7}, {Setup: "make"}, {Allow: []string{"a.test"}}, {Network: network.Allowlist, Allow: []string{"*"}},
+		{Provider: "cloud"},
 	} {
 		o.Source = "."
 		if _, err := client.Create(t.Context(), o); !errors.Is(err, box.ErrInvalid) {
@@ -59,7 +62,8 @@ func TestBadOptionsAreRefusedBeforeAnyCall(t *testing.T) {
 	}
 	ls := []string{"ls"}
 	for _, cmd := range []box.Command{
-		{}, {Argv: []string{"a\x00"}}, {Argv: ls, Timeout: -time.Second}, {Argv: ls, Env: []string{"hunter2"}}, {Argv: ls, Env: []string{"A;=hunter2"}},
+		{}, {Argv: []string{"a\x00"}}, {Argv: ls, Timeout: -time.Second}, {Argv: ls, Env: []string{"hunter2"}},
+		{Argv: ls, Env: []string{"A;=hunter2"}},
 	} {
 		_, execErr := b.Exec(t.Context(), cmd)
 		_, jobErr := b.StartJob(t.Context(), cmd)

@@ -115,7 +115,8 @@ func (c *Client) checkStart(ctx context.Context, engine dockerexec.Engine) Check
 	if err != nil {
 		return faultyCheck("box", checkWarns, fmt.Errorf("there is no image to try one with: %w", err))
 	}
-	helper, err := e.CreateHelper(ctx, container.Spec{ID: id, Role: container.RoleRun, Image: base.Ref, Runtime: e.Runtime})
+	spec := container.Spec{ID: id, Role: container.RoleRun, Image: base.Ref, Runtime: e.Runtime}
+	helper, err := e.CreateHelper(ctx, spec)
 	if err == nil {
 		err = e.RunHelper(ctx, helper.ID, `: >/tmp/a >"$HOME/a"`, dockerexec.Command{Timeout: time.Minute}).Err()
 	}
@@ -131,8 +132,8 @@ func checkRuntimes(ctx context.Context, e *container.Engine) Check {
 	case err != nil:
 		return faultyCheck("runtimes", checkWarns, err)
 	case e.Runtime != "" && !slices.Contains(names, e.Runtime):
-		return Check{"runtimes", checkFails, container.RuntimeVariable + " names " + e.Runtime + ", and the engine has " + detail,
-			"register it with the engine, or unset the variable"}
+		detail = container.RuntimeVariable + " names " + e.Runtime + ", and the engine has " + detail
+		return Check{"runtimes", checkFails, detail, "register it with the engine, or unset the variable"}
 	default:
 		return passedCheck("runtimes", detail)
 	}

@@ -48,13 +48,15 @@ func (r InstallReport) Denied() (hosts []string) {
 // strictFaults are the reasons for which a Strict test fails.
 func (r InstallReport) strictFaults() (faults []string) {
 	if denied := r.Denied(); len(denied) > 0 {
-		faults = append(faults, "--strict: the install asked for "+text.Some(denied)+", which the guard denied; --install-allow lets a host through")
+		faults = append(faults, "--strict: the install asked for "+text.Some(denied)+
+			", which the guard denied; --install-allow lets a host through")
 	}
 	if len(r.BaitRead) > 0 {
 		faults = append(faults, "--strict: the install read the made-up credentials in "+text.Some(r.BaitRead))
 	}
 	if slices.Contains(r.NotObserved, "hosts") {
-		faults = append(faults, "--strict: the install was not guarded, so what it asked for is not known; pass --install-net guarded")
+		faults = append(faults,
+			"--strict: the install was not guarded, so what it asked for is not known; pass --install-net guarded")
 	}
 	return faults
 }

@@ -10,61 +10,35 @@ import (
 
 // Each of these is declared once, where it is made. `go doc` on the name at the right shows its fields.
 type (
-	// Provider is a place where boxes live.
-	Provider = sandbox.ProviderName
-	// Progress hears how a long call is going.
-	Progress = sandbox.Listener
-	// Info is one row of a listing.
-	Info = sandbox.Entry
-	// Result is how a command ended. A cancel and a timeout are results, not errors.
-	Result = sandbox.Outcome
-	// Job is a command that runs in the background, and outlives its caller.
-	Job = sandbox.Job
-	// ToolServers are MCP servers on the host, whose tools a Command may call.
-	ToolServers = codemode.ToolServers
-	// ToolCall is one call that a command asked for.
-	ToolCall = sandbox.ToolCall
-	// Synced is a box after a Sync or an Add.
-	Synced = sandbox.Synced
+	Provider    = sandbox.ProviderName // a place where boxes live
+	Progress    = sandbox.Listener     // hears how a long call is going
+	Info        = sandbox.Entry        // one row of a listing
+	Result      = sandbox.Outcome      // how a command ended
+	Job         = sandbox.Job          // a command that runs in the background, and outlives its caller
+	ToolServers = codemode.ToolServers // MCP servers on the host, whose tools a Command may call
+	ToolCall    = sandbox.ToolCall     // one call that a command asked for
+	Synced      = sandbox.Synced       // a box after a Sync or an Add
 
-	// Teardown is what a removal did, and what a last look still found.
-	Teardown = sandbox.Teardown
-	// Failure is one step of a removal that did not work.
-	Failure = sandbox.Failure
-	// CachedImage is a base, or a repository's dependencies, that is kept on the engine.
-	CachedImage = sandbox.CachedImage
+	Teardown    = sandbox.Teardown    // what a removal did, and what a last look still found
+	Failure     = sandbox.Failure     // one step of a removal that did not work
+	CachedImage = sandbox.CachedImage // a base, or a repository's dependencies, that is kept on the engine
 
-	// EgressLog is what a box's allowlist has let out and denied.
-	EgressLog = sandbox.EgressLog
-	// EgressEntry counts the connections with one host, port and verdict.
-	EgressEntry = sandbox.EgressEntry
+	EgressLog   = sandbox.EgressLog   // what a box's allowlist has let out and denied
+	EgressEntry = sandbox.EgressEntry // counts the connections with one host, port and verdict
 
-	// Plan is what a Create would install.
-	Plan = sandbox.InstallPlan
-	// Runtime is a toolchain that a box gets.
-	Runtime = sandbox.Runtime
-	// Step is one shell script of a Plan.
-	Step = sandbox.Step
-	// Suite is one test command.
-	Suite = sandbox.Suite
+	Plan    = sandbox.InstallPlan // what a Create would install
+	Runtime = sandbox.Runtime     // a toolchain that a box gets
+	Step    = sandbox.Step        // one shell script of a Plan
+	Suite   = sandbox.Suite       // one test command
 
-	// TestStatus is the verdict on one test, on one suite, or on all.
-	TestStatus = testrun.Status
-	// SuiteResult is how one suite ended.
-	SuiteResult = testrun.Result
-	// TestCase is one test, as its runner reported it.
-	TestCase = testrun.Test
-	// Counts are numbers of tests.
-	Counts = testrun.Counts
-	// LeftOut is a project or a test file that was not run.
-	LeftOut = stack.LeftOut
+	TestStatus  = testrun.Status // the verdict on one test, on one suite, or on all
+	SuiteResult = testrun.Result // how one suite ended
+	TestCase    = testrun.Test   // one test, as its runner reported it
+	Counts      = testrun.Counts // numbers of tests
+	LeftOut     = stack.LeftOut  // a project or a test file that was not run
 
-	// RunOptions describe a Run.
-	RunOptions = run.Options
-	// RunResult is a command that Run ran.
-	RunResult = run.Ran
-	// Profile is what would protect the host in a Run.
-	Profile = run.Profile
-	// ContainerProfile is the container of a Run.
-	ContainerProfile = run.ContainerProfile
+	RunOptions       = run.Options          // describe a Run
+	RunResult        = run.Ran              // a command that Run ran
+	Profile          = run.Profile          // what would protect the host in a Run
+	ContainerProfile = run.ContainerProfile // the container of a Run
 )

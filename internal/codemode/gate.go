@@ -46,7 +46,8 @@ func Check(servers ToolServers, allow []string) error {
 	}
 	for _, allowed := range allow {
 		if server, tool, _ := strings.Cut(allowed, "/"); tool == "" || !slices.Contains(names, server) {
-			return sandbox.Usagef("--allow-tool wants SERVER/TOOL, with one of the servers %s (got %q)", strings.Join(names, ", "), allowed)
+			return sandbox.Usagef("--allow-tool wants SERVER/TOOL, with one of the servers %s (got %q)",
+				strings.Join(names, ", "), allowed)
 		}
 	}
 	return nil
@@ -100,7 +101,8 @@ func (g *gate) admit(ctx context.Context, server, name string) error {
 		case tool.Annotations.ReadOnlyHint && !tool.Annotations.DestructiveHint, slices.Contains(g.allow, server+"/"+name):
 			return nil
 		default:
-			return refuse("%[1]s/%[2]s is not marked read-only; the user can allow it with --allow-tool %[1]s/%[2]s", server, name)
+			return refuse("%[1]s/%[2]s is not marked read-only; the user can allow it with --allow-tool %[1]s/%[2]s",
+				server, name)
 		}
 	}
 	return refuse("the tool %.100q was not found; `mcp-client list-tools %s` shows those that there are", name, server)
@@ -129,7 +131,8 @@ func valueOf(raw json.RawMessage) (json.RawMessage, error) {
 		StructuredContent, Content json.RawMessage
 	}
 	var blocks []struct{ Type, Text string }
-	if err := json.Unmarshal(raw, &result); err != nil || result.Content != nil && json.Unmarshal(result.Content, &blocks) != nil {
+	err := json.Unmarshal(raw, &result)
+	if err != nil || result.Content != nil && json.Unmarshal(result.Content, &blocks) != nil {
 		return nil, errors.New("the server's reply is not a tool's result")
 	}
 	var texts []string

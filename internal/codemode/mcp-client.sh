@@ -64,7 +64,8 @@ load() {
 	ask
 	tools=$(answer <"$call/reply") || exit
 	draft=$cache.${call##*/}
-	{ mkdir -p "${cache%/*}" && cache_text "$(date +%s)" >"$draft" && mv -f "$draft" "$cache" || rm -f "$draft"; } 2>/dev/null
+	{ mkdir -p "${cache%/*}" && cache_text "$(date +%s)" >"$draft" && mv -f "$draft" "$cache" ||
+		rm -f "$draft"; } 2>/dev/null
 	rm -rf "$call"
 }
 

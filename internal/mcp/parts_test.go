@@ -31,7 +31,9 @@ func trickle(rng *rand.Rand, w io.Writer, text string) {
 
 func TestEscapesGoWhereverTheWritesDivideThem(t *testing.T) {
 	rng := rand.New(rand.NewPCG(1, 2))
-	escapes := []string{"\x1b[0m", "\x1b[38;5;196m", "\x1b[?25l", "\x1b(B", "\x1b7", "\x1b]0;títle\a", "\x1b]8;;https://a.test\x1b\\"}
+	escapes := []string{
+		"\x1b[0m", "\x1b[38;5;196m", "\x1b[?25l", "\x1b(B", "\x1b7", "\x1b]0;títle\a", "\x1b]8;;https://a.test\x1b\\",
+	}
 	for range 500 {
 		var coloured, want, got strings.Builder
 		for range 10 {
@@ -51,7 +53,9 @@ func TestAnyTextFitsAndKeepsItsEnds(t *testing.T) {
 	for _, piece := range []string{"a", "\n", "<", "\x01", `"`, "😀", "\u2028"} {
 		whole := "START" + strings.Repeat(piece, 20_000+rng.IntN(1000)) + "END"
 		got := fit(replyBytes, func(room int) string { return shorten(whole, room) })
-		if size := wireSize(got); size > replyBytes || size < replyBytes*8/10 || !strings.HasPrefix(got, "START") || !strings.HasSuffix(got, "END") || !utf8.ValidString(got) {
+		size := wireSize(got)
+		if size > replyBytes || size < replyBytes*8/10 || !strings.HasPrefix(got, "START") ||
+			!strings.HasSuffix(got, "END") || !utf8.ValidString(got) {
 			t.Errorf("many of %q: %d bytes, %.20q", piece, size, got)
 		}
 	}
@@ -65,7 +69,8 @@ func TestPagesAddUpToTheFile(t *testing.T) {
 			w := window{skipBytes: int64(read), limit: 2 * room}
 			trickle(rng, &w, file)
 			page := firstPart(w.kept, room, 0)
-			if len(page) == 0 || len(page) > room || !utf8.Valid(page) || !strings.HasPrefix(file[read:], string(page)) || int(w.line) != strings.Count(file[:read], "\n") {
+			if len(page) == 0 || len(page) > room || !utf8.Valid(page) || !strings.HasPrefix(file[read:], string(page)) ||
+				int(w.line) != strings.Count(file[:read], "\n") {
 				t.Fatalf("%q from %d in %d bytes: %q, line %d", file, read, room, page, w.line)
 			}
 			read += len(page)
@@ -94,7 +99,8 @@ func TestEdits(t *testing.T) {
 		{"\uFEFFa\r\nb\r\n", editInput{OldText: "a\nb", NewText: "a\nc\r\nb"}, "\uFEFFa\r\nc\r\nb\r\n"},
 		{"a\r\nb\n", editInput{OldText: "b", NewText: "b\nc"}, "a\r\nb\nc\n"},
 	} {
-		if got, _, err := c.edit.apply(c.content); err == nil && got != c.want || err != nil && !strings.Contains(err.Error(), c.want) {
+		got, _, err := c.edit.apply(c.content)
+		if err == nil && got != c.want || err != nil && !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%+v on %q: %q, %v", c.edit, c.content, got, err)
 		}
 	}
@@ -108,7 +114,8 @@ func TestTheHomeFolderIsNoDefaultRoot(t *testing.T) {
 	}
 	for dir, want := range map[string]int{above: 0, home: 0, project: 1} {
 		t.Chdir(dir)
-		if roots, err := resolveRoots([]string{"HOME=" + home, "USERPROFILE=" + home}, nil); len(roots) != want || err != nil {
+		roots, err := resolveRoots([]string{"HOME=" + home, "USERPROFILE=" + home}, nil)
+		if len(roots) != want || err != nil {
 			t.Errorf("in %s the roots are %q, %v", dir, roots, err)
 		}
 	}

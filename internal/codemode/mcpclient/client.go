@@ -33,7 +33,6 @@ type Servers struct{ upstreams map[string]*upstream }
 
 type upstream struct {
 	*entry
-	name string
 	dir  string // of the file that names it
 	env  hostenv.Env
 	warn func(string)
@@ -49,6 +48,9 @@ type link struct {
 	ended  chan struct{}
 	hangUp func()
 }
+
+// A sender makes one request.
+type sender func(*link) (json.RawMessage, error)
 
 // Names lists the servers, in order.
 func (s *Servers) Names() []string { return slices.Sorted(maps.Keys(s.upstreams)) }
@@ -70,9 +72,9 @@ func (s *Servers) ListTools(ctx context.Context, server string) (json.RawMessage
 }
 
 // CallTool sends a call once, and returns its CallToolResult.
-func (s *Servers) CallTool(ctx context.Context, server, tool string, arguments json.RawMessage) (json.RawMessage, error) {
+func (s *Servers) CallTool(ctx context.Context, server, tool string, args json.RawMessage) (json.RawMessage, error) {
 	return s.request(ctx, server, func(l *link) (json.RawMessage, error) {
-		result, err := l.CallTool(ctx, &sdk.CallToolParams{Name: tool, Arguments: arguments})
+		result, err := l.CallTool(ctx, &sdk.CallToolParams{Name: tool, Arguments: args})
 		if err != nil {
 			return nil, err
 		}
@@ -82,7 +84,7 @@ func (s *Servers) CallTool(ctx context.Context, server, tool string, arguments j
 
 // request's errors go to the guest. So they hold what the server answered, and
 // what else went wrong, which can name an address or a path, is only a warning.
-func (s *Servers) request(ctx context.Context, server string, send func(*link) (json.RawMessage, error)) (reply json.RawMessage, err error) {
+func (s *Servers) request(ctx context.Context, server string, send sender) (reply json.RawMessage, err error) {
 	u := s.upstreams[server]
 	if u == nil {
 		return nil, fmt.Errorf("there is no server %q", server)

@@ -122,13 +122,13 @@ func LoadServers(path string, env hostenv.Env, warn func(string)) (*Servers, err
 	if err != nil {
 		return nil, sandbox.Usagef("--mcp-config %s: %v", path, err)
 	}
-	absolute, err := filepath.Abs(path)
+	dir, err := filepath.Abs(filepath.Dir(path))
 	if err != nil {
 		return nil, err
 	}
 	s := &Servers{upstreams: make(map[string]*upstream)}
 	for name, e := range entries {
-		s.upstreams[name] = &upstream{entry: e, name: name, dir: filepath.Dir(absolute), env: env, warn: warn, turn: make(chan struct{}, 1)}
+		s.upstreams[name] = &upstream{entry: e, dir: dir, env: env, warn: warn, turn: make(chan struct{}, 1)}
 	}
 	return s, nil
 }

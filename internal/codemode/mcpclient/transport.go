@@ -25,7 +25,8 @@ const (
 // a tool that prints its variables must not hand the guest the user's.
 var inherited = []string{
 	"HOME", "LANG", "LOGNAME", "PATH", "SHELL", "TERM", "TMPDIR", "USER",
-	"APPDATA", "COMSPEC", "HOMEDRIVE", "HOMEPATH", "LOCALAPPDATA", "PATHEXT", "PROGRAMFILES", "SYSTEMDRIVE", "SYSTEMROOT", "TEMP", "USERNAME", "USERPROFILE",
+	"APPDATA", "COMSPEC", "HOMEDRIVE", "HOMEPATH", "LOCALAPPDATA", "PATHEXT",
+	"PROGRAMFILES", "SYSTEMDRIVE", "SYSTEMROOT", "TEMP", "USERNAME", "USERPROFILE",
 }
 
 // transport returns a way to the server, and a function that frees what it holds.
@@ -39,7 +40,9 @@ func (u *upstream) transport(stderr io.Writer) (sdk.Transport, func()) {
 		// A redirect would send the call again, and the headers to another host.
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}
-	return &sdk.StreamableClientTransport{Endpoint: u.URL, HTTPClient: client, MaxRetries: -1, DisableStandaloneSSE: true}, base.CloseIdleConnections
+	return &sdk.StreamableClientTransport{
+		Endpoint: u.URL, HTTPClient: client, MaxRetries: -1, DisableStandaloneSSE: true,
+	}, base.CloseIdleConnections
 }
 
 // start runs the server in the folder of its file. In ours, which may be the
@@ -66,7 +69,8 @@ func (u *upstream) start(stderr io.Writer) (sdk.Transport, func()) {
 		defer close(exited)
 		runner := env.Runner(program)
 		result := runner.Run(ctx, dockerexec.Command{
-			Args: u.Args, Dir: u.dir, Stdin: stdin, Stdout: stdout, Stderr: stderr, Timeout: serverLife, MaxBytes: dockerexec.Unlimited,
+			Args: u.Args, Dir: u.dir, Stdin: stdin, Stdout: stdout, Stderr: stderr,
+			Timeout: serverLife, MaxBytes: dockerexec.Unlimited,
 		})
 		if result.LaunchErr != nil {
 			_, _ = fmt.Fprintln(stderr, result.LaunchErr)

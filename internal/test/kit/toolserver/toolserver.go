@@ -31,7 +31,9 @@ type Server struct {
 func Start(e *live.Env) *Server {
 	s := &Server{counts: make(map[string]int)}
 	endpoint := sdk.NewServer(&sdk.Implementation{Name: "tools", Version: "1"}, nil)
-	for name, hints := range map[string]*sdk.ToolAnnotations{"result": {ReadOnlyHint: true}, "hang": {ReadOnlyHint: true}, "write": {}, "unmarked": nil} {
+	for name, hints := range map[string]*sdk.ToolAnnotations{
+		"result": {ReadOnlyHint: true}, "hang": {ReadOnlyHint: true}, "write": {}, "unmarked": nil,
+	} {
 		endpoint.AddTool(&sdk.Tool{Name: name, Annotations: hints, InputSchema: json.RawMessage(`{"type":"object"}`)}, s.call)
 	}
 	handler := sdk.NewStreamableHTTPHandler(func(*http.Request) *sdk.Server { return endpoint }, nil)
@@ -48,7 +50,8 @@ func Start(e *live.Env) *Server {
 	})
 	e.Setenv("TOOLS_TOKEN", Token)
 	dir := e.TempDir()
-	live.Write(e.T, dir, live.Files{"mcp.json": `{"mcpServers":{"tools":{"url":"` + web.URL + `","headers":{"Authorization":"Bearer ${TOOLS_TOKEN}"}}}}`})
+	live.Write(e.T, dir, live.Files{"mcp.json": `{"mcpServers":{"tools":{"url":"` + web.URL +
+		`","headers":{"Authorization":"Bearer ${TOOLS_TOKEN}"}}}}`})
 	s.Config = filepath.Join(dir, "mcp.json")
 	return s
 }

@@ -69,17 +69,20 @@ func TestShellExamples(t *testing.T) {
 
 func TestAFailedVerdictIsAFailure(t *testing.T) {
 	t.Parallel()
-	reader(t).Program("sh", "examples/verdict.sh", "examples/hello", "false").Run().Want(1).WantStdout(`{"verdict":"failed",`)
+	reader(t).Program("sh", "examples/verdict.sh", "examples/hello", "false").Run().
+		Want(1).WantStdout(`{"verdict":"failed",`)
 }
 
 func TestTheCIJobLeavesItsImageForTheNextRun(t *testing.T) {
 	t.Parallel()
 	e := reader(t)
 	var script string
-	for _, step := range regexp.MustCompile(`run: (sandbox .*\n)`).FindAllStringSubmatch(live.ReadFile(t, root+"/examples/ci-job.yml"), -1) {
+	workflow := live.ReadFile(t, root+"/examples/ci-job.yml")
+	for _, step := range regexp.MustCompile(`run: (sandbox .*\n)`).FindAllStringSubmatch(workflow, -1) {
 		script += step[1]
 	}
-	e.Program("sh", "-ec", "cd examples/hello\n"+script+"sandbox plan . --json").Run().Want(0).WantStdout("ok  \texample.com/hello", `"hit":true`)
+	e.Program("sh", "-ec", "cd examples/hello\n"+script+"sandbox plan . --json").Run().
+		Want(0).WantStdout("ok  \texample.com/hello", `"hit":true`)
 }
 
 func TestTheFirstCommandOfTheREADME(t *testing.T) {

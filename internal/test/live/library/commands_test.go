@@ -35,14 +35,17 @@ while True:
 func TestWorkingInABox(t *testing.T) {
 	t.Parallel()
 	e := live.New(t)
-	id := e.Create(e.Repo(live.Files{"a.txt": "a\n", "src/b.txt": "b\n", "it's $(x).txt": "c\n", ".python-version": "3\n", "requirements.txt": ""})).ID
+	id := e.Create(e.Repo(live.Files{
+		"a.txt": "a\n", "src/b.txt": "b\n", "it's $(x).txt": "c\n", ".python-version": "3\n", "requirements.txt": "",
+	})).ID
 	run := func(name string, test func(t *testing.T, e *live.Env)) {
 		t.Run(name, func(t *testing.T) { test(t, e.With(t)) })
 	}
 
 	run("diff of some paths", func(t *testing.T, e *live.Env) {
 		e.Sh(id, "for f in *.txt src/b.txt; do echo more >>\"$f\"; done; echo new >src/new.txt")
-		patch := e.Must("diff", id, "--", "src", "it's $(x).txt").WantStdout("a/src/b.txt", "b/src/new.txt", "a/it's $(x).txt").Stdout
+		patch := e.Must("diff", id, "--", "src", "it's $(x).txt").
+			WantStdout("a/src/b.txt", "b/src/new.txt", "a/it's $(x).txt").Stdout
 		if strings.Contains(patch, "a/a.txt") {
 			t.Errorf("a.txt was not asked for:\n%s", patch)
 		}
@@ -61,8 +64,10 @@ func TestWorkingInABox(t *testing.T) {
 		piped := e.Command("put", id, "-", "/tmp/p/deep/piped")
 		piped.Cmd.Stdin = strings.NewReader("\x00\xff")
 		piped.Run().Want(0)
-		got := e.Sh(id, `cd /tmp/p; echo $(find . ! -type d | sort) $(./renamed) $(kit/run) $(readlink as/link) $(od -An -tx1 deep/piped)`)
-		const want = "./as/link ./as/run ./as/sub/data ./data ./deep/piped ./kit/link ./kit/run ./kit/sub/data ./new/run ./renamed ./run " +
+		got := e.Sh(id, `cd /tmp/p
+			echo $(find . ! -type d | sort) $(./renamed) $(kit/run) $(readlink as/link) $(od -An -tx1 deep/piped)`)
+		const want = "./as/link ./as/run ./as/sub/data ./data ./deep/piped ./kit/link ./kit/run ./kit/sub/data " +
+			"./new/run ./renamed ./run " +
 			"ran ran /etc/hostname 00 ff"
 		if got != want {
 			t.Errorf("the box has %s", got)
@@ -99,7 +104,8 @@ func TestWorkingInABox(t *testing.T) {
 		forward.Wait().Want(130)
 
 		e.Must("cancel", id, "--job", server).WantStdout(`"state":"cancelled","exitCode":130`)
-		if jobs := live.Decode[[]job](e.Must("jobs", id, "--json")); len(jobs) != 2 || jobs[0].Job != failing || *jobs[0].ExitCode != 3 {
+		jobs := live.Decode[[]job](e.Must("jobs", id, "--json"))
+		if len(jobs) != 2 || jobs[0].Job != failing || *jobs[0].ExitCode != 3 {
 			t.Errorf("the jobs are %+v", jobs)
 		}
 		e.Must("jobs", id).WantStdout("JOB", "exited", "cancelled")
@@ -113,7 +119,8 @@ func TestWorkingInABox(t *testing.T) {
 		e.Sh("copy", "grep -q more a.txt; head -c 5000000 /dev/urandom >big")
 		infos := live.Decode[[]box.Info](e.Must("list", "--json", "--size"))
 		i := slices.IndexFunc(infos, func(info box.Info) bool { return info.ID == fork.ID })
-		if i < 0 || infos[i].DiskBytes == nil || *infos[i].DiskBytes < 5_000_000 || infos[i].Expires.IsZero() || !infos[1-i].Expires.IsZero() {
+		if i < 0 || infos[i].DiskBytes == nil || *infos[i].DiskBytes < 5_000_000 || infos[i].Expires.IsZero() ||
+			!infos[1-i].Expires.IsZero() {
 			t.Errorf("the listing is %+v", infos)
 		}
 		e.Must("list", "--size").WantStdout("EXPIRES  SIZE")
@@ -130,7 +137,8 @@ func TestWorkingInABox(t *testing.T) {
 			for i := range 10 {
 				all.Go(func() {
 					word := fmt.Sprint("word", i)
-					if r, err := b.Exec(t.Context(), box.Command{Argv: []string{"cat"}, Stdin: strings.NewReader(word)}); err != nil || r.Stdout != word {
+					r, err := b.Exec(t.Context(), box.Command{Argv: []string{"cat"}, Stdin: strings.NewReader(word)})
+					if err != nil || r.Stdout != word {
 						t.Errorf("%s came back as %+v, %v", word, r, err)
 					}
 				})

@@ -42,7 +42,8 @@ func TestAProgramOfAnotherModule(t *testing.T) {
 	fixture.Network(e)
 	p := e.Program(program, e.Repo(live.Files{"add.sh": "echo $(($1 - $2))\n", "test.sh": `[ "$(sh add.sh 2 3)" = 5 ]`}))
 	p.Cmd.Stdin = strings.NewReader("the program's own input")
-	const want = "before: 1\nafter: 0\nmissing: true\nstdin: \"\"\nfork: 0 original: 1\ncancelled: 1 130 enough\ndestroyed: true true\nleft: 0\n"
+	const want = "before: 1\nafter: 0\nmissing: true\nstdin: \"\"\nfork: 0 original: 1\n" +
+		"cancelled: 1 130 enough\ndestroyed: true true\nleft: 0\n"
 	if got := p.Run().Want(0); got.Stdout != want || got.Stderr != "" {
 		t.Errorf("want\n%sgot %s", want, got)
 	}

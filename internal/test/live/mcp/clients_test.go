@@ -26,7 +26,8 @@ func TestTheOfficialClientsMendARepository(t *testing.T) {
 		run     [2]string
 	}{
 		"Python": {
-			strings.Fields("python3 -m pip install --quiet --no-compile --no-deps --only-binary :all: --target . -r requirements.txt"),
+			strings.Fields("python3 -m pip install --quiet --no-compile --no-deps --only-binary :all: " +
+				"--target . -r requirements.txt"),
 			[2]string{"python3", "client.py"},
 		},
 		"TypeScript": {
@@ -49,7 +50,8 @@ func TestTheOfficialClientsMendARepository(t *testing.T) {
 				"test.js":      `require("assert").equal(require("./add")(2, 3), 5);`,
 			})
 			got := e.Program(client.run[0], filepath.Join(dir, client.run[1]), live.Binary(t, "sandbox")).Run().Want(0)
-			got.WantStdout("before: 1\nafter: 0\ndiff --git a/add.js b/add.js\n", "\n-"+wrong+"+module.exports = (a, b) => a + b;\n")
+			got.WantStdout("before: 1\nafter: 0\ndiff --git a/add.js b/add.js\n",
+				"\n-"+wrong+"+module.exports = (a, b) => a + b;\n")
 			if live.ReadFile(t, filepath.Join(e.Dir, "add.js")) != wrong {
 				t.Error("the edit reached the host")
 			}

@@ -44,13 +44,16 @@ func TestTheTools(t *testing.T) {
 	tools, err := m.Session.ListTools(t.Context(), nil)
 	live.Check(t, err)
 	for _, tool := range tools.Tools {
-		if len(tools.Tools) > 14 || !strings.HasPrefix(tool.Name, "sandbox_") || tool.OutputSchema == nil || tool.Annotations.DestructiveHint == nil {
+		if len(tools.Tools) > 14 || !strings.HasPrefix(tool.Name, "sandbox_") || tool.OutputSchema == nil ||
+			tool.Annotations.DestructiveHint == nil {
 			t.Errorf("of %d tools: %+v", len(tools.Tools), tool)
 		}
 		// Some hosts refuse a list of types, and an object with no properties.
 		data, err := json.Marshal(tool)
 		live.Check(t, err)
-		if listed := string(data); strings.Contains(listed, `"type":[`) || strings.Count(listed, `"type":"object"`) != strings.Count(listed, `"properties":`) {
+		listed := string(data)
+		if strings.Contains(listed, `"type":[`) ||
+			strings.Count(listed, `"type":"object"`) != strings.Count(listed, `"properties":`) {
 			t.Errorf("not every host takes %s", listed)
 		}
 	}
@@ -59,7 +62,8 @@ func TestTheTools(t *testing.T) {
 	live.Eventually(t, "the create's progress", func() bool { return m.Progress.Load() > 0 })
 
 	// A failure is a result, with no colour.
-	r := m.Finish("exec", args{"command": `printf '\033[31m%s\033[0m' "$A$(cat)"; [[ bash ]] && pwd >&2; exit 3`, "env": args{"A": "a"}, "stdin": "b", "workdir": "/tmp"})
+	r := m.Finish("exec", args{"command": `printf '\033[31m%s\033[0m' "$A$(cat)"; [[ bash ]] && pwd >&2; exit 3`,
+		"env": args{"A": "a"}, "stdin": "b", "workdir": "/tmp"})
 	want(t, r.ID == id && r.ExitCode == 3 && r.Stdout == "ab" && r.Stderr == "/tmp\n" && !r.Truncated, r)
 	r = m.Finish("exec", args{"command": "sleep 600", "timeoutSeconds": 0.2})
 	want(t, r.TimedOut && r.ExitCode == 124, r)
@@ -68,7 +72,8 @@ func TestTheTools(t *testing.T) {
 
 	// Long output keeps both ends, and is whole in the box.
 	r = sh("seq 900000; seq 3000 >&2")
-	want(t, r.Truncated && strings.HasPrefix(r.Stdout, "1\n2\n") && strings.HasSuffix(r.Stdout, "\n900000\n") && strings.HasSuffix(r.Stderr, "\n3000\n"), r)
+	want(t, r.Truncated && strings.HasPrefix(r.Stdout, "1\n2\n") && strings.HasSuffix(r.Stdout, "\n900000\n") &&
+		strings.HasSuffix(r.Stderr, "\n3000\n"), r)
 	line := m.Call("read_file", args{"path": r.StdoutFile, "line": 250_000, "lines": 1})
 	want(t, line.Content == "250000\n" && line.Truncated, line)
 	r = sh("seq 900000 | cmp - " + r.StdoutFile)
@@ -101,7 +106,8 @@ func TestTheTools(t *testing.T) {
 	m.Refuses("read_file", args{"path": "absent"}, "absent", "does not exist")
 	m.Refuses("read_file", args{"path": "/bin/sh"}, "not UTF-8 text")
 	r = m.Call("diff", nil)
-	want(t, r.Truncated && strings.HasPrefix(r.Patch, "diff --git a/new/long.txt") && sh("git apply -R --check "+r.File).ExitCode == 0, r)
+	want(t, r.Truncated && strings.HasPrefix(r.Patch, "diff --git a/new/long.txt") &&
+		sh("git apply -R --check "+r.File).ExitCode == 0, r)
 	r = m.Call("diff", args{"paths": []string{"README.md"}})
 	want(t, r.Patch == "" && !r.Truncated, r)
 	if _, err := os.Stat(filepath.Join(e.Dir, "new")); err == nil {
@@ -116,12 +122,14 @@ func TestTheTools(t *testing.T) {
 	go func() { _, _ = m.Try(ctx, "exec", args{"command": "echo $$ >/tmp/pid; exec sleep 800"}) }()
 	sh("until [ -s /tmp/pid ] && [ -e /tmp/serving ]; do sleep 0.05; done")
 	cancel()
-	r = m.Finish("exec", args{"command": "while kill -0 $(cat /tmp/pid); do sleep 0.05; done; touch /tmp/go", "timeoutSeconds": 120})
+	r = m.Finish("exec", args{"command": "while kill -0 $(cat /tmp/pid); do sleep 0.05; done; touch /tmp/go",
+		"timeoutSeconds": 120})
 	want(t, r.ExitCode == 0, r)
 	r = m.Finish("wait", args{"job": slow.Job})
 	want(t, r.ExitCode == 0 && r.Stdout == "went\n", r)
 	r = m.Call("jobs", nil)
-	want(t, strings.Contains(r.Text, `sleep 700","running":true`) && strings.Contains(r.Text, `"running":false,"exitCode":0`), r)
+	want(t, strings.Contains(r.Text, `sleep 700","running":true`) &&
+		strings.Contains(r.Text, `"running":false,"exitCode":0`), r)
 	r = m.Finish("cancel", args{"job": server.Job})
 	want(t, r.Aborted && r.ExitCode == 130 && r.Stdout == "serving\n", r)
 	m.Refuses("wait", args{"job": "made-up"}, slow.Job)
@@ -152,7 +160,9 @@ func TestTheModelStaysWithinBounds(t *testing.T) {
 
 	m := serve(e, "--ca-file", git.CAFile, "--git-host", "other.test")
 	live.Check(t, os.Symlink(outside, filepath.Join(e.Dir, "link")))
-	for _, source := range []string{outside, "..", "../" + filepath.Base(outside), "link", "link/.git", e.Dir + "-absent", "file://" + outside, ""} {
+	for _, source := range []string{
+		outside, "..", "../" + filepath.Base(outside), "link", "link/.git", e.Dir + "-absent", "file://" + outside, "",
+	} {
 		m.Refuses("create", args{"source": source}, "within the server's roots")
 	}
 	for _, ref := range []string{others.ID, others.ContainerID, "users-own"} {
@@ -189,9 +199,12 @@ func TestBoxesRunOnOnlyWithKeep(t *testing.T) {
 	killed := e.MCP()
 	orphan := killed.Finish("create", args{"source": "."}).ID
 	killed.Signal(os.Kill)
-	live.Eventually(t, "the orphan to stop", func() bool { return e.Docker("ps", "-q", "--filter", "label=ca.sandbox.id="+orphan) == "" })
+	live.Eventually(t, "the orphan to stop", func() bool {
+		return e.Docker("ps", "-q", "--filter", "label=ca.sandbox.id="+orphan) == ""
+	})
 	for _, info := range live.Decode[[]box.Info](e.Must("list", "--json")) {
-		if wanted := map[string]string{kept: "running", orphan: "stopped"}[info.ID]; info.State != wanted || info.Expires.IsZero() != (info.ID == kept) {
+		wanted := map[string]string{kept: "running", orphan: "stopped"}[info.ID]
+		if info.State != wanted || info.Expires.IsZero() != (info.ID == kept) {
 			t.Errorf("want it %s: %+v", wanted, info)
 		}
 	}

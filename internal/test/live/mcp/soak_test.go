@@ -45,7 +45,8 @@ func TestABusyServerDoesNotGrow(t *testing.T) {
 	memory, descriptors := footprint(t, m.Cmd.Process.Pid)
 	work(*calls - warmUp)
 	memoryNow, descriptorsNow := footprint(t, m.Cmd.Process.Pid)
-	t.Logf("after %d calls: %d KiB and %d descriptors; after %d: %d KiB and %d", warmUp, memory, descriptors, *calls, memoryNow, descriptorsNow)
+	t.Logf("after %d calls: %d KiB and %d descriptors; after %d: %d KiB and %d", warmUp, memory, descriptors, *calls,
+		memoryNow, descriptorsNow)
 	if memoryNow > 2*memory || descriptorsNow > descriptors+4 { // the collector alone can double it
 		t.Error("the server grew")
 	}

@@ -10,7 +10,8 @@ import (
 func TestContainerFromInsideAndOutside(t *testing.T) {
 	e := live.New(t)
 	e.Setenv("TOKEN", "hunter2")
-	shim := e.Shim(`if [ "$1" = rm ]; then "$real" inspect $("$real" ps -aq --filter label=` + e.Label() + `) >>"$dir/inspect"; fi`)
+	shim := e.Shim(`if [ "$1" = rm ]; then "$real" inspect $("$real" ps -aq --filter label=` + e.Label() +
+		`) >>"$dir/inspect"; fi`)
 	got := ran(t, script(e, `
 		id -u; pwd; ls /sys/class/net; grep -e CapEff -e NoNewPrivs /proc/self/status
 		for file in /f /usr/f /context/f /context/new; do (: >$file) 2>/dev/null && echo wrote $file; done
@@ -19,7 +20,9 @@ func TestContainerFromInsideAndOutside(t *testing.T) {
 	equal(t, "what the command saw", got.Stdout, "1000\n/workspace\nlo\nCapEff:\t0000000000000000\nNoNewPrivs:\t1\n42\n")
 
 	inspect := live.ReadFile(t, shim.Dir+"/inspect")
-	for _, part := range []string{`"Memory": 268435456`, `"NanoCpus": 1000000000`, `"NetworkMode": "none"`, `"ReadonlyRootfs": true`} {
+	for _, part := range []string{
+		`"Memory": 268435456`, `"NanoCpus": 1000000000`, `"NetworkMode": "none"`, `"ReadonlyRootfs": true`,
+	} {
 		equal(t, part, strings.Contains(inspect, part), true)
 	}
 	equal(t, "a bind", strings.Contains(inspect, `"Type": "bind"`), false)
@@ -50,7 +53,8 @@ func TestAFailedContainerNeverFallsBack(t *testing.T) {
 	for _, step := range []string{"create", "start"} {
 		e.Shim(`if [ "$1" = ` + step + ` ]; then echo 'Cannot connect to the Docker daemon' >&2; exit 1; fi`)
 		r := script(e, ": >"+e.Dir+"/ran", "--yes").Run().Want(1)
-		equal(t, "a fallback", r.Stdout != "" || exists(e.Dir+"/ran") || strings.Contains(r.Stderr, "no container isolation"), false)
+		equal(t, "a fallback", r.Stdout != "" || exists(e.Dir+"/ran") ||
+			strings.Contains(r.Stderr, "no container isolation"), false)
 		e.WantNothingLeft()
 	}
 }

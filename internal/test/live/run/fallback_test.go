@@ -42,7 +42,9 @@ func TestNoTerminalAndNoYesRefuses(t *testing.T) {
 }
 
 func TestPrompt(t *testing.T) {
-	for keys, code := range map[string]int{"y\n": 0, " YES \n": 0, "n\n": 1, "\n": 1, "yesterday\n": 1, "\x04": 1, "\x03": 130} {
+	for keys, code := range map[string]int{
+		"y\n": 0, " YES \n": 0, "n\n": 1, "\n": 1, "yesterday\n": 1, "\x04": 1, "\x03": 130,
+	} {
 		e := offEngine(t)
 		context, out := e.Folder(summed(live.Files{"f": "checked"})), e.TempDir()
 		p := script(e, "cp \"$CA_SANDBOX_CONTEXT/f\" . # \x1b[2K\r\u202e", "--context", context, "--out", out)
@@ -62,7 +64,8 @@ func TestPrompt(t *testing.T) {
 }
 
 func TestFallbackSaysHowConfinedItIs(t *testing.T) {
-	script(withoutBubblewrap(t), "true", "--yes", "--image", "mine:1").Run().Want(0).WantStderr("all your access", "--image")
+	script(withoutBubblewrap(t), "true", "--yes", "--image", "mine:1").Run().Want(0).
+		WantStderr("all your access", "--image")
 
 	e := confined(t)
 	r := script(e, `pwd; (: >/context/f) 2>/dev/null || echo read-only; test ! -e `+e.Home,

@@ -32,7 +32,8 @@ func TestLocalJobs(t *testing.T) {
 		states := func() string { return fmt.Sprint(live.Decode[[]job](e.Must("jobs", id, "--json"))) }
 		sleep, count := sleepers(e)
 
-		first := start(`echo "$WORD"; cat f >&2; until [ -e go ]; do sleep 0.05; done; sh -c 'kill -INT $$; echo deaf'; echo last; exit 3`, "--env", "WORD=out")
+		first := start(`echo "$WORD"; cat f >&2; until [ -e go ]; do sleep 0.05; done
+			sh -c 'kill -INT $$; echo deaf'; echo last; exit 3`, "--env", "WORD=out")
 		follower := e.Start("logs", id, first, "--follow")
 		follower.AwaitOutput("mine")
 		cancelled, stopped := start(sleep+" & (setsid "+sleep+" &); wait"), start(sleep)
@@ -86,7 +87,8 @@ func TestAFailedDestroyFailsAgain(t *testing.T) {
 	e.Need("setpriv")
 	failTwice := func(ref string) {
 		for range 2 {
-			e.Program("setpriv", "--bounding-set=-all", "--inh-caps=-all", live.Binary(t, "sandbox"), "destroy", ref).Run().Want(1).WantStderr("INCOMPLETE")
+			e.Program("setpriv", "--bounding-set=-all", "--inh-caps=-all", live.Binary(t, "sandbox"), "destroy", ref).Run().
+				Want(1).WantStderr("INCOMPLETE")
 		}
 		e.Must("destroy", ref)
 	}
@@ -95,7 +97,8 @@ func TestAFailedDestroyFailsAgain(t *testing.T) {
 
 	id := createLocal(e, "--unconfined")
 	sleep, count := sleepers(e)
-	e.Must("exec", id, "--", "sh", "-c", "(until [ -e go ]; do sleep 0.05; done; env -i setsid setpriv --reuid 12345 "+sleep+"; :) >/dev/null 2>&1 &")
+	e.Must("exec", id, "--", "sh", "-c",
+		"(until [ -e go ]; do sleep 0.05; done; env -i setsid setpriv --reuid 12345 "+sleep+"; :) >/dev/null 2>&1 &")
 	e.Sh(id, ": >go")
 	live.Eventually(t, "the other user's process", func() bool { return count() == 1 })
 	failTwice(id)

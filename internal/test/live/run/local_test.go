@@ -49,10 +49,14 @@ func TestLocalCreateRefusals(t *testing.T) {
 	create().WantStderr("bubblewrap", "--unconfined")
 	e.Script("bwrap", "echo 'bwrap: No permissions to create new namespace' >&2; exit 1")
 	create().WantStderr("bubblewrap", "--unconfined")
-	for _, flags := range [][]string{{"--memory", "1g"}, {"--cpus", "1"}, {"--pids", "99"}, {"--image", "a:1"}, {"--builder", "nixpacks"}, {"--net", "clone-then-cut"}} {
+	for _, flags := range [][]string{
+		{"--memory", "1g"}, {"--cpus", "1"}, {"--pids", "99"}, {"--image", "a:1"}, {"--builder", "nixpacks"},
+		{"--net", "clone-then-cut"},
+	} {
 		create(append(flags, "--unconfined")...).WantStderr("does not support " + flags[0])
 	}
-	r := e.Must("create", e.Dir, "--provider", "local", "--unconfined").WantStdout("installs no dependencies").WantStderr("no isolation")
+	r := e.Must("create", e.Dir, "--provider", "local", "--unconfined").
+		WantStdout("installs no dependencies").WantStderr("no isolation")
 	e.Must("destroy", live.Decode[live.Box](r).ID)
 }
 
@@ -75,7 +79,8 @@ for family, address in (socket.AF_INET, ("127.0.0.1", %s)), (socket.AF_UNIX, %q)
 		port, listen("unix", e.TmpDir+"/s"), listen("unix", "@"+live.Unique("s"))[1:])
 
 	id := createLocal(e)
-	equal(t, "connections, unconfined", e.Exec(createLocal(e, "--unconfined"), "python3", "-c", probe).Stdout, "True\nTrue\nTrue\n")
+	equal(t, "connections, unconfined", e.Exec(createLocal(e, "--unconfined"), "python3", "-c", probe).Stdout,
+		"True\nTrue\nTrue\n")
 	equal(t, "connections", e.Exec(id, "python3", "-c", probe).Stdout, "False\nFalse\nFalse\n")
 	equal(t, "the view", e.Sh(id, `
 		whoami; pwd; echo "${PRIVATE-scrubbed}"; grep -e CapEff -e NoNewPrivs /proc/self/status
@@ -104,12 +109,14 @@ func TestToolchainsWorkConfined(t *testing.T) {
 func TestOnlyTheToolchainOfHomeIsShown(t *testing.T) {
 	e := confined(t)
 	prefix := filepath.Join(e.Home, ".local")
-	live.Write(t, prefix, live.Files{"bin/private": "", "share/keyrings/login": "", "lib/node_modules/npm/cli.js": "#!/bin/sh\necho npm\n"})
+	live.Write(t, prefix, live.Files{"bin/private": "", "share/keyrings/login": "",
+		"lib/node_modules/npm/cli.js": "#!/bin/sh\necho npm\n"})
 	live.Check(t, os.WriteFile(prefix+"/bin/node", []byte(live.ReadFile(t, "/bin/sh")), 0o755))
 	live.Check(t, os.Symlink("../lib/node_modules/npm/cli.js", prefix+"/bin/npm"))
 	live.Check(t, os.Symlink("../share/keyrings/login", prefix+"/bin/npx"))
 	e.Setenv("PATH", prefix+"/bin:"+e.Getenv("PATH"))
-	equal(t, "files under home", e.Sh(createLocal(e), `npm; cd "$(dirname "$(command -v node)")/.."; test ! -w bin/node; test ! -e bin/npx; find . -type f | sort`),
+	equal(t, "files under home", e.Sh(createLocal(e),
+		`npm; cd "$(dirname "$(command -v node)")/.."; test ! -w bin/node; test ! -e bin/npx; find . -type f | sort`),
 		"npm\n./bin/node\n./lib/node_modules/npm/cli.js")
 }
 
@@ -118,9 +125,11 @@ func TestValuesAreInNoArgumentList(t *testing.T) {
 		e.Need("ps")
 		secret := live.Unique("secret")
 		e.Setenv("TOKEN", secret)
-		p := e.Start("exec", createLocal(e, flags...), "--stream", "--env", "TOKEN", "--", "sh", "-c", `echo "$TOKEN"; sleep 600`)
+		p := e.Start("exec", createLocal(e, flags...), "--stream", "--env", "TOKEN", "--", "sh", "-c",
+			`echo "$TOKEN"; sleep 600`)
 		p.AwaitOutput(secret)
-		equal(t, "the value in ps", strings.Contains(e.Program("ps", "-Aww", "-o", "args=").Run().Want(0).Stdout, secret), false)
+		equal(t, "the value in ps", strings.Contains(e.Program("ps", "-Aww", "-o", "args=").Run().Want(0).Stdout, secret),
+			false)
 		p.Signal(os.Interrupt)
 		p.Wait().Want(130)
 	})
@@ -132,7 +141,8 @@ func TestTheWholeTreeEnds(t *testing.T) {
 		id := createLocal(e, flags...)
 		sleep, count := sleepers(e)
 		start := func(flags ...string) *live.Process {
-			script := strings.ReplaceAll(`S & (trap '' TERM; S) & (setsid S &); (env -i S &); (env -i setsid S & wait) & wait`, "S", sleep)
+			script := strings.ReplaceAll(`S & (trap '' TERM; S) & (setsid S &); (env -i S &); (env -i setsid S & wait) & wait`,
+				"S", sleep)
 			p := e.Start(append(append([]string{"exec", id}, flags...), "--", "sh", "-c", script)...)
 			p.Await("five sleeps", func() bool { return count() == 5 })
 			return p
@@ -145,7 +155,8 @@ func TestTheWholeTreeEnds(t *testing.T) {
 			equal(t, "processes after "+mode, count(), 0)
 			equal(t, "/tmp kept after "+mode, e.Sh(id, `ls "$TMPDIR"`) == "f", mode == "kill")
 		}
-		bystander, other := start(), e.Start("exec", id, "--stream", "--on-cancel", "stop", "--", "sh", "-c", "echo started; sleep 600")
+		bystander := start()
+		other := e.Start("exec", id, "--stream", "--on-cancel", "stop", "--", "sh", "-c", "echo started; sleep 600")
 		other.AwaitOutput("started")
 		other.Signal(os.Interrupt)
 		other.Wait().Want(130)
@@ -199,7 +210,9 @@ func TestCopyFollowsNoLinkOut(t *testing.T) {
 	id := createLocal(e, "--unconfined")
 	live.Write(t, e.Home, live.Files{"key": "secret"})
 	e.Sh(id, "ln -s "+e.Home+" abs; ln -s ../../.. up; mkfifo pipe")
-	for _, from := range []string{"abs/key", "abs/.", "abs/", "abs", "up/meta.json", "../../../meta.json", e.Home + "/key", "pipe", "pipe/."} {
+	for _, from := range []string{
+		"abs/key", "abs/.", "abs/", "abs", "up/meta.json", "../../../meta.json", e.Home + "/key", "pipe", "pipe/.",
+	} {
 		e.Run("cp", id+":"+from, e.Dir+"/out").Want(1)
 		equal(t, "a copy of "+from, exists(e.Dir+"/out"), false)
 	}
@@ -224,7 +237,9 @@ func TestShell(t *testing.T) {
 
 		p := e.Command("shell", id)
 		keyboard := p.StartOnTerminal()
-		for _, step := range [][2]string{{"stty size; sh -c 'echo $((6*7)); exec sleep 600'\n", "24 80\r\n42"}, {"\x03", "^C"}, {"exit 5\n", ""}} {
+		for _, step := range [][2]string{
+			{"stty size; sh -c 'echo $((6*7)); exec sleep 600'\n", "24 80\r\n42"}, {"\x03", "^C"}, {"exit 5\n", ""},
+		} {
 			_, err := keyboard.WriteString(step[0])
 			live.Check(t, err)
 			if step[1] != "" {
@@ -247,7 +262,8 @@ func TestLocalClone(t *testing.T) {
 			"ca.pem":     string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})),
 			".gitconfig": "[filter \"mine\"]\nsmudge = echo filtered\n",
 		})
-		args := append([]string{server.URL + "/" + filepath.Base(repo), "--provider", "local", "--ca-file", e.Home + "/ca.pem"}, flags...)
+		url := server.URL + "/" + filepath.Base(repo)
+		args := append([]string{url, "--provider", "local", "--ca-file", e.Home + "/ca.pem"}, flags...)
 		e.Run(append([]string{"create", "--ref", "absent"}, args...)...).Want(1).WantStderr("absent")
 		hurried := e.With(t)
 		hurried.Setenv("CA_SANDBOX_CLONE_TIMEOUT_MS", "1")
@@ -275,8 +291,11 @@ func TestACommandGetsOnlyItsThreeStreams(t *testing.T) {
 
 func TestAGuestsGitSettingsStayBehind(t *testing.T) {
 	e := confined(t)
-	const tamper = `git config core.fsmonitor 'touch ran; false'; printf '#!/bin/sh\ntouch ran' >.git/hooks/pre-commit; chmod +x .git/hooks/pre-commit
-		git -c core.fsmonitor= -c user.name=guest -c user.email=guest@example.test commit -qn --allow-empty -m "the guest's"; rm -f ran`
+	const tamper = `git config core.fsmonitor 'touch ran; false'
+		printf '#!/bin/sh\ntouch ran' >.git/hooks/pre-commit; chmod +x .git/hooks/pre-commit
+		git -c core.fsmonitor= -c user.name=guest -c user.email=guest@example.test \
+			commit -qn --allow-empty -m "the guest's"
+		rm -f ran`
 	workspace, copied := e.Repo(live.Files{"f": "mine\n"}), e.TempDir()
 	id := e.Create(workspace, "--provider", "local").ID
 	e.Sh(id, "mkdir -p .git/hooks; "+tamper)

@@ -20,7 +20,8 @@ func TestFilesGoInAndOut(t *testing.T) {
 	onEachProfile(t, func(t *testing.T, e *live.Env, docker bool) {
 		workspace := e.Folder(live.Files{"d/in": "seed\n", ".env": "hidden\n"})
 		context, out := e.Folder(summed(live.Files{"a b/notes": "context\n"})), filepath.Join(e.TempDir(), "new")
-		r := script(e, `cat .env "$CA_SANDBOX_CONTEXT/a b/notes" >>d/in; echo made >made; ln -s /etc/passwd link; echo out; echo err >&2; exit 7`,
+		r := script(e, `cat .env "$CA_SANDBOX_CONTEXT/a b/notes" >>d/in; echo made >made; ln -s /etc/passwd link
+			echo out; echo err >&2; exit 7`,
 			"--yes", "--workspace", workspace, "--context", context, "--out", out).Run().WantStderr("link")
 		got := ran(t, r, 7, docker)
 		equal(t, "output", got.Stdout+got.Stderr, "out\nerr\n")
@@ -44,7 +45,8 @@ func TestExecFlags(t *testing.T) {
 		equal(t, "the tail", tail.Stdout, "89\n")
 		equal(t, "raw output", script(e, `printf '\377'; exit 3`, "--yes", "--stream").Run().Want(3).Stdout, "\xff")
 
-		equal(t, "stdout, with a job left behind", ran(t, script(e, "sleep 600 & echo done", "--yes").Run(), 0, docker).Stdout, "done\n")
+		equal(t, "stdout, with a job left behind",
+			ran(t, script(e, "sleep 600 & echo done", "--yes").Run(), 0, docker).Stdout, "done\n")
 
 		missing := ran(t, e.Run("run", "--yes", "--", "no-such-program"), 127, docker)
 		equal(t, "the program named on stderr", strings.Contains(missing.Stderr, "no-such-program"), true)
@@ -54,7 +56,8 @@ func TestExecFlags(t *testing.T) {
 func TestTimeoutAndCancel(t *testing.T) {
 	onEachProfile(t, func(t *testing.T, e *live.Env, docker bool) {
 		out := e.TempDir()
-		timed := ran(t, script(e, "exec sleep 600", "--yes", "--timeout", "1s", "--workspace", e.Folder(live.Files{"f": "x"}), "--out", out).Run(), 124, docker)
+		timed := ran(t, script(e, "exec sleep 600", "--yes", "--timeout", "1s", "--workspace", e.Folder(live.Files{"f": "x"}),
+			"--out", out).Run(), 124, docker)
 		equal(t, "timedOut, and the workspace copied", timed.TimedOut && exists(out+"/f"), true)
 
 		out = e.TempDir()

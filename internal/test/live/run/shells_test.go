@@ -22,7 +22,8 @@ func TestAnImageMayHaveAnotherShell(t *testing.T) {
 			sh := filepath.Join(e.TempDir(), "sh")
 			live.Check(t, os.Symlink(program, sh))
 			const text = "it's\n\xff\x81 é"
-			got := e.Run("run", "--image", fixture.Image(e, sh), "--stream", "--", "sh", "-c", `printf %s "$0"; exit 3`, text).Want(3)
+			got := e.Run("run", "--image", fixture.Image(e, sh), "--stream", "--", "sh", "-c", `printf %s "$0"; exit 3`,
+				text).Want(3)
 			if got.Stdout != text || got.Stderr != "" {
 				t.Errorf("want only %q: %s", text, got)
 			}
