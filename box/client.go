@@ -55,7 +55,9 @@ type Client struct {
 	engine    *container.Engine
 	images    *image.Store
 	providers *provider.Set
-	keepBytes int64 // of each stream of a command
+
+	keepBytes    int64         // of each stream of a command
+	cloneTimeout time.Duration // zero is the provider's default
 }
 
 const defaultKeepBytes = 1 << 20
@@ -84,11 +86,10 @@ func New(cfg Config) (*Client, error) {
 	if err := cmp.Or(keepErr, cloneErr, readErr, graceErr); err != nil {
 		return nil, err
 	}
-	c.keepBytes = keep
+	c.keepBytes, c.cloneTimeout = keep, time.Duration(clone)*time.Millisecond
 	c.providers = &provider.Set{Setup: provider.Setup{
 		Engine: c.engine, Images: c.images, HoldSessions: !cfg.NoSessions,
-		CloneTimeout: time.Duration(clone) * time.Millisecond, ReadTimeout: time.Duration(read) * time.Millisecond,
-		KeepExpired: time.Duration(grace) * time.Millisecond,
+		ReadTimeout: time.Duration(read) * time.Millisecond, KeepExpired: time.Duration(grace) * time.Millisecond,
 	}}
 	return c, nil
 }

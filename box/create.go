@@ -11,6 +11,7 @@ import (
 	"github.com/sandbox/sandbox/internal/host/state"
 	"github.com/sandbox/sandbox/internal/provider"
 	"github.com/sandbox/sandbox/internal/provider/names"
+	"github.com/sandbox/sandbox/internal/provider/provision"
 	"github.com/sandbox/sandbox/internal/sandbox"
 )
 
@@ -32,16 +33,16 @@ type Box struct {
 // Create makes a box that holds a repository with its dependencies installed.
 // After an error or a cancel there is none, or the error is ErrIncomplete.
 func (c *Client) Create(ctx context.Context, o CreateOptions) (*Box, error) {
-	req, err := o.request(c.env)
+	plan, err := c.resolve(o)
 	if err != nil {
 		return nil, err
 	}
-	b := &Box{client: c, kind: provider.KindOf(o.Provider).Name, Notes: req.Warnings()}
-	req.Runtime = cmp.Or(req.Runtime, c.engine.Runtime) // so that another provider refuses it
-	if b.provider, err = c.provider(o.Provider); err != nil {
+	place, err := provider.As[provision.Provider](c.providers, o.Provider, "sandboxes")
+	if err != nil {
 		return nil, err
 	}
-	return b.make(ctx, o.Name, o.TTL, o.Progress, func() (sandbox.Created, error) { return b.provider.Create(ctx, req) })
+	b := &Box{client: c, provider: place, kind: provider.KindOf(o.Provider).Name, Notes: plan.Warnings()}
+	return b.make(ctx, o.Name, o.TTL, o.Progress, func() (sandbox.Created, error) { return place.Create(ctx, plan) })
 }
 
 // ForkOptions describe a copy of a box.
@@ -65,7 +66,9 @@ func (b *Box) Fork(ctx context.Context, o ForkOptions) (*Box, error) {
 }
 
 // make completes b, whose Notes are the warnings that are owed ahead of the work.
-func (b *Box) make(ctx context.Context, name string, ttl time.Duration, progress Progress, work func() (sandbox.Created, error)) (*Box, error) {
+func (b *Box) make(
+	ctx context.Context, name string, ttl time.Duration, progress Progress, work func() (sandbox.Created, error),
+) (*Box, error) {
 	c := b.client
 	if _, err := capability[sandbox.Expirer](b, "--ttl"); ttl != 0 && err != nil {
 		return nil, err

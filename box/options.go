@@ -8,9 +8,13 @@ import (
 	"github.com/sandbox/sandbox/internal/container"
 	"github.com/sandbox/sandbox/internal/egress"
 	"github.com/sandbox/sandbox/internal/host/hostenv"
+	"github.com/sandbox/sandbox/internal/host/netconfig"
+	"github.com/sandbox/sandbox/internal/provider"
 	"github.com/sandbox/sandbox/internal/provider/docker/service"
 	"github.com/sandbox/sandbox/internal/provider/names"
+	"github.com/sandbox/sandbox/internal/provider/provision"
 	"github.com/sandbox/sandbox/internal/sandbox"
+	"github.com/sandbox/sandbox/internal/source"
 	"github.com/sandbox/sandbox/internal/stack/system"
 	"github.com/sandbox/sandbox/internal/text"
 	"github.com/sandbox/sandbox/network"
@@ -96,13 +100,13 @@ const (
 	Open InstallNet = "open"
 )
 
-func (o InstallOptions) guard(env hostenv.Env, provider Provider) (sandbox.Guard, error) {
+func (o InstallOptions) guard(env hostenv.Env, on Provider) (sandbox.Guard, error) {
 	rules, err := network.ParseRules(o.InstallAllow)
 	if err != nil {
 		return sandbox.Guard{}, sandbox.Usagef("--install-allow: %v", err)
 	}
 	way := cmp.Or(o.InstallNet, InstallNet(env.Get("CA_SANDBOX_INSTALL_NET")))
-	guard := sandbox.Guard{Guarded: way == Guarded || way == "" && (cmp.Or(provider, Docker) == Docker || len(rules) > 0)}
+	guard := sandbox.Guard{Guarded: way == Guarded || way == "" && (provider.KindOf(on).Guards || len(rules) > 0)}
 	switch {
 	case way != "" && way != Guarded && way != Open:
 		return guard, sandbox.Usagef("--install-net and CA_SANDBOX_INSTALL_NET must be guarded or open (got %.40q)", way)
@@ -114,31 +118,50 @@ func (o InstallOptions) guard(env hostenv.Env, provider Provider) (sandbox.Guard
 	return guard, nil
 }
 
-func (o CreateOptions) request(env hostenv.Env) (sandbox.CreateRequest, error) {
-	req := sandbox.CreateRequest{
-		Source: o.Source, Name: o.Name, TTL: o.TTL, Ref: o.Ref, SSHKey: o.SSHKey, CAFile: o.CAFile, Rebuild: o.Rebuild, Setup: o.Setup,
-		Settings: sandbox.Settings{
-			Policy: o.Network, Allow: o.Allow, Image: o.Image, Builder: sandbox.Builder(o.Builder),
-			Limits: sandbox.Limits{Memory: o.Memory, CPUs: o.CPUs, Pids: o.Pids, Disk: o.Disk},
-			Apt:    o.Apt, Secrets: o.Secrets, Runtime: o.Runtime, Owner: o.Owner,
-		},
-		FindServices: o.FindServices || o.ForTests, Snapshot: o.Snapshot, Unconfined: o.Unconfined, Progress: tell(o.Progress),
+// resolve checks the options and settles their defaults, once, for whichever provider they name.
+func (c *Client) resolve(o CreateOptions) (plan provision.Plan, err error) {
+	plan = provision.Plan{
+		Name: o.Name, TTL: o.TTL, Rebuild: o.Rebuild, Setup: o.Setup, FindServices: o.FindServices || o.ForTests,
+		Snapshot: o.Snapshot, Unconfined: o.Unconfined, Progress: tell(o.Progress),
 	}
-	if o.ForTests && cmp.Or(o.Provider, Docker) == Docker {
-		req.Limits.Pids = cmp.Or(o.Pids, testPids)
+	if plan.Settings, err = c.settings(o); err != nil {
+		return plan, err
 	}
-	if o.Depth != 0 {
-		depth := max(o.Depth, 0)
-		req.Depth = &depth
+	if plan.Source, err = source.Parse(o.Source); err != nil {
+		return plan, err
+	}
+	if plan.Net, err = netconfig.FromEnv(c.env, o.CAFile); err != nil {
+		return plan, err
+	}
+	plan.Clone = source.CloneRequest{
+		Env: c.env, Source: plan.Source, Ref: o.Ref, SSHKey: o.SSHKey, Timeout: c.cloneTimeout, Progress: plan.Progress,
+	}
+	if depth := max(o.Depth, 0); o.Depth != 0 {
+		plan.Clone.Depth = &depth
+	}
+	if !plan.Source.IsFolder() {
+		_, err = source.NewCloner(plan.Clone)
+	}
+	return plan, err
+}
+
+func (c *Client) settings(o CreateOptions) (sandbox.Settings, error) {
+	s := sandbox.Settings{
+		Policy: o.Network, Image: o.Image, Builder: sandbox.Builder(o.Builder), Apt: o.Apt, Secrets: o.Secrets,
+		Limits:  sandbox.Limits{Memory: o.Memory, CPUs: o.CPUs, Pids: o.Pids, Disk: o.Disk},
+		Runtime: cmp.Or(o.Runtime, c.engine.Runtime), Owner: o.Owner,
+	}
+	if o.ForTests && provider.KindOf(o.Provider).LimitsPids {
+		s.Limits.Pids = cmp.Or(o.Pids, testPids)
 	}
 	for _, image := range distinct(o.Services) {
-		req.Services = append(req.Services, sandbox.Service{Image: image})
+		s.Services = append(s.Services, sandbox.Service{Image: image})
 	}
 	var guardErr, dateErr, secretErr error
-	req.Guard, guardErr = o.guard(env, o.Provider)
-	req.AsOf, dateErr = parseAsOf(o.AsOf)
-	req.Allow, secretErr = o.allowSecrets()
-	return req, cmp.Or(o.check(), checkServices(req.Services), container.CheckRuntime(o.Runtime), guardErr, dateErr, secretErr)
+	s.Guard, guardErr = o.guard(c.env, o.Provider)
+	s.AsOf, dateErr = parseAsOf(o.AsOf)
+	s.Allow, secretErr = o.allowSecrets()
+	return s, cmp.Or(o.check(), checkServices(s.Services), container.CheckRuntime(o.Runtime), guardErr, dateErr, secretErr)
 }
 
 // parseAsOf takes a day to its end.
@@ -172,7 +195,8 @@ func checkServices(services []sandbox.Service) error {
 		return sandbox.Usagef("a box can have at most %d services", service.Max)
 	}
 	for i, s := range services {
-		if s.Kind() != "" && slices.ContainsFunc(services[:i], func(other sandbox.Service) bool { return other.Kind() == s.Kind() }) {
+		sameKind := func(other sandbox.Service) bool { return other.Kind() == s.Kind() }
+		if s.Kind() != "" && slices.ContainsFunc(services[:i], sameKind) {
 			return sandbox.Usagef("--service names %s twice, and both would want its port", s.Kind())
 		}
 	}

@@ -4,20 +4,20 @@ import (
 	"context"
 
 	"github.com/sandbox/sandbox/internal/provider"
-	"github.com/sandbox/sandbox/internal/sandbox"
+	"github.com/sandbox/sandbox/internal/provider/provision"
 )
 
 // Plan tells what Create would install with Docker, and installs nothing.
 func (c *Client) Plan(ctx context.Context, o CreateOptions) (Plan, error) {
-	req, err := o.request(c.env)
+	resolved, err := c.resolve(o)
 	if err != nil {
 		return Plan{}, err
 	}
-	planner, err := provider.As[sandbox.Planner](c.providers, o.Provider, "planning an install")
+	planner, err := provider.As[provision.Planner](c.providers, o.Provider, "planning an install")
 	if err != nil {
 		return Plan{}, err
 	}
-	plan, err := planner.Plan(ctx, req)
+	plan, err := planner.Plan(ctx, resolved)
 	if err != nil {
 		return Plan{}, err
 	}

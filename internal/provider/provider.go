@@ -11,6 +11,7 @@ import (
 	"github.com/sandbox/sandbox/internal/image"
 	"github.com/sandbox/sandbox/internal/provider/docker"
 	"github.com/sandbox/sandbox/internal/provider/local"
+	"github.com/sandbox/sandbox/internal/provider/provision"
 	"github.com/sandbox/sandbox/internal/provider/remote/daytona"
 	"github.com/sandbox/sandbox/internal/provider/remote/tfy"
 	"github.com/sandbox/sandbox/internal/sandbox"
@@ -34,30 +35,32 @@ type Kind struct {
 	Distance Distance
 	// CutsNetwork means that a command's failure to connect is most likely our doing.
 	CutsNetwork bool
+	// Guards means that it can guard a clone and an install, and LimitsPids that it can bound a box's processes.
+	Guards, LimitsPids bool
 	// open returns its provider's type even with an error, as `return New()` does.
-	open func(Setup) (sandbox.Provider, error)
+	open func(Setup) (provision.Provider, error)
 }
 
 // kinds has the default first.
 var kinds = []Kind{
-	{Name: sandbox.Docker, Distance: Engine, CutsNetwork: true, open: func(s Setup) (sandbox.Provider, error) {
-		p := docker.New(s.Engine, s.Images, docker.Timeouts{Clone: s.CloneTimeout, Read: s.ReadTimeout, Keep: s.KeepExpired})
-		if s.HoldSessions {
-			p.HoldSessions()
-		}
-		return p, nil
+	{Name: sandbox.Docker, Distance: Engine, CutsNetwork: true, Guards: true, LimitsPids: true, open: openDocker},
+	{Name: sandbox.Local, Distance: Folder, open: func(s Setup) (provision.Provider, error) {
+		return local.New(s.Engine.Env, s.Engine.Namespace)
 	}},
-	{Name: sandbox.Local, Distance: Folder, open: func(s Setup) (sandbox.Provider, error) {
-		p, err := local.New(s.Engine.Env, s.Engine.Namespace)
-		if err == nil {
-			p.CloneTimeout = s.CloneTimeout
-		}
-		return p, err
-	}},
-	{Name: sandbox.Daytona, Distance: Remote, open: func(s Setup) (sandbox.Provider, error) {
+	{Name: sandbox.Daytona, Distance: Remote, open: func(s Setup) (provision.Provider, error) {
 		return daytona.New(s.Engine.Env, s.Engine.Namespace)
 	}},
-	{Name: sandbox.TFY, Distance: Remote, open: func(s Setup) (sandbox.Provider, error) { return tfy.New(s.Engine.Env) }},
+	{Name: sandbox.TFY, Distance: Remote, open: func(s Setup) (provision.Provider, error) {
+		return tfy.New(s.Engine.Env)
+	}},
+}
+
+func openDocker(s Setup) (provision.Provider, error) {
+	p := docker.New(s.Engine, s.Images, docker.Timeouts{Read: s.ReadTimeout, Keep: s.KeepExpired})
+	if s.HoldSessions {
+		p.HoldSessions()
+	}
+	return p, nil
 }
 
 // Kinds lists the providers, the default first.
@@ -85,8 +88,8 @@ type Setup struct {
 	Engine *container.Engine
 	Images *image.Store
 
-	CloneTimeout, ReadTimeout, KeepExpired time.Duration
-	HoldSessions                           bool
+	ReadTimeout, KeepExpired time.Duration
+	HoldSessions             bool
 }
 
 // A Set sets each provider up on its first use. It is safe for many goroutines.
@@ -95,7 +98,7 @@ type Set struct {
 	opened sync.Map // of a name to its sandbox.Provider
 }
 
-// As returns a provider as T, which is sandbox.Provider or an optional interface,
+// As returns a provider as T, which is provision.Provider or an optional interface,
 // or else the refusal of what that interface does. No name is the default provider.
 func As[T any](s *Set, name sandbox.ProviderName, what string) (found T, err error) {
 	kind := KindOf(name)

@@ -1,12 +1,5 @@
 package sandbox
 
-import "context"
-
-// A Planner tells what Create would install, and installs nothing.
-type Planner interface {
-	Plan(ctx context.Context, req CreateRequest) (InstallPlan, error)
-}
-
 // InstallPlan is what a Create would install. No list is nil.
 type InstallPlan struct {
 	Builder    string    `json:"builder"`

@@ -14,13 +14,9 @@ const (
 	HomeDir = "/home/sbx"
 )
 
-// A Provider keeps sandboxes. It refuses a request that it cannot enforce, and
-// never carries out a weaker one instead.
+// A Provider keeps sandboxes, which provision.Provider also makes. It refuses a request
+// that it cannot enforce, and never carries out a weaker one instead.
 type Provider interface {
-	// Create makes a sandbox that is ready for Exec. When it fails or is
-	// cancelled it removes what it made, and the error names any leftover.
-	Create(ctx context.Context, req CreateRequest) (Created, error)
-
 	// Exec runs a command at most once, first starting the sandbox if it is
 	// stopped. A cancel, a timeout and an overflow are outcomes, not errors.
 	Exec(ctx context.Context, req ExecRequest) (Outcome, error)

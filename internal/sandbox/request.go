@@ -8,27 +8,6 @@ import (
 	"github.com/sandbox/sandbox/network"
 )
 
-// CreateRequest describes a new sandbox. The zero value of a field means that
-// the user did not ask for anything.
-type CreateRequest struct {
-	Source  string // a folder or a URL; the URL may hold a credential
-	Name    string
-	Ref     string
-	Depth   *int // commits to clone; 0 is all, nil is one
-	SSHKey  string
-	CAFile  string
-	Rebuild bool
-	Setup   string        // shell text, for network.CloneThenCut
-	TTL     time.Duration // counted from when its dependencies are installed; zero is for ever
-	Settings
-	// FindServices adds the services that the repository's workflows and compose file name.
-	FindServices bool
-
-	Snapshot   string // Daytona's name for a base
-	Unconfined bool   // the user accepts a provider with no isolation
-	Progress   Progress
-}
-
 // Settings are the choices that stay with a sandbox, so that a kept volume
 // comes back as it was. The JSON form is stored in a label.
 type Settings struct {
@@ -39,7 +18,7 @@ type Settings struct {
 	Builder Builder        `json:"builder,omitempty"`
 
 	Apt []string `json:"apt,omitempty"`
-	// AsOf is AsOfCommit in a request, or else a time in RFC 3339.
+	// AsOf is AsOfCommit in a plan, or else a time in RFC 3339.
 	AsOf     string    `json:"asOf,omitempty"`
 	Services []Service `json:"services,omitempty"`
 	Secrets  []string  `json:"secrets,omitempty"` // NAME@HOST[:PORT], and never a value

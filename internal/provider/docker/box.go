@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"slices"
 	"time"
 
 	"github.com/sandbox/sandbox/internal/container"
@@ -15,82 +16,105 @@ import (
 )
 
 // labels go on both the volume and the box, so that either can be listed alone.
-func (c *creation) labels() []string {
-	settings, _ := json.Marshal(c.req.Settings) // plain data
+func (c *creation) labels(settings sandbox.Settings) []string {
+	encoded, _ := json.Marshal(settings) // plain data
 	return []string{
-		container.LabelName + "=" + c.req.Name,
+		container.LabelName + "=" + c.name,
 		container.LabelSource + "=" + c.origin,
 		container.LabelCommit + "=" + c.commit,
-		container.LabelSettings + "=" + string(settings),
+		container.LabelSettings + "=" + string(encoded),
 	}
 }
 
-func (c *creation) createVolume(ctx context.Context) error {
-	labels := c.labels()
+func (c *creation) createVolume(ctx context.Context, settings sandbox.Settings) error {
+	labels := c.labels(settings)
 	// An owner may be killed while the volume has no box, before or after.
-	if expires := cmp.Or(c.expires, container.ExpiryIn(c.req.TTL)); c.req.Owner != "" && !expires.IsZero() {
+	if expires := cmp.Or(c.expires, container.ExpiryIn(c.plan.TTL)); settings.Owner != "" && !expires.IsZero() {
 		labels = append(labels, container.LabelExpires+"="+expires.UTC().Format(time.RFC3339))
 	}
-	return c.engine.CreateVolume(ctx, c.ID, container.RoleBox, c.VolumeName, labels...)
+	return c.engine.CreateVolume(ctx, c.id, container.RoleBox, c.made.VolumeName, labels...)
 }
 
 // spec describes a container that works on the repository.
 func (c *creation) spec(role container.Role) container.Spec {
 	return container.Spec{
-		ID: c.ID, Role: role, Image: c.Image, Workdir: sandbox.RepoDir, Limits: c.req.Limits, Runtime: c.req.Runtime,
-		Mounts: []mounts.Mount{mounts.Volume(c.VolumeName, sandbox.RepoDir)},
+		ID: c.id, Role: role, Image: c.made.Image, Limits: c.settings.Limits, Runtime: c.settings.Runtime,
+		Workdir: sandbox.RepoDir, Mounts: []mounts.Mount{mounts.Volume(c.made.VolumeName, sandbox.RepoDir)},
 	}
 }
 
-func (c *creation) createBox(ctx context.Context) error {
+// startNewBox starts the first box of a sandbox, with its proxy and its services.
+func (c *creation) startNewBox(ctx context.Context) error {
 	if err := c.prepareServices(ctx); err != nil {
 		return err
 	}
-	c.expires, c.req.AsOf = container.ExpiryIn(c.req.TTL), c.asOf
-	if err := c.startProxy(ctx, ""); err != nil {
+	c.expires = container.ExpiryIn(c.plan.TTL)
+	if err := c.startProxy(ctx, parts{}); err != nil {
 		return err
 	}
-	return c.createBoxFrom(ctx, c.spec(container.RoleBox))
+	if err := c.createBox(ctx, c.boxSpec(c.freshEnv())); err != nil {
+		return err
+	}
+	return c.start(ctx)
 }
 
-// startProxy starts the allowlist's, if there is one. It trusts roots too.
-func (c *creation) startProxy(ctx context.Context, roots string) error {
-	if len(c.req.Allow) == 0 {
+// freshEnv is the environment of a box that does not take another's.
+func (c *creation) freshEnv() []string {
+	if len(c.settings.Allow) > 0 {
+		return c.plan.Net.BoxEnv(c.settings.Allow)
+	}
+	return c.deps.Offline
+}
+
+// startProxy starts the allowlist's, if there is one. It trusts what the proxy of the
+// original does, if there is an original, and takes its place if that is the same sandbox.
+func (c *creation) startProxy(ctx context.Context, original parts) error {
+	if len(c.settings.Allow) == 0 {
 		return nil
 	}
-	sidecar, err := c.sidecar(c.req.Secrets)
+	sidecar, err := c.sidecar(c.settings.Secrets)
 	if err != nil {
 		return err
 	}
-	sidecar.Supplies.Roots += roots
-	return sidecar.Start(ctx, c.req.Allow)
+	for _, proxy := range original.proxies {
+		if len(c.settings.Secrets) > 0 {
+			sidecar.Supplies.Roots += egress.RootsOf(ctx, c.engine, proxy.Sandbox)
+		}
+		if proxy.Sandbox == c.id {
+			if err := c.engine.Remove(ctx, proxy.Ref); err != nil {
+				return err
+			}
+		}
+	}
+	return sidecar.Start(ctx, c.settings.Allow)
 }
 
-func (c *creation) createBoxFrom(ctx context.Context, spec container.Spec) error {
-	spec.Labels, spec.Expires, spec.Stdin = c.labels(), c.expires, c.req.Owner != ""
-	spec.Env, spec.Aliases = append(spec.Env, service.Env(c.req.Services)...), service.Aliases(c.req.Services)
-	if len(c.req.Allow) == 0 {
-		spec.Env = append(spec.Env, c.plan.Offline...)
-	} else {
-		spec.Env = append(spec.Env, c.net.BoxEnv(c.req.Allow)...)
-		egress.Join(&spec, c.req.Secrets)
+func (c *creation) boxSpec(env []string) container.Spec {
+	spec := c.spec(container.RoleBox)
+	spec.Labels, spec.Expires, spec.Stdin = c.labels(c.settings), c.expires, c.settings.Owner != ""
+	spec.Env, spec.Aliases = slices.Concat(env, service.Env(c.settings.Services)), service.Aliases(c.settings.Services)
+	if len(c.settings.Allow) > 0 {
+		egress.Join(&spec, c.settings.Secrets)
 	}
-	var err error
+	return spec
+}
+
+func (c *creation) createBox(ctx context.Context, spec container.Spec) (err error) {
 	if spec.Init, err = c.initProgram(ctx); err != nil {
 		return err
 	}
 	box, err := c.engine.Create(ctx, spec)
-	c.ContainerID, c.Warnings = box.ID, append(c.Warnings, box.Warnings...)
+	c.made.ContainerID, c.made.Warnings = box.ID, append(c.made.Warnings, box.Warnings...)
 	return err
 }
 
 // initProgram is nil if a build carries none and cannot compile it. The default
 // disk limit is not worth pulling a compiler for, and one that was asked for is.
 func (c *creation) initProgram(ctx context.Context) ([]byte, error) {
-	builder := guest.Builder{Engine: c.engine, Images: c.images, ID: c.ID, HostOnly: c.req.Limits.Disk == 0}
+	builder := guest.Builder{Engine: c.engine, Images: c.images, ID: c.id, HostOnly: c.settings.Limits.Disk == 0}
 	program, err := builder.Executable(ctx, guest.Agent())
 	if err != nil && builder.HostOnly && ctx.Err() == nil {
-		c.Warnings = append(c.Warnings, "the box has no disk limit, since this build needs Go on PATH to compile "+
+		c.warn("the box has no disk limit, since this build needs Go on PATH to compile " +
 			"the program that keeps it; use a release, or pass --disk")
 		return nil, nil
 	}
@@ -98,13 +122,13 @@ func (c *creation) initProgram(ctx context.Context) ([]byte, error) {
 }
 
 func (c *creation) start(ctx context.Context) error {
-	c.req.Progress.Phase("Starting the box")
-	err := c.engine.Start(ctx, c.ContainerID)
+	c.plan.Progress.Phase("Starting the box")
+	err := c.engine.Start(ctx, c.made.ContainerID)
 	if err == nil {
-		c.tether(c.ID, c.ContainerID, c.req.Owner, true)
+		c.provider.tether(c.id, c.made.ContainerID, c.settings.Owner, true)
 	}
-	if err == nil && len(c.req.Allow) > 0 {
-		err = egress.Verify(ctx, c.engine, c.ContainerID)
+	if err == nil && len(c.settings.Allow) > 0 {
+		err = egress.Verify(ctx, c.engine, c.made.ContainerID)
 	}
 	if err != nil {
 		return err

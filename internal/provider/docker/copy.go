@@ -12,9 +12,8 @@ import (
 	"github.com/sandbox/sandbox/dockerexec"
 	"github.com/sandbox/sandbox/internal/archive"
 	"github.com/sandbox/sandbox/internal/container"
+	"github.com/sandbox/sandbox/internal/provider/provision"
 	"github.com/sandbox/sandbox/internal/sandbox"
-	"github.com/sandbox/sandbox/internal/text"
-	"github.com/sandbox/sandbox/internal/text/shell"
 	"github.com/sandbox/sandbox/mounts"
 )
 
@@ -24,68 +23,60 @@ func (p *Provider) CopyOut(ctx context.Context, id, source string, w io.Writer) 
 	if !path.IsAbs(full) {
 		full = path.Join(sandbox.RepoDir, full)
 	}
-	dir, name := path.Split(full)
 	if archive.RootName(source) == "." {
-		dir, name = strings.TrimSuffix(full, "/")+"/", "."
+		full = strings.TrimSuffix(full, "/") + "/."
 	}
-	if strings.HasPrefix(full+"/", "/tmp/") {
-		return p.copyFromMemory(ctx, id, dir, name, w)
+	if strings.HasPrefix(full+"/", "/tmp/") { // docker cannot see into a tmpfs
+		return provision.Shell(func(ctx context.Context, script provision.Script) (sandbox.Outcome, error) {
+			script.Text, script.Timeout = provision.SystemPath+script.Text, dockerexec.Deadline("cp")
+			_, run, err := p.launch(ctx, id, execOf(script.Request()))
+			if err == nil && !run.Ended && run.Client.KilledBy == "" {
+				err = errors.New("the box was stopped, and /tmp went with it")
+			}
+			outcome, lost := outcomeOf(run)
+			return outcome, cmp.Or(err, lost)
+		}).CopyOut(ctx, full, w)
 	}
-	return p.copyFromDisk(ctx, id, dir+name, w)
-}
-
-// copyFromMemory runs tar in the box, since docker cannot see into a tmpfs.
-func (p *Provider) copyFromMemory(ctx context.Context, id, dir, name string, w io.Writer) error {
-	var log text.Log
-	_, run, err := p.launch(ctx, id, container.Exec{
-		Argv: shell.Script(`exec tar -cf - -- "$1"`, name), Workdir: dir, Stdout: w, Stderr: &log,
-		Timeout: dockerexec.Deadline("cp"), MaxBytes: dockerexec.Unlimited, Housekeeping: true,
+	// The engine locks a container for as long as a copy lasts, which on the box itself
+	// would hold up every exec and every cancel.
+	neverStarted := func(_ sandbox.Settings, box container.Info) container.Spec {
+		spec := container.Spec{NoHome: true, Limits: sandbox.Limits{CPUs: 1}, Command: []string{"/never-started"}}
+		for _, m := range box.Mounts {
+			if m.Type == string(mounts.TypeVolume) {
+				spec.Mounts = append(spec.Mounts, readOnly(m.Name, m.Destination))
+			}
+		}
+		return spec
+	}
+	return p.withTwin(ctx, id, neverStarted, func(twin string) error {
+		err := p.engine.CopyOut(ctx, twin, full, w)
+		if container.IsMissing(err) || container.IsNoSuchPath(err) {
+			return sandbox.WithHint(fmt.Errorf("sandbox '%s' has no %s", id, full), "a relative path starts at "+sandbox.RepoDir)
+		}
+		return err
 	})
-	if err != nil {
-		return err
-	}
-	if err := run.Err(); err != nil {
-		if run.Client.KilledBy != "" {
-			return err
-		}
-		return fmt.Errorf("copying %s: %s", dir+name, cmp.Or(log.Tail(), "the box was stopped, and /tmp went with it"))
-	}
-	return nil
 }
 
-// copyFromDisk reads through a twin of the box that is never started. The engine
-// locks a container for as long as a copy lasts, which on the box itself would
-// hold up every exec and every cancel.
-func (p *Provider) copyFromDisk(ctx context.Context, id, source string, w io.Writer) (err error) {
-	found, err := p.find(ctx, id)
+func readOnly(volume, at string) mounts.Mount {
+	return mounts.Mount{Type: mounts.TypeVolume, Source: volume, Target: at, ReadOnly: true, NoCopy: true}
+}
+
+// withTwin makes a container on the image of a sandbox's box, as describe has it, for as long as use takes.
+func (p *Provider) withTwin(
+	ctx context.Context, id string, describe func(sandbox.Settings, container.Info) container.Spec, use func(string) error,
+) error {
+	found, box, err := p.inspect(ctx, id)
 	if err != nil {
 		return err
 	}
-	box, err := p.engine.Inspect(ctx, found.box.Ref)
-	if err != nil {
-		return err
+	twin := describe(settingsOf(found.box), box)
+	twin.ID, twin.Role, twin.Image = id, container.RoleCopy, box.Image
+	twin.Name = "ca-sbx-copy-" + sandbox.NewID(sandbox.Docker)
+	twin.Labels = []string{container.LabelName + "=" + twin.Name} // there may be other twins
+	if _, err = p.engine.Create(ctx, twin); err == nil {
+		err = use(twin.Name)
 	}
-	twin := container.Spec{
-		ID: id, Role: container.RoleCopy, Name: "ca-sbx-copy-" + sandbox.NewID(sandbox.Docker), Image: box.Image,
-		NoHome: true, Limits: sandbox.Limits{CPUs: 1}, Command: []string{"/never-started"},
-	}
-	for _, m := range box.Mounts {
-		if m.Type == string(mounts.TypeVolume) {
-			twin.Mounts = append(twin.Mounts, mounts.Mount{Type: mounts.TypeVolume, Source: m.Name, Target: m.Destination, ReadOnly: true, NoCopy: true})
-		}
-	}
-	twin.Labels = []string{container.LabelName + "=" + twin.Name} // other copies have twins too
-	defer func() {
-		_ = p.engine.Remove(ctx, twin.Name) // the sweep tries again, and verifies
-		isTwin := func(o container.Object) bool { return o.Name == twin.Name }
-		err = errors.Join(err, p.engine.Sweep(ctx, container.Selection{ID: id, Only: isTwin}).Err())
-	}()
-	if _, err := p.engine.Create(ctx, twin); err != nil {
-		return err
-	}
-	err = p.engine.CopyOut(ctx, twin.Name, source, w)
-	if container.IsMissing(err) || container.IsNoSuchPath(err) {
-		return sandbox.WithHint(fmt.Errorf("sandbox '%s' has no %s", id, source), "a relative path starts at "+sandbox.RepoDir)
-	}
-	return err
+	_ = p.engine.Remove(ctx, twin.Name) // the sweep tries again, and verifies
+	isTwin := func(o container.Object) bool { return o.Name == twin.Name }
+	return errors.Join(err, p.engine.Sweep(ctx, container.Selection{ID: id, Only: isTwin}).Err())
 }

@@ -12,35 +12,56 @@ import (
 	"github.com/sandbox/sandbox/internal/container"
 	"github.com/sandbox/sandbox/internal/host/netconfig"
 	"github.com/sandbox/sandbox/internal/image"
+	"github.com/sandbox/sandbox/internal/provider/provision"
 	"github.com/sandbox/sandbox/internal/sandbox"
 	"github.com/sandbox/sandbox/internal/source"
 	"github.com/sandbox/sandbox/internal/stack"
+	"github.com/sandbox/sandbox/internal/text"
 )
 
-// A creation is one sandbox on its way from a source to a running box.
+// A creation is the work of giving one sandbox a box: a new one, a fork, or one in the place of another.
 type creation struct {
-	*Provider
-	sandbox.Created
-	req sandbox.CreateRequest
-	net netconfig.Config
-	// guard is for this work's clone and install. The request's stays with the box.
+	provider *Provider
+	engine   *container.Engine
+	images   *image.Store
+	id       string
+	plan     provision.Plan
+	// guard is for this work's clone and install. The one in settings stays with the box.
 	guard sandbox.Guard
 
-	repo, origin, commit string // the repository's name, where it is from, and its HEAD
-	asOf                 string // the request's, as a time
-	plan                 stack.Plan
+	// For the box's labels. The settings are the plan's, with the date and the services settled.
+	settings             sandbox.Settings
+	name, origin, commit string
 	expires              time.Time
-	services             []wantedService
-	started              []string // the services' containers
+
+	deps     stack.Plan
+	services []wantedService
+	made     sandbox.Created
 }
 
-// Create implements sandbox.Provider.
-func (p *Provider) Create(ctx context.Context, req sandbox.CreateRequest) (sandbox.Created, error) {
-	c, src, err := p.begin(req)
-	if err != nil {
-		return sandbox.Created{}, err
+func (p *Provider) newCreation(id string, plan provision.Plan) *creation {
+	return &creation{
+		provider: p, engine: p.engine, images: p.images, id: id, plan: plan, guard: plan.Guard, settings: plan.Settings,
+		name: plan.Name, origin: plan.Source.String(), made: sandbox.Created{ID: id, VolumeName: container.VolumeName(id)},
 	}
-	folder, err := c.open(ctx, src)
+}
+
+// creationLike is a creation whose plan is what the labels of a box or a kept volume say.
+func (p *Provider) creationLike(
+	o container.Object, id, caFile string, progress sandbox.Progress,
+) (*creation, error) {
+	net, err := netconfig.FromEnv(p.engine.Env, caFile)
+	plan := provision.Plan{Name: o.Name, Settings: settingsOf(o), Net: net, Progress: progress}
+	plan.Runtime = cmp.Or(plan.Runtime, p.engine.Runtime)
+	c := p.newCreation(id, plan)
+	c.origin, c.commit = o.Source, o.Commit
+	return c, err
+}
+
+// Create implements provision.Provider.
+func (p *Provider) Create(ctx context.Context, plan provision.Plan) (sandbox.Created, error) {
+	c := p.newCreation(sandbox.NewID(sandbox.Docker), plan)
+	folder, err := c.open(ctx)
 	if err != nil {
 		return sandbox.Created{}, err
 	}
@@ -48,243 +69,221 @@ func (p *Provider) Create(ctx context.Context, req sandbox.CreateRequest) (sandb
 		defer folder.Close()
 		err = c.fromFolder(ctx, folder)
 	} else {
-		err = c.fromURL(ctx, src)
+		err = c.fromURL(ctx)
 	}
 	if err == nil {
 		err = c.finish(ctx, func() error { return c.prepare(ctx, folder) })
 	}
 	if err != nil {
-		return sandbox.Created{}, errors.Join(p.engine.WhyUnavailable(ctx, err), p.engine.Teardown(ctx, c.ID).Err())
+		return sandbox.Created{}, errors.Join(p.engine.WhyUnavailable(ctx, err), p.engine.Teardown(ctx, c.id).Err())
 	}
-	return c.Created, nil
+	return c.made, nil
 }
 
-// begin checks what it can of a request without calling docker.
-func (p *Provider) begin(req sandbox.CreateRequest) (*creation, source.Source, error) {
-	src, err := source.Parse(req.Source)
-	switch {
-	case err != nil:
-		return nil, src, err
-	case req.Snapshot != "":
-		return nil, src, sandbox.Usagef("--snapshot is for the daytona provider; use --image")
-	case req.Unconfined:
-		return nil, src, sandbox.Usagef("--unconfined is for providers with no isolation; a docker box is always confined")
-	case src.IsFolder() && (req.Ref != "" || req.Depth != nil || req.SSHKey != ""):
-		return nil, src, sandbox.Usagef("--ref, --depth and --ssh-key are for a URL; a folder is taken as it is")
-	}
-	c, err := p.newCreation(sandbox.NewID(sandbox.Docker), req)
+// Plan implements provision.Planner. A URL is cloned into a volume that is gone again afterwards.
+func (p *Provider) Plan(ctx context.Context, plan provision.Plan) (described sandbox.InstallPlan, err error) {
+	c := p.newCreation(sandbox.NewID(sandbox.Docker), plan)
+	folder, err := c.open(ctx)
 	if err != nil {
-		return nil, src, err
+		return described, err
 	}
-	c.repo, c.origin = src.Name(), src.String()
-	if !src.IsFolder() {
-		_, err = source.NewCloner(c.cloneRequest(src, ""))
+	describe := func(tree stack.Tree) (err error) {
+		if err = c.settleDate(ctx, tree); err == nil {
+			described, err = p.images.Describe(ctx, c.imageRequest(tree))
+		}
+		return err
 	}
-	if err == nil {
-		_, err = c.sidecar(req.Secrets)
+	if folder != nil {
+		defer folder.Close()
+		if err = describe(folder); err == nil {
+			return described, nil
+		}
+	} else {
+		err = c.withClone(ctx, func(checkout *source.Checkout) error {
+			return errors.Join(describe(checkout), checkout.Close(ctx))
+		})
 	}
-	return c, src, err
+	return described, errors.Join(err, p.engine.Teardown(ctx, c.id).Err())
 }
 
-func (p *Provider) newCreation(id string, req sandbox.CreateRequest) (c *creation, err error) {
-	req.Runtime = cmp.Or(req.Runtime, p.engine.Runtime)
-	if req.Runtime != "" && len(req.Services) > 0 {
-		return nil, errServiceRuntime
+// admit refuses what it can without calling docker.
+func (c *creation) admit() error {
+	switch clone := c.plan.Clone; {
+	case c.plan.Snapshot != "":
+		return sandbox.Usagef("--snapshot is for the daytona provider; use --image")
+	case c.plan.Unconfined:
+		return sandbox.Usagef("--unconfined is for providers with no isolation; a docker box is always confined")
+	case c.plan.Source.IsFolder() && (clone.Ref != "" || clone.Depth != nil || clone.SSHKey != ""):
+		return sandbox.Usagef("--ref, --depth and --ssh-key are for a URL; a folder is taken as it is")
+	case c.plan.Runtime != "" && len(c.plan.Services) > 0:
+		return errServiceRuntime
 	}
-	c = &creation{Provider: p, req: req, guard: req.Guard, asOf: req.AsOf, Created: sandbox.Created{ID: id, VolumeName: container.VolumeName(id)}}
-	c.net, err = netconfig.FromEnv(c.engine.Env, req.CAFile)
-	return c, err
+	_, err := c.sidecar(c.plan.Secrets)
+	return err
 }
 
-// open checks Docker. Meanwhile it removes expired sandboxes, and reads the
-// source if it is a folder.
-func (c *creation) open(ctx context.Context, src source.Source) (folder *source.Folder, err error) {
+// open checks the plan and Docker. Meanwhile it removes expired sandboxes, and
+// reads the source if it is a folder.
+func (c *creation) open(ctx context.Context) (folder *source.Folder, err error) {
+	if err := c.admit(); err != nil {
+		return nil, err
+	}
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	var wg sync.WaitGroup
-	if src.IsFolder() {
-		c.req.Progress.Phase("Reading the folder")
-		wg.Go(func() { folder, err = source.OpenFolder(ctx, c.engine.Env, src) })
+	if c.plan.Source.IsFolder() {
+		c.plan.Progress.Phase("Reading the folder")
+		wg.Go(func() { folder, err = source.OpenFolder(ctx, c.engine.Env, c.plan.Source) })
 	}
-	var expired sandbox.Teardown
-	wg.Go(func() { expired = c.RemoveExpired(ctx) })
+	wg.Go(func() {
+		if left := c.provider.RemoveExpired(ctx).Err(); left != nil {
+			c.warn("could not remove the sandboxes that have expired: " + left.Error())
+		}
+	})
 	_, unavailable := c.engine.Docker.Detect(ctx)
 	if unavailable != nil {
 		cancel(unavailable)
 	}
 	wg.Wait()
-	if left := expired.Err(); left != nil {
-		c.Warnings = append(c.Warnings, "could not remove the sandboxes that have expired: "+left.Error())
-	}
-	if unavailable == nil {
-		return folder, err
-	}
-	if folder != nil {
+	switch {
+	case folder == nil:
+	case unavailable != nil:
 		_ = folder.Close()
+	default:
+		c.commit, c.made.Notes = folder.Commit(), folder.Notes()
 	}
-	return nil, unavailable
+	return folder, cmp.Or(unavailable, err)
 }
 
 func (c *creation) fromFolder(ctx context.Context, folder *source.Folder) error {
-	c.commit = folder.Commit()
-	c.Notes = append(c.Notes, folder.Notes()...)
 	err := together(
-		func() error { return c.createVolume(ctx) },
-		func() error {
-			if err := c.dateFolder(ctx, folder); err != nil {
-				return err
-			}
-			return c.ensureImage(ctx, folder)
-		},
+		func() error { return c.createVolume(ctx, c.plan.Settings) },
+		func() error { return c.installFor(ctx, folder) },
 	)
-	if err == nil {
-		err = c.createBox(ctx)
-	}
 	if err != nil {
 		return err
 	}
-	return c.start(ctx)
+	return c.startNewBox(ctx)
 }
 
-func (c *creation) fromURL(ctx context.Context, src source.Source) error {
-	checkout, link, err := c.clone(ctx, src)
-	if err != nil {
-		return err
-	}
-	if err := c.fromCheckout(ctx, checkout, c.ensureImage); err != nil {
-		return err
-	}
-	return link.Close(ctx)
-}
-
-// date settles an AsOf that stands for the commit.
-func (c *creation) date(ctx context.Context, of func(context.Context) (time.Time, error)) error {
-	if c.req.AsOf != sandbox.AsOfCommit {
-		return nil
-	}
-	at, err := of(ctx)
-	c.asOf = at.Format(time.RFC3339)
-	c.Notes = append(c.Notes, "unlocked dependencies are resolved as of "+c.asOf)
-	return err
-}
-
-func (c *creation) dateFolder(ctx context.Context, folder *source.Folder) error {
-	return c.date(ctx, func(ctx context.Context) (time.Time, error) {
-		git, err := c.images.Git(ctx, c.ID, c.req.Progress)
-		if err != nil {
-			return time.Time{}, err
-		}
-		return folder.Date(ctx, c.engine, c.ID, git.Ref)
+func (c *creation) fromURL(ctx context.Context) error {
+	return c.withClone(ctx, func(checkout *source.Checkout) error {
+		return c.startBeside(ctx, checkout, c.installFor(ctx, checkout))
 	})
 }
 
-func (c *creation) fromCheckout(ctx context.Context, checkout *source.Checkout, ensure func(context.Context, stack.Tree) error) error {
-	c.commit = checkout.Commit()
-	c.Notes = append(c.Notes, checkout.Notes()...)
-	err := c.date(ctx, checkout.Date)
-	if err == nil {
-		err = ensure(ctx, checkout)
+// startBeside starts the box while a checkout closes, unless its install has failed.
+func (c *creation) startBeside(ctx context.Context, checkout *source.Checkout, failure error) error {
+	if failure != nil {
+		_ = checkout.Close(ctx) // the caller's teardown verifies
+		return failure
 	}
-	return together(
-		func() error {
-			if err != nil {
-				return err
-			}
-			if err := c.createBox(ctx); err != nil {
-				return err
-			}
-			return c.start(ctx)
-		},
-		func() error { return checkout.Close(ctx) },
-	)
+	return together(func() error { return c.startNewBox(ctx) }, func() error { return checkout.Close(ctx) })
 }
 
-// clone leaves the link to be closed after the checkout, or by a teardown.
-func (c *creation) clone(ctx context.Context, src source.Source) (checkout *source.Checkout, link netconfig.Link, err error) {
-	var git image.Image
-	err = together(
-		func() error { return c.createVolume(ctx) },
+// withClone clones into a new volume. Use must close the checkout. After a failure, the caller tears down.
+func (c *creation) withClone(ctx context.Context, use func(*source.Checkout) error) error {
+	req := c.plan.Clone
+	req.ID, req.Volume, req.ReadTimeout = c.id, c.made.VolumeName, c.provider.timeouts.Read
+	err := together(
+		func() error { return c.createVolume(ctx, c.plan.Settings) },
 		func() (err error) {
-			git, err = c.images.Git(ctx, c.ID, c.req.Progress)
+			req.Image, err = c.gitImage(ctx)
 			return err
 		},
 	)
 	if err == nil {
-		link, err = c.connectClone(ctx, src)
+		req.Link, err = c.connectClone(ctx, c.plan.Source)
 	}
 	if err != nil {
-		return nil, link, err
+		return err
 	}
-	c.addRemarks(git)
-	c.Notes = append(c.Notes, c.net.Notes()...)
-	c.req.Progress.Phase("Cloning")
-	req := c.cloneRequest(src, git.Ref)
-	req.Link = link
-	if checkout, err = source.Clone(ctx, c.engine, req); err != nil {
-		_, err = link.Contacts(ctx, err)
+	c.plan.Progress.Phase("Cloning")
+	checkout, err := source.Clone(ctx, c.engine, req)
+	if err != nil {
+		_, err = req.Link.Contacts(ctx, err)
+		return err
 	}
-	return checkout, link, err
+	c.commit, c.made.Notes = checkout.Commit(), slices.Concat(c.made.Notes, c.plan.Net.Notes(), checkout.Notes())
+	if err := use(checkout); err != nil {
+		return err
+	}
+	return req.Link.Close(ctx)
 }
 
-func (c *creation) cloneRequest(src source.Source, image string) source.CloneRequest {
-	return source.CloneRequest{
-		Env: c.engine.Env, ID: c.ID, Image: image, Volume: c.VolumeName, Source: src, Ref: c.req.Ref, Depth: c.req.Depth, SSHKey: c.req.SSHKey,
-		Net: c.net, Timeout: c.timeouts.Clone, ReadTimeout: c.timeouts.Read, Progress: c.req.Progress,
+func (c *creation) gitImage(ctx context.Context) (ref string, err error) {
+	git, err := c.images.Git(ctx, c.id, c.plan.Progress)
+	c.addRemarks(git)
+	return git.Ref, err
+}
+
+// settleDate turns an AsOf that stands for the commit into its time.
+func (c *creation) settleDate(ctx context.Context, tree stack.Tree) (err error) {
+	if c.settings.AsOf != sandbox.AsOfCommit {
+		return nil
 	}
+	var at time.Time
+	switch tree := tree.(type) {
+	case *source.Checkout:
+		at, err = tree.Date(ctx)
+	case *source.Folder:
+		var git string
+		if git, err = c.gitImage(ctx); err == nil {
+			at, err = tree.Date(ctx, c.engine, c.id, git)
+		}
+	}
+	c.settings.AsOf = at.Format(time.RFC3339)
+	c.made.Notes = append(c.made.Notes, "unlocked dependencies are resolved as of "+c.settings.AsOf)
+	return err
 }
 
 func (c *creation) imageRequest(tree stack.Tree) image.Request {
-	settings := c.req.Settings
-	settings.Guard, settings.AsOf = c.guard, c.asOf
+	settings := c.settings
+	settings.Guard = c.guard
 	return image.Request{
-		ID: c.ID, Repo: c.repo, Identity: c.origin, Commit: c.commit, Tree: tree,
-		Settings: settings, Rebuild: c.req.Rebuild, Net: c.net, Progress: c.req.Progress,
-		Connect: c.connect,
+		ID: c.id, Repo: source.NameOf(c.origin), Identity: c.origin, Commit: c.commit, Tree: tree,
+		Settings: settings, Rebuild: c.plan.Rebuild, Net: c.plan.Net, Progress: c.plan.Progress, Connect: c.connect,
 	}
 }
 
-func (c *creation) ensureImage(ctx context.Context, tree stack.Tree) error {
+// installFor gets the image that has a tree's dependencies.
+func (c *creation) installFor(ctx context.Context, tree stack.Tree) error {
+	if err := c.settleDate(ctx, tree); err != nil {
+		return err
+	}
 	_, err := c.ensure(ctx, c.imageRequest(tree))
 	return err
 }
 
 func (c *creation) ensure(ctx context.Context, req image.Request) (image.Built, error) {
-	c.req.Progress.Phase("Planning")
+	c.plan.Progress.Phase("Planning")
 	built, err := c.images.Ensure(ctx, req)
 	if err != nil {
 		return built, err
 	}
-	c.Image, c.plan, c.Hit = built.Ref, built.Plan, built.Hit
+	c.made.Image, c.made.Hit, c.deps = built.Ref, built.Hit, built.Plan
 	c.addRemarks(built.Image)
 	if built.Hit {
-		c.req.Progress.Phase("Cache hit: " + built.Ref)
-		return built, nil
+		c.plan.Progress.Phase("Cache hit: " + built.Ref)
+	} else {
+		c.plan.Progress.Phase("Cache miss: built " + built.Ref)
 	}
-	c.req.Progress.Phase("Cache miss: built " + built.Ref)
 	return built, nil
 }
 
+func (c *creation) warn(warning string) { c.made.Warnings = append(c.made.Warnings, warning) }
+
 func (c *creation) addRemarks(i image.Image) {
-	c.Notes = append(c.Notes, i.Notes...)
-	for _, warning := range i.Warnings {
-		if !slices.Contains(c.Warnings, warning) { // a clone and its box may take the same fallback
-			c.Warnings = append(c.Warnings, warning)
-		}
-	}
+	c.made.Notes = append(c.made.Notes, i.Notes...)
+	c.made.Warnings = text.AppendNew(c.made.Warnings, i.Warnings...) // a clone and its box may take the same fallback
 }
 
 // together runs two steps side by side, and returns the first one's error if it
 // has one: when both fail, it is nearly always for one reason.
 func together(first, second func() error) error {
-	var wg sync.WaitGroup
-	var secondErr error
-	wg.Go(func() { secondErr = second() })
-	err := first()
-	wg.Wait()
-	if err != nil {
-		return err
-	}
-	return secondErr
+	done := make(chan error, 1)
+	go func() { done <- second() }()
+	return cmp.Or(first(), <-done)
 }
 
 // finish runs the last step of a creation, and checks that nothing took the
@@ -292,8 +291,9 @@ func together(first, second func() error) error {
 func (c *creation) finish(ctx context.Context, step func() error) error {
 	err := together(step, func() error {
 		// Docker silently makes a missing volume again, without the labels that it had.
-		volumes, err := c.engine.Volumes(ctx, c.ID)
-		if err == nil && !slices.ContainsFunc(volumes, func(v container.Object) bool { return v.IsSource() && v.Settings != "" }) {
+		volumes, err := c.engine.Volumes(ctx, c.id)
+		isOurs := func(v container.Object) bool { return v.IsSource() && v.Settings != "" }
+		if err == nil && !slices.ContainsFunc(volumes, isOurs) {
 			return sandbox.WithHint(errors.New("the sandbox's volume was removed while it was being made"),
 				"try again; `sandbox prune --older-than 1h` spares new sandboxes")
 		}

@@ -32,9 +32,8 @@ type Provider struct {
 
 // Timeouts are the deadlines that a user can change; zero takes the default.
 type Timeouts struct {
-	Clone time.Duration
-	Read  time.Duration // of the checkout
-	Keep  time.Duration // of the files of an expired sandbox
+	Read time.Duration // of the checkout
+	Keep time.Duration // of the files of an expired sandbox
 }
 
 // New returns the provider for an engine. It calls nothing.
@@ -80,6 +79,14 @@ func (p *Provider) find(ctx context.Context, id string) (parts, error) {
 	return parts{box, oldestFirst(container.RoleProxy), oldestFirst(container.RoleService), boxes}, nil
 }
 
+// inspect is find, with all that docker knows of the box.
+func (p *Provider) inspect(ctx context.Context, id string) (found parts, box container.Info, err error) {
+	if found, err = p.find(ctx, id); err == nil {
+		box, err = p.engine.Inspect(ctx, found.box.Ref)
+	}
+	return found, box, err
+}
+
 type noBoxError struct{ error }
 
 func (e noBoxError) Unwrap() []error { return []error{e.error, errNoBox} }
@@ -96,13 +103,18 @@ func pickBox(newestFirst []container.Object) (container.Object, bool) {
 	return newestFirst[i], true
 }
 
-// lock keeps our processes from starting a box while one of them stops it. It
-// only spares them spurious errors, so they go on without it if they must.
+// lock keeps our processes from starting a box while one of them stops it.
 func (p *Provider) lock(ctx context.Context, id string) (unlock func()) {
+	ctx, cancel := context.WithTimeout(ctx, lockTimeout)
+	defer cancel()
+	return p.lockIfPossible(ctx, "box-", id)
+}
+
+// lockIfPossible is for a lock that only spares our processes spurious errors,
+// so that they go on without it if they must.
+func (p *Provider) lockIfPossible(ctx context.Context, prefix, id string) (unlock func()) {
 	if _, isID := sandbox.ProviderOf(id); isID {
-		ctx, cancel := context.WithTimeout(ctx, lockTimeout)
-		defer cancel()
-		if unlock, err := state.Lock(ctx, p.engine.Env, "box-"+id); err == nil {
+		if unlock, err := state.Lock(ctx, p.engine.Env, prefix+id); err == nil {
 			return unlock
 		}
 	}
@@ -137,7 +149,7 @@ func (p *Provider) wakeLocked(ctx context.Context, id string) (ref string, err e
 	}
 	for _, proxy := range found.proxies {
 		if !proxy.Running() {
-			if err := p.restartProxy(ctx, id, proxy.Ref, settingsOf(found.box).Secrets); err != nil {
+			if err := p.restartProxy(ctx, found.box, proxy.Ref); err != nil {
 				return "", err
 			}
 		}
@@ -158,12 +170,12 @@ func (p *Provider) wakeLocked(ctx context.Context, id string) (ref string, err e
 	return found.box.Ref, nil
 }
 
-func (p *Provider) restartProxy(ctx context.Context, id, ref string, secrets []string) error {
-	c, err := p.newCreation(id, sandbox.CreateRequest{})
+func (p *Provider) restartProxy(ctx context.Context, box container.Object, ref string) error {
+	c, err := p.creationLike(box, box.Sandbox, "", sandbox.Progress{})
 	if err != nil {
 		return err
 	}
-	sidecar, err := c.sidecar(secrets)
+	sidecar, err := c.sidecar(c.settings.Secrets)
 	if err != nil {
 		return err
 	}
@@ -216,7 +228,8 @@ func (p *Provider) Destroy(ctx context.Context, req sandbox.DestroyRequest) (san
 	for _, o := range slices.Concat(listing.Containers, listing.Volumes) {
 		if owner(o) == req.ID || isContainer(o, req.ID) {
 			itsOwn := func(other container.Object) bool { return owner(other) == owner(o) }
-			return p.engine.Sweep(ctx, container.Selection{ID: o.Sandbox, Only: itsOwn, KeepSource: req.KeepVolume && o.Sandbox != ""}), nil
+			keep := req.KeepVolume && o.Sandbox != ""
+			return p.engine.Sweep(ctx, container.Selection{ID: o.Sandbox, Only: itsOwn, KeepSource: keep}), nil
 		}
 	}
 	return t, listing.Err()

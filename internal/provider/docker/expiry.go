@@ -1,15 +1,13 @@
 package docker
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"time"
 
 	"github.com/sandbox/sandbox/internal/container"
-	"github.com/sandbox/sandbox/internal/egress"
-	"github.com/sandbox/sandbox/internal/host/netconfig"
-	"github.com/sandbox/sandbox/internal/host/state"
 	"github.com/sandbox/sandbox/internal/sandbox"
 	"github.com/sandbox/sandbox/mounts"
 )
@@ -40,101 +38,50 @@ func (p *Provider) RemoveExpired(ctx context.Context) sandbox.Teardown {
 // Renew implements sandbox.Expirer. A container's expiry cannot change, so another
 // takes over its volumes. As after a sync, wake settles a swap that was cut short.
 func (p *Provider) Renew(ctx context.Context, id string, ttl time.Duration) (expires time.Time, err error) {
-	unlock, err := state.Lock(ctx, p.engine.Env, syncLock(id))
+	unlock, err := p.lockSwap(ctx, id)
 	if err != nil {
 		return expires, err
 	}
 	defer unlock()
 	defer p.lock(ctx, id)()
-	if err := p.settle(ctx, id); err != nil {
-		return expires, err
-	}
-	s := &syncing{}
-	if s.was, err = p.find(ctx, id); err != nil {
+	s, err := p.beginSwap(ctx, id, "", sandbox.Progress{})
+	if err != nil {
 		return expires, err
 	}
 	box := s.was.box
 	if ttl == 0 && !box.Expired() { // another process came first
 		return box.ExpiresAt(), nil
 	}
-	if ttl == 0 {
-		ttl = max(box.ExpiresAt().Sub(box.CreatedAt()), time.Minute)
+	s.expires = container.ExpiryIn(cmp.Or(ttl, max(box.ExpiresAt().Sub(box.CreatedAt()), time.Minute)))
+	if err = s.startProxy(ctx, s.was); err == nil { // the old one has the old expiry
+		err = s.takeOver(ctx, s.old.EnvWithoutProxies())
 	}
-	if s.old, err = p.engine.Inspect(ctx, box.Ref); err != nil {
-		return expires, err
+	if err == nil {
+		return s.expires, p.endSwap(ctx, id, s.old.ID, true)
 	}
-	s.creation, err = p.newCreation(id, sandbox.CreateRequest{Name: box.Name, Settings: settingsOf(box)})
-	if err != nil {
-		return expires, err
+	if undone := s.restoreOldBox(ctx); !errors.Is(undone, errExpired) {
+		err = errors.Join(err, undone)
 	}
-	s.Image, s.origin, s.commit, s.expires = s.old.Image, box.Source, box.Commit, container.ExpiryIn(ttl)
-	if err := s.renew(ctx); err != nil {
-		if undone := s.giveBack(ctx); !errors.Is(undone, errExpired) {
-			err = errors.Join(err, undone)
-		}
-		return expires, err
-	}
-	for _, o := range s.was.services {
-		err = errors.Join(err, p.engine.Remove(ctx, o.Ref))
-	}
-	return s.expires, errors.Join(err, p.engine.Replace(ctx, s.old.ID, s.ContainerID, p.engine.BoxName(id)))
+	return expires, err
 }
 
-func (s *syncing) renew(ctx context.Context) error {
-	if _, err := s.sidecar(s.req.Secrets); err != nil { // while nothing is changed yet
-		return err
-	}
-	var roots string
-	if len(s.req.Secrets) > 0 {
-		roots = egress.RootsOf(ctx, s.engine, s.ID)
-	}
-	for _, proxy := range s.was.proxies { // it has the old expiry too
-		if err := s.engine.Remove(ctx, proxy.Ref); err != nil {
-			return err
-		}
-	}
-	if err := s.startProxy(ctx, roots); err != nil {
-		return err
-	}
-	spec := s.spec(container.RoleBox)
-	spec.Env, s.net = s.old.EnvWithoutProxies(), netconfig.Config{} // it has its certificates and mirrors
-	return s.takeOver(ctx, spec)
-}
-
-// execExpired runs a chore on the files of an expired sandbox, in an offline
-// container that goes when the chore ends.
+// execExpired runs a command of ours on the files of an expired sandbox, in an offline twin of its box.
 func (p *Provider) execExpired(ctx context.Context, id string, x container.Exec) (outcome sandbox.Outcome, err error) {
-	found, err := p.find(ctx, id)
-	if err != nil {
-		return outcome, err
+	onItsFiles := func(settings sandbox.Settings, box container.Info) container.Spec {
+		spec := container.Spec{
+			Env: box.EnvWithoutProxies(), Workdir: sandbox.RepoDir, Limits: settings.Limits, Runtime: settings.Runtime,
+			Expires: container.ExpiryIn(x.Timeout),
+		}
+		for _, dir := range []string{sandbox.RepoDir, sandbox.HomeDir} {
+			spec.Mounts = append(spec.Mounts, mounts.Volume(box.VolumeAt(dir), dir))
+		}
+		return spec
 	}
-	box, err := p.engine.Inspect(ctx, found.box.Ref)
-	if err != nil {
-		return outcome, err
-	}
-	settings := settingsOf(found.box)
-	twin := container.Spec{
-		ID: id, Role: container.RoleCopy, Name: "ca-sbx-copy-" + sandbox.NewID(sandbox.Docker), Image: box.Image,
-		Env: box.EnvWithoutProxies(), Workdir: sandbox.RepoDir, Limits: settings.Limits, Runtime: settings.Runtime,
-		Expires: container.ExpiryIn(x.Timeout),
-	}
-	for _, dir := range []string{sandbox.RepoDir, sandbox.HomeDir} {
-		twin.Mounts = append(twin.Mounts, mounts.Volume(box.VolumeAt(dir), dir))
-	}
-	twin.Labels = []string{container.LabelName + "=" + twin.Name}
-	defer func() {
-		isTwin := func(o container.Object) bool { return o.Name == twin.Name }
-		err = errors.Join(err, p.engine.Sweep(ctx, container.Selection{ID: id, Only: isTwin}).Err())
-	}()
-	if _, err = p.engine.Create(ctx, twin); err == nil {
-		err = p.engine.Start(ctx, twin.Name)
-	}
-	if err != nil {
-		return outcome, err
-	}
-	run := p.engine.Exec(ctx, twin.Name, x)
-	if !run.Ended && run.Client.KilledBy == "" {
-		return outcome, run.Err()
-	}
-	return sandbox.Outcome{ExitCode: run.Client.Code, KilledBy: run.Client.KilledBy}, run.Client.StreamErr
+	err = p.withTwin(ctx, id, onItsFiles, func(twin string) (err error) {
+		if err = p.engine.Start(ctx, twin); err == nil {
+			outcome, err = outcomeOf(p.engine.Exec(ctx, twin, x))
+		}
+		return err
+	})
+	return outcome, err
 }

@@ -1,6 +1,7 @@
 package docker
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,9 +12,8 @@ import (
 	"github.com/sandbox/sandbox/dockerexec"
 	"github.com/sandbox/sandbox/internal/archive"
 	"github.com/sandbox/sandbox/internal/container"
-	"github.com/sandbox/sandbox/internal/egress"
 	"github.com/sandbox/sandbox/internal/guest/wire"
-	"github.com/sandbox/sandbox/internal/host/netconfig"
+	"github.com/sandbox/sandbox/internal/provider/provision"
 	"github.com/sandbox/sandbox/internal/sandbox"
 	"github.com/sandbox/sandbox/internal/text/shell"
 	"github.com/sandbox/sandbox/mounts"
@@ -24,61 +24,46 @@ const originalsDir = "/original"
 
 // Fork implements sandbox.Forker. The original is paused while its files are copied.
 func (p *Provider) Fork(ctx context.Context, req sandbox.ForkRequest) (sandbox.Created, error) {
-	found, err := p.find(ctx, req.ID)
-	if err != nil {
+	found, original, err := p.inspect(ctx, req.ID)
+	switch {
+	case err != nil:
 		return sandbox.Created{}, err
-	}
-	if found.box.Expired() && req.TTL == 0 {
+	case found.box.Expired() && req.TTL == 0:
 		return sandbox.Created{}, p.expiredError(req.ID, found.box.ExpiresAt())
-	}
-	original, err := p.engine.Inspect(ctx, found.box.Ref)
-	if err != nil {
-		return sandbox.Created{}, err
-	}
-	if original.VolumeAt(sandbox.RepoDir) == "" {
+	case original.VolumeAt(sandbox.RepoDir) == "":
 		return sandbox.Created{}, fmt.Errorf("sandbox '%s' has no repository to fork", req.ID)
 	}
-	id := sandbox.NewID(sandbox.Docker)
-	c, err := p.newCreation(id, sandbox.CreateRequest{Name: req.Name, Settings: settingsOf(found.box), Progress: req.Progress})
+	c, err := p.creationLike(found.box, sandbox.NewID(sandbox.Docker), "", req.Progress)
 	if err != nil {
 		return sandbox.Created{}, err
 	}
-	c.Image, c.origin, c.commit, c.expires = original.Image, found.box.Source, found.box.Commit, found.box.ExpiresAt()
-	if !p.owns(c.req.Owner) {
-		c.req.Owner = ""
-	}
-	if req.TTL > 0 {
-		c.expires = container.ExpiryIn(req.TTL)
+	// The fork runs on the image's id, in case the name has moved on.
+	c.name, c.made.Image, c.expires = req.Name, original.Image, cmp.Or(container.ExpiryIn(req.TTL), found.box.ExpiresAt())
+	if !p.owns(c.settings.Owner) {
+		c.settings.Owner = ""
 	}
 	if err := c.fork(ctx, found, original); err != nil {
-		return sandbox.Created{}, errors.Join(err, p.engine.Teardown(ctx, id).Err())
+		return sandbox.Created{}, errors.Join(err, p.engine.Teardown(ctx, c.id).Err())
 	}
-	// The fork runs on the image's id, in case the name has moved on.
-	c.Image, c.Warnings = original.Config.Image, slices.Concat(c.req.Warnings(), c.Warnings)
-	return c.Created, nil
+	c.made.Image, c.made.Warnings = original.Config.Image, slices.Concat(c.settings.Warnings(), c.made.Warnings)
+	return c.made, nil
 }
 
 func (c *creation) fork(ctx context.Context, of parts, original container.Info) error {
-	if err := c.createVolume(ctx); err != nil {
+	if err := c.createVolume(ctx, c.settings); err != nil {
 		return err
 	}
-	var roots string
-	if len(c.req.Secrets) > 0 {
-		roots = egress.RootsOf(ctx, c.engine, of.box.Sandbox)
-	}
-	if err := c.startProxy(ctx, roots); err != nil {
+	if err := c.startProxy(ctx, of); err != nil {
 		return err
 	}
 	data, err := c.copyServices(ctx, of.services)
 	if err != nil {
 		return err
 	}
-	spec := c.spec(container.RoleBox)
-	spec.Env, c.net = original.EnvWithoutProxies(), netconfig.Config{} // it has the original's certificates and mirrors
-	if err := c.createBoxFrom(ctx, spec); err != nil {
+	if err := c.createBox(ctx, c.boxSpec(original.EnvWithoutProxies())); err != nil {
 		return err
 	}
-	err = c.whileStill(ctx, of.box.Sandbox, func() error {
+	err = c.provider.whileStill(ctx, of.box.Sandbox, func() error {
 		if err := c.copyVolumes(ctx, original); err != nil {
 			return fmt.Errorf("copying the files: %w", err)
 		}
@@ -96,7 +81,7 @@ func (c *creation) fork(ctx context.Context, of parts, original container.Info) 
 		if err := c.start(ctx); err != nil {
 			return err
 		}
-		_, err := c.run(ctx, nil, shell.Script(`rm -rf "$1"`, path.Join(sandbox.HomeDir, wire.JobsDir))...)
+		_, err := c.box().Run(ctx, provision.SystemPath+"rm -rf "+path.Join(sandbox.HomeDir, wire.JobsDir))
 		return err
 	})
 }
@@ -105,8 +90,8 @@ func (c *creation) fork(ctx context.Context, of parts, original container.Info) 
 type volumeCopy struct{ dir, from, to string }
 
 func (c *creation) copyVolumes(ctx context.Context, original container.Info) error {
-	c.req.Progress.Phase("Copying the files")
-	box, err := c.engine.Inspect(ctx, c.ContainerID)
+	c.plan.Progress.Phase("Copying the files")
+	box, err := c.engine.Inspect(ctx, c.made.ContainerID)
 	if err != nil {
 		return err
 	}
@@ -121,12 +106,11 @@ func (c *creation) copyVolumes(ctx context.Context, original container.Info) err
 
 // copyInto fills volumes in a helper, in which nothing of the guest's runs.
 func (c *creation) copyInto(ctx context.Context, copies ...volumeCopy) (err error) {
-	spec := container.Spec{ID: c.ID, Role: container.RoleCopy, Image: c.Image, NoHome: true, Runtime: c.req.Runtime}
+	spec := container.Spec{ID: c.id, Role: container.RoleCopy, Image: c.made.Image, NoHome: true, Runtime: c.plan.Runtime}
 	var dirs []string
 	for _, v := range copies {
 		dirs = append(dirs, v.dir)
-		spec.Mounts = append(spec.Mounts, mounts.Volume(v.to, v.dir),
-			mounts.Mount{Type: mounts.TypeVolume, Source: v.from, Target: originalsDir + v.dir, ReadOnly: true, NoCopy: true})
+		spec.Mounts = append(spec.Mounts, mounts.Volume(v.to, v.dir), readOnly(v.from, originalsDir+v.dir))
 	}
 	spec.Command = shell.Script(`for dir; do cp -a "`+originalsDir+`$dir/." "$dir" || exit; done`, dirs...)
 	helper, err := c.engine.Create(ctx, spec)
@@ -134,7 +118,8 @@ func (c *creation) copyInto(ctx context.Context, copies ...volumeCopy) (err erro
 		return err
 	}
 	defer func() { err = errors.Join(err, c.engine.Remove(ctx, helper.ID)) }()
-	result := c.engine.Attach(ctx, helper.ID, dockerexec.Command{Timeout: sandbox.DefaultExecTimeout, Stderr: io.Discard, MaxBytes: dockerexec.Unlimited})
+	quiet := dockerexec.Command{Timeout: sandbox.DefaultExecTimeout, Stderr: io.Discard, MaxBytes: dockerexec.Unlimited}
+	result := c.engine.Attach(ctx, helper.ID, quiet)
 	if result.KilledBy != "" {
 		return result.Err()
 	}

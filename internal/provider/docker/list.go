@@ -22,7 +22,10 @@ func owner(o container.Object) string {
 
 // List implements sandbox.Lister, in at most three docker calls.
 func (p *Provider) List(ctx context.Context) ([]sandbox.Entry, error) {
-	listing := p.engine.List(ctx, "")
+	return p.entries(ctx, p.engine.List(ctx, ""))
+}
+
+func (p *Provider) entries(ctx context.Context, listing container.Listing) ([]sandbox.Entry, error) {
 	if err := listing.Err(); err != nil {
 		return nil, p.engine.WhyUnavailable(ctx, err)
 	}
@@ -50,35 +53,32 @@ func (p *Provider) List(ctx context.Context) ([]sandbox.Entry, error) {
 		box, ok := pickBox(own)
 		switch {
 		case ok && box.Expired():
-			entries = append(entries, entry(id, box, sandbox.Expired, box.CreatedAt()))
+			entries = append(entries, p.entry(id, box, sandbox.Expired, box.CreatedAt()))
 		case !ok:
-			entries = append(entries, entry(id, volumes[id], sandbox.Leaked, own[0].CreatedAt()))
+			entries = append(entries, p.entry(id, volumes[id], sandbox.Leaked, own[0].CreatedAt()))
 		case box.Running():
-			entries = append(entries, entry(id, box, sandbox.Running, box.CreatedAt()))
+			entries = append(entries, p.entry(id, box, sandbox.Running, box.CreatedAt()))
 		default:
-			entries = append(entries, entry(id, box, sandbox.Stopped, box.CreatedAt()))
+			entries = append(entries, p.entry(id, box, sandbox.Stopped, box.CreatedAt()))
 		}
 	}
 	for id, v := range volumes {
 		switch {
 		case containers[id] != nil:
 		case v.IsSource():
-			entries = append(entries, entry(id, v, sandbox.Kept, made[v.Ref]))
+			entries = append(entries, p.entry(id, v, sandbox.Kept, made[v.Ref]))
 		default:
-			entries = append(entries, entry(id, v, sandbox.Leaked, made[v.Ref]))
+			entries = append(entries, p.entry(id, v, sandbox.Leaked, made[v.Ref]))
 		}
-	}
-	for i, e := range entries {
-		entries[i].KeptUntil = p.keptUntil(e.Expires)
 	}
 	return entries, nil
 }
 
-func entry(id string, o container.Object, state string, created time.Time) sandbox.Entry {
+func (p *Provider) entry(id string, o container.Object, state string, created time.Time) sandbox.Entry {
 	return sandbox.Entry{
 		ID: id, Name: o.Name, Provider: sandbox.Docker, Source: o.Source, Commit: o.Commit,
 		State: state, Network: settingsOf(o).Policy.String(), Created: created.UTC(), Expires: o.ExpiresAt(),
-		Owner: settingsOf(o).Owner,
+		Owner: settingsOf(o).Owner, KeptUntil: p.keptUntil(o.ExpiresAt()),
 	}
 }
 

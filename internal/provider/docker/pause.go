@@ -58,10 +58,5 @@ func (p *Provider) resume(ctx context.Context, found parts) error {
 
 // afterStill waits for any whileStill to end, and keeps off the next until unlock. With no state folder there is none.
 func (p *Provider) afterStill(ctx context.Context, id string) (unlock func()) {
-	if _, isID := sandbox.ProviderOf(id); isID {
-		if unlock, err := state.Lock(ctx, p.engine.Env, "still-"+id); err == nil {
-			return unlock
-		}
-	}
-	return func() {}
+	return p.lockIfPossible(ctx, "still-", id)
 }

@@ -15,11 +15,12 @@ func (p *Provider) Prune(ctx context.Context, req sandbox.PruneRequest) (sandbox
 	selection := container.Selection{DryRun: req.DryRun}
 	var notes []string
 	if req.OlderThan > 0 {
-		entries, err := p.List(ctx)
+		listing := p.engine.List(ctx, "")
+		entries, err := p.entries(ctx, listing)
 		if err != nil {
 			return sandbox.Teardown{}, err
 		}
-		overdue := p.engine.List(ctx, "").Overdue(p.timeouts.Keep)
+		overdue := listing.Overdue(p.timeouts.Keep)
 		old := make(map[string]bool)
 		for _, e := range entries {
 			old[e.ID] = overdue[e.ID] || !e.Created.IsZero() && time.Since(e.Created) > req.OlderThan
@@ -27,7 +28,8 @@ func (p *Provider) Prune(ctx context.Context, req sandbox.PruneRequest) (sandbox
 			switch {
 			case !old[e.ID]:
 			case promised:
-				old[e.ID], notes = false, append(notes, "kept sandbox "+e.ID+", whose files stay until "+e.KeptUntil.Format(time.RFC3339))
+				until := e.KeptUntil.Format(time.RFC3339)
+				old[e.ID], notes = false, append(notes, "kept sandbox "+e.ID+", whose files stay until "+until)
 			case e.State == sandbox.Running && p.inUse(ctx, e.ID):
 				old[e.ID], notes = false, append(notes, "kept sandbox "+e.ID+", which is in use")
 			}

@@ -17,26 +17,28 @@ type wantedService struct {
 	found bool
 }
 
-var errServiceRuntime = sandbox.WithHint(errors.New("a service cannot share the loopback of a box on another runtime"), "leave out --service or --runtime")
+var errServiceRuntime = sandbox.WithHint(errors.New("a service cannot share the loopback of a box on another runtime"),
+	"leave out --service or --runtime")
 
 // prepareServices settles the box's services, and gets their images.
 func (c *creation) prepareServices(ctx context.Context) error {
-	all, asked := slices.Clone(c.req.Services), len(c.req.Services)
-	for _, found := range c.plan.Services {
+	all, asked := slices.Clone(c.settings.Services), len(c.settings.Services)
+	for _, found := range c.deps.Services {
 		switch i := slices.IndexFunc(all, func(s sandbox.Service) bool { return s.Kind() == found.Kind() }); {
 		case i >= 0:
 			all[i].Hosts, all[i].Logins, all[i].Databases = found.Hosts, found.Logins, found.Databases
-		case c.req.FindServices:
+		case c.plan.FindServices:
 			all = append(all, found)
 		}
 	}
-	c.req.Services = nil
+	c.settings.Services = nil
 	for i, s := range all {
 		optional := i >= asked && !s.InCI
 		spec, err := c.serviceSpec(ctx, i, s)
 		switch {
 		case err == nil:
-			c.req.Services, c.services = append(c.req.Services, s), append(c.services, wantedService{spec, optional})
+			c.settings.Services = append(c.settings.Services, s)
+			c.services = append(c.services, wantedService{spec, optional})
 		case !optional || ctx.Err() != nil:
 			return err
 		default:
@@ -47,7 +49,7 @@ func (c *creation) prepareServices(ctx context.Context) error {
 }
 
 func (c *creation) serviceSpec(ctx context.Context, index int, s sandbox.Service) (container.Spec, error) {
-	if c.req.Runtime != "" {
+	if c.settings.Runtime != "" {
 		return container.Spec{}, errServiceRuntime
 	}
 	server, err := c.images.Service(ctx, c.imageRequest(nil), s.Image, service.Packages(s))
@@ -55,22 +57,26 @@ func (c *creation) serviceSpec(ctx context.Context, index int, s sandbox.Service
 		return container.Spec{}, err
 	}
 	c.addRemarks(server.Image)
-	return service.Spec(c.ID, index, s, server)
+	return service.Spec(c.id, index, s, server)
 }
 
 func (c *creation) doWithout(err error) {
-	c.req.Progress.Fail()
-	c.Warnings = append(c.Warnings, "the tests run without a service that the repository names: "+err.Error())
+	c.plan.Progress.Fail()
+	c.warn("the tests run without a service that the repository names: " + err.Error())
 }
 
 // copyServices has the box get services like those of another, and returns their data's volumes.
 func (c *creation) copyServices(ctx context.Context, originals []container.Object) (volumes []string, err error) {
+	if c.plan.Runtime != "" && len(originals) > 0 {
+		return nil, errServiceRuntime
+	}
 	for i, o := range originals {
 		info, err := c.engine.Inspect(ctx, o.Ref)
 		if err != nil {
 			return nil, err
 		}
-		c.services, volumes = append(c.services, wantedService{Spec: service.Like(c.ID, i, info)}), append(volumes, info.VolumeAt(sandbox.HomeDir))
+		c.services = append(c.services, wantedService{Spec: service.Like(c.id, i, info)})
+		volumes = append(volumes, info.VolumeAt(sandbox.HomeDir))
 	}
 	return volumes, nil
 }
@@ -78,14 +84,13 @@ func (c *creation) copyServices(ctx context.Context, originals []container.Objec
 // startServices follows the start of the box.
 func (c *creation) startServices(ctx context.Context) error {
 	for _, s := range c.services {
-		c.req.Progress.Phase("Starting a service")
-		s.Beside, s.Limits = c.ContainerID, c.req.Limits
+		c.plan.Progress.Phase("Starting a service")
+		s.Beside, s.Limits = c.made.ContainerID, c.settings.Limits
 		made, err := c.engine.Create(ctx, s.Spec)
 		if err != nil {
 			return err
 		}
-		c.started = append(c.started, made.ID)
-		if err = service.Start(ctx, c.engine, made.ID, c.ContainerID); err != nil && s.found && ctx.Err() == nil {
+		if err = service.Start(ctx, c.engine, made.ID, c.made.ContainerID); err != nil && s.found && ctx.Err() == nil {
 			c.doWithout(err)
 			err = c.engine.Remove(ctx, made.ID)
 		}

@@ -8,8 +8,8 @@ import (
 
 	"github.com/sandbox/sandbox/internal/container"
 	"github.com/sandbox/sandbox/internal/host/state"
+	"github.com/sandbox/sandbox/internal/provider/provision"
 	"github.com/sandbox/sandbox/internal/sandbox"
-	"github.com/sandbox/sandbox/internal/text/shell"
 )
 
 // readyFile names the container that a sync has made ready to take over.
@@ -21,6 +21,17 @@ func syncLock(id string) string { return "sync-" + container.VolumeName(id) }
 // isSwapping reports whether a sync has made a second box, and has not yet removed either.
 func (found parts) isSwapping() bool {
 	return len(found.boxes) == 2 && found.boxes[0].Role == container.RoleBox
+}
+
+// lockSwap waits for a sandbox's other syncs and renewals, the last of which may have been killed.
+func (p *Provider) lockSwap(ctx context.Context, id string) (unlock func(), err error) {
+	if unlock, err = state.Lock(ctx, p.engine.Env, syncLock(id)); err != nil {
+		return nil, err
+	}
+	if err = p.settle(ctx, id); err != nil {
+		unlock()
+	}
+	return unlock, err
 }
 
 // settleIfAbandoned is settle, unless the sync is still at work.
@@ -59,25 +70,35 @@ func (p *Provider) settle(ctx context.Context, id string) (err error) {
 	if string(ready) == fresh+"\n" {
 		stays, script = fresh, "remove $aside"
 	}
+	if err := p.endSwap(ctx, id, old, stays == fresh); err != nil {
+		return err
+	}
+	if err := p.engine.Start(ctx, stays); err != nil {
+		return err
+	}
+	_, err = p.shell(stays).Run(ctx, provision.Script{Text: provision.SystemPath + swapScript + script})
+	return err
+}
+
+// endSwap removes the old box or else the one that was made after it, with its services. It outlives ctx.
+func (p *Provider) endSwap(ctx context.Context, id, old string, keepNew bool) error {
+	ctx = context.WithoutCancel(ctx)
+	found, err := p.find(ctx, id)
+	if err != nil || found.boxes[0].Ref == old {
+		return err
+	}
+	fresh := found.boxes[0].Ref
 	for _, s := range found.services {
 		info, err := p.engine.Inspect(ctx, s.Ref)
-		if err == nil && info.HostConfig.NetworkMode != "container:"+stays {
+		if isNew := info.HostConfig.NetworkMode == "container:"+fresh; err == nil && isNew != keepNew {
 			err = p.engine.Remove(ctx, s.Ref)
 		}
 		if err != nil {
 			return err
 		}
 	}
-	if stays == fresh {
-		err = p.engine.Replace(ctx, old, fresh, p.engine.BoxName(id))
-	} else {
-		err = p.engine.Discard(ctx, fresh)
+	if keepNew {
+		return p.engine.Replace(ctx, old, fresh, p.engine.BoxName(id))
 	}
-	if err == nil {
-		err = p.engine.Start(ctx, stays)
-	}
-	if err != nil {
-		return err
-	}
-	return p.engine.Exec(ctx, stays, container.Exec{Argv: shell.Script(swapScript + script), Housekeeping: true}).Err()
+	return p.engine.Discard(ctx, fresh)
 }

@@ -7,13 +7,16 @@ import (
 	_ "embed"
 	"errors"
 	"fmt"
+	"io"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/sandbox/sandbox/internal/container"
+	"github.com/sandbox/sandbox/internal/provider/provision"
 	"github.com/sandbox/sandbox/internal/provider/provision/kept"
 	"github.com/sandbox/sandbox/internal/sandbox"
+	"github.com/sandbox/sandbox/internal/text"
 	"github.com/sandbox/sandbox/internal/text/shell"
 	"github.com/sandbox/sandbox/mounts"
 )
@@ -21,48 +24,27 @@ import (
 //go:embed swap.sh
 var swapScript string
 
-// apply gives the box the dependencies of the image. A container cannot change
-// its image, so for a new one another container takes over the volumes.
-func (s *syncing) apply(ctx context.Context, newImage bool) (err error) {
-	unedited, err := s.uneditedScript(ctx)
-	if err != nil {
-		return err
-	}
-	if newImage {
-		// Asking first spares the box's processes, if the answer is no.
-		if _, err := s.swap(ctx, unedited); err != nil {
-			return whyNot(err)
-		}
-		defer s.lock(ctx, s.ID)()
-		if err := s.takeOver(ctx, s.spec(container.RoleBox)); err != nil {
-			return errors.Join(err, s.giveBack(ctx))
-		}
-	}
-	if _, err := s.swap(ctx, unedited); err != nil {
-		return errors.Join(whyNot(err), s.giveBack(ctx))
-	}
-	if err := s.lay(ctx); err != nil {
-		return errors.Join(err, s.undo(context.WithoutCancel(ctx)), s.giveBack(ctx))
-	}
-	for _, o := range s.was.services {
-		if newImage {
-			err = errors.Join(err, s.engine.Remove(ctx, o.Ref))
-		}
-	}
-	if newImage {
-		err = errors.Join(err, s.engine.Replace(ctx, s.old.ID, s.ContainerID, s.engine.BoxName(s.ID)))
-	}
-	_, cleanErr := s.swap(context.WithoutCancel(ctx), "remove $aside")
-	return errors.Join(err, cleanErr)
+// A swap is a creation on the volumes of a box that exists.
+type swap struct {
+	*creation
+	was parts
+	old container.Info
 }
 
-func (s *syncing) swap(ctx context.Context, commands string) (string, error) {
-	// What the guest has left on PATH may be the very damage.
-	return s.script(ctx, "PATH=/usr/bin:/bin:$PATH\n"+swapScript+commands)
+func (p *Provider) beginSwap(ctx context.Context, id, caFile string, progress sandbox.Progress) (s swap, err error) {
+	if s.was, s.old, err = p.inspect(ctx, id); err != nil {
+		return s, err
+	}
+	s.creation, err = p.creationLike(s.was.box, id, caFile, progress)
+	s.made.ContainerID, s.made.Image, s.made.VolumeName = s.old.ID, s.old.Image, s.old.VolumeAt(sandbox.RepoDir)
+	s.expires = s.was.box.ExpiresAt()
+	return s, err
 }
 
-func (s *syncing) takeOver(ctx context.Context, spec container.Spec) error {
-	spec.Name = s.engine.BoxName(s.ID) + "-" + sandbox.NewID(sandbox.Docker)
+// takeOver stops the old box, and starts a new one with env. Either endSwap or restoreOldBox follows.
+func (s swap) takeOver(ctx context.Context, env []string) error {
+	spec := s.boxSpec(env)
+	spec.Name = s.engine.BoxName(s.id) + "-" + sandbox.NewID(sandbox.Docker)
 	if home := s.old.VolumeAt(sandbox.HomeDir); home != "" {
 		spec.Mounts = append(spec.Mounts, mounts.Volume(home, sandbox.HomeDir))
 	}
@@ -73,10 +55,61 @@ func (s *syncing) takeOver(ctx context.Context, spec container.Spec) error {
 	if _, err := s.engine.Stop(ctx, s.old.ID); err != nil {
 		return err
 	}
-	if err := s.createBoxFrom(ctx, spec); err != nil {
+	if err := s.createBox(ctx, spec); err != nil {
 		return err
 	}
 	return s.start(ctx)
+}
+
+// restoreOldBox removes what takeOver made, and starts the old box again with its services.
+func (s swap) restoreOldBox(ctx context.Context) error {
+	err := s.provider.endSwap(ctx, s.id, s.old.ID, false)
+	if err == nil {
+		_, err = s.provider.wakeLocked(context.WithoutCancel(ctx), s.id)
+	}
+	return err
+}
+
+// apply gives the box the dependencies of the image. A container cannot change
+// its image, so for a new one another container takes over the volumes.
+func (s *syncing) apply(ctx context.Context, newImage bool) (err error) {
+	unedited, err := s.uneditedScript(ctx)
+	if err != nil {
+		return err
+	}
+	if newImage {
+		// Asking first spares the box's processes, if the answer is no.
+		if err := s.run(ctx, unedited, nil); err != nil {
+			return err
+		}
+		defer s.provider.lock(ctx, s.id)()
+		err = s.takeOver(ctx, s.freshEnv())
+	}
+	if err == nil {
+		err = s.run(ctx, unedited, nil)
+	}
+	if err != nil {
+		return errors.Join(err, s.restoreOldBox(ctx))
+	}
+	if err := s.replaceFiles(ctx); err != nil {
+		return errors.Join(err, s.restoreFiles(context.WithoutCancel(ctx)), s.restoreOldBox(ctx))
+	}
+	if newImage {
+		err = s.provider.endSwap(ctx, s.id, s.old.ID, true)
+	}
+	return errors.Join(err, s.run(context.WithoutCancel(ctx), "remove $aside", nil))
+}
+
+// run runs commands beside the functions of swap.sh. What the guest has left on PATH may be the very damage.
+func (s *syncing) run(ctx context.Context, commands string, stdin io.Reader) error {
+	_, err := s.box().Shell.Run(ctx, provision.Script{
+		Text: provision.SystemPath + swapScript + commands, Stdin: stdin, Log: &text.Log{OnLine: s.plan.Progress.Line},
+	})
+	if failed := new(provision.ExitError); errors.As(err, &failed) && failed.Code == editedCode {
+		err = fmt.Errorf("%s was edited during the install, so the box's files are left as they are", failed.Log)
+		return sandbox.WithHint(err, "run the command again")
+	}
+	return err
 }
 
 // editedCode is the exit code of swap.sh for a file that has changed since it was read.
@@ -96,7 +129,7 @@ func (s *syncing) uneditedScript(ctx context.Context) (string, error) {
 		fmt.Fprintln(&script, shell.Join("unedited", e.file, digest(e.old)))
 	}
 	var others []string
-	for _, f := range s.plan.Manifests {
+	for _, f := range s.deps.Manifests {
 		if !slices.ContainsFunc(s.edits, func(e edit) bool { return e.file == f.Path }) {
 			others = append(others, f.Path)
 		}
@@ -110,61 +143,36 @@ func (s *syncing) uneditedScript(ctx context.Context) (string, error) {
 	return script.String(), err
 }
 
-func whyNot(err error) error {
-	if failed := (*scriptError)(nil); errors.As(err, &failed) && failed.code == editedCode {
-		return sandbox.WithHint(fmt.Errorf("%s was edited during the install, so the box's files are left as they are", failed.log),
-			"run the command again")
-	}
-	return err
-}
-
-// lay writes the manifests, copies the dependencies and builds the repository's own packages.
-func (s *syncing) lay(ctx context.Context) error {
-	s.req.Progress.Phase("Copying the dependencies")
-	if _, err := s.swap(ctx, "put_aside"); err != nil {
+// replaceFiles writes the manifests, copies the dependencies and builds the repository's own packages.
+func (s *syncing) replaceFiles(ctx context.Context) error {
+	s.plan.Progress.Phase("Copying the dependencies")
+	if err := s.run(ctx, "put_aside", nil); err != nil {
 		return fmt.Errorf("putting the old dependencies aside: %w", err)
 	}
 	for i, e := range s.edits {
-		argv := shell.Script(swapScript+`rewrite "$@"`, e.file, digest(e.old), digest(e.now), strconv.Itoa(i))
-		if _, err := s.run(ctx, bytes.NewReader(e.now), argv...); err != nil {
-			return fmt.Errorf("writing %s: %w", e.file, whyNot(err))
+		rewrite := shell.Join("rewrite", e.file, digest(e.old), digest(e.now), strconv.Itoa(i))
+		if err := s.run(ctx, rewrite, bytes.NewReader(e.now)); err != nil {
+			return fmt.Errorf("writing %s: %w", e.file, err)
 		}
 	}
-	if _, err := s.swap(ctx, shell.Join(append([]string{"unpack_again"}, s.plan.Unpacked...)...)+"\n"+steps(s.plan.Link...)); err != nil {
+	link := "unpack_again " + shell.Join(s.deps.Unpacked...) + "\n" + provision.LinkScript(s.deps)
+	if err := s.run(ctx, link, nil); err != nil {
 		return fmt.Errorf("copying the dependencies: %w", err)
 	}
-	if err := s.build(ctx, s.old.ID != s.ContainerID, ""); err != nil {
+	if err := s.box().Build(ctx, s.old.ID != s.made.ContainerID, ""); err != nil {
 		return err
 	}
-	_, err := s.swap(context.WithoutCancel(ctx), kept.RecordManifests(s.plan)+"echo "+s.ContainerID+" >"+readyFile)
-	return err
+	ready := kept.RecordManifests(s.deps) + "echo " + s.made.ContainerID + " >" + readyFile
+	return s.run(context.WithoutCancel(ctx), ready, nil)
 }
 
-// undo reverses lay. Starting the box again ends what a cancel left running in it.
-func (s *syncing) undo(ctx context.Context) error {
-	if _, err := s.engine.Stop(ctx, s.ContainerID); err != nil {
+// restoreFiles reverses replaceFiles. Starting the box again ends what a cancel left running in it.
+func (s *syncing) restoreFiles(ctx context.Context) error {
+	if _, err := s.engine.Stop(ctx, s.made.ContainerID); err != nil {
 		return err
 	}
-	if err := s.engine.Start(ctx, s.ContainerID); err != nil {
+	if err := s.engine.Start(ctx, s.made.ContainerID); err != nil {
 		return err
 	}
-	_, err := s.swap(ctx, "put_back")
-	return err
-}
-
-// giveBack removes what takeOver made, and starts the old box again with its services.
-func (s *syncing) giveBack(ctx context.Context) (err error) {
-	ctx = context.WithoutCancel(ctx)
-	all, err := s.engine.Containers(ctx, s.ID)
-	for _, o := range all {
-		if slices.Contains(s.started, o.Ref) {
-			err = errors.Join(err, s.engine.Remove(ctx, o.Ref))
-		} else if o.IsBox() && o.Ref != s.old.ID {
-			err = errors.Join(err, s.engine.Discard(ctx, o.Ref))
-		}
-	}
-	if err == nil {
-		_, err = s.wakeLocked(ctx, s.ID)
-	}
-	return err
+	return s.run(ctx, "put_back", nil)
 }

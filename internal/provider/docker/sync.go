@@ -5,27 +5,21 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"slices"
 
-	"github.com/sandbox/sandbox/dockerexec"
 	"github.com/sandbox/sandbox/internal/container"
-	"github.com/sandbox/sandbox/internal/host/state"
 	"github.com/sandbox/sandbox/internal/image"
 	"github.com/sandbox/sandbox/internal/sandbox"
 	"github.com/sandbox/sandbox/internal/source"
 	"github.com/sandbox/sandbox/internal/stack"
 	"github.com/sandbox/sandbox/internal/stack/builtin"
 	"github.com/sandbox/sandbox/internal/text"
-	"github.com/sandbox/sandbox/internal/text/shell"
 )
 
 // A syncing is one box on its way to new dependencies.
 type syncing struct {
-	*creation
+	swap
 	ask  sandbox.SyncRequest
-	was  parts
-	old  container.Info
 	tree *stack.Overlay
 	// edits are the manifests that get new packages.
 	edits []edit
@@ -41,21 +35,18 @@ func (p *Provider) Sync(ctx context.Context, req sandbox.SyncRequest) (synced sa
 	if _, err := p.beginSync(ctx, req); err != nil { // a refusal need not wait for the lock
 		return synced, err
 	}
-	unlock, err := state.Lock(ctx, p.engine.Env, syncLock(req.ID))
+	unlock, err := p.lockSwap(ctx, req.ID)
 	if err != nil {
 		return synced, err
 	}
 	defer unlock()
-	if err := p.settle(ctx, req.ID); err != nil { // the one that we waited for may have been killed
-		return synced, err
-	}
 	s, err := p.beginSync(ctx, req) // another may have replaced the box meanwhile
 	if err != nil {
 		return synced, err
 	}
 	defer func() {
 		isHelper := func(o container.Object) bool {
-			return slices.Contains([]container.Role{container.RoleInstall, container.RoleScratch, container.RoleGuard}, o.Role)
+			return o.Role == container.RoleInstall || o.Role == container.RoleScratch || o.Role == container.RoleGuard
 		}
 		if err != nil {
 			err = errors.Join(err, p.engine.Sweep(ctx, container.Selection{ID: req.ID, Only: isHelper}).Err())
@@ -68,49 +59,37 @@ func (p *Provider) Sync(ctx context.Context, req sandbox.SyncRequest) (synced sa
 	for _, e := range s.edits {
 		synced.ChangedFiles = append(synced.ChangedFiles, e.file)
 	}
-	synced.ID, synced.Image, synced.ContainerID = req.ID, s.Image, s.ContainerID
-	synced.Notes, synced.Warnings = s.Notes, s.Warnings
+	synced.ID, synced.Image, synced.ContainerID = req.ID, s.made.Image, s.made.ContainerID
+	synced.Notes, synced.Warnings = s.made.Notes, s.made.Warnings
 	return synced, err
 }
 
 func (p *Provider) beginSync(ctx context.Context, req sandbox.SyncRequest) (*syncing, error) {
-	ref, err := p.wake(ctx, req.ID)
+	if _, err := p.wake(ctx, req.ID); err != nil {
+		return nil, err
+	}
+	begun, err := p.beginSwap(ctx, req.ID, req.CAFile, req.Progress)
 	if err != nil {
 		return nil, err
 	}
-	s := &syncing{ask: req}
-	if s.was, err = p.find(ctx, req.ID); err != nil {
-		return nil, err
+	s := &syncing{swap: begun, ask: req}
+	if s.guard = req.Guard; req.Guarded {
+		s.guard.InstallAllow = text.AppendNew(slices.Clone(s.settings.InstallAllow), req.InstallAllow...)
 	}
-	if s.old, err = p.engine.Inspect(ctx, ref); err != nil {
-		return nil, err
-	}
-	box := s.was.box
-	if s.creation, err = p.newCreation(req.ID, sandbox.CreateRequest{Name: box.Name, Settings: settingsOf(box), CAFile: req.CAFile, Progress: req.Progress}); err != nil {
-		return nil, err
-	}
-	s.comeFrom(box.Source)
-	s.commit, s.expires, s.ContainerID, s.VolumeName = box.Commit, box.ExpiresAt(), s.old.ID, s.old.VolumeAt(sandbox.RepoDir)
-	if s.guard.Guarded = req.Guarded; req.Guarded {
-		s.guard.InstallAllow = text.AppendNew(slices.Clone(s.guard.InstallAllow), req.InstallAllow...)
-	} else {
-		s.guard.InstallAllow = nil
-	}
-	switch {
-	case s.VolumeName == "":
+	switch builder := s.plan.Builder; {
+	case s.made.VolumeName == "":
 		return nil, fmt.Errorf("sandbox '%s' has no repository", req.ID)
-	case s.req.Builder == sandbox.BuilderNone || s.req.Builder == sandbox.BuilderNixpacks && len(req.Packages) > 0:
-		return nil, sandbox.WithHint(fmt.Errorf("sandbox '%s' was made with --builder %s", req.ID, s.req.Builder), "create it again without that")
+	case builder == sandbox.BuilderNone || builder == sandbox.BuilderNixpacks && len(req.Packages) > 0:
+		return nil, sandbox.WithHint(fmt.Errorf("sandbox '%s' was made with --builder %s", req.ID, builder),
+			"create it again without that")
 	}
 	return s, nil
 }
 
 // install gets the image for the box's manifests, with any new packages in them.
 func (s *syncing) install(ctx context.Context) (image.Built, error) {
-	s.req.Progress.Phase("Reading the manifests")
-	files, err := source.OpenBox(ctx, func(ctx context.Context, script string, stdout io.Writer) error {
-		return s.engine.Exec(ctx, s.old.ID, container.Exec{Argv: shell.Script(script), Stdout: stdout, MaxBytes: dockerexec.Unlimited, Housekeeping: true}).Err()
-	})
+	s.plan.Progress.Phase("Reading the manifests")
+	files, err := source.OpenBox(ctx, s.box().Shell.Read)
 	if err != nil {
 		return image.Built{}, err
 	}
@@ -127,7 +106,7 @@ func (s *syncing) install(ctx context.Context) (image.Built, error) {
 
 // approve asks, unless the plan lets out nothing that the box's own did not.
 func (s *syncing) approve(ctx context.Context, plan stack.Plan) error {
-	changes, err := s.images.Changes(ctx, s.ID, s.old.Image, plan)
+	changes, err := s.images.Changes(ctx, s.id, s.old.Image, plan)
 	if err != nil || changes == "" {
 		return err
 	}
@@ -136,7 +115,7 @@ func (s *syncing) approve(ctx context.Context, plan stack.Plan) error {
 
 // addPackages has the project's manager add them, to the tree and not yet to the box.
 func (s *syncing) addPackages(ctx context.Context, req image.Request) error {
-	plan, err := builtin.PlanAsOf(ctx, s.tree, s.req.AsOf)
+	plan, err := builtin.PlanAsOf(ctx, s.tree, s.settings.AsOf)
 	if err != nil {
 		return err
 	}
@@ -153,8 +132,9 @@ func (s *syncing) addPackages(ctx context.Context, req image.Request) error {
 		for _, e := range addition.Edits {
 			files = append(files, e.File)
 		}
-		s.req.Progress.Phase("Adding the packages")
-		if made, err = s.images.Rewrite(ctx, req, s.old.Image, plan, stack.Step{Name: "adding the packages", Dir: dir, Script: addition.Script}, files); err != nil {
+		s.plan.Progress.Phase("Adding the packages")
+		step := stack.Step{Name: "adding the packages", Dir: dir, Script: addition.Script}
+		if made, err = s.images.Rewrite(ctx, req, s.old.Image, plan, step, files); err != nil {
 			return err
 		}
 	}

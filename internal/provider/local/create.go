@@ -6,39 +6,37 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"strings"
 	"time"
 
-	"github.com/sandbox/sandbox/dockerexec"
 	"github.com/sandbox/sandbox/internal/archive"
 	"github.com/sandbox/sandbox/internal/provider/provision"
 	"github.com/sandbox/sandbox/internal/sandbox"
 )
 
 const (
-	noDependencies = "the local provider installs no dependencies: commands use this machine's toolchains, and what the repository holds"
-	noLimits       = "a local sandbox has no limit on memory, CPU, processes or disk"
-	noIsolation    = "this sandbox has no isolation: its commands can reach all that you can, your files and the network included"
+	noLimits    = "a local sandbox has no limit on memory, CPU, processes or disk"
+	noIsolation = "this sandbox has no isolation: its commands can reach all that you can, " +
+		"your files and the network included"
 )
 
-// Create implements sandbox.Provider.
-func (p *Provider) Create(ctx context.Context, req sandbox.CreateRequest) (created sandbox.Created, err error) {
-	if err := p.admit(ctx, req); err != nil {
+// Create implements provision.Provider.
+func (p *Provider) Create(ctx context.Context, plan provision.Plan) (created sandbox.Created, err error) {
+	if err := p.admit(ctx, plan); err != nil {
 		return created, err
 	}
-	src, err := provision.Open(ctx, p.env, sandbox.Local, req)
+	plan.Clone.Timeout = cmp.Or(plan.Clone.Timeout, 5*time.Minute)
+	src, err := provision.Open(ctx, plan)
 	if err != nil {
 		return created, err
 	}
 	defer src.Close()
-	m := meta{Name: req.Name, Source: src.String(), Created: time.Now().UTC()}
-	f, err := p.newFolder(!req.Unconfined, m, sandbox.RepoDir)
-	run := f.shell(cmp.Or(p.CloneTimeout, 5*time.Minute))
+	m := meta{Name: plan.Name, Source: plan.Source.String(), Created: time.Now().UTC()}
+	f, err := p.newFolder(!plan.Unconfined, m, sandbox.RepoDir)
 	if err == nil {
-		err = f.fill(ctx, src, run, req.Progress)
+		err = f.fill(ctx, src, plan.Source.IsFolder())
 	}
 	if err == nil {
-		created, err = src.Finish(ctx, f.id, run, noDependencies, noLimits)
+		created, err = src.Finish(ctx, f.id, f.script, nil)
 	}
 	if m.Commit = src.Commit; err == nil {
 		err = errors.Join(f.writeMeta(m), f.set(ready, true))
@@ -46,18 +44,18 @@ func (p *Provider) Create(ctx context.Context, req sandbox.CreateRequest) (creat
 	if err != nil {
 		return sandbox.Created{}, errors.Join(err, f.remove(ctx).Err())
 	}
-	if req.Unconfined {
+	if created.Notes = append(created.Notes, noLimits); plan.Unconfined {
 		created.Warnings = append(created.Warnings, noIsolation)
 	}
 	return created, nil
 }
 
 // admit refuses a request that a folder cannot honour.
-func (p *Provider) admit(ctx context.Context, req sandbox.CreateRequest) error {
-	if err := provision.Admit(sandbox.Local, req, "--name"); err != nil {
+func (p *Provider) admit(ctx context.Context, plan provision.Plan) error {
+	if err := plan.Admit(sandbox.Local, "--name"); err != nil {
 		return err
 	}
-	if req.Unconfined {
+	if plan.Unconfined {
 		return nil
 	}
 	err := Bubblewrap(ctx, p.env)
@@ -68,12 +66,10 @@ func (p *Provider) admit(ctx context.Context, req sandbox.CreateRequest) error {
 	return err
 }
 
-func (f folder) fill(ctx context.Context, src *provision.Seed, run provision.Shell, progress sandbox.Progress) error {
-	if !src.IsFolder() {
-		progress.Phase("Cloning")
-		return errors.Join(src.Clone(ctx, run), f.killAll())
+func (f folder) fill(ctx context.Context, src *provision.Seed, isFolder bool) error {
+	if !isFolder {
+		return errors.Join(src.Clone(ctx, f.script), f.killAll())
 	}
-	progress.Phase("Copying the folder")
 	return archive.Pipe(func(w io.Writer) error { return src.WriteTar(ctx, w) }, func(r io.Reader) error {
 		skipped, err := archive.Seed(ctx, r, f.host(sandbox.RepoDir))
 		for _, line := range skipped {
@@ -83,21 +79,7 @@ func (f folder) fill(ctx context.Context, src *provision.Seed, run provision.She
 	})
 }
 
-// shell runs scripts with the host's programs, confined as any command is but
-// for a clone's network. They go in on stdin, since one may hold a credential.
-func (f folder) shell(cloneTimeout time.Duration) provision.Shell {
-	return func(ctx context.Context, script provision.Script) (int, error) {
-		c := command{base: sandbox.RepoDir, building: true, online: script.Clones, ExecRequest: sandbox.ExecRequest{
-			Argv: []string{"/bin/sh"}, Stdin: strings.NewReader(script.Text + "\n"), Stdout: script.Stdout, Stderr: script.Stderr,
-			Timeout: sandbox.DefaultExecTimeout, MaxBytes: dockerexec.DefaultMaxBytes,
-		}}
-		if script.Clones {
-			c.Timeout = cloneTimeout
-		}
-		outcome, err := f.run(ctx, c)
-		if err = cmp.Or(err, outcome.Ended(ctx, c.Timeout)); err != nil {
-			return 0, fmt.Errorf("%s: %w", script.Work, err)
-		}
-		return outcome.ExitCode, nil
-	}
+// script is the folder's provision.Shell. It confines a script as any command is, but for the network.
+func (f folder) script(ctx context.Context, script provision.Script) (sandbox.Outcome, error) {
+	return f.run(ctx, command{ExecRequest: script.Request(), base: sandbox.RepoDir, building: true, online: script.Online})
 }

@@ -11,7 +11,9 @@ import (
 
 	"github.com/sandbox/sandbox/dockerexec"
 	"github.com/sandbox/sandbox/internal/guest/procs"
+	"github.com/sandbox/sandbox/internal/provider/provision"
 	"github.com/sandbox/sandbox/internal/sandbox"
+	"github.com/sandbox/sandbox/internal/source"
 	"github.com/sandbox/sandbox/internal/test/kit/live"
 )
 
@@ -29,7 +31,8 @@ func TestOverflowEndsAChildThatOnlyItsParentKnows(t *testing.T) {
 			if _, missing := exec.LookPath("setsid"); errors.Is(err, errors.ErrUnsupported) || missing != nil || !unconfined && Bubblewrap(t.Context(), os.Environ()) != nil {
 				live.Skip(t, "needs setsid, and bubblewrap to confine")
 			}
-			created, err := p.Create(t.Context(), sandbox.CreateRequest{Source: t.TempDir(), Unconfined: unconfined})
+			folder, _ := source.Parse(t.TempDir())
+			created, err := p.Create(t.Context(), provision.Plan{Source: folder, Unconfined: unconfined})
 			if err != nil {
 				t.Fatal(err)
 			}

@@ -12,7 +12,6 @@ import (
 	"path"
 	"runtime"
 	"strings"
-	"time"
 
 	"github.com/sandbox/sandbox/internal/archive"
 	"github.com/sandbox/sandbox/internal/host/hostenv"
@@ -26,7 +25,6 @@ const tmpDir = "/tmp"
 // Provider implements sandbox.Provider, Sheller, Stopper, Lister, Filer and JobRunner.
 type Provider struct {
 	files.Over
-	CloneTimeout time.Duration // zero is 5 minutes
 
 	env    hostenv.Env
 	dir    string // holds one folder for each sandbox

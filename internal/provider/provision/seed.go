@@ -1,68 +1,33 @@
-// Package provision is what a create is made of on a provider that installs nothing:
-// refusing options, bringing the source in, and recording where it started.
 package provision
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"io"
 
-	"github.com/sandbox/sandbox/internal/host/hostenv"
-	"github.com/sandbox/sandbox/internal/host/netconfig"
-	"github.com/sandbox/sandbox/internal/provider/provision/changes"
 	"github.com/sandbox/sandbox/internal/sandbox"
 	"github.com/sandbox/sandbox/internal/source"
 	"github.com/sandbox/sandbox/internal/text"
 )
 
-// A Script is shell text of ours, to run in a sandbox's repository.
-type Script struct {
-	Work           string // its name in messages
-	Text           string
-	Clones         bool // it needs the network, and Text may hold a credential
-	Stdout, Stderr io.Writer
-}
-
-// A Shell runs a script in one sandbox. Being ended is an error.
-type Shell func(ctx context.Context, script Script) (code int, err error)
-
-// A Seed is a create's source, checked before anything is made.
+// A Seed is the source of a box on a provider that has no images, and what has come of bringing it in.
 type Seed struct {
-	source.Source
 	Commit string // of a URL, known after Clone
 	Notes  []string
 
-	folder   *source.Folder
-	cloner   *source.Cloner
-	progress sandbox.Progress
+	plan   Plan
+	folder *source.Folder
 }
 
-// Open opens the source of a request to provider.
-func Open(ctx context.Context, env hostenv.Env, provider string, req sandbox.CreateRequest) (*Seed, error) {
-	src, err := source.Parse(req.Source)
-	if err != nil {
-		return nil, err
-	}
-	s := &Seed{Source: src, progress: req.Progress}
-	if src.IsFolder() {
-		if req.Ref != "" || req.Depth != nil {
-			return nil, sandbox.Unsupported(provider, "--ref or --depth with a folder")
-		}
-		if s.folder, err = source.OpenFolder(ctx, env, src); err != nil {
-			return nil, err
-		}
+// Open reads the plan's source, if it is a folder. The plan's Net must work where the box is.
+func Open(ctx context.Context, plan Plan) (s *Seed, err error) {
+	s = &Seed{plan: plan}
+	if !plan.Source.IsFolder() {
+		s.Notes = plan.Net.Notes()
+	} else if s.folder, err = source.OpenFolder(ctx, plan.Clone.Env, plan.Source); err == nil {
 		s.Commit, s.Notes = s.folder.Commit(), s.folder.Notes()
-		return s, nil
 	}
-	way, err := netconfig.FromEnv(env, req.CAFile)
-	if err != nil {
-		return nil, err
-	}
-	if provider == sandbox.Local {
-		s.Notes = way.Notes()
-	} else {
-		way = way.TrustOnly() // this machine's proxy is of no use elsewhere
-	}
-	s.cloner, err = source.NewCloner(source.CloneRequest{Env: env, Source: src, Ref: req.Ref, Depth: req.Depth, SSHKey: req.SSHKey, Net: way})
 	return s, err
 }
 
@@ -74,29 +39,41 @@ func (s *Seed) Close() {
 }
 
 // WriteTar streams a folder.
-func (s *Seed) WriteTar(ctx context.Context, w io.Writer) error { return s.folder.WriteTar(ctx, w) }
+func (s *Seed) WriteTar(ctx context.Context, w io.Writer) error {
+	s.plan.Progress.Phase("Copying the folder")
+	return s.folder.WriteTar(ctx, w)
+}
 
 // Clone fetches a URL into a sandbox's empty repository.
-func (s *Seed) Clone(ctx context.Context, run Shell) error {
-	stdout, stderr := &text.Log{}, &text.Log{Secrets: s.cloner.Secrets(), OnLine: s.progress.Line}
-	code, err := run(ctx, Script{Work: "cannot clone " + s.String(), Text: s.cloner.Script(), Clones: true, Stdout: stdout, Stderr: stderr})
+func (s *Seed) Clone(ctx context.Context, sh Shell) error {
+	s.plan.Progress.Phase("Cloning")
+	req := s.plan.Clone
+	req.Net = s.plan.Net
+	cloner, err := source.NewCloner(req)
 	if err != nil {
 		return err
 	}
-	commit, notes, err := s.cloner.Result(code, stdout.Tail(), stderr.Tail())
+	stdout, stderr := &text.Log{}, &text.Log{Secrets: cloner.Secrets(), OnLine: s.plan.Progress.Line}
+	_, err = sh.Run(ctx, Script{Text: cloner.Script(), Online: true, Stdout: stdout, Log: stderr, Timeout: req.Timeout})
+	exit := &ExitError{}
+	if err != nil && !errors.As(err, &exit) {
+		return fmt.Errorf("cannot clone %s: %w", s.plan.Source, err)
+	}
+	commit, notes, err := cloner.Result(exit.Code, stdout.Tail(), stderr.Tail())
 	s.Commit, s.Notes = commit, append(s.Notes, notes...)
 	return err
 }
 
-// Finish records the starting point for a diff, and returns the result of the
-// create, with the provider's own notes first.
-func (s *Seed) Finish(ctx context.Context, id string, run Shell, notes ...string) (sandbox.Created, error) {
-	s.progress.Phase("Recording the starting point")
-	created, log := sandbox.Created{ID: id, Notes: append(notes, s.Notes...)}, &text.Log{OnLine: s.progress.Line}
-	script := changes.Baseline + " || exit\n" + changes.Save + "\n" + changes.SaveExcludes
-	code, err := run(ctx, Script{Work: "cannot record the starting point", Text: script, Stdout: io.Discard, Stderr: log})
-	if code != 0 {
-		created.Warnings = []string{"git cannot read this repository, so `sandbox diff` may not work: " + log.Tail()}
+// Finish prepares the box id, which has the source, and returns the result of its create. Setup is the Box's.
+func (s *Seed) Finish(
+	ctx context.Context, id string, sh Shell, setup func(context.Context) error,
+) (sandbox.Created, error) {
+	s.plan.Progress.Phase("Recording the starting point")
+	created := sandbox.Created{ID: id, Notes: s.Notes}
+	if provider, _ := sandbox.ProviderOf(id); s.plan.Builder != sandbox.BuilderNone {
+		created.Notes = append(created.Notes, "the "+provider+" provider installs no dependencies")
 	}
+	warn := func(warning string) { created.Warnings = append(created.Warnings, warning) }
+	err := Box{Shell: sh, Progress: s.plan.Progress, Warn: warn, Setup: setup}.Prepare(ctx)
 	return created, err
 }

@@ -21,7 +21,7 @@ var library string
 
 const (
 	replyMark = "\nca-sandbox-reply "
-	// callTimeout bounds each request but the one that runs a job.
+	// callTimeout bounds each request but the one that holds a run.
 	callTimeout = time.Minute
 )
 
@@ -36,7 +36,7 @@ type Call struct {
 }
 
 // A Box is one sandbox on a service: a folder that holds the repository and
-// the spools of its jobs.
+// the spools of its runs.
 type Box struct {
 	ID string
 	// Parent is a shell expression for the directory that holds the folder.
@@ -82,14 +82,14 @@ func (b Box) Ask(ctx context.Context, text string) (string, error) {
 // needFolder keeps a request from making a sandbox out of an unknown id.
 const needFolder = `[ -d "$root" ] || { say missing; exit; }` + "\n"
 
-func (b Box) op(ctx context.Context, job, text string) (string, error) {
-	return b.ask(ctx, job, needFolder+text)
+func (b Box) op(ctx context.Context, run, text string) (string, error) {
+	return b.ask(ctx, run, needFolder+text)
 }
 
-func (b Box) ask(ctx context.Context, job, text string) (string, error) {
+func (b Box) ask(ctx context.Context, run, text string) (string, error) {
 	ctx, cancel := Within(ctx, callTimeout, "a request to the sandbox")
 	defer cancel()
-	return b.send(ctx, Call{Command: b.script(job, text), Seconds: int(callTimeout.Seconds())})
+	return b.send(ctx, Call{Command: b.script(run, text), Seconds: int(callTimeout.Seconds())})
 }
 
 // send returns the output from the reply's mark on, since a shell's start-up
@@ -116,8 +116,8 @@ func (e missingError) Unwrap() []error { return []error{e.error, errMissing} }
 // script hands text to sh, whatever shell the service uses. A here-document
 // needs no second round of quoting, and keeps the text out of the process
 // list, where a user's `pkill -f` would match it.
-func (b Box) script(job, text string) string {
+func (b Box) script(run, text string) string {
 	end := "END_" + rand.Text()
 	return fmt.Sprintf("exec sh <<'%s'\nid=%s name=%s\nroot=%s/$id\n%s{\n%s\n} </dev/null\n%s\n",
-		end, shell.Quote(b.ID), shell.Quote(job), b.Parent, library, text, end)
+		end, shell.Quote(b.ID), shell.Quote(run), b.Parent, library, text, end)
 }

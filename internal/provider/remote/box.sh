@@ -1,20 +1,20 @@
 # Runs commands for a service that returns one merged text and cannot cancel.
 # Each request is these functions and a call to one. $id, $root and $name (the
-# job's) are set above. A job is a folder: its input is uploaded there, and its
-# two streams are spooled there, to be fetched while it runs.
-job=$root/jobs/$name
+# run's) are set above. A run, of one script, has a folder: its input is uploaded
+# there, and its two streams are spooled there, to be fetched meanwhile.
+run=$root/runs/$name
 
 say() { printf '\nca-sandbox-reply %s\n' "$*"; }
 size() { if [ -f "$1" ]; then wc -c <"$1"; else echo 0; fi; }
 
-# alive JOB: its launch has not ended. The mark guards against a reused pid.
+# alive RUN: its launch has not ended. The mark guards against a reused pid.
 alive() {
-	read -r pid <"$1/pid" && grep -q "CA_SANDBOX_JOB=$id/${1##*/}" "/proc/$pid/environ"
+	read -r pid <"$1/pid" && grep -q "CA_SANDBOX_RUN=$id/${1##*/}" "/proc/$pid/environ"
 } 2>/dev/null
 
 # family MARK: the processes that inherited MARK, and their descendants.
 family() {
-	marked=$(grep -l "CA_SANDBOX_JOB=$1" /proc/[0-9]*/environ | cut -d/ -f3 | tr '\n' ' ')
+	marked=$(grep -l "CA_SANDBOX_[A-Z]*=$1" /proc/[0-9]*/environ | cut -d/ -f3 | tr '\n' ' ')
 	[ -n "$marked" ] || return 0
 	cat /proc/[0-9]*/status | awk -v marked="$marked" '
 		$1 == "Pid:" { pid = $2 }
@@ -42,41 +42,41 @@ slay() {
 	return 1
 } 2>/dev/null
 
-# bar JOB: it will not start if it has not yet, and its owner will learn why.
+# bar RUN: it will not start if it has not yet, and its owner will learn why.
 bar() { mkdir -p "$1/claim" && : >"$1/ended"; }
 
 # spool STREAM BLOCKS. The command writes to a pipe, since a file would be
 # truncated by `>/dev/stderr`, and only a pipe's reader can take a size limit.
 spool() {
-	exec <"$job/$1.pipe" >>"$job/$1" 2>/dev/null
+	exec <"$run/$1.pipe" >>"$run/$1" 2>/dev/null
 	ulimit -c 0
 	ulimit -f "$2"
 	exec cat
 }
 
-joined() { for part in "$job/$1".*; do [ ! -f "$part" ] || { cat "$part" && rm "$part"; } || return; done; }
+joined() { for part in "$run/$1".*; do [ ! -f "$part" ] || { cat "$part" && rm "$part"; } || return; done; }
 
-# sweep removes the day-old jobs of callers that died.
+# sweep removes the day-old runs of callers that died.
 sweep() {
-	find "$root/jobs" -mindepth 1 -maxdepth 1 -mtime +0 | while read -r old; do
+	find "$root/runs" -mindepth 1 -maxdepth 1 -mtime +0 | while read -r old; do
 		alive "$old" || rm -rf "$old"
 	done
 }
 
-op_init() { mkdir -p "$root/repo" "$root/jobs" && say ok; }
-op_prepare() { mkdir -p "$job" && say ok && printf '%s\n' "$job"; }
-op_put() { printf %s "$2" | base64 -d >"$job/$1" && say ok; }
+op_init() { mkdir -p "$root/repo" "$root/runs" && say ok; }
+op_prepare() { mkdir -p "$run" && say ok && printf '%s\n' "$run"; }
+op_put() { printf %s "$2" | base64 -d >"$run/$1" && say ok; }
 
-# op_launch KIND BLOCKS runs the function `main`, unless the job is claimed.
+# op_launch KIND BLOCKS runs the function `main`, unless the run is claimed.
 op_launch() {
-	mkdir -p "$job" && mkdir "$job/claim" || return
-	echo $$ >"$job/pid" && : >"$job/$1" || return
-	joined in >"$job/input" && mkfifo "$job/out.pipe" "$job/err.pipe" || return
+	mkdir -p "$run" && mkdir "$run/claim" || return
+	echo $$ >"$run/pid" && : >"$run/$1" || return
+	joined in >"$run/input" && mkfifo "$run/out.pipe" "$run/err.pipe" || return
 	spool out "$2" &
 	out=$!
 	spool err "$2" &
 	err=$!
-	(main) <"$job/input" >"$job/out.pipe" 2>"$job/err.pipe"
+	(main) <"$run/input" >"$run/out.pipe" 2>"$run/err.pipe"
 	code=$?
 	sweep
 	# A child left in the background holds the pipes, and gets about a second.
@@ -87,42 +87,43 @@ op_launch() {
 	state=exited
 	for reader in $out $err; do kill -0 "$reader" 2>/dev/null || wait "$reader" || state=full; done
 	# shellcheck disable=SC2046 # wc may pad its count
-	echo $state $code $(size "$job/out") $(size "$job/err") >"$job/exit.new" && mv "$job/exit.new" "$job/exit" && say ok
+	echo $state $code $(size "$run/out") $(size "$run/err") >"$run/exit.new" &&
+		mv "$run/exit.new" "$run/exit" && say ok
 }
 
-# op_read OUT_OFFSET ERR_OFFSET LIMIT prints the job's state and more output.
+# op_read OUT_OFFSET ERR_OFFSET LIMIT prints the run's state and more output.
 op_read() {
 	exec 2>/dev/null
 	state=lost code=0
-	[ -d "$job/claim" ] || state=absent
-	if alive "$job"; then state=running; elif [ -e "$job/ended" ]; then state=ended; fi
-	out=$(size "$job/out") err=$(size "$job/err")
-	[ ! -f "$job/exit" ] || read -r state code out err <"$job/exit"
+	[ -d "$run/claim" ] || state=absent
+	if alive "$run"; then state=running; elif [ -e "$run/ended" ]; then state=ended; fi
+	out=$(size "$run/out") err=$(size "$run/err")
+	[ ! -f "$run/exit" ] || read -r state code out err <"$run/exit"
 	say $state $code $out $err
-	tail -c +$(($1 + 1)) "$job/out" | head -c "$3" | base64
+	tail -c +$(($1 + 1)) "$run/out" | head -c "$3" | base64
 	echo .
-	tail -c +$(($2 + 1)) "$job/err" | head -c "$3" | base64
+	tail -c +$(($2 + 1)) "$run/err" | head -c "$3" | base64
 	echo .
 }
 
-op_forget() { rm -rf "$job" && say ok; }
+op_forget() { rm -rf "$run" && say ok; }
 
-# op_end kills the job, reads it a last time and frees its space.
+# op_end kills the run, reads it a last time and frees its space.
 op_end() {
-	bar "$job"
+	bar "$run"
 	slay "$id/$name" || exit
 	op_read "$@"
-	rm -f "$job/out" "$job/err" "$job/input" "$job"/in.*
+	rm -f "$run/out" "$run/err" "$run/input" "$run"/in.*
 }
 
 # op_interrupt kills the users' commands, and counts them and the survivors.
 op_interrupt() {
 	found=0 left=0
-	for job in "$root"/jobs/*; do
-		[ -e "$job/exec" ] && alive "$job" || continue
+	for run in "$root"/runs/*; do
+		[ -e "$run/exec" ] && alive "$run" || continue
 		found=$((found + 1))
-		bar "$job"
-		slay "$id/${job##*/}" || left=$((left + 1))
+		bar "$run"
+		slay "$id/${run##*/}" || left=$((left + 1))
 	done
 	say $found $left
 }

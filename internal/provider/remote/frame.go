@@ -13,7 +13,7 @@ import (
 // readChunk is the most of each stream that one reply carries.
 const readChunk = 1 << 20
 
-// The states of a job, as box.sh names them. Any other means that its shell
+// The states of a run, as box.sh names them. Any other means that its shell
 // died without recording a status.
 const (
 	stateAbsent  = "absent" // the launch has not arrived
@@ -25,7 +25,7 @@ const (
 
 var errBadFrame = errors.New("the sandbox's reply is cut short or damaged")
 
-// A frame is a job's state and the next piece of each of its streams.
+// A frame is a run's state and the next piece of each of its streams.
 type frame struct {
 	state            string
 	code             int

@@ -16,6 +16,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/sandbox/sandbox/internal/sandbox"
 	"github.com/sandbox/sandbox/internal/text"
 )
 
@@ -72,6 +73,11 @@ func Status(err error) int {
 	return 0
 }
 
+// Failure is a step of a teardown that did not work.
+func Failure(op, ref string, err error) sandbox.Failure {
+	return sandbox.ProviderFailure(op, ref, max(Status(err), 1), err.Error())
+}
+
 // JSON sends in and decodes the reply into out. Either may be nil.
 func (c *Client) JSON(ctx context.Context, method, address string, in, out any) error {
 	var body []byte
@@ -86,7 +92,8 @@ func (c *Client) JSON(ctx context.Context, method, address string, in, out any) 
 		return err
 	}
 	if json.Unmarshal(reply, out) != nil {
-		return fmt.Errorf("%s did not answer with the expected JSON; is its URL right? It said: %s", c.Service, c.Excerpt(string(reply)))
+		return fmt.Errorf("%s did not answer with the expected JSON; is its URL right? It said: %s",
+			c.Service, c.Excerpt(string(reply)))
 	}
 	return nil
 }

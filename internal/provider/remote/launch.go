@@ -1,11 +1,12 @@
 package remote
 
 import (
+	"bytes"
 	"context"
 	"encoding/base64"
-	"errors"
 	"fmt"
 	"io"
+	"path"
 	"slices"
 	"strconv"
 	"strings"
@@ -21,32 +22,32 @@ const (
 	fileChunk = 4 << 20
 )
 
-// prepare uploads what the job needs, and returns the call that starts it.
+// prepare uploads what the run needs, and returns the call that starts it.
 func (r *run) prepare(ctx context.Context) (Call, error) {
 	if r.Stdin != nil {
 		if err := r.upload(ctx, "in", r.Stdin); err != nil {
 			return Call{}, err
 		}
 	}
-	script := r.Script
+	script := r.script
 	if len(script) > textChunk || strings.ContainsFunc(script, needsEncoding) {
 		if err := r.upload(ctx, "script", strings.NewReader(script)); err != nil {
 			return Call{}, err
 		}
 		script = `ca_script=$(joined script) || exit 125` + "\n" + `eval "$ca_script"`
 	}
-	env, unpack := packSecret(r.Secret)
+	env, unpack := packSecret(r.secret)
 	kind, blocks := "task", "unlimited"
-	if r.user {
+	if !r.Housekeeping {
 		kind = "exec"
 	}
 	if r.MaxBytes != dockerexec.Unlimited {
 		blocks = strconv.FormatInt(r.MaxBytes/512+2, 10)
 	}
-	text := fmt.Sprintf("%smain() {\ncd \"$root/repo\" || exit 125\n%s%s\n}\nop_launch %s %s", needFolder, unpack, script, kind, blocks)
-	mark := "export CA_SANDBOX_JOB=" + shell.Quote(r.box.ID+"/"+r.name) + "\n"
+	main := "main() {\n" + `cd "$root/repo" || exit 125` + "\n" + unpack + script + "\n}\n"
+	mark := "export CA_SANDBOX_RUN=" + shell.Quote(r.box.ID+"/"+r.name) + "\n"
 	return Call{
-		Command: mark + r.box.script(r.name, text),
+		Command: mark + r.box.script(r.name, needFolder+main+"op_launch "+kind+" "+blocks),
 		Env:     env,
 		Seconds: int(min(r.Timeout.Seconds()+serviceGrace.Seconds(), 1<<31-1)),
 	}, nil
@@ -68,60 +69,49 @@ func packSecret(text string) (env map[string]string, unpack string) {
 		names += " " + name
 		values += "${" + name + "?the service did not pass on the environment}"
 	}
-	return env, `ca_secret=$(printf %s "` + values + `" | base64 -d) || exit 125` + "\nunset" + names + "\n" + `eval "$ca_secret"` + "\n"
+	return env, fmt.Sprintf(`ca_secret=$(printf %%s "%s" | base64 -d) || exit 125
+unset%s
+eval "$ca_secret"
+`, values, names)
 }
 
-// upload stores in as the job's files prefix.00000000, prefix.00000001, ...
+// upload stores in as the run's files prefix.00000000, prefix.00000001, ...
 func (r *run) upload(ctx context.Context, prefix string, in io.Reader) error {
 	reply, err := r.box.op(ctx, r.name, "op_prepare")
 	if err != nil {
 		return err
 	}
 	_, dir, _ := strings.Cut(strings.TrimSpace(reply), "\n")
-	buffer := make([]byte, textChunk)
-	if r.box.Put != nil {
-		buffer = make([]byte, fileChunk)
+	put, size := r.box.Put, fileChunk
+	if put == nil {
+		size, put = textChunk, func(ctx context.Context, file string, data []byte) error {
+			_, err := r.box.op(ctx, r.name, "op_put "+path.Base(file)+" "+base64.StdEncoding.EncodeToString(data))
+			return err
+		}
 	}
 	for part := 0; ; part++ {
-		n, err := fill(ctx, in, buffer)
-		if err == nil && n > 0 {
-			err = r.put(ctx, dir, fmt.Sprintf("%s.%08d", prefix, part), buffer[:n])
+		data, err := readPart(ctx, in, size)
+		if err == nil && len(data) > 0 {
+			err = put(ctx, fmt.Sprintf("%s/%s.%08d", dir, prefix, part), data)
 		}
-		if err != nil || n < len(buffer) {
+		if err != nil || len(data) < size {
 			return err
 		}
 	}
 }
 
-func (r *run) put(ctx context.Context, dir, file string, data []byte) error {
-	if r.box.Put != nil {
-		return r.box.Put(ctx, dir+"/"+file, data)
-	}
-	_, err := r.box.op(ctx, r.name, "op_put "+file+" "+base64.StdEncoding.EncodeToString(data))
-	return err
-}
-
-// fill reads until buffer is full or in ends. It abandons a reader that is
-// still blocked when ctx ends, and buffer with it.
-func fill(ctx context.Context, in io.Reader, buffer []byte) (int, error) {
-	var n int
+// readPart reads size bytes, or fewer at the end. It abandons a reader that is still blocked when ctx ends.
+func readPart(ctx context.Context, in io.Reader, size int) ([]byte, error) {
+	var part bytes.Buffer
 	done := make(chan error, 1)
 	go func() {
-		var err error
-		for n < len(buffer) && err == nil {
-			var read int
-			read, err = in.Read(buffer[n:])
-			n += read
-		}
+		_, err := part.ReadFrom(io.LimitReader(in, int64(size)))
 		done <- err
 	}()
 	select {
 	case <-ctx.Done():
-		return 0, context.Cause(ctx)
+		return nil, context.Cause(ctx)
 	case err := <-done:
-		if errors.Is(err, io.EOF) {
-			err = nil
-		}
-		return n, err
+		return part.Bytes(), err
 	}
 }

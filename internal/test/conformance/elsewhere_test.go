@@ -62,7 +62,7 @@ func TestACancelSparesADiff(t *testing.T) {
 		// Git waits on the FIFO until a command opens its other end.
 		b.sh("echo edit >>hello.txt; mkfifo gate; git config include.path ../gate")
 		diff := b.Start("diff", b.id)
-		diff.Await("the diff's job", func() bool { return b.sh("ls ../jobs/*/pid | wc -l") == "2" })
+		diff.Await("the diff's run", func() bool { return b.sh("ls ../runs/*/pid | wc -l") == "2" })
 		otherMachine(b).Must("cancel", b.id)
 		b.sh("exec 3<>gate; rm gate")
 		diff.Wait().Want(0).WantStdout("+edit")

@@ -136,8 +136,8 @@ func TestKilledShellIsAnErrorAndLeavesNothingRunning(t *testing.T) {
 
 func TestJobsLeaveNoSpool(t *testing.T) {
 	onBoth(t, func(t *testing.T, b box, _ *fakeremote.Server) {
-		b.sh(`mkdir ../jobs/stale && touch -d '3 days ago' ../jobs/stale`)
-		want(t, "jobs, this one included", b.sh("ls ../jobs | wc -l"), "1")
+		b.sh(`mkdir ../runs/stale && touch -d '3 days ago' ../runs/stale`)
+		want(t, "runs, this one included", b.sh("ls ../runs | wc -l"), "1")
 	})
 }
 

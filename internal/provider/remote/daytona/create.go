@@ -13,6 +13,8 @@ import (
 	"github.com/sandbox/sandbox/internal/provider/provision"
 	"github.com/sandbox/sandbox/internal/provider/remote"
 	"github.com/sandbox/sandbox/internal/sandbox"
+	"github.com/sandbox/sandbox/internal/text"
+	"github.com/sandbox/sandbox/internal/text/shell"
 )
 
 const (
@@ -24,85 +26,88 @@ const (
 
 func clonerName(id string) string { return id + "-clone" }
 
-// Create implements sandbox.Provider.
-func (p *Provider) Create(ctx context.Context, req sandbox.CreateRequest) (sandbox.Created, error) {
-	spec, err := newSpec(req)
+// Create implements provision.Provider.
+func (p *Provider) Create(ctx context.Context, plan provision.Plan) (sandbox.Created, error) {
+	spec, err := newSpec(plan)
 	if err != nil {
 		return sandbox.Created{}, err
 	}
-	src, err := provision.Open(ctx, p.env, sandbox.Daytona, req)
+	plan.Net = plan.Net.TrustOnly()
+	src, err := provision.Open(ctx, plan)
 	if err != nil {
 		return sandbox.Created{}, err
 	}
 	defer src.Close()
-	id := sandbox.NewID(sandbox.Daytona)
-	created, err := p.create(ctx, id, spec, src, req)
+	spec.Name = sandbox.NewID(sandbox.Daytona)
+	created, err := p.create(ctx, spec, src, plan)
 	if err != nil {
-		return sandbox.Created{}, errors.Join(err, p.abandon(ctx, id, err))
+		return sandbox.Created{}, errors.Join(err, p.abandon(ctx, spec.Name, err))
 	}
 	return created, nil
 }
 
-func (p *Provider) create(ctx context.Context, id string, s spec, src *provision.Seed, req sandbox.CreateRequest) (created sandbox.Created, err error) {
-	write := src.WriteTar
-	if !src.IsFolder() {
-		if write, err = p.clone(ctx, id, src, req.Progress); err != nil {
+func (p *Provider) create(
+	ctx context.Context, s spec, src *provision.Seed, plan provision.Plan,
+) (created sandbox.Created, err error) {
+	id, write := s.Name, src.WriteTar
+	if !plan.Source.IsFolder() {
+		cloner, err := p.clone(ctx, id, src, plan)
+		if err != nil {
 			return created, err
+		}
+		write = func(ctx context.Context, w io.Writer) error {
+			plan.Progress.Phase("Copying the files")
+			return cmp.Or(cloner.CopyOut(ctx, ".", w), p.destroy(ctx, clonerName(id)).Err())
 		}
 	}
 
-	req.Progress.Phase("Starting the sandbox")
-	s.Name, s.Labels = id, p.labels()
-	s.Labels[container.LabelID], s.Labels[container.LabelName], s.Labels[labelNetwork] = id, req.Name, req.Policy.String()
-	s.Labels[container.LabelSource], s.Labels[container.LabelCommit] = src.String(), src.Commit
+	plan.Progress.Phase("Starting the sandbox")
+	s.Labels = p.labels()
+	s.Labels[container.LabelID], s.Labels[container.LabelName], s.Labels[labelNetwork] = id, plan.Name, plan.Policy.String()
+	s.Labels[container.LabelSource], s.Labels[container.LabelCommit] = plan.Source.String(), src.Commit
 	r, box, err := p.launch(ctx, s)
 	tested := false
 	if err == nil && s.NetworkBlockAll {
 		tested, err = p.checkOffline(ctx, r, box)
 	}
+	if err == nil {
+		err = box.Unpack(ctx, write)
+	}
 	if err != nil {
 		return created, err
 	}
 
-	req.Progress.Phase("Copying the files")
-	if err := box.Unpack(ctx, write); err != nil {
-		return created, err
-	}
-	if !src.IsFolder() {
-		if err := p.destroy(ctx, clonerName(id)).Err(); err != nil {
-			return created, err
+	var setup func(context.Context) error
+	if plan.Setup != "" {
+		setup = func(ctx context.Context) error {
+			script := provision.Script{Text: "exec sh -c " + shell.Quote(plan.Setup), Log: &text.Log{OnLine: plan.Progress.Line}}
+			if _, err := provision.Shell(box.Script).Run(ctx, script); err != nil {
+				return fmt.Errorf("--setup failed: %w", err)
+			}
+			tested, err = p.cut(ctx, id)
+			return err
 		}
 	}
-	if !s.NetworkBlockAll {
-		req.Progress.Phase("Running --setup")
-		if err := box.Setup(ctx, req.Setup, req.Progress); err != nil {
-			return created, err
-		}
-		if tested, err = p.cut(ctx, id); err != nil {
-			return created, err
-		}
-	}
-
-	created, err = box.Finish(ctx, src, req.Builder)
-	created.ContainerID, created.Image = r.ID, cmp.Or(req.Image, r.Snapshot)
+	created, err = src.Finish(ctx, id, box.Script, setup)
+	created.ContainerID, created.Image = r.ID, cmp.Or(plan.Image, r.Snapshot)
 	if !tested {
-		created.Warnings = append(created.Warnings, "Daytona reports egress as blocked, but the image has no curl, bash or nc to confirm it with")
+		created.Warnings = append(created.Warnings,
+			"Daytona reports egress as blocked, but the image has no curl, bash or nc to confirm it with")
 	}
 	return created, err
 }
 
-// clone fetches a URL in a sandbox of its own, and returns a reader of the
-// checkout. So the real sandbox can be offline from birth, which is all that
-// some tiers allow, and never sees the credential.
-func (p *Provider) clone(ctx context.Context, id string, src *provision.Seed, progress sandbox.Progress) (func(context.Context, io.Writer) error, error) {
-	progress.Phase("Cloning")
+// clone fetches a URL in a sandbox of its own. So the real sandbox can be offline
+// from birth, which is all that some tiers allow, and never sees the credential.
+func (p *Provider) clone(ctx context.Context, id string, src *provision.Seed, plan provision.Plan) (remote.Box, error) {
+	plan.Progress.Phase("Starting a sandbox for the clone")
 	s := spec{Name: clonerName(id), Labels: p.labels(), AutoDeleteInterval: 0, TTLMinutes: clonerMinutes}
-	s.Labels[container.LabelID], s.Labels[container.LabelSource] = id, src.String()
+	s.Labels[container.LabelID], s.Labels[container.LabelSource] = id, plan.Source.String()
 	_, box, err := p.launch(ctx, s)
 	if err == nil {
 		err = src.Clone(ctx, box.Script)
 	}
-	return func(ctx context.Context, w io.Writer) error { return box.CopyOut(ctx, ".", w) }, err
+	return box, err
 }
 
 // unanswered is a create that the service may still be carrying out.

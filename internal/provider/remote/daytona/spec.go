@@ -37,17 +37,18 @@ type buildInfo struct {
 }
 
 // newSpec refuses what the service cannot enforce exactly.
-func newSpec(req sandbox.CreateRequest) (spec, error) {
-	if err := provision.Admit(sandbox.Daytona, req, "--net clone-then-cut", "--setup", "--memory", "--cpus", "--image", "--snapshot", "--name"); err != nil {
+func newSpec(plan provision.Plan) (spec, error) {
+	supported := []string{"--net clone-then-cut", "--setup", "--memory", "--cpus", "--image", "--snapshot", "--name"}
+	if err := plan.Admit(sandbox.Daytona, supported...); err != nil {
 		return spec{}, err
 	}
-	limits, refused := req.Limits, ""
+	limits, refused := plan.Limits, ""
 	switch {
-	case req.Image != "" && req.Snapshot != "":
+	case plan.Image != "" && plan.Snapshot != "":
 		return spec{}, sandbox.Usagef("--image and --snapshot cannot be used together")
-	case req.Image != "" && !imageRef().MatchString(req.Image):
-		return spec{}, sandbox.Usagef("--image %q is not an image reference", req.Image)
-	case req.Image == "" && limits != (sandbox.Limits{}):
+	case plan.Image != "" && !imageRef().MatchString(plan.Image):
+		return spec{}, sandbox.Usagef("--image %q is not an image reference", plan.Image)
+	case plan.Image == "" && limits != (sandbox.Limits{}):
 		refused = "--memory or --cpus without --image, since a snapshot has its own"
 	case limits.Memory%gigabyte != 0 || limits.CPUs != math.Trunc(limits.CPUs):
 		refused = "a fraction of a gigabyte or of a CPU"
@@ -56,11 +57,11 @@ func newSpec(req sandbox.CreateRequest) (spec, error) {
 		return spec{}, sandbox.Unsupported(sandbox.Daytona, refused)
 	}
 	s := spec{
-		Snapshot: req.Snapshot, CPU: int(limits.CPUs), Memory: limits.Memory / gigabyte,
-		NetworkBlockAll: req.Setup == "", AutoDeleteInterval: neverDelete,
+		Snapshot: plan.Snapshot, CPU: int(limits.CPUs), Memory: limits.Memory / gigabyte,
+		NetworkBlockAll: plan.Setup == "", AutoDeleteInterval: neverDelete,
 	}
-	if req.Image != "" {
-		s.BuildInfo.DockerfileContent = "FROM " + req.Image + "\n"
+	if plan.Image != "" {
+		s.BuildInfo.DockerfileContent = "FROM " + plan.Image + "\n"
 	}
 	return s, nil
 }

@@ -36,16 +36,12 @@ func (p *Provider) destroy(ctx context.Context, names ...string) (t sandbox.Tear
 		if err == nil {
 			found = append(found, r)
 		} else if !errors.Is(err, errGone) {
-			t.Failures = append(t.Failures, failure(sandbox.ListContainers, name, err))
+			t.Failures = append(t.Failures, remote.Failure(sandbox.ListContainers, name, err))
 			break
 		}
 	}
 	t.Add(p.removeAll(ctx, found))
 	return t
-}
-
-func failure(op, ref string, err error) sandbox.Failure {
-	return sandbox.ProviderFailure(op, ref, max(remote.Status(err), 1), err.Error())
 }
 
 func (p *Provider) removeAll(ctx context.Context, records []record) (t sandbox.Teardown) {
@@ -65,7 +61,7 @@ func (p *Provider) removeAll(ctx context.Context, records []record) (t sandbox.T
 			t.RemovedContainers = append(t.RemovedContainers, r.ID)
 			continue
 		}
-		t.Failures = append(t.Failures, failure(sandbox.RemoveContainer, r.ID, errs[i]))
+		t.Failures = append(t.Failures, remote.Failure(sandbox.RemoveContainer, r.ID, errs[i]))
 		t.RemainingContainers = append(t.RemainingContainers, r.ID)
 	}
 	return t
@@ -78,11 +74,12 @@ func (p *Provider) Prune(ctx context.Context, req sandbox.PruneRequest) (t sandb
 	}
 	records, err := p.list(ctx)
 	if err != nil {
-		t.Failures = append(t.Failures, failure(sandbox.ListContainers, "label="+container.LabelOurs+"=1", err))
+		t.Failures = append(t.Failures, remote.Failure(sandbox.ListContainers, "label="+container.LabelOurs+"=1", err))
 		return t, nil
 	}
 	if req.OlderThan > 0 {
-		records = slices.DeleteFunc(records, func(r record) bool { return r.CreatedAt.IsZero() || time.Since(r.CreatedAt) < req.OlderThan })
+		isRecent := func(r record) bool { return r.CreatedAt.IsZero() || time.Since(r.CreatedAt) < req.OlderThan }
+		records = slices.DeleteFunc(records, isRecent)
 	}
 	if !req.DryRun {
 		return p.removeAll(ctx, records), nil

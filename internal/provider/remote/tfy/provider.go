@@ -13,21 +13,22 @@ import (
 
 const noIsolation = "TFY has no jail and no network policy: a command can reach whatever the server can"
 
-// Create implements sandbox.Provider.
-func (p *Provider) Create(ctx context.Context, req sandbox.CreateRequest) (sandbox.Created, error) {
-	if err := provision.Admit(sandbox.TFY, req); err != nil {
+// Create implements provision.Provider.
+func (p *Provider) Create(ctx context.Context, plan provision.Plan) (sandbox.Created, error) {
+	if err := plan.Admit(sandbox.TFY); err != nil {
 		return sandbox.Created{}, err
 	}
-	if !req.Unconfined {
+	if !plan.Unconfined {
 		return sandbox.Created{}, sandbox.WithHint(errors.New(noIsolation), "pass --unconfined to accept that")
 	}
-	src, err := provision.Open(ctx, p.env, sandbox.TFY, req)
+	plan.Net = plan.Net.TrustOnly()
+	src, err := provision.Open(ctx, plan)
 	if err != nil {
 		return sandbox.Created{}, err
 	}
 	defer src.Close()
 	box := p.box(sandbox.NewID(sandbox.TFY))
-	created, err := fill(ctx, box, src, req)
+	created, err := fill(ctx, box, src, plan.Source.IsFolder())
 	if err != nil {
 		if _, _, left := box.Erase(context.WithoutCancel(ctx)); left != nil {
 			err = errors.Join(err, fmt.Errorf("files may be left on the server; `sandbox destroy %s` removes them", box.ID))
@@ -37,24 +38,23 @@ func (p *Provider) Create(ctx context.Context, req sandbox.CreateRequest) (sandb
 	created.ContainerID = p.serviceID(box.ID)
 	created.Warnings = append(created.Warnings, noIsolation)
 	if !remote.Private(p.server) {
-		created.Warnings = append(created.Warnings, "CA_SANDBOX_TFY_URL is plain http: files, commands and --env values travel unencrypted")
+		created.Warnings = append(created.Warnings,
+			"CA_SANDBOX_TFY_URL is plain http: files, commands and --env values travel unencrypted")
 	}
 	return created, nil
 }
 
-func fill(ctx context.Context, box remote.Box, src *provision.Seed, req sandbox.CreateRequest) (sandbox.Created, error) {
+func fill(ctx context.Context, box remote.Box, src *provision.Seed, isFolder bool) (sandbox.Created, error) {
 	err := box.Init(ctx)
-	if err == nil && src.IsFolder() {
-		req.Progress.Phase("Copying the files")
+	if err == nil && isFolder {
 		err = box.Unpack(ctx, src.WriteTar)
 	} else if err == nil {
-		req.Progress.Phase("Cloning")
 		err = src.Clone(ctx, box.Script)
 	}
 	if err != nil {
 		return sandbox.Created{}, err
 	}
-	return box.Finish(ctx, src, req.Builder)
+	return src.Finish(ctx, box.ID, box.Script, nil)
 }
 
 // Exec implements sandbox.Provider.
@@ -65,7 +65,8 @@ func (p *Provider) Exec(ctx context.Context, req sandbox.ExecRequest) (sandbox.O
 		if result.Dead {
 			did = "killed the processes that could be traced to it"
 		}
-		result.Notice = fmt.Sprintf("aborted the request after %s and %s; TFY cannot stop a sandbox, so the remote command may still be running.", sandbox.Occasion(result.KilledBy), did)
+		result.Notice = fmt.Sprintf("aborted the request after %s and %s; TFY cannot stop a sandbox, "+
+			"so the remote command may still be running.", sandbox.Occasion(result.KilledBy), did)
 	}
 	return result.Outcome, err
 }
@@ -94,13 +95,14 @@ func (p *Provider) Destroy(ctx context.Context, req sandbox.DestroyRequest) (t s
 	existed, allDead, err := p.box(req.ID).Erase(context.WithoutCancel(ctx))
 	switch {
 	case err != nil:
-		t.Failures = []sandbox.Failure{sandbox.ProviderFailure(sandbox.RemoveVolume, req.ID, max(remote.Status(err), 1), err.Error())}
+		t.Failures = []sandbox.Failure{remote.Failure(sandbox.RemoveVolume, req.ID, err)}
 	case existed:
 		t.RemovedVolumes = []string{req.ID}
 		t.Notes = []string{fmt.Sprintf("TFY has no delete: the sandbox's folder is gone, but %s stays on the server, "+
 			"with any file written outside that folder and any process that could not be traced", p.serviceID(req.ID))}
 		if !allDead {
-			t.Failures = []sandbox.Failure{sandbox.ProviderFailure(sandbox.RemoveContainer, p.serviceID(req.ID), 1, "could not confirm that its processes were killed")}
+			unconfirmed := errors.New("could not confirm that its processes were killed")
+			t.Failures = []sandbox.Failure{remote.Failure(sandbox.RemoveContainer, p.serviceID(req.ID), unconfirmed)}
 		}
 	}
 	return t, nil

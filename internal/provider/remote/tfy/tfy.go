@@ -22,7 +22,6 @@ type Provider struct {
 	client remote.Client
 	server *url.URL
 	tenant string
-	env    hostenv.Env
 }
 
 // New reads the server and the tenant from the environment. Neither has a default.
@@ -38,7 +37,7 @@ func New(env hostenv.Env) (*Provider, error) {
 	if strings.Contains(tenant, ".") {
 		return nil, sandbox.Usagef("CA_SANDBOX_TFY_TENANT must not contain a dot")
 	}
-	p := &Provider{client: remote.Client{Service: "TFY", Transport: env.HTTPTransport()}, server: server, tenant: tenant, env: env}
+	p := &Provider{client: remote.Client{Service: "TFY", Transport: env.HTTPTransport()}, server: server, tenant: tenant}
 	p.Over = remote.Files(p.Exec)
 	return p, nil
 }

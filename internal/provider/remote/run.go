@@ -5,7 +5,6 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"time"
 
@@ -20,47 +19,39 @@ const (
 	// endTimeout bounds how long a cancel waits for a service that is stuck.
 	endTimeout = 5 * time.Second
 	// Once the launch's request is over, this many reads in a row may fail:
-	// about a second's worth, or half a minute's if the job was seen to run.
+	// about a second's worth, or half a minute's if the script was seen to run.
 	fewMisses, manyMisses = 4, 40
 )
 
-// A Job is shell text to run once, in the repository's directory.
-type Job struct {
-	Script string
-	// Secret is shell text that runs first. It travels in the request's
-	// environment, which a service is less likely to log than a command.
-	Secret string
-	// Stdin, if set, is uploaded to its end before the job starts.
-	Stdin          io.Reader
-	Stdout, Stderr io.Writer
-	Timeout        time.Duration
-	MaxBytes       int64 // positive, or dockerexec.Unlimited
-	user           bool  // Interrupt ends it
-}
-
-// A Result is how a job ended. Its Notice is for the provider to write.
+// A Result is how a run ended. Its Notice is for the provider to write.
 type Result struct {
 	sandbox.Outcome
-	Sent bool // the job may have started
+	Sent bool // the run may have started
 	Dead bool // we ended it, and saw all of its processes go
 	// Interrupted means that another process ended it.
 	Interrupted bool
 }
 
-// A run is a job on its way.
+// A run is shell text on its way to be run once, in the repository's directory. Its
+// request gives the streams and the limits. Stdin is uploaded to its end before the start.
 type run struct {
-	Job
+	sandbox.ExecRequest
+	script string
+	// secret is shell text that runs first. It travels in the request's
+	// environment, which a service is less likely to log than a command.
+	secret string
+
 	box      Box
 	name     string
 	out, err int64 // bytes delivered
 }
 
-// Run runs a job at most once. One request holds it from start to end, while
+// run carries out r at most once. One request holds it from start to end, while
 // others, which are safe to repeat, fetch its output.
-func (b Box) Run(ctx context.Context, job Job) (Result, error) {
-	ctx, cancel := context.WithTimeout(ctx, job.Timeout)
+func (b Box) run(ctx context.Context, r *run) (Result, error) {
+	ctx, cancel := context.WithTimeout(ctx, r.Timeout)
 	defer cancel()
-	r := &run{Job: job, box: b, name: rand.Text()}
+	r.box, r.name = b, rand.Text()
 
 	call, err := r.prepare(ctx)
 	if err != nil || ctx.Err() != nil {
@@ -93,7 +84,7 @@ func (b Box) Run(ctx context.Context, job Job) (Result, error) {
 	return result, err
 }
 
-// follow delivers output until the job is over. The launch's own reply says
+// follow delivers output until the run is over. The launch's own reply says
 // only when to look: a gateway that drops it loses nothing.
 func (r *run) follow(ctx context.Context, launched <-chan error) (Result, error) {
 	var (
@@ -147,7 +138,7 @@ func (r *run) follow(ctx context.Context, launched <-chan error) (Result, error)
 
 func (r *run) behind(f frame) bool { return r.out < f.outSize || r.err < f.errSize }
 
-// judge decides from a delivered frame whether the job is over, and how.
+// judge decides from a delivered frame whether the run is over, and how.
 func (r *run) judge(f frame, launchOver bool, launchErr error) (result Result, over bool, err error) {
 	switch {
 	case r.MaxBytes != dockerexec.Unlimited && f.outSize+f.errSize > r.MaxBytes:
@@ -159,7 +150,8 @@ func (r *run) judge(f frame, launchOver bool, launchErr error) (result Result, o
 	case f.state == stateExited:
 		result.ExitCode = f.code
 	case f.state == stateFull:
-		err = fmt.Errorf("the command exited with %d, but the sandbox could not store all of its output; is its disk full?", f.code)
+		err = fmt.Errorf("the command exited with %d, but the sandbox could not store all of its output; "+
+			"is its disk full?", f.code)
 	case !launchOver:
 		return result, false, nil
 	case launchErr != nil && f.state == stateAbsent:
@@ -171,22 +163,23 @@ func (r *run) judge(f frame, launchOver bool, launchErr error) (result Result, o
 }
 
 func unknownFate(err error) error {
-	return sandbox.WithHint(err, "the command may have run, and was not sent again; look at its effects before you repeat it")
+	return sandbox.WithHint(err,
+		"the command may have run, and was not sent again; look at its effects before you repeat it")
 }
 
-// end kills the job, or bars it if it has yet to arrive, and reports whether
+// end kills the run, or bars it if it has yet to arrive, and reports whether
 // that was confirmed. It outlives ctx: it is the cleanup for a cancel.
 func (r *run) end(ctx context.Context, wantOutput bool) bool {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), endTimeout)
 	defer cancel()
 	f, err := r.read(ctx, "op_end")
 	if err == nil && wantOutput {
-		_ = r.deliver(f) // the job's fate is settled already
+		_ = r.deliver(f) // the run's fate is settled already
 	}
 	return err == nil
 }
 
-// forget frees the job's space. What it misses, a later job sweeps.
+// forget frees the run's space. What it misses, a later run sweeps.
 func (r *run) forget(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), endTimeout)
 	defer cancel()

@@ -1,0 +1,80 @@
+// Package provision is what makes a box ready on any provider: the plan of a
+// create, and the steps that need nothing but a way to run a script in the box.
+package provision
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/sandbox/sandbox/internal/host/netconfig"
+	"github.com/sandbox/sandbox/internal/sandbox"
+	"github.com/sandbox/sandbox/internal/source"
+	"github.com/sandbox/sandbox/network"
+)
+
+// A Provider makes sandboxes from plans, and keeps them.
+type Provider interface {
+	sandbox.Provider
+	// Create makes a sandbox that is ready for Exec. When it fails or is
+	// cancelled it removes what it made, and the error names any leftover.
+	Create(ctx context.Context, plan Plan) (sandbox.Created, error)
+}
+
+// A Planner tells what Create would install, and installs nothing.
+type Planner interface {
+	Plan(ctx context.Context, plan Plan) (sandbox.InstallPlan, error)
+}
+
+// A Plan is a create's options, resolved and checked once. A provider only reads it, and refuses
+// what it cannot enforce. The zero value of a field means that the user did not ask for anything.
+type Plan struct {
+	Source source.Source
+	Clone  source.CloneRequest // for a URL; the provider adds its way to the network
+	Net    netconfig.Config
+	Name   string
+	TTL    time.Duration // counted from when its dependencies are installed; zero is for ever
+	sandbox.Settings
+
+	Rebuild bool
+	Setup   string // shell text, for network.CloneThenCut
+	// FindServices adds the services that the repository's workflows and compose file name.
+	FindServices bool
+	Snapshot     string // Daytona's name for a base
+	Unconfined   bool   // the user accepts a provider with no isolation
+	Progress     sandbox.Progress
+}
+
+// Admit refuses the first option of the plan that is not among supported, where each is
+// spelled as on the command line. So a provider refuses a new option until it names it.
+func (p Plan) Admit(provider string, supported ...string) error {
+	for _, option := range []struct {
+		name  string
+		asked bool
+	}{
+		{"--net " + p.Policy.String(), p.Policy != network.Offline},
+		{"--allow", len(p.Allow) > 0},
+		{"--setup", p.Setup != ""},
+		{"--memory", p.Limits.Memory != 0},
+		{"--cpus", p.Limits.CPUs != 0},
+		{"--pids", p.Limits.Pids != 0},
+		{"--disk", p.Limits.Disk != 0},
+		{"--image", p.Image != ""},
+		{"--snapshot", p.Snapshot != ""},
+		{"--name", p.Name != ""},
+		{"--rebuild", p.Rebuild},
+		{"--apt", len(p.Apt) > 0},
+		{"--as-of", p.AsOf != ""},
+		{"--service", len(p.Services) > 0},
+		{"--secret", len(p.Secrets) > 0},
+		{"--runtime", p.Runtime != ""},
+		{"--install-net guarded", p.Guarded},
+		{"--builder " + string(p.Builder), p.Builder == sandbox.BuilderBuiltin || p.Builder == sandbox.BuilderNixpacks},
+		{"--ref or --depth with a folder", p.Source.IsFolder() && (p.Clone.Ref != "" || p.Clone.Depth != nil)},
+	} {
+		if option.asked && !slices.Contains(supported, option.name) {
+			return sandbox.Unsupported(provider, option.name)
+		}
+	}
+	return nil
+}
