@@ -25,7 +25,9 @@ const (
 // A job is work that may outlast the call that began it.
 type job struct {
 	id, what   string
-	box        *box.Box    // nil for a create
+	box        *box.Box // nil for a create
+	isCommand  bool
+	do         func(ctx context.Context) (work, error)
 	background bool        // no call's cancel ends it
 	handedOut  atomic.Bool // a reply has named it
 	began      time.Time
@@ -90,8 +92,8 @@ func (js *jobs) close() {
 	js.working.Wait()
 }
 
-// start completes j, with outputs if it is a command, and runs do as its work.
-func (js *jobs) start(j *job, isCommand bool, do func(ctx context.Context) (work, error)) error {
+// start completes j, with outputs if it is a command, and begins its work.
+func (js *jobs) start(j *job) error {
 	js.mu.Lock()
 	defer js.mu.Unlock()
 	ended := slices.DeleteFunc(slices.Clone(js.all), func(j *job) bool { return !j.ended() })
@@ -107,15 +109,17 @@ func (js *jobs) start(j *job, isCommand bool, do func(ctx context.Context) (work
 	ctx, cancel := context.WithCancelCause(js.ctx)
 	j.id, j.began, j.cancel = fmt.Sprint("job-", js.made), time.Now(), cancel
 	j.done, j.changed = make(chan struct{}), make(chan struct{}, 1)
-	if isCommand {
-		j.stdout, j.stderr = newOutput(js.ctx, j.box, j.id+".stdout", cancel), newOutput(js.ctx, j.box, j.id+".stderr", cancel)
+	if j.isCommand {
+		j.stdout = newOutput(js.ctx, j.box, j.id+".stdout", cancel)
+		j.stderr = newOutput(js.ctx, j.box, j.id+".stderr", cancel)
 	}
 	j.handedOut.Store(j.background)
 	js.all = append(js.all, j)
 	js.working.Go(func() {
 		defer close(j.done)
 		defer cancel(nil)
-		j.result, j.err = do(ctx)
+		j.result, j.err = j.do(ctx)
+		j.do = nil // it holds the input, and the job is remembered
 	})
 	return nil
 }
@@ -163,8 +167,8 @@ func (j *job) await(ctx context.Context, req *sdk.CallToolRequest, patience time
 		}
 		if token != nil {
 			message := fmt.Sprintf("%s (%s)", j.currentPhase(), time.Since(j.began).Round(time.Second))
-			// A client that has gone shows as the end of ctx.
-			_ = req.Session.NotifyProgress(ctx, &sdk.ProgressNotificationParams{ProgressToken: token, Progress: step, Message: message})
+			news := &sdk.ProgressNotificationParams{ProgressToken: token, Progress: step, Message: message}
+			_ = req.Session.NotifyProgress(ctx, news) // a client that has gone shows as the end of ctx
 		}
 	}
 }

@@ -41,8 +41,9 @@ type output struct {
 
 func newOutput(ctx context.Context, b *box.Box, name string, overflow func(error)) *output {
 	return &output{
-		ctx: ctx, box: b, inHome: outputDir + "/" + name, file: path.Join(sandbox.HomeDir, outputDir, name), overflow: overflow,
+		ctx: ctx, box: b, inHome: outputDir + "/" + name, file: path.Join(sandbox.HomeDir, outputDir, name),
 		head: capture.Buffer{Limit: maxReplyBytes / 2}, tail: capture.Buffer{Limit: maxReplyBytes / 2, Tail: true},
+		overflow: overflow,
 	}
 }
 
@@ -77,7 +78,8 @@ func (o *output) save() string {
 		if o.begun {
 			script = `cat >>"$HOME/$1"`
 		}
-		result, err := o.box.Exec(o.ctx, box.Command{Argv: []string{"sh", "-c", script, "sh", o.inHome}, Stdin: bytes.NewReader(part), Timeout: replyTime})
+		argv := []string{"sh", "-c", script, "sh", o.inHome}
+		result, err := o.box.Exec(o.ctx, box.Command{Argv: argv, Stdin: bytes.NewReader(part), Timeout: replyTime})
 		o.begun, o.lost = true, err != nil || result.ExitCode != 0
 	}
 	if o.lost {

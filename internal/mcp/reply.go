@@ -27,7 +27,7 @@ const (
 
 // sized is the argument of every tool whose reply may be cut.
 type sized struct {
-	MaxBytes int `json:"maxBytes,omitempty" jsonschema:"the size of the whole reply, about half of which is content; default 10000, at most 500000"`
+	MaxBytes int `json:"maxBytes,omitempty" jsonschema:"$maxBytes"`
 }
 
 func (in sized) budget() int {

@@ -70,7 +70,8 @@ func (s *server) admit(arg string) (admitted string, trusted bool, err error) {
 	case err == nil && !src.IsFolder() && s.FoldersOnly:
 		return "", false, errors.New("this server takes only folders, since it was started with --folders-only")
 	case err == nil && !src.IsFolder():
-		return arg, slices.ContainsFunc(s.GitHosts, func(host string) bool { return strings.EqualFold(host, src.Host()) }), nil
+		isItsHost := func(host string) bool { return strings.EqualFold(host, src.Host()) }
+		return arg, slices.ContainsFunc(s.GitHosts, isItsHost), nil
 	case len(s.Roots) == 0:
 		return "", false, errors.New("the source is not an https or ssh URL, and this server may read no folder: " +
 			"it was started in or above the home folder, so the user must name one with --root")
@@ -82,7 +83,9 @@ func (s *server) admit(arg string) (admitted string, trusted bool, err error) {
 	// One message for all, so that it tells nothing of what lies outside.
 	dir, err := realFolder(name)
 	if arg == "" || err != nil || !slices.ContainsFunc(s.Roots, func(root string) bool { return within(dir, root) }) {
-		return "", false, fmt.Errorf("the source must be an https or ssh URL, or a folder that exists within the server's roots: %s", strings.Join(s.Roots, ", "))
+		return "", false, fmt.Errorf(
+			"the source must be an https or ssh URL, or a folder that exists within the server's roots: %s",
+			strings.Join(s.Roots, ", "))
 	}
 	return dir, false, nil
 }

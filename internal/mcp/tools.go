@@ -16,13 +16,16 @@ type effect struct{ readOnly, destructive, idempotent, openWorld bool }
 
 func (s *server) addTools(to *sdk.Server) {
 	reads := effect{readOnly: true, idempotent: true}
-	runs := effect{openWorld: s.Create.Network == network.Allowlist || s.Tools != nil, destructive: len(s.AllowTools) > 0}
+	reachesOut := s.Create.Network == network.Allowlist || s.Tools != nil
+	runs := effect{openWorld: reachesOut, destructive: len(s.AllowTools) > 0}
 	ends := effect{destructive: true, idempotent: true}
 
 	add(to, "sandbox_create", "Create a sandbox", effect{openWorld: true}, s.create,
-		"Make a sandbox from a folder or a git URL, with its dependencies installed. Returns its id. The repository is at /work/repo.")
+		"Make a sandbox from a folder or a git URL, with its dependencies installed. Returns its id. The repository is "+
+			"at /work/repo.")
 	add(to, "sandbox_test", "Run the tests", runs, s.test,
-		"Find the repository's tests and run them. Returns status, counts, the failed tests, the commands that ran, their output, and hints when the sandbox may be why they failed.")
+		"Find the repository's tests and run them. Returns status, counts, the failed tests, the commands that ran, "+
+			"their output, and hints when the sandbox may be why they failed.")
 	add(to, "sandbox_exec", "Run a command", runs, s.exec,
 		"Run a shell command in /work/repo. Each call has a new shell. A non-zero exitCode is a normal result. "+
 			"Long output is cut in the middle, and stdoutFile or stderrFile then names a file in the sandbox with all of it.")
@@ -33,7 +36,8 @@ func (s *server) addTools(to *sdk.Server) {
 	add(to, "sandbox_cancel", "End a job", ends, s.cancel,
 		"End one job and its processes. The sandbox and its other jobs go on.")
 	add(to, "sandbox_read_file", "Read a file", reads, briefly(s.readFile),
-		"Read a text file in the sandbox. If there is more, pass nextOffset as offset. To list or search files, use sandbox_exec.")
+		"Read a text file in the sandbox. If there is more, pass nextOffset as offset. To list or search files, use "+
+			"sandbox_exec.")
 	add(to, "sandbox_write_file", "Write a file", effect{idempotent: true}, briefly(s.writeFile),
 		"Create or replace a text file in the sandbox, making its parent folders.")
 	add(to, "sandbox_edit_file", "Edit a file", effect{}, briefly(s.editFile),
@@ -41,13 +45,15 @@ func (s *server) addTools(to *sdk.Server) {
 	add(to, "sandbox_diff", "Show the changes", reads, briefly(s.diff),
 		"Show what has changed in the repository since the sandbox was made, as a patch for git apply.")
 	add(to, "sandbox_fork", "Copy a sandbox", effect{}, s.fork,
-		"Make an independent copy of a sandbox, with its files and dependencies, to try something without losing the original.")
+		"Make an independent copy of a sandbox, with its files and dependencies, to try something without losing the "+
+			"original.")
 	if s.AllowAdd {
 		add(to, "sandbox_add", "Add dependencies", effect{openWorld: true, destructive: true}, s.addPackages,
-			"Add packages from the registry to the manifest and the lockfile, and install them. With no packages, install what the manifests "+
-				"now say, and repair damaged dependencies. The sandbox's processes end; its files stay.")
+			"Add packages from the registry to the manifest and the lockfile, and install them. With no packages, install "+
+				"what the manifests now say, and repair damaged dependencies. The sandbox's processes end; its files stay.")
 	}
-	add(to, "sandbox_list", "List sandboxes", reads, briefly(s.list), "List the open sandboxes, and those in which an earlier session left changes.")
+	add(to, "sandbox_list", "List sandboxes", reads, briefly(s.list),
+		"List the open sandboxes, and those in which an earlier session left changes.")
 	add(to, "sandbox_destroy", "Remove a sandbox", ends, s.destroy,
 		"Remove a sandbox and all its changes. Get any that matter with sandbox_diff first.")
 }

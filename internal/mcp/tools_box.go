@@ -1,6 +1,7 @@
 package mcp
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -13,7 +14,7 @@ import (
 )
 
 type createInput struct {
-	Source string `json:"source" jsonschema:"a folder within the server's roots, such as \".\", or an https or ssh git URL"`
+	Source string `json:"source" jsonschema:"$source"`
 	Ref    string `json:"ref,omitempty" jsonschema:"for a URL: the branch, tag or commit"`
 	waiting
 }
@@ -25,13 +26,14 @@ func (s *server) create(ctx context.Context, req *sdk.CallToolRequest, in create
 	}
 	o := s.Create
 	o.Source, o.Ref = source, in.Ref
-	return s.makeBox(ctx, req, &job{what: "create"}, in.waiting, text.Mask(source), func(ctx context.Context, progress box.Progress) (*box.Box, error) {
+	j := s.boxJob("create", text.Mask(source), func(ctx context.Context, progress box.Progress) (*box.Box, error) {
 		if o.Progress = progress; trusted {
 			return s.createWithCredentials(ctx, o)
 		}
 		o.SSHKey = ""
 		return s.client.Create(ctx, o)
 	})
+	return s.jobs.run(ctx, req, j, in.waiting, replyBytes)
 }
 
 // createWithCredentials uses a client that has them for this one call.
@@ -63,26 +65,23 @@ func (s *server) fork(ctx context.Context, req *sdk.CallToolRequest, in boxJobIn
 	if err != nil {
 		return work{}, err
 	}
-	return s.makeBox(ctx, req, &job{what: "fork " + b.ID}, in.waiting, b.source, func(ctx context.Context, progress box.Progress) (*box.Box, error) {
+	j := s.boxJob("fork "+b.ID, b.source, func(ctx context.Context, progress box.Progress) (*box.Box, error) {
 		return b.Fork(ctx, box.ForkOptions{TTL: s.Create.TTL, Progress: progress})
 	})
+	return s.jobs.run(ctx, req, j, in.waiting, replyBytes)
 }
 
-func (s *server) makeBox(ctx context.Context, req *sdk.CallToolRequest, j *job, in waiting, source string,
-	make func(context.Context, box.Progress) (*box.Box, error),
-) (work, error) {
-	j.phase = "Making the sandbox"
-	err := s.jobs.start(j, false, func(ctx context.Context) (work, error) {
+// boxJob is the job that makes a box, and counts it as ours.
+func (s *server) boxJob(what, source string, make func(context.Context, box.Progress) (*box.Box, error)) *job {
+	j := &job{what: what, phase: "Making the sandbox"}
+	j.do = func(ctx context.Context) (work, error) {
 		b, err := s.adopt(source, func() (*box.Box, error) { return make(ctx, box.Progress{Phase: j.setPhase}) })
 		if err != nil {
 			return work{}, err
 		}
 		return work{ID: b.ID, Image: b.Image, Notes: append(b.Notes, s.aboutEarlier(source)...)}, nil
-	})
-	if err != nil {
-		return work{}, err
 	}
-	return j.reply(ctx, req, in.patience(replyTime), replyBytes)
+	return j
 }
 
 func (s *server) destroy(ctx context.Context, req *sdk.CallToolRequest, in boxJobInput) (work, error) {
@@ -96,7 +95,7 @@ func (s *server) destroy(ctx context.Context, req *sdk.CallToolRequest, in boxJo
 		}
 	}
 	j := &job{what: "destroy", box: b.Box, phase: "Removing the sandbox"}
-	err = s.jobs.start(j, false, func(ctx context.Context) (work, error) {
+	j.do = func(ctx context.Context) (work, error) {
 		if err := b.Destroy(ctx); err != nil {
 			return work{}, err
 		}
@@ -104,15 +103,12 @@ func (s *server) destroy(ctx context.Context, req *sdk.CallToolRequest, in boxJo
 		defer s.mu.Unlock()
 		delete(s.boxes, b.ID)
 		return work{Destroyed: true}, nil
-	})
-	if err != nil {
-		return work{}, err
 	}
-	return j.reply(ctx, req, in.patience(replyTime), replyBytes)
+	return s.jobs.run(ctx, req, j, in.waiting, replyBytes)
 }
 
 type addInput struct {
-	Packages []string `json:"packages,omitempty" jsonschema:"names, each with a version if you want one, as the project's manager writes it"`
+	Packages []string `json:"packages,omitempty" jsonschema:"$packages"`
 	Dev      bool     `json:"dev,omitempty" jsonschema:"add them as development dependencies"`
 	Stack    string   `json:"stack,omitempty" jsonschema:"node, python, go or rust, where there are several"`
 	Dir      string   `json:"dir,omitempty" jsonschema:"the project's folder; default the outermost"`
@@ -129,7 +125,7 @@ func (s *server) addPackages(ctx context.Context, req *sdk.CallToolRequest, in a
 		InstallOptions: s.Create.InstallOptions, CAFile: s.Create.CAFile, Progress: box.Progress{Phase: j.setPhase},
 		Approve: func(context.Context, string) error { return nil }, // AllowAdd is the user's answer
 	}
-	err = s.jobs.start(j, false, func(ctx context.Context) (_ work, err error) {
+	j.do = func(ctx context.Context) (_ work, err error) {
 		var done box.Synced
 		if len(in.Packages) == 0 {
 			done, err = b.Sync(ctx, o)
@@ -137,11 +133,8 @@ func (s *server) addPackages(ctx context.Context, req *sdk.CallToolRequest, in a
 			done, err = b.Add(ctx, in.Packages, box.AddOptions{Dev: in.Dev, Stack: in.Stack, Dir: in.Dir, SyncOptions: o})
 		}
 		return work{Image: done.Image, Notes: done.Notes}, err
-	})
-	if err != nil {
-		return work{}, err
 	}
-	return j.reply(ctx, req, in.patience(replyTime), replyBytes)
+	return s.jobs.run(ctx, req, j, in.waiting, replyBytes)
 }
 
 type listing struct {
@@ -155,16 +148,13 @@ type listedBox struct {
 	State   string `json:"state" jsonschema:"running, stopped (the next call starts it), expired, gone or unknown"`
 	Expires string `json:"expires,omitempty"`
 	// KeptUntil is set for a box that an earlier server left.
-	KeptUntil string `json:"keptUntil,omitempty" jsonschema:"an earlier session left changes in it; any use before this time reopens it"`
+	KeptUntil string `json:"keptUntil,omitempty" jsonschema:"$keptUntil"`
 }
 
 func (s *server) list(ctx context.Context, _ struct{}) (listing, error) {
-	provider, unlisted := s.Create.Provider, "gone"
-	if provider == "" {
-		provider = box.Docker
-	}
+	unlisted := "gone"
 	boxes := append(inUse(s.all()), slices.DeleteFunc(s.all(), func(b *ownBox) bool { return !b.dormant.Load() })...)
-	infos, err := s.client.List(ctx, box.ListOptions{Provider: provider})
+	infos, err := s.client.List(ctx, box.ListOptions{Provider: cmp.Or(s.Create.Provider, box.Docker)})
 	if errors.Is(err, box.ErrUnsupported) {
 		unlisted = "unknown"
 	} else if err != nil {
@@ -175,10 +165,8 @@ func (s *server) list(ctx context.Context, _ struct{}) (listing, error) {
 		all := listing{Sandboxes: []listedBox{}, More: max(0, len(boxes)-max(maxBoxes, room/leastRow))}
 		for _, b := range boxes[:len(boxes)-all.More] {
 			row := listedBox{ID: b.ID, Source: shorten(b.source, room/len(boxes)), State: unlisted}
-			for _, info := range infos {
-				if info.ID != b.ID {
-					continue
-				}
+			if i := slices.IndexFunc(infos, func(info box.Info) bool { return info.ID == b.ID }); i >= 0 {
+				info := infos[i]
 				if row.State = info.State; !info.Expires.IsZero() {
 					row.Expires = info.Expires.Format(time.RFC3339)
 				}

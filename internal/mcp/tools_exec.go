@@ -1,6 +1,7 @@
 package mcp
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -25,7 +26,7 @@ const (
 type commandInput struct {
 	inBox
 	Env            map[string]string `json:"env,omitempty" jsonschema:"more environment variables"`
-	TimeoutSeconds float64           `json:"timeoutSeconds,omitempty" jsonschema:"when to kill it; default 1800, or a week in the background"`
+	TimeoutSeconds float64           `json:"timeoutSeconds,omitempty" jsonschema:"$timeoutSeconds"`
 	waiting
 	sized
 }
@@ -51,28 +52,22 @@ func (s *server) exec(ctx context.Context, req *sdk.CallToolRequest, in execInpu
 	if err != nil {
 		return work{}, err
 	}
-	cmd, patience := in.command(), replyTime
-	cmd.Dir = in.Workdir
+	cmd := in.command()
+	cmd.Dir, cmd.Tools, cmd.AllowTools = in.Workdir, s.Tools, s.AllowTools
 	if in.Stdin != "" {
 		cmd.Stdin = strings.NewReader(in.Stdin)
 	}
-	cmd.Tools, cmd.AllowTools = s.Tools, s.AllowTools
 	if in.Background {
-		if patience = backgroundWait; cmd.Timeout == 0 {
-			cmd.Timeout = backgroundTimeout
-		}
+		cmd.Timeout = cmp.Or(cmd.Timeout, backgroundTimeout)
 	}
-	j := &job{what: in.Command, box: b.Box, background: in.Background, phase: "Running the command"}
-	err = s.jobs.start(j, true, func(ctx context.Context) (work, error) {
+	j := &job{what: in.Command, box: b.Box, isCommand: true, background: in.Background, phase: "Running the command"}
+	j.do = func(ctx context.Context) (work, error) {
 		cmd.Argv = []string{b.shell(ctx), "-c", "--", in.Command}
 		cmd.Stdout, cmd.Stderr = &plainWriter{w: j.stdout}, &plainWriter{w: j.stderr}
 		result, err := b.Exec(ctx, cmd)
 		return workOf(ctx, result), err
-	})
-	if err != nil {
-		return work{}, err
 	}
-	return j.reply(ctx, req, in.patience(patience), in.budget())
+	return s.jobs.run(ctx, req, j, in.waiting, in.budget())
 }
 
 // shell is bash where the image has it, since that is what models write. Asking
@@ -99,10 +94,12 @@ func workOf(ctx context.Context, r box.Result) work {
 	}
 	took := r.Duration.Milliseconds()
 	w := work{
-		ExitCode: &r.ExitCode, DurationMs: &took, OOMKilled: r.OOMKilled, DeniedHosts: r.DeniedHosts, CancelReason: r.CancelReason,
-		ToolCalls: r.ToolCalls, TimedOut: r.KilledBy == dockerexec.Timeout, Aborted: r.KilledBy == dockerexec.Abort, Overflowed: r.KilledBy == dockerexec.Overflow,
+		ExitCode: &r.ExitCode, DurationMs: &took, OOMKilled: r.OOMKilled, DiskExceeded: r.DiskExceeded,
+		DeniedHosts: r.DeniedHosts, CancelReason: r.CancelReason, ToolCalls: r.ToolCalls,
+		TimedOut: r.KilledBy == dockerexec.Timeout, Aborted: r.KilledBy == dockerexec.Abort,
+		Overflowed: r.KilledBy == dockerexec.Overflow,
 	}
-	if w.DiskExceeded = r.DiskExceeded; r.Notice != "" {
+	if r.Notice != "" {
 		w.Notes = []string{r.Notice}
 	}
 	return w

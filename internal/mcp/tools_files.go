@@ -93,8 +93,8 @@ func (s *server) readFile(ctx context.Context, in readInput) (fileText, error) {
 	}
 	return fit(in.budget(), func(room int) fileText {
 		page := firstPart(w.kept, room, in.Lines)
-		file := fileText{Path: shorten(in.Path, 200), Content: string(page), Line: w.line + 1, Truncated: w.more || len(page) < len(w.kept)}
-		if file.Truncated {
+		file := fileText{Path: shorten(in.Path, 200), Content: string(page), Line: w.line + 1}
+		if file.Truncated = w.more || len(page) < len(w.kept); file.Truncated {
 			file.NextOffset = w.offset + int64(len(page))
 		}
 		return file
@@ -140,7 +140,8 @@ func (s *server) writeFile(ctx context.Context, in writeInput) (written, error) 
 	}
 	b.editing.Lock()
 	defer b.editing.Unlock()
-	return written{Path: shorten(in.Path, 200), Bytes: len(in.Content)}, b.WriteFile(ctx, in.Path, strings.NewReader(in.Content))
+	err = b.WriteFile(ctx, in.Path, strings.NewReader(in.Content))
+	return written{Path: shorten(in.Path, 200), Bytes: len(in.Content)}, err
 }
 
 type editInput struct {
@@ -162,7 +163,8 @@ func (s *server) editFile(ctx context.Context, in editInput) (written, error) {
 		return written{}, err
 	}
 	if w.more {
-		return written{}, fmt.Errorf("%q is over the limit of %d MiB; sandbox_exec can change it with sed", in.Path, maxEditBytes>>20)
+		return written{}, fmt.Errorf("%q is over the limit of %d MiB; sandbox_exec can change it with sed",
+			in.Path, maxEditBytes>>20)
 	}
 	edited, count, err := in.apply(string(w.kept))
 	if err != nil {
@@ -183,7 +185,8 @@ func (in editInput) apply(content string) (edited string, count int, err error) 
 	case count == 0:
 		return "", 0, errors.New("oldText is not in it; read the file, and copy the text with its white space")
 	case count > 1 && !in.ReplaceAll:
-		return "", 0, fmt.Errorf("oldText occurs %d times; add the lines around the one that you mean, or set replaceAll", count)
+		return "", 0, fmt.Errorf(
+			"oldText occurs %d times; add the lines around the one that you mean, or set replaceAll", count)
 	case int64(count)*int64(len(in.NewText)) > 4*maxEditBytes:
 		return "", 0, fmt.Errorf("the edit would add more than %d MiB", 4*maxEditBytes>>20)
 	}

@@ -63,8 +63,8 @@ func (s *server) test(ctx context.Context, req *sdk.CallToolRequest, in testInpu
 	if err != nil {
 		return work{}, err
 	}
-	j := &job{what: "test", box: b.Box, phase: "Finding the tests"}
-	err = s.jobs.start(j, true, func(ctx context.Context) (work, error) {
+	j := &job{what: "test", box: b.Box, isCommand: true, phase: "Finding the tests"}
+	j.do = func(ctx context.Context) (work, error) {
 		cmd := in.command()
 		result, err := b.Test(ctx, box.TestOptions{
 			Args: in.Args, Env: cmd.Env, Timeout: cmd.Timeout,
@@ -72,11 +72,8 @@ func (s *server) test(ctx context.Context, req *sdk.CallToolRequest, in testInpu
 			Starting: func(s box.Suite) { j.setPhase("Running " + s.Command) },
 		})
 		return testWork(ctx, result), err
-	})
-	if err != nil {
-		return work{}, err
 	}
-	return j.reply(ctx, req, in.patience(replyTime), in.budget())
+	return s.jobs.run(ctx, req, j, in.waiting, in.budget())
 }
 
 // testWork has the exit code of `sandbox test`, and first the suites that did

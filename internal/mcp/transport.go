@@ -42,7 +42,8 @@ func sift(good, replies io.Writer, in *bufio.Reader) error {
 		switch _, malformed := jsonrpc.DecodeMessage(line); {
 		case len(bytes.TrimSpace(line)) == 0:
 		case len(line) > maxMessage:
-			err = refuse(replies, jsonrpc.CodeInvalidRequest, fmt.Sprintf("the message is over the limit of %d MiB", maxMessage>>20))
+			err = refuse(replies, jsonrpc.CodeInvalidRequest,
+				fmt.Sprintf("the message is over the limit of %d MiB", maxMessage>>20))
 		case !json.Valid(line):
 			err = refuse(replies, jsonrpc.CodeParseError, "the line is not JSON")
 		case malformed != nil:

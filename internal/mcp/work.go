@@ -22,7 +22,7 @@ type work struct {
 	Destroyed bool     `json:"destroyed,omitempty"`
 	Notes     []string `json:"notes,omitempty"`
 
-	Status string   `json:"status,omitempty" jsonschema:"of the tests: passed, failed, no-tests, or error if they did not run to their end"`
+	Status string   `json:"status,omitempty" jsonschema:"$status"`
 	Suites []suite  `json:"suites,omitempty"`
 	Hints  []string `json:"hints,omitempty"`
 
@@ -38,7 +38,7 @@ type work struct {
 	Stderr      *string  `json:"stderr,omitempty"`
 	DurationMs  *int64   `json:"durationMs,omitempty"`
 	Truncated   *bool    `json:"truncated,omitempty" jsonschema:"the middle of a stream was cut"`
-	StdoutFile  string   `json:"stdoutFile,omitempty" jsonschema:"the file in the sandbox that holds all of a stdout that was cut"`
+	StdoutFile  string   `json:"stdoutFile,omitempty" jsonschema:"$stdoutFile"`
 	StderrFile  string   `json:"stderrFile,omitempty"`
 	TimedOut    bool     `json:"timedOut,omitempty"`
 	Aborted     bool     `json:"aborted,omitempty"`
@@ -55,7 +55,7 @@ type work struct {
 
 // waiting is the argument of every tool that runs as a job.
 type waiting struct {
-	WaitSeconds *float64 `json:"waitSeconds,omitempty" jsonschema:"how long to wait before replying with a job to wait on; default 40"`
+	WaitSeconds *float64 `json:"waitSeconds,omitempty" jsonschema:"$waitSeconds"`
 }
 
 func (in waiting) patience(unset time.Duration) time.Duration {
@@ -68,6 +68,17 @@ func (in waiting) patience(unset time.Duration) time.Duration {
 // seconds keeps a model's number within a year.
 func seconds(n float64) time.Duration {
 	return time.Duration(min(max(n, 0), 365*24*3600) * float64(time.Second))
+}
+
+// run starts j, and replies with how it stands.
+func (js *jobs) run(ctx context.Context, req *sdk.CallToolRequest, j *job, in waiting, budget int) (work, error) {
+	if err := js.start(j); err != nil {
+		return work{}, err
+	}
+	if j.background {
+		return j.reply(ctx, req, in.patience(backgroundWait), budget)
+	}
+	return j.reply(ctx, req, in.patience(replyTime), budget)
 }
 
 // reply waits for j, and tells how it stands.
@@ -119,8 +130,8 @@ func (j *job) reply(ctx context.Context, req *sdk.CallToolRequest, patience time
 func (w work) withLists(room int) work {
 	shown := min(len(w.ToolCalls), room/100)
 	w.ToolCalls, w.MoreToolCalls = w.ToolCalls[:shown], len(w.ToolCalls)-shown
-	w.Notes, w.DeniedHosts, w.CancelReason = firstOf(w.Notes, room), firstOf(w.DeniedHosts, room), shorten(w.CancelReason, room)
-	w.Hints = firstOf(w.Hints, room)
+	w.Notes, w.DeniedHosts, w.Hints = firstOf(w.Notes, room), firstOf(w.DeniedHosts, room), firstOf(w.Hints, room)
+	w.CancelReason = shorten(w.CancelReason, room)
 	return w.withTests(room)
 }
 
