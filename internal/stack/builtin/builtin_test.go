@@ -77,14 +77,16 @@ func TestOnlyManifestsChangeTheImage(t *testing.T) {
 	before := key(everyStack)
 	for _, file := range []string{
 		"README.md", "web/a/cli.js", "src/lib.rs", "tests/new.rs", "main.go", "app/__init__.py",
-		"testdata/go.mod", "examples/a/package.json", "test/fixtures/Cargo.toml", "node_modules/a/package.json", "{{name}}/pyproject.toml",
+		"testdata/go.mod", "examples/a/package.json", "test/fixtures/Cargo.toml", "node_modules/a/package.json",
+		"{{name}}/pyproject.toml",
 	} {
 		if key(everyStack.With(plantest.Files{file: "__version__ = '1' {"})) != before {
 			t.Errorf("%s changes the image", file)
 		}
 	}
 	for file, content := range map[string]string{
-		".nvmrc": "22", "web/a/package.json": "{}", "more.txt": "b2", "package-lock.json": "{ }", "go.sum": "", "Cargo.lock": "", ".npmrc": "a=b",
+		".nvmrc": "22", "web/a/package.json": "{}", "more.txt": "b2", "package-lock.json": "{ }", "go.sum": "",
+		"Cargo.lock": "", ".npmrc": "a=b",
 	} {
 		if key(everyStack.With(plantest.Files{file: content})) == before {
 			t.Errorf("%s does not change the image", file)
@@ -98,11 +100,15 @@ func TestNothingToFetchHasNoInstall(t *testing.T) {
 		{"go.mod": "module m\nrequire x.test/a v0.0.0\nreplace x.test/a => ./a\n", "a/go.mod": "module x.test/a"},
 		{"go.mod": "module m\nrequire x.test/a v1.0.0\n", "vendor/modules.txt": ""},
 		{"Cargo.toml": "[package]\nname='m'\n[dependencies]\na.path='a'", "a/Cargo.toml": "[package]\nname='a'"},
-		{"Cargo.toml": "[dependencies]\na='1'", "v/a/x": "", ".cargo/config.toml": "[source]\ncrates-io.replace-with='v'\nv.directory='v'"},
+		{
+			"Cargo.toml": "[dependencies]\na='1'", "v/a/x": "",
+			".cargo/config.toml": "[source]\ncrates-io.replace-with='v'\nv.directory='v'",
+		},
 		{"requirements.txt": "# none\n", "a.py": ""},
 		{"test_a.py": ""},
 	} {
-		if plan := plantest.Plan(t, tree); len(plan.Install) > 0 || len(plan.Link) > len(plan.Shared) || len(plan.Runtimes) != 1 {
+		plan := plantest.Plan(t, tree)
+		if len(plan.Install) > 0 || len(plan.Link) > len(plan.Shared) || len(plan.Runtimes) != 1 {
 			t.Errorf("%v: got %+v", tree, plan)
 		}
 	}
@@ -110,12 +116,14 @@ func TestNothingToFetchHasNoInstall(t *testing.T) {
 
 // workflow tests a stack with a matrix of versions.
 func workflow(name, versions string) plantest.Files {
-	return plantest.Files{".github/workflows/ci.yml": "jobs:\n  test:\n    strategy:\n      matrix:\n        v: " + versions +
+	return plantest.Files{".github/workflows/ci.yml": "jobs:\n  test:\n    strategy:\n      matrix:\n        v: " +
+		versions +
 		"\n    steps:\n      - with:\n          " + name + "-version: ${{ matrix.v }}\n      - run: make test\n"}
 }
 
 func TestRuntimes(t *testing.T) {
-	node, python, golang := plantest.Files{"package.json": "{}"}, plantest.Files{"requirements.txt": "a"}, plantest.Files{"go.mod": "module m\ngo 1.22.3"}
+	node, python := plantest.Files{"package.json": "{}"}, plantest.Files{"requirements.txt": "a"}
+	golang := plantest.Files{"go.mod": "module m\ngo 1.22.3"}
 	for _, c := range []struct {
 		tree                      plantest.Files
 		version, accepts, refuses string
@@ -128,10 +136,12 @@ func TestRuntimes(t *testing.T) {
 		{node.With(plantest.Files{"mise.toml": "[tools]\nnode = { version = '24' }"}), "24", "24.1.0", "22.0.0"},
 		{plantest.Files{"package.json": `{"engines":{"node":">= 18"}}`}, "22", "20.1.0", "16.0.0"},
 		{plantest.Files{"package.json": `{"engines":{"node":"^18.17 || ^20.5"}}`}, "20", "18.17.1", "19.0.0"},
-		{plantest.Files{"web/package.json": "{}", ".tool-versions": "ruby 3\nnodejs 18.1.0 20"}, "18.1.0", "18.1.0", "20.0.0"},
+		{plantest.Files{"web/package.json": "{}", ".tool-versions": "ruby 3\nnodejs 18.1.0 20"}, "18.1.0", "18.1.0",
+			"20.0.0"},
 		{python.With(plantest.Files{"runtime.txt": "python-3.10.4"}), "3.10.4", "3.10.4", "3.11.0"},
 		{python.With(plantest.Files{"pyproject.toml": "project.requires-python = '>=3.8,<3.12'"}), "3.11", "3.9.1", "3.12.0"},
-		{python.With(plantest.Files{"pyproject.toml": "tool.poetry.dependencies.python = '~3.10'"}), "3.10", "3.10.9", "3.11.0"},
+		{python.With(plantest.Files{"pyproject.toml": "tool.poetry.dependencies.python = '~3.10'"}), "3.10", "3.10.9",
+			"3.11.0"},
 		{golang, "1.26", "1.22.3", "1.22.2"},
 		{plantest.Files{"go.mod": "module m\ngo 1.26.3"}, "1.26.3", "1.27.0", "1.26.2"},
 		{golang.With(plantest.Files{".go-version": "1.22"}), "1.22", "1.22.9", "1.23.0"},
@@ -141,13 +151,17 @@ func TestRuntimes(t *testing.T) {
 		{node.With(workflow("node", "[18, 20.x, 22, 24]")), "22", "18.0.0", "16.0.0"},
 		{node.With(workflow("node", "['24.1', latest]")), "24", "26.0.0", "22.0.0"},
 		{node.With(workflow("node", "[24]")).With(plantest.Files{".nvmrc": "20"}), "20", "20.1.0", "24.0.0"},
-		{node.With(workflow("node", "[16, 24]")).With(plantest.Files{"package.json": `{"engines":{"node":">=20"}}`}), "24", "24.0.0", "16.0.0"},
+		{node.With(workflow("node", "[16, 24]")).With(plantest.Files{"package.json": `{"engines":{"node":">=20"}}`}), "24",
+			"24.0.0", "16.0.0"},
 		{node.With(workflow("node", "[")), "22", "16.0.0", ""},
-		{plantest.Files{"package.json": `{"packageManager":"pnpm@11.1.0","engines":{"node":">=12"}}`}, "22", "22.13.0", "20.19.0"},
+		{plantest.Files{"package.json": `{"packageManager":"pnpm@11.1.0","engines":{"node":">=12"}}`}, "22", "22.13.0",
+			"20.19.0"},
 		{python.With(workflow("python", "['3.13', pypy3.10, '3.9']")), "3.13", "3.9.0", "3.8.0"},
 		{node.With(plantest.Files{
-			".github/workflows/ci.yml":         "jobs: {a: {steps: [{uses: ./.github/actions/setup}, {run: npm test}]}, b: {steps: [{with: {node-version: 22}}]}}",
-			".github/actions/setup/action.yml": "inputs: {v: {default: 20}}\nruns: {steps: [{with: {node-version: '${{ inputs.v }}'}}]}",
+			".github/workflows/ci.yml": "jobs: {a: {steps: [{uses: ./.github/actions/setup}, {run: npm test}]}, " +
+				"b: {steps: [{with: {node-version: 22}}]}}",
+			".github/actions/setup/action.yml": "inputs: {v: {default: 20}}\n" +
+				"runs: {steps: [{with: {node-version: '${{ inputs.v }}'}}]}",
 		}), "20", "22.0.0", "18.0.0"},
 		{plantest.Files{"go.mod": "module m\ngo 1.13"}, "1.26", "1.19.0", "1.12.0"},
 		{plantest.Files{"Cargo.toml": "package.rust-version = '1.70'"}, "1", "1.80.0", "1.69.0"},
@@ -158,7 +172,8 @@ func TestRuntimes(t *testing.T) {
 			t.Errorf("%v: got %+v", c.tree, r)
 		}
 	}
-	plantest.WantIn(t, fmt.Sprint(plantest.Plan(t, python.With(plantest.Files{".python-version": "my-env"})).Notes), `.python-version asks for python "my-env"`)
+	plantest.WantIn(t, fmt.Sprint(plantest.Plan(t, python.With(plantest.Files{".python-version": "my-env"})).Notes),
+		`.python-version asks for python "my-env"`)
 }
 
 func TestErrorsNameTheFile(t *testing.T) {
@@ -172,12 +187,15 @@ func TestErrorsNameTheFile(t *testing.T) {
 		`go.mod: the path "/a" leads out`:             {"go.mod": "module m\nreplace a => /a"},
 		"go.mod: line 2":                              {"go.mod": "module m\ngo one"},
 		"go.mod: line 3: syntax error (unterm":        {"go.mod": "module m\nrequire (\na v1"},
-		"pyproject.toml: more than the limit":         {"pyproject.toml": "tool.setuptools.dynamic.dependencies.file = [" + strings.Repeat("'r',", 1001) + "]", "r": strings.Repeat("a\n", 100)},
-		"pyproject.toml: line 1":                      {"pyproject.toml": "[project"},
-		`Cargo.toml: the path "..\\a" leads out`:      {"Cargo.toml": `dependencies.a.path = '..\a'`},
-		`requirements.txt: it includes "a.txt", wh`:   {"requirements.txt": "-r a.txt"},
-		`a.txt: it includes "requirements.txt", wh`:   {"requirements.txt": "-r a.txt", "a.txt": "-r requirements.txt"},
-		`requirements.txt: "a b" is not`:              {"requirements.txt": "a b"},
+		"pyproject.toml: more than the limit": {
+			"pyproject.toml": "tool.setuptools.dynamic.dependencies.file = [" + strings.Repeat("'r',", 1001) + "]",
+			"r":              strings.Repeat("a\n", 100),
+		},
+		"pyproject.toml: line 1":                    {"pyproject.toml": "[project"},
+		`Cargo.toml: the path "..\\a" leads out`:    {"Cargo.toml": `dependencies.a.path = '..\a'`},
+		`requirements.txt: it includes "a.txt", wh`: {"requirements.txt": "-r a.txt"},
+		`a.txt: it includes "requirements.txt", wh`: {"requirements.txt": "-r a.txt", "a.txt": "-r requirements.txt"},
+		`requirements.txt: "a b" is not`:            {"requirements.txt": "a b"},
 	} {
 		if _, err := builtin.Plan(t.Context(), tree); err == nil || !strings.HasPrefix(err.Error(), want) {
 			t.Errorf("got %v, want %s", err, want)
@@ -187,7 +205,9 @@ func TestErrorsNameTheFile(t *testing.T) {
 
 func TestSuites(t *testing.T) {
 	for want, tree := range map[string]plantest.Files{
-		"":                 {"go.mod": "module m", "Makefile": "test := 1\nretest:\n", "testdata/go.mod": "", "testdata/a_test.go": ""},
+		"": {
+			"go.mod": "module m", "Makefile": "test := 1\nretest:\n", "testdata/go.mod": "", "testdata/a_test.go": "",
+		},
 		".: make test":     {"Makefile": "check: lint\n.PHONY: test\nall test: build\n"},
 		".: make check":    {"GNUmakefile": "check::\n"},
 		".: go test ./...": {"go.mod": "module m", "a/a_test.go": "", "tools/go.mod": "module t"},
@@ -195,16 +215,22 @@ func TestSuites(t *testing.T) {
 			"go.work": "use ./a", "a/go.mod": "module a", "a/a_test.go": "", "b/go.mod": "module b", "b/b_test.go": "",
 		},
 		".: go test ./...; integration-tests: go test ./...; v2: go test ./...": {
-			"go.mod": "module m", "a_test.go": "", "v2/go.mod": "module b", "v2/b_test.go": "", "integration-tests/go.mod": "module c", "integration-tests/c_test.go": "",
+			"go.mod": "module m", "a_test.go": "", "v2/go.mod": "module b", "v2/b_test.go": "",
+			"integration-tests/go.mod": "module c", "integration-tests/c_test.go": "",
 		},
 		".: cargo test -v --features full; .: cargo test --all-features": {
-			"Cargo.toml": "", ci: "jobs: {a: {steps: [{run: cargo +nightly test}, {run: cargo test -v --features full}, {run: cargo test --all-features}]}}",
+			"Cargo.toml": "",
+			ci: "jobs: {a: {steps: [{run: cargo +nightly test}, {run: cargo test -v --features full}, " +
+				"{run: cargo test --all-features}]}}",
 		},
 		".: cargo test; a: cargo test": {
-			"Cargo.toml": "package.name = 'm'\nworkspace.members = ['a']", "a/Cargo.toml": "", ci: "jobs: {a: {steps: [{run: cargo test}]}}",
+			"Cargo.toml": "package.name = 'm'\nworkspace.members = ['a']", "a/Cargo.toml": "",
+			ci: "jobs: {a: {steps: [{run: cargo test}]}}",
 		},
 		".: cargo test --workspace": {"Cargo.toml": "workspace.members = ['a']", "a/Cargo.toml": "", "fuzz/Cargo.toml": ""},
-		".: cargo test":             {"Cargo.toml": "[workspace]\nmembers = ['a']\ndefault-members = ['a']", "a/Cargo.toml": ""},
+		".: cargo test": {
+			"Cargo.toml": "[workspace]\nmembers = ['a']\ndefault-members = ['a']", "a/Cargo.toml": "",
+		},
 	} {
 		plantest.WantEqual(t, plantest.Suites(plantest.Plan(t, tree)), want)
 	}
@@ -232,7 +258,9 @@ func (c *countingTree) Read(ctx context.Context, paths []string) ([]stack.File, 
 }
 
 func TestReadsAreBatched(t *testing.T) {
-	tree := &countingTree{Files: plantest.Files{"package.json": `{"workspaces":["p/*"]}`, "Cargo.toml": "workspace.members=['p/*']"}}
+	tree := &countingTree{
+		Files: plantest.Files{"package.json": `{"workspaces":["p/*"]}`, "Cargo.toml": "workspace.members=['p/*']"},
+	}
 	for i := range 2000 {
 		tree.Files[fmt.Sprintf("p/%d/package.json", i)] = "{}"
 		tree.Files[fmt.Sprintf("p/%d/Cargo.toml", i)] = "package.name='a'"
@@ -272,6 +300,7 @@ func FuzzBuiltin(f *testing.F) {
 	for i, name := range names {
 		f.Add(uint8(i), everyStack[name])
 	}
-	f.Add(uint8(slices.Index(names, "web/a/package.json")), `{"bin":{"a":"x","b":"x/y","c":"z/y","d":"z","e":"../../.sandbox-install"}}`)
+	f.Add(uint8(slices.Index(names, "web/a/package.json")),
+		`{"bin":{"a":"x","b":"x/y","c":"z/y","d":"z","e":"../../.sandbox-install"}}`)
 	f.Fuzz(func(t *testing.T, which uint8, content string) { checkPlan(t, names[int(which)%len(names)], content) })
 }

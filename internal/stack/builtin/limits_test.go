@@ -35,13 +35,16 @@ func TestHostileManifestsCostLittle(t *testing.T) {
 		tree    plantest.Files
 		refusal string
 	}{
-		"8 MB of dotted keys": {plantest.Files{"Cargo.toml": numbered("k%d"+strings.Repeat(".a", 100)+"=1\n", 40_000)}, "larger than the limit"},
+		"8 MB of dotted keys": {plantest.Files{"Cargo.toml": numbered("k%d"+strings.Repeat(".a", 100)+"=1\n", 40_000)},
+			"larger than the limit"},
 		"1 MB of dotted keys": {plantest.Files{"Cargo.toml": numbered("k%d"+strings.Repeat(".a", 100)+"=1\n", 4900)}, ""},
 		"many keys":           {plantest.Files{"Cargo.toml": "[dependencies]\n" + numbered("k%d='1'\n", 80_000)}, ""},
-		"a long list":         {plantest.Files{"package.json": `{"a":[` + strings.Repeat("[],", 1<<20) + "0]}"}, "more than the limit"},
-		"YAML aliases":        {plantest.Files{"package.json": "{}", "pnpm-workspace.yaml": bomb}, "more than the limit"},
-		"many links":          {links, "pass the limit"},
-		"many patterns":       {plantest.Files{"package.json": `{"workspaces":[` + numbered(`"%d*",`, 10_000) + `"a"]}`}, "more than the limit"},
+		"a long list": {plantest.Files{"package.json": `{"a":[` + strings.Repeat("[],", 1<<20) + "0]}"},
+			"more than the limit"},
+		"YAML aliases": {plantest.Files{"package.json": "{}", "pnpm-workspace.yaml": bomb}, "more than the limit"},
+		"many links":   {links, "pass the limit"},
+		"many patterns": {plantest.Files{"package.json": `{"workspaces":[` + numbered(`"%d*",`, 10_000) + `"a"]}`},
+			"more than the limit"},
 	} {
 		var before, after runtime.MemStats
 		runtime.ReadMemStats(&before)

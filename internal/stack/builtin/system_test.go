@@ -10,13 +10,27 @@ import (
 
 func TestOnlyNamesOfPackagesAreTaken(t *testing.T) {
 	plan := plantest.Plan(t, plantest.Files{
-		"Dockerfile": "RUN apt-get -q install -y -o a=b \\\n # why\n one=1.2 'two' $MORE ./local.deb three- gcc-13 \\\n && rm -rf lists\n",
+		"Dockerfile": "RUN apt-get -q install -y -o a=b \\\n # why\n" +
+			" one=1.2 'two' $MORE ./local.deb three- gcc-13 \\\n && rm -rf lists\n",
 		".github/workflows/a.yml": `jobs:
   test: {steps: [{run: "sudo apt install -t backports four ${{ matrix.x }} $(cat list); make test"}]}
   release: {steps: [{run: apt install unwanted}]}`,
-		".devcontainer/devcontainer.json": `{"features": {"x/apt-packages:1": {"packages": "five, six"}}, "postCreateCommand": {"a": ["apt", "install", "seven"]}}`,
+		".devcontainer/devcontainer.json": `{"features": {"x/apt-packages:1": {"packages": "five, six"}}, ` +
+			`"postCreateCommand": {"a": ["apt", "install", "seven"]}}`,
 	})
 	plantest.WantEqual(t, strings.Join(plan.Packages, " "), "five four one seven six two")
+}
+
+func TestADockerfilesCommandsAreReadAsShell(t *testing.T) {
+	plan := plantest.Plan(t, plantest.Files{"Dockerfile": `FROM debian
+# RUN apt-get install commented
+RUN --mount=type=cache,target=/var/cache/apt if true; then \
+
+	DEBIAN_FRONTEND=noninteractive apt-get install -y one >log; fi
+RUN sed -i 's/ # en/en/' locale.gen && sudo sh -c "apt-get update && apt-get install two"
+RUN echo "do not apt install quoted"
+`})
+	plantest.WantEqual(t, strings.Join(plan.Packages, " "), "one two")
 }
 
 func TestServicesAreOfficialImagesAndKeepNoRealPassword(t *testing.T) {
@@ -28,11 +42,16 @@ func TestServicesAreOfficialImagesAndKeepNoRealPassword(t *testing.T) {
       theirs: {image: someone/postgres}
     steps: [{run: make test}]`, "compose.yaml": "services: {a: {image: redis}}"},
 		"[{mysql 0 [] [{me } {root example}] [shop] [DATABASE_URL] false}]": {
-			".env":               "DATABASE_URL=mysql://me:real@localhost/shop\nDB_NAME=\n",
-			"docker-compose.yml": `services: {"a b": {image: "mysql:${V}", environment: {MYSQL_ROOT_PASSWORD: "${P:-example}", MYSQL_DATABASE: "x'y"}}}`,
+			".env": "DATABASE_URL=mysql://me:real@localhost/shop\nDB_NAME=\n",
+			"docker-compose.yml": `services: {"a b": {image: "mysql:${V}", ` +
+				`environment: {MYSQL_ROOT_PASSWORD: "${P:-example}", MYSQL_DATABASE: "x'y"}}}`,
 		},
-		"[{pgvector/pgvector:pg16 0 [db] [] [] [] false}]": {"compose.yaml": "services: {db: {image: 'pgvector/pgvector:pg16'}}"},
-		"[{postgis/postgis:16-3.4 0 [db] [] [] [] false}]": {"compose.yaml": "services: {db: {image: 'postgis/postgis:16-3.4'}}"},
+		"[{pgvector/pgvector:pg16 0 [db] [] [] [] false}]": {
+			"compose.yaml": "services: {db: {image: 'pgvector/pgvector:pg16'}}",
+		},
+		"[{postgis/postgis:16-3.4 0 [db] [] [] [] false}]": {
+			"compose.yaml": "services: {db: {image: 'postgis/postgis:16-3.4'}}",
+		},
 		"[]": {"compose.yaml": "services: ["},
 	} {
 		plantest.WantEqual(t, fmt.Sprint(plantest.Plan(t, tree).Services), want)
@@ -46,16 +65,22 @@ func TestJavaVersionAndInputs(t *testing.T) {
 	for want, tree := range map[string]plantest.Files{
 		"17": pom("<properties><maven.compiler.source>1.8</maven.compiler.source></properties>"),
 		"21": pom("<properties><maven.compiler.release>21</maven.compiler.release></properties>"),
-		"11": pom("<build><plugins><plugin><artifactId>maven-compiler-plugin</artifactId><configuration><source>1.6</source></configuration></plugin></plugins></build>"),
+		"11": pom("<build><plugins><plugin><artifactId>maven-compiler-plugin</artifactId><configuration>" +
+			"<source>1.6</source></configuration></plugin></plugins></build>"),
 		"8":  pom("").With(plantest.Files{".java-version": "1.8\n"}),
 		"25": {"build.gradle.kts": "java { toolchain { languageVersion = JavaLanguageVersion.of(25) } }"},
 	} {
 		plantest.WantEqual(t, plantest.Plan(t, tree).Runtimes[0].Version, want)
 	}
-	plan := plantest.Plan(t, pom("<packaging>pom</packaging><modules><module>a</module><module>../out</module></modules><x>${basedir}/rules.xml</x>").With(plantest.Files{
-		"a/pom.xml": "<project/>", "a/src/main/java/A.java": "", "rules.xml": "", "other.xml": "", "it/pom.xml": "broken", ".mvn/maven.config": "",
-	}))
-	plantest.WantEqual(t, plantest.Inputs(plan), ".mvn/maven.config a/pom.xml a/src/main/java/sandbox/Stub.java a/src/test/java/sandbox/StubTest.java pom.xml rules.xml")
+	plan := plantest.Plan(t,
+		pom("<packaging>pom</packaging><modules><module>a</module><module>../out</module></modules>"+
+			"<x>${basedir}/rules.xml</x>").With(plantest.Files{
+			"a/pom.xml": "<project/>", "a/src/main/java/A.java": "", "rules.xml": "", "other.xml": "", "it/pom.xml": "broken",
+			".mvn/maven.config": "",
+		}))
+	plantest.WantEqual(t, plantest.Inputs(plan),
+		".mvn/maven.config a/pom.xml a/src/main/java/sandbox/Stub.java a/src/test/java/sandbox/StubTest.java pom.xml "+
+			"rules.xml")
 	plantest.WantEqual(t, plantest.Suites(plan), ".: mvn --batch-mode test")
 }
 
@@ -88,18 +113,24 @@ func TestCIsPlannedUnlessAnotherStackBuildsIt(t *testing.T) {
 	plantest.WantIn(t, plantest.Suites(plantest.Plan(t, c)), "ctest")
 	node := plantest.Files{"package.json": `{"scripts":{"test":"node t"}}`}
 	plantest.WantIn(t, plantest.Suites(plantest.Plan(t, c.With(node))), ".: npm test; .: cmake")
-	nested := plantest.Files{"native/a.c": "", "native/CMakeLists.txt": "add_test(a a)", "deps/z/CMakeLists.txt": "add_test(z z)"}
+	nested := plantest.Files{
+		"native/a.c": "", "native/CMakeLists.txt": "add_test(a a)", "deps/z/CMakeLists.txt": "add_test(z z)",
+	}
 	if suites := plantest.Plan(t, nested.With(node)).Suites; len(suites) != 2 || suites[1].Dir != "native" {
 		t.Errorf("got %+v", suites)
 	}
-	extension := plantest.Files{"pyproject.toml": "project.name = 'a'\nbuild-system.requires = ['scikit-build-core']", "test_a.py": "def test_a(): pass"}
+	extension := plantest.Files{
+		"pyproject.toml": "project.name = 'a'\nbuild-system.requires = ['scikit-build-core']",
+		"test_a.py":      "def test_a(): pass",
+	}
 	plantest.WantEqual(t, plantest.Suites(plantest.Plan(t, c.With(extension))), ".: python -m pytest")
 }
 
 func TestMarkersOfMavenProfilesReachTheInstaller(t *testing.T) {
 	plan := plantest.Plan(t, plantest.Files{
-		"pom.xml": "<project><packaging>pom</packaging><profiles><profile><activation><file><exists>on</exists></file></activation></profile></profiles></project>",
-		"on":      "", "src/site/resources/profile.cover": "", "src/site/index.md": "",
+		"pom.xml": "<project><packaging>pom</packaging><profiles><profile><activation><file><exists>on</exists></file>" +
+			"</activation></profile></profiles></project>",
+		"on": "", "src/site/resources/profile.cover": "", "src/site/index.md": "",
 	})
 	plantest.WantEqual(t, plantest.Inputs(plan), "on pom.xml src/site/resources/profile.cover")
 }

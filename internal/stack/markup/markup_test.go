@@ -36,13 +36,16 @@ var cases = []struct{ format, src, want string }{
 	{"json", `{"b":[1.0,true,null],"a":{"c":"\u00e9"}}`, "{b=[1.0|true|?]|a={c=é}}"},
 	{"json", "[]", "line 1: expected a JSON object"},
 	{"json", "", "line 1: unexpected end of JSON input"},
-	{"toml", "a.'b.c' = 1 # x\n[d . e]\nf = [\n 'x', # y\n {g=true},\n]\n[[h]]\n[h.i]\n[[h]]\nj=1979-05-27 07:32:00Z", "{a={b.c=1}|d={e={f=[x|{g=true}]}}|h=[{i={}}|{j=1979-05-27 07:32:00Z}]}"},
+	{"toml", "a.'b.c' = 1 # x\n[d . e]\nf = [\n 'x', # y\n {g=true},\n]\n[[h]]\n[h.i]\n[[h]]\nj=1979-05-27 07:32:00Z",
+		"{a={b.c=1}|d={e={f=[x|{g=true}]}}|h=[{i={}}|{j=1979-05-27 07:32:00Z}]}"},
 	{"toml", "a=\"\"\"\nx\\\n  y\"\"\"\"\nb='''\\n'''\nc=\"\\u00e9#\\\"\"\n\"\"=''", `{a=xy"|b=\n|c=é#"|=}`},
 	{"toml", "a=1\na=2", `line 2: "a" is defined twice`},
 	{"toml", "a='x\nb=1", "line 1: literal strings cannot have new lines"},
 	{"toml", "a=word", "line 1: unexpected character U+0077 'w' at start of value"},
 	{"toml", "a=" + strings.Repeat("[", 1000) + strings.Repeat("]", 1000), "line 1: nested too deeply"},
-	{"yaml", "---\na:\n- 'x''s' # c\n-   b: \"#\"\n    c: http://d\n'@e/f': [1, {g: h},\n  ',',\n]\ni: &j\n  k: >\n    l\n    m\nn:\n", "{a=[x's|{b=#|c=http://d}]|@e/f=[1|{g=h}|,]|i={k=l m\n}|n=?}"},
+	{"yaml",
+		"---\na:\n- 'x''s' # c\n-   b: \"#\"\n    c: http://d\n'@e/f': [1, {g: h},\n  ',',\n]\ni: &j\n  k: >\n    l\n" +
+			"    m\nn:\n", "{a=[x's|{b=#|c=http://d}]|@e/f=[1|{g=h}|,]|i={k=l m\n}|n=?}"},
 	{"yaml", "a: [1", "line 1: did not find expected ',' or ']'"},
 	{"yaml", "a:\n    b: 1\n  c: 2", "line 2: did not find expected key"},
 	{"yaml", "a: &x {b: 1, c: 2}\nd: {c: 3, <<: *x}", "{a={b=1|c=2}|d={c=3|b=1}}"},
@@ -50,7 +53,8 @@ var cases = []struct{ format, src, want string }{
 	{"toml", strings.Repeat("a.", 1000) + "a=1", "line 1: nested too deeply"},
 	{"ini", "[a]\nb = 1\nc:\n  x>=1\n  ; no\n\n  y\n[d]", "{a={b=[1]|c=[x>=1|y]}|d={}}"},
 	{"setup", "A = ['x']\n" + strings.Repeat("A = A + A\n", 64) + "setup(a=A)", "{a=?}"},
-	{"setup", "A = {'t': ['x',\n 'y']}\nsetuptools.setup(a=A, b=f(1, c=2), d=dict(e='f'), **k)", "{a={t=[x|y]}|b=?|d={e=f}}"},
+	{"setup", "A = {'t': ['x',\n 'y']}\nsetuptools.setup(a=A, b=f(1, c=2), d=dict(e='f'), **k)",
+		"{a={t=[x|y]}|b=?|d={e=f}}"},
 }
 
 func TestReaders(t *testing.T) {

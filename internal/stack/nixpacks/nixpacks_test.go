@@ -75,8 +75,10 @@ func TestParseRefusesWhatCouldRunInTheBuild(t *testing.T) {
 
 // ourLine is every line that a toolchain's Dockerfile may have after FROM.
 var ourLine = regexp.MustCompile(`^(COPY toolchain-\d+\.nix /nix/|ENV \w+=[\w/:$-]+|RUN \["/bin/bash", "-lc", "(` +
-	`nix-env --profile [\w/-]+ -if /nix/toolchain-\d+\.nix && nix-collect-garbage -d|command -v git \|\| \{ [\w =&-]+; \}|` +
-	`apt-get update && DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends( [a-z0-9][a-z0-9+.-]+)+)"\])\n$`)
+	`nix-env --profile [\w/-]+ -if /nix/toolchain-\d+\.nix && ` +
+	`nix-collect-garbage -d|command -v git \|\| \{ [\w =&-]+; \}|` +
+	`apt-get update && DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends( ` +
+	`[a-z0-9][a-z0-9+.-]+)+)"\])\n$`)
 
 func checkPlan(t *testing.T, plan *Plan) stack.Plan {
 	t.Helper()
@@ -87,7 +89,8 @@ func checkPlan(t *testing.T, plan *Plan) stack.Plan {
 		}
 	}
 	for _, file := range toolchain.Files {
-		if text := string(file.Data); strings.ContainsAny(text, "$\\#'") || strings.Count(text, "(") != strings.Count(text, ")") {
+		text := string(file.Data)
+		if strings.ContainsAny(text, "$\\#'") || strings.Count(text, "(") != strings.Count(text, ")") {
 			t.Errorf("the Nix expression is not ours:\n%s", text)
 		}
 	}
@@ -102,7 +105,9 @@ func FuzzParse(f *testing.F) {
 	for _, text := range hostile {
 		f.Add(text)
 	}
-	f.Add(withPhases("php", `"setup":{"aptPkgs":["g++"],"nixLibs":["zlib"],"nixPkgs":["(php83.withExtensions (pe: pe.enabled ++ [pe.all.gd]))"]},"install":{"cmds":["x"]}`))
+	f.Add(withPhases("php",
+		`"setup":{"aptPkgs":["g++"],"nixLibs":["zlib"],`+
+			`"nixPkgs":["(php83.withExtensions (pe: pe.enabled ++ [pe.all.gd]))"]},"install":{"cmds":["x"]}`))
 	f.Fuzz(func(t *testing.T, text string) {
 		if plan, err := Parse([]byte(text)); err == nil {
 			checkPlan(t, plan)
@@ -135,7 +140,8 @@ func TestRecordedPlans(t *testing.T) {
 			}
 			plan := replayed(t, unredact.Replace(string(data)))
 			name := filepath.Base(file)
-			if want := regexp.MustCompile(`^(node|python|go|rust|procfile)`).MatchString(name) && name != "node_bun.json"; plan.IsStock() != want {
+			want := regexp.MustCompile(`^(node|python|go|rust|procfile)`).MatchString(name) && name != "node_bun.json"
+			if plan.IsStock() != want {
 				t.Errorf("IsStock is %v", !want)
 			}
 			install := checkPlan(t, plan)
@@ -146,7 +152,8 @@ func TestRecordedPlans(t *testing.T) {
 					t.Errorf("%s: %s", step.Name, out)
 				}
 			}
-			if bad := regexp.MustCompile(`/root|/app\b|/opt/venv|--no-dev|NODE_ENV`).FindString(strings.Join(all, "\n")); bad != "" {
+			bad := regexp.MustCompile(`/root|/app\b|/opt/venv|--no-dev|NODE_ENV`).FindString(strings.Join(all, "\n"))
+			if bad != "" {
 				t.Errorf("the install still has %s", bad)
 			}
 		})
@@ -162,7 +169,8 @@ func replayed(t *testing.T, text string) *Plan {
 	t.Setenv("CA_SANDBOX_STATE_DIR", t.TempDir())
 	fake := filepath.Join(t.TempDir(), "nixpacks")
 	script := "#!/bin/sh\nif [ \"$1\" = plan ]; then cat \"$0.json\"; else echo nixpacks 1.39.0; fi\n"
-	if err := errors.Join(os.WriteFile(fake, []byte(script), 0o700), os.WriteFile(fake+".json", []byte(text), 0o600)); err != nil {
+	err := errors.Join(os.WriteFile(fake, []byte(script), 0o700), os.WriteFile(fake+".json", []byte(text), 0o600))
+	if err != nil {
 		t.Fatal(err)
 	}
 	plan, err := Program{fake, os.Environ()}.Plan(t.Context(), tree{"a": ""})
@@ -178,7 +186,9 @@ func TestInstallSeesWhatItsPhasesName(t *testing.T) {
 		`,"onlyIncludeFiles":["Gemfile*","./gems/"]`: "Gemfile Gemfile.lock gems/a/b",
 		``: "Gemfile Gemfile.lock app.rb gems/a/b",
 	} {
-		plan, whole, err := replayed(t, withPhases("ruby", `"setup":{"cmds":["one"]},"install":{"cmds":["two"]`+only+`},"build":{"cmds":["three"]}`)).Install(t.Context(), repo)
+		plan, whole, err := replayed(t,
+			withPhases("ruby", `"setup":{"cmds":["one"]},"install":{"cmds":["two"]`+only+
+				`},"build":{"cmds":["three"]}`)).Install(t.Context(), repo)
 		var got []string
 		for _, file := range plan.Inputs {
 			got = append(got, file.Path)
@@ -216,13 +226,18 @@ func TestProvides(t *testing.T) {
 }
 
 func TestConfigKeepsOnlyHarmlessSettings(t *testing.T) {
-	c, err := parseConfig("nixpacks.toml", []byte("\ufeffbuildImage = 'x'\r\nproviders = []\r\n[variables]\r\nNIXPACKS_NODE_VERSION = '20'\r\n"+
-		"NIXPACKS_NX_APP_NAME = '../x'\r\n[phases.setup]\r\nnixPackages = ['...', 'jq']\r\ncmds = []\r\nnixOverlays = ['x']\r\n"))
-	want := `{"providers":[],"variables":{"NIXPACKS_NODE_VERSION":"20"},"phases":{"setup":{"nixPkgs":["...","jq"],"cmds":[]}}}`
-	if err != nil || string(c.plan.json()) != want || !strings.HasSuffix(c.ignored[0], "NIXPACKS_NX_APP_NAME, buildImage, nixOverlays") {
+	c, err := parseConfig("nixpacks.toml",
+		[]byte("\ufeffbuildImage = 'x'\r\nproviders = []\r\n[variables]\r\nNIXPACKS_NODE_VERSION = '20'\r\n"+
+			"NIXPACKS_NX_APP_NAME = '../x'\r\n[phases.setup]\r\nnixPackages = ['...', 'jq']\r\ncmds = []\r\n"+
+			"nixOverlays = ['x']\r\n"))
+	want := `{"providers":[],"variables":{"NIXPACKS_NODE_VERSION":"20"},"phases":{"setup":{"nixPkgs":["...","jq"],` +
+		`"cmds":[]}}}`
+	if err != nil || string(c.plan.json()) != want ||
+		!strings.HasSuffix(c.ignored[0], "NIXPACKS_NX_APP_NAME, buildImage, nixOverlays") {
 		t.Errorf("got %s, %q, %v", c.plan.json(), c.ignored, err)
 	}
-	if _, err := parseConfig("nixpacks.toml", []byte("[phases")); err == nil || !strings.Contains(err.Error(), "nixpacks.toml") {
+	_, err = parseConfig("nixpacks.toml", []byte("[phases"))
+	if err == nil || !strings.Contains(err.Error(), "nixpacks.toml") {
 		t.Errorf("a broken file: %v", err)
 	}
 }
@@ -230,9 +245,12 @@ func TestConfigKeepsOnlyHarmlessSettings(t *testing.T) {
 func TestScratchCopyLeadsNowhere(t *testing.T) {
 	dir := t.TempDir()
 	err := writeScratch(t.Context(), tree{
-		"src/a.py": "import b", "link": "-> /outside", "../outside": "", "/outside": "", "a\nb": "", `c:\outside`: "", "NX.json": "outside",
-		"package.json": `{"main":"/outside","bin":"/outside"}`, "src/package.json": `[0,0,0,"/outside"]`, "src/.git": "gitdir: /outside",
-		"tsconfig.json": `{"extends":"/outside"}`, "Cargo.toml": "[workspace]\nmembers = ['/outside']\n[package]\nrust-version = \"1.80\"\n",
+		"src/a.py": "import b", "link": "-> /outside", "../outside": "", "/outside": "", "a\nb": "", `c:\outside`: "",
+		"NX.json":      "outside",
+		"package.json": `{"main":"/outside","bin":"/outside"}`, "src/package.json": `[0,0,0,"/outside"]`,
+		"src/.git":      "gitdir: /outside",
+		"tsconfig.json": `{"extends":"/outside"}`,
+		"Cargo.toml":    "[workspace]\nmembers = ['/outside']\n[package]\nrust-version = \"1.80\"\n",
 	}, filepath.Join(dir, "app"))
 	var got []string
 	err = errors.Join(err, fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
@@ -244,7 +262,8 @@ func TestScratchCopyLeadsNowhere(t *testing.T) {
 		}
 		return err
 	}))
-	if want := []string{"app/Cargo.toml", "app/package.json", "app/src/a.py", "app/src/package.json", "app/tsconfig.json"}; err != nil || !slices.Equal(got, want) {
+	want := []string{"app/Cargo.toml", "app/package.json", "app/src/a.py", "app/src/package.json", "app/tsconfig.json"}
+	if err != nil || !slices.Equal(got, want) {
 		t.Errorf("copied %q, %v", got, err)
 	}
 }

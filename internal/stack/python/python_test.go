@@ -37,7 +37,8 @@ if __name__ == "__main__":
     setup(name=name(), long_description=open("x, y").read(), install_requires=BASE + ['b>1'],
           extras_require={":os_name=='nt'": "c", "test": ("t",)}, tests_require=["old"])`,
 		},
-		" | c | pytest>=7 shared Django<6 fast": {"setup.cfg": "[options.extras_require]\ncrypto = c\n", "a.py": "", "tox.ini": `[tox]
+		" | c | pytest>=7 shared Django<6 fast": {"setup.cfg": "[options.extras_require]\ncrypto = c\n", "a.py": "",
+			"tox.ini": `[tox]
 envlist = py310-dj4, py{312,313}-dj{main,5,6}, lint
 [base]
 deps = shared
@@ -54,13 +55,18 @@ deps =
   ../outside`},
 		" | g s | pytest-cov a>1": {
 			"pyproject.toml": "dependency-groups.ui = ['g']\n[project]\nname = 'app'\noptional-dependencies.speed = ['s']",
-			ci:               workflow(`python -m pip install -U pip tox-gh "app[speed]" pytest-cov 'a>1' b==${{ matrix.b }} --group ui`, "pip install -i https://other.test c", "pytest"),
+			ci: workflow(`python -m pip install -U pip tox-gh "app[speed]" pytest-cov 'a>1' b==${{ matrix.b }} `+
+				`--group ui`, "pip install -i https://other.test c", "pytest"),
 		},
 		" |  | n pytest-cov": {
-			"noxfile.py": "import nox\ndef lint(s):\n    s.install('no')\ndef tests(s):\n    s.install('n', '-c', 'pins')\n@nox.session\ndef docs(s):\n    s.install('no')\n",
+			"noxfile.py": "import nox\ndef lint(s):\n    s.install('no')\ndef tests(s):\n    s.install('n', '-c', 'pins')\n" +
+				"@nox.session\ndef docs(s):\n    s.install('no')\n",
 			"pytest.ini": "[pytest]\naddopts = --cov=a", "test_a.py": plainTest,
 		},
-		" | f | h": {"pyproject.toml": "project = {name = 'a', optional-dependencies.x = ['f']}\ntool.hatch.envs.test = {dependencies = ['h'], features = ['x']}"},
+		" | f | h": {
+			"pyproject.toml": "project = {name = 'a', optional-dependencies.x = ['f']}\n" +
+				"tool.hatch.envs.test = {dependencies = ['h'], features = ['x']}",
+		},
 	} {
 		plan := plantest.Plan(t, tree)
 		var lists []string
@@ -73,14 +79,18 @@ deps =
 
 func TestRequirementsFiles(t *testing.T) {
 	plan := plantest.Plan(t, plantest.Files{
-		"requirements.txt":      "a==1 \\\n  --hash=sha256:00 # why\n-e ./lib\n./wheels/w-1-py3-none-any.whl\ngit+https://git.test/g#egg=g\n",
+		"requirements.txt": "a==1 \\\n  --hash=sha256:00 # why\n-e ./lib\n./wheels/w-1-py3-none-any.whl\n" +
+			"git+https://git.test/g#egg=g\n",
 		"requirements-dev.txt":  "--requirement=requirements.txt\n-c pins/all.txt\n",
 		"requirements-docs.txt": "d", "requirements-prod.txt": "p", "tests/requirements.txt": "t", "pins/all.txt": "a<2",
 		"lib/setup.py": "setup(install_requires=['b'])", "wheels/w-1-py3-none-any.whl": "PK",
 	})
-	plantest.WantEqual(t, plantest.Inputs(plan), "pins/all.txt requirements-dev.txt requirements.txt tests/requirements.txt wheels/w-1-py3-none-any.whl")
-	plantest.WantEqual(t, plantest.Input(plan, "requirements.txt"), "a==1    --hash=sha256:00\nfile:///work/repo/wheels/w-1-py3-none-any.whl\ngit+https://git.test/g#egg=g\n")
-	plantest.WantIn(t, plantest.Steps(plan.Install), "need /work/repo/requirements.txt\n", "wish /work/repo/requirements-dev.txt\nwish /work/repo/tests/requirements.txt\n")
+	plantest.WantEqual(t, plantest.Inputs(plan),
+		"pins/all.txt requirements-dev.txt requirements.txt tests/requirements.txt wheels/w-1-py3-none-any.whl")
+	plantest.WantEqual(t, plantest.Input(plan, "requirements.txt"),
+		"a==1    --hash=sha256:00\nfile:///work/repo/wheels/w-1-py3-none-any.whl\ngit+https://git.test/g#egg=g\n")
+	plantest.WantIn(t, plantest.Steps(plan.Install), "need /work/repo/requirements.txt\n",
+		"wish /work/repo/requirements-dev.txt\nwish /work/repo/tests/requirements.txt\n")
 	plantest.WantIn(t, plantest.Steps(plan.Scripts), "cd /work/repo/lib && build")
 	plantest.WantEqual(t, fmt.Sprint(plan.Notes), "[these requirements files are not installed: requirements-prod.txt]")
 }
@@ -88,7 +98,8 @@ func TestRequirementsFiles(t *testing.T) {
 func TestManagerCalls(t *testing.T) {
 	const project = "[project]\nname = 'a'\ndependencies = ['b']\noptional-dependencies = {test = ['t'], dev = ['d']}\n"
 	for want, tree := range map[string]plantest.Files{
-		"start uv '==0.9.1'\nuv_install '--extra dev --extra test --group test-a ' '--no-default-groups --extra test --group test-a ' 'near ' 'git private '": {
+		"start uv '==0.9.1'\nuv_install '--extra dev --extra test --group test-a ' '--no-default-groups --extra test " +
+			"--group test-a ' 'near ' 'git private '": {
 			"pyproject.toml": project + `[dependency-groups]
 test-a = []
 test-b = []
@@ -108,9 +119,12 @@ name = "public"
 source = { registry = "https://public.test" }`,
 		},
 		"get_tool poetry 'poetry>=2'\npoetry_install '-E dev -E test --with tests ' '-E test --only main --only tests '": {
-			"pyproject.toml": project + "[tool.poetry]\nrequires-poetry = '>=2'\ngroup = {docs.optional = true, tests.optional = true, lint = {}}",
+			"pyproject.toml": project +
+				"[tool.poetry]\nrequires-poetry = '>=2'\ngroup = {docs.optional = true, tests.optional = true, lint = {}}",
 		},
-		"pdm_install '-G dev -G test ' --prod":                {"pyproject.toml": project, "pdm.lock": "groups = [\"default\"]\n"},
+		"pdm_install '-G dev -G test ' --prod": {
+			"pyproject.toml": project, "pdm.lock": "groups = [\"default\"]\n",
+		},
 		"pipenv_install\nhold_pins\nwish":                     {"pyproject.toml": project, "Pipfile": ""},
 		"unset UV_DEFAULT_INDEX\nneed /work/repo/requirement": {"requirements.txt": "-i https://own.test\na"},
 		"if uv_install": {"pyproject.toml": project, ci: workflow("uv run pytest")},
@@ -139,11 +153,13 @@ func TestWhatIsBuilt(t *testing.T) {
 }
 
 func TestAManifestAloneGivesPython(t *testing.T) {
-	plantest.WantIn(t, fmt.Sprint(plantest.Plan(t, plantest.Files{"pyproject.toml": "project.name = 'a'"}).Runtimes), "python")
+	plantest.WantIn(t, fmt.Sprint(plantest.Plan(t, plantest.Files{"pyproject.toml": "project.name = 'a'"}).Runtimes),
+		"python")
 }
 
 func TestPythonOfItsDay(t *testing.T) {
-	const classified = "setup(classifiers=['Programming Language :: Python :: 3.7', 'Programming Language :: Python :: 3.10'])"
+	const classified = "setup(classifiers=['Programming Language :: Python :: 3.7', " +
+		"'Programming Language :: Python :: 3.10'])"
 	for _, c := range []struct {
 		want string
 		tree plantest.Files
@@ -158,14 +174,19 @@ func TestPythonOfItsDay(t *testing.T) {
 }
 
 func TestComputedRequirementsBringWhatSetupReads(t *testing.T) {
-	plan := plantest.Plan(t, plantest.Files{"setup.py": "setup(install_requires=read())", "README.md": "text", "a/__init__.py": "v", "a/core.py": "", "tests/__init__.py": ""})
+	plan := plantest.Plan(t, plantest.Files{
+		"setup.py": "setup(install_requires=read())", "README.md": "text", "a/__init__.py": "v", "a/core.py": "",
+		"tests/__init__.py": "",
+	})
 	plantest.WantEqual(t, plantest.Inputs(plan), "README.md a/__init__.py setup.py")
 	plantest.WantEqual(t, plantest.Input(plan, "README.md"), "")
 }
 
 func TestNotes(t *testing.T) {
 	for want, tree := range map[string]plantest.Files{
-		"[pyproject.toml has its backend compute": {"pyproject.toml": "project = {name = 'a', dynamic = ['dependencies']}\nbuild-system.build-backend = 'b'"},
+		"[pyproject.toml has its backend compute": {
+			"pyproject.toml": "project = {name = 'a', dynamic = ['dependencies']}\nbuild-system.build-backend = 'b'",
+		},
 		"[pyproject.toml: these extras were not selected: gpu]": {
 			"pyproject.toml":   "[project]\nname = 'a'\noptional-dependencies = {cli = ['c'], zip = ['z'], gpu = ['g']}",
 			"requirements.txt": "-e .[cli]\nz==1",
@@ -190,14 +211,20 @@ func TestHugeManifestsCostLittle(t *testing.T) {
 		"annotations":  {"setup.py": fill("", "a: b\n")},
 		"brackets":     {"setup.py": fill("a=", "[")},
 		"keywords":     {"setup.py": fill("setup(", "a ")},
-		"extras":       {"setup.py": "a=[" + strings.Repeat("'a',", 1000) + "]\n" + fill("setup(extras_require={", "'k':a,")[:size-5000]},
-		"tox":          {"a.py": "", "tox.ini": "[tox]\nenvlist=" + strings.Repeat("{a,b}", 300) + "\n[testenv]\ndeps=" + strings.Repeat("\n {[testenv]deps}", 5000)},
+		"extras": {
+			"setup.py": "a=[" + strings.Repeat("'a',", 1000) + "]\n" + fill("setup(extras_require={", "'k':a,")[:size-5000],
+		},
+		"tox": {
+			"a.py": "", "tox.ini": "[tox]\nenvlist=" + strings.Repeat("{a,b}",
+				300) + "\n[testenv]\ndeps=" + strings.Repeat("\n {[testenv]deps}", 5000),
+		},
 	} {
 		var before, after runtime.MemStats
 		runtime.ReadMemStats(&before)
 		_, err := builtin.Plan(t.Context(), tree)
 		runtime.ReadMemStats(&after)
-		if allocated := (after.TotalAlloc - before.TotalAlloc) >> 20; allocated > 32 || err != nil && !strings.Contains(err.Error(), "limit") {
+		allocated := (after.TotalAlloc - before.TotalAlloc) >> 20
+		if allocated > 32 || err != nil && !strings.Contains(err.Error(), "limit") {
 			t.Errorf("%s: allocated %d MiB, and got %v", name, allocated, err)
 		}
 	}

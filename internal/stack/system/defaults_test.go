@@ -47,7 +47,8 @@ func TestAnExampleSuppliesOnlyWhatIsNeeded(t *testing.T) {
 		"a comment":                {files{"a.js": "// process.env.URL"}, ""},
 		"a constant":               {files{"a.js": "new URL(path)"}, ""},
 		"fallbacks": {files{
-			"a.js": "const URL = process.env.URL ?? 'x'", "a.py": `os.getenv("URL", "x"); env("API_KEY", default="")`, "a.sh": "${URL:-x}",
+			"a.js": "const URL = process.env.URL ?? 'x'", "a.py": `os.getenv("URL", "x"); env("API_KEY", default="")`,
+			"a.sh": "${URL:-x}",
 			"a.rs": `env::var("URL").unwrap_or_default()`, "a.go": "u := os.Getenv(\"URL\")\nif u == \"\" {\nu = local\n}",
 		}, ""},
 		"a subscript":        {demands.With(plainCI), key},
@@ -56,11 +57,12 @@ func TestAnExampleSuppliesOnlyWhatIsNeeded(t *testing.T) {
 		"a schema":           {files{"a.ts": "API_KEY: z.string(),\nURL: z.string().optional(),"}, key},
 		"settings":           {files{"a.py": "class S(BaseSettings):\n    api_key: str\n    url: str = ''\n"}, key},
 		"an unwrap":          {files{"a.rs": `env::var("API_KEY").expect("set")`}, key},
-		"tests skip":         {demands.With(files{"test_a.py": `@pytest.mark.skipif(not os.getenv("API_KEY"), reason="")`}), ""},
-		"tests skip later":   {files{"a_test.go": "u := os.Getenv(\"URL\")\nif u == \"\" {\nt.Skip()\n}"}.With(readme), ""},
-		"tests want none":    {files{"a.test.js": "assert.equal(process.env.URL, undefined)"}.With(reads), ""},
-		"tests set it":       {demands.With(files{"conftest.py": `os.environ.setdefault("API_KEY", "x")`}), ""},
-		"tests have a file":  {reads.With(files{".env.test": "URL=x"}), ""},
+		"tests skip": {demands.With(files{"test_a.py": `@pytest.mark.skipif(not os.getenv("API_KEY"), reason="")`}),
+			""},
+		"tests skip later":  {files{"a_test.go": "u := os.Getenv(\"URL\")\nif u == \"\" {\nt.Skip()\n}"}.With(readme), ""},
+		"tests want none":   {files{"a.test.js": "assert.equal(process.env.URL, undefined)"}.With(reads), ""},
+		"tests set it":      {demands.With(files{"conftest.py": `os.environ.setdefault("API_KEY", "x")`}), ""},
+		"tests have a file": {reads.With(files{".env.test": "URL=x"}), ""},
 	} {
 		tree := files{".env.example": key + "\n" + url}.With(c.tree)
 		if got := strings.Join(defaults(t, tree), " "); got != c.want {
@@ -71,7 +73,8 @@ func TestAnExampleSuppliesOnlyWhatIsNeeded(t *testing.T) {
 
 func TestAnExampleLeadsToItsServices(t *testing.T) {
 	got := defaults(t, files{
-		"compose.yaml": "services: {db: {image: postgres}}", ".env.example": "DATABASE_URL=postgres://db/a\nAPI_URL=https://a.test",
+		"compose.yaml": "services: {db: {image: postgres}}",
+		".env.example": "DATABASE_URL=postgres://db/a\nAPI_URL=https://a.test",
 	})
 	plantest.WantEqual(t, fmt.Sprint(got), "[DATABASE_URL=postgres://db/a]")
 }

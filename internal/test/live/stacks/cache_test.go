@@ -28,7 +28,8 @@ func TestTwoStacksAndTheKey(t *testing.T) {
 	asked := len(r.server.Requests())
 	r.Commit(dir, live.Files{"README.md": "two", "frontend/test.mjs": "", "backend/app.py": ""})
 	if again := r.Create(dir); again.Image != box.Image || len(r.server.Requests()) != asked {
-		t.Errorf("edits to the source made %s from %s, with %d requests", again.Image, box.Image, len(r.server.Requests())-asked)
+		t.Errorf("edits to the source made %s from %s, with %d requests", again.Image, box.Image,
+			len(r.server.Requests())-asked)
 	}
 
 	type plan struct {
@@ -56,7 +57,8 @@ func TestNothingToFetchNeedsNoIndex(t *testing.T) {
 	r := newRegistry(t, "python3")
 	r.Setenv("PIP_INDEX_URL", "http://"+r.server.Host+":1/simple/") // a port that is closed
 	dir := r.Repo(live.Files{
-		"setup.py":    "from setuptools import setup\nsetup(name='solo', version='2.0', package_dir={'': 'src'}, py_modules=['solo'])\n",
+		"setup.py": "from setuptools import setup\n" +
+			"setup(name='solo', version='2.0', package_dir={'': 'src'}, py_modules=['solo'])\n",
 		"src/solo.py": "print('solo runs')\n",
 	})
 	box := r.Create(dir)

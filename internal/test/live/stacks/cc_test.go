@@ -66,7 +66,8 @@ TESTS = unit
 func TestCMakeFetchesAhead(t *testing.T) {
 	r := newRegistry(t, "cc", "cmake")
 	r.server.Put(live.Files{"dep.tar.gz": fixture.Tarball(t, "dep/", live.Files{"dep.h": "#define RESULT 0\n"})})
-	box := r.Create(r.Repo(live.Files{"check.c": "#include <dep.h>\nint main(void) { return RESULT; }\n", "CMakeLists.txt": `
+	box := r.Create(r.Repo(live.Files{"check.c": "#include <dep.h>\nint main(void) { return RESULT; }\n",
+		"CMakeLists.txt": `
 cmake_minimum_required(VERSION 3.14)
 project(app C)
 include(FetchContent)

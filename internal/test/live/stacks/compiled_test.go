@@ -58,9 +58,10 @@ broken
 func TestGoTest(t *testing.T) {
 	r := newRegistry(t, "go")
 	box := r.Create(r.Repo(live.Files{
-		"go.mod":    "module app.test/app\r\n\r\ngo 1.22\r\n\r\nrequire mods.test/dep v1.0.0\r\n",
-		"go.sum":    r.putModule("mods.test/dep", "package dep\n\nconst V = 42\n"),
-		"a_test.go": "package app\nimport (\"testing\"; \"mods.test/dep\")\nfunc TestV(t *testing.T) { if dep.V != 42 { t.Fail() } }\n",
+		"go.mod": "module app.test/app\r\n\r\ngo 1.22\r\n\r\nrequire mods.test/dep v1.0.0\r\n",
+		"go.sum": r.putModule("mods.test/dep", "package dep\n\nconst V = 42\n"),
+		"a_test.go": "package app\nimport (\"testing\"; \"mods.test/dep\")\n" +
+			"func TestV(t *testing.T) { if dep.V != 42 { t.Fail() } }\n",
 	}))
 	r.Must("test", box.ID).WantStdout("ok  \tapp.test/app", "passed")
 	r.wantClean(box)
@@ -86,7 +87,8 @@ func TestGoCompilesOnlyTheRepositoryInABox(t *testing.T) {
 		if got := r.Sh(box.ID, "go build -v -o /tmp/app . 2>&1; /tmp/app 2>&1"); got != "app.test/app\nOK" {
 			t.Errorf("compiled and printed:\n%s", got)
 		}
-		r.Sh(box.ID, `for file in $(find ~/.cache/go-build /opt/sandbox -name '*-d'); do (echo spoilt >"$file") 2>/dev/null || :; done`)
+		r.Sh(box.ID,
+			`for file in $(find ~/.cache/go-build /opt/sandbox -name '*-d'); do (echo spoilt >"$file") 2>/dev/null || :; done`)
 	}
 }
 
@@ -95,7 +97,9 @@ func TestRust(t *testing.T) {
 	sum := r.putCrate("leaf", "1.0.0")
 	r.putCrate("leaf", "1.1.0")
 	r.putCrate("check", "1.0.0")
-	fromGit := r.server.PutRepo(r.Repo(live.Files{"Cargo.toml": "[package]\nname = \"far\"\nversion = \"0.1.0\"\n", "src/lib.rs": "pub const V: u8 = 7;\n"}))
+	fromGit := r.server.PutRepo(r.Repo(live.Files{
+		"Cargo.toml": "[package]\nname = \"far\"\nversion = \"0.1.0\"\n", "src/lib.rs": "pub const V: u8 = 7;\n",
+	}))
 	files := live.Txtar(`
 -- .gitignore --
 target
@@ -129,22 +133,29 @@ fn versions() { println!("got {} {} {}", leaf::V, check::V, near::V); }
 extern crate far;
 pub use far::V;
 `)
-	files["near/Cargo.toml"] = "[package]\nname = \"near\"\nversion = \"0.1.0\"\n[dependencies]\nfar = { git = \"" + fromGit + "\" }\n"
+	files["near/Cargo.toml"] = "[package]\nname = \"near\"\nversion = \"0.1.0\"\n[dependencies]\nfar = { git = \"" +
+		fromGit + "\" }\n"
 	dir := r.Repo(files)
 	box := r.Create(dir, "--ca-file", r.server.CAFile)
-	if compiled := r.Sh(box.ID, "cargo test --workspace --no-run 2>&1 | awk '/Compiling/ { print $2 }' | sort | xargs"); compiled != "app near" {
+	compiled := r.Sh(box.ID, "cargo test --workspace --no-run 2>&1 | awk '/Compiling/ { print $2 }' | sort | xargs")
+	if compiled != "app near" {
 		t.Errorf("a new box compiled %q, want the repository's crates alone", compiled)
 	}
 	// The image's libraries and sources are read-only, and no obstacle to compiling them again.
-	r.want(box, `! touch "$CARGO_HOME"/registry/src/*/leaf-1.1.0/new; rm target/debug/.fingerprint/leaf-*/*; cargo test --no-run; cargo build --release`, "Compiling leaf")
-	r.want(box, `cargo test -p app -- --nocapture; touch "$CARGO_HOME/x"; echo "[$(git status --porcelain)]"`, "got 1.1.0 1.0.0 7", "[]")
+	r.want(box,
+		`! touch "$CARGO_HOME"/registry/src/*/leaf-1.1.0/new; rm target/debug/.fingerprint/leaf-*/*; cargo test --no-run; `+
+			`cargo build --release`, "Compiling leaf")
+	r.want(box, `cargo test -p app -- --nocapture; touch "$CARGO_HOME/x"; echo "[$(git status --porcelain)]"`,
+		"got 1.1.0 1.0.0 7", "[]")
 	r.wantClean(box)
 	r.Must("test", box.ID).WantStdout("passed    cargo test --workspace")
 
-	locked := r.Sh(box.ID, `sed '/^name = "leaf"/,/^$/{ s/1\.1\.0/1.0.0/; s/^checksum.*/checksum = "`+sum+`"/; }' Cargo.lock`)
+	locked := r.Sh(box.ID, `sed '/^name = "leaf"/,/^$/{ s/1\.1\.0/1.0.0/; s/^checksum.*/checksum = "`+sum+
+		`"/; }' Cargo.lock`)
 	r.Commit(dir, live.Files{
-		"Cargo.lock":         locked + "\n",
-		".cargo/config.toml": "[source]\ncrates-io.replace-with = 'own'\nown.registry = 'sparse+" + r.server.HTTPURL("index") + "/'\n",
+		"Cargo.lock": locked + "\n",
+		".cargo/config.toml": "[source]\ncrates-io.replace-with = 'own'\nown.registry = 'sparse+" +
+			r.server.HTTPURL("index") + "/'\n",
 	})
 	r.prefix, r.password, r.crates = "", "", map[string]string{}
 	r.putCrate("leaf", "1.0.0")
@@ -156,9 +167,14 @@ pub use far::V;
 
 	r.putCrate("extra", "1.0.0")
 	r.Sh(box.ID, "echo stale | tee target/debug/.fingerprint/leaf-*/lib-leaf")
-	r.wantAdd(box, []string{"extra", "--dir", "crates/app", "--ca-file", r.server.CAFile, "--install-allow", r.server.Host}, "Cargo.lock", "crates/app/Cargo.toml")
-	if log := r.Sh(box.ID, "cargo test --workspace --no-run 2>&1"); strings.Contains(log, "Compiling leaf") || strings.Contains(log, "Compiling extra") {
+	r.wantAdd(box, []string{
+		"extra", "--dir", "crates/app", "--ca-file", r.server.CAFile, "--install-allow", r.server.Host,
+	}, "Cargo.lock", "crates/app/Cargo.toml")
+	log := r.Sh(box.ID, "cargo test --workspace --no-run 2>&1")
+	if strings.Contains(log, "Compiling leaf") || strings.Contains(log, "Compiling extra") {
 		t.Errorf("after an add, the box compiled a dependency:\n%s", log)
 	}
-	r.want(box, `echo '#[test] fn new() { println!("extra {}", extra::V); }' >>crates/app/src/main.rs; cargo test --locked -p app -- --nocapture`, "extra 1.0.0", "got 1.0.0")
+	r.want(box,
+		`echo '#[test] fn new() { println!("extra {}", extra::V); }' >>crates/app/src/main.rs; `+
+			`cargo test --locked -p app -- --nocapture`, "extra 1.0.0", "got 1.0.0")
 }

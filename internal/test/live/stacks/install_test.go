@@ -25,7 +25,8 @@ func reportOf(e *live.Env, box live.Box) installReport {
 
 func (r *registry) putScripted(name, script string) {
 	r.putNode(live.Files{
-		"package.json": `{"name":"` + name + `","version":"1.0.0","scripts":{"postinstall":"sh install.sh"}}`, "install.sh": script,
+		"package.json": `{"name":"` + name + `","version":"1.0.0","scripts":{"postinstall":"sh install.sh"}}`,
+		"install.sh":   script,
 	})
 }
 
@@ -49,7 +50,8 @@ func TestAFailedInstallGivesItsCauseAndItsWholeLog(t *testing.T) {
 		failed := r.Run("create", r.Folder(files)).Want(1).WantStderr(c.hint)
 		first, _, _ := strings.Cut(failed.Stderr, "\n")
 		file := regexp.MustCompile(`(?m)^the whole log is in (.*)$`).FindStringSubmatch(failed.Stderr)
-		if !strings.Contains(first, c.cause) || file == nil || regexp.MustCompile(`hint:.*(mirror|--install-)`).MatchString(failed.Stderr) {
+		if !strings.Contains(first, c.cause) || file == nil ||
+			regexp.MustCompile(`hint:.*(mirror|--install-)`).MatchString(failed.Stderr) {
 			t.Fatalf("want the cause %q, the log and no blame: %s", c.cause, failed)
 		}
 		if log := live.ReadFile(t, file[1]); !strings.Contains(log, c.cause) || strings.Contains(log, password) {
@@ -68,7 +70,8 @@ func TestAFailedInstallGivesItsCauseAndItsWholeLog(t *testing.T) {
 func TestAnInstallScriptFindsNoLogin(t *testing.T) {
 	const password = "s3cr3tT0k3n"
 	r := newPrivateRegistry(t, password, "node", "npm", "python3", "go")
-	r.putScripted("nosy", `{ env; npm config list; cat ~/.npmrc ~/.netrc /tmp/login* /proc/[0-9]*/environ; } >seen 2>&1; true`)
+	r.putScripted("nosy",
+		`{ env; npm config list; cat ~/.npmrc ~/.netrc /tmp/login* /proc/[0-9]*/environ; } >seen 2>&1; true`)
 	r.server.Put(live.Files{"private/simple/plain/plain-1.0-py3-none-any.whl": r.wheel("plain", "1.0")})
 	secure := func(path string) string {
 		return strings.Replace(r.server.URL("private/"+path), "://", "://me:"+password+"@", 1)
@@ -92,7 +95,9 @@ func TestAnInstallScriptFindsNoLogin(t *testing.T) {
 func TestStartTakesNoEditedManifestToAnInstaller(t *testing.T) {
 	r := newRegistry(t, "node", "npm")
 	r.putESM("1.0.0")
-	r.putNode(live.Files{"package.json": `{"name":"extra","version":"1.0.0"}`, "index.js": "module.exports = 'extra here'"})
+	r.putNode(live.Files{
+		"package.json": `{"name":"extra","version":"1.0.0"}`, "index.js": "module.exports = 'extra here'",
+	})
 	box := r.Create(r.Repo(live.Files{"package.json": `{"dependencies":{"esm":"1"}}`}))
 	r.Must("destroy", box.ID, "--keep-volume")
 	r.Must("prune", "--images-only")
@@ -121,15 +126,19 @@ func TestTheReportTellsScriptsThatRanFromBlockedOnes(t *testing.T) {
 		files  live.Files
 		want   string
 	}{
-		"npm": {fields: `"dependencies":{"other":"1"}`, files: live.Files{".npmrc": "ignore-scripts=true\n"}, want: "{[] [other@1.0.0] []}"},
+		"npm": {
+			fields: `"dependencies":{"other":"1"}`, files: live.Files{".npmrc": "ignore-scripts=true\n"},
+			want: "{[] [other@1.0.0] []}",
+		},
 		"pnpm": {
 			real: []string{realPnpm}, fields: fmt.Sprintf(only, realPnpm) + `,"pnpm":{"onlyBuiltDependencies":["liked"]}`,
 			want: "{[liked@1.0.0] [other@1.0.0] []}",
 		},
 		"yarn": {real: []string{realYarn}, fields: fmt.Sprintf(only, realYarn), want: "{[liked@1.0.0 other@1.0.0] [] []}"},
 		"yarn 4": {
-			real: []string{"@yarnpkg/cli-dist@4.10.3"}, fields: fmt.Sprintf(only, "yarn@4.10.3") + `,"dependenciesMeta":{"other":{"built":false}}`,
-			want: "{[liked@1.0.0] [other@1.0.0] []}",
+			real:   []string{"@yarnpkg/cli-dist@4.10.3"},
+			fields: fmt.Sprintf(only, "yarn@4.10.3") + `,"dependenciesMeta":{"other":{"built":false}}`,
+			want:   "{[liked@1.0.0] [other@1.0.0] []}",
 		},
 		"bun": {
 			real: realBun, fields: fmt.Sprintf(only, realBun[0]) + `,"trustedDependencies":["liked"]`,
@@ -160,10 +169,11 @@ def build_wheel(out, *_, **__):
     return shutil.copy("from_source-1.0-py3-none-any.whl", out).split("/")[-1]
 `
 		r.putWheel("plain", "1.0")
-		r.server.Put(live.Files{"simple/from-source/from_source-1.0.tar.gz": fixture.Tarball(t, "from_source-1.0/", live.Files{
-			"pyproject.toml": "[build-system]\nrequires = []\nbuild-backend = 'backend'\nbackend-path = ['.']\n",
-			"backend.py":     backend, "from_source-1.0-py3-none-any.whl": r.wheel("from_source", "1.0"),
-		})})
+		r.server.Put(live.Files{"simple/from-source/from_source-1.0.tar.gz": fixture.Tarball(t, "from_source-1.0/",
+			live.Files{
+				"pyproject.toml": "[build-system]\nrequires = []\nbuild-backend = 'backend'\nbackend-path = ['.']\n",
+				"backend.py":     backend, "from_source-1.0-py3-none-any.whl": r.wheel("from_source", "1.0"),
+			})})
 		box := r.Create(r.Folder(live.Files{"requirements.txt": "plain\nfrom-source\n"}))
 		if got := fmt.Sprint(reportOf(r.Env, box)); got != "{[from-source@1.0] [] []}" {
 			t.Errorf("got %s", got)

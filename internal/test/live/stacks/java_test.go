@@ -23,7 +23,10 @@ func wantJavaTests(e *live.Env, build, ran, plugin string) {
 	e.UseRegistries()
 	dir := e.Repo(live.Txtar(javaSources + build))
 	e.Must("test", dir).WantStdout(ran, "passed", "scripts run: ", plugin)
-	live.Write(e.T, dir, live.Files{"lib/src/main/java/lib/Words.java": `package lib; public class Words { public static String word() { return "two"; } }`})
+	live.Write(e.T, dir, live.Files{
+		"lib/src/main/java/lib/Words.java": `package lib; ` +
+			`public class Words { public static String word() { return "two"; } }`,
+	})
 	e.Setenv("CA_SANDBOX_NETWORK", "none")
 	e.Run("test", dir).Want(1).WantStdout("AppTest", "failed")
 }
@@ -32,17 +35,21 @@ func TestMavenModules(t *testing.T) {
 	t.Parallel()
 	e := live.New(t)
 	e.Need("javac", "mvn")
-	const parent = "<modelVersion>4.0.0</modelVersion><parent><groupId>a</groupId><artifactId>top</artifactId><version>1</version></parent>"
+	const parent = "<modelVersion>4.0.0</modelVersion><parent><groupId>a</groupId><artifactId>top</artifactId>" +
+		"<version>1</version></parent>"
 	wantJavaTests(e, `-- pom.xml --
-<project><modelVersion>4.0.0</modelVersion><groupId>a</groupId><artifactId>top</artifactId><version>1</version><packaging>pom</packaging>
-<properties><maven.compiler.source>11</maven.compiler.source><maven.compiler.target>11</maven.compiler.target></properties>
+<project><modelVersion>4.0.0</modelVersion><groupId>a</groupId><artifactId>top</artifactId><version>1</version>
+<packaging>pom</packaging>
+<properties><maven.compiler.source>11</maven.compiler.source>
+<maven.compiler.target>11</maven.compiler.target></properties>
 <modules><module>lib</module><module>app</module></modules></project>
 -- lib/pom.xml --
 <project>`+parent+`<artifactId>lib</artifactId></project>
 -- app/pom.xml --
 <project>`+parent+`<artifactId>app</artifactId><dependencies>
 <dependency><groupId>a</groupId><artifactId>lib</artifactId><version>1</version></dependency>
-<dependency><groupId>junit</groupId><artifactId>junit</artifactId><version>4.13.2</version><scope>test</scope></dependency>
+<dependency><groupId>junit</groupId><artifactId>junit</artifactId><version>4.13.2</version>
+<scope>test</scope></dependency>
 </dependencies></project>
 `, "Tests run: 1, Failures: 0", "compiler")
 }

@@ -18,7 +18,8 @@ func TestAKeptBoxBuildsAgain(t *testing.T) {
 dist
 *.log
 -- package.json --
-{"workspaces": ["lib"], "scripts": {"test": "date >>test.log; node -e 'require(\"assert\").equal(require(\"lib\"), 1)'"}}
+{"workspaces": ["lib"],
+ "scripts": {"test": "date >>test.log; node -e 'require(\"assert\").equal(require(\"lib\"), 1)'"}}
 -- lib/package.json --
 {"name": "lib", "main": "dist/index.js", "scripts": {"prepare": "sh build.sh"}}
 -- lib/build.sh --
@@ -74,7 +75,8 @@ func TestAKeptBoxWantsASyncForAChangedDependency(t *testing.T) {
 	r.putWord("word", "1.0.0")
 	r.putWord("word", "2.0.0")
 	box := r.Create(r.Repo(live.Files{
-		"package.json": `{"version":"0.1.0","dependencies":{"word":"1.0.0"},"scripts":{"test":"node -p 'require(\"word\")' | grep 1.0"}}`,
+		"package.json": `{"version":"0.1.0","dependencies":{"word":"1.0.0"},` +
+			`"scripts":{"test":"node -p 'require(\"word\")' | grep 1.0"}}`,
 	}))
 	r.Sh(box.ID, "sed -i 's/0.1.0/0.2.0/; s/grep/grep -F/' package.json")
 	r.Must("test", box.ID)
@@ -99,7 +101,9 @@ func TestPutFilesAreNewerThanWhatWasBuilt(t *testing.T) {
 		live.Check(t, os.Chtimes(filepath.Join(dir, name), at, at))
 	}
 	r.Must("put", box.ID, dir+"/.", "src")
-	r.want(box, `cd src; echo "<$(find . -type f -newer older | sort | xargs)|$(find . -type f -newer same -o -type f -newer a.c)>"`, "<./a.c ./same|>")
+	r.want(box,
+		`cd src; echo "<$(find . -type f -newer older | sort | xargs)|$(find . -type f -newer same -o -type f -newer a.c)>"`,
+		"<./a.c ./same|>")
 	r.Run("test", box.ID).Want(1).WantStdout("failed")
 }
 
@@ -107,8 +111,11 @@ func TestPutOfAFolderLosesNothing(t *testing.T) {
 	r := newRegistry(t, "git")
 	box := r.Create(r.Repo(live.Files{"a": "old", "sub": "mine", "folder/b": "mine"}))
 	r.Sh(box.ID, "ln -s folder link; git commit -q --allow-empty -m 'In the box'")
-	for file, complaint := range map[string]string{"sub/x": "sub is a file", "folder": "folder is a folder", "link/x": "link is a link"} {
-		r.Run("put", box.ID, r.Folder(live.Files{"a": "new", file: ""})+"/.", ".").Want(1).WantStderr(complaint, "nothing was copied")
+	for file, complaint := range map[string]string{
+		"sub/x": "sub is a file", "folder": "folder is a folder", "link/x": "link is a link",
+	} {
+		r.Run("put", box.ID, r.Folder(live.Files{"a": "new", file: ""})+"/.", ".").Want(1).WantStderr(complaint,
+			"nothing was copied")
 	}
 	r.want(box, "cat a sub link/b", "oldminemine")
 	r.Must("put", box.ID, r.Repo(live.Files{"a": "new"})+"/.", ".").WantStderr(`skipped ".git"`)
@@ -135,7 +142,8 @@ def build_editable(folder, config_settings=None, metadata_directory=None):
         wheel.writestr("compiled.py", "value = %d" % int(open("value.c").read()))
         wheel.writestr("app-1.0.dist-info/METADATA", "Metadata-Version: 2.1\nName: app\nVersion: 1.0\n")
         wheel.writestr("app-1.0.dist-info/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n")
-        wheel.writestr("app-1.0.dist-info/RECORD", "compiled.py,,\napp-1.0.dist-info/METADATA,,\napp-1.0.dist-info/RECORD,,\n")
+        wheel.writestr("app-1.0.dist-info/RECORD",
+                       "compiled.py,,\napp-1.0.dist-info/METADATA,,\napp-1.0.dist-info/RECORD,,\n")
     return name
 -- value.c --
 1

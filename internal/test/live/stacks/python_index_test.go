@@ -36,7 +36,8 @@ func (r *registry) putRealWheels(sets ...string) {
 	for _, set := range sets {
 		dir := filepath.Join(live.Scratch(r.T), "wheels-"+strings.Fields(set)[0])
 		download, _ := downloads.LoadOrStore(set, sync.OnceValues(
-			exec.Command("python3", append([]string{"-m", "pip", "download", "-q", "--only-binary=:all:", "-d", dir}, strings.Fields(set)...)...).CombinedOutput))
+			exec.Command("python3", append([]string{"-m", "pip", "download", "-q", "--only-binary=:all:", "-d", dir},
+				strings.Fields(set)...)...).CombinedOutput))
 		if out, err := download.(func() ([]byte, error))(); err != nil {
 			live.Skip(r.T, fmt.Sprintf("pip could not fetch %s: %v\n%s", set, err, out))
 		}
@@ -45,7 +46,8 @@ func (r *registry) putRealWheels(sets ...string) {
 		files := live.Files{}
 		for _, wheel := range wheels {
 			name, _, _ := strings.Cut(strings.ToLower(wheel.Name()), "-")
-			files[r.prefix+"simple/"+strings.NewReplacer("_", "-", ".", "-").Replace(name)+"/"+wheel.Name()] = live.ReadFile(r.T, filepath.Join(dir, wheel.Name()))
+			files[r.prefix+"simple/"+strings.NewReplacer("_", "-", ".", "-").Replace(name)+"/"+wheel.Name()] = live.ReadFile(r.T,
+				filepath.Join(dir, wheel.Name()))
 		}
 		r.server.Put(files)
 	}
@@ -61,13 +63,17 @@ type index struct {
 
 // newIndex wants a password, and has the real tools and the packages of putWheels.
 func newIndex(t *testing.T, real ...string) *index {
-	x := &index{registry: newPrivateRegistry(t, "index-password==", "python3"), hashes: map[string]string{}, pages: live.Files{}}
+	x := &index{
+		registry: newPrivateRegistry(t, "index-password==", "python3"), hashes: map[string]string{}, pages: live.Files{},
+	}
 	x.Setenv("PIP_INDEX_URL", strings.Replace(x.server.HTTPURL("private/simple/"), "://", "://me:"+x.password+"@", 1))
 	for _, tool := range []string{"uv", "poetry", "pipenv"} {
 		x.Hide(tool)
 	}
 	x.putRealWheels(real...)
-	for _, p := range [][]string{{"inner", "1.0"}, {"inner", "2.0"}, {"outer", "1.0", "inner"}, {"checker", "1.0"}, {"added", "1.0"}} {
+	for _, p := range [][]string{
+		{"inner", "1.0"}, {"inner", "2.0"}, {"outer", "1.0", "inner"}, {"checker", "1.0"}, {"added", "1.0"},
+	} {
 		x.hashes[p[0]+"-"+p[1]] = x.publish("private/simple", p[0], p[1], p[2:]...)
 	}
 	return x
@@ -75,9 +81,11 @@ func newIndex(t *testing.T, real ...string) *index {
 
 // publish lists a wheel with its hash, which it returns.
 func (x *index) publish(folder, name, version string, requires ...string) string {
-	data, file, page := x.wheel(name, version, requires...), name+"-"+version+"-py3-none-any.whl", folder+"/"+name+"/index.html"
+	data, file, page := x.wheel(name, version,
+		requires...), name+"-"+version+"-py3-none-any.whl", folder+"/"+name+"/index.html"
 	hash := fmt.Sprintf("%x", sha256.Sum256([]byte(data)))
-	x.pages[page] += fmt.Sprintf("<a href=\"%s#sha256=%s\" data-upload-time=\"%s\">%[1]s</a>\n", file, hash, publishedAt(version))
+	x.pages[page] += fmt.Sprintf("<a href=\"%s#sha256=%s\" data-upload-time=\"%s\">%[1]s</a>\n", file, hash,
+		publishedAt(version))
 	x.server.Put(live.Files{folder + "/" + name + "/" + file: data, page: x.pages[page]})
 	return hash
 }
@@ -106,7 +114,8 @@ func (x *index) repo(archive string, more ...live.Files) string {
 // wantOffline checks that a command which needs a new package fails, with our hint.
 func (x *index) wantOffline(box live.Box, command string) {
 	x.T.Helper()
-	if got := x.Exec(box.ID, "sh", "-c", command); got.ExitCode == 0 || !strings.Contains(got.Stderr, "the box is offline") {
+	got := x.Exec(box.ID, "sh", "-c", command)
+	if got.ExitCode == 0 || !strings.Contains(got.Stderr, "the box is offline") {
 		x.T.Errorf("%s: got %+v", command, got)
 	}
 }

@@ -83,8 +83,10 @@ dependencies = ["inner"]
 files = [{file = "outer-1.0-py3-none-any.whl", hash = "sha256:${outer-1.0}"}]
 `
 	pipenvLock = `{
-"_meta": {"hash": {"sha256": "57e0af5f7fa53044aa69da7768c2a0411eaa908eaee7ecaeba4b7f4e8c0c4d61"}, "pipfile-spec": 6, "requires": {}, "sources": []},
-"default": {"inner": {"version": "==1.0", "hashes": ["sha256:${inner-1.0}"]}, "outer": {"version": "==1.0", "hashes": ["sha256:${outer-1.0}"]}},
+"_meta": {"hash": {"sha256": "57e0af5f7fa53044aa69da7768c2a0411eaa908eaee7ecaeba4b7f4e8c0c4d61"},
+  "pipfile-spec": 6, "requires": {}, "sources": []},
+"default": {"inner": {"version": "==1.0", "hashes": ["sha256:${inner-1.0}"]},
+  "outer": {"version": "==1.0", "hashes": ["sha256:${outer-1.0}"]}},
 "develop": {}
 }`
 )
@@ -97,7 +99,8 @@ func TestPythonManagers(t *testing.T) {
 		name, real, manifest, locked, stale, lockfile, lock, root, install, add string
 	}{
 		{
-			name: "uv", real: realHatchling, manifest: "pyproject.toml", locked: pep621, stale: withAdded, lockfile: "uv.lock", lock: uvLock,
+			name: "uv", real: realHatchling, manifest: "pyproject.toml", locked: pep621, stale: withAdded, lockfile: "uv.lock",
+			lock: uvLock,
 			root: pep621 + `scripts.app = "app:main"
 [dependency-groups]
 dev = ["checker"]
@@ -108,7 +111,8 @@ build-backend = "hatchling.build"
 			install: "uv sync", add: "uv add absent",
 		},
 		{
-			name: "poetry", real: realPoetry, manifest: "pyproject.toml", locked: pep621, stale: withAdded, lockfile: "poetry.lock", lock: poetryLock,
+			name: "poetry", real: realPoetry, manifest: "pyproject.toml", locked: pep621, stale: withAdded,
+			lockfile: "poetry.lock", lock: poetryLock,
 			root: `[tool.poetry]
 name = "app"
 version = "1"
@@ -121,7 +125,8 @@ build-backend = "poetry.core.masonry.api"`,
 			install: "poetry install", add: "poetry add absent",
 		},
 		{
-			name: "pdm", real: realPdm, manifest: "pyproject.toml", locked: pep621, stale: withAdded, lockfile: "pdm.lock", lock: pdmLock,
+			name: "pdm", real: realPdm, manifest: "pyproject.toml", locked: pep621, stale: withAdded, lockfile: "pdm.lock",
+			lock: pdmLock,
 			root: pep621 + `scripts.app = "app:main"
 [tool.pdm.dev-dependencies]
 test = ["checker"]
@@ -131,7 +136,8 @@ build-backend = "pdm.backend"`,
 			install: "pdm install", add: "pdm add absent",
 		},
 		{
-			name: "pipenv", real: realPipenv + " " + realSetuptools, manifest: "Pipfile", lockfile: "Pipfile.lock", lock: pipenvLock,
+			name: "pipenv", real: realPipenv + " " + realSetuptools, manifest: "Pipfile", lockfile: "Pipfile.lock",
+			lock:   pipenvLock,
 			locked: "[packages]\nouter = \"*\"\n", stale: "[packages]\nouter = \"*\"\nadded = \"*\"\n",
 			root:    "[packages]\nouter = \"*\"\n[dev-packages]\nchecker = \"*\"\n",
 			install: "pipenv install --dev", add: "pipenv install absent",
@@ -146,7 +152,8 @@ build-backend = "pdm.backend"`,
 				"wrong/" + c.manifest: c.locked, "wrong/" + c.lockfile: strings.Replace(c.lock, "${inner-1.0}", "${inner-2.0}", 1),
 			}
 			if c.manifest == "Pipfile" {
-				files["setup.py"] = "from setuptools import setup\nsetup(name='app', entry_points={'console_scripts': ['app = app:main']})\n"
+				files["setup.py"] = "from setuptools import setup\n" +
+					"setup(name='app', entry_points={'console_scripts': ['app = app:main']})\n"
 			}
 			box := x.Create(x.repo("", files))
 			x.wantClean(box)
@@ -157,9 +164,11 @@ build-backend = "pdm.backend"`,
 			}) {
 				t.Errorf("more notes than expected: %q", box.Notes)
 			}
-			x.want(box, "test ! -e wrong/.venv/bin/inner; stale/.venv/bin/inner; stale/.venv/bin/added", "inner 1.0", "added 1.0")
+			x.want(box, "test ! -e wrong/.venv/bin/inner; stale/.venv/bin/inner; stale/.venv/bin/added", "inner 1.0",
+				"added 1.0")
 			x.want(box, "cd locked; "+c.name+" run inner", "inner 1.0")
-			x.want(box, "app; checker; "+c.install+"; "+c.name+" run app | sed s/app/again/", "app with 2.0", "checker 1.0", "again with 2.0")
+			x.want(box, "app; checker; "+c.install+"; "+c.name+" run app | sed s/app/again/", "app with 2.0", "checker 1.0",
+				"again with 2.0")
 			x.wantOffline(box, c.add)
 
 			x.Sh(box.ID, "git checkout -q .")

@@ -50,7 +50,9 @@ def test_env(): assert os.environ["GREETING"] == "hello"
 	x.wantClean(box)
 	x.wantNote(box, "extras were not selected: gpu")
 	x.wantNote(box, "absent==1.0 could not be installed")
-	x.want(box, `added; cd /; my-app; /deps/python/bin/python -c 'import importlib.metadata as m; print(m.version("my-app"))'`, "added 1.0", "app one 1.0", "3.1")
+	x.want(box,
+		`added; cd /; my-app; /deps/python/bin/python -c 'import importlib.metadata as m; print(m.version("my-app"))'`,
+		"added 1.0", "app one 1.0", "3.1")
 	x.want(box, "sed -i s/one/edited/ src/my_app/__init__.py; pip install -e '.[test]'; my-app", "app edited")
 	x.Must("test", box.ID).WantStdout("1 passed")
 	x.want(box, "tox -e py", "1 passed")
@@ -88,9 +90,14 @@ tool.maturin.bindings = "bin"
 package = { name = "rusty", version = "1.0.0", edition = "2021" }
 -- rusty/src/main.rs --
 fn main() { println!("from Rust") }
-`, live.Files{"plain.c": strings.ReplaceAll(module, "NAME", "plain"), "mesoned/mesoned.c": strings.ReplaceAll(module, "NAME", "mesoned")})
+`, live.Files{
+		"plain.c":           strings.ReplaceAll(module, "NAME", "plain"),
+		"mesoned/mesoned.c": strings.ReplaceAll(module, "NAME", "mesoned"),
+	})
 	box := x.Create(dir)
-	x.want(box, `inner; rusty; sed -i 's/from C/rebuilt/' mesoned/mesoned.c; cd /; python -c 'import plain, mesoned; print(plain.__doc__, mesoned.__doc__)'`, "inner 1.0", "from Rust", "from C rebuilt")
+	x.want(box,
+		`inner; rusty; sed -i 's/from C/rebuilt/' mesoned/mesoned.c; cd /; python -c 'import plain, mesoned; `+
+			`print(plain.__doc__, mesoned.__doc__)'`, "inner 1.0", "from Rust", "from C rebuilt")
 }
 
 func TestPythonRefusals(t *testing.T) {
@@ -102,14 +109,18 @@ func TestPythonRefusals(t *testing.T) {
 	}{
 		{live.Files{"requirements-dev.txt": "inner==1.0 --hash=sha256:${inner-2.0}\n"}, "Hash mismatch"},
 		// Locking again must not make a wrong hash right.
-		{live.Files{"pyproject.toml": strings.Replace(pep621, `"outer"`, `"outer", "added"`, 1), "uv.lock": wrongHash}, "Hash mismatch"},
+		{live.Files{"pyproject.toml": strings.Replace(pep621, `"outer"`, `"outer", "added"`, 1), "uv.lock": wrongHash},
+			"Hash mismatch"},
 		// The lockfile's own index fails, and the mirror has the same names.
 		{live.Files{
 			"pyproject.toml": pep621 + "[[tool.uv.index]]\nurl = '${server}/broken/simple'",
 			"uv.lock":        strings.ReplaceAll(uvLock, "https://public.test", "${server}/broken"),
 		}, "502"},
 		// The index has a newer version, and the pinned one is missing.
-		{live.Files{"pyproject.toml": pep621, "uv.lock": strings.NewReplacer(`"inner"`+"\nversion = \"1.0", `"inner"`+"\nversion = \"0.9", "inner-1.0-py3", "inner-0.9-py3").Replace(uvLock)}, "inner==0.9"},
+		{live.Files{
+			"pyproject.toml": pep621, "uv.lock": strings.NewReplacer(`"inner"`+"\nversion = \"1.0",
+				`"inner"`+"\nversion = \"0.9", "inner-1.0-py3", "inner-0.9-py3").Replace(uvLock),
+		}, "inner==0.9"},
 	} {
 		x.Run("create", x.repo("", c.files)).Want(1).WantStderr(c.want)
 	}
@@ -131,7 +142,8 @@ inner==1.0 --hash=sha256:${inner-1.0}
 -- app.py --
 import inner
 `, files))
-	x.want(box, "cd /; python -c 'import app; app.inner.main()'; python -V", "inner 1.0", "Python "+files[".python-version"])
+	x.want(box, "cd /; python -c 'import app; app.inner.main()'; python -V", "inner 1.0",
+		"Python "+files[".python-version"])
 }
 
 func TestInstallInABoxThatReachesTheIndex(t *testing.T) {
@@ -144,6 +156,7 @@ func TestInstallInABoxThatReachesTheIndex(t *testing.T) {
 	x.Setenv("PIP_INDEX_URL", x.server.URL("simple/"))
 	x.Unsetenv("PIP_TRUSTED_HOST")
 	box := x.Create(x.repo("", live.Files{"pyproject.toml": pep621 + "[tool.uv]"}),
-		"--net", "allowlist", "--allow", x.server.Host, "--allow", x.server.IP, "--experimental", "--ca-file", x.server.CAFile)
+		"--net", "allowlist", "--allow", x.server.Host, "--allow", x.server.IP, "--experimental", "--ca-file",
+		x.server.CAFile)
 	x.want(box, "uv add added; pip install checker; added; checker", "added 1.0", "checker 1.0")
 }

@@ -42,7 +42,10 @@ func newPrivateRegistry(t *testing.T, password string, programs ...string) *regi
 	t.Parallel()
 	e := live.New(t)
 	e.Need(programs...)
-	r := &registry{Env: e, server: fixture.Start(e, fixture.Options{Token: password}), npm: map[string]map[string]map[string]any{}, crates: map[string]string{}}
+	r := &registry{
+		Env: e, server: fixture.Start(e, fixture.Options{Token: password}), npm: map[string]map[string]map[string]any{},
+		crates: map[string]string{},
+	}
 	withLogin := func(address string) string { return address }
 	if r.password = password; password != "" {
 		r.prefix = "private/"
@@ -75,7 +78,8 @@ func (r *registry) wantClean(box live.Box) {
 	if r.password != "" {
 		basic := base64.StdEncoding.EncodeToString([]byte("me:" + r.password))
 		spellings := fmt.Sprintf("-e %s -e %s", strings.TrimRight(r.password, "="), strings.TrimRight(basic, "="))
-		if found := r.Sh(box.ID, "grep -rlF "+spellings+" /deps /work $HOME || true; env | grep -F "+spellings+" || true"); found != "" {
+		found := r.Sh(box.ID, "grep -rlF "+spellings+" /deps /work $HOME || true; env | grep -F "+spellings+" || true")
+		if found != "" {
 			r.T.Errorf("the mirror's password is in %s", found)
 		}
 	}
@@ -130,7 +134,9 @@ func (r *registry) putTarball(packageJSON, data string) string {
 	name, version := fmt.Sprint(manifest["name"]), fmt.Sprint(manifest["version"])
 	file := r.prefix + "npm/" + name + "/-/" + path.Base(name) + "-" + version + ".tgz"
 	sum := sha512.Sum512([]byte(data))
-	manifest["dist"] = map[string]string{"tarball": r.server.HTTPURL(file), "integrity": "sha512-" + base64.StdEncoding.EncodeToString(sum[:])}
+	manifest["dist"] = map[string]string{
+		"tarball": r.server.HTTPURL(file), "integrity": "sha512-" + base64.StdEncoding.EncodeToString(sum[:]),
+	}
 	if r.npm[name] == nil {
 		r.npm[name] = map[string]map[string]any{}
 	}
@@ -139,7 +145,9 @@ func (r *registry) putTarball(packageJSON, data string) string {
 	for version := range r.npm[name] {
 		published[version] = publishedAt(version)
 	}
-	index, err := json.Marshal(map[string]any{"name": name, "time": published, "dist-tags": map[string]string{"latest": version}, "versions": r.npm[name]})
+	index, err := json.Marshal(map[string]any{
+		"name": name, "time": published, "dist-tags": map[string]string{"latest": version}, "versions": r.npm[name],
+	})
 	live.Check(r.T, err)
 	r.server.Put(live.Files{file: data, r.prefix + "npm/" + name + "/index.json": string(index)})
 	return r.server.HTTPURL(file)
@@ -170,7 +178,8 @@ func (r *registry) wheel(name, version string, requires ...string) string {
 		info + "METADATA":         metadata,
 		info + "WHEEL":            "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
 		info + "entry_points.txt": "[console_scripts]\n" + name + " = " + name + ":main\n",
-		info + "RECORD":           name + ".py,,\n" + info + "METADATA,,\n" + info + "WHEEL,,\n" + info + "entry_points.txt,,\n" + info + "RECORD,,\n",
+		info + "RECORD": name + ".py,,\n" + info + "METADATA,,\n" + info + "WHEEL,,\n" + info +
+			"entry_points.txt,,\n" + info + "RECORD,,\n",
 	})
 }
 
@@ -178,7 +187,10 @@ func (r *registry) wheel(name, version string, requires ...string) string {
 func (r *registry) putModule(module, source string) string {
 	mod := "module " + module + "\n\ngo 1.21\n"
 	files, root, at := live.Files{"go.mod": mod, "code.go": source}, module+"@v1.0.0/", "go/"+module+"/@v/"
-	r.server.Put(live.Files{at + "list": "v1.0.0\n", at + "v1.0.0.info": `{"Version":"v1.0.0"}`, at + "v1.0.0.mod": mod, at + "v1.0.0.zip": r.zip(root, files)})
+	r.server.Put(live.Files{
+		at + "list": "v1.0.0\n", at + "v1.0.0.info": `{"Version":"v1.0.0"}`, at + "v1.0.0.mod": mod,
+		at + "v1.0.0.zip": r.zip(root, files),
+	})
 	hash := func(prefix string, files live.Files) string {
 		h := sha256.New()
 		for _, name := range slices.Sorted(maps.Keys(files)) {
@@ -186,7 +198,8 @@ func (r *registry) putModule(module, source string) string {
 		}
 		return "h1:" + base64.StdEncoding.EncodeToString(h.Sum(nil))
 	}
-	return fmt.Sprintf("%s v1.0.0 %s\n%[1]s v1.0.0/go.mod %[3]s\n", module, hash(root, files), hash("", live.Files{"go.mod": mod}))
+	return fmt.Sprintf("%s v1.0.0 %s\n%[1]s v1.0.0/go.mod %[3]s\n", module, hash(root, files),
+		hash("", live.Files{"go.mod": mod}))
 }
 
 // putCrate publishes a crate, of four letters or more, that holds its version. It returns its checksum.
@@ -196,9 +209,11 @@ func (r *registry) putCrate(name, version string) string {
 		"src/lib.rs": fmt.Sprintf("pub const V: &str = %q;\n", version),
 	})
 	sum := fmt.Sprintf("%x", sha256.Sum256([]byte(data)))
-	r.crates[name] += fmt.Sprintf(`{"name":%q,"vers":%q,"deps":[],"cksum":%q,"features":{},"yanked":false}`+"\n", name, version, sum)
+	r.crates[name] += fmt.Sprintf(`{"name":%q,"vers":%q,"deps":[],"cksum":%q,"features":{},"yanked":false}`+"\n", name,
+		version, sum)
 	r.server.Put(live.Files{
-		r.prefix + "index/config.json":                                fmt.Sprintf(`{"dl":%q,"auth-required":%t}`, r.server.HTTPURL(r.prefix+"crates"), r.password != ""),
+		r.prefix + "index/config.json": fmt.Sprintf(`{"dl":%q,"auth-required":%t}`,
+			r.server.HTTPURL(r.prefix+"crates"), r.password != ""),
 		r.prefix + "index/" + name[:2] + "/" + name[2:4] + "/" + name: r.crates[name],
 		r.prefix + "crates/" + name + "/" + version + "/download":     data,
 	})

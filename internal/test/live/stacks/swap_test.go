@@ -20,16 +20,19 @@ func TestAddOverwritesNoEdit(t *testing.T) {
 	r, box := newWordBox(t)
 	r.Sh(box.ID, "echo fund=false >>~/.npmrc")
 	edit := func(word string) string {
-		return `if mkdir "$dir/edited" 2>/dev/null; then "$real" exec ` + box.ContainerID + ` sed -i s/app/app-` + word + `/ package.json; fi`
+		return `if mkdir "$dir/edited" 2>/dev/null; then "$real" exec ` + box.ContainerID + ` sed -i s/app/app-` + word +
+			`/ package.json; fi`
 	}
 	r.Shim(`[ "$1" != commit ] || ` + edit("installing"))
 	r.Run("add", box.ID, "second").Want(1).WantStderr("package.json was edited", "again")
 	r.Shim(`[ "$1" != stop ] || ` + edit("swapping"))
 	r.Run("add", box.ID, "second", "--yes").Want(1).WantStderr("package.json was edited")
 	r.Shim("")
-	r.want(box, "cat package.json; node -p 'require(`first`)'", `{"name":"app-swapping-installing","dependencies":{"first":"1"}}first 1.0.0`)
+	r.want(box, "cat package.json; node -p 'require(`first`)'",
+		`{"name":"app-swapping-installing","dependencies":{"first":"1"}}first 1.0.0`)
 	r.Must("add", box.ID, "second", "--yes")
-	r.want(box, "cat package.json ~/.npmrc; node -p 'require(`second`)'", "app-swapping-installing", "fund=false", "second 1.0.0")
+	r.want(box, "cat package.json ~/.npmrc; node -p 'require(`second`)'", "app-swapping-installing", "fund=false",
+		"second 1.0.0")
 }
 
 func TestTheNextCommandSettlesAKilledAdd(t *testing.T) {

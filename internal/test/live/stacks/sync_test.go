@@ -12,14 +12,19 @@ import (
 )
 
 func (r *registry) putWord(name, version string) {
-	r.putNode(live.Files{"package.json": `{"name":"` + name + `","version":"` + version + `"}`, "index.js": "module.exports = '" + name + " " + version + "'"})
+	r.putNode(live.Files{
+		"package.json": `{"name":"` + name + `","version":"` + version + `"}`,
+		"index.js":     "module.exports = '" + name + " " + version + "'",
+	})
 }
 
 func TestSyncShowsEditsAndAFailureChangesNothing(t *testing.T) {
 	r := newRegistry(t, "node", "npm")
 	r.putWord("first", "1.0.0")
 	r.putWord("second", "1.0.0")
-	box := r.Create(r.Repo(live.Files{"package.json": "{\r\n\t\"name\": \"app\",\r\n\t\"dependencies\": {\"first\": \"1\"}\r\n}\r\n"}), "--name", "work", "--ttl", "1h")
+	box := r.Create(r.Repo(live.Files{
+		"package.json": "{\r\n\t\"name\": \"app\",\r\n\t\"dependencies\": {\"first\": \"1\"}\r\n}\r\n",
+	}), "--name", "work", "--ttl", "1h")
 	const state = "cat package.json notes ~/notes; node -p 'require(`first`)'; ls -A . node_modules"
 	r.Sh("work", "echo mine | tee notes ~/notes; rm node_modules/first/index.js")
 	r.Must("sync", "work")
@@ -38,7 +43,8 @@ func TestSyncShowsEditsAndAFailureChangesNothing(t *testing.T) {
 	before = strings.ReplaceAll(before, "carries-data-out", "second")
 	// The new container fails to start, once the old one has been stopped.
 	failing := r.With(t)
-	failing.Shim(`[ "$1" != start ] || [ ! -e "$dir/stopped" ] || [ -e "$dir/failed" ] || { : >"$dir/failed"; exit 1; }; [ "$1" != stop ] || : >"$dir/stopped"`)
+	failing.Shim(`[ "$1" != start ] || [ ! -e "$dir/stopped" ] || [ -e "$dir/failed" ] || { : >"$dir/failed"; exit 1; ` +
+		`}; [ "$1" != stop ] || : >"$dir/stopped"`)
 	failing.Run("sync", "work", "--yes").Want(1)
 	r.Shim("")
 	if after := r.Sh("work", state); after != before || len(r.Containers()) != 1 {
@@ -60,7 +66,8 @@ func TestSyncShowsEditsAndAFailureChangesNothing(t *testing.T) {
 	r.Run("add", "work", "absent").Want(1)
 	r.Run("add", "work", "someone/repository").Want(2).WantStderr("not the name of a node package")
 	r.Must("add", "work", "third@1.0.0", "--dev")
-	want := "{\r\n\t\"name\": \"app\",\r\n\t\"dependencies\": {\"second\": \"1\", \"first\": \"^1\"},\r\n\t\"devDependencies\": {\r\n\t\t\"third\": \"^1.0.0\"\r\n\t}\r\n}"
+	want := "{\r\n\t\"name\": \"app\",\r\n\t\"dependencies\": {\"second\": \"1\", \"first\": \"^1\"},\r\n" +
+		"\t\"devDependencies\": {\r\n\t\t\"third\": \"^1.0.0\"\r\n\t}\r\n}"
 	if got := r.Sh("work", "cat package.json"); got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
@@ -99,7 +106,8 @@ func TestSyncRemovesTheOldContainerAtASecondTry(t *testing.T) {
 	r := newRegistry(t, "node", "npm")
 	box := r.Create(r.Repo(live.Files{"README": ""}))
 	r.Sh(box.ID, "echo {} >package.json")
-	shim := r.Shim(`if [ "$*" = "rm -f ` + box.ContainerID + `" ] && mkdir "$dir/failed" 2>/dev/null; then echo 'injected failure' >&2; exit 1; fi`)
+	shim := r.Shim(`if [ "$*" = "rm -f ` + box.ContainerID +
+		`" ] && mkdir "$dir/failed" 2>/dev/null; then echo 'injected failure' >&2; exit 1; fi`)
 	r.Must("sync", box.ID, "--yes")
 	if _, notFailed := os.Stat(filepath.Join(shim.Dir, "failed")); notFailed != nil || len(r.Containers()) != 1 {
 		t.Errorf("containers %q, after:\n%s", r.Containers(), shim)

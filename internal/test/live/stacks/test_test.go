@@ -29,14 +29,17 @@ func TestTestMakesAndRemovesABox(t *testing.T) {
 		"b/package.json": `{"name":"b","scripts":{"test":"node --test --watch"}}`,
 	})
 	r.Must("plan", dir).WantStdout("npm test (in a, from a/package.json)", "node --test (in b, from b/package.json)")
-	got := live.Decode[testResult](r.Must("test", r.server.PutRepo(dir), "--ca-file", r.server.CAFile, "--json", "--env", "WORD=!"))
-	if got.Status != "passed" || len(got.Suites) != 2 || got.Suites[0].Dir != "a" || got.Suites[0].DurationMs == nil || !strings.Contains(got.Suites[0].Output, "undefined!") {
+	got := live.Decode[testResult](r.Must("test", r.server.PutRepo(dir), "--ca-file", r.server.CAFile, "--json", "--env",
+		"WORD=!"))
+	if got.Status != "passed" || len(got.Suites) != 2 || got.Suites[0].Dir != "a" || got.Suites[0].DurationMs == nil ||
+		!strings.Contains(got.Suites[0].Output, "undefined!") {
 		t.Errorf("got %+v", got)
 	}
 	r.WantNothingLeft()
 
 	r.Commit(dir, live.Files{"a/package.json": "{"})
-	if got := live.Decode[testResult](r.Run("test", dir, "--json").Want(1)); got.Status != "error" || !strings.Contains(got.Error, "a/package.json") {
+	got = live.Decode[testResult](r.Run("test", dir, "--json").Want(1))
+	if got.Status != "error" || !strings.Contains(got.Error, "a/package.json") {
 		t.Errorf("got %+v", got)
 	}
 }
@@ -77,7 +80,9 @@ func TestTestOnABox(t *testing.T) {
 		r.Must("exec", box.ID, "--", "sh", "-c", `printf 'test:\n\t@%s\n' "$1" >Makefile`, "sh", c.recipe)
 		timeout := map[bool]string{true: "3s", false: "5m"}[c.code == 124]
 		got := live.Decode[testResult](r.Run("test", "work", "--json", "--timeout", timeout, "--", "WORD=a b").Want(c.code))
-		if hints := fmt.Sprint(got.Hints); got.Status != c.status || got.Suites[0].Command != "make test 'WORD=a b'" || !strings.Contains(hints, c.hint) || c.hint == "" && hints != "[]" {
+		hints := fmt.Sprint(got.Hints)
+		if got.Status != c.status || got.Suites[0].Command != "make test 'WORD=a b'" ||
+			!strings.Contains(hints, c.hint) || c.hint == "" && hints != "[]" {
 			t.Errorf("%s: got %+v", c.recipe, got)
 		}
 	}

@@ -13,7 +13,8 @@ func TestABuildKeepsToTheCPULimit(t *testing.T) {
 	e := live.New(t)
 	e.Need("cc", "make")
 	dir := e.Repo(live.Files{
-		"a.c": "", "Makefile.in": "", "Makefile": "all:\n\t@echo \"jobs $(filter -j%,$(MAKEFLAGS)), CPUs $$(nproc).\"\ncheck:\n\t@true\n",
+		"a.c": "", "Makefile.in": "",
+		"Makefile":  "all:\n\t@echo \"jobs $(filter -j%,$(MAKEFLAGS)), CPUs $$(nproc).\"\ncheck:\n\t@true\n",
 		"configure": "#!/bin/sh\n",
 	})
 	e.Run("test", dir, "--cpus", "1").WantStdout("jobs -j1, CPUs 1.")

@@ -14,7 +14,8 @@ const clients = "postgresql-client,redis-tools"
 
 // running counts the test's services that run.
 func running(e *live.Env) int {
-	return len(strings.Fields(e.Docker("ps", "-q", "--filter", "label="+e.Label(), "--filter", "label=ca.sandbox.role=service")))
+	return len(strings.Fields(e.Docker("ps", "-q", "--filter", "label="+e.Label(), "--filter",
+		"label=ca.sandbox.role=service")))
 }
 
 func TestServicesFollowTheirBox(t *testing.T) {
@@ -22,8 +23,11 @@ func TestServicesFollowTheirBox(t *testing.T) {
 	box := e.Create(e.Repo(live.Files{"README": ""}), "--service", "postgres:16", "--service", "redis:7", "--apt", clients)
 	const read = `psql -tA "$DATABASE_URL" -c 'select * from words'; redis-cli -u "$REDIS_URL" get word`
 	e.Sh(box.ID, `psql -h postgres -c "create table words as select 'one' word"; redis-cli set word uno`)
-	for _, id := range strings.Fields(e.Docker("ps", "-q", "--filter", "label="+e.Label(), "--filter", "label=ca.sandbox.role=service")) {
-		equal(t, e.Docker("inspect", "-f", "{{.Config.User}} {{.HostConfig.ReadonlyRootfs}} {{.HostConfig.CapDrop}} {{.HostConfig.Binds}}", id), "1000:1000 true [ALL] []")
+	for _, id := range strings.Fields(e.Docker("ps", "-q", "--filter", "label="+e.Label(), "--filter",
+		"label=ca.sandbox.role=service")) {
+		equal(t, e.Docker("inspect", "-f",
+			"{{.Config.User}} {{.HostConfig.ReadonlyRootfs}} {{.HostConfig.CapDrop}} {{.HostConfig.Binds}}", id),
+			"1000:1000 true [ALL] []")
 		equal(t, e.Docker("exec", id, "sh", "-c", "tail -n +3 /proc/net/dev | cut -d : -f 1"), "lo")
 	}
 
@@ -34,7 +38,8 @@ func TestServicesFollowTheirBox(t *testing.T) {
 	equal(t, e.Sh(box.ID, read), "one\nuno")
 
 	fork := live.Decode[live.Box](e.Must("fork", box.ID))
-	equal(t, e.Sh(fork.ID, `psql -qc "update words set word = word || ' more'"; redis-cli append word s >/dev/null; `+read), "one more\nunos")
+	equal(t, e.Sh(fork.ID, `psql -qc "update words set word = word || ' more'"; redis-cli append word s >/dev/null; `+
+		read), "one more\nunos")
 	e.Must("destroy", fork.ID)
 
 	e.Run("exec", box.ID, "--timeout", "1s", "--", "sleep", "600").Want(124)
@@ -42,7 +47,8 @@ func TestServicesFollowTheirBox(t *testing.T) {
 	equal(t, e.Sh(box.ID, read), "one\nuno")
 
 	e.Sh(box.ID, "echo 'RUN apt install jq' >Dockerfile")
-	if synced := live.Decode[live.Box](e.Must("sync", box.ID, "--yes")); synced.ContainerID == box.ContainerID || running(e) != 2 || len(e.Containers()) != 3 {
+	synced := live.Decode[live.Box](e.Must("sync", box.ID, "--yes"))
+	if synced.ContainerID == box.ContainerID || running(e) != 2 || len(e.Containers()) != 3 {
 		t.Errorf("after a sync: %+v, in %q", synced, e.Containers())
 	}
 	equal(t, e.Sh(box.ID, read), "one\nuno")
@@ -65,9 +71,11 @@ GREETING='good day'
 NODE_ENV=development
 -- Makefile --
 test:
-	@echo "$$GREETING, $$(psql -tA "$$DATABASE_URL" -c 'select current_user, current_database()'), $$(redis-cli -h cache ping)$$NODE_ENV."
+	@session=$$(psql -tA "$$DATABASE_URL" -c 'select current_user, current_database()'); \
+	echo "$$GREETING, $$session, $$(redis-cli -h cache ping)$$NODE_ENV."
 `))
-	e.Must("test", dir, "--apt", clients).WantStdout("good day, shop|orders, PONG.").WantStderr("without a service", "mongo:0.0")
+	e.Must("test", dir, "--apt", clients).WantStdout("good day, shop|orders, PONG.").WantStderr("without a service",
+		"mongo:0.0")
 	e.WantNothingLeft()
 }
 
@@ -83,19 +91,23 @@ func TestRedisLoadsItsImagesModules(t *testing.T) {
 	_, err := live.Docker(strings.NewReader("FROM "+fixture.Image(e, "sh", "mkdir", "chmod", "sleep", "grep", "cat")+`
 RUN mkdir -p /usr/local/lib/redis/modules && echo x >/usr/local/lib/redis/modules/rejson.so && cd /bin && \
 printf '#!/bin/sh\necho "$@" >/tmp/arguments; exec sleep 600' >redis-server && \
-printf '#!/bin/sh\n[ -s /tmp/arguments ] && echo PONG' >redis-cli && chmod +x redis-*`), "build", "--network", "none", "--label", e.Label(), "-t", tag, "-")
+printf '#!/bin/sh\n[ -s /tmp/arguments ] && echo PONG' >redis-cli && chmod +x redis-*`), "build", "--network", "none",
+		"--label", e.Label(), "-t", tag, "-")
 	live.Check(t, err)
 	e.Create(e.Repo(live.Files{"README": ""}), "--service", tag)
 	service := e.Docker("ps", "-q", "--filter", "label="+e.Label(), "--filter", "label=ca.sandbox.role=service")
-	if got := e.Docker("exec", service, "cat", "/tmp/arguments"); !strings.HasSuffix(got, "--loadmodule /usr/local/lib/redis/modules/rejson.so") {
+	got := e.Docker("exec", service, "cat", "/tmp/arguments")
+	if !strings.HasSuffix(got, "--loadmodule /usr/local/lib/redis/modules/rejson.so") {
 		t.Errorf("the server got %q", got)
 	}
 }
 
 func TestMySQL(t *testing.T) {
 	e := newEnv(t)
-	e.Must("try", e.Repo(live.Files{"README": ""}), "--service", "mysql:8", "--apt", "mariadb-client-core", "--", "sh", "-c",
-		`mariadb -h "$MYSQL_HOST" -u "$MYSQL_USER" -p"$MYSQL_PASSWORD" -Ne 'select concat(database(), 6 * 7)' "$MYSQL_DATABASE"`).WantStdout("test42")
+	e.Must("try", e.Repo(live.Files{"README": ""}), "--service", "mysql:8", "--apt", "mariadb-client-core", "--", "sh",
+		"-c",
+		`mariadb -h "$MYSQL_HOST" -u "$MYSQL_USER" -p"$MYSQL_PASSWORD" -Ne 'select concat(database(), `+
+			`6 * 7)' "$MYSQL_DATABASE"`).WantStdout("test42")
 }
 
 func TestAnyImageAsAService(t *testing.T) {
@@ -105,6 +117,7 @@ func TestAnyImageAsAService(t *testing.T) {
 	dir := e.Repo(live.Files{"README": ""})
 	slow := fixture.ServiceImage(e, "cd; busybox sleep 2; echo served >index.html; exec busybox httpd -f -p 8080")
 	e.Must("try", dir, "--service", slow, "--", "curl", "-sS", "localhost:8080").WantStdout("served")
-	e.Run("create", dir, "--service", fixture.ServiceImage(e, "echo cannot write >/data")).Want(1).WantStderr("did not start", "Read-only file system")
+	e.Run("create", dir, "--service",
+		fixture.ServiceImage(e, "echo cannot write >/data")).Want(1).WantStderr("did not start", "Read-only file system")
 	e.WantNothingLeft()
 }
