@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/sandbox/sandbox/internal/stack/script"
+	"github.com/sandbox/sandbox/internal/text"
 	"github.com/sandbox/sandbox/internal/text/lazy"
 )
 
@@ -31,46 +32,59 @@ const (
 // Meaning is what a command does.
 type Meaning struct {
 	Role Role
-	// The rest are for RunsTests, and mean what a Suite's do.
-	Stack  Name
-	Target string
-	Selection
-	Members, NoArgs bool
-	Separator       string
-	Needs, Unusable string
 	// Rewritten is set if the call works in a box only as the reader has left it.
 	Rewritten bool
+	// Target is the folder in which the program starts, and PreparedIn those in which something is made for the tests.
+	Target     string
+	PreparedIn []string
+
+	// The rest are for RunsTests. Stack is empty for a command that calls no runner that we know.
+	Stack Name
+	Selection
+	// Members is set if it tests each of its project's Members too.
+	Members bool
+	// Separator goes before the user's arguments, if there are any. NoArgs is set if they would not reach the runner.
+	Separator string
+	NoArgs    bool
+	// Needs names what its workflow job has and a box lacks. It is then run only if nothing else tests its project.
+	Needs string
+	// Unusable says why it cannot be run at all.
+	Unusable string
 }
 
 // A CommandReader gives the meaning of a call in dir, if its program is one of the stack's.
 type CommandReader func(r *Repo, dir string, c *script.Call) (m Meaning, known bool)
 
 var (
-	onlyChecks = lazy.Regexp(`(?i)lint|fmt|format|prettier|flake8|style|\b(ruff|black|isort|mypy|pyright|pyre|clippy|(go)?vet|` +
-		`types?|type-?checks?|typing|tsd|staticcheck|audit|docs?|sphinx.*|pre-commit|size|codecov|coveralls|goveralls|rubocop|` +
-		`bandit|safety|twine|publint|attw|knip|biome|xo|standard|clean|publish|pack)\b|spell|vuln`)
-	sideName = lazy.Regexp(`(?i)e2e|end.to.end|browser|cypress|playwright|miri|fuzz|bench|perf|wasm|nightly|downstream|release|` +
-		`publish|deploy|mutat|sanitiz|valgrind|cross|stress|codspeed|codeql|wheels|examples?\b|\bdocs?\b|watch|debug|update|minimal`)
+	onlyChecks = lazy.Regexp(`(?i)lint|fmt|format|prettier|flake8|style|spell|vuln|\b(ruff|black|isort|mypy|pyright|` +
+		`pyre|clippy|(go)?vet|types?|type-?checks?|typing|tsd|staticcheck|audit|docs?|sphinx.*|pre-commit|size|codecov|` +
+		`coveralls|goveralls|rubocop|bandit|safety|twine|publint|attw|knip|biome|xo|standard|clean|publish|pack)\b`)
+	sideName = lazy.Regexp(`(?i)e2e|end.to.end|browser|cypress|playwright|miri|fuzz|bench|perf|wasm|nightly|downstream|` +
+		`release|publish|deploy|mutat|sanitiz|valgrind|cross|stress|codspeed|codeql|wheels|examples?\b|\bdocs?\b|watch|` +
+		`debug|update|minimal`)
 	testName = lazy.Regexp(`(?i)test`)
 	// onlyReports matches the flags of runners that choose no test.
-	onlyReports = lazy.Regexp(`^--?(v+$|q+$|verbose|cov|junit|colou?r|report|tb|durations|race|timeout|basetemp|ci$|locked)`)
+	onlyReports = lazy.Regexp(`^--?(v+$|q+$|verbose|cov|junit|colou?r|report|tb|durations|` +
+		`race|timeout|basetemp|ci$|locked)`)
 )
 
 // OnlyChecks reports whether a program, a script or a target is named as one that no test relies on.
 func OnlyChecks(name string) bool { return onlyChecks().MatchString(name) }
 
-// IsSideName reports whether a job, a script or a target is named as one that takes more than a checkout.
+// IsSideName reports whether a workflow job, a script or a target is named as taking more than a checkout.
 func IsSideName(name string) bool { return sideName().MatchString(name) }
 
 // roles are those of the programs that belong to no stack.
 var roles = map[Role][]string{
 	Needless: {"sudo", "apt", "apt-get", "apk", "brew", "choco", "git", "gh", "rm", "gem", "bundle", "df", "free"},
-	Brings:   {"docker", "docker-compose", "podman", "kind", "kubectl", "curl", "wget", "playwright", "cypress", "systemctl"},
-	Departs:  {"patch", "mv"},
+	Brings: {"docker", "docker-compose", "podman", "kind", "kubectl", "curl", "wget", "playwright", "cypress",
+		"systemctl"},
+	Departs: {"patch", "mv"},
 }
 
 // idle programs change nothing outside their own shell, unless their output is kept.
-var idle = []string{"echo", "printf", "ls", "cat", "pwd", "which", "env", "printenv", "uname", "cd", "set", "true", "[", "test"}
+var idle = []string{"echo", "printf", "ls", "cat", "pwd", "which", "env", "printenv", "uname",
+	"cd", "set", "true", "[", "test"}
 
 // meaningOf reads one call. depth counts the recipes and scripts that lead to it.
 func (r *Repo) meaningOf(dir string, c *script.Call, depth int) Meaning {
@@ -80,6 +94,15 @@ func (r *Repo) meaningOf(dir string, c *script.Call, depth int) Meaning {
 			return Meaning{Role: Departs}
 		}
 	}
+	m := r.programMeaning(dir, c, depth)
+	m.Target = cmp.Or(m.Target, dir)
+	if (m.Role == Prepares || m.Role == Builds) && (c.Output != "" || !slices.Contains(idle, c.Program())) {
+		m.PreparedIn = append(m.PreparedIn, m.Target)
+	}
+	return m
+}
+
+func (r *Repo) programMeaning(dir string, c *script.Call, depth int) Meaning {
 	if len(c.Words) == 2 && c.Has("--version", "-V", "version") {
 		return Meaning{Role: Needless}
 	}
@@ -88,7 +111,7 @@ func (r *Repo) meaningOf(dir string, c *script.Call, depth int) Meaning {
 			continue
 		}
 		if m, known := planner.Command(r, dir, c); known {
-			m.Stack, m.Target = planner.Name, cmp.Or(m.Target, dir)
+			m.Stack = planner.Name
 			return m
 		}
 	}
@@ -96,12 +119,13 @@ func (r *Repo) meaningOf(dir string, c *script.Call, depth int) Meaning {
 	switch {
 	case program == "make":
 		return r.makeMeaning(dir, c, depth)
-	case program == "git" && c.Has("clean", "reset", "checkout", "stash", "apply", "restore"), program == "sed" && editsInPlace(c):
+	case program == "git" && c.Has("clean", "reset", "checkout", "stash", "apply", "restore"),
+		program == "sed" && slices.ContainsFunc(c.Words, func(word string) bool { return strings.HasPrefix(word, "-i") }):
 		return Meaning{Role: Departs}
 	case program == "sudo" && c.Has("docker", "systemctl", "service"):
 		return Meaning{Role: Brings}
 	case (program == "just" || program == "task") && slices.ContainsFunc(c.Operands(), testName().MatchString):
-		return Meaning{Role: RunsTests, Target: dir, NoArgs: true}
+		return Meaning{Role: RunsTests, NoArgs: true}
 	case OnlyChecks(program), program == "find" && c.Has("-delete"):
 		return Meaning{Role: Needless}
 	}
@@ -111,10 +135,6 @@ func (r *Repo) meaningOf(dir string, c *script.Call, depth int) Meaning {
 		}
 	}
 	return r.scriptMeaning(dir, c, depth)
-}
-
-func editsInPlace(c *script.Call) bool {
-	return slices.ContainsFunc(c.Words, func(word string) bool { return strings.HasPrefix(word, "-i") })
 }
 
 // scriptMeaning looks into a call of one of the repository's own scripts.
@@ -163,13 +183,15 @@ func (r *Repo) wholeMeaning(dir, name string, depth int, calls func() []*script.
 
 // and is the meaning of m and then next.
 func (m Meaning) and(next Meaning) Meaning {
-	switch {
+	m.PreparedIn = text.AppendNew(m.PreparedIn[:min(len(m.PreparedIn), maxProjects)], next.PreparedIn...)
+	switch next.PreparedIn = m.PreparedIn; {
 	case next.Role != RunsTests:
 		return m
 	case m.Role != RunsTests:
 		return next
 	case m.Stack != next.Stack || m.Target != next.Target:
-		m, next.Variant = Meaning{Role: RunsTests, Target: commonDir(m.Target, next.Target), Selection: Selection{Paths: m.Paths}}, ""
+		m.Stack, m.Target, m.Variant, next.Variant = "", commonDir(m.Target, next.Target), "", ""
+		m.Members, m.Separator, m.Needs, m.Unusable = false, "", "", ""
 	}
 	join := func(a, b string) string {
 		return strings.Join(slices.Compact(slices.Sorted(slices.Values(strings.Fields(a+" "+b)))), " ")

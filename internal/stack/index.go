@@ -15,9 +15,13 @@ import (
 // maxPathBytes bounds a path in a manifest.
 const maxPathBytes = 1024
 
+// notOwnNames are those of folders that surely hold copies or test data.
+const notOwnNames = `\.[^/]+|node_modules|bower_components|vendor(ed)?|third[-_]?party|test[-_]?data|[^/]*fixtures?|` +
+	`[^/]*\{\{[^/]*|venv|site-packages`
+
 var (
-	foreignDir = lazy.Regexp(`(?i)(^|/)([._][^/]+|node_modules|bower_components|vendor(ed)?|third[-_]?party|` +
-		`test[-_]?data|[^/]*fixtures?|[^/]*\{\{[^/]*|templates?|dist|build|target|venv|site-packages)(/|$)`)
+	notOwnDir  = lazy.Regexp(`(?i)(^|/)(` + notOwnNames + `)(/|$)`)
+	foreignDir = lazy.Regexp(`(?i)(^|/)(` + notOwnNames + `|_[^/]+|templates?|dist|build|target)(/|$)`)
 	sideFolder = lazy.Regexp(`(?i)(^|/)(examples?|samples?|demos?|playgrounds?|tests?|spec|e2e|docs?|website|` +
 		`bench(es|marks?)?|fuzz)(/|$)`)
 )

@@ -124,7 +124,8 @@ func (r *Repo) makeMeaning(dir string, c *script.Call, depth int) Meaning {
 		}
 	}
 	m := r.makefile(dir)
-	if m.file == "" || slices.Contains(targets, "install") { // an earlier step makes the Makefile, or it writes outside the box's folders
+	// An earlier step makes the Makefile, or it writes outside the box's folders.
+	if m.file == "" || slices.Contains(targets, "install") {
 		return Meaning{Role: Needless}
 	}
 	name := strings.Join(targets, " ")
@@ -143,7 +144,7 @@ func (r *Repo) Recipes(dir string) (suites []Suite) {
 	add := func(from, command string) {
 		m := r.meaningOf(dir, script.Parse(command).Calls()[0], 0)
 		if m.Role == RunsTests {
-			suites = append(suites, m.suite(dir, command, from, FromRecipe))
+			suites = append(suites, Suite{Dir: dir, Command: command, From: from, Origin: FromRecipe, Meaning: m})
 		}
 	}
 	if m := r.makefile(dir); m.testTarget() != "" {
@@ -174,8 +175,7 @@ func interpreterOf(src string) string {
 // MakeSuite is the top Makefile's test target, whatever its recipe does.
 func (r *Repo) MakeSuite() (suite Suite, found bool) {
 	m := r.makefile(".")
-	target := m.testTarget()
-	return Suite{Dir: ".", Target: ".", Command: "make " + target, From: m.file, Origin: FromRecipe}, target != ""
+	return Suite{Dir: ".", Command: "make " + m.testTarget(), From: m.file, Origin: FromRecipe}, m.testTarget() != ""
 }
 
 // makeOnlyRuns reports whether that target neither lints nor installs nor edits.

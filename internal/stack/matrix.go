@@ -43,9 +43,9 @@ func (j WorkflowJob) rows() []row {
 		rows = wider
 	}
 	excluded := matrix.Get("exclude").Items()
-	rows = slices.DeleteFunc(rows, func(r row) bool {
-		return slices.ContainsFunc(excluded[:min(len(excluded), maxRows)], func(n *markup.Node) bool { return r.agrees(n, matrix) })
-	})
+	for _, entry := range excluded[:min(len(excluded), maxRows)] {
+		rows = slices.DeleteFunc(rows, func(r row) bool { return r.agrees(entry, matrix) })
+	}
 	return slices.DeleteFunc(included(rows, matrix), func(r row) bool { return !j.isOrdinary(r) })
 }
 
@@ -112,7 +112,8 @@ func (j WorkflowJob) lookup(r row, step WorkflowStep) lookup {
 			inner := step
 			switch keys[0] {
 			case "matrix":
-				if matrix := j.job.Get("strategy", "matrix"); matrix.Kind() == markup.Scalar || matrix.Get("include").Kind() == markup.Scalar {
+				matrix := j.job.Get("strategy", "matrix")
+				if matrix.Kind() == markup.Scalar || matrix.Get("include").Kind() == markup.Scalar {
 					return "", false
 				}
 				value = r[keys[1]].Get(keys[2:]...)

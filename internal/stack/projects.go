@@ -18,24 +18,20 @@ const maxProjects = 64
 // FailedInstalls holds the Marker of each project whose install failed.
 const FailedInstalls = sandbox.DepsDir + "/uninstalled"
 
-var (
-	// anyTest matches a file that is named as a test is, in any language.
-	anyTest = lazy.Regexp(`(?i)(^|/)((tests?|spec|__tests__)/|test_[^/]*$|[^/]*([._-](test|spec)s?|(?-i:Tests?))\.\w+$)`)
-	// notOwnDir is the part of foreignDir whose name leaves no doubt.
-	notOwnDir = lazy.Regexp(`(?i)(^|/)(\.[^/]+|node_modules|bower_components|vendor(ed)?|third[-_]?party|test[-_]?data|[^/]*fixtures?|` +
-		`[^/]*\{\{[^/]*|venv|site-packages)(/|$)`)
-)
+// testPath matches a file that is named as a test is, in any language.
+var testPath = lazy.Regexp(`(?i)(^|/)((tests?|spec|__tests__)/|test_[^/]*$|` +
+	`[^/]*([._-](test|spec)s?|(?-i:Tests?))\.\w+$)`)
 
 // EachProject calls plan for the folders that are projects in their own right.
 // plan adds to claimed the folders that a project takes in, such as its members.
 func (r *Repo) EachProject(dirs []string, plan func(dir string, claimed map[string]bool)) {
 	claimed, count := map[string]bool{}, 0
-	var aside, beyond []string
+	var side, beyond []string
 	for _, dir := range dirs {
 		switch {
 		case claimed[dir]:
 		case IsSideFolder(dir) && !r.workflowsUse(dir):
-			aside = append(aside, dir)
+			side = append(side, dir)
 		case count == maxProjects:
 			beyond = append(beyond, dir)
 		default:
@@ -44,9 +40,9 @@ func (r *Repo) EachProject(dirs []string, plan func(dir string, claimed map[stri
 		}
 	}
 	isClaimed := func(dir string) bool { return claimed[dir] }
-	aside, beyond = slices.DeleteFunc(aside, isClaimed), slices.DeleteFunc(beyond, isClaimed)
-	r.uninstalled = slices.Concat(r.uninstalled, aside, beyond)
-	for _, dir := range aside {
+	side, beyond = slices.DeleteFunc(side, isClaimed), slices.DeleteFunc(beyond, isClaimed)
+	r.uninstalled = slices.Concat(r.uninstalled, side, beyond)
+	for _, dir := range side {
 		r.LeaveOut(dir, "a side project that none of the repository's test commands runs")
 	}
 	for _, dir := range beyond {
@@ -55,11 +51,10 @@ func (r *Repo) EachProject(dirs []string, plan func(dir string, claimed map[stri
 	}
 }
 
-// workflowsUse reports whether a test job tests or builds something in dir.
+// workflowsUse reports whether a workflow job that tests also tests or builds something in dir.
 func (r *Repo) workflowsUse(dir string) bool {
 	return slices.ContainsFunc(r.WorkflowSuites(), func(s Suite) bool {
-		return s.Needs == "" && s.Unusable == "" &&
-			(s.Target == dir || slices.ContainsFunc(s.Prepare, func(p Preparation) bool { return p.Dir == dir }))
+		return s.Needs == "" && s.Unusable == "" && (s.Target == dir || slices.Contains(s.PreparedIn, dir))
 	})
 }
 
@@ -71,7 +66,7 @@ func (r *Repo) LeaveOut(dir, reason string) {
 }
 
 // IsNamedAsTest reports whether a file's path is like a test's, in any language.
-func IsNamedAsTest(file string) bool { return anyTest().MatchString(file) }
+func IsNamedAsTest(file string) bool { return testPath().MatchString(file) }
 
 // HasTests reports whether a file below dir is named as a test is.
 func (x *Index) HasTests(dir string) bool {
@@ -137,35 +132,37 @@ func AddStated(r *Repo) {
 	}
 	testsTop := slices.ContainsFunc(r.Plan.Suites, func(s Suite) bool { return s.Dir == "." })
 	if suite, found := r.MakeSuite(); found && (len(r.Plan.Suites) == 0 || !testsTop && r.makeOnlyRuns()) {
-		r.Plan.Suites = append(r.Plan.Suites, suite)
+		r.AddSuite("", suite)
 	}
 	slices.SortStableFunc(r.Plan.Suites, func(a, b Suite) int { return cmp.Compare(a.Origin, b.Origin) })
+	projectAt := r.Plan.ProjectFinder()
 	for i := range r.Plan.Suites {
-		r.equip(&r.Plan.Suites[i])
+		s := &r.Plan.Suites[i]
+		if p := projectAt(s.Stack, s.Target); p >= 0 {
+			s.Env, s.Path = r.Plan.Projects[p].Env, r.Plan.Projects[p].Path
+		}
+		r.borrowSetup(s)
 	}
-	r.markOptional()
+	r.markOptional(projectAt)
 	r.listUnplanned()
 }
 
 // Delegated is the Variant of a call whose suites its stack's planner adds itself.
 const Delegated = "(delegated)"
 
-// equip gives a suite its project's environment, and the setup of the job that tests that project.
-func (r *Repo) equip(s *Suite) {
-	if i := r.Plan.ProjectAt(s.Stack, s.Target); i >= 0 {
-		s.Env, s.Path = r.Plan.Projects[i].Env, r.Plan.Projects[i].Path
-	}
-	for _, job := range r.WorkflowSuites() {
-		alike := job.Stack == s.Stack || job.Stack == "" || s.Stack == ""
-		if s.From != job.From && s.Defaults == nil && alike && slices.Contains(Ancestors(s.Target), job.Target) {
-			s.Prepare, s.Defaults = job.Prepare, job.Defaults
+// borrowSetup gives a suite the preparing steps and variables of the workflow job that tests its project.
+func (r *Repo) borrowSetup(s *Suite) {
+	for _, step := range r.WorkflowSuites() {
+		alike := step.Stack == s.Stack || step.Stack == "" || s.Stack == ""
+		if s.From != step.From && s.Defaults == nil && alike && slices.Contains(Ancestors(s.Target), step.Target) {
+			s.Prepare, s.Defaults = step.Prepare, step.Defaults
 			return
 		}
 	}
 }
 
 // markOptional gives each project the Marker of the install that covers it.
-func (r *Repo) markOptional() {
+func (r *Repo) markOptional(projectAt func(Name, string) int) {
 	for i := range r.Plan.Projects {
 		p := &r.Plan.Projects[i]
 		if !r.optional[project{p.Stack, p.Dir}] {
@@ -173,7 +170,7 @@ func (r *Repo) markOptional() {
 		}
 		p.Marker = markerOf(p.Stack, p.Dir)
 		for _, member := range p.Members {
-			if m := r.Plan.ProjectAt(p.Stack, member); m >= 0 {
+			if m := projectAt(p.Stack, member); m >= 0 {
 				r.Plan.Projects[m].Marker = p.Marker
 			}
 		}

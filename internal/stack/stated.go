@@ -19,8 +19,9 @@ const maxStepBytes = 2 << 20
 var (
 	onChanges = []string{"push", "pull_request", "pull_request_target", "merge_group", "workflow_call"}
 	// toolSetting matches a variable that would undo the box's own, or turn a newer toolchain's warnings into failures.
-	toolSetting = lazy.Regexp(`^(RUST(DOC)?FLAGS|RUSTUP_|CARGO_|UV_|PIP_|POETRY_|TOX|GO(PROXY|PATH|BIN|ROOT|TOOLCHAIN|SUMDB|ARCH|OS|FLAGS|.*CACHE)$|` +
-		`NODE_OPTIONS|(?i:npm_config)|YARN_|MAVEN_|GRADLE_|JAVA_HOME|(PATH|HOME|CC|CXX|VIRTUAL_ENV|TMPDIR)$|LD_|CA_SANDBOX)|COLOR|_PROXY$`)
+	toolSetting = lazy.Regexp(`^(RUST(DOC)?FLAGS|RUSTUP_|CARGO_|UV_|PIP_|POETRY_|TOX|NODE_OPTIONS|(?i:npm_config)|YARN_|` +
+		`GO(PROXY|PATH|BIN|ROOT|TOOLCHAIN|SUMDB|ARCH|OS|FLAGS|.*CACHE)$|MAVEN_|GRADLE_|JAVA_HOME|LD_|CA_SANDBOX|` +
+		`(PATH|HOME|CC|CXX|VIRTUAL_ENV|TMPDIR)$)|COLOR|_PROXY$`)
 	testsAndShips = lazy.Regexp(`(?i)^(ci|tests?|build).*(release|publish|deploy|docs|wheels)`)
 	ownSecret     = lazy.Regexp(`secrets\.`)
 	// reportSecret matches the secrets that only serve a report.
@@ -31,14 +32,6 @@ var (
 		"GITHUB_OUTPUT=/dev/null", "GITHUB_STEP_SUMMARY=/dev/null", "GITHUB_PATH=/dev/null", "GITHUB_ENV=/dev/null",
 	}
 )
-
-func (m Meaning) suite(dir, command, from string, origin Origin) Suite {
-	return Suite{
-		Dir: dir, Command: command, From: from, Origin: origin, Stack: m.Stack, Target: m.Target,
-		Selection: m.Selection, Members: m.Members, NoArgs: m.NoArgs, Separator: m.Separator,
-		Needs: m.Needs, Unusable: m.Unusable,
-	}
-}
 
 // WorkflowSuites returns each distinct step that runs tests when the repository
 // changes, as a box can run it. Those whose jobs need nothing more come first.
@@ -54,7 +47,7 @@ func (r *Repo) WorkflowSuites() []Suite {
 			if r.stepBytes += len(job.Steps); r.stepBytes > maxStepBytes || r.Err() != nil {
 				break
 			}
-			(&jobRun{Repo: r, WorkflowJob: job, row: row}).addSuites(ofStep)
+			(&stepReader{Repo: r, WorkflowJob: job, row: row}).addSuites(ofStep)
 		}
 		suites = append(suites, slices.Concat(ofStep...)...)
 	}
@@ -89,18 +82,19 @@ func (j WorkflowJob) isSide() bool {
 	return !triggered || IsSideName(j.id) || IsSideName(file) && !testsAndShips().MatchString(file)
 }
 
-// A jobRun reads the steps of one run of a job, in order.
-type jobRun struct {
+// A stepReader reads the steps of one run of a workflow job, in order.
+type stepReader struct {
 	*Repo
 	WorkflowJob
 	row row
 
-	prepare  []Preparation
-	exported []string // by earlier steps
-	needs    string
+	prepare    []Preparation
+	preparedIn []string
+	exported   []string // by earlier steps
+	needs      string
 }
 
-func (j *jobRun) addSuites(ofStep [][]Suite) {
+func (j *stepReader) addSuites(ofStep [][]Suite) {
 	for i, step := range j.Steps {
 		look := j.lookup(j.row, step)
 		if holds, known := look.holds(step.Get("if").Text()); !holds && (known || !step.mayTest()) {
@@ -126,17 +120,18 @@ func (j *jobRun) addSuites(ofStep [][]Suite) {
 func (s WorkflowStep) mayTest() bool { return testName().MatchString(s.Get("run").Text()) }
 
 // takeAction reports whether the job is still about this checkout, on a toolchain that a box has.
-func (j *jobRun) takeAction(step WorkflowStep, look lookup) bool {
+func (j *stepReader) takeAction(step WorkflowStep, look lookup) bool {
 	action := step.Get("uses").Text()
 	toolchain, _ := look.render(step.Get("with", "toolchain").Text())
 	if strings.Contains(action, "download-artifact") {
 		j.needs = cmp.Or(j.needs, "another job's files")
 	}
-	return !unreleased().MatchString(action) && !unreleased().MatchString(toolchain) && step.Get("with", "repository") == nil
+	return !slices.ContainsFunc([]string{action, toolchain}, unreleased().MatchString) &&
+		step.Get("with", "repository") == nil
 }
 
 // takeStep returns a step's suite if it runs tests, and otherwise keeps what it prepares.
-func (j *jobRun) takeStep(step WorkflowStep, look lookup) (Suite, Role) {
+func (j *stepReader) takeStep(step WorkflowStep, look lookup) (Suite, Role) {
 	setting := func(key string) string {
 		node := cmp.Or(step.Get(key), j.job.Get("defaults", "run", key), j.workflow.Get("defaults", "run", key))
 		value, _ := look.render(node.Text())
@@ -146,10 +141,11 @@ func (j *jobRun) takeStep(step WorkflowStep, look lookup) (Suite, Role) {
 	j.stepBytes += len(src)
 	dir, inside := Within(".", strings.Replace(setting("working-directory"), sandbox.RepoDir, ".", 1))
 	parsed, program := script.Parse(src), setting("shell")
-	if parsed == nil || !inside || program != "" && !strings.HasPrefix(program, "bash") && !strings.HasPrefix(program, "sh") {
+	isShell := program == "" || strings.HasPrefix(program, "bash") || strings.HasPrefix(program, "sh")
+	if parsed == nil || !inside || !isShell {
 		return Suite{}, Needless
 	}
-	whole, acts := j.trim(dir, parsed)
+	whole := j.trim(dir, parsed)
 	command := parsed.String()
 	if !parsed.IsChain() {
 		flags := map[bool]string{true: "-eo pipefail", false: "-e"}[program == "bash"]
@@ -157,13 +153,15 @@ func (j *jobRun) takeStep(step WorkflowStep, look lookup) (Suite, Role) {
 	}
 	if whole.Role != RunsTests {
 		// What a step would wait for is not coming.
-		if acts && known && whole.Role != Departs && (j.needs == "" || !parsed.Waits()) {
+		if len(whole.PreparedIn) > 0 && known && whole.Role != Departs && (j.needs == "" || !parsed.Waits()) {
 			j.prepare = append(j.prepare, Preparation{Dir: dir, Command: command, From: j.File, Build: whole.Role == Builds})
+			j.preparedIn = append(j.preparedIn, whole.PreparedIn...)
 		}
 		return Suite{}, whole.Role
 	}
-	suite := whole.suite(dir, command, j.File, FromWorkflow)
-	suite.Prepare, suite.Needs = slices.Clip(j.prepare), cmp.Or(j.needs, suite.Needs)
+	suite := Suite{Dir: dir, Command: command, From: j.File, Origin: FromWorkflow, Meaning: whole}
+	suite.Prepare, suite.PreparedIn = slices.Clip(j.prepare), slices.Concat(j.preparedIn, whole.PreparedIn)
+	suite.Needs = cmp.Or(j.needs, suite.Needs)
 	suite.Defaults = j.variables(step, look)
 	for _, pair := range runnerFiles {
 		name, _, _ := strings.Cut(pair, "=")
@@ -183,14 +181,13 @@ func (j *jobRun) takeStep(step WorkflowStep, look lookup) (Suite, Role) {
 	return suite, RunsTests
 }
 
-// trim drops from a step the calls that a box does without. It returns the
-// meaning of the rest, and whether that does anything.
-func (j *jobRun) trim(dir string, parsed *script.Script) (whole Meaning, acts bool) {
+// trim drops from a step the calls that a box does without, and returns the meaning of the rest.
+func (j *stepReader) trim(dir string, parsed *script.Script) (whole Meaning) {
 	calls := parsed.Calls()
 	for i, c := range calls {
 		switch m := j.meaningOf(dir, c, 0); {
 		case m.Role == Departs && whole.Role != RunsTests:
-			return m, false
+			return m
 		case m.Role == RunsTests:
 			whole = whole.and(m)
 			whole.NoArgs = whole.NoArgs || i < len(calls)-1
@@ -206,13 +203,12 @@ func (j *jobRun) trim(dir string, parsed *script.Script) (whole Meaning, acts bo
 			c.Drop()
 		default:
 			makeRepeatable(c)
-			acts = acts || c.Output != "" || !slices.Contains(idle, c.Program())
-			if m.Role == Builds && whole.Role != RunsTests {
+			if whole = whole.and(m); m.Role == Builds && whole.Role != RunsTests {
 				whole.Role = Builds
 			}
 		}
 	}
-	return whole, acts
+	return whole
 }
 
 // makeRepeatable suits a call to a kept box, which has what an earlier run made, and may have the user's own .env.
@@ -226,10 +222,11 @@ func makeRepeatable(c *script.Call) {
 }
 
 // variables returns the step's plain ones, the innermost first.
-func (j *jobRun) variables(step WorkflowStep, look lookup) (pairs []string) {
+func (j *stepReader) variables(step WorkflowStep, look lookup) (pairs []string) {
 	const maxPairs = 100
+	workspace := strings.NewReplacer("$GITHUB_WORKSPACE", sandbox.RepoDir, "${GITHUB_WORKSPACE}", sandbox.RepoDir)
 	add := func(name, value string) {
-		value = strings.NewReplacer("$GITHUB_WORKSPACE", sandbox.RepoDir, "${GITHUB_WORKSPACE}", sandbox.RepoDir).Replace(value)
+		value = workspace.Replace(value)
 		if shell.IsName(name) && !toolSetting().MatchString(name) && !strings.Contains(value, "$") && len(pairs) < maxPairs {
 			pairs = append(pairs, name+"="+value)
 		}

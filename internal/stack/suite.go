@@ -37,30 +37,15 @@ type Suite struct {
 	Dir     string // relative to the repository
 	Command string // shell text
 	From    string // the file that says so
-	// Separator goes between Command and the user's arguments, if there are any.
-	Separator string
-	// NoArgs is set if such arguments would not reach the runner.
-	NoArgs bool
+	Origin  Origin
+	Meaning
 	// Env (NAME=value) and Path (put before the box's PATH) hold for the command.
 	Env  []string
 	Path []string
 	// Defaults are more Env, for the names that the box has no value for.
 	Defaults []string
-
-	Origin Origin
-	// Stack is empty for a command that calls no runner that we know.
-	Stack Name
-	// Target is the folder in which the runner starts.
-	Target string
-	Selection
-	// Members is set if it tests each of its project's Members too.
-	Members bool
 	// Prepare are the steps that come before it in a workflow.
 	Prepare []Preparation
-	// Needs names what its job has and a box lacks. It is then run only if nothing else tests its project.
-	Needs string
-	// Unusable says why it cannot be run at all.
-	Unusable string
 }
 
 // A Preparation is a workflow's step that the tests may rely on.
@@ -96,14 +81,20 @@ type LeftOut struct {
 	Ours bool `json:"ours"`
 }
 
-// ProjectAt returns the index of a stack's innermost project that holds a path, or -1.
-func (p *Plan) ProjectAt(stack Name, file string) int {
-	for _, dir := range Ancestors(file) {
-		if i := slices.IndexFunc(p.Projects, func(q Project) bool { return q.Stack == stack && q.Dir == dir }); i >= 0 {
-			return i
-		}
+// ProjectFinder returns a function that gives the index of a stack's innermost project that holds a path, or -1.
+func (p *Plan) ProjectFinder() func(stack Name, file string) int {
+	indexes := map[project]int{}
+	for i, q := range slices.Backward(p.Projects) {
+		indexes[project{q.Stack, q.Dir}] = i
 	}
-	return -1
+	return func(stack Name, file string) int {
+		for _, dir := range Ancestors(file) {
+			if i, found := indexes[project{stack, dir}]; found {
+				return i
+			}
+		}
+		return -1
+	}
 }
 
 // Shown returns the part of a suite that users see.

@@ -75,6 +75,26 @@ jobs:
 	plantest.WantEqual(t, plan.Suites[0].Needs, "docker")
 }
 
+func TestASideFolderThatAStepBuildsIsInstalled(t *testing.T) {
+	for step, want := range map[string]bool{
+		"{run: npm run build, working-directory: website}": true,
+		"{run: cd website && npm ci && npm run build}":     true,
+		"{run: npm --prefix website run build}":            true,
+		"{run: (cd website; sh build.sh); go test ./a}":    true,
+		"{run: make site}":                        true,
+		"{run: cd website && ls && npm run lint}": false,
+	} {
+		plan := plantest.Plan(t, goModule.With(plantest.Files{
+			"website/package.json": `{"dependencies":{"a":"1"},"scripts":{"build":"a","lint":"a"}}`,
+			"Makefile":             "site:\n\tcd website && npm run build",
+			ci:                     "jobs: {a: {steps: [" + step + ", {run: go test ./...}]}}",
+		}))
+		if got := strings.Contains(plantest.Inputs(plan), "website/package.json"); got != want {
+			t.Errorf("%s: installed is %v", step, got)
+		}
+	}
+}
+
 func TestRunnersThatABoxLacks(t *testing.T) {
 	steps := "jobs: {a: {steps: [{run: cargo nextest run --profile ci --features a --workspace}, " +
 		"{run: cargo test --doc}]}}"

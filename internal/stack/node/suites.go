@@ -116,11 +116,8 @@ func (p *project) addPackageSuites(dir string, members []string) bool {
 }
 
 func (p *project) scriptSuite(dir, name string, origin stack.Origin) stack.Suite {
-	m := p.scripts(dir).meaning(name)
-	suite := stack.Suite{
-		Dir: dir, Command: p.run(name), From: path.Join(dir, manifestName), Origin: origin,
-		Selection: m.Selection, Members: m.Members,
-	}
+	suite := stack.Suite{Dir: dir, Command: p.run(name), From: path.Join(dir, manifestName), Origin: origin}
+	suite.Meaning = p.scripts(dir).meaning(name)
 	if p.manager.name == npm {
 		suite.Separator = "--"
 	}

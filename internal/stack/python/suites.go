@@ -172,7 +172,8 @@ func (f *testFolder) hasTestsFolder() bool {
 
 func (f *testFolder) suite(from string, args ...string) stack.Suite {
 	command := "python " + shell.Join(args...)
-	return stack.Suite{Dir: f.dir, Target: f.dir, Command: command, From: from, Origin: stack.Fallback}
+	return stack.Suite{Dir: f.dir, Command: command, From: from, Origin: stack.Fallback,
+		Meaning: stack.Meaning{Target: f.dir}}
 }
 
 // pytestSuite collects those of tests too whose names pytest would pass over. Other
@@ -250,8 +251,8 @@ func (p *project) addToxSuites() {
 		}
 		seen[m.Selection] = true
 		suite := stack.Suite{
-			Dir: p.dir, Command: "tox -e " + shell.Quote(run.name), From: p.tox.file, Origin: origin, Selection: m.Selection,
-			Separator: "--", NoArgs: !strings.Contains(commands, posargs),
+			Dir: p.dir, Command: "tox -e " + shell.Quote(run.name), From: p.tox.file, Origin: origin,
+			Meaning: stack.Meaning{Selection: m.Selection, Separator: "--", NoArgs: !strings.Contains(commands, posargs)},
 		}
 		if p.tox.locked {
 			suite.Unusable = "it fills an environment of its own from the lockfile, which needs the network"

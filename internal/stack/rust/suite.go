@@ -87,7 +87,8 @@ func (p planner) addSuites(dir string) {
 	}
 	p.AddProject(stack.Project{Stack: stack.Rust, Dir: dir, Members: members})
 	command := "cargo test" + p.selection(dir, "--exclude")
-	p.AddSuite(stack.Rust, stack.Suite{Dir: dir, Command: command, From: file, Origin: stack.Fallback, Members: true})
+	whole := stack.Meaning{Members: true}
+	p.AddSuite(stack.Rust, stack.Suite{Dir: dir, Command: command, From: file, Origin: stack.Fallback, Meaning: whole})
 	for _, member := range members {
 		p.AddProject(stack.Project{Stack: stack.Rust, Dir: member})
 		from := path.Join(member, "Cargo.toml")

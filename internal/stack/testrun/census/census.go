@@ -19,7 +19,9 @@ type Census struct {
 	hasArgs bool
 
 	projects []project // as in the plan
+	indexAt  func(stack.Name, string) int
 	seen     map[place]bool
+	covered  map[string]bool // what has been seen, and the folders above it
 	ran      []stack.Suite
 	leftOut  []stack.LeftOut
 	// holds says of each file that was read whether there is a test in it.
@@ -49,7 +51,7 @@ type project struct {
 func New(plan *stack.Plan, tree stack.Tree, markers []string, hasArgs bool) *Census {
 	c := &Census{
 		plan: plan, tree: tree, hasArgs: hasArgs, leftOut: slices.Clone(plan.LeftOut),
-		seen: map[place]bool{}, holds: map[string]bool{},
+		indexAt: plan.ProjectFinder(), seen: map[place]bool{}, covered: map[string]bool{}, holds: map[string]bool{},
 	}
 	for _, p := range plan.Projects {
 		c.projects = append(c.projects, project{Project: p, uninstalled: slices.Contains(markers, p.Marker)})
@@ -75,7 +77,7 @@ func Expected(plan stack.Plan) (run, spare []stack.Suite) {
 }
 
 func (c *Census) projectAt(name stack.Name, path string) *project {
-	if i := c.plan.ProjectAt(name, path); i >= 0 {
+	if i := c.indexAt(name, path); i >= 0 {
 		return &c.projects[i]
 	}
 	return nil
@@ -168,6 +170,9 @@ func (c *Census) Record(s stack.Suite, a testrun.Account) (counts bool) {
 	for _, seen := range a.Seen {
 		name := cmp.Or(seen.Stack(), s.Stack)
 		c.seen[place{name, seen.Path}] = true
+		for _, above := range stack.Ancestors(seen.Path) {
+			c.covered[above] = true
+		}
 		p := c.projectAt(name, seen.Path)
 		if reportedElsewhere = reportedElsewhere || p != target; p != nil {
 			p.reported, p.tested = true, p.tested || p.Dir == s.Target

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/sandbox/sandbox/internal/stack"
 	"github.com/sandbox/sandbox/internal/text"
@@ -92,7 +91,7 @@ func (c *Census) list() []stack.LeftOut {
 	for _, l := range c.leftOut {
 		if l.Ours {
 			ours = append(ours, l)
-		} else if !c.reportedUnder(l.Path) {
+		} else if !c.covered[l.Path] { // or another project's command ran its tests after all
 			theirs = append(theirs, l)
 		}
 	}
@@ -101,14 +100,4 @@ func (c *Census) list() []stack.LeftOut {
 		all = append(all[:maxListed], stack.LeftOut{Path: ".", Reason: fmt.Sprintf("%d more are not listed", more)})
 	}
 	return all
-}
-
-// reportedUnder reports whether another project's command ran the tests in a folder after all.
-func (c *Census) reportedUnder(dir string) bool {
-	for seen := range c.seen {
-		if strings.HasPrefix(seen.path+"/", dir+"/") {
-			return true
-		}
-	}
-	return false
 }
