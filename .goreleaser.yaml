@@ -3,7 +3,7 @@ project_name: sandbox
 
 before:
   hooks:
-    - go run ./internal/guest/prebuild internal/guest/prebuilt amd64 arm64
+    - go run ./internal/container/prebuild internal/guest/prebuilt amd64 arm64
 
 builds:
   - &build

@@ -7,7 +7,6 @@ import (
 	"runtime/debug"
 
 	"github.com/sandbox/sandbox/internal/cli"
-	"github.com/sandbox/sandbox/internal/egress"
 	"github.com/sandbox/sandbox/internal/host/interrupt"
 )
 
@@ -16,9 +15,6 @@ import (
 const memoryGoal = 208 << 20
 
 func main() {
-	if code, isProxy := egress.Main(os.Args[1:]); isProxy {
-		os.Exit(code)
-	}
 	if os.Getenv("GOMEMLIMIT") == "" {
 		debug.SetMemoryLimit(memoryGoal)
 	}

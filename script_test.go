@@ -1,10 +1,10 @@
 package main
 
 import (
-	"bytes"
-	"compress/gzip"
+	"encoding/binary"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -42,7 +42,7 @@ func TestScripts(t *testing.T) {
 			env.Setenv("CA_SANDBOX_BASE", "pull")
 			env.Setenv("GORACE", "atexit_sleep_ms=0")
 			env.Values[jobKey{}] = new(job)
-			return errors.Join(os.MkdirAll(filepath.Join(env.WorkDir, "repo"), 0o755), stockAgent(env.WorkDir))
+			return errors.Join(os.MkdirAll(filepath.Join(env.WorkDir, "repo"), 0o755), stockGuest(env.WorkDir))
 		},
 		Condition: func(name string) (bool, error) {
 			if name != "long" {
@@ -56,14 +56,11 @@ func TestScripts(t *testing.T) {
 	})
 }
 
-// stockAgent spares each script a compile of a program that the fake engine never runs.
-func stockAgent(work string) error {
-	var packed bytes.Buffer
-	w := gzip.NewWriter(&packed)
-	_, err := w.Write([]byte("agent"))
-	dir := filepath.Join(work, "state", "programs")
-	return errors.Join(err, w.Close(), os.MkdirAll(dir, 0o700),
-		os.WriteFile(filepath.Join(dir, guest.Agent().FileName("amd64")+".gz"), packed.Bytes(), 0o600))
+// stockGuest spares each script a compile of a program that the fake engine never runs.
+func stockGuest(work string) error {
+	program, dir := []byte("guest"), filepath.Join(work, "state", "programs")
+	kept := append(binary.BigEndian.AppendUint32(nil, crc32.ChecksumIEEE(program)), program...)
+	return errors.Join(os.MkdirAll(dir, 0o700), os.WriteFile(filepath.Join(dir, guest.FileName("amd64")), kept, 0o600))
 }
 
 // exits CODE PROGRAM ARGS... runs a program that must exit with exactly that code.

@@ -11,7 +11,6 @@ import (
 
 	"github.com/sandbox/sandbox/dockerexec"
 	"github.com/sandbox/sandbox/internal/container"
-	"github.com/sandbox/sandbox/internal/egress"
 	"github.com/sandbox/sandbox/internal/host/interrupt"
 	"github.com/sandbox/sandbox/internal/sandbox"
 	"github.com/sandbox/sandbox/internal/text"
@@ -19,9 +18,6 @@ import (
 )
 
 func main() {
-	if code, ok := egress.Main(os.Args[1:]); ok {
-		os.Exit(code)
-	}
 	ctx, token := interrupt.Context(os.Exit), os.Getenv(tokenbox.TokenVariable)
 	err := run(ctx, os.Args[1:], token)
 	if err == nil {

@@ -1,29 +1,18 @@
 package container
 
 import (
-	"bytes"
+	"cmp"
 	"context"
-	_ "embed"
 	"errors"
-	"fmt"
-	"math"
-	"path"
-	"slices"
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/sandbox/sandbox/dockerexec"
+	"github.com/sandbox/sandbox/internal/guest/procs"
 	"github.com/sandbox/sandbox/internal/guest/wire"
-	"github.com/sandbox/sandbox/internal/text/shell"
 )
 
-const (
-	// choreTimeout is short: a box that is slow to answer gets stopped instead.
-	choreTimeout = 5 * time.Second
-	probeTries   = 3
-	probePause   = 150 * time.Millisecond
-)
+// askTimeout is short: a box that is slow to answer gets stopped instead.
+const askTimeout = 5 * time.Second
 
 var (
 	// ErrBoxStopped means that the container was stopped under a command.
@@ -32,80 +21,92 @@ var (
 	ErrLost = errors.New("lost contact with the command; it was started once, and how it ended is not known")
 )
 
-//go:embed kill.sh
-var killScript string
-
-// chore runs a short script of ours, outliving ctx, and returns its stdout.
-func (e *Engine) chore(ctx context.Context, ref, script string, args ...string) (string, error) {
-	var stdout bytes.Buffer
-	err := e.Exec(context.WithoutCancel(ctx), ref, Exec{
-		Argv: shell.Script(script, args...), Stdout: &stdout, Timeout: choreTimeout, MaxBytes: 1 << 20, Housekeeping: true,
-	}).Err()
-	return stdout.String(), err
+// askBriefly is Ask for what must be known after a cancel, so it outlives ctx.
+func (s *Session) askBriefly(ctx context.Context, req wire.Request) (wire.Reply, error) {
+	ctx, cancel := context.WithTimeoutCause(context.WithoutCancel(ctx), askTimeout, ErrNoAnswer)
+	defer cancel()
+	return s.Ask(ctx, req)
 }
 
-// othersScript prints something if a process is left that a command, a job or a
-// shell has started. It leaves out its own, and those of the token in $1.
-const othersScript = `
-	grep -sh '^Max resident set  *[0-9]\{13,\} ' /proc/[0-9]*/limits |
-		grep -v -e " $((0x1${1##*-} * 1024)) " -e " $((0x1${CA_SANDBOX_EXEC##*-} * 1024)) "
-	grep -lsE '` + tokenVariable + `=(` + commandToken + `|` + jobToken + `|` + shellToken + `)' /proc/[0-9]*/environ
-	:`
-
-// Kill ends the whole process tree of x, and nothing else, and tells whether other
-// work runs in the container. An error means that the kill could not be confirmed.
-func (e *Engine) Kill(ctx context.Context, x Execution) (others bool, err error) {
-	script := othersScript
-	if x.Released {
-		script = "(\n" + killScript + ") || exit\n" + script
+// ask is askBriefly in a new session, which a guest cannot have frozen.
+func (e *Engine) ask(ctx context.Context, ref string, req wire.Request) (wire.Reply, error) {
+	session, err := e.Connect(context.WithoutCancel(ctx), ref, false, askTimeout)
+	if err != nil {
+		return wire.Reply{}, err
 	}
-	out, err := e.killChore(ctx, x.container, script, x.token, decimal(x.wrapper.pid), decimal(x.wrapper.started))
-	if !x.Released && err != nil {
-		return false, nil // there is nothing to confirm
-	}
-	return out != "", err
+	defer session.Close()
+	return session.askBriefly(ctx, req)
 }
 
-// KillJob is Kill for the processes of a job, which have no wrapper to go by. It
-// first tells their supervisor why they end.
+// Kill ends the whole process tree of x in the container ref, and nothing else, and tells whether
+// other work runs there. An error means that the kill could not be confirmed.
+func (e *Engine) Kill(ctx context.Context, ref string, x Execution) (others bool, err error) {
+	req := wire.Request{Op: wire.OpKill, Token: x.token, Leader: x.leader}
+	if x.session != nil {
+		if reply, err := x.session.askBriefly(ctx, req); err == nil || reply.Error != "" {
+			return reply.Others, err
+		}
+	}
+	return e.kill(ctx, ref, req)
+}
+
+// KillJob is Kill for the processes of a job.
 func (e *Engine) KillJob(ctx context.Context, ref, job string) error {
-	const tell = `for dir in "$HOME" /tmp; do true >"$dir/$4"; done 2>/dev/null` + "\n"
-	note := path.Join(wire.JobsDir, job, wire.CancelledFile)
-	_, err := e.killChore(ctx, ref, tell+killScript, jobToken+job, "none", decimal(math.MaxInt64), note)
+	_, err := e.kill(ctx, ref, wire.Request{Op: wire.OpKill, Token: wire.BackgroundJob.With(job)})
 	return err
 }
 
-// Explain finds out what became of a command that was released and not killed
-// by us, yet has not Ended. It returns nil if the wrapper died of a signal in the
-// box, so that Client.Code stands once a Kill has ended what it left;
-// otherwise ErrBoxStopped or ErrLost.
-func (e *Engine) Explain(ctx context.Context, x *Execution) error {
-	const probe = `started 1; boot=$_started; started "$1"; ooms; disk "$2"; echo "$boot $_started $_ooms $_disk"`
-	for try := range probeTries {
-		time.Sleep(time.Duration(try) * probePause) // a box that is stopping fails in other ways
-		out, err := e.chore(ctx, x.container, vitalsScript+probe, decimal(x.wrapper.pid), x.token)
-		if IsMissing(err) || IsStopped(err) {
-			return ErrBoxStopped
-		}
-		var now wrapperState
-		if _, scanErr := fmt.Sscan(out, &now.boot, &now.started, &now.ooms); err != nil || scanErr != nil {
-			continue
-		}
-		switch {
-		case now.boot != x.wrapper.boot:
-			return ErrBoxStopped
-		case relaysASignal(x.Client) && now.started != x.wrapper.started:
-			x.OOMKilled, x.DiskExceeded = now.ooms > x.wrapper.ooms, len(strings.Fields(out)) > 3
-			return nil
-		}
-		break
+// kill has the box's first process make room, if the processes leave none for a session.
+func (e *Engine) kill(ctx context.Context, ref string, req wire.Request) (others bool, err error) {
+	const tries, pause = 5, 400 * time.Millisecond
+	reply, err := e.ask(ctx, ref, req)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*askTimeout)
+	defer cancel()
+	if err == nil || reply.Error != "" || IsStopped(err) || IsMissing(err) || e.askInitToKill(ctx, ref, req.Token) != nil {
+		return reply.Others, err
 	}
-	return ErrLost
+	for try := 0; err != nil && try < tries && ctx.Err() == nil; try++ {
+		time.Sleep(pause)
+		reply, err = e.ask(ctx, ref, req)
+	}
+	return reply.Others, err
 }
 
-// relaysASignal reports whether a client's code can be that of a wrapper which
+// Explain finds out what became of a command that was released and not killed by us, yet
+// has not Ended. It returns nil if our program died of a signal in the box, whose code then
+// stands for the command's once a Kill has ended what is left; otherwise ErrBoxStopped or ErrLost.
+func (e *Engine) Explain(ctx context.Context, x *Execution) error {
+	now, err := e.look(ctx, x.session.Container, x.token, x.before.Server)
+	switch {
+	case err != nil:
+		return err
+	case now.Boot != x.before.Boot:
+		return ErrBoxStopped
+	case now.LeaderAlive || !relaysASignal(x.clientEnd):
+		return ErrLost
+	}
+	x.ExitCode, x.OOMKilled, x.DiskExceeded = x.clientEnd.Code, now.OOMKills > x.before.OOMKills, now.DiskExceeded
+	return nil
+}
+
+// look asks after a command whose end we did not hear. Its error is ErrBoxStopped or ErrLost.
+func (e *Engine) look(ctx context.Context, ref string, token wire.Token, server procs.Identity) (wire.Reply, error) {
+	const tries, pause = 3, 150 * time.Millisecond
+	for try := range tries {
+		time.Sleep(time.Duration(try) * pause) // a box that is stopping fails in other ways
+		switch now, err := e.ask(ctx, ref, wire.Request{Op: wire.OpLook, Token: token, Leader: server}); {
+		case err == nil:
+			return now, nil
+		case IsMissing(err), IsStopped(err):
+			return now, ErrBoxStopped
+		}
+	}
+	return wire.Reply{}, ErrLost
+}
+
+// relaysASignal reports whether a client's code can be that of a program which
 // died of a signal. The client has codes of its own in that range: 255 when it
-// cannot ask the engine, and those of SIGINT and SIGTERM, which a wrapper survives.
+// cannot ask the engine, and those of SIGINT and SIGTERM, which our program survives.
 func relaysASignal(client dockerexec.Result) bool {
 	const sigint, sigterm, lastSignal = 2, 15, 64
 	signal := client.Code - 128
@@ -114,12 +115,8 @@ func relaysASignal(client dockerexec.Result) bool {
 
 // Commands counts the users' commands that run in a container, whoever started them.
 func (e *Engine) Commands(ctx context.Context, ref string) (int, error) {
-	// Only a wrapper and its watchdog began with the script, and either may be gone.
-	const script = `for file in $(grep -ls "$1" /proc/[0-9]*/environ); do tr '\0' '\n' <"$file" | grep "^$2"; done; :`
-	out, err := e.chore(ctx, ref, script, wrapperVariable+"=", tokenVariable+"="+commandToken)
-	tokens := strings.Fields(out)
-	slices.Sort(tokens)
-	return len(slices.Compact(tokens)), err
+	now, err := e.ask(ctx, ref, wire.Request{Op: wire.OpLook})
+	return now.Commands, err
 }
 
 // Busy reports whether a client is connected to a container, or a command or a
@@ -128,8 +125,23 @@ func (e *Engine) Busy(ctx context.Context, ref string) bool {
 	if info, err := e.Inspect(ctx, ref); err == nil && len(info.ExecIDs) > 0 {
 		return true
 	}
-	out, _ := e.chore(ctx, ref, `grep -ls -e "$1" -e "$2" /proc/[0-9]*/environ; :`, wrapperVariable+"=_limit=[1-9]", tokenVariable+"="+jobToken)
-	return out != ""
+	now, _ := e.ask(ctx, ref, wire.Request{Op: wire.OpLook})
+	return now.Commands > 0 || now.JobsRunning
 }
 
-func decimal(n int64) string { return strconv.FormatInt(n, 10) }
+// Terminal runs a shell in the session's container, on the terminal that c's streams are.
+func (s *Session) Terminal(ctx context.Context, shell string, c dockerexec.Command) (Execution, error) {
+	run := Execution{token: wire.Shell.New(), Released: true}
+	c.Args, c.Foreground = guestArgs([]string{"--tty"}, s.Container, wire.TerminalMode, string(run.token), shell), true
+	s.Close() // the container has the program now
+	client := s.engine.Docker.Run(ctx, c)
+	if run.KilledBy = client.KilledBy; run.KilledBy != "" || client.LaunchErr != nil {
+		return run, client.LaunchErr
+	}
+	now, err := s.engine.look(ctx, s.Container, run.token, procs.Identity{})
+	if now.Ending == nil {
+		return run, cmp.Or(err, ErrLost)
+	}
+	run.conclude(ctx, now.Ending)
+	return run, nil
+}

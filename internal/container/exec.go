@@ -1,205 +1,184 @@
 package container
 
 import (
+	"cmp"
 	"context"
-	_ "embed"
+	"errors"
 	"fmt"
 	"io"
-	"slices"
-	"strings"
-	"sync"
 	"time"
 
 	"github.com/sandbox/sandbox/dockerexec"
+	"github.com/sandbox/sandbox/internal/guest/procs"
+	"github.com/sandbox/sandbox/internal/guest/wire"
 	"github.com/sandbox/sandbox/internal/sandbox"
-	"github.com/sandbox/sandbox/internal/text/shell"
 )
 
 const (
-	// tokenVariable marks the processes of one exec, and of no other.
-	tokenVariable = "CA_SANDBOX_EXEC"
-	// The token starts with one of these: a cancel is for commands alone.
-	commandToken = "command-"
-	choreToken   = "chore-"
-	jobToken     = "job-"
-	shellToken   = "shell-"
-
-	// The wrapper's script travels in this variable, and the command on stdin,
-	// so that a guest's `pkill -f` finds neither in the wrapper's arguments.
-	wrapperVariable = "CA_SANDBOX_WRAPPER"
-	// Soon after a process ends, the engine drops what is still in its pipes.
-	// This many lines of padding push a slow reader's output through them first.
-	paddingLines = 80
+	// staleAfter is how long a session that has been waiting may take to be ready. Another can take its place.
+	staleAfter = 5 * time.Second
+	// writerLinger is how long a command that we end waits for a writer that blocks.
+	writerLinger = 500 * time.Millisecond
+	// outputLinger is how long `docker exec` waits for the output of a command's children.
+	outputLinger = 2 * time.Second
 )
 
-var (
-	//go:embed vitals.sh
-	vitalsScript string
-	//go:embed exec.sh
-	execScript string
-	//go:embed become.sh
-	becomeScript string
-	//go:embed watchdog.sh
-	watchdogScript string
-)
-
-// relayScript defines relay_up, which fails outside an allowlist box. In one,
-// the relay listens before any command runs, even if an earlier one killed it.
-const relayScript = `relay_up() { [ -x /run/sandbox-egress/run ] && { /run/sandbox-egress/run up </dev/null >/dev/null 2>&1 || :; }; }
-`
-
-var wrapperScript = sync.OnceValue(func() string {
-	return shell.Compact(unsetBlankProxies + relayScript + vitalsScript + pauseScript +
-		"kill_command() {\n" + killScript + "}\n" + watchdogScript + becomeScript + execScript)
-})
-
-// Exec is one process to run in a running container. Its fields are those of
-// sandbox.ExecRequest; a nil Stdout or Stderr is discarded.
-type Exec struct {
-	Argv           []string
-	Env            []string
-	Workdir        string
-	Stdin          io.Reader
-	Stdout, Stderr io.Writer
-	Timeout        time.Duration
-	MaxBytes       int64
-	// Housekeeping marks work of our own, as opposed to a user's command.
-	Housekeeping bool
-	// Via, if set, carries the process in place of a `docker exec`.
-	Via Transport
-}
-
-// A Transport starts processes in one container. Its Run treats c and reports
-// as a `docker exec --interactive` would, but loses no output at the end.
-type Transport interface {
-	Run(ctx context.Context, argv, env []string, c dockerexec.Command) dockerexec.Result
-}
-
-// Execution is what we know of an Exec once the docker client has ended.
-//
-// Docker's exit code and stderr mix its own failures with the command's, and a
-// guest can imitate both. So a wrapper in the box reports that it is there, runs
-// the command only when we answer, and reports how it ended.
+// Execution is what we know of a command. Docker's exit code and stderr mix its own failures
+// with a command's, so none of it comes from those. Unless it has Ended, what the command
+// has started may still run.
 type Execution struct {
-	Client dockerexec.Result
+	sandbox.Outcome
 	// Released is false only if the command has not run, and never will.
 	Released bool
-	// Ended means that Client.Code is the command's, and all its output arrived.
-	Ended     bool
-	OOMKilled bool
-	// DiskExceeded means that the disk limit killed the command.
-	DiskExceeded bool
+	// Ended means that ExitCode is the command's, and all its output arrived.
+	Ended bool
+	// StreamErr is set if a failure of one of the caller's streams ended it.
+	StreamErr error
 	// EgressMark is the position in the egress log at the start, if there is one.
 	EgressMark string
 
-	container, token string
-	wrapper          wrapperState
-}
-
-type wrapperState struct {
-	pid, started int64
-	boot         int64 // when the container's first process started
-	ooms         int64
-}
-
-// Exec runs x in a container, at most once, with one docker call or none.
-func (e *Engine) Exec(ctx context.Context, ref string, x Exec) Execution {
-	run := Execution{container: ref, token: newToken(x.Housekeeping)}
-	talk := newConversation(ctx, run.token, x)
-	call := talk.command()
-	script, argv := x.wrapper()
-	if x.Via != nil {
-		run.Client = x.Via.Run(ctx, argv, []string{tokenVariable + "=" + run.token, script}, call)
-	} else {
-		call.Args = slices.Concat(execArgs(run.token), []string{"--env", script, "--interactive", ref}, argv)
-		run.Client = e.Docker.Run(ctx, call)
-	}
-	talk.finish(&run)
-	if run.Released && !run.Ended && run.Client.KilledBy == "" && x.watched() && run.Client.Duration >= x.Timeout {
-		// We were held up, and the watchdog came first.
-		run.Client.KilledBy, run.Client.Code = dockerexec.Timeout, dockerexec.Timeout.ExitCode()
-	}
-	return run
-}
-
-// wrapper returns the variable that holds exec.sh, and the command that runs it.
-func (x Exec) wrapper() (variable string, argv []string) {
-	var limit int64
-	if x.watched() {
-		limit = wholeSeconds(x.Timeout)
-	}
-	return fmt.Sprintf("%s=_limit=%d\n%s", wrapperVariable, limit, wrapperScript()), shell.Argv(`eval "$` + wrapperVariable + `"`)
-}
-
-// watched reports whether the box keeps the deadline too. That takes two
-// processes, which a chore may have to do without.
-func (x Exec) watched() bool { return !x.Housekeeping && x.Timeout > 0 }
-
-// Hold runs argv in a container on c's streams, with no wrapper.
-func (e *Engine) Hold(ctx context.Context, ref string, argv []string, c dockerexec.Command) dockerexec.Result {
-	c.Args = slices.Concat(execArgs(newToken(true)), []string{"--interactive", ref}, argv)
-	return e.Docker.Run(ctx, c)
-}
-
-// Detached returns a script that runs x's command with no one to report to, and
-// the variables that mark its processes as a job's, for KillJob.
-func (x Exec) Detached(job string) (script string, env []string) {
-	script = unsetBlankProxies + relayScript + becomeScript + "relay_up\n_setup=" + shell.Quote(x.setup()) + "\n"
-	return "{\n" + script + "become\n}\n", []string{tokenVariable + "=" + jobToken + job}
-}
-
-func execArgs(token string) []string {
-	return []string{"exec", "--user", User, "--env", tokenVariable + "=" + token}
-}
-
-func newToken(chore bool) string {
-	if chore {
-		return choreToken + sandbox.NewID(sandbox.Docker)
-	}
-	return commandToken + sandbox.NewID(sandbox.Docker)
-}
-
-// streamed reports whether the output goes to a reader who may be slow.
-func (x Exec) streamed() bool { return x.MaxBytes == dockerexec.Unlimited }
-
-// setupLine is our answer to the wrapper: how much padding to send, then the
-// setup. Values travel here to stay out of argument lists.
-func (x Exec) setupLine() string {
-	var padding int
-	if x.streamed() && x.Via == nil {
-		padding = paddingLines
-	}
-	return fmt.Sprintf("%d %s\n", padding, x.setup())
-}
-
-// setup is the line of shell text that prepares the command, for become.sh.
-func (x Exec) setup() string {
-	oneLine := func(s string) string { return strings.ReplaceAll(shell.Quote(s), "\n", `'"$_nl"'`) }
-	var b strings.Builder
-	if x.Workdir != "" {
-		dir := x.Workdir
-		if !strings.HasPrefix(dir, "/") {
-			dir = "./" + dir
-		}
-		fmt.Fprintf(&b, "cd %s || exit 126; ", oneLine(dir))
-	}
-	for _, pair := range x.Env {
-		fmt.Fprintf(&b, "export %s; ", oneLine(pair))
-	}
-	if x.Stdin == nil {
-		b.WriteString("exec </dev/null; ")
-	}
-	b.WriteString("set --")
-	for _, word := range x.Argv {
-		b.WriteString(" " + oneLine(word))
-	}
-	return b.String()
+	failure error
+	session *Session
+	token   wire.Token
+	before  wire.Vitals
+	leader  procs.Identity
+	// clientEnd is how the docker client ended, if the session broke off.
+	clientEnd dockerexec.Result
 }
 
 // Err is nil if the process ran to its end and exited 0.
 func (x Execution) Err() error {
-	if err := x.Client.Err(); err != nil || x.Ended {
-		return err
+	if x.failure == nil && x.ExitCode != 0 {
+		return fmt.Errorf("a script in the box failed with exit %d", x.ExitCode)
 	}
-	return ErrLost
+	return x.failure
+}
+
+// Exec runs x in a container, at most once, with one docker call. A nil output is
+// discarded, and a zero Timeout or MaxBytes takes the default.
+func (e *Engine) Exec(ctx context.Context, ref string, x sandbox.ExecRequest) Execution {
+	session, err := e.Connect(ctx, ref, false, AnswerTimeout)
+	if err != nil {
+		return Execution{Outcome: sandbox.Outcome{KilledBy: dockerexec.ReasonOf(ctx)}, failure: err}
+	}
+	defer session.Close()
+	return session.Exec(ctx, x)
+}
+
+// Exec runs x at most once: the guest program says that it is ready, and starts nothing until we answer.
+func (s *Session) Exec(ctx context.Context, x sandbox.ExecRequest) Execution {
+	run := Execution{session: s, token: wire.Housekeeping.New()}
+	req := wire.Request{Op: wire.OpRun, Argv: x.Argv, Env: x.Env, Dir: []byte(x.Workdir), Input: x.Stdin != nil}
+	x.Timeout = cmp.Or(x.Timeout, sandbox.DefaultExecTimeout)
+	if !x.Housekeeping {
+		run.token, req.Timeout = wire.Command.New(), x.Timeout+time.Second // ours comes first
+	}
+	if req.Token = run.token; !s.held {
+		req.Linger = outputLinger
+	}
+	patience := AnswerTimeout
+	if time.Since(s.opened) > time.Second {
+		patience = staleAfter
+	}
+	opening, stop := context.WithTimeoutCause(ctx, patience, ErrNoAnswer)
+	defer stop()
+	stream, ready, err := s.Open(opening, req)
+	defer stream.Close()
+	if run.failure = cmp.Or(context.Cause(ctx), err); run.failure != nil {
+		run.KilledBy = dockerexec.ReasonOf(ctx)
+		return run
+	}
+	run.Released, run.before, run.EgressMark = true, ready.Vitals, ready.EgressMark
+	ctx, stop = context.WithTimeoutCause(ctx, x.Timeout, fmt.Errorf("%w after %v", dockerexec.ErrTimeout, x.Timeout))
+	defer stop()
+	ctx, end := context.WithCancelCause(ctx)
+	defer end(nil)
+	go feed(stream, x.Stdin, end)
+	leader, ending := make(chan procs.Identity, 1), make(chan *wire.Ending, 1)
+	go func() {
+		started, _ := stream.Receive() // a failure shows again
+		leader <- started.Leader
+		output := &outputs{room: cmp.Or(x.MaxBytes, dockerexec.ExecMaxBytes), end: end}
+		last, _ := stream.Receive(output.to(x.Stdout), output.to(x.Stderr))
+		ending <- last.Ending
+	}()
+	var ended *wire.Ending
+	select {
+	case ended = <-ending:
+	case <-ctx.Done():
+		_ = stream.Close()
+		select {
+		case ended = <-ending:
+		case <-time.After(writerLinger):
+		}
+	}
+	run.leader = <-leader
+	run.conclude(ctx, ended)
+	return run
+}
+
+func (x *Execution) conclude(ctx context.Context, ended *wire.Ending) {
+	switch x.failure = context.Cause(ctx); {
+	case ended != nil && ended.TimedOut: // we were held up
+		x.KilledBy, x.failure = dockerexec.Timeout, dockerexec.ErrTimeout
+	case ended != nil:
+		x.Ended, x.failure = true, nil
+		x.ExitCode, x.OOMKilled, x.DiskExceeded = int(ended.Code), ended.OOMKilled, ended.DiskExceeded
+	case x.failure == nil:
+		x.failure, x.clientEnd = ErrLost, x.session.awaitEnd()
+	case errors.Is(x.failure, dockerexec.ErrOverflow):
+		x.KilledBy = dockerexec.Overflow
+	case errors.As(x.failure, new(streamError)):
+		x.KilledBy, x.StreamErr = dockerexec.Abort, x.failure
+	default:
+		x.KilledBy = dockerexec.ReasonOf(ctx)
+	}
+}
+
+// A streamError is a failure of one of the caller's streams.
+type streamError struct{ error }
+
+func (e streamError) Unwrap() error { return e.error }
+
+// feed releases the command, and sends its input.
+func feed(stream *Stream, stdin io.Reader, end context.CancelCauseFunc) {
+	_, sendErr := stream.Write([]byte{0})
+	for buffer := make([]byte, 32<<10); stdin != nil && sendErr == nil; {
+		n, err := stdin.Read(buffer)
+		if _, sendErr = stream.Write(buffer[:n]); errors.Is(err, io.EOF) {
+			break
+		} else if err != nil {
+			end(streamError{err})
+			return
+		}
+	}
+	_ = stream.CloseWrite()
+}
+
+// outputs are a command's two streams, which share one cap.
+type outputs struct {
+	room int64
+	end  context.CancelCauseFunc
+}
+
+type writerFunc func([]byte) (int, error)
+
+func (f writerFunc) Write(data []byte) (int, error) { return f(data) }
+
+func (o *outputs) to(w io.Writer) io.Writer {
+	return writerFunc(func(data []byte) (int, error) {
+		var overflow error
+		if o.room != dockerexec.Unlimited {
+			if int64(len(data)) > o.room {
+				data, overflow = data[:o.room], dockerexec.ErrOverflow
+				o.end(overflow)
+			}
+			o.room -= int64(len(data))
+		}
+		n, err := cmp.Or(w, io.Discard).Write(data)
+		if err != nil {
+			o.end(streamError{err})
+		}
+		return n, cmp.Or(overflow, err)
+	})
 }

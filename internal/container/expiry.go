@@ -7,20 +7,12 @@ import (
 	"time"
 
 	"github.com/sandbox/sandbox/internal/sandbox"
-	"github.com/sandbox/sandbox/internal/text/shell"
 )
 
 // keeperUser owns the first process of a container that expires, so that no guest
-// can signal it, trace it or write to its memory. An Init sees to that itself, but
-// another runtime's kernel may not let it.
+// can signal it, trace it or write to its memory. The guest program sees to that
+// itself, but another runtime's kernel may not let it.
 const keeperUser = "65534:65534"
-
-var (
-	//go:embed pause.sh
-	pauseScript string
-	//go:embed keeper.sh
-	keeperScript string
-)
 
 // ExpiryIn is the Spec.Expires for a ttl that starts now. A zero ttl is none.
 func ExpiryIn(ttl time.Duration) time.Time {
@@ -31,7 +23,7 @@ func ExpiryIn(ttl time.Duration) time.Time {
 }
 
 func (s Spec) user() string {
-	if s.Expires.IsZero() || s.Init != nil && s.Runtime == "" {
+	if s.Expires.IsZero() || s.Runtime == "" {
 		return User
 	}
 	return keeperUser
@@ -43,12 +35,6 @@ func (s Spec) expiryLabels() []string {
 	}
 	return []string{LabelExpires + "=" + s.Expires.UTC().Format(time.RFC3339)}
 }
-
-func (s Spec) keeper() []string {
-	return shell.Script(pauseScript+keeperScript, decimal(s.Expires.Unix()), decimal(wholeSeconds(time.Until(s.Expires))))
-}
-
-func wholeSeconds(d time.Duration) int64 { return int64(d/time.Second) + 1 }
 
 // ExpiresAt is when a container stops, or the zero time.
 func (o Object) ExpiresAt() time.Time {

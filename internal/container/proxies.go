@@ -3,21 +3,19 @@ package container
 import (
 	"slices"
 	"strings"
+
+	"github.com/sandbox/sandbox/internal/guest/wire"
 )
 
-// proxyVariables are those that the docker client fills from its config file,
-// passwords included, unless a create names them.
-const proxyVariables = "HTTP_PROXY HTTPS_PROXY FTP_PROXY ALL_PROXY NO_PROXY http_proxy https_proxy ftp_proxy all_proxy no_proxy"
-
-// unsetBlankProxies starts each script that runs a guest's code. Many programs
-// take a blank variable as "no proxy", over the same name in the other case.
-const unsetBlankProxies = `for _name in ` + proxyVariables + `; do eval "[ -n \"\${$_name-}\" ]" || unset $_name; done
+// unsetBlankProxies starts each helper's script; see wire.ProxyVariables.
+const unsetBlankProxies = `for _name in ` + wire.ProxyVariables + `; do
+eval "[ -n \"\${$_name-}\" ]" || unset $_name; done
 `
 
 // withBlankProxies blanks each proxy variable that env does not set.
 func withBlankProxies(env []string) []string {
 	all := slices.Clone(env)
-	for name := range strings.FieldsSeq(proxyVariables) {
+	for name := range strings.FieldsSeq(wire.ProxyVariables) {
 		if !slices.ContainsFunc(env, func(pair string) bool { return strings.HasPrefix(pair, name+"=") }) {
 			all = append(all, name+"=")
 		}
@@ -30,6 +28,6 @@ func withBlankProxies(env []string) []string {
 func (i Info) EnvWithoutProxies() []string {
 	return slices.DeleteFunc(slices.Clone(i.Config.Env), func(pair string) bool {
 		name, _, _ := strings.Cut(pair, "=")
-		return slices.Contains(strings.Fields(proxyVariables), name)
+		return slices.Contains(strings.Fields(wire.ProxyVariables), name)
 	})
 }

@@ -12,8 +12,8 @@ import (
 	"time"
 
 	"github.com/sandbox/sandbox/dockerexec"
+	"github.com/sandbox/sandbox/internal/guest/wire"
 	"github.com/sandbox/sandbox/internal/sandbox"
-	"github.com/sandbox/sandbox/internal/text/shell"
 	"github.com/sandbox/sandbox/mounts"
 )
 
@@ -29,8 +29,8 @@ const (
 	defaultPids   = 512
 )
 
-//go:embed keepalive.sh
-var keepaliveScript string
+// NeverStarted is the Command of a container that is only copied into or out of.
+var NeverStarted = []string{"/never-started"}
 
 // Spec describes a container. It has no field for raw flags, and the hardening
 // is not optional.
@@ -62,17 +62,17 @@ type Spec struct {
 	// Runtime is the OCI runtime; empty is the engine's default.
 	Runtime string
 
-	// Command is the first process, run with no shell. Without one the container
-	// idles until it is stopped, having started Background, if that is set.
-	Command    []string
-	Background []string
-	Stdin      bool // keep stdin open for Attach
-	// Expires, if set, is when the container stops, whatever runs in it. It idles
-	// until then, with no Command and no Background.
+	// Command is run with no shell, and the container ends with it. Without one it idles until
+	// it is stopped, or until it Expires, whatever runs in it.
+	Command []string
 	Expires time.Time
-	// Init, if set, is the guest program, to idle in place of a shell. It keeps
-	// Limits.Disk, and with Stdin it stops the container when its Tether ends.
-	Init []byte
+	// Metered holds a Command to Limits.Disk. A container with none always is.
+	Metered bool
+	// Stdin is kept open, for Attach. With no Command, the container stops when its Tether ends.
+	Stdin bool
+	// ProgramDir, if set, is the target of a mount that gets the guest program.
+	ProgramDir string
+	Progress   sandbox.Progress
 }
 
 // Container is a created container that has passed the gate.
@@ -100,6 +100,12 @@ func (e *Engine) Create(ctx context.Context, spec Spec) (Container, error) {
 	if err != nil {
 		return Container{}, err
 	}
+	var program []byte
+	if spec.programDir() != "" {
+		if program, err = e.GuestProgram(ctx, spec.Progress); err != nil {
+			return Container{}, err
+		}
+	}
 	id, err := e.create(ctx, args, spec.SecretEnv)
 	if says(err, "nanocpus can not be set") {
 		// An engine drops the other limits that it cannot enforce, but refuses this one.
@@ -119,9 +125,9 @@ func (e *Engine) Create(ctx context.Context, spec Spec) (Container, error) {
 	if err := info.gate(spec); err != nil {
 		return Container{}, errors.Join(err, e.Remove(ctx, id))
 	}
-	if spec.Init != nil {
-		if err := e.installInit(ctx, id, spec.Init); err != nil {
-			return Container{}, err
+	if program != nil {
+		if err := e.CopyIn(ctx, id, spec.programDir(), programTar(program)); err != nil {
+			return Container{}, fmt.Errorf("giving the container the guest program: %w", err)
 		}
 	}
 	return Container{ID: id, Warnings: info.unenforced(engine)}, nil
@@ -130,7 +136,7 @@ func (e *Engine) Create(ctx context.Context, spec Spec) (Container, error) {
 // CreateScratch makes a container whose root can be copied into and committed.
 // It has no program, so it cannot be started.
 func (e *Engine) CreateScratch(ctx context.Context, id, image string) (containerID string, err error) {
-	spec := Spec{ID: id, Role: RoleScratch, Image: image, Command: []string{"/never-started"}}
+	spec := Spec{ID: id, Role: RoleScratch, Image: image, Command: NeverStarted}
 	args, err := e.commonArgs(spec)
 	if err != nil {
 		return "", err
@@ -250,8 +256,8 @@ func (e *Engine) mounts(spec Spec, limits sandbox.Limits) []mounts.Mount {
 	if !spec.NoHome && !slices.ContainsFunc(all, func(m mounts.Mount) bool { return m.Target == sandbox.HomeDir }) {
 		all = append(all, mounts.Volume("", sandbox.HomeDir))
 	}
-	if spec.Init != nil {
-		all = append(all, initMount())
+	if spec.programDir() == wire.InitDir {
+		all = append(all, mounts.Mount{Type: mounts.TypeVolume, Target: wire.InitDir, NoCopy: true})
 	}
 	for i, m := range all {
 		switch {
@@ -267,13 +273,8 @@ func (e *Engine) mounts(spec Spec, limits sandbox.Limits) []mounts.Mount {
 
 func (s Spec) programArgs() []string {
 	command := s.Command
-	switch {
-	case s.Init != nil:
+	if s.hasInit() {
 		command = s.initCommand()
-	case !s.Expires.IsZero():
-		command = s.keeper()
-	case len(command) == 0:
-		command = shell.Script(keepaliveScript, s.Background...)
 	}
 	return append([]string{"--entrypoint", command[0], s.Image}, command[1:]...)
 }

@@ -3,43 +3,26 @@
 package egress
 
 import (
+	"archive/tar"
 	"context"
+	"crypto/sha256"
 	"fmt"
-	"slices"
+	"io"
 	"strings"
-	"sync/atomic"
 	"time"
 
 	"github.com/sandbox/sandbox/internal/container"
-	"github.com/sandbox/sandbox/internal/guest"
 	"github.com/sandbox/sandbox/internal/guest/proxy"
+	"github.com/sandbox/sandbox/internal/guest/wire"
 	"github.com/sandbox/sandbox/internal/host/netconfig"
 	"github.com/sandbox/sandbox/internal/image"
 	"github.com/sandbox/sandbox/internal/sandbox"
 	"github.com/sandbox/sandbox/mounts"
 )
 
-// entry is the first argument that makes one of our executables act as the
-// proxy's program.
-const entry = "__egress"
-
 const verifyTimeout = time.Minute
 
 var sidecarLimits = sandbox.Limits{Memory: 256 << 20, CPUs: 1, Pids: 128}
-
-// selfServes means that our executable can act as the proxy's program. Under the
-// library it is someone else's, and must never be put in a container.
-var selfServes atomic.Bool
-
-// Main runs the proxy's program if args ask for it. A binary that calls it before
-// anything else is itself the proxy where it can be, so nothing is compiled.
-func Main(args []string) (code int, ok bool) {
-	selfServes.Store(true)
-	if len(args) == 0 || args[0] != entry {
-		return 0, false
-	}
-	return proxy.Main(args[1:]), true
-}
 
 // A Sidecar describes the proxy of one sandbox.
 type Sidecar struct {
@@ -67,7 +50,9 @@ func (s Sidecar) Start(ctx context.Context, rules []string) error {
 }
 
 func (s Sidecar) start(ctx context.Context, spec container.Spec, mode string, args []string) error {
-	ref, argv, err := sidecarImage(ctx, guest.Builder{Engine: s.Engine, Images: s.Images, ID: s.ID, Progress: s.Progress})
+	// It is not the box's image, whose variables and files the repository has a say in.
+	name := fmt.Sprintf("egress-proxy-%.6x", sha256.Sum256([]byte(s.Engine.Namespace)))
+	ref, err := s.Images.Scratch(ctx, name, writeRoot)
 	if err != nil {
 		return err
 	}
@@ -75,7 +60,8 @@ func (s Sidecar) start(ctx context.Context, spec container.Spec, mode string, ar
 		args = append([]string{proxy.Supplied}, args...)
 	}
 	spec.ID, spec.Image, spec.NoHome, spec.Limits, spec.Online = s.ID, ref, true, sidecarLimits, true
-	spec.Command = slices.Concat(argv, []string{mode}, args)
+	spec.Command = append([]string{proxy.Launcher, mode}, args...)
+	spec.ProgramDir, spec.Progress = proxy.Dir, s.Progress
 	sidecar, err := s.Engine.Create(ctx, spec)
 	if err == nil {
 		err = s.Engine.Start(ctx, sidecar.ID)
@@ -83,7 +69,25 @@ func (s Sidecar) start(ctx context.Context, spec container.Spec, mode string, ar
 	if err != nil || !s.Supplies.Needed() {
 		return err
 	}
-	return s.supply(ctx, sidecar.ID, argv)
+	return s.supply(ctx, sidecar.ID, proxy.Launcher)
+}
+
+// writeRoot writes the sidecar's whole file system as a tar. The engine fills
+// the volume from it, owners included, so only the state can ever be written.
+func writeRoot(w io.Writer) error {
+	root := tar.NewWriter(w)
+	for _, dir := range []tar.Header{
+		{Name: "/run", Mode: 0o755}, {Name: proxy.Dir, Mode: 0o755},
+		{Name: proxy.StateDir, Mode: 0o755, Uid: wire.GuestUID, Gid: wire.GuestUID},
+		// From the second start on, the engine gives a tmpfs the mode of its mount point.
+		{Name: "/tmp", Mode: 0o1777},
+	} {
+		dir.Typeflag, dir.Name = tar.TypeDir, dir.Name[1:]+"/"
+		if err := root.WriteHeader(&dir); err != nil {
+			return err
+		}
+	}
+	return root.Close()
 }
 
 // Join adds to a box what it needs to reach its sandbox's sidecar, and a
@@ -91,7 +95,6 @@ func (s Sidecar) start(ctx context.Context, spec container.Spec, mode string, ar
 func Join(box *container.Spec, secrets []string) {
 	box.Mounts = append(box.Mounts, clientMount(volumeName(box.ID)))
 	box.Env = append(box.Env, netconfig.ProxyEnv(proxy.RelayAddr)...)
-	box.Background = []string{proxy.Launcher, proxy.Up}
 	if len(secrets) > 0 {
 		box.Env = append(box.Env, netconfig.BundleEnv(proxy.BundlePath)...)
 	}
@@ -110,7 +113,7 @@ func clientMount(volume string) mounts.Mount {
 // Verify checks, from inside a running box, that its proxy answers.
 func Verify(ctx context.Context, engine *container.Engine, box string) error {
 	var said strings.Builder
-	err := engine.Exec(ctx, box, container.Exec{
+	err := engine.Exec(ctx, box, sandbox.ExecRequest{
 		Argv: []string{proxy.Launcher, proxy.Await}, Stderr: &said, Timeout: verifyTimeout, MaxBytes: 1 << 16, Housekeeping: true,
 	}).Err()
 	if err != nil {

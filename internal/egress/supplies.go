@@ -60,9 +60,12 @@ func Gather(env hostenv.Env, net netconfig.Config, secrets []string) (s Supplies
 	return s, nil
 }
 
-func (s Sidecar) supply(ctx context.Context, ref string, program []string) error {
+func (s Sidecar) supply(ctx context.Context, ref string, program ...string) error {
 	encoded, _ := json.Marshal(s.Supplies) // plain data
-	return s.Engine.Hold(ctx, ref, append(slices.Clone(program), proxy.Supply), dockerexec.Command{Stdin: bytes.NewReader(encoded), Timeout: verifyTimeout}).Err()
+	return s.Engine.Docker.Run(ctx, dockerexec.Command{
+		Args:  slices.Concat([]string{"exec", "--user", container.User, "--interactive", ref}, program, []string{proxy.Supply}),
+		Stdin: bytes.NewReader(encoded), Timeout: verifyTimeout,
+	}).Err()
 }
 
 // Restart starts a stopped sidecar, and supplies it again if it was made to expect that.
@@ -76,7 +79,7 @@ func (s Sidecar) Restart(ctx context.Context, ref string) error {
 	if err != nil || at < 1 {
 		return err
 	}
-	if err := s.supply(ctx, ref, argv[:at-1]); err != nil {
+	if err := s.supply(ctx, ref, argv[:at-1]...); err != nil {
 		_, stopErr := s.Engine.Stop(ctx, ref) // so that the next start tries again
 		return errors.Join(err, stopErr)
 	}

@@ -57,9 +57,7 @@ var kinds = []Kind{
 
 func openDocker(s Setup) (provision.Provider, error) {
 	p := docker.New(s.Engine, s.Images, docker.Timeouts{Read: s.ReadTimeout, Keep: s.KeepExpired})
-	if s.HoldSessions {
-		p.HoldSessions()
-	}
+	p.HoldSessions = s.HoldSessions
 	return p, nil
 }
 

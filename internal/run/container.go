@@ -91,6 +91,7 @@ func (s *containerSite) create(ctx context.Context, req Request, ref string, wit
 		volume.NoCopy = true // nothing of the image's may join the checked files
 		fillerSpec := container.Spec{
 			ID: s.id, Role: container.RoleCopy, Image: ref, Limits: limits, NoHome: true, Mounts: []mounts.Mount{volume},
+			Command: container.NeverStarted,
 		}
 		filled.Go(func() { filler, fillerErr = s.engine.Create(ctx, fillerSpec) })
 		volume.ReadOnly = true
@@ -127,26 +128,23 @@ func (s *containerSite) Exec(ctx context.Context, req sandbox.ExecRequest) (sand
 	if err := s.engine.Start(ctx, s.box.ID); err != nil {
 		return sandbox.Outcome{}, sandbox.WithHint(fmt.Errorf("the command could not be started: %w", err), startHint)
 	}
-	x := s.engine.Exec(ctx, s.box.ID, container.Exec{
-		Argv: req.Argv, Env: req.Env, Workdir: req.Workdir, Stdin: req.Stdin,
-		Stdout: req.Stdout, Stderr: req.Stderr, Timeout: req.Timeout, MaxBytes: req.MaxBytes,
-	})
-	var err error
+	x := s.engine.Exec(ctx, s.box.ID, req)
 	switch {
-	case x.Client.StreamErr != nil:
-		return sandbox.Outcome{}, x.Client.StreamErr
-	case x.Client.KilledBy != "":
-		notice := fmt.Sprintf("removing the container, and the command with it (%s).", x.Client.KilledBy)
-		return sandbox.Outcome{KilledBy: x.Client.KilledBy, Notice: notice}, nil
+	case x.StreamErr != nil:
+		return sandbox.Outcome{}, x.StreamErr
+	case x.KilledBy != "":
+		x.Notice = fmt.Sprintf("removing the container, and the command with it (%s).", x.KilledBy)
 	case !x.Released:
-		err = sandbox.WithHint(fmt.Errorf("the command could not be started: %s", x.Client.Message()), startHint)
+		return x.Outcome, sandbox.WithHint(fmt.Errorf("the command could not be started: %w", x.Err()), startHint)
 	case !x.Ended && s.engine.Explain(ctx, &x) != nil:
 		return s.explain(ctx)
+	case x.DiskExceeded:
+		x.Notice = "the disk limit ended the command."
 	}
-	return sandbox.Outcome{ExitCode: x.Client.Code, OOMKilled: x.OOMKilled}, err
+	return x.Outcome, nil
 }
 
-// explain asks the engine about a command whose wrapper did not report its end.
+// explain asks the engine about a command whose end was not reported.
 func (s *containerSite) explain(ctx context.Context) (sandbox.Outcome, error) {
 	info, err := s.engine.Inspect(context.WithoutCancel(ctx), s.box.ID)
 	if err != nil || info.State.Running || !info.State.OOMKilled {

@@ -105,7 +105,7 @@ func start(ctx context.Context, engine *container.Engine, images *image.Store, s
 		return box, egress.Verify(ctx, engine, box.ID)
 	}
 	// An image with no shell starts and ends at once.
-	return box, engine.Exec(ctx, box.ID, container.Exec{Argv: []string{"sh", "-c", ":"}, Housekeeping: true}).Err()
+	return box, engine.Exec(ctx, box.ID, sandbox.ExecRequest{Argv: []string{"sh", "-c", ":"}, Housekeeping: true}).Err()
 }
 
 func startProxy(ctx context.Context, sidecar egress.Sidecar, settings sandbox.Settings) error {

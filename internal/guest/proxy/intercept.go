@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sandbox/sandbox/internal/guest/wire"
 	"github.com/sandbox/sandbox/network"
 )
 
@@ -60,7 +61,7 @@ func (s *server) intercept(ctx context.Context, w http.ResponseWriter, upstream 
 		Handler: handler, ErrorLog: discard,
 		MaxHeaderBytes: s.limits.headerBytes, ReadHeaderTimeout: s.limits.header, IdleTimeout: s.limits.header,
 	}
-	_ = inner.Serve(&oneConn{done: ctx.Done(), conn: conn}) // it ends when the client's connection does
+	_ = inner.Serve(wire.Only(conn, ctx.Done())) // it ends when the client's connection does
 }
 
 // withSecrets sends every request to target, whatever host it names.
@@ -104,22 +105,3 @@ type readerConn struct {
 }
 
 func (c readerConn) Read(p []byte) (int, error) { return c.in.Read(p) }
-
-// oneConn is a listener with a single connection, which lasts until done.
-type oneConn struct {
-	conn  net.Conn
-	taken bool
-	done  <-chan struct{}
-}
-
-func (l *oneConn) Accept() (net.Conn, error) {
-	if !l.taken {
-		l.taken = true
-		return l.conn, nil
-	}
-	<-l.done
-	return nil, net.ErrClosed
-}
-
-func (l *oneConn) Close() error   { return nil }
-func (l *oneConn) Addr() net.Addr { return l.conn.LocalAddr() }

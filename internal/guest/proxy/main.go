@@ -1,9 +1,6 @@
-// Package proxy is the Linux program behind the allowlist and the guard. In the sidecar it is
-// the proxy, which listens on a unix socket in a volume. In the box it is the
+// Package proxy is the part of the guest program behind the allowlist and the guard. In the
+// sidecar it is the proxy, which listens on a unix socket in a volume. In the box it is the
 // relay, which joins a loopback port to that socket.
-//
-// It is also compiled on its own from embedded source, so it imports only the
-// standard library and what network.RuleSource holds.
 package proxy
 
 import (
@@ -24,8 +21,7 @@ const (
 	Dir      = "/run/sandbox-egress"
 	StateDir = Dir + "/state" // the only place that the proxy can write
 	LogPath  = StateDir + "/log"
-	// Launcher runs the program in the box, whichever form it has. So a box made
-	// by one of our binaries can be started by another.
+	// Launcher is the guest program, of the version that made the sidecar.
 	Launcher  = Dir + "/run"
 	RelayAddr = "127.0.0.1:3128"
 
@@ -38,10 +34,8 @@ const (
 	Guard  = "guard"  // the same, for a clone or an install
 	Supply = "supply" // in the sidecar; takes Supplies as JSON
 	Pipe   = "pipe"   // in the box; joins its streams to the HOST and PORT that follow
-	Up     = "up"     // in the box; ends when a relay listens, having started one if need be
-	Await  = "await"  // in the box; ends when the proxy answers through the relay
-
-	relayMode = "relay" // what Up starts
+	Await  = "await"  // in the box; ends when the proxy answers through a relay
+	Relay  = "relay"  // what StartRelay starts
 )
 
 // Among a server's rules, these are settings. No rule can hold an '@'.
@@ -56,7 +50,7 @@ const guardLife = 6 * time.Hour
 
 const awaitTimeout = 30 * time.Second
 
-// Main runs the program and returns its exit code.
+// Main runs one of those modes, and returns its exit code.
 func Main(args []string) int {
 	var err error
 	switch {
@@ -66,14 +60,13 @@ func Main(args []string) int {
 		err = supply(os.Stdin)
 	case len(args) == 3 && args[0] == Pipe:
 		err = pipe(net.JoinHostPort(args[1], args[2]))
-	case len(args) == 1 && args[0] == Up:
-		err = up()
-	case len(args) == 1 && args[0] == relayMode:
+	case len(args) == 1 && args[0] == Relay:
 		err = runRelay()
 	case len(args) == 1 && args[0] == Await:
+		StartRelay()
 		err = await(RelayAddr, awaitTimeout)
 	default:
-		err = fmt.Errorf("want %s RULE..., %s or %s", Serve, Up, Await)
+		err = errors.New("this is sandbox's own program, and not for running by hand")
 	}
 	if err != nil {
 		fmt.Fprintln(os.Stderr, err)

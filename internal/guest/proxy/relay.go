@@ -10,73 +10,63 @@ import (
 	"net/netip"
 	"net/url"
 	"os"
-	"runtime"
-	"sync"
-	"syscall"
 	"time"
 
+	"github.com/sandbox/sandbox/internal/guest/wire"
 	"github.com/sandbox/sandbox/network"
 )
 
 const (
-	spareThreads = 6
 	retryPause   = 10 * time.Millisecond
 	proxyStartup = 3 * time.Second // how long a client waits for a proxy that may be starting
 
 	proxyIsDown = "HTTP/1.1 503 Service Unavailable\r\nConnection: close\r\nContent-Type: text/plain\r\n\r\n" +
-		"sandbox: the allowlist proxy is not running, so nothing is let out.\nOn the host, `sandbox start` starts it again.\n"
+		"sandbox: the allowlist proxy is not running, so nothing is let out.\n" +
+		"On the host, `sandbox start` starts it again.\n"
 )
 
-// up binds the port before it starts the relay, so clients can connect as soon
-// as it returns, and of several that race only one starts a relay.
-func up() error {
-	listener, err := net.ListenTCP("tcp", net.TCPAddrFromAddrPort(netip.MustParseAddrPort(RelayAddr)))
-	if errors.Is(err, syscall.EADDRINUSE) {
-		return nil
-	} else if err != nil {
-		return err
+// StartRelay reports whether the container has a proxy, and sees to it that a relay listens.
+// It binds the port first, so clients can connect as soon as it returns, and of several
+// that race only one starts a relay.
+func StartRelay() bool {
+	if _, err := os.Stat(StateDir); err != nil {
+		return false
 	}
+	if listener, err := net.ListenTCP("tcp", net.TCPAddrFromAddrPort(netip.MustParseAddrPort(RelayAddr))); err == nil {
+		_ = HandOver(listener, Relay, []string{wire.Housekeeping.New().Variable()}) // the next command tries again
+	}
+	return true
+}
+
+// HandOver closes a listener, having started our own program in a mode that has it for its stdin.
+// With none of our streams, that is no part of the call that ran us.
+func HandOver(listener interface {
+	io.Closer
+	File() (*os.File, error)
+}, mode string, env []string) error {
+	defer listener.Close()
 	socket, err := listener.File()
 	if err != nil {
 		return err
 	}
+	defer socket.Close()
 	null, err := os.OpenFile(os.DevNull, os.O_RDWR, 0)
 	if err != nil {
 		return err
 	}
-	// With none of our streams or variables, it is no part of the exec that ran us.
-	_, err = os.StartProcess(Launcher, []string{Launcher, relayMode}, &os.ProcAttr{
-		Dir: "/", Env: []string{}, Files: []*os.File{socket, null, null},
-	})
+	defer null.Close()
+	attr := &os.ProcAttr{Env: env, Files: []*os.File{socket, null, null}}
+	_, err = os.StartProcess("/proc/self/exe", []string{os.Args[0], mode}, attr)
 	return err
 }
 
 // runRelay serves the listening socket that is its stdin.
 func runRelay() error {
-	reserveThreads()
 	listener, err := net.FileListener(os.Stdin)
-	if err != nil {
-		return err
+	if err == nil {
+		relay(listener, socketPath, proxyStartup)
 	}
-	relay(listener, socketPath, proxyStartup)
-	return nil
-}
-
-// reserveThreads makes now all the threads that the relay will need. It shares
-// the box's process limit, and the Go runtime dies when it is refused a thread.
-func reserveThreads() {
-	runtime.GOMAXPROCS(1)
-	var locked sync.WaitGroup
-	locked.Add(spareThreads)
-	for range spareThreads {
-		go func() {
-			runtime.LockOSThread()
-			defer runtime.UnlockOSThread()
-			locked.Done()
-			locked.Wait()
-		}()
-	}
-	locked.Wait()
+	return err
 }
 
 // relay joins each connection to the proxy's socket until listener is closed.

@@ -88,7 +88,7 @@ func (a Config) relayScript() string {
 		return ""
 	}
 	const advice = "the guard cannot be reached. A runtime must let a container use a socket in a volume; --install-net open does without the guard"
-	return fmt.Sprintf("%[1]s up && %[1]s await || { echo '%s' >&2; exit 1; }\nexport CA_SANDBOX_PIPE='%[1]s pipe'\n", proxy.Launcher, advice)
+	return fmt.Sprintf("%[1]s await || { echo '%s' >&2; exit 1; }\nexport CA_SANDBOX_PIPE='%[1]s pipe'\n", proxy.Launcher, advice)
 }
 
 // ProxyEnv sends all but the loopback's traffic to the proxy at address.

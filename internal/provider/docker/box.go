@@ -9,7 +9,6 @@ import (
 
 	"github.com/sandbox/sandbox/internal/container"
 	"github.com/sandbox/sandbox/internal/egress"
-	"github.com/sandbox/sandbox/internal/guest"
 	"github.com/sandbox/sandbox/internal/provider/docker/service"
 	"github.com/sandbox/sandbox/internal/sandbox"
 	"github.com/sandbox/sandbox/mounts"
@@ -99,26 +98,11 @@ func (c *creation) boxSpec(env []string) container.Spec {
 	return spec
 }
 
-func (c *creation) createBox(ctx context.Context, spec container.Spec) (err error) {
-	if spec.Init, err = c.initProgram(ctx); err != nil {
-		return err
-	}
+func (c *creation) createBox(ctx context.Context, spec container.Spec) error {
+	spec.Progress = c.plan.Progress
 	box, err := c.engine.Create(ctx, spec)
 	c.made.ContainerID, c.made.Warnings = box.ID, append(c.made.Warnings, box.Warnings...)
 	return err
-}
-
-// initProgram is nil if a build carries none and cannot compile it. The default
-// disk limit is not worth pulling a compiler for, and one that was asked for is.
-func (c *creation) initProgram(ctx context.Context) ([]byte, error) {
-	builder := guest.Builder{Engine: c.engine, Images: c.images, ID: c.id, HostOnly: c.settings.Limits.Disk == 0}
-	program, err := builder.Executable(ctx, guest.Agent())
-	if err != nil && builder.HostOnly && ctx.Err() == nil {
-		c.warn("the box has no disk limit, since this build needs Go on PATH to compile " +
-			"the program that keeps it; use a release, or pass --disk")
-		return nil, nil
-	}
-	return program, err
 }
 
 func (c *creation) start(ctx context.Context) error {

@@ -1,7 +1,6 @@
 package docker
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -29,18 +28,15 @@ func (p *Provider) CopyOut(ctx context.Context, id, source string, w io.Writer) 
 	if strings.HasPrefix(full+"/", "/tmp/") { // docker cannot see into a tmpfs
 		return provision.Shell(func(ctx context.Context, script provision.Script) (sandbox.Outcome, error) {
 			script.Text, script.Timeout = provision.SystemPath+script.Text, dockerexec.Deadline("cp")
-			_, run, err := p.launch(ctx, id, execOf(script.Request()))
-			if err == nil && !run.Ended && run.Client.KilledBy == "" {
-				err = errors.New("the box was stopped, and /tmp went with it")
-			}
-			outcome, lost := outcomeOf(run)
-			return outcome, cmp.Or(err, lost)
+			req := script.Request()
+			req.ID, req.KillOnCancel = id, true
+			return p.Exec(ctx, req)
 		}).CopyOut(ctx, full, w)
 	}
 	// The engine locks a container for as long as a copy lasts, which on the box itself
 	// would hold up every exec and every cancel.
 	neverStarted := func(_ sandbox.Settings, box container.Info) container.Spec {
-		spec := container.Spec{NoHome: true, Limits: sandbox.Limits{CPUs: 1}, Command: []string{"/never-started"}}
+		spec := container.Spec{NoHome: true, Limits: sandbox.Limits{CPUs: 1}, Command: container.NeverStarted}
 		for _, m := range box.Mounts {
 			if m.Type == string(mounts.TypeVolume) {
 				spec.Mounts = append(spec.Mounts, readOnly(m.Name, m.Destination))

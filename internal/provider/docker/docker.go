@@ -23,10 +23,13 @@ const lockTimeout = 30 * time.Second
 // Provider is the docker provider.
 type Provider struct {
 	files.Over
+	// HoldSessions keeps a connection to each box open between commands.
+	HoldSessions bool
+
 	engine   *container.Engine
 	images   *image.Store
 	timeouts Timeouts
-	sessions sessions
+	sessions container.Pool
 	owners   owners
 }
 
@@ -46,7 +49,7 @@ func New(engine *container.Engine, images *image.Store, timeouts Timeouts) *Prov
 
 // Close implements sandbox.Closer. The boxes stay, and those that we own stop.
 func (p *Provider) Close() {
-	p.CloseSessions()
+	p.sessions.Close()
 	p.Disown()
 }
 

@@ -9,12 +9,6 @@ import (
 	"github.com/sandbox/sandbox/internal/sandbox"
 )
 
-func (p *Provider) deniedSince(ctx context.Context, id, mark string) []string {
-	// The command has run, and an unreadable log must not cost its result.
-	denied, _ := egress.DeniedSince(ctx, p.engine, id, mark)
-	return denied
-}
-
 // Egress implements sandbox.EgressLogger.
 func (p *Provider) Egress(ctx context.Context, id string) (sandbox.EgressLog, error) {
 	journal, err := egress.ReadLog(ctx, p.engine, id)

@@ -1,6 +1,7 @@
 package docker
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -8,164 +9,122 @@ import (
 
 	"github.com/sandbox/sandbox/dockerexec"
 	"github.com/sandbox/sandbox/internal/container"
+	"github.com/sandbox/sandbox/internal/egress"
 	"github.com/sandbox/sandbox/internal/host/inflight"
 	"github.com/sandbox/sandbox/internal/sandbox"
 )
 
-const (
-	// wakeTries allows for others stopping the box as we start it.
-	wakeTries    = 4
-	wakePause    = 100 * time.Millisecond
-	shellTimeout = 24 * time.Hour
-)
+const shellTimeout = 24 * time.Hour
 
 // Exec implements sandbox.Provider.
 func (p *Provider) Exec(ctx context.Context, req sandbox.ExecRequest) (sandbox.Outcome, error) {
-	h := handling{ending: stopBox, denials: !req.Housekeeping}
-	if req.KillOnCancel && req.StopIfAlone {
-		h.ending = stopIfAlone
-	} else if req.KillOnCancel {
-		h.ending = killOnly
+	p.keepTethered(ctx, req.ID)
+	var run container.Execution
+	for range 2 { // a held session may have ended, or been frozen
+		session, release, err := p.sessionFor(ctx, req)
+		switch {
+		case err == nil:
+			defer release()
+			if run = session.Exec(ctx, req); run.Released {
+				return p.conclude(ctx, req, session.Container, run, nil)
+			}
+		case errors.Is(err, errExpired) && req.EvenIfExpired:
+			return p.execExpired(ctx, req)
+		case errors.Is(err, container.ErrNoAnswer) && req.Timeout <= container.AnswerTimeout:
+			return sandbox.Outcome{KilledBy: dockerexec.Timeout, Notice: notStarted}, nil
+		case ctx.Err() == nil:
+			return sandbox.Outcome{}, err
+		}
+		if reason := dockerexec.ReasonOf(ctx); reason != "" {
+			return sandbox.Outcome{KilledBy: reason, Notice: notStarted}, nil
+		}
 	}
-	x := container.Exec{
-		Argv: req.Argv, Env: req.Env, Workdir: req.Workdir, Timeout: req.Timeout, MaxBytes: req.MaxBytes,
-		Stdin: req.Stdin, Stdout: req.Stdout, Stderr: req.Stderr, Housekeeping: req.Housekeeping,
+	return sandbox.Outcome{}, fmt.Errorf("the command could not be started: %w", run.Err())
+}
+
+const notStarted = "the command was not started."
+
+func (p *Provider) sessionFor(ctx context.Context, req sandbox.ExecRequest) (*container.Session, func(), error) {
+	if p.HoldSessions {
+		session, err := p.held(ctx, req.ID, p.wake)
+		return session, func() {}, err
 	}
-	outcome, err := p.command(ctx, req.ID, h, x)
-	if req.EvenIfExpired && errors.Is(err, errExpired) {
-		return p.execExpired(ctx, req.ID, x)
-	}
-	return outcome, err
+	const startUp = 2 * time.Second
+	patience := min(cmp.Or(req.Timeout, container.AnswerTimeout)+startUp, container.AnswerTimeout)
+	session, err := p.connect(ctx, req.ID, p.wake, false, patience)
+	return session, session.Close, err
 }
 
 // Shell implements sandbox.Sheller.
-func (p *Provider) Shell(ctx context.Context, req sandbox.ShellRequest) (sandbox.Outcome, error) {
-	if !req.Terminal {
-		return p.command(ctx, req.ID, handling{ending: stopIfAlone, denials: true}, container.Exec{
-			Argv: []string{req.Shell}, Timeout: shellTimeout, MaxBytes: dockerexec.Unlimited, Housekeeping: true,
-			Stdin: req.Stdin, Stdout: req.Stdout, Stderr: req.Stderr,
-		})
+func (p *Provider) Shell(ctx context.Context, shell sandbox.ShellRequest) (sandbox.Outcome, error) {
+	req := sandbox.ExecRequest{
+		ID: shell.ID, Argv: []string{shell.Shell}, Stdin: shell.Stdin, Stdout: shell.Stdout, Stderr: shell.Stderr,
+		Timeout: shellTimeout, MaxBytes: dockerexec.Unlimited, KillOnCancel: true, StopIfAlone: true, Housekeeping: true,
 	}
-	ref, err := p.wake(ctx, req.ID)
+	if !shell.Terminal {
+		return p.Exec(ctx, req)
+	}
+	session, err := p.connect(ctx, req.ID, p.wake, false, container.AnswerTimeout)
 	if err != nil {
 		return sandbox.Outcome{}, err
 	}
-	x := container.Exec{Argv: []string{req.Shell}, Env: []string{"PS1=sandbox:$PWD$ "}}
 	streams := dockerexec.Command{Stdin: req.Stdin, Stdout: req.Stdout, Stderr: req.Stderr, Timeout: shellTimeout}
-	run, err := p.engine.Terminal(ctx, ref, x, streams)
-	if run.Client.LaunchErr != nil {
-		return sandbox.Outcome{}, err
-	}
-	return p.conclude(ctx, req.ID, ref, handling{ending: stopIfAlone}, run, err)
-}
-
-// An ending is how a command is ended that has not done so by itself.
-type ending int
-
-const (
-	stopBox ending = iota
-	killOnly
-	stopIfAlone // killOnly while other work runs in the box
-)
-
-// handling is what is done around a command.
-type handling struct {
-	ending  ending
-	denials bool // its outcome names the hosts that were denied, which costs a docker call
-}
-
-func (p *Provider) command(ctx context.Context, id string, h handling, x container.Exec) (sandbox.Outcome, error) {
-	var err error
-	ref, run, warm := p.launchWarm(ctx, id, x)
-	if !warm {
-		ref, run, err = p.launch(ctx, id, x)
-	}
-	if err != nil {
-		if reason := dockerexec.ReasonOf(ctx); reason != "" {
-			return sandbox.Outcome{KilledBy: reason, Notice: "the command was not started."}, nil
-		}
-		return sandbox.Outcome{}, err
-	}
-	return p.conclude(ctx, id, ref, h, run, nil)
+	run, err := session.Terminal(ctx, shell.Shell, streams)
+	return p.conclude(ctx, req, session.Container, run, err)
 }
 
 // conclude ends what is left of a command, and gives its outcome. The err is what
 // is known already of one that has not Ended.
 func (p *Provider) conclude(
-	ctx context.Context, id, ref string, h handling, run container.Execution, err error,
-) (outcome sandbox.Outcome, _ error) {
+	ctx context.Context, req sandbox.ExecRequest, ref string, run container.Execution, err error,
+) (sandbox.Outcome, error) {
+	killOnly := sandbox.ExecRequest{ID: req.ID, KillOnCancel: true}
 	switch {
-	case run.Client.StreamErr != nil: // a reader such as `head` is no reason to stop the box
-		return outcome, fmt.Errorf("%w; %s", run.Client.StreamErr, p.end(ctx, id, ref, run, killOnly, "that"))
-	case run.Client.KilledBy != "":
-		outcome.KilledBy = run.Client.KilledBy
-		outcome.Notice = p.end(ctx, id, ref, run, h.ending, sandbox.Occasion(outcome.KilledBy))
+	case run.StreamErr != nil: // a reader such as `head` is no reason to stop the box
+		return sandbox.Outcome{}, fmt.Errorf("%w; %s", run.StreamErr, p.end(ctx, killOnly, ref, run, "that"))
+	case run.KilledBy != "":
+		run.Notice = p.end(ctx, req, ref, run, sandbox.Occasion(run.KilledBy))
 	case !run.Ended && err == nil:
-		// A command that killed its wrapper may well have gone on.
+		// A command that killed our program may well have gone on.
 		if err = p.engine.Explain(ctx, &run); err == nil {
-			outcome.Notice = p.end(ctx, id, ref, run, killOnly, "its parent was killed")
+			run.Notice = p.end(ctx, killOnly, ref, run, "its parent was killed")
 		}
 	}
 	switch {
 	case errors.Is(err, container.ErrBoxStopped):
-		outcome.KilledBy, outcome.Notice = dockerexec.Abort, err.Error()+"."
+		run.KilledBy, run.Notice = dockerexec.Abort, err.Error()+"."
 	case err != nil:
-		err = fmt.Errorf("%w; %s", err, p.end(ctx, id, ref, run, h.ending, "losing contact"))
-		return sandbox.Outcome{}, sandbox.WithHint(err, "check the engine with `sandbox doctor`, then look at what the command left")
+		return sandbox.Outcome{}, sandbox.WithHint(fmt.Errorf("%w; %s", err, p.end(ctx, req, ref, run, "losing contact")),
+			"check the engine with `sandbox doctor`, then look at what the command left")
+	case run.DiskExceeded:
+		run.Notice = sandbox.DiskNotice
 	}
-	outcome.ExitCode, outcome.OOMKilled = run.Client.Code, run.OOMKilled
-	if outcome.DiskExceeded = run.DiskExceeded; run.DiskExceeded {
-		outcome.Notice = sandbox.DiskNotice
+	// This costs a docker call, which of our own work only a shell is worth.
+	if run.EgressMark != "" && (!req.Housekeeping || req.StopIfAlone) {
+		// The command has run, and an unreadable log must not cost its result.
+		run.DeniedHosts, _ = egress.DeniedSince(ctx, p.engine, req.ID, run.EgressMark)
 	}
-	if run.EgressMark != "" && h.denials {
-		outcome.DeniedHosts = p.deniedSince(context.WithoutCancel(ctx), id, run.EgressMark)
-	}
-	return outcome, nil
+	return run.Outcome, nil
 }
 
-// launch runs x in the sandbox's box. It goes by name first, which costs one
-// docker call, and looks for the box only if that did not release the command.
-// An error means that the command has not run.
-func (p *Provider) launch(ctx context.Context, id string, x container.Exec) (ref string, run container.Execution, err error) {
-	attempt := func() bool {
-		run = p.engine.Exec(ctx, ref, x)
-		return launched(run)
-	}
-	if _, isID := sandbox.ProviderOf(id); isID {
-		if ref = p.engine.BoxName(id); attempt() {
-			return ref, run, nil
-		}
-	}
-	for try := range wakeTries {
-		time.Sleep(time.Duration(try) * wakePause)
-		if ref, err = p.wake(ctx, id); err != nil || attempt() {
-			return ref, run, err
-		}
-	}
-	return ref, run, sandbox.WithHint(fmt.Errorf("the command could not be started: %s", run.Client.Message()),
-		"a box needs /bin/sh and room for one more process; `sandbox stop "+id+"` ends all that runs in it")
-}
-
-// launched reports whether an exec must not be tried again.
-func launched(run container.Execution) bool {
-	return run.Released || run.Client.Started && run.Client.KilledBy != ""
-}
-
-// end ends what is left of a command whose client has gone, and says how.
-func (p *Provider) end(ctx context.Context, id, ref string, run container.Execution, how ending, after string) string {
-	if how == stopBox || how == stopIfAlone && inflight.ByCancel(ctx) {
+// end ends what is left of a command, as req asks, and says how.
+func (p *Provider) end(
+	ctx context.Context, req sandbox.ExecRequest, ref string, run container.Execution, after string,
+) string {
+	id := req.ID
+	if !req.KillOnCancel || req.StopIfAlone && inflight.ByCancel(ctx) {
 		return p.stopAfter(ctx, id, ref, after)
 	}
 	waiting, cancel := context.WithTimeout(context.WithoutCancel(ctx), lockTimeout)
 	p.afterStill(waiting, id)() // a box that is paused for a fork cannot confirm a kill
 	cancel()
 	var alone bool
-	if how == stopIfAlone {
+	if req.StopIfAlone {
 		var release func()
 		alone, release = inflight.Alone(ctx, p.engine.Env, id)
 		defer release()
 	}
-	switch others, err := p.engine.Kill(ctx, run); {
+	switch others, err := p.engine.Kill(ctx, ref, run); {
 	case alone && !others:
 		return p.stopAfter(ctx, id, ref, after)
 	case err == nil:

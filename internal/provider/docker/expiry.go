@@ -66,7 +66,7 @@ func (p *Provider) Renew(ctx context.Context, id string, ttl time.Duration) (exp
 }
 
 // execExpired runs a command of ours on the files of an expired sandbox, in an offline twin of its box.
-func (p *Provider) execExpired(ctx context.Context, id string, x container.Exec) (outcome sandbox.Outcome, err error) {
+func (p *Provider) execExpired(ctx context.Context, x sandbox.ExecRequest) (outcome sandbox.Outcome, err error) {
 	onItsFiles := func(settings sandbox.Settings, box container.Info) container.Spec {
 		spec := container.Spec{
 			Env: box.EnvWithoutProxies(), Workdir: sandbox.RepoDir, Limits: settings.Limits, Runtime: settings.Runtime,
@@ -77,7 +77,7 @@ func (p *Provider) execExpired(ctx context.Context, id string, x container.Exec)
 		}
 		return spec
 	}
-	err = p.withTwin(ctx, id, onItsFiles, func(twin string) (err error) {
+	err = p.withTwin(ctx, x.ID, onItsFiles, func(twin string) (err error) {
 		if err = p.engine.Start(ctx, twin); err == nil {
 			outcome, err = outcomeOf(p.engine.Exec(ctx, twin, x))
 		}

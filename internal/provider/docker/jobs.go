@@ -4,12 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"slices"
 	"time"
 
 	"github.com/sandbox/sandbox/internal/container"
-	"github.com/sandbox/sandbox/internal/container/agent"
 	"github.com/sandbox/sandbox/internal/guest/wire"
 	"github.com/sandbox/sandbox/internal/sandbox"
 	"github.com/sandbox/sandbox/internal/text/lazy"
@@ -17,28 +15,33 @@ import (
 
 const (
 	jobIDLength = 8
-	// A log that is not followed ends within these, whatever the agent is.
+	// A log that is not followed ends within these, whatever the guest sends.
 	maxLog     = 16 << 20
 	logTimeout = 10 * time.Minute
 )
 
 var jobID = lazy.Regexp(fmt.Sprintf(`^[0-9a-f]{%d}$`, jobIDLength))
 
-// ask puts a request about jobs to a sandbox's agent. One that only reads is
+// askOfJobs puts a request about jobs to a sandbox. One that only reads is
 // tried again if the session turns out to have ended.
-func (p *Provider) ask(ctx context.Context, id string, req wire.Request) (stream agent.Stream, jobs []sandbox.Job, err error) {
+func (p *Provider) askOfJobs(
+	ctx context.Context, id string, req wire.Request,
+) (stream *container.Stream, jobs []sandbox.Job, err error) {
 	var reply wire.Reply
 	for range 2 {
-		var session *agent.Session
-		if session, err = p.session(ctx, id, p.wake); err != nil {
-			return stream, nil, err
+		var session *container.Session
+		if session, err = p.held(ctx, id, p.wake); err != nil {
+			return nil, nil, err
 		}
-		if stream, reply, err = session.Ask(ctx, req); !errors.Is(err, wire.ErrClosed) || req.Op == wire.OpStartJob {
+		if stream, reply, err = session.Open(ctx, req); err == nil || reply.Error != "" || req.Op == wire.OpStartJob {
 			break
 		}
 	}
-	if errors.Is(err, agent.ErrNoJob) {
-		err = sandbox.NoJob(id, req.Job)
+	if _, job := req.Token.Parts(); reply.NoJob {
+		err = sandbox.NoJob(id, job)
+	} else if reply.Full {
+		err = sandbox.WithHint(errFull, "it is near its process limit: end a job with `sandbox cancel "+id+
+			" --job JOB`, or create a box with a higher --pids")
 	}
 	for _, job := range reply.Jobs {
 		if jobID().MatchString(job.ID) {
@@ -47,6 +50,8 @@ func (p *Provider) ask(ctx context.Context, id string, req wire.Request) (stream
 	}
 	return stream, jobs, err
 }
+
+var errFull = errors.New("the box has no room for another job")
 
 func describeJob(record wire.Job) sandbox.Job {
 	job := sandbox.NewJob(record.ID, record.Argv, record.Started)
@@ -69,18 +74,18 @@ func (p *Provider) StartJob(ctx context.Context, req sandbox.ExecRequest) (sandb
 		return sandbox.Job{}, err
 	}
 	id := sandbox.NewID(sandbox.Docker)[:jobIDLength]
-	script, env := container.Exec{Argv: req.Argv, Env: req.Env, Workdir: req.Workdir}.Detached(id)
-	stream, jobs, err := p.ask(ctx, req.ID, wire.Request{Op: wire.OpStartJob, Job: id, Argv: req.Argv, Env: env, Script: []byte(script), Timeout: req.Timeout})
-	if errors.Is(err, agent.ErrFull) {
-		return sandbox.Job{}, sandbox.WithHint(err,
-			"it is near its process limit: end a job with `sandbox cancel "+req.ID+
-				" --job JOB`, or create a box with a higher --pids")
+	stream, jobs, err := p.askOfJobs(ctx, req.ID, wire.Request{
+		Op: wire.OpStartJob, Token: wire.BackgroundJob.With(id),
+		Argv: req.Argv, Env: req.Env, Dir: []byte(req.Workdir), Timeout: req.Timeout,
+	})
+	if errors.Is(err, errFull) {
+		return sandbox.Job{}, err
 	}
 	if err == nil {
 		if _ = stream.Close(); len(jobs) == 1 && jobs[0].ID == id {
 			return jobs[0], nil
 		}
-		err = errors.New("the agent did not confirm it")
+		err = errors.New("the box did not confirm it")
 	}
 	// It may have started all the same, and no one would know its id.
 	ending := "nothing of it runs"
@@ -94,7 +99,7 @@ func (p *Provider) StartJob(ctx context.Context, req sandbox.ExecRequest) (sandb
 
 // Jobs implements sandbox.JobRunner.
 func (p *Provider) Jobs(ctx context.Context, id string) ([]sandbox.Job, error) {
-	stream, jobs, err := p.ask(ctx, id, wire.Request{Op: wire.OpJobs})
+	stream, jobs, err := p.askOfJobs(ctx, id, wire.Request{Op: wire.OpJobs})
 	if err != nil {
 		return nil, err
 	}
@@ -106,27 +111,27 @@ func (p *Provider) Logs(ctx context.Context, req sandbox.LogsRequest) error {
 	if !jobID().MatchString(req.Job) {
 		return sandbox.NoJob(req.ID, req.Job)
 	}
-	stream, _, err := p.ask(ctx, req.ID, wire.Request{Op: wire.OpLogs, Job: req.Job, Follow: req.Follow})
+	ask := wire.Request{Op: wire.OpLogs, Token: wire.BackgroundJob.With(req.Job), Follow: req.Follow}
+	stream, _, err := p.askOfJobs(ctx, req.ID, ask)
 	if err != nil {
 		return err
 	}
 	defer stream.Close()
-	log := io.Reader(stream)
 	if !req.Follow {
 		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeoutCause(ctx, logTimeout, agent.ErrNoAnswer)
+		ctx, cancel = context.WithTimeoutCause(ctx, logTimeout, container.ErrNoAnswer)
 		defer cancel()
-		log = io.LimitReader(stream, maxLog)
+		stream.Limit(maxLog)
 	}
 	defer context.AfterFunc(ctx, func() { _ = stream.Close() })()
-	if _, err = io.Copy(req.Output, log); err != nil && ctx.Err() != nil {
+	if _, err = stream.Receive(req.Output); err != nil && ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
 	return err
 }
 
-// CancelJob implements sandbox.JobRunner. The kill does not go through the agent,
-// so a guest gains nothing by freezing it.
+// CancelJob implements sandbox.JobRunner. The kill has a session of its own,
+// so a guest gains nothing by freezing the held one.
 func (p *Provider) CancelJob(ctx context.Context, id, job string) (sandbox.Job, error) {
 	if !jobID().MatchString(job) {
 		return sandbox.Job{}, sandbox.NoJob(id, job)

@@ -35,24 +35,16 @@ exec </dev/null
 // shell runs scripts in a container that is running.
 func (p *Provider) shell(ref string) provision.Shell {
 	return func(ctx context.Context, script provision.Script) (sandbox.Outcome, error) {
-		return outcomeOf(p.engine.Exec(ctx, ref, execOf(script.Request())))
-	}
-}
-
-func execOf(req sandbox.ExecRequest) container.Exec {
-	return container.Exec{
-		Argv: req.Argv, Stdin: req.Stdin, Stdout: req.Stdout, Stderr: req.Stderr,
-		Timeout: req.Timeout, MaxBytes: req.MaxBytes, Housekeeping: req.Housekeeping,
+		return outcomeOf(p.engine.Exec(ctx, ref, script.Request()))
 	}
 }
 
 // outcomeOf is for work of ours, which needs no one to end what is left of it.
 func outcomeOf(run container.Execution) (sandbox.Outcome, error) {
-	if !run.Ended && run.Client.KilledBy == "" && !run.DiskExceeded {
+	if !run.Ended && run.KilledBy == "" {
 		return sandbox.Outcome{}, run.Err()
 	}
-	outcome := sandbox.Outcome{ExitCode: run.Client.Code, KilledBy: run.Client.KilledBy, DiskExceeded: run.DiskExceeded}
-	return outcome, run.Client.StreamErr
+	return run.Outcome, run.StreamErr
 }
 
 // box is the started box, as package provision works on it.

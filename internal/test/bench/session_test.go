@@ -18,7 +18,7 @@ import (
 // hold opens a new box of a repository through the library.
 func (r rig) hold(b *testing.B, repo string) (held *box.Box, containerID string) {
 	made := r.create(repo)
-	client, err := box.New(box.Config{Env: append(r.Environ(), "CA_SANDBOX_AGENT=always")})
+	client, err := box.New(box.Config{Env: r.Environ()})
 	live.Check(b, err)
 	b.Cleanup(client.Close)
 	held, err = client.Open(b.Context(), made.ID)

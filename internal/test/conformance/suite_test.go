@@ -75,9 +75,6 @@ func testSource(t *testing.T, b box) {
 		t.Errorf("the id %q does not name its provider", b.id)
 	}
 	want(t, "files", b.sh(`cat hello.txt sub*/*; bin/run; test ! -e .env`), "hello\nnested\nran")
-	if b.provider == "docker" { // only an agent stands between a wrapper and the engine
-		want(t, "it went through the agent", b.sh(`ps -o ppid= -p $PPID`) != "0", b.name == "docker-agent")
-	}
 }
 
 func testDiff(t *testing.T, b box) {

@@ -29,11 +29,6 @@ var unconfined = []string{"--unconfined"}
 
 var targets = []target{
 	{name: "docker", provider: "docker", stops: true, lists: true, env: func(t *testing.T) *live.Env { return live.New(t) }},
-	{name: "docker-agent", provider: "docker", stops: true, lists: true, env: func(t *testing.T) *live.Env {
-		e := live.New(t)
-		e.Setenv("CA_SANDBOX_AGENT", "always")
-		return e
-	}},
 	{name: "docker-runtime", provider: "docker", stops: true, lists: true, env: func(t *testing.T) *live.Env {
 		name := os.Getenv("CA_SANDBOX_TEST_RUNTIME")
 		if name == "" {

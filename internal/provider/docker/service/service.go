@@ -92,7 +92,7 @@ func Start(ctx context.Context, engine *container.Engine, ref, box string) error
 			break
 		}
 		const poll = `for _ in 1 2 3 4 5 6 7 8 9 10; do (eval "$1") >/dev/null 2>&1 && exit; sleep 0.1; done; exit 1`
-		if engine.Exec(ctx, where, container.Exec{Argv: shell.Script(poll, labels[labelReady]), Housekeeping: true}).Err() == nil {
+		if engine.Exec(ctx, where, sandbox.ExecRequest{Argv: shell.Script(poll, labels[labelReady]), Housekeeping: true}).Err() == nil {
 			return nil
 		}
 	}

@@ -2,18 +2,16 @@ package fakedocker
 
 import (
 	"archive/tar"
-	"bufio"
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"path"
 	"path/filepath"
-	"regexp"
-	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/sandbox/sandbox/internal/guest/wire"
 )
 
 func look(dir, ref string) (found container, err error) {
@@ -27,8 +25,8 @@ func look(dir, ref string) (found container, err error) {
 	return found, err
 }
 
-// execute plays the wrapper that runs each command in a box. It records each
-// command that it was released to run in the file "ran".
+// execute plays the guest program's end of a session. It records each command
+// that it was released to run in the file "ran".
 func execute(dir string, c call, loseEnd bool) (int, error) {
 	box, err := look(dir, c.operands[0])
 	if err != nil {
@@ -37,49 +35,37 @@ func execute(dir string, c call, loseEnd bool) (int, error) {
 	if !box.Running {
 		return 0, failure("Error response from daemon: Container " + box.ID + " is not running")
 	}
-	var token string
-	for _, pair := range c.flags["--env"] {
-		if value, ok := strings.CutPrefix(pair, "CA_SANDBOX_EXEC="); ok {
-			token = value
+	fmt.Print(wire.Hello)
+	wire.Serve(os.Stdin, os.Stdout, func(s wire.Stream, req wire.Request) {
+		_ = wire.Send(s, wire.Reply{Vitals: wire.Vitals{Boot: int64(box.Boots)}})
+		if req.Op != wire.OpRun {
+			return
 		}
-	}
-	fmt.Fprintf(os.Stderr, "\x1e%s begin 7 100 %d 0\n", token, box.Boots)
-	stdin := bufio.NewReader(os.Stdin)
-	setup, err := stdin.ReadString('\n')
-	if err != nil {
-		return 125, nil //nolint:nilerr // The wrapper exits so when it is not released.
-	}
-	g := guest{dir: dir, box: box, stdin: stdin, setup: setup}
-	words := shellWords(setup)
-	argv := words[slices.Index(words, "set")+2:]
-	if strings.HasPrefix(token, "command-") {
-		err = appendLine(filepath.Join(dir, "ran"), argv[0])
-	}
-	code := g.run(argv)
-	if !loseEnd && !g.stopped {
-		fmt.Fprintf(io.MultiWriter(os.Stdout, os.Stderr), "\x1e%s end %d %d\n", token, code, g.ooms)
-	}
-	return code, err
-}
-
-var shellWord = regexp.MustCompile(`(?:'[^']*'|\\'|[^\s'])+`)
-
-// shellWords splits and unquotes the wrapper's set-up line.
-func shellWords(line string) []string {
-	words := shellWord.FindAllString(line, -1)
-	for i, word := range words {
-		words[i] = strings.NewReplacer(`'\''`, "'", `'"$_nl"'`, "\n", "'", "").Replace(word)
-	}
-	return words
+		if _, err := io.ReadFull(s, make([]byte, 1)); err != nil {
+			return
+		}
+		if kind, _ := req.Token.Parts(); kind == wire.Command {
+			_ = appendLine(filepath.Join(dir, "ran"), req.Argv[0])
+		}
+		_ = wire.Send(s, wire.Reply{})
+		ending := guest{dir, box, s, req}.run()
+		if loseEnd {
+			os.Exit(1)
+		}
+		_ = wire.Send(s, wire.Reply{Ending: &ending})
+	})
+	return 0, nil
 }
 
 type guest struct {
-	dir     string
-	box     container
-	stdin   io.Reader
-	setup   string
-	ooms    int
-	stopped bool
+	dir    string
+	box    container
+	stream wire.Stream
+	req    wire.Request
+}
+
+func (g guest) print(tag wire.Tag, text string) error {
+	return wire.WriteRecord(g.stream, tag, []byte(text))
 }
 
 // run knows these commands:
@@ -88,43 +74,40 @@ type guest struct {
 //	repeat TEXT N      print TEXT N times, or for ever if N is -1
 //	sleep              print a line, and wait until the box stops
 //	cat, sh            copy stdin to stdout
-//	setup              print the wrapper's set-up line
+//	setup              print the working directory and the variables
 //	oom                die for want of memory
-func (g *guest) run(argv []string) (code int) {
-	switch argv[0] {
+func (g guest) run() (ending wire.Ending) {
+	switch argv := g.req.Argv; argv[0] {
 	case "say":
-		fmt.Print(unescape(argv[1]))
-		fmt.Fprint(os.Stderr, unescape(argv[2]))
-		code, _ = strconv.Atoi(argv[3])
+		_, _ = g.print(wire.Stdout, unescape(argv[1])), g.print(wire.Stderr, unescape(argv[2]))
+		code, _ := strconv.Atoi(argv[3])
+		ending.Code = uint8(code)
 	case "repeat":
 		n, _ := strconv.Atoi(argv[2])
-		for block := bytes.Repeat([]byte(argv[1]), 1<<16); n < 0; {
-			_, _ = os.Stdout.Write(block)
+		for block := strings.Repeat(argv[1], 1<<16); n < 0 && g.print(wire.Stdout, block) == nil; {
 		}
-		fmt.Print(strings.Repeat(argv[1], n))
+		_ = g.print(wire.Stdout, strings.Repeat(argv[1], max(n, 0)))
 	case "sleep":
-		fmt.Println("so far")
-		g.stopped = true
+		_ = g.print(wire.Stdout, "so far\n")
 		_ = hang(g.dir, func() bool {
 			now, err := look(g.dir, g.box.ID)
 			return err != nil || !now.Running || now.Boots != g.box.Boots
 		})
-		return 137
+		os.Exit(137)
 	case "cat", "sh":
-		_, _ = io.Copy(os.Stdout, g.stdin)
+		input, _ := io.ReadAll(g.stream)
+		_ = g.print(wire.Stdout, string(input))
 	case "setup":
-		fmt.Print(g.setup)
+		_ = g.print(wire.Stdout, fmt.Sprintf("%q %q", g.req.Dir, g.req.Env))
 	case "oom":
-		g.ooms, code = 1, 137
+		ending.Code, ending.OOMKilled = 137, true
 	case "/bin/sh": // a script of the product's own
-		if len(argv) > 2 && strings.Contains(argv[2], `echo "$boot`) {
-			fmt.Println(g.box.Boots, 0, 0)
-		}
+		_, _ = io.Copy(io.Discard, g.stream)
 	default:
-		fmt.Fprintf(os.Stderr, "ca-sandbox: exec: %s: not found\n", argv[0])
-		return 127
+		_ = g.print(wire.Stderr, "ca-sandbox: "+argv[0]+": command not found\n")
+		ending.Code = 127
 	}
-	return code
+	return ending
 }
 
 func unescape(s string) string {

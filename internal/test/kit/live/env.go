@@ -47,21 +47,23 @@ func New(t testing.TB) *Env {
 	e := newEnv(t)
 	address, _ := findEngine() // Require has seen it succeed
 	e.Setenv("DOCKER_HOST", address)
+	e.share("programs") // or each test would compile the guest program
+	// Tests of all packages take turns as one user's commands do. On a new engine each would
+	// otherwise build the same base, and take its tag from the others. A long test keeps
+	// its own locks, since it may stall while it holds one.
 	if isQuick(t) {
-		e.shareLocks()
+		e.share("locks")
 	}
 	sweepAfter(t, e.Label())
 	t.Cleanup(e.WantNothingLeft)
 	return e
 }
 
-// shareLocks has tests of all packages take turns as one user's commands do. On a
-// new engine each would otherwise build the same base, and take its tag from the
-// others. A long test keeps its own, since it may stall while it holds one.
-func (e *Env) shareLocks() {
-	shared := filepath.Join(os.TempDir(), "sbx-test-locks-"+strconv.Itoa(os.Getuid()))
+// share makes a part of the state folder common to all tests.
+func (e *Env) share(name string) {
+	shared := filepath.Join(os.TempDir(), "sbx-test-"+name+"-"+strconv.Itoa(os.Getuid()))
 	Check(e.T, os.MkdirAll(shared, 0o700))
-	Check(e.T, os.Symlink(shared, filepath.Join(e.StateDir, "locks")))
+	Check(e.T, os.Symlink(shared, filepath.Join(e.StateDir, name)))
 }
 
 // NewOffEngine returns an Env that needs no engine and cannot reach one:

@@ -5,8 +5,8 @@ import (
 	"testing"
 )
 
-// Each client here loses the command's last report, and then ends with a code
-// that a wrapper's death could be taken for.
+// Each client here loses the command's end, and then ends with a code
+// that our program's death could be taken for.
 func TestTheClientsEndIsNotTheCommands(t *testing.T) {
 	for name, end := range map[string]string{
 		"it cannot ask the engine": "exit 255",
@@ -16,7 +16,10 @@ func TestTheClientsEndIsNotTheCommands(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			e, box := newBox(t)
-			e.Shim(`case "$*" in *CA_SANDBOX_EXEC=command-*) "$real" "$@" >/dev/null; ` + end + ` ;; esac`)
+			e.Need("perl")
+			const cut = `perl -e 'while (sysread STDIN, $_, 65536) { exit 1 if /Ending":\{"Code":7/; syswrite STDOUT, $_ }'`
+			e.Shim(`case "$*" in *" session") mkfifo "$dir/$n"; exec 3<&0; "$real" "$@" <&3 >"$dir/$n" &
+				` + cut + ` <"$dir/$n" && exit; kill $!; ` + end + ` ;; esac`)
 			for _, verb := range [][]string{{"exec", box.ID}, {"run"}} {
 				result := e.Run(append(verb, "--", "sh", "-c", "exit 7")...).Want(1).WantStderr("how it ended is not known")
 				equal(t, "the result of "+verb[0], result.Stdout, "")

@@ -112,7 +112,7 @@ func TestExec(t *testing.T) {
 			equal(t, "head", run(e, box, 0, "printf aéébé", "--max-bytes", "4").Stdout, "aé")
 			equal(t, "tail", run(e, box, 0, "printf aéébé", "--max-bytes", "4", "--keep", "tail").Stdout, "bé")
 		},
-		"a command finds no wrapper to kill": func(t *testing.T, e *live.Env) {
+		"a command does not kill our program by accident": func(t *testing.T, e *live.Env) {
 			equal(t, "matches", e.Sh(box.ID, `grep -l 'need[l]e' /proc/$PPID/cmdline || : needle`), "")
 			equal(t, "after kill 0", run(e, box, 4, `trap '' TERM; kill 0; echo on; exit 4`).Stdout, "on\n")
 		},

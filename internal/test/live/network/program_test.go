@@ -24,6 +24,7 @@ func TestProgramIsCompiledForAnotherArchitecture(t *testing.T) {
 	dir := e.Folder(live.Files{"README": ""})
 	create := append([]string{dir, "--image", image}, allowing(server.Host, server.IP)...)
 	shim := e.Shim(claimS390x)
+	e.Setenv("CA_SANDBOX_STATE_DIR", e.TempDir()) // with no program in it
 	goTool, err := exec.LookPath("go")
 	live.Check(t, err)
 	targets := filepath.Join(shim.Dir, "targets")
@@ -32,21 +33,21 @@ func TestProgramIsCompiledForAnotherArchitecture(t *testing.T) {
 	box := e.Create(create...)
 	wantHello(t, e.Exec(box.ID, "curl", "-sS", server.HTTPURL("hello")))
 	e.Create(create...)
-	equal(t, "what two creates compiled, the proxy and the agent", live.ReadFile(t, targets), "linux/s390x\nlinux/s390x\n")
+	equal(t, "what two creates compiled", live.ReadFile(t, targets), "linux/s390x\n")
 }
 
 func TestPruneRemovesTheFolderOfACompileOnlyOnceItIsKilled(t *testing.T) {
 	t.Parallel()
 	e := live.New(t)
-	e.Setenv("CA_SANDBOX_AGENT", "always")
-	box := e.Create(e.Folder(live.Files{"README": ""}))
-	e.Setenv("CA_SANDBOX_STATE_DIR", e.TempDir()) // with no agent in it
+	folder := e.Folder(live.Files{"README": ""})
+	e.Create(folder)
+	e.Setenv("CA_SANDBOX_STATE_DIR", e.TempDir()) // with no program in it
 	e.Script("go", "touch begun; exec sleep 600")
 	compiling := func() bool {
 		begun, _ := filepath.Glob(filepath.Join(e.TmpDir, "*", "begun"))
 		return len(begun) > 0
 	}
-	command := e.Command("exec", box.ID, "--", "true").Start()
+	command := e.Command("create", folder).Start()
 	live.Eventually(t, "the compile", compiling)
 
 	e.Must("prune", "--older-than", "1h")
@@ -59,19 +60,12 @@ func TestPruneRemovesTheFolderOfACompileOnlyOnceItIsKilled(t *testing.T) {
 	equal(t, "the temporary files", e.Program("ls", "-A", e.TmpDir).Run().Want(0).Stdout, "")
 }
 
-func TestStaticExecutableServesToo(t *testing.T) {
+func TestTheGoThatBuiltUsServesWherePATHHasNone(t *testing.T) {
 	t.Parallel()
 	e := live.New(t)
-	server := serveHello(e, fixture.Options{})
-	static := live.Build(t, "sandbox-static", []string{"CGO_ENABLED=0"}, live.Module)
-	create := append([]string{"create", e.Folder(live.Files{"README": ""})}, allowing(server.Host, server.IP)...)
-	box := live.Decode[live.Box](e.Program(static, create...).Run().Want(0))
-
-	// Another build of the tool can restart it.
-	e.Must("stop", box.ID)
-	wantHello(t, e.Exec(box.ID, "curl", "-sS", server.HTTPURL("hello")))
-	equal(t, "the program's files", e.Sh(box.ID, "ls /run/sandbox-egress/bin"), "egress")
-	e.Must("destroy", box.ID)
+	e.Setenv("CA_SANDBOX_STATE_DIR", e.TempDir()) // with no program in it
+	e.Hide("go")
+	equal(t, "the file", e.Sh(e.Create(e.Folder(live.Files{"README": "hello"})).ID, "cat README"), "hello")
 }
 
 func TestProgramIsCompiledInAContainerWhereThereIsNoGo(t *testing.T) {
@@ -81,7 +75,9 @@ func TestProgramIsCompiledInAContainerWhereThereIsNoGo(t *testing.T) {
 	// The image of a Go project stands in for the public one.
 	withGo := e.Create(e.Folder(live.Files{"go.mod": "module example.test/m\n\ngo 1.25\n"})).Image
 	create := append([]string{"create", e.Folder(live.Files{"README": ""}), "--image", withGo}, allowing(server.Host, server.IP)...)
+	e.Setenv("CA_SANDBOX_STATE_DIR", e.TempDir()) // with no program in it
 	e.Hide("go")
+	e.Setenv("GOROOT", e.TempDir())
 
 	e.Shim(claimS390x + "\n" + `case "$*" in *golang:*) echo "No such image" >&2; exit 1 ;; esac`)
 	e.Run(create...).Want(1).WantStderr("hint: install Go")

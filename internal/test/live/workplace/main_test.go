@@ -26,7 +26,7 @@ func newHeld(t *testing.T, files live.Files, flags ...string) held {
 	t.Parallel()
 	e := live.New(t)
 	made := e.Create(append([]string{e.Repo(files)}, flags...)...)
-	client, err := box.New(box.Config{Env: append(e.Environ(), "CA_SANDBOX_AGENT=always")})
+	client, err := box.New(box.Config{Env: e.Environ()})
 	live.Check(t, err)
 	t.Cleanup(client.Close)
 	b, err := client.Open(t.Context(), made.ID)

@@ -59,22 +59,26 @@ func (w *logWriter) write(data []byte) {
 	}
 }
 
-func sendLog(s *wire.Stream, req wire.Request) {
-	dir := dirOf(req.Job)
+// sendLog is wire.OpLogs, but for its last Reply.
+func sendLog(s wire.Stream, req wire.Request) error {
+	_, id := req.Token.Parts()
+	dir := dirOf(id)
 	_, err := dir.load()
-	if reply(s, err); err != nil {
-		return
+	if err == nil {
+		reply(s, wire.Reply{}, nil)
 	}
-	for at := int64(0); !isGone(s); time.Sleep(followPause) {
+	for at := int64(0); err == nil; {
 		job, _ := dir.load() // before the copy, which then has the last of the output
-		if at, err = dir.copyLog(s, at); err != nil {
-			return
+		if at, err = dir.copyLog(output{s}, at); !req.Follow || !job.Running {
+			break
 		}
-		if !req.Follow || !job.Running {
-			_ = s.CloseWrite()
-			return
+		select {
+		case <-s.Gone:
+			return nil
+		case <-time.After(followPause):
 		}
 	}
+	return err
 }
 
 // copyLog writes the log from an offset on, and returns the offset of its end.

@@ -7,6 +7,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"slices"
 	"syscall"
 )
 
@@ -22,6 +23,23 @@ type tally struct {
 	partial bool
 }
 
+// withServices adds to dirs the volumes that services have in their place. A service
+// shares the box's processes, so its files show below its first one.
+func withServices(dirs []string) []string {
+	all, seen := slices.Clone(dirs), make(map[uint64]bool)
+	var ours, theirs syscall.Stat_t
+	for _, p := range others() {
+		for _, dir := range dirs {
+			path := procPath(p.PID, "root"+dir)
+			if p.Parent == 0 && syscall.Stat(dir, &ours) == nil && syscall.Stat(path, &theirs) == nil &&
+				theirs.Dev == ours.Dev && theirs.Ino != ours.Ino && !seen[theirs.Ino] {
+				all, seen[theirs.Ino] = append([]string{path}, all...), true
+			}
+		}
+	}
+	return all
+}
+
 // diskUse returns the space that dirs take, with the files that have been deleted
 // from them and are still open, and tells whether it saw everything.
 func diskUse(dirs []string) (bytes int64, whole bool) {
@@ -35,11 +53,12 @@ func diskUse(dirs []string) (bytes int64, whole bool) {
 			t.walk(root, 0)
 		}
 	}
-	for _, pid := range processes() {
-		open, _ := os.ReadDir(procPath(pid, "fd")) // it may have gone
+	for _, p := range others() {
+		open, _ := os.ReadDir(procPath(p.PID, "fd")) // it may have gone
 		for _, fd := range open {
 			var file syscall.Stat_t
-			if syscall.Stat(procPath(pid, "fd/"+fd.Name()), &file) == nil && file.Nlink == 0 && file.Dev == device.Dev {
+			err := syscall.Stat(procPath(p.PID, "fd/"+fd.Name()), &file)
+			if err == nil && file.Nlink == 0 && file.Dev == device.Dev {
 				t.add(&file)
 			}
 		}

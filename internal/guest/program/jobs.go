@@ -3,7 +3,6 @@
 package main
 
 import (
-	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -15,6 +14,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/sandbox/sandbox/internal/guest/proxy"
 	"github.com/sandbox/sandbox/internal/guest/wire"
 )
 
@@ -23,6 +23,8 @@ type jobDir string
 
 const (
 	recordFile = "job.json"
+	// cancelledFile comes before a kill, which would else be recorded as an exit.
+	cancelledFile = "cancelled"
 	// keptJobs is how many jobs that have ended keep their record and their log.
 	keptJobs = 100
 	// maxShown bounds the command line in a record.
@@ -63,8 +65,10 @@ func (d jobDir) load() (job wire.Job, err error) {
 	return job, nil
 }
 
+func (d jobDir) noteCancel() { _ = os.WriteFile(d.path(cancelledFile), nil, 0o600) }
+
 func (d jobDir) cancelled() bool {
-	_, err := os.Lstat(d.path(wire.CancelledFile))
+	_, err := os.Lstat(d.path(cancelledFile))
 	return err == nil
 }
 
@@ -93,46 +97,39 @@ var starting sync.Mutex
 
 // startJob hands the request to the supervisor, which outlives us. The error is
 // EAGAIN if the box has no room, and the job has then not started.
-func startJob(req wire.Request, children *reaper) (wire.Job, error) {
+func startJob(req wire.Request) (answer wire.Reply, err error) {
 	starting.Lock()
 	defer starting.Unlock()
 	if !hasRoom() {
-		return wire.Job{}, syscall.EAGAIN
+		return answer, syscall.EAGAIN
 	}
+	proxy.StartRelay()
 	ended := slices.DeleteFunc(listJobs(), func(job wire.Job) bool { return job.Running })
 	for _, old := range ended[:max(0, len(ended)-keptJobs)] {
 		_ = os.RemoveAll(string(dirOf(old.ID)))
 	}
-	conn, err := reachSupervisor(children)
+	conn, err := reachSupervisor()
 	for try := 0; err != nil && try < 3; try++ { // one may have ended just then
-		conn, err = reachSupervisor(children)
+		conn, err = reachSupervisor()
 	}
-	if err != nil {
-		return wire.Job{}, fmt.Errorf("its supervisor did not start: %w", err)
+	if err == nil {
+		defer conn.Close()
+		err = wire.Send(conn, req)
 	}
-	defer conn.Close()
-	var answer wire.Reply
-	if err = wire.Send(conn, req); err == nil {
+	if err == nil {
 		answer, err = wire.Receive[wire.Reply](conn)
 	}
-	switch {
-	case answer.Full:
-		return wire.Job{}, syscall.EAGAIN
-	case len(answer.Jobs) != 1:
-		return wire.Job{}, fmt.Errorf("its supervisor failed: %s", cmp.Or(answer.Error, fmt.Sprint(err)))
+	if err != nil {
+		err = fmt.Errorf("its supervisor failed: %v", err)
 	}
-	return answer.Jobs[0], nil
+	return answer, err
 }
 
 // reachSupervisor starts one if there is none, and returns once it has greeted us.
-func reachSupervisor(children *reaper) (net.Conn, error) {
+func reachSupervisor() (net.Conn, error) {
 	address := &net.UnixAddr{Net: "unix", Name: supervisorAddress}
 	if listener, err := net.ListenUnix("unix", address); err == nil {
-		socket, fileErr := listener.File()
-		_ = listener.Close()
-		null, nullErr := os.OpenFile(os.DevNull, os.O_WRONLY, 0)
-		_, err = children.start([]string{"/proc/self/exe", superviseMode}, nil, socket, null, null)
-		if err = errors.Join(fileErr, nullErr, err); err != nil {
+		if err := proxy.HandOver(listener, superviseMode, os.Environ()); err != nil {
 			return nil, err
 		}
 	}
@@ -149,7 +146,8 @@ func reachSupervisor(children *reaper) (net.Conn, error) {
 }
 
 func newRecord(req wire.Request) wire.Job {
-	job := wire.Job{ID: req.Job, Started: time.Now().UTC(), Running: true}
+	_, id := req.Token.Parts()
+	job := wire.Job{ID: id, Started: time.Now().UTC(), Running: true}
 	room := maxShown
 	for _, word := range req.Argv {
 		if len(word) > room {

@@ -6,7 +6,6 @@ import (
 	"maps"
 	"os"
 	"slices"
-	"strconv"
 	"strings"
 	"syscall"
 	"time"
@@ -64,7 +63,7 @@ func (m *meter) look() {
 	}
 	// If the box has had no process since the last count, it was someone else.
 	idleAt := newestPID()
-	if len(processes()) > 0 {
+	if len(others()) > 0 {
 		idleAt = ""
 	}
 	if idleAt == "" || idleAt != m.idleAt {
@@ -96,10 +95,10 @@ func (m *meter) check(grown int64) {
 		m.used = max(0, used-grown)
 		m.allowed = max(m.limit, m.used+slack)
 	}
-	groups, written := markedProcesses(), make(map[mark]int64)
-	for command, pids := range groups {
-		for _, pid := range pids {
-			written[command] += numberIn(procPath(pid, "io"), "\nwrite_bytes:")
+	written := make(map[mark]int64)
+	for _, p := range others() {
+		if command := markOn(p.PID); command != 0 {
+			written[command] += numberIn(procPath(p.PID, "io"), "\nwrite_bytes:")
 		}
 	}
 	switch {
@@ -119,7 +118,7 @@ func (m *meter) check(grown int64) {
 }
 
 func (m *meter) count(grown int64) int64 {
-	used, whole := diskUse(m.dirs)
+	used, whole := diskUse(withServices(m.dirs))
 	if m.unseen += grown; whole {
 		m.unseen = 0
 	}
@@ -139,7 +138,7 @@ func (m *meter) strike(written map[mark]int64, growth int64) {
 		victims = all
 	}
 	for _, victim := range victims {
-		_ = os.WriteFile(victim.diskNote(), nil, 0o600) // without it the result only lacks its reason
+		diskNote.leave(victim)
 	}
 	killMarked(victims...)
 	if m.strikes > lastChance || m.strikes > 2 && again && len(all) == 0 {
@@ -149,6 +148,3 @@ func (m *meter) strike(written map[mark]int64, growth int64) {
 		_ = syscall.Kill(-1, syscall.SIGKILL)
 	}
 }
-
-// diskNote is the file that tells whoever waits for a command why it was killed.
-func (m mark) diskNote() string { return wire.DiskNote + strconv.FormatInt(int64(m), 10) }

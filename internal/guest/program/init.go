@@ -7,15 +7,14 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"runtime"
 	"syscall"
 	"time"
-	"unsafe"
 
+	"github.com/sandbox/sandbox/internal/guest/proxy"
 	"github.com/sandbox/sandbox/internal/guest/wire"
 )
 
-// runInit is a box's first process: when it ends, the kernel ends all the others.
+// runInit is a container's first process: when it ends, the kernel ends all the others.
 // It has the guest's user, so it can read all of the guest's files and kill its
 // processes, yet the guest can neither signal it nor reach its memory. It needs no
 // new process or thread, so it works on at the process limit.
@@ -25,15 +24,22 @@ func runInit(argument string) {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(2)
 	}
-	_, _, _ = syscall.RawSyscall(syscall.SYS_PRCTL, syscall.PR_SET_DUMPABLE, 0, 0)
-	runtime.GOMAXPROCS(1)
-	reserveThreads(3)
-	if argv := settings.Background; len(argv) > 0 {
-		_, _ = syscall.ForkExec(argv[0], argv, &syscall.ProcAttr{Env: os.Environ(), Files: []uintptr{1, 1, 2}})
+	settle(1, 3)
+	disk := newMeter(settings.Disk, append(settings.Dirs, wire.KillDir))
+	if len(settings.Command) > 0 {
+		runToEnd(settings.Command, settings.Disk)
+	} else {
+		proxy.StartRelay()
+		setAction(syscall.SIGCHLD, ignoreSignal) // the kernel then reaps our orphans
+		children.reapOne()
 	}
-	ignoreSignals()
-	_, _ = syscall.Wait4(-1, nil, syscall.WNOHANG, nil)
-
+	_, _, _ = syscall.RawSyscall(syscall.SYS_PRCTL, syscall.PR_SET_DUMPABLE, 0, 0)
+	// The kernel spares a first process only the signals that it has no handler for.
+	for signal := syscall.Signal(1); signal <= 64; signal++ {
+		if signal != syscall.SIGCHLD && signal != syscall.SIGURG { // the second is the scheduler's
+			setAction(signal, defaultAction)
+		}
+	}
 	if settings.Tethered {
 		go func() {
 			_, _ = io.Copy(io.Discard, os.Stdin)
@@ -43,12 +49,24 @@ func runInit(argument string) {
 	if !settings.Expires.IsZero() {
 		go expire(settings.Expires, settings.Life)
 	}
-	disk := newMeter(settings.Disk, append(settings.Dirs, wire.KillDir))
 	for {
 		time.Sleep(disk.pause())
 		killAsAsked()
 		disk.look()
 	}
+}
+
+// runToEnd starts a helper's command, and has us exit as it does.
+func runToEnd(argv []string, diskLimit int64) {
+	token := wire.Housekeeping.New()
+	started, _ := spawn(wire.Request{Token: token, Argv: argv}, os.Stdin, os.Stdout, os.Stderr)
+	go func() {
+		code := <-started.exited
+		if diskNote.take(markOf(token)) {
+			fmt.Fprintf(os.Stderr, "\nca-sandbox: the disk limit of %d MiB ended it; --disk raises it\n", diskLimit>>20)
+		}
+		os.Exit(code)
+	}()
 }
 
 func killAsAsked() {
@@ -60,24 +78,7 @@ func killAsAsked() {
 	names, _ := dir.Readdirnames(16) // a guest can write here too, and must not hold up the meter
 	for _, name := range names {
 		if os.Remove(wire.KillDir+"/"+name) == nil {
-			killMarked(markOf(name))
-		}
-	}
-}
-
-// ignoreSignals removes the runtime's handlers, since the kernel spares a first
-// process only the signals that it has no handler for. With SIGCHLD ignored, the
-// kernel reaps our orphans.
-func ignoreSignals() {
-	const lastSignal, maskSize, ignore = 64, 8, 1
-	for signal := syscall.Signal(1); signal <= lastSignal; signal++ {
-		var action [4]uintptr // the handler is first, and zero is the default
-		if signal == syscall.SIGCHLD {
-			action[0] = ignore
-		}
-		if signal != syscall.SIGURG { // the scheduler's
-			_, _, _ = syscall.RawSyscall6(syscall.SYS_RT_SIGACTION, uintptr(signal),
-				uintptr(unsafe.Pointer(&action)), 0, maskSize, 0, 0)
+			killMarked(markOf(wire.Token(name)))
 		}
 	}
 }

@@ -17,8 +17,6 @@ import (
 	"github.com/sandbox/sandbox/internal/test/kit/live"
 )
 
-const findAgent = `agent=$(ps -o ppid= -p $PPID | tr -d ' '); `
-
 func TestASession(t *testing.T) {
 	h := newHeld(t, plainFiles)
 
@@ -84,31 +82,30 @@ func TestASession(t *testing.T) {
 
 	t.Run("after a stop", func(t *testing.T) {
 		h.e.With(t).Must("stop", h.ID)
-		h.sh(t, "true")
-		h.sh(t, findAgent+`test $agent != 0`)
+		equal(t, "a second command's parent", h.sh(t, "echo $PPID"), h.sh(t, "echo $PPID"))
 	})
 }
 
-func TestAGuestAttacksTheAgent(t *testing.T) {
+func TestAGuestDisturbsOurProgram(t *testing.T) {
 	h := newHeld(t, plainFiles)
-	// What the agent writes to descriptor 1, we read as frames.
-	forge := func(frame string) string { return `printf '` + frame + `' >/proc/$agent/fd/1` }
+	// What it writes to descriptor 1, we read as frames.
+	forge := func(frame string) string { return `printf '` + frame + `' >/proc/$PPID/fd/1` }
 	attacks := map[string]string{
-		"kills it":               `kill -KILL $agent`,
-		"freezes it":             `kill -STOP $agent`,
-		"floods its pipe":        `head -c 50000000 /dev/urandom >/proc/$agent/fd/1`,
-		"claims a huge frame":    forge(`\2\0\0\0\1\377\377\377\377`),
-		"opens a stream to us":   forge(`\1\0\0\0\77\0\0\0\0`),
-		"forges its own success": `for n in 1 2 3 4 5 6 7; do ` + forge(`\2\0\0\0\'$n'\0\0\0\6\4\0\0\0\1\0`) + `; done`,
+		"kills it":             `kill -KILL $PPID`,
+		"freezes it":           `kill -STOP $PPID`,
+		"floods its pipe":      `head -c 50000000 /dev/urandom >/proc/$PPID/fd/1`,
+		"claims a huge frame":  forge(`\377\377\377\0\0\0\0\0\1`),
+		"opens a stream to us": forge(`\0\0\4\5\4\0\0\0\1\0\0\0\2`),
+		"ends the streams":     `for n in 1 3 5 7; do ` + forge(`\0\0\0\0\1\0\0\0\'$n'`) + `; done`,
 	}
 	for name, attack := range attacks {
 		t.Run(name, func(t *testing.T) {
 			e := h.e.With(t)
 			h.sh(t, "rm -f runs")
-			cmd := script(findAgent + "test $agent != 0 && echo ran >>runs; " + attack + "; exec sleep 600")
+			cmd := script("echo ran >>runs; " + attack + "; exec sleep 600")
 			ctx, cancel := context.WithCancel(t.Context())
 			defer cancel()
-			go func() { // a frozen agent leaves it to a cancel
+			go func() { // a frozen program leaves it to a cancel
 				for ctx.Err() == nil {
 					if _, err := live.Docker(nil, "exec", h.made.ContainerID, "pgrep", "-xf", "sleep 600"); err == nil {
 						cancel()

@@ -1,0 +1,234 @@
+package container
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"slices"
+	"sync"
+	"time"
+
+	"golang.org/x/net/http2"
+
+	"github.com/sandbox/sandbox/dockerexec"
+	"github.com/sandbox/sandbox/internal/guest"
+	"github.com/sandbox/sandbox/internal/guest/wire"
+	"github.com/sandbox/sandbox/internal/sandbox"
+	"github.com/sandbox/sandbox/internal/text"
+	"github.com/sandbox/sandbox/internal/text/shell"
+)
+
+const (
+	// AnswerTimeout is how long the guest program may take to start, or to answer a request.
+	AnswerTimeout = 30 * time.Second
+	idleTimeout   = 5 * time.Minute
+	forEver       = 365 * 24 * time.Hour
+
+	// launcher runs the program named $1. A container that another version made has no room for
+	// it but /tmp, and asks for it. We send nothing more until it has spoken, so head reads no further.
+	launcher = `name=$1; shift
+		for program in ` + wire.InitDir + `/$name /tmp/.$name; do [ ! -x $program ] || exec $program "$@"; done
+		(
+			PATH=/usr/bin:/bin:$PATH part=$program.$$
+			echo ` + sendIt + ` && read -r size && head -c $size >$part && [ $(wc -c <$part) = $size ] &&
+				chmod 700 $part && mv $part $program || { rm -f $part; exit 1; }
+		) && exec $program "$@"`
+	sendIt = "send"
+)
+
+// ErrNoAnswer means that the guest program is there, but has stopped answering.
+var ErrNoAnswer = fmt.Errorf("our program in the box does not answer: %w", dockerexec.ErrTimeout)
+
+// A Session is one `docker exec` of the guest program, which starts processes and opens sockets
+// for us. It has the guest's user, so all that it says is bounded and unproven. A Session is safe
+// for concurrent use, and closes itself when it has been idle.
+type Session struct {
+	Container string
+
+	engine *Engine
+	held   bool
+	opened time.Time
+	conn   *http2.ClientConn
+	hangUp context.CancelFunc
+	ended  chan struct{}     // the docker client has
+	client dockerexec.Result // once ended
+
+	mu      sync.Mutex
+	users   int
+	idle    *time.Timer
+	retired bool
+}
+
+// guestArgs are docker's for running the guest program in a container.
+func guestArgs(flags []string, ref string, args ...string) []string {
+	// The token tells what the program starts for itself from a command's strays.
+	own := []string{"exec", "--user", User, "--env", wire.Housekeeping.New().Variable(), "--interactive"}
+	return slices.Concat(own, flags, []string{ref}, shell.Argv(launcher, append([]string{guest.Name()}, args...)...))
+}
+
+// Connect starts a session in a running container, waiting at most patience for its first word.
+// The session outlives ctx. One that is held is for many calls.
+func (e *Engine) Connect(ctx context.Context, ref string, held bool, patience time.Duration) (*Session, error) {
+	stdin, toGuest, err := os.Pipe() // docker reads a file itself, which saves a copy
+	if err != nil {
+		return nil, err
+	}
+	fromGuest, stdout := io.Pipe()
+	life, hangUp := context.WithCancel(context.WithoutCancel(ctx))
+	context.AfterFunc(life, func() { _, _ = toGuest.Close(), fromGuest.Close() })
+	s := &Session{Container: ref, engine: e, held: held, ended: make(chan struct{}), hangUp: hangUp}
+	var complaint text.Log
+	call := dockerexec.Command{
+		Args: guestArgs(nil, ref, wire.SessionMode), Stdin: stdin, Stdout: stdout, Stderr: &complaint,
+		Timeout: forEver, MaxBytes: dockerexec.Unlimited,
+	}
+	if held {
+		call.Args = append(call.Args, wire.Held)
+	}
+	go func() {
+		defer hangUp()
+		s.client = e.Docker.Run(life, call)
+		_, _ = stdin.Close(), stdout.Close()
+		close(s.ended)
+	}()
+	lines := bufio.NewReader(fromGuest)
+	hear := func(patience time.Duration) (string, error) {
+		ctx, stop := context.WithTimeoutCause(ctx, patience, ErrNoAnswer)
+		defer stop()
+		defer context.AfterFunc(ctx, hangUp)()
+		line, _ := lines.ReadSlice('\n') // a short one differs
+		return string(line), context.Cause(ctx)
+	}
+	line, err := hear(patience)
+	if err == nil && line == sendIt+"\n" {
+		var program []byte
+		if program, err = e.GuestProgram(ctx, sandbox.Progress{}); err == nil {
+			go func() { _, _ = fmt.Fprintf(toGuest, "%d\n%s", len(program), program) }() // or there is no hello
+			line, err = hear(AnswerTimeout)
+		}
+	}
+	if err == nil && line == wire.Hello {
+		transport := http2.Transport{MaxReadFrameSize: wire.MaxFrame}
+		if s.conn, err = transport.NewClientConn(wire.Pipe(lines, toGuest, func() {})); err == nil {
+			s.opened, s.idle = time.Now(), time.AfterFunc(idleTimeout, s.retire)
+			return s, nil
+		}
+	}
+	if err != nil {
+		s.Close()
+		return nil, err
+	}
+	failed := s.awaitEnd()
+	failed.Stderr = []byte(cmp.Or(complaint.Tail(), text.Line(line))) // some engines complain on stdout
+	return nil, cmp.Or(failed.Err(), errors.New("our program in the box ended without a word"))
+}
+
+// Close ends the session. What it started goes on.
+func (s *Session) Close() {
+	s.hangUp()
+	<-s.ended
+}
+
+// awaitEnd is Close for a session that has broken off. It tells how the docker client ended.
+func (s *Session) awaitEnd() dockerexec.Result {
+	defer time.AfterFunc(2*time.Second, s.hangUp).Stop()
+	<-s.ended
+	return s.client
+}
+
+// usable reports whether s takes new work. If so it stays open for that.
+func (s *Session) usable() (ok bool) {
+	s.update(func() { ok = !s.retired && s.conn.CanTakeNewRequest() })
+	return ok
+}
+
+// retire closes s once the work that it has is done.
+func (s *Session) retire() { s.update(func() { s.retired = true }) }
+
+func (s *Session) update(change func()) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	switch change(); {
+	case s.users > 0:
+		s.idle.Stop()
+	case s.retired:
+		s.hangUp()
+	default:
+		s.idle.Reset(idleTimeout)
+	}
+}
+
+// A Stream is what follows a request and its first reply. It keeps its session open until it is closed.
+type Stream struct {
+	io.Writer
+	input  io.Closer
+	output io.Reader
+	close  func()
+}
+
+// Receive is wire.Receive.
+func (s *Stream) Receive(output ...io.Writer) (wire.Reply, error) {
+	return wire.Receive[wire.Reply](s.output, output...)
+}
+
+// Limit cuts the stream after that many more bytes.
+func (s *Stream) Limit(bytes int64) { s.output = io.LimitReader(s.output, bytes) }
+
+// CloseWrite sends the end of the stream, and leaves reading open.
+func (s *Stream) CloseWrite() error { return s.input.Close() }
+
+// Close frees a reader and a writer.
+func (s *Stream) Close() error {
+	s.close()
+	return nil
+}
+
+// Open sends a request once, and waits for its reply. The stream outlives ctx, and the
+// caller closes it unless there is an error. A refusal is an error, and has a reply too.
+func (s *Session) Open(ctx context.Context, req wire.Request) (_ *Stream, reply wire.Reply, err error) {
+	var first bytes.Buffer
+	_ = wire.Send(&first, req) // a buffer never fails
+	rest, input := io.Pipe()
+	life, cancel := context.WithCancel(context.Background())
+	call, _ := http.NewRequestWithContext(life, http.MethodPost, "https://box", io.MultiReader(&first, rest))
+	s.update(func() { s.users++ })
+	stream := &Stream{Writer: input, input: input, close: sync.OnceFunc(func() {
+		cancel()
+		_ = rest.CloseWithError(io.ErrClosedPipe)
+		s.update(func() { s.users-- })
+	})}
+	ctx, stop := context.WithTimeoutCause(ctx, AnswerTimeout, ErrNoAnswer)
+	defer stop()
+	detach := context.AfterFunc(ctx, stream.close)
+	response, err := s.conn.RoundTrip(call) //nolint:bodyclose // it goes with life
+	if err == nil {
+		context.AfterFunc(life, func() { _ = response.Body.Close() })
+		stream.output = response.Body
+		reply, err = stream.Receive()
+	}
+	if !detach() {
+		err = context.Cause(ctx)
+	}
+	if err != nil && (ctx.Err() == nil || errors.Is(err, ErrNoAnswer)) {
+		s.retire()
+	} else if reply.Error != "" {
+		err = errors.New(text.Line(reply.Error))
+	}
+	if err != nil {
+		stream.close()
+	}
+	return stream, reply, err
+}
+
+// Ask is Open for a request that has only a reply.
+func (s *Session) Ask(ctx context.Context, req wire.Request) (wire.Reply, error) {
+	stream, reply, err := s.Open(ctx, req)
+	stream.close()
+	return reply, err
+}
