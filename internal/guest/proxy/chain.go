@@ -65,19 +65,59 @@ func excepts(entry string, target network.Endpoint) bool {
 	return entry == "*" || strings.HasSuffix("."+target.Host, "."+strings.TrimLeft(entry, "*."))
 }
 
-// admit is the policy for a target that the user's own proxy will connect to. A
-// name that we cannot resolve is left to that proxy, unless it is a local one.
-func (g *gate) admit(ctx context.Context, target network.Endpoint) error {
-	ctx, cancel := context.WithTimeout(ctx, chainedLookupTimeout)
+// chain connects through the user's own proxy, if the policy allows it.
+func (g *gate) chain(ctx context.Context, target network.Endpoint, via *url.URL, st stock, tunnel bool) (net.Conn, error) {
+	looking, cancel := context.WithTimeout(ctx, chainedLookupTimeout)
 	defer cancel()
-	_, err := g.addresses(ctx, target)
+	_, err := g.addresses(looking, target)
+	if err != nil && !errors.As(err, new(*refusal)) {
+		err = g.admitUnresolved(ctx, target, via, st)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if tunnel {
+		return g.tunnelThrough(ctx, target, via, st)
+	}
+	return g.dialProxy(ctx, via, st.roots)
+}
+
+// admitUnresolved is the policy for a name that only the user's proxy can resolve, as it may to a private
+// address. A rule must name it, or its server must have a certificate for it, which a private one would not.
+func (g *gate) admitUnresolved(ctx context.Context, target network.Endpoint, via *url.URL, st stock) error {
+	const httpsPort = 443
 	switch {
-	case err == nil || errors.As(err, new(*refusal)):
-		return err
-	case !g.allows(target) && slices.Contains([]string{"", ".internal", ".local", ".localhost"}, path.Ext(target.Host)):
+	case g.allows(target):
+		return nil
+	case slices.Contains([]string{"", ".internal", ".local", ".localhost"}, path.Ext(target.Host)):
 		return &refusal{reason: "its name is not public", advice: guardAdvice(target)}
+	case target.Port != httpsPort:
+		return &refusal{reason: "only your proxy knows its address, and it is not https", advice: guardAdvice(target)}
+	}
+	conn, err := g.tunnelThrough(ctx, target, via, st)
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	_ = conn.SetDeadline(time.Now().Add(chainTimeout))
+	config := &tls.Config{ServerName: target.Host, RootCAs: st.roots, MinVersion: tls.VersionTLS12}
+	if tls.Client(conn, config).HandshakeContext(ctx) != nil {
+		const reason = "only your proxy knows its address, and no certificate that you trust vouches for it"
+		return &refusal{reason: reason, advice: guardAdvice(target)}
 	}
 	return nil
+}
+
+func (g *gate) tunnelThrough(ctx context.Context, target network.Endpoint, via *url.URL, st stock) (net.Conn, error) {
+	conn, err := g.dialProxy(ctx, via, st.roots)
+	if err != nil {
+		return nil, err
+	}
+	if err := openTunnel(conn, via, target); err != nil {
+		_ = conn.Close()
+		return nil, fmt.Errorf("through your proxy: %w", err)
+	}
+	return conn, nil
 }
 
 // dialProxy connects to the user's proxy. Its errors hold no password.

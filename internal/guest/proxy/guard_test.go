@@ -2,6 +2,8 @@ package proxy
 
 import (
 	"context"
+	"crypto/tls"
+	"crypto/x509"
 	"io"
 	"math/rand/v2"
 	"net"
@@ -32,24 +34,38 @@ func TestAGuardPassesWhatIsPublicOrNamed(t *testing.T) {
 	}
 }
 
-func TestAChainedGuardLeavesOnlyOutsideNamesToTheUsersProxy(t *testing.T) {
-	r := newGuard(t)
+func TestAChainedGuardPassesAnUnknownNameOnlyWithACertificate(t *testing.T) {
+	authority, err := newAuthority()
+	must(t, err)
+	certificate, err := authority.vouchFor("outside.test")
+	must(t, err)
+	roots := x509.NewCertPool()
+	roots.AppendCertsFromPEM(authority.pem())
+	r := newGuard(t, "named.test")
 	r.gate.lookup = func(context.Context, string, string) ([]netip.Addr, error) {
 		return nil, &net.DNSError{IsNotFound: true}
 	}
 	r.stock = func() (stock, error) {
-		return stock{upstream: Upstream{HTTPS: "proxy.test"}}, nil
+		return stock{upstream: Upstream{HTTP: "proxy.test", HTTPS: "proxy.test"}, roots: roots}, nil
 	}
 	r.start(rawOrigin(t, func(conn net.Conn) {
 		_, _ = conn.Read(make([]byte, 4096))
-		_, _ = io.WriteString(conn, "HTTP/1.1 200 OK\r\n\r\ngreeting")
+		_, _ = io.WriteString(conn, "HTTP/1.1 200 OK\r\n\r\n")
+		_, _ = io.WriteString(tls.Server(conn, &tls.Config{Certificates: []tls.Certificate{certificate}}), "greeting")
 	}))
-	c := send(t, r.address, connect("outside.test:443"))
-	equal(t, c.reply()+c.rest(), "200 greeting")
-	for _, target := range []string{"intranet:443", "db.internal:443", "10.0.0.1:443"} {
-		contains(t, send(t, r.address, connect(target)).reply(), "403 ")
+	for _, request := range []string{
+		connect("intranet:443"), connect("db.internal:443"), connect("10.0.0.1:443"),
+		connect("outside.test:8080"), get("http://outside.test/"),
+	} {
+		contains(t, send(t, r.address, request).reply(), "403 ")
 	}
-	equal(t, r.calls(), "[] [proxy.test:80]")
+	equal(t, r.calls(), "[] []")
+	contains(t, send(t, r.address, connect("leads-inside.test:443")).reply(), "403 ", "no certificate")
+	equal(t, send(t, r.address, connect("named.test:443")).reply(), "200 ")
+	c := send(t, r.address, connect("outside.test:443"))
+	equal(t, c.reply(), "200 ")
+	greeting, _ := io.ReadAll(tls.Client(c, &tls.Config{ServerName: "outside.test", RootCAs: roots}))
+	equal(t, string(greeting), "greeting")
 }
 
 func TestNoProxyNamesTheHostsThatGoDirect(t *testing.T) {

@@ -9,8 +9,8 @@ import (
 	"github.com/sandbox/sandbox/network"
 )
 
-// A Login is a mirror's. The guard adds it to what a job reads from the mirror's
-// server, so that the job never has it.
+// A Login is a mirror's. The guard adds it to what an installer reads from the mirror's
+// server, so that the installer never has it.
 type Login struct {
 	Endpoint network.Endpoint
 	TLS      bool
@@ -19,9 +19,11 @@ type Login struct {
 	// Path chooses among the logins of one server. Downloads often lie outside it.
 	Path  string
 	Basic string // USER:PASSWORD, in base64
+	// Token is a secret in the mirror's path, where the installer has NoLogin.
+	Token string
 }
 
-// NoLogin is the Authorization of a client that will not go without one.
+// NoLogin stands for a token, and is the Authorization of a client that will not go without one.
 const NoLogin = "added-by-the-guard"
 
 func (s stock) loginsFor(target network.Endpoint) []Login {
@@ -44,19 +46,34 @@ func withLogin(p *httputil.ReverseProxy, r *http.Request, logins []Login) *httpu
 	login, rewrite := slices.MaxFunc(logins, func(a, b Login) int { return fit(a) - fit(b) }), p.Rewrite
 	p.Rewrite = func(r *httputil.ProxyRequest) {
 		rewrite(r)
-		r.Out.Header.Set("Authorization", "Basic "+login.Basic)
+		if r.Out.Header.Del("Authorization"); login.Basic != "" {
+			r.Out.Header.Set("Authorization", "Basic "+login.Basic)
+		}
+		// Only in its own place: elsewhere in a path, the mirror could be made to repeat it in some other form.
+		if before, _, found := strings.Cut(login.Path, NoLogin); found && strings.HasPrefix(r.Out.URL.Path, before+NoLogin) {
+			r.Out.URL.Path = strings.Replace(r.Out.URL.Path, NoLogin, login.Token, 1)
+			r.Out.URL.RawPath = strings.Replace(r.Out.URL.RawPath, NoLogin, login.Token, 1)
+		}
 		if r.Out.Header.Get("Accept-Encoding") != "identity" {
 			r.Out.Header.Del("Accept-Encoding") // the transport then asks for gzip, and unpacks it
 		}
 	}
-	// Some registries have a page that prints the caller's login. A package passes as it is.
+	// An index links to its files by the token, and some pages print the caller's login.
+	// A package passes as it is.
+	secrets := new(swap)
+	for _, secret := range []string{login.Basic, login.Token} {
+		if secret != "" {
+			secrets.hidden = append(secrets.hidden, [2]string{secret, NoLogin})
+		}
+	}
 	p.ModifyResponse = func(reply *http.Response) error {
 		kind := reply.Header.Get("Content-Type")
-		isText := strings.HasPrefix(kind, "text/") || strings.Contains(kind, "json")
+		isText := strings.HasPrefix(kind, "text/") || strings.Contains(kind, "json") || strings.Contains(kind, "html")
 		if !isText || reply.Header.Get("Content-Encoding") != "" {
+			secrets.hideHeader(reply.Header)
 			return nil
 		}
-		return (&swap{hidden: [][2]string{{login.Basic, NoLogin}}}).conceal(reply)
+		return secrets.conceal(reply)
 	}
 	return p
 }

@@ -48,3 +48,22 @@ func TestANameThatAVPNMadeUpIsDeniedAsSuch(t *testing.T) {
 	contains(t, send(t, r.start("").address, connect("any.test:443")).reply(), "403 ", MadeUpAddress)
 	equal(t, r.calls(), "[any.test.] []")
 }
+
+func TestATokenInAMirrorsPathStaysWithTheGuard(t *testing.T) {
+	origin := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		fmt.Fprint(w, strings.ToLower(r.URL.Path), " ", r.URL.Path)
+	}))
+	defer origin.Close()
+	r := newGuard(t)
+	r.stock = func() (stock, error) {
+		mirror := network.Endpoint{Host: "mirror.test", Port: 80}
+		return stock{logins: []Login{{Endpoint: mirror, Path: "/" + NoLogin + "/npm", Token: "TOKEN"}}}, nil
+	}
+	r.start(origin.Listener.Addr().String())
+	for path, seen := range map[string]string{
+		"/" + NoLogin + "/npm/a": "/token/npm/a", "/" + NoLogin + "/files/a": "/token/files/a",
+		"/echo/" + NoLogin: "/echo/" + NoLogin,
+	} {
+		equal(t, send(t, r.address, get("http://mirror.test"+path)).reply(), "200 "+seen+" "+path)
+	}
+}

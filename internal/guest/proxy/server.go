@@ -146,7 +146,7 @@ func targetOf(r *http.Request) (network.Endpoint, error) {
 // With via and no tunnel, the connection is one to the user's proxy.
 func (s *server) open(ctx context.Context, target network.Endpoint, st stock, tunnel bool) (conn net.Conn, via *url.URL, err error) {
 	if via, err = st.upstream.via(target, tunnel); via != nil {
-		conn, err = s.chain(ctx, target, via, st, tunnel)
+		conn, err = s.gate.chain(ctx, target, via, st, tunnel)
 	} else if err == nil {
 		conn, err = s.gate.connect(ctx, target)
 	}
@@ -161,21 +161,6 @@ func (s *server) open(ctx context.Context, target network.Endpoint, st stock, tu
 	watched := watch(conn, s.limits.idle)
 	context.AfterFunc(ctx, func() { _ = watched.Close() })
 	return watched, via, nil
-}
-
-func (s *server) chain(ctx context.Context, target network.Endpoint, via *url.URL, st stock, tunnel bool) (net.Conn, error) {
-	if err := s.gate.admit(ctx, target); err != nil {
-		return nil, err
-	}
-	conn, err := s.gate.dialProxy(ctx, via, st.roots)
-	if err != nil || !tunnel {
-		return conn, err
-	}
-	if err := openTunnel(conn, via, target); err != nil {
-		_ = conn.Close()
-		return nil, fmt.Errorf("through your proxy: %w", err)
-	}
-	return conn, nil
 }
 
 func fail(w http.ResponseWriter, target network.Endpoint, err error) {

@@ -51,16 +51,20 @@ func (s *swap) hide(text string) string {
 	return string(hidden)
 }
 
+func (s *swap) hideHeader(header http.Header) {
+	for _, values := range header {
+		for i := range values {
+			values[i] = s.hide(values[i])
+		}
+	}
+}
+
 // conceal keeps a host that echoes a request from handing the box the secret.
 func (s *swap) conceal(reply *http.Response) error {
 	if encoding := reply.Header.Get("Content-Encoding"); encoding != "" && encoding != "identity" || reply.StatusCode == http.StatusSwitchingProtocols {
 		return errors.New("its reply is compressed or is not HTTP, so it cannot be searched for the secret")
 	}
-	for _, values := range reply.Header {
-		for i := range values {
-			values[i] = s.hide(values[i])
-		}
-	}
+	s.hideHeader(reply.Header)
 	if reply.Request.Method != http.MethodHead {
 		reply.Header.Del("Content-Length")
 		reply.ContentLength = -1

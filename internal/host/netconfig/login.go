@@ -21,19 +21,24 @@ type logins struct {
 // splitLogins returns the mirrors without their credentials, and those.
 func (v variables) splitLogins() (variables, logins) {
 	bare, l := maps.Clone(v), logins{env: variables{}}
-	v.eachLogin(func(name, address, without, login string) {
-		if l.add(name, without, login) {
-			bare[name] = strings.Replace(bare[name], address, without, 1)
+	for _, m := range v.withSecrets() {
+		if m.login != "" && l.add(m.name, m.bare, m.login) {
+			bare[m.name] = strings.Replace(bare[m.name], m.address, m.bare, 1)
 		}
-	})
+	}
 	return bare, l
+}
+
+// credentials takes apart the login of an address. The last is HTTP's Basic form.
+func credentials(login string) (user, password, basic string) {
+	user, password, _ = strings.Cut(login, ":")
+	user, password = text.Unescape(user), text.Unescape(password)
+	return user, password, base64.StdEncoding.EncodeToString([]byte(user + ":" + password))
 }
 
 // add reports whether the manager that reads a variable can be given its login in another way.
 func (l *logins) add(name, address, login string) bool {
-	user, password, _ := strings.Cut(login, ":")
-	user, password = text.Unescape(user), text.Unescape(password)
-	basic := base64.StdEncoding.EncodeToString([]byte(user + ":" + password))
+	user, password, basic := credentials(login)
 	switch {
 	case name == "YARN_NPM_REGISTRY_SERVER":
 		l.env["YARN_NPM_AUTH_IDENT"], l.env["YARN_NPM_ALWAYS_AUTH"] = user+":"+password, "true"

@@ -4,8 +4,8 @@
 package netconfig
 
 import (
+	"cmp"
 	_ "embed"
-	"encoding/base64"
 	"maps"
 	"slices"
 	"strings"
@@ -106,10 +106,10 @@ func (a Config) BoxEnv(allow []string) (env []string) {
 	return env
 }
 
-// reaches reports whether the rules allow the first address of a list, and none has a login.
+// reaches reports whether the rules allow the first address of a list, and none has a secret.
 func reaches(rules []network.Rule, list string) bool {
 	items := addresses(list)
-	if len(items) == 0 || strings.Contains(list, "@") {
+	if len(items) == 0 || strings.Contains(list, "@") || tokenIn(items[0]) != "" {
 		return false
 	}
 	authority := hostAndPort(items[0])
@@ -156,17 +156,16 @@ func (a Config) Secrets() []string {
 
 func secretsIn(address string) []string {
 	login, _ := splitAddress(address)
-	user, secret, hasPassword := strings.Cut(login, ":")
-	if secret == "" {
-		secret = user
+	var secrets []string
+	if token := tokenIn(address); token != "" {
+		secrets = append(secrets, token)
 	}
-	if secret == "" {
-		return nil
+	user, password, _ := strings.Cut(login, ":")
+	if secret := cmp.Or(password, user); secret != "" {
+		_, _, basic := credentials(login)
+		secrets = append(secrets, secret, text.Unescape(secret), basic)
 	}
-	if !hasPassword {
-		login += ":"
-	}
-	return []string{secret, text.Unescape(secret), base64.StdEncoding.EncodeToString([]byte(text.Unescape(login)))}
+	return secrets
 }
 
 func (v variables) exports() string {

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/sandbox/sandbox/internal/test/kit/gittest"
+	"github.com/sandbox/sandbox/mounts"
 )
 
 // user returns a home folder, in an environment that holds only vars.
@@ -139,4 +140,22 @@ func FuzzForContainer(f *testing.F) {
 			t.Errorf("%q grew into %q", list, usable)
 		}
 	})
+}
+
+func TestATokenInAMirrorsPathReachesNoGuardedInstallerAndNoBox(t *testing.T) {
+	const token = "a1B2c3D4e5F6g7H8"
+	config, err := FromEnv([]string{
+		"PIP_INDEX_URL=https://mirror.test/" + token + "/team/simple/",
+		"npm_config_registry=https://mirror.test/artifactory/AnOrdinaryLongName/",
+	}, "")
+	if err != nil {
+		t.Fatal(err)
+	}
+	given := config.Through(mounts.Mount{}, nil).InstallScript() + strings.Join(config.BoxEnv([]string{"mirror.test"}), " ")
+	if strings.Contains(given, token) || !strings.Contains(given, "AnOrdinaryLongName") {
+		t.Errorf("the installer and the box get:\n%s", given)
+	}
+	if logins := config.Logins(); len(logins) != 1 || logins[0].Token != token || !slices.Contains(config.Secrets(), token) {
+		t.Errorf("the guard gets %+v, and logs are masked for %q", logins, config.Secrets())
+	}
 }
