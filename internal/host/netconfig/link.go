@@ -49,8 +49,12 @@ func (a Config) Through(mount mounts.Mount, guard Guard) Link {
 // Guarded reports whether the link is through a guard.
 func (l Link) Guarded() bool { return l.guard != nil }
 
-// Join gives a job's container the link.
+// Join gives a helper the link. What it downloads is held to its disk limit, which for
+// a clone or an install, with its caches, is never below the default.
 func (l Link) Join(spec container.Spec) container.Spec {
+	if spec.Metered = true; spec.Role != container.RoleSetup {
+		spec.Limits.Disk = max(spec.Limits.Disk, container.DefaultDisk)
+	}
 	if spec.Online = !l.Guarded(); l.Guarded() {
 		spec.Mounts = append(slices.Clone(spec.Mounts), l.mount)
 	}

@@ -57,3 +57,9 @@ func TestWorkOfOursNamesTheDiskLimit(t *testing.T) {
 		t.Errorf("it passed: %s", result)
 	}
 }
+
+func TestTheDiskLimitEndsASetupCommand(t *testing.T) {
+	e := newEnv(t)
+	e.Run("create", e.Repo(plainFiles), "--disk", "30m", "--net", "clone-then-cut", "--setup", trickle+" >big").
+		Want(1).WantStderr("the disk limit of 30 MiB ended it")
+}
