@@ -33,7 +33,7 @@ func runInit(argument string) {
 		setAction(syscall.SIGCHLD, ignoreSignal) // the kernel then reaps our orphans
 		children.reapOne()
 	}
-	_, _, _ = syscall.RawSyscall(syscall.SYS_PRCTL, syscall.PR_SET_DUMPABLE, 0, 0)
+	shutOutTheGuest()
 	// The kernel spares a first process only the signals that it has no handler for.
 	for signal := syscall.Signal(1); signal <= 64; signal++ {
 		if signal != syscall.SIGCHLD && signal != syscall.SIGURG { // the second is the scheduler's

@@ -62,6 +62,11 @@ func settle(cpus, threads int) {
 	}
 }
 
+// shutOutTheGuest keeps processes of our own user from our memory and our descriptors.
+func shutOutTheGuest() {
+	_, _, _ = syscall.RawSyscall(syscall.SYS_PRCTL, syscall.PR_SET_DUMPABLE, 0, 0)
+}
+
 const defaultAction, ignoreSignal = 0, 1
 
 // setAction goes behind the back of the runtime, which therefore still gives our children

@@ -30,18 +30,22 @@ func markOf(token wire.Token) mark {
 	return mark(kib << 10)
 }
 
+// oomScore is opened before shutOutTheGuest would forbid it. Another runtime may have none.
+var oomScore, _ = os.OpenFile("/proc/self/oom_score_adj", os.O_RDWR, 0)
+
 // bequeath has the children that we start until restore inherit a mark. When memory
 // runs out, the kernel also picks them before it does us.
 func bequeath(m mark) (restore func()) {
-	const residentSet, score = 5, "/proc/self/oom_score_adj"
+	const residentSet = 5
 	var ours syscall.Rlimit
 	_ = syscall.Getrlimit(residentSet, &ours)
 	_ = syscall.Setrlimit(residentSet, &syscall.Rlimit{Cur: uint64(m), Max: ours.Max})
-	ourScore, _ := os.ReadFile(score) // another runtime may have neither
-	_ = os.WriteFile(score, []byte("1000"), 0)
+	ourScore := make([]byte, 8)
+	n, _ := oomScore.ReadAt(ourScore, 0)
+	_, _ = oomScore.WriteAt([]byte("1000"), 0)
 	return func() {
 		_ = syscall.Setrlimit(residentSet, &ours)
-		_ = os.WriteFile(score, ourScore, 0)
+		_, _ = oomScore.WriteAt(ourScore[:n], 0)
 	}
 }
 

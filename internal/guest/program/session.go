@@ -19,6 +19,7 @@ const dialTimeout = 10 * time.Second
 // serveSession serves the host on our standard streams. If the host goes away, it
 // stays to keep the deadlines of the commands that it has started.
 func serveSession(held bool) {
+	shutOutTheGuest()
 	if held {
 		settle(2, 6)
 	} else {

@@ -113,7 +113,7 @@ func TestAGuestDisturbsOurProgram(t *testing.T) {
 					time.Sleep(200 * time.Millisecond)
 				}
 			}()
-			if result, err := h.Exec(ctx, cmd); err == nil && result.KilledBy == "" {
+			if result, err := h.Exec(ctx, cmd); err == nil && result.KilledBy == "" && result.ExitCode != 137 {
 				t.Errorf("it counts as having ended: %+v", result)
 			}
 			equal(t, "it lives on", sleeping(e, h.ID), false)
