@@ -16,50 +16,36 @@ func JSON(src string, b *Budget) (*Node, error) {
 	}
 	dec := json.NewDecoder(strings.NewReader(src))
 	dec.UseNumber()
-	root, err := b.jsonValue(dec, 0)
-	if err == nil && root.Kind() != Table {
-		return nil, errorAt(src, 0, "expected a JSON object")
+	root := b.jsonValue(dec, 0)
+	if root.Kind() != Table {
+		b.fail(errorAt(src, 0, "expected a JSON object"))
 	}
-	return root, err
+	return b.result(root)
 }
 
-func (b *Budget) jsonValue(dec *json.Decoder, depth int) (*Node, error) {
-	token, err := dec.Token()
-	if err != nil {
-		return nil, err
+func (b *Budget) jsonValue(dec *json.Decoder, depth int) *Node {
+	next := func() json.Token {
+		token, err := dec.Token()
+		b.fail(err)
+		return token
 	}
-	kind := List
-	switch token {
+	node := b.node(List, depth)
+	switch token := next(); token {
 	case nil:
-		_, err := b.node(Missing, depth)
-		return nil, err
+		return nil
 	case json.Delim('{'):
-		kind = Table
+		for node.kind = Table; b.fault == nil && dec.More(); {
+			key := fmt.Sprint(next())
+			node.set(key, b.jsonValue(dec, depth+1))
+		}
 	case json.Delim('['):
+		for b.fault == nil && dec.More() {
+			node.items = append(node.items, b.jsonValue(dec, depth+1))
+		}
 	default:
-		return b.scalar(fmt.Sprint(token))
+		node.kind, node.text = Scalar, fmt.Sprint(token)
+		return node
 	}
-	node, err := b.node(kind, depth)
-	if err != nil {
-		return nil, err
-	}
-	for dec.More() {
-		var key json.Token
-		if kind == Table {
-			if key, err = dec.Token(); err != nil {
-				return nil, err
-			}
-		}
-		value, err := b.jsonValue(dec, depth+1)
-		if err != nil {
-			return nil, err
-		}
-		if kind == Table {
-			node.set(fmt.Sprint(key), value)
-		} else {
-			node.items = append(node.items, value)
-		}
-	}
-	_, err = dec.Token()
-	return node, err
+	next() // the closing bracket
+	return node
 }

@@ -4,6 +4,7 @@
 package markup
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -26,7 +27,11 @@ var (
 )
 
 // A Budget counts the values that documents have been given. Its zero value is ready.
-type Budget struct{ used int }
+type Budget struct {
+	used int
+	// fault is the first of the document that is being read. Each reader's loops end at it.
+	fault error
+}
 
 // A Format reads a document.
 type Format func(src string, b *Budget) (*Node, error)
@@ -37,22 +42,24 @@ func Lenient(format Format, src string) *Node {
 	return doc
 }
 
-func (b *Budget) node(kind Kind, depth int) (*Node, error) {
-	if b.used++; b.used > maxValues {
-		return nil, errTooMany
+func (b *Budget) fail(err error) { b.fault = cmp.Or(b.fault, err) }
+
+// result ends a document.
+func (b *Budget) result(root *Node) (*Node, error) {
+	if err := b.fault; err != nil {
+		b.fault = nil
+		return nil, err
 	}
-	if depth > maxDepth {
-		return nil, errTooDeep
-	}
-	return &Node{kind: kind}, nil
+	return root, nil
 }
 
-func (b *Budget) scalar(text string) (*Node, error) {
-	n, err := b.node(Scalar, 0)
-	if err == nil {
-		n.text = text
+func (b *Budget) node(kind Kind, depth int) *Node {
+	if b.used++; b.used > maxValues {
+		b.fail(errTooMany)
+	} else if depth > maxDepth {
+		b.fail(errTooDeep)
 	}
-	return n, err
+	return &Node{kind: kind}
 }
 
 // Kind is the shape of a Node.

@@ -17,14 +17,13 @@ func TOML(src string, b *Budget) (*Node, error) {
 	parser.Reset(validUTF8(src))
 	root := &Node{kind: Table}
 	for section := root; parser.NextExpression(); {
-		var err error
 		switch e := parser.Expression(); e.Kind {
 		case unstable.KeyValue:
-			err = b.tomlAssign(section, e, 0)
+			b.tomlAssign(section, e, 0)
 		case unstable.Table, unstable.ArrayTable:
-			section, err = b.tomlSection(root, e)
+			section = b.tomlSection(root, e)
 		}
-		if err != nil {
+		if _, err := b.result(root); err != nil {
 			key := parser.Expression().Key()
 			key.Next()
 			return nil, errorAt(string(parser.Data()), int(key.Node().Raw.Offset), err.Error())
@@ -37,83 +36,64 @@ func TOML(src string, b *Budget) (*Node, error) {
 }
 
 // tomlParent follows a dotted key, and returns the table that holds its last part.
-func (b *Budget) tomlParent(table *Node, e *unstable.Node, depth int) (parent *Node, name string, err error) {
-	for key := e.Key(); key.Next(); depth++ {
-		if name = string(key.Node().Data); key.IsLast() {
-			break
-		}
-		if table, err = b.tomlChild(table, name, Table, depth); err != nil {
-			return nil, "", err
+func (b *Budget) tomlParent(table *Node, e *unstable.Node, depth int) (parent *Node, name string) {
+	for key := e.Key(); key.Next() && b.fault == nil; depth++ {
+		if name = string(key.Node().Data); !key.IsLast() {
+			table = b.tomlChild(table, name, Table, depth)
 		}
 	}
-	return table, name, nil
+	return table, name
 }
 
 // tomlChild returns a table's child, which it makes if need be. Where a table is
 // wanted, a list of them stands for its last.
-func (b *Budget) tomlChild(table *Node, name string, kind Kind, depth int) (child *Node, err error) {
-	switch child = table.Get(name); {
-	case child == nil:
-		child, err = b.node(kind, depth)
+func (b *Budget) tomlChild(table *Node, name string, kind Kind, depth int) *Node {
+	child := table.Get(name)
+	if child == nil {
+		child = b.node(kind, depth)
 		table.set(name, child)
-		return child, err
-	case kind == Table && child.kind == List && len(child.items) > 0:
+	} else if kind == Table && child.kind == List && len(child.items) > 0 {
 		child = child.items[len(child.items)-1]
 	}
 	if child.kind != kind {
-		return nil, errDefinedTwice(name)
+		b.fail(errDefinedTwice(name))
 	}
-	return child, nil
+	return child
 }
 
 func errDefinedTwice(name string) error { return fmt.Errorf("%.60q is defined twice", name) }
 
-func (b *Budget) tomlSection(root *Node, e *unstable.Node) (*Node, error) {
-	parent, name, err := b.tomlParent(root, e, 0)
-	if err != nil {
-		return nil, err
-	}
+func (b *Budget) tomlSection(root *Node, e *unstable.Node) *Node {
+	parent, name := b.tomlParent(root, e, 0)
 	if e.Kind == unstable.Table {
 		return b.tomlChild(parent, name, Table, 0)
 	}
-	list, err := b.tomlChild(parent, name, List, 0)
-	if err != nil {
-		return nil, err
-	}
-	section, err := b.node(Table, 0)
+	list, section := b.tomlChild(parent, name, List, 0), b.node(Table, 0)
 	list.items = append(list.items, section)
-	return section, err
+	return section
 }
 
-func (b *Budget) tomlAssign(table *Node, e *unstable.Node, depth int) error {
-	parent, name, err := b.tomlParent(table, e, depth)
-	if err != nil {
-		return err
-	}
+func (b *Budget) tomlAssign(table *Node, e *unstable.Node, depth int) {
+	parent, name := b.tomlParent(table, e, depth)
 	if parent.Get(name) != nil {
-		return errDefinedTwice(name)
+		b.fail(errDefinedTwice(name))
 	}
-	value, err := b.tomlValue(e.Value(), depth+1)
-	parent.set(name, value)
-	return err
+	parent.set(name, b.tomlValue(e.Value(), depth+1))
 }
 
-func (b *Budget) tomlValue(value *unstable.Node, depth int) (*Node, error) {
-	kind := Table
-	if value.Kind == unstable.Array {
-		kind = List
-	} else if value.Kind != unstable.InlineTable {
-		return b.scalar(string(value.Data))
-	}
-	node, err := b.node(kind, depth)
-	for children := value.Children(); err == nil && children.Next(); {
-		if kind == Table {
-			err = b.tomlAssign(node, children.Node(), depth)
-			continue
+func (b *Budget) tomlValue(value *unstable.Node, depth int) *Node {
+	node := b.node(List, depth)
+	switch children := value.Children(); value.Kind {
+	case unstable.InlineTable:
+		for node.kind = Table; b.fault == nil && children.Next(); {
+			b.tomlAssign(node, children.Node(), depth)
 		}
-		var item *Node
-		item, err = b.tomlValue(children.Node(), depth+1)
-		node.items = append(node.items, item)
+	case unstable.Array:
+		for b.fault == nil && children.Next() {
+			node.items = append(node.items, b.tomlValue(children.Node(), depth+1))
+		}
+	default:
+		node.kind, node.text = Scalar, string(value.Data)
 	}
-	return node, err
+	return node
 }

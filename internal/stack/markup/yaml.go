@@ -1,6 +1,7 @@
 package markup
 
 import (
+	"cmp"
 	"errors"
 	"strings"
 
@@ -20,7 +21,7 @@ func YAML(src string, b *Budget) (*Node, error) {
 	if len(doc.Content) == 0 {
 		return &Node{kind: Table}, nil
 	}
-	return b.yamlValue(doc.Content[0], 0)
+	return b.result(b.yamlValue(doc.Content[0], 0))
 }
 
 // validUTF8 keeps a byte of another encoding, mostly in a comment, from costing the whole file.
@@ -28,40 +29,30 @@ func validUTF8(src string) []byte {
 	return []byte(strings.ToValidUTF8(src, "?"))
 }
 
-func (b *Budget) yamlValue(y *yaml.Node, depth int) (*Node, error) {
-	kind := List
+func (b *Budget) yamlValue(y *yaml.Node, depth int) *Node {
+	y = cmp.Or(y.Alias, y)
+	node := b.node(List, depth)
 	switch y.Kind {
-	case yaml.AliasNode:
-		return b.yamlValue(y.Alias, depth+1)
 	case yaml.ScalarNode:
-		if n, err := b.scalar(y.Value); err != nil || y.Tag != "!!null" {
-			return n, err
+		if y.Tag == "!!null" {
+			return nil
 		}
-		return nil, nil
+		node.kind, node.text = Scalar, y.Value
 	case yaml.MappingNode:
-		kind = Table
-	}
-	node, err := b.node(kind, depth)
-	if err != nil {
-		return nil, err
-	}
-	for i, child := range y.Content {
-		if kind == Table && i%2 == 0 {
-			continue
+		node.kind = Table
+		for i := 1; i < len(y.Content) && b.fault == nil; i += 2 {
+			if key, value := y.Content[i-1], b.yamlValue(y.Content[i], depth+1); key.Tag == "!!merge" {
+				node.merge(value)
+			} else {
+				node.set(key.Value, value)
+			}
 		}
-		value, err := b.yamlValue(child, depth+1)
-		switch {
-		case err != nil:
-			return nil, err
-		case kind == List:
-			node.items = append(node.items, value)
-		case y.Content[i-1].Tag == "!!merge":
-			node.merge(value)
-		default:
-			node.set(y.Content[i-1].Value, value)
+	default:
+		for i := 0; i < len(y.Content) && b.fault == nil; i++ {
+			node.items = append(node.items, b.yamlValue(y.Content[i], depth+1))
 		}
 	}
-	return node, nil
+	return node
 }
 
 // merge adds the keys of tables that n does not have.
