@@ -58,6 +58,11 @@ type Toolchain struct {
 	Aliases map[string]string
 	// Input is the name of the input by which a workflow's actions are told the version.
 	Input string
+	// Image, with a version after it, names the official image, which has the toolchain in /usr/local or /opt.
+	Image string
+	// Foundation is positive if that image has a compiler and libraries to build against.
+	// The one with the highest is the bottom of a base, and the others give only their toolchains.
+	Foundation int
 }
 
 // A Requirement is a version, a range or an alias, as one file words it.

@@ -36,10 +36,10 @@ func uncovered(x *stack.Index) []string {
 		other, builtin := slices.Contains(otherSources, ext), slices.Contains(sources, ext)
 		switch {
 		case !other && !builtin, stack.IsForeign(path.Dir(e.Path)):
-		case other:
-			lead++
-		default:
+		case builtin:
 			lead--
+		default:
+			lead++
 		}
 	}
 	if lead > 0 {
@@ -76,7 +76,10 @@ func otherManifests(x *stack.Index) []string {
 	var manifests []string
 	for _, e := range x.Under(".") {
 		dir, name := path.Dir(e.Path), path.Base(e.Path)
-		if stack.Depth(dir) <= 2 && otherManifest().MatchString(name) && !stack.IsForeign(dir) && !stack.IsSideFolder(dir) {
+		if stack.Depth(dir) > 2 || !otherManifest().MatchString(name) || stack.IsForeign(dir) || stack.IsSideFolder(dir) {
+			continue
+		}
+		if !slices.ContainsFunc(stacks, func(p stack.Planner) bool { return slices.Contains(p.Manifests, name) }) {
 			manifests = append(manifests, e.Path)
 		}
 	}

@@ -43,8 +43,8 @@ var (
 	installScript string
 )
 
-// copied matches a folder with a library that the repository only uses.
-var copied = lazy.Regexp(`(?i)(^|/)(deps?|ext(ern(al)?s?)?|libs?|subprojects|contrib|3rd[-_]?party|modules)(/|$)`)
+// bundled matches a folder with a library that the repository only uses.
+var bundled = lazy.Regexp(`(?i)(^|/)(deps?|ext(ern(al)?s?)?|libs?|subprojects|contrib|3rd[-_]?party|modules)(/|$)`)
 
 // plan takes the first build system at the top that has tests. Without one, it takes the CMake projects further down.
 func plan(r *stack.Repo) {
@@ -65,7 +65,7 @@ func plan(r *stack.Repo) {
 	ownsMakefile := !slices.ContainsFunc(r.Plan.Suites, func(s stack.Suite) bool { return s.Dir == "." })
 	atTop := add(cmake(r, ".")) || add(meson(r)) || add(autotools(r)) || ownsMakefile && add(r.MakeSuite())
 	if !atTop && !r.Has(cmakeLists) {
-		dirs := slices.DeleteFunc(r.Candidates(cmakeLists), copied().MatchString)
+		dirs := slices.DeleteFunc(r.Candidates(cmakeLists), bundled().MatchString)
 		r.EachProject(dirs, func(dir string, claimed map[string]bool) {
 			for _, e := range r.Under(dir) {
 				claimed[path.Dir(e.Path)] = true
@@ -77,9 +77,9 @@ func plan(r *stack.Repo) {
 	case found:
 		r.Hide("the build", buildDir+"/")
 	case ownsMakefile && r.Has(cmakeLists): // with no tests, it is still there to be built
-		need(r, "cmake")
+		addSystemPackages(r, "cmake")
 	case ownsMakefile && r.Has(mesonBuild):
-		need(r, "meson")
+		addSystemPackages(r, "meson")
 	default:
 		return
 	}
@@ -94,7 +94,7 @@ func readCommand(r *stack.Repo, _ string, c *script.Call) (m stack.Meaning, know
 	return stack.Meaning{Role: stack.Departs}, built && slices.Contains(builders, c.Program())
 }
 
-func need(r *stack.Repo, packages ...string) {
+func addSystemPackages(r *stack.Repo, packages ...string) {
 	r.Plan.Packages = text.AppendNew(r.Plan.Packages, packages...)
 }
 
@@ -122,7 +122,7 @@ func meson(r *stack.Repo) (stack.Suite, bool) {
 	if !r.Has(mesonBuild) || !mesonTest().MatchString(buildText(r, ".", mesonFiles())) {
 		return stack.Suite{}, false
 	}
-	need(r, "meson", "ninja-build", "pkg-config")
+	addSystemPackages(r, "meson", "ninja-build", "pkg-config")
 	setup := "meson setup " + buildDir + " --wrap-mode=nodownload"
 	if m := mesonOption().FindStringSubmatch(buildText(r, ".", mesonOptions())); m != nil {
 		setup += " -D" + m[1] + map[string]string{"boolean": "=true", "feature": "=enabled"}[m[2]]
@@ -143,7 +143,7 @@ func autotools(r *stack.Repo) (stack.Suite, bool) {
 	switch {
 	case r.Has("configure") && (r.Has("Makefile.in") || r.Has("configure.ac")):
 	case r.Has("configure.ac"):
-		need(r, "autoconf", "automake", "libtool", "pkg-config")
+		addSystemPackages(r, "autoconf", "automake", "libtool", "pkg-config")
 		steps, from = "{ [ -e configure ] || autoreconf --install; } && "+steps, "configure.ac"
 	default:
 		return stack.Suite{}, false

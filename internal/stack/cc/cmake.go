@@ -41,9 +41,9 @@ func cmake(r *stack.Repo, dir string) (stack.Suite, bool) {
 	if !cmakeTest().MatchString(lists) {
 		return stack.Suite{}, false
 	}
-	need(r, "cmake")
+	addSystemPackages(r, "cmake")
 	for _, m := range findPackage().FindAllStringSubmatch(lists, maxMatches) {
-		need(r, frameworks[strings.ToLower(m[1])]...)
+		addSystemPackages(r, frameworks[strings.ToLower(m[1])]...)
 	}
 	configure := []string{"cmake -S . -B " + buildDir}
 	for _, m := range cmakeOption().FindAllStringSubmatch(lists, maxMatches) {

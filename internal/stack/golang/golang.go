@@ -23,7 +23,7 @@ var Planner = stack.Planner{
 	Sources:   []string{".go"},
 	Toolchain: stack.Toolchain{
 		Lines: []string{defaultVersion, "1.27", "1.25"},
-		Files: []string{".go-version"}, Tools: []string{"golang", "go"}, Input: "go-version",
+		Files: []string{".go-version"}, Tools: []string{"golang", "go"}, Input: "go-version", Image: "golang:",
 	},
 	Functions:   installScript,
 	PackageName: lazy.Regexp(`^\w[\w.~-]*\.[\w.~-]+(/[\w.~+-]+)*(@[\w.+-]+)?$`),

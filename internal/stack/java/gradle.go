@@ -27,7 +27,7 @@ var (
 func (all *builds) addGradle(root string) {
 	isData := func(file string) bool { return strings.Contains(file, "/resources/") && !inOwnPlugin(root, file) }
 	files := slices.DeleteFunc(all.FilesUnder(root, gradleFile()), isData)
-	all.addSmall(files...)
+	all.addSmallSettings(files...)
 	all.readWrapper(root)
 	from := ""
 	for _, file := range files {

@@ -44,8 +44,8 @@ maven() {
 		-Dtest=StubTest -DfailIfNoTests=false -Dsurefire.failIfNoSpecifiedTests=false -Dmaven.test.failure.ignore "$@"
 }
 
-# objectors prints, for each plugin that has failed, the settings that may turn it off.
-objectors() {
+# skip_flags prints, for each plugin that has failed, the settings that may turn it off.
+skip_flags() {
 	sed -nE 's/.*Failed to execute goal [^: ]+:([^: ]+):.*/\1/p' /tmp/attempt.log |
 		sed -E 's/^(maven|apache)-//; s/(-maven)?-plugin$//' | sort -u |
 		grep -Evx 'compiler|surefire|resources' | sed -E 's/.*/-D&.skip -Dmaven.&.skip -D&.check.skip/'
@@ -76,7 +76,7 @@ maven_fetch() {
 			newer_maven
 			continue
 		fi
-		more=$(objectors | grep -vxF "$skips") || break
+		more=$(skip_flags | grep -vxF "$skips") || break
 		skips=$(printf '%s\n%s' "$skips" "$more")
 	done
 	if failed_with '^\[ERROR\].*(Could not (find|transfer) artifact|could not be resolved|Could not resolve dep)'; then

@@ -24,7 +24,7 @@ var Planner = stack.Planner{
 	Sources:   []string{".java", ".kt", ".groovy"},
 	Toolchain: stack.Toolchain{
 		Lines: []string{"17", "21", "11", "25", "8"}, Aliases: map[string]string{"1.8": "8"},
-		Files: []string{".java-version"}, Tools: []string{"java"}, Input: "java-version",
+		Files: []string{".java-version"}, Tools: []string{"java"}, Input: "java-version", Image: "maven:3-eclipse-temurin-",
 	},
 	Functions: installScript,
 	Plan:      plan,
@@ -126,8 +126,8 @@ func (all *builds) stubSources(main, test string) {
 	all.Stub(path.Join(test, "sandbox/StubTest.java"), "package sandbox;\n\npublic class StubTest {}\n")
 }
 
-// addSmall gives the installer the files that are small enough to be settings.
-func (all *builds) addSmall(files ...string) {
+// addSmallSettings gives the installer the files that are small enough to be settings.
+func (all *builds) addSmallSettings(files ...string) {
 	const maxBytes, maxFiles = 1 << 20, 2000
 	files = all.Small(maxBytes, files...)
 	all.AddSettings(files[:min(len(files), maxFiles)]...)

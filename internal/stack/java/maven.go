@@ -43,7 +43,7 @@ var (
 )
 
 func (all *builds) addMaven(root string, claimed map[string]bool) {
-	all.addSmall(all.FilesUnder(root, mavenSettings())...)
+	all.addSmallSettings(all.FilesUnder(root, mavenSettings())...)
 	all.Follow(path.Join(root, pomName), func(file string) []string {
 		claimed[path.Dir(file)] = true
 		return all.addPom(root, file)
@@ -89,7 +89,7 @@ func (all *builds) addPom(root, file string) (reached []string) {
 	for _, name := range p.Markers {
 		settings = append(settings, local(name))
 	}
-	all.addSmall(settings...)
+	all.addSmallSettings(settings...)
 	if strings.TrimSpace(p.Packaging) != "pom" {
 		main, test := local(cmp.Or(p.Sources, "src/main/java")), local(cmp.Or(p.TestSources, "src/test/java"))
 		all.stubSources(cmp.Or(main, dir), cmp.Or(test, dir))

@@ -96,7 +96,7 @@ func readAll(ctx context.Context, tree stack.Tree, entries []stack.Entry, use fu
 func writeFile(root *os.Root, file stack.File) error {
 	err := root.MkdirAll(path.Dir(file.Path), 0o700)
 	if err == nil {
-		err = root.WriteFile(file.Path, defused(file), 0o600)
+		err = root.WriteFile(file.Path, safeContent(file), 0o600)
 	}
 	// Where case is ignored, a file and a folder may meet under one name.
 	if errors.Is(err, syscall.ENOTDIR) || errors.Is(err, syscall.EISDIR) || errors.Is(err, os.ErrExist) {
@@ -111,9 +111,9 @@ var packageKeys = strings.Fields("name type scripts engines packageManager works
 
 var rustVersion = lazy.Regexp(`(?m)^rust-version *= *"[\d.]+"`)
 
-// defused stands in for the manifests whose paths nixpacks follows out of the
+// safeContent stands in for the manifests whose paths nixpacks follows out of the
 // repository: package.json's main, tsconfig's extends and Cargo's workspace members.
-func defused(file stack.File) []byte {
+func safeContent(file stack.File) []byte {
 	switch name := strings.ToLower(path.Base(file.Path)); {
 	case name == "package.json":
 		var manifest map[string]json.RawMessage

@@ -78,9 +78,9 @@ watch_scripts() {
 	export npm_config_script_shell=/tmp/watch/sh pnpm_config_script_shell=/tmp/watch/sh
 }
 
-# npm_as_before [keep] lifts npm 12's refusal of install scripts, git and URLs, unless the
+# lift_npm_refusals [keep] lifts npm 12's refusal of install scripts, git and URLs, unless the
 # repository has a policy of its own. The box is what contains them.
-npm_as_before() {
+lift_npm_refusals() {
 	case $(npm --version) in [0-9].* | 1[01].*) return 0 ;; esac
 	for setting in allow-git=all allow-remote=all dangerously-allow-all-scripts=true; do
 		name=${setting%=*}
@@ -92,7 +92,7 @@ npm_as_before() {
 }
 
 npm_add() {
-	npm_as_before
+	lift_npm_refusals
 	set -- install --package-lock-only --ignore-scripts "$@"
 	npm "$@" || npm "$@" --legacy-peer-deps
 }
@@ -101,7 +101,7 @@ npm_add() {
 # It leaves the frozen install only for a failure that costs no other pin.
 
 npm_install() {
-	npm_as_before keep
+	lift_npm_refusals keep
 	watch_scripts
 	export npm_config_install_links="${npm_config_install_links-false}"
 	npm_attempts "$1" && return

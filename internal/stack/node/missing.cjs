@@ -61,7 +61,7 @@ const allows = (list, value) => {
 };
 
 // A package that has to be built, or that wants another Node, fails alike every time.
-function wasOwed(name, range) {
+function shouldBeInstalled(name, range) {
   const args = ['view', '--json', '--cache=/tmp/npm-view', '--fetch-retries=0', '--', `${name}@${range}`];
   const view = spawnSync('npm', args, { cwd: '/', maxBuffer: 1 << 28 });
   const info = attempt(() => [].concat(JSON.parse(view.stdout)).pop(), null);
@@ -72,4 +72,5 @@ function wasOwed(name, range) {
 }
 
 if (fs.existsSync('node_modules')) visit(process.cwd());
-console.log([...absent].slice(0, 20).filter(([name, range]) => wasOwed(name, range)).map(([name]) => name).join(', '));
+const missing = [...absent].slice(0, 20).filter(([name, range]) => shouldBeInstalled(name, range));
+console.log(missing.map(([name]) => name).join(', '));

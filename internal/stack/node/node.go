@@ -31,6 +31,7 @@ var Planner = stack.Planner{
 			"hydrogen": "18", "iron": "20", "jod": "22", "krypton": "24",
 		},
 		Input: "node-version",
+		Image: "node:", Foundation: 1,
 	},
 	Functions:   installScript,
 	PackageName: lazy.Regexp(`^(@[\w.-]+/)?\w[\w.-]*(@[\w^~<>=*|][\w.^~<>=*| +-]*)?$`),
@@ -61,8 +62,8 @@ type project struct {
 	// packages are the repository's own, by folder: the root, its members and
 	// what they link to.
 	packages map[string]*markup.Node
-	// needs is set when there is anything to fetch or to link.
-	needs bool
+	// needsInstall is set when there is anything to fetch or to link.
+	needsInstall bool
 }
 
 func (p *project) file(name string) string { return path.Join(p.dir, name) }
@@ -83,7 +84,7 @@ func plan(r *stack.Repo) {
 		p.addBuild()
 		p.addSuites()
 		p.addAdders()
-		if dir := stack.InBox(p.dir, "node_modules"); p.needs && !strings.ContainsAny(dir, ":\n\r") {
+		if dir := stack.InBox(p.dir, "node_modules"); p.needsInstall && !strings.ContainsAny(dir, ":\n\r") {
 			modules = append(modules, dir)
 			r.AddPath(dir + "/.bin")
 		}
@@ -121,7 +122,7 @@ func (p *project) install() {
 	if m.name != npm || m.version != "" {
 		calls = append(calls, p.provideManager())
 	}
-	if !p.needs {
+	if !p.needsInstall {
 		if len(calls) > 0 {
 			p.Install("get "+m.name, p.dir, shell.Join("optional", "getting "+m.name, calls[0]))
 		}

@@ -99,7 +99,7 @@ func (p *project) dependencySpecs(dir string) []string {
 		if table.Kind() != markup.Table && len(table.Items()) > 0 {
 			p.Fail(path.Join(dir, manifestName), "%s is not an object", field)
 		}
-		p.needs = p.needs || len(table.Keys()) > 0
+		p.needsInstall = p.needsInstall || len(table.Keys()) > 0
 		specs = append(specs, table.Select("*").Texts()...)
 	}
 	if dir != p.dir {

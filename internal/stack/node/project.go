@@ -28,7 +28,7 @@ func readProject(r *stack.Repo, dir string, claimed map[string]bool) *project {
 	}
 	p.members = r.Members(dir, manifestName, patterns)
 	r.Load(stack.InEach(p.members, manifestName, ".npmrc")...)
-	p.needs = len(p.members) > 0 || p.manager.kind() == berry
+	p.needsInstall = len(p.members) > 0 || p.manager.kind() == berry
 	for _, member := range p.members {
 		p.packages[member] = p.manifest(member)
 	}

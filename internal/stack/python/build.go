@@ -67,7 +67,7 @@ func (p *project) addBuilds(packages []*pyPackage) []string {
 	var calls, builds []string
 	constraints, inPlace := "", true
 	if lines := p.root.tool("uv", "build-constraint-dependencies").Texts(); len(lines) > 0 {
-		constraints = p.list("build-constraints", lines)
+		constraints = p.generateList("build-constraints", lines)
 	}
 	for _, k := range slices.Backward(packages) { // the root may need the others
 		requires := k.buildRequires()
@@ -77,8 +77,8 @@ func (p *project) addBuilds(packages []*pyPackage) []string {
 		if rebuilds {
 			build = append(build, "--no-build-isolation")
 		}
-		if text := strings.Join(requires, "\n"); p.once("backend", k.backend(), text) {
-			file, asks := p.list("build"+strconv.Itoa(len(calls)), requires), k.backend()
+		if text := strings.Join(requires, "\n"); p.firstVisit("backend", k.backend(), text) {
+			file, asks := p.generateList("build"+strconv.Itoa(len(calls)), requires), k.backend()
 			if k.usesSetuptools() { // it would ask setup.py, which is not there
 				asks = ""
 			}

@@ -21,7 +21,7 @@ var (
 func (p *project) computedCall() string {
 	const maxFiles = 40
 	k := p.root
-	if !k.unread || len(p.runtime.files) > 0 || p.manager != "" && p.manager != pipenv {
+	if !k.computesNeeds || len(p.runtime.files) > 0 || p.manager != "" && p.manager != pipenv {
 		return ""
 	}
 	if !k.hasSetup {
@@ -39,5 +39,5 @@ func (p *project) computedCall() string {
 	for _, file := range descriptions[:min(len(descriptions), maxFiles)] {
 		p.Stub(file, "")
 	}
-	return shell.Join("ask_setup", p.list("setup", k.buildRequires()))
+	return shell.Join("ask_setup", p.generateList("setup", k.buildRequires()))
 }

@@ -36,7 +36,7 @@ func (p *project) addRequirementsFiles() {
 			others = append(others, file)
 		}
 	}
-	if len(main)+len(p.wanted) == 0 && len(others) > 0 && (p.root.name == "" || p.root.unread) {
+	if len(main)+len(p.wanted) == 0 && len(others) > 0 && (p.root.name == "" || p.root.computesNeeds) {
 		main, others = others[:1], others[1:]
 	}
 	p.Load(slices.Concat(main, development)...)
@@ -62,13 +62,13 @@ func isInclude(option string) bool { return option == "-r" || option == "--requi
 // readRequirements gives the installer a file and those that it includes, less
 // the repository's own packages. It reports whether there is anything to fetch.
 func (p *project) readRequirements(to *needs, file string, constraints bool) bool {
-	if !p.once("file", file, strconv.FormatBool(constraints)) {
+	if !p.firstVisit("file", file, strconv.FormatBool(constraints)) {
 		return p.visited[visit{"fetches", file, ""}]
 	}
 	if p.IsInput(file) && constraints {
 		return false
 	}
-	p.once("reading", file, "")
+	p.firstVisit("reading", file, "")
 	var kept []string
 	fetches := false
 	for _, line := range markup.Lines(p.Text(file)) {

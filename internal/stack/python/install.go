@@ -57,7 +57,7 @@ func (p *project) install() bool {
 	}
 	calls = append(calls, p.addBuilds(built)...)
 	if p.tox.file != "" {
-		getTox := []string{"get_tox", p.list("tox", p.toxWheels())}
+		getTox := []string{"get_tox", p.generateList("tox", p.toxWheels())}
 		calls = append(calls, shell.Join(append(getTox, p.tox.requires...)...))
 	}
 	if p.manager == pdm {
@@ -68,8 +68,8 @@ func (p *project) install() bool {
 	return true
 }
 
-// list gives the installer a requirements file of ours.
-func (p *project) list(name string, lines []string) string {
+// generateList gives the installer a requirements file of ours.
+func (p *project) generateList(name string, lines []string) string {
 	text := strings.Join(lines, "\n")
 	if text != "" {
 		text += "\n"
@@ -77,14 +77,14 @@ func (p *project) list(name string, lines []string) string {
 	return p.Generate(fmt.Sprintf("%s-%d.txt", name, p.id), text)
 }
 
-// calls returns the calls that hand a list to need or wish.
-func (p *project) calls(function, name string, n needs) []string {
+// listCalls returns the calls that hand a list to need or wish.
+func (p *project) listCalls(function, name string, n needs) []string {
 	var calls []string
 	for _, file := range n.files {
 		calls = append(calls, shell.Join(function, stack.InBox(file)))
 	}
 	if len(n.lines) > 0 {
-		calls = append(calls, shell.Join(function, p.list(name, n.lines)))
+		calls = append(calls, shell.Join(function, p.generateList(name, n.lines)))
 	}
 	return calls
 }
@@ -102,7 +102,7 @@ func (p *project) dependencyCalls() []string {
 		calls = append(calls, get)
 	}
 	plain := func(runtime string) []string {
-		return slices.Concat(p.calls(runtime, "runtime", p.runtime), p.calls("wish", "development", p.development))
+		return slices.Concat(p.listCalls(runtime, "runtime", p.runtime), p.listCalls("wish", "development", p.development))
 	}
 	switch asOf := p.asOf(); {
 	case asOf != "": // a lockfile of ours would record the day, and uv in the box would not accept it
@@ -119,9 +119,9 @@ func (p *project) dependencyCalls() []string {
 		calls = slices.Concat(calls, []string{p.managerCall(), "hold_pins"}, plain("wish"))
 	default:
 		calls = append(calls, p.managerCall(), "hold_pins")
-		calls = append(calls, p.calls("wish", "", needs{files: p.runtime.files})...)
+		calls = append(calls, p.listCalls("wish", "", needs{files: p.runtime.files})...)
 	}
-	calls = append(append(calls, p.calls("wish", "hinted", p.hinted)...), "install_files")
+	calls = append(append(calls, p.listCalls("wish", "hinted", p.hinted)...), "install_files")
 	isDefault := func(index *markup.Node) bool { return index.Get("default").Text() == "true" }
 	if p.ownIndex || slices.ContainsFunc(p.uvIndexes(), isDefault) {
 		// uv would prefer the user's mirror, which stands only for the public index.

@@ -27,8 +27,8 @@ type pyPackage struct {
 	groupNames []string
 	// hasSetup is set when a setup.py builds it.
 	hasSetup bool
-	// unread is set when it has requirements that only its build would tell.
-	unread bool
+	// computesNeeds is set when it has requirements that only its build would tell.
+	computesNeeds bool
 }
 
 func (k *pyPackage) tool(keys ...string) *markup.Node { return k.project.Get("tool").Get(keys...) }
@@ -83,7 +83,7 @@ func (p *project) readPyproject(k *pyPackage) {
 	k.requires = k.project.Select("project.dependencies", "tool.flit.metadata.requires").Texts()
 	k.requires = append(k.requires, p.linesOf(k, dynamic.Get("dependencies", "file").Texts())...)
 	isDynamic := slices.Contains(project.Get("dynamic").Texts(), "dependencies")
-	k.unread = isDynamic && poetry == nil && dynamic.Get("dependencies") == nil
+	k.computesNeeds = isDynamic && poetry == nil && dynamic.Get("dependencies") == nil
 	for _, extras := range []*markup.Node{project.Get("optional-dependencies"), flit.Get("requires-extra")} {
 		for _, name := range extras.Keys() {
 			k.addExtra(name, extras.Get(name).Texts())
@@ -157,8 +157,9 @@ func (p *project) readSetupPy(k *pyPackage) {
 	k.requirePython(file, args.Get("python_requires").Text())
 	required := args.Get("install_requires")
 	k.requires = append(k.requires, lines(required)...)
-	isComputed := required == nil || slices.Contains(required.Items(), nil)
-	k.unread = k.unread && len(k.requires) == 0 || k.hasSetup && isComputed && strings.Contains(source, "install_requires")
+	isLiteral := required != nil && !slices.Contains(required.Items(), nil)
+	computes := k.hasSetup && !isLiteral && strings.Contains(source, "install_requires")
+	k.computesNeeds = computes || k.computesNeeds && len(k.requires) == 0
 	for _, key := range args.Get("extras_require").Keys() {
 		name, marker, _ := strings.Cut(key, ":")
 		for _, line := range lines(args.Get("extras_require", key)) {

@@ -52,8 +52,8 @@ type needs struct{ lines, files []string }
 
 type visit struct{ kind, path, name string }
 
-// once reports whether this is the first visit to a thing.
-func (p *project) once(kind, path, name string) bool {
+// firstVisit reports whether this is the first visit to a thing.
+func (p *project) firstVisit(kind, path, name string) bool {
 	id := visit{kind, path, name}
 	first := !p.visited[id]
 	p.visited[id] = true
@@ -110,7 +110,7 @@ func (p *project) fetches() bool {
 // addPackage adds what a package of the repository needs, with those extras.
 func (p *project) addPackage(to *needs, dir string, extras []string) {
 	k := p.ownPackage(dir)
-	if p.once("package", dir, "") {
+	if p.firstVisit("package", dir, "") {
 		p.require(to, k, k.manifest, k.requires...)
 		p.addPoetry(to, k)
 	}
@@ -119,7 +119,7 @@ func (p *project) addPackage(to *needs, dir string, extras []string) {
 	}
 	for _, extra := range extras {
 		lines, exists := k.extras[canonical(extra)]
-		if extra = canonical(extra); exists && p.once("extra", dir, extra) {
+		if extra = canonical(extra); exists && p.firstVisit("extra", dir, extra) {
 			if slices.Contains(p.members, dir) {
 				p.extras = append(p.extras, extra)
 			}
@@ -169,14 +169,14 @@ func (p *project) addDevelopment(k *pyPackage) {
 
 // addGroup chooses a group, if the package has it.
 func (p *project) addGroup(k *pyPackage, name string) {
-	if _, exists := k.groups[canonical(name)]; exists && p.once("chosen group", "", canonical(name)) {
+	if _, exists := k.groups[canonical(name)]; exists && p.firstVisit("chosen group", "", canonical(name)) {
 		p.groups = append(p.groups, canonical(name))
 	}
 	p.includeGroup(k, canonical(name))
 }
 
 func (p *project) includeGroup(k *pyPackage, name string) {
-	if !p.once("group", k.dir, name) {
+	if !p.firstVisit("group", k.dir, name) {
 		return
 	}
 	for _, item := range k.groups[name] {

@@ -102,7 +102,7 @@ func (p *project) require(to *needs, k *pyPackage, file string, lines ...string)
 				r.url, base = folder, owner.dir
 			}
 		}
-		if !p.takeLocal(to, file, base, &r) && p.once("line", "", r.String()) {
+		if !p.takeLocal(to, file, base, &r) && p.firstVisit("line", "", r.String()) {
 			to.lines = append(to.lines, r.String())
 		}
 	}
@@ -116,14 +116,14 @@ func (p *project) hint(k *pyPackage, lines ...string) {
 			if file, inside := stack.Within(k.dir, m[2]); inside && p.Has(file) && isInclude(m[1]) {
 				p.addFile(&p.hinted, file)
 			}
-		} else if r, ok := parseRequirement(line); ok && p.makesSense(k.dir, r) {
+		} else if r, ok := parseRequirement(line); ok && p.isUsableHint(k.dir, r) {
 			p.require(&p.hinted, k, k.manifest, line)
 		}
 	}
 }
 
-// makesSense reports whether r has no variable, and names a package if it names a path.
-func (p *project) makesSense(base string, r requirement) bool {
+// isUsableHint reports whether r has no variable, and names a package if it names a path.
+func (p *project) isUsableHint(base string, r requirement) bool {
 	dir, inside := stack.Within(base, r.url)
 	isPackage := inside && (p.Has(dir, pyproject) || p.Has(dir, "setup.py"))
 	return !strings.ContainsAny(r.url+r.versions, "{$") && (!r.isLocal() || isPackage)

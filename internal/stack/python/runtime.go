@@ -16,6 +16,8 @@ var toolchain = stack.Toolchain{
 	Files: []string{".python-version", "runtime.txt"},
 	Tools: []string{"python"},
 	Input: "python-version",
+	// Python alone depends on the libraries of the distribution that it was built for.
+	Image: "python:", Foundation: 3,
 }
 
 var (
@@ -31,15 +33,15 @@ func (p *project) pythonVersions() []stack.Requirement {
 		versions = append(versions, p.packages[member].python)
 	}
 	if len(p.Tested(toolchain.Input)) == 0 {
-		versions = append(versions, p.ofItsDay())
+		versions = append(versions, p.newestTested())
 	}
 	return versions
 }
 
-// ofItsDay bounds an old project by the newest Python that it was tested with.
+// newestTested bounds an old project by the newest Python that it was tested with.
 // Classifiers are often out of date, so they count only beside pins, which a newer
 // Python may be unable to build.
-func (p *project) ofItsDay() stack.Requirement {
+func (p *project) newestTested() stack.Requirement {
 	var newest stack.Requirement
 	consider := func(file string, m []string) {
 		if m != nil {

@@ -27,7 +27,7 @@ var Planner = stack.Planner{
 	Manifests:   []string{"Cargo.toml"},
 	Settings:    append([]string{"Cargo.lock", ".cargo/config.toml"}, toolchainFiles...),
 	Sources:     []string{".rs"},
-	Toolchain:   stack.Toolchain{Lines: []string{"1"}, Tools: []string{"rust"}},
+	Toolchain:   stack.Toolchain{Lines: []string{"1"}, Tools: []string{"rust"}, Image: "rust:", Foundation: 2},
 	Functions:   installScript,
 	PackageName: lazy.Regexp(`^[A-Za-z][\w-]*(@[\w.^~=<>*, +-]+)?$`),
 	Plan:        func(r *stack.Repo) { planner{r}.plan() },

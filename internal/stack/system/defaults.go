@@ -50,7 +50,7 @@ func addDefaults(r *stack.Repo) {
 	}
 	files := slices.Sorted(maps.Keys(suites))
 	offered, names := map[string][]variable{}, map[string]bool{}
-	for _, file := range loadSome(r, files) {
+	for _, file := range loadBounded(r, files) {
 		offered[file] = readEnv(r, file)
 		for _, v := range offered[file] {
 			names[v.name] = true
@@ -82,7 +82,7 @@ func readCI(r *stack.Repo) testSetup {
 	ci := testSetup{sets: map[string]bool{}}
 	for _, job := range r.TestJobs() {
 		ci.exists = true
-		ci.commands = append(ci.commands, takers(job.Commands()...)...)
+		ci.commands = append(ci.commands, exampleUses(job.Commands()...)...)
 		for _, table := range job.Envs() {
 			for _, name := range table.Keys() {
 				ci.sets[name] = true
@@ -92,8 +92,8 @@ func readCI(r *stack.Repo) testSetup {
 	return ci
 }
 
-// takers returns the lines that copy or load an example.
-func takers(texts ...string) (lines []string) {
+// exampleUses returns the lines that copy or load an example.
+func exampleUses(texts ...string) (lines []string) {
 	for _, content := range texts {
 		for line := range strings.Lines(content) {
 			if mentionsExample(line) && takesExample().MatchString(line) {
@@ -115,7 +115,7 @@ func needed(r *stack.Repo, file string, offered []variable, found usage, ci test
 		return nil
 	}
 	dir := path.Dir(file)
-	if len(ci.commands) > 0 || found.testsTakeIt[dir] || found.testsTakeIt["."] {
+	if len(ci.commands) > 0 || found.loadedByTests[dir] || found.loadedByTests["."] {
 		return offered
 	}
 	// A workflow that tests without the example outweighs advice that is meant for running the program.
@@ -123,7 +123,7 @@ func needed(r *stack.Repo, file string, offered []variable, found usage, ci test
 	return slices.DeleteFunc(offered, func(v variable) bool {
 		how := found.of(v.name, dir)
 		switch {
-		case how&byTestsOwn != 0:
+		case how&handledByTests != 0:
 			return true
 		case how&demanded != 0, leadsToService(r, v):
 			return false
@@ -138,7 +138,7 @@ func needed(r *stack.Repo, file string, offered []variable, found usage, ci test
 func leadsToService(r *stack.Repo, v variable) bool {
 	return v.value != "" && slices.ContainsFunc(r.Plan.Services, func(service sandbox.Service) bool {
 		s := server{service}
-		return slices.Contains(s.Unset, v.name) && (setting().MatchString(v.name) || s.isCalled(v.value))
+		return slices.Contains(s.Unset, v.name) && (setting().MatchString(v.name) || s.goesBy(v.value))
 	})
 }
 

@@ -136,14 +136,14 @@ const maxNames = 8
 func (s *server) learn(variables []variable, public bool) {
 	var login sandbox.Login
 	for _, v := range variables {
-		if address, err := url.Parse(v.value); err == nil && address.Host != "" && s.isCalled(address.Scheme) {
+		if address, err := url.Parse(v.value); err == nil && address.Host != "" && s.goesBy(address.Scheme) {
 			password, _ := address.User.Password()
 			s.addLogin(address.User.Username(), password, public)
 			s.addDatabase(strings.TrimPrefix(address.Path, "/"))
 			s.usePort(address.Port())
 		}
 		m := setting().FindStringSubmatch(v.name)
-		if m == nil || !s.isCalled(m[1]) && !(s.isSQL() && slices.Contains([]string{"DB", "DATABASE", "SQL"}, m[1])) {
+		if m == nil || !s.goesBy(m[1]) && !(s.isSQL() && slices.Contains([]string{"DB", "DATABASE", "SQL"}, m[1])) {
 			continue
 		}
 		switch what := m[2]; {
@@ -155,14 +155,14 @@ func (s *server) learn(variables []variable, public bool) {
 			login.Password = v.value
 		case what != "PORT":
 			s.addDatabase(v.value)
-		case s.isCalled(m[1]):
+		case s.goesBy(m[1]):
 			s.usePort(v.value)
 		}
 	}
 	s.addLogin(login.User, login.Password, public)
 }
 
-func (s *server) isCalled(word string) bool {
+func (s *server) goesBy(word string) bool {
 	word = strings.ToLower(word)
 	return slices.ContainsFunc(schemes[s.Kind()], func(name string) bool { return strings.HasPrefix(word, name) })
 }

@@ -13,13 +13,13 @@ import (
 type use uint8
 
 const (
-	read       use = 1 << iota // with no fallback
-	demanded                   // the program stops without it
-	byTestsOwn                 // tests set it, or go another way without it
+	read           use = 1 << iota // with no fallback
+	demanded                       // the program stops without it
+	handledByTests                 // tests set it, or go another way without it
 )
 
-// here stands for the variable's name in the patterns below.
-const here = "\x00"
+// nameMark stands for the variable's name in the patterns below.
+const nameMark = "\x00"
 
 var (
 	sourceFile = lazy.Regexp(`\.([cm]?[jt]sx?|vue|svelte|py|go|rs|java|kt|c|cc|cpp|sh|prisma|properties|ini|cfg|toml)$|` +
@@ -58,13 +58,13 @@ type usage struct {
 	// uses holds, for a name and a folder, those of all files below the folder.
 	uses map[[2]string]use
 	// These hold the folders whose test script takes an example, and whose guide says to.
-	testsTakeIt, advised map[string]bool
+	loadedByTests, advised map[string]bool
 }
 
 func (u usage) of(name, dir string) use { return u.uses[[2]string{name, dir}] }
 
-// loadSome reads, in one call, as many of the files as a hint is worth.
-func loadSome(r *stack.Repo, files []string) []string {
+// loadBounded reads, in one call, as many of the files as a hint is worth.
+func loadBounded(r *stack.Repo, files []string) []string {
 	const maxFiles, maxBytes = 4000, 16 << 20
 	files = r.Small(stack.MaxHintBytes, files...)
 	var total int64
@@ -79,22 +79,22 @@ func loadSome(r *stack.Repo, files []string) []string {
 
 // findUses reads the repository's own files, outermost first, for the names.
 func findUses(r *stack.Repo, names map[string]bool) usage {
-	found := usage{uses: map[[2]string]use{}, testsTakeIt: map[string]bool{}, advised: map[string]bool{}}
+	found := usage{uses: map[[2]string]use{}, loadedByTests: map[string]bool{}, advised: map[string]bool{}}
 	if len(names) == 0 {
 		return found
 	}
 	files := slices.Concat(r.FilesUnder(".", guide()), r.FilesUnder(".", sourceFile()))
-	for _, file := range loadSome(r, stack.OutermostFirst(slices.DeleteFunc(files, copiedDir().MatchString))) {
+	for _, file := range loadBounded(r, stack.OutermostFirst(slices.DeleteFunc(files, copiedDir().MatchString))) {
 		if r.Err() != nil {
 			break
 		}
 		src, dir := r.Text(file), path.Dir(file)
 		if guide().MatchString(file) {
-			found.advised[dir] = found.advised[dir] || len(takers(src)) > 0
+			found.advised[dir] = found.advised[dir] || len(exampleUses(src)) > 0
 			continue
 		}
-		if mentionsExample(src) && len(takers(testScript().FindAllString(src, -1)...)) > 0 {
-			found.testsTakeIt[dir] = true
+		if mentionsExample(src) && len(exampleUses(testScript().FindAllString(src, -1)...)) > 0 {
+			found.loadedByTests[dir] = true
 		}
 		for name, how := range usesIn(src, testFile().MatchString(file), names) {
 			for _, above := range stack.Ancestors(dir) {
@@ -129,7 +129,7 @@ func usesIn(src string, isTest bool, names map[string]bool) map[string]use {
 			}
 			marked := word().ReplaceAllStringFunc(line, func(w string) string {
 				if w == name {
-					return here
+					return nameMark
 				}
 				return w
 			})
@@ -154,13 +154,13 @@ func classify(line, next string, isTest bool) use {
 	copes := fallback().MatchString(line)
 	switch {
 	case isTest && (sets().MatchString(line) || (checks || copes) && skips().MatchString(line+next)):
-		return byTestsOwn
+		return handledByTests
 	case !copes && demand().MatchString(line):
 		return demanded
 	case checks && !copes && checkOfBlank().MatchString(line+"\n"+next) && stops().MatchString(line+next):
 		return demanded
 	case isTest && (checks || copes):
-		return byTestsOwn
+		return handledByTests
 	case checks || copes || !fromEnv().MatchString(line):
 		return 0
 	}
