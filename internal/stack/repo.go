@@ -105,6 +105,12 @@ func (r *Repo) LaterStackApplies() bool {
 
 func (r *Repo) finish() (Plan, error) {
 	r.Plan.Manifests = r.manifests()
+	for _, runtime := range r.Plan.Runtimes {
+		if runtime.Version != "" {
+			r.Plan.Base = append(r.Plan.Base, string(runtime.Stack)+" "+runtime.Version)
+		}
+	}
+	r.Plan.Base = append(r.Plan.Base, r.Plan.Packages...)
 	if len(r.uninstalled) > 0 {
 		r.Note("side projects are not installed: %s", text.Some(OutermostFirst(r.uninstalled)))
 	}

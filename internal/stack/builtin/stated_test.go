@@ -95,6 +95,11 @@ func TestASideFolderThatAStepBuildsIsInstalled(t *testing.T) {
 	}
 }
 
+func TestThePlanNamesWhatItAsksOfTheBase(t *testing.T) {
+	plan := plantest.Plan(t, plantest.Files{"package.json": "{}", ".nvmrc": "20", "Dockerfile": "RUN apt install jq"})
+	plantest.WantEqual(t, strings.Join(plan.Base, ","), "node 20,jq")
+}
+
 func TestRunnersThatABoxLacks(t *testing.T) {
 	steps := "jobs: {a: {steps: [{run: cargo nextest run --profile ci --features a --workspace}, " +
 		"{run: cargo test --doc}]}}"

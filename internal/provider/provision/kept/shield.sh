@@ -26,6 +26,8 @@ put_back() {
 	[ -e "$1/after" ] || cp "$1/now" "$1/after" # the run was killed
 	except "$1/after" <"$1/before" | paths >"$1/replaced"
 	except "$made" <"$1/now" | paths | among "$1/replaced" >"$1/newer"
+	# An edit made while the steps ran looks like theirs, so what gives way is kept until the next time.
+	paths <"$1/now" | among "$1/replaced" | except "$1/newer" | copy_to "$records/displaced" || return
 	except "$1/newer" <"$1/replaced" | (repository=$PWD && cd "$1/files" && copy_to "$repository") || return
 	if [ -s "$1/newer" ]; then
 		aside=$records/replaced-${1##*/}
@@ -46,6 +48,7 @@ compare)
 	at_risk >"$round/after" && except "$round/before" <"$round/after" >"$made"
 	;;
 restore)
+	rm -rf "$records/displaced"
 	find "$store" -mindepth 2 -maxdepth 2 -name before | sort -r | while IFS= read -r before; do
 		put_back "${before%/*}" || exit
 	done && chmod -R u+w "$store" && rm -rf "$store"

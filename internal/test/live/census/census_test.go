@@ -128,6 +128,9 @@ func TestPreparingStepsCostAKeptBoxNoFile(t *testing.T) {
 	if got := e.Sh(box.ID, "cat ~/.ca-sandbox/replaced-*/out/db | head -n 1"); got != "rows" {
 		t.Errorf("got %q", got)
 	}
+	if got := e.Sh(box.ID, "cat ~/.ca-sandbox/displaced/out/notes"); got != "ci" {
+		t.Errorf("got %q", got)
+	}
 }
 
 func TestAnOldTimeDoesNotFoolMakeInAKeptBox(t *testing.T) {
