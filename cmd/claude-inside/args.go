@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/sandbox/sandbox/internal/sandbox"
-	"github.com/sandbox/sandbox/internal/tokenbox"
 )
 
 const usage = `usage: claude-inside --image <tag> --home-volume <name> [--net offline|anthropic-only]
@@ -24,7 +23,7 @@ and no repository, and prints its container id for ` + "`sandbox shell` and `san
 
 // refused are the flags that someone might expect, and why there are none.
 var refused = map[string]string{
-	"--token":         "any user of this machine can read an argument list; set " + tokenbox.TokenVariable + " instead",
+	"--token":         "any user of this machine can read an argument list; set " + tokenVariable + " instead",
 	"--source-volume": "code from a repository could read the token; use `sandbox create` for repositories",
 }
 
@@ -48,7 +47,7 @@ func parse(args []string, token string) (options, error) {
 		case refused[name] != "":
 			return o, sandbox.Usagef("%s is refused: %s", name, refused[name])
 		case holds(args[i], token):
-			return o, sandbox.Usagef("an argument holds the token, which belongs in %s alone", tokenbox.TokenVariable)
+			return o, sandbox.Usagef("an argument holds the token, which belongs in %s alone", tokenVariable)
 		case args[i] == "--help" || args[i] == "-h":
 			return options{help: true}, nil
 		case args[i] == "--build-image":
@@ -73,10 +72,10 @@ func parse(args []string, token string) (options, error) {
 func holds(arg, token string) bool { return len(token) >= 8 && strings.Contains(arg, token) }
 
 // request checks that the options and the token describe a box.
-func (o options) request(token string) (tokenbox.Request, error) {
+func (o options) request(token string) (boxRequest, error) {
 	policies := []string{"offline", "anthropic-only"}
 	policy := cmp.Or(o.net, policies[0])
-	req := tokenbox.Request{Image: o.image, HomeVolume: o.homeVolume, AnthropicOnly: policy == policies[1], Token: token, ByProxy: o.byProxy}
+	req := boxRequest{Image: o.image, HomeVolume: o.homeVolume, AnthropicOnly: policy == policies[1], Token: token, ByProxy: o.byProxy}
 	switch {
 	case !slices.Contains(policies, policy):
 		return req, sandbox.Usagef("--net must be one of %s (got %q)", strings.Join(policies, ", "), policy)
@@ -87,7 +86,7 @@ func (o options) request(token string) (tokenbox.Request, error) {
 	case o.homeVolume == "":
 		return req, sandbox.Usagef("--home-volume is required")
 	case token == "":
-		return req, sandbox.Usagef("%s is not set: export the token that `claude setup-token` prints", tokenbox.TokenVariable)
+		return req, sandbox.Usagef("%s is not set: export the token that `claude setup-token` prints", tokenVariable)
 	}
 	return req, nil
 }

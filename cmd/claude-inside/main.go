@@ -14,11 +14,10 @@ import (
 	"github.com/sandbox/sandbox/internal/host/interrupt"
 	"github.com/sandbox/sandbox/internal/sandbox"
 	"github.com/sandbox/sandbox/internal/text"
-	"github.com/sandbox/sandbox/internal/tokenbox"
 )
 
 func main() {
-	ctx, token := interrupt.Context(os.Exit), os.Getenv(tokenbox.TokenVariable)
+	ctx, token := interrupt.Context(os.Exit), os.Getenv(tokenVariable)
 	err := run(ctx, os.Args[1:], token)
 	if err == nil {
 		return
@@ -53,7 +52,7 @@ func run(ctx context.Context, args []string, token string) error {
 		return err
 	}
 	if o.buildImage {
-		tag, err := tokenbox.BuildImage(ctx, engine.Docker)
+		tag, err := buildImage(ctx, engine.Docker)
 		if err == nil {
 			_, err = fmt.Println(tag)
 		}
@@ -63,7 +62,7 @@ func run(ctx context.Context, args []string, token string) error {
 	if err != nil {
 		return err
 	}
-	return tokenbox.Start(ctx, engine, req, func(box container.Container) error {
+	return startBox(ctx, engine, req, func(box container.Container) error {
 		for _, warning := range box.Warnings {
 			fmt.Fprintln(os.Stderr, "ca-sandbox: warning:", warning)
 		}

@@ -1,4 +1,4 @@
-package tokenbox
+package main
 
 import (
 	"context"
@@ -23,8 +23,8 @@ USER 1000:1000
 `
 )
 
-// BuildImage builds the pinned image, from no files of the host, and returns its tag.
-func BuildImage(ctx context.Context, docker *dockerexec.Docker) (string, error) {
+// buildImage builds the pinned image, from no files of the host, and returns its tag.
+func buildImage(ctx context.Context, docker *dockerexec.Docker) (string, error) {
 	if _, err := docker.Detect(ctx); err != nil {
 		return "", err
 	}

@@ -1,6 +1,4 @@
-// Package tokenbox makes the box that holds a Claude Code token. Whatever runs
-// in it can use the token, so it never has a repository.
-package tokenbox
+package main
 
 import (
 	"cmp"
@@ -20,13 +18,13 @@ import (
 	"github.com/sandbox/sandbox/network"
 )
 
-// TokenVariable holds the token, on the host and in the box.
-const TokenVariable = "CLAUDE_CODE_OAUTH_TOKEN" //nolint:gosec // a name, not a secret
+// tokenVariable holds the token, on the host and in the box.
+const tokenVariable = "CLAUDE_CODE_OAUTH_TOKEN" //nolint:gosec // a name, not a secret
 
 var anthropicHosts = []string{"api.anthropic.com", "console.anthropic.com", "platform.claude.com", "statsig.anthropic.com"}
 
-// Request describes a token box.
-type Request struct {
+// boxRequest describes a token box.
+type boxRequest struct {
 	Image         string
 	HomeVolume    string
 	AnthropicOnly bool // otherwise offline
@@ -35,10 +33,10 @@ type Request struct {
 	ByProxy bool
 }
 
-// Start makes and starts a box, and hands it to announce. After a cancel or a
+// startBox makes and starts a box, and hands it to announce. After a cancel or a
 // failure, announce's included, it removes all but the home volume, and the
 // error names any leftover.
-func Start(ctx context.Context, engine *container.Engine, req Request, announce func(container.Container) error) error {
+func startBox(ctx context.Context, engine *container.Engine, req boxRequest, announce func(container.Container) error) error {
 	home := mounts.Volume(req.HomeVolume, sandbox.HomeDir)
 	home.Labels = []string{} // none of ours, so that no teardown takes it
 	if _, err := mounts.Args(home); err != nil {
@@ -60,7 +58,7 @@ func Start(ctx context.Context, engine *container.Engine, req Request, announce 
 		Env: []string{"DISABLE_AUTOUPDATER=1"}, Runtime: engine.Runtime,
 	}
 	if !req.ByProxy {
-		spec.SecretEnv = []string{TokenVariable + "=" + req.Token}
+		spec.SecretEnv = []string{tokenVariable + "=" + req.Token}
 	}
 	box, err := start(ctx, engine, images, spec, req)
 	if err = cmp.Or(err, context.Cause(ctx)); err == nil {
@@ -72,7 +70,7 @@ func Start(ctx context.Context, engine *container.Engine, req Request, announce 
 	return nil
 }
 
-func start(ctx context.Context, engine *container.Engine, images *image.Store, spec container.Spec, req Request) (box container.Container, err error) {
+func start(ctx context.Context, engine *container.Engine, images *image.Store, spec container.Spec, req boxRequest) (box container.Container, err error) {
 	ready, err := images.Named(ctx, spec.ID, req.Image, nil, sandbox.Progress{})
 	if err != nil {
 		return box, err
@@ -81,7 +79,7 @@ func start(ctx context.Context, engine *container.Engine, images *image.Store, s
 	if req.AnthropicOnly {
 		settings.Policy, settings.Allow = network.Allowlist, anthropicHosts
 		if req.ByProxy {
-			settings.Secrets = []string{TokenVariable + "@" + anthropicHosts[0]}
+			settings.Secrets = []string{tokenVariable + "@" + anthropicHosts[0]}
 		}
 		if err := startProxy(ctx, egress.Sidecar{Engine: engine, Images: images, ID: spec.ID}, settings); err != nil {
 			return box, err
