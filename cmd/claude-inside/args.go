@@ -75,7 +75,8 @@ func holds(arg, token string) bool { return len(token) >= 8 && strings.Contains(
 func (o options) request(token string) (boxRequest, error) {
 	policies := []string{"offline", "anthropic-only"}
 	policy := cmp.Or(o.net, policies[0])
-	req := boxRequest{Image: o.image, HomeVolume: o.homeVolume, AnthropicOnly: policy == policies[1], Token: token, ByProxy: o.byProxy}
+	req := boxRequest{Image: o.image, HomeVolume: o.homeVolume, Token: token, ByProxy: o.byProxy}
+	req.AnthropicOnly = policy == policies[1]
 	switch {
 	case !slices.Contains(policies, policy):
 		return req, sandbox.Usagef("--net must be one of %s (got %q)", strings.Join(policies, ", "), policy)

@@ -21,9 +21,11 @@ import (
 // tokenVariable holds the token, on the host and in the box.
 const tokenVariable = "CLAUDE_CODE_OAUTH_TOKEN" //nolint:gosec // a name, not a secret
 
-var anthropicHosts = []string{"api.anthropic.com", "console.anthropic.com", "platform.claude.com", "statsig.anthropic.com"}
+var anthropicHosts = []string{
+	"api.anthropic.com", "console.anthropic.com", "platform.claude.com", "statsig.anthropic.com",
+}
 
-// boxRequest describes a token box.
+// boxRequest describes the box. Whatever runs in it can use the token, so it never has a repository.
 type boxRequest struct {
 	Image         string
 	HomeVolume    string
@@ -36,7 +38,9 @@ type boxRequest struct {
 // startBox makes and starts a box, and hands it to announce. After a cancel or a
 // failure, announce's included, it removes all but the home volume, and the
 // error names any leftover.
-func startBox(ctx context.Context, engine *container.Engine, req boxRequest, announce func(container.Container) error) error {
+func startBox(
+	ctx context.Context, engine *container.Engine, req boxRequest, announce func(container.Container) error,
+) error {
 	home := mounts.Volume(req.HomeVolume, sandbox.HomeDir)
 	home.Labels = []string{} // none of ours, so that no teardown takes it
 	if _, err := mounts.Args(home); err != nil {
@@ -70,7 +74,9 @@ func startBox(ctx context.Context, engine *container.Engine, req boxRequest, ann
 	return nil
 }
 
-func start(ctx context.Context, engine *container.Engine, images *image.Store, spec container.Spec, req boxRequest) (box container.Container, err error) {
+func start(
+	ctx context.Context, engine *container.Engine, images *image.Store, spec container.Spec, req boxRequest,
+) (box container.Container, err error) {
 	ready, err := images.Named(ctx, spec.ID, req.Image, nil, sandbox.Progress{})
 	if err != nil {
 		return box, err

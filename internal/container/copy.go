@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"strings"
 	"sync/atomic"
 
 	"github.com/sandbox/sandbox/dockerexec"
@@ -72,5 +71,5 @@ func (e *Engine) ReadFile(ctx context.Context, ref, path string, limit int64) (d
 // IsNoSuchPath reports whether a copy failed for want of its file, in the words
 // of older and newer clients. Ask it before a cleanup's error is joined to the copy's.
 func IsNoSuchPath(err error) bool {
-	return err != nil && (strings.Contains(err.Error(), "Could not find the file") || strings.Contains(err.Error(), "No such container:path"))
+	return says(err, "could not find the file", "no such container:path")
 }

@@ -48,7 +48,8 @@ func FromEnv(env hostenv.Env) (*Engine, error) {
 		return nil, sandbox.Usagef("CA_SANDBOX_NAMESPACE must be %s (got %q)", form, e.Namespace)
 	}
 	if e.Network != "" && (!objectName().MatchString(e.Network) || e.Network == "host") {
-		return nil, sandbox.Usagef("CA_SANDBOX_NETWORK must name a docker network other than host: %s (got %q)", form, e.Network)
+		return nil, sandbox.Usagef("CA_SANDBOX_NETWORK must name a docker network other than host: %s (got %q)",
+			form, e.Network)
 	}
 	return e, CheckRuntime(e.Runtime)
 }

@@ -35,7 +35,8 @@ func (s Spec) programDir() string {
 }
 
 func (s Spec) initCommand() []string {
-	settings := wire.Init{Disk: cmp.Or(max(0, s.Limits.Disk), DefaultDisk), Command: s.Command, Tethered: s.Stdin && !s.Metered}
+	settings := wire.Init{Disk: cmp.Or(max(0, s.Limits.Disk), DefaultDisk), Command: s.Command}
+	settings.Tethered = s.Stdin && !s.Metered
 	for _, m := range s.Mounts {
 		if m.Type == mounts.TypeVolume && !m.ReadOnly && m.Target != sandbox.HomeDir {
 			settings.Dirs = append(settings.Dirs, m.Target)

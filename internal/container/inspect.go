@@ -103,11 +103,13 @@ func (i Info) gate(spec Spec) error {
 	note(len(host.CapAdd) > 0 || !slices.Contains(host.CapDrop, "ALL"), "capabilities")
 	note(len(host.Devices) > 0, "a host device")
 	note(!hasOption("no-new-privileges") || hasOption("false") || hasOption("unconfined"), "weakened security options")
-	note(slices.Contains([]string{host.NetworkMode, host.PidMode, host.IpcMode, host.UTSMode, host.UsernsMode}, "host"), "a host namespace")
+	namespaces := []string{host.NetworkMode, host.PidMode, host.IpcMode, host.UTSMode, host.UsernsMode}
+	note(slices.Contains(namespaces, "host"), "a host namespace")
 	note(!host.ReadonlyRootfs, "a writable root")
 	note(i.Config.User != spec.user(), "another user than "+spec.user())
 	if spec.Beside != "" {
-		note(host.NetworkMode != spec.neighbour() || host.PidMode != spec.neighbour() || len(i.NetworkSettings.Networks) > 0, "other namespaces than its box's")
+		note(host.NetworkMode != spec.neighbour() || host.PidMode != spec.neighbour() || len(i.NetworkSettings.Networks) > 0,
+			"other namespaces than its box's")
 	} else {
 		note(!spec.Online && !i.Offline(), "a network")
 	}
@@ -136,7 +138,8 @@ func (i Info) unenforced(engine dockerexec.Engine) (warnings []string) {
 		}
 	}
 	if !engine.Seccomp {
-		warnings = append(warnings, "this engine applies no seccomp profile, so a box can make any system call; see `sandbox doctor`")
+		warnings = append(warnings,
+			"this engine applies no seccomp profile, so a box can make any system call; see `sandbox doctor`")
 	}
 	return warnings
 }

@@ -26,5 +26,6 @@ func (e *Engine) Runtimes(ctx context.Context) ([]string, error) {
 }
 
 func noRuntime(name string) error {
-	return sandbox.WithHint(fmt.Errorf("the engine has no runtime '%s'", name), "register it with the engine; `sandbox doctor` lists those that there are")
+	return sandbox.WithHint(fmt.Errorf("the engine has no runtime '%s'", name),
+		"register it with the engine; `sandbox doctor` lists those that there are")
 }

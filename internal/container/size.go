@@ -22,7 +22,8 @@ const (
 func (e *Engine) VolumeSizes(ctx context.Context) (map[string]int64, error) {
 	ctx, cancel := context.WithTimeout(ctx, sizeTimeout)
 	defer cancel()
-	df := dockerexec.Command{Args: []string{"system", "df", "--verbose", "--format", "{{json .Volumes}}"}, Timeout: sizeTimeout}
+	args := []string{"system", "df", "--verbose", "--format", "{{json .Volumes}}"}
+	df := dockerexec.Command{Args: args, Timeout: sizeTimeout}
 	result := e.Docker.Run(ctx, df)
 	for says(result.Err(), "already running") { // an older engine measures for one client at a time
 		time.Sleep(sizePause)

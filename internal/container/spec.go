@@ -83,7 +83,8 @@ type Container struct {
 }
 
 // ErrSnap is the refusal of an engine that can start no hardened container.
-var ErrSnap = sandbox.WithHint(errors.New("this engine is the snap of Docker, in which AppArmor lets no container start with no-new-privileges"),
+var ErrSnap = sandbox.WithHint(
+	errors.New("this engine is the snap of Docker, in which AppArmor lets no container start with no-new-privileges"),
 	"remove the snap, and install Docker from its own or your distribution's packages")
 
 // Create makes a container, and inspects it. One that is not as locked down as

@@ -47,8 +47,8 @@ func (e *Engine) Sweep(ctx context.Context, selection Selection) sandbox.Teardow
 	defer cancel()
 	s := &sweep{
 		engine: e, Selection: selection,
-		containers: kind{removeOp: sandbox.RemoveContainer, listOp: sandbox.ListContainers, command: []string{"rm", "-f", "-v"}},
-		volumes:    kind{removeOp: sandbox.RemoveVolume, listOp: sandbox.ListVolumes, command: []string{"volume", "rm", "-f"}},
+		containers: kind{removeOp: sandbox.RemoveContainer, listOp: sandbox.ListContainers, command: "rm -f -v"},
+		volumes:    kind{removeOp: sandbox.RemoveVolume, listOp: sandbox.ListVolumes, command: "volume rm -f"},
 	}
 	s.list(ctx)
 	if selection.DryRun {
@@ -79,7 +79,7 @@ type sweep struct {
 // kind follows the containers or the volumes through a sweep.
 type kind struct {
 	removeOp, listOp string
-	command          []string
+	command          string
 	targets          []*target
 	listed           bool
 	slow             bool // a removal outlasted its call, so the engine may need all our time
@@ -148,7 +148,7 @@ func (k *kind) left() bool {
 func (k *kind) remove(ctx context.Context, e *Engine) {
 	present := slices.DeleteFunc(slices.Clone(k.targets), func(t *target) bool { return !t.present })
 	for batch := range slices.Chunk(present, removeBatch) {
-		args := slices.Clone(k.command)
+		args := strings.Fields(k.command)
 		for _, t := range batch {
 			args = append(args, t.Ref)
 		}
@@ -182,7 +182,8 @@ func about(ref, message string) string {
 // engine lists such a one, yet will not remove it.
 func (s *sweep) inTransit() bool {
 	return slices.ContainsFunc(s.containers.targets, func(t *target) bool {
-		return t.present && (t.failure == nil || containsAny(t.failure.Message, inProgress, "no such container", "device or resource busy"))
+		return t.present && (t.failure == nil ||
+			containsAny(t.failure.Message, inProgress, "no such container", "device or resource busy"))
 	})
 }
 

@@ -39,7 +39,8 @@ type Sidecar struct {
 // container. All that Start makes carries the ID, so the teardown removes it.
 func (s Sidecar) Start(ctx context.Context, rules []string) error {
 	s.Progress.Phase("Starting the allowlist proxy")
-	spec := container.Spec{Role: container.RoleProxy, Name: sidecarName(s.Engine, s.ID), Mounts: []mounts.Mount{mounts.Volume(volumeName(s.ID), proxy.Dir)}}
+	spec := container.Spec{Role: container.RoleProxy, Name: sidecarName(s.Engine, s.ID)}
+	spec.Mounts = []mounts.Mount{mounts.Volume(volumeName(s.ID), proxy.Dir)}
 	if !s.Expires.IsZero() {
 		rules = append([]string{proxy.Until + s.Expires.UTC().Format(time.RFC3339)}, rules...)
 	}
@@ -114,7 +115,8 @@ func clientMount(volume string) mounts.Mount {
 func Verify(ctx context.Context, engine *container.Engine, box string) error {
 	var said strings.Builder
 	err := engine.Exec(ctx, box, sandbox.ExecRequest{
-		Argv: []string{proxy.Launcher, proxy.Await}, Stderr: &said, Timeout: verifyTimeout, MaxBytes: 1 << 16, Housekeeping: true,
+		Argv: []string{proxy.Launcher, proxy.Await}, Stderr: &said, Timeout: verifyTimeout,
+		MaxBytes: 1 << 16, Housekeeping: true,
 	}).Err()
 	if err != nil {
 		return fmt.Errorf("the allowlist proxy does not work: %w %s", err, strings.TrimSpace(said.String()))

@@ -17,7 +17,7 @@ import (
 	"github.com/sandbox/sandbox/network"
 )
 
-// Guard starts a sidecar for one job, which has no other way out. It passes
+// Guard starts a sidecar for one helper, which has no other way out. It passes
 // public addresses, and the private ones that the rules name, and adds the logins of net's mirrors.
 func (s Sidecar) Guard(ctx context.Context, net netconfig.Config, rules []string) (netconfig.Link, error) {
 	name := fmt.Sprintf("ca-sbx-guard-%s-%.8s", s.ID, sandbox.NewID(sandbox.Docker))
@@ -47,10 +47,11 @@ func (g guard) Log(ctx context.Context) ([]sandbox.Contact, error) {
 }
 
 func (g guard) Remove(ctx context.Context) error {
-	return g.engine.Sweep(ctx, container.Selection{ID: g.id, Only: func(o container.Object) bool { return o.Name == g.name || o.Ref == g.name }}).Err()
+	isOwn := func(o container.Object) bool { return o.Name == g.name || o.Ref == g.name }
+	return g.engine.Sweep(ctx, container.Selection{ID: g.id, Only: isOwn}).Err()
 }
 
-// ownAddresses keeps a job from this machine where it has a public address.
+// ownAddresses keeps a helper from this machine where it has a public address.
 func ownAddresses() (args []string) {
 	addresses, _ := net.InterfaceAddrs() // without them, the private ones are still refused
 	for _, address := range addresses {
@@ -71,11 +72,11 @@ func contacts(log Log) (all []sandbox.Contact) {
 				"turn it off, or pass --install-net open"
 		}
 		all = append(all, sandbox.Contact{
-			Endpoint: endpoint, Verdict: string(e.Verdict), Count: e.Count,
+			Endpoint: endpoint, Verdict: e.Verdict, Count: e.Count,
 			Packages: e.Packages, Reason: e.Reason, Advice: advice,
 		})
 	}
-	order := []string{string(proxy.Denied), string(proxy.Failed), string(proxy.Allowed)}
+	order := []string{proxy.Denied, proxy.Failed, proxy.Allowed}
 	slices.SortFunc(all, func(a, b sandbox.Contact) int {
 		return cmp.Or(slices.Index(order, a.Verdict)-slices.Index(order, b.Verdict), cmp.Compare(a.Endpoint, b.Endpoint))
 	})

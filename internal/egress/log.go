@@ -38,7 +38,8 @@ func readLog(ctx context.Context, engine *container.Engine, sidecar string) (log
 func readState(ctx context.Context, engine *container.Engine, sidecar, file string) (data []byte, err error) {
 	// The copy fails if the proxy replaces the file as the engine opens it.
 	for range readAttempts {
-		if data, err = engine.ReadFile(ctx, sidecar, file, maxLog); err == nil || ctx.Err() != nil || container.IsMissing(err) {
+		data, err = engine.ReadFile(ctx, sidecar, file, maxLog)
+		if err == nil || ctx.Err() != nil || container.IsMissing(err) {
 			break
 		}
 	}

@@ -31,7 +31,8 @@ func ParseSecret(text string) (name, rule string, err error) {
 	name, host, _ := strings.Cut(text, "@")
 	parsed, err := network.ParseRule(host)
 	if err != nil || !shell.IsName(name) || strings.HasPrefix(host, "*") {
-		return "", "", sandbox.Usagef("--secret takes NAME@HOST[:PORT]: the name of a variable that holds the value, and one host")
+		return "", "", sandbox.Usagef(
+			"--secret takes NAME@HOST[:PORT]: the name of a variable that holds the value, and one host")
 	}
 	return name, parsed.String(), nil
 }
@@ -62,10 +63,9 @@ func Gather(env hostenv.Env, net netconfig.Config, secrets []string) (s Supplies
 
 func (s Sidecar) supply(ctx context.Context, ref string, program ...string) error {
 	encoded, _ := json.Marshal(s.Supplies) // plain data
-	return s.Engine.Docker.Run(ctx, dockerexec.Command{
-		Args:  slices.Concat([]string{"exec", "--user", container.User, "--interactive", ref}, program, []string{proxy.Supply}),
-		Stdin: bytes.NewReader(encoded), Timeout: verifyTimeout,
-	}).Err()
+	args := append([]string{"exec", "--user", container.User, "--interactive", ref}, program...)
+	call := dockerexec.Command{Args: append(args, proxy.Supply), Stdin: bytes.NewReader(encoded), Timeout: verifyTimeout}
+	return s.Engine.Docker.Run(ctx, call).Err()
 }
 
 // Restart starts a stopped sidecar, and supplies it again if it was made to expect that.

@@ -18,7 +18,10 @@ type authority struct{ Certificate, Key []byte }
 
 func template(name string) *x509.Certificate {
 	now := time.Now()
-	return &x509.Certificate{Subject: pkix.Name{CommonName: name}, NotBefore: now.Add(-time.Hour), NotAfter: now.AddDate(1, 0, 0), BasicConstraintsValid: true}
+	return &x509.Certificate{
+		Subject: pkix.Name{CommonName: name}, BasicConstraintsValid: true,
+		NotBefore: now.Add(-time.Hour), NotAfter: now.AddDate(1, 0, 0),
+	}
 }
 
 func newAuthority() (a authority, err error) {

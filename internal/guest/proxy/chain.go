@@ -40,7 +40,8 @@ func (u Upstream) via(target network.Endpoint, tunnel bool) (*url.URL, error) {
 		address = u.HTTPS
 	}
 	exceptions := strings.Fields(strings.ToLower(strings.ReplaceAll(u.Except, ",", " ")))
-	if address == "" || target.Port == sshPort || slices.ContainsFunc(exceptions, func(entry string) bool { return excepts(entry, target) }) {
+	excepted := slices.ContainsFunc(exceptions, func(entry string) bool { return excepts(entry, target) })
+	if address == "" || target.Port == sshPort || excepted {
 		return nil, nil
 	}
 	if !strings.Contains(address, "://") {
@@ -66,7 +67,9 @@ func excepts(entry string, target network.Endpoint) bool {
 }
 
 // chain connects through the user's own proxy, if the policy allows it.
-func (g *gate) chain(ctx context.Context, target network.Endpoint, via *url.URL, st stock, tunnel bool) (net.Conn, error) {
+func (g *gate) chain(
+	ctx context.Context, target network.Endpoint, via *url.URL, st stock, tunnel bool,
+) (net.Conn, error) {
 	looking, cancel := context.WithTimeout(ctx, chainedLookupTimeout)
 	defer cancel()
 	_, err := g.addresses(looking, target)
@@ -156,7 +159,8 @@ func openTunnel(conn net.Conn, via *url.URL, target network.Endpoint) error {
 		return err
 	}
 	// A byte at a time, so that nothing of the tunnel is read ahead.
-	reply, err := http.ReadResponse(bufio.NewReader(byteReader{io.LimitReader(conn, 64<<10)}), ask) //nolint:bodyclose // the body is the tunnel
+	head := bufio.NewReader(byteReader{io.LimitReader(conn, 64<<10)})
+	reply, err := http.ReadResponse(head, ask) //nolint:bodyclose // the body is the tunnel
 	if err != nil {
 		return err
 	}

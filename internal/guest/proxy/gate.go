@@ -64,7 +64,8 @@ func (g *gate) connect(ctx context.Context, target network.Endpoint) (net.Conn, 
 // addresses returns at least one address that may be dialled for target.
 func (g *gate) addresses(ctx context.Context, target network.Endpoint) ([]netip.AddrPort, error) {
 	if !g.guards && !g.allows(target) {
-		return nil, &refusal{reason: "no rule allows it", advice: "To allow it, create the sandbox with --allow " + target.String()}
+		advice := "To allow it, create the sandbox with --allow " + target.String()
+		return nil, &refusal{reason: "no rule allows it", advice: advice}
 	}
 	found, err := g.resolve(ctx, target.Host)
 	if err != nil {

@@ -17,7 +17,9 @@ import (
 
 // intercept serves a CONNECT to a host that has secrets or logins. It ends the client's TLS
 // here, and makes each request itself once the host's certificate has passed.
-func (s *server) intercept(ctx context.Context, w http.ResponseWriter, upstream net.Conn, target network.Endpoint, st stock) {
+func (s *server) intercept(
+	ctx context.Context, w http.ResponseWriter, upstream net.Conn, target network.Endpoint, st stock,
+) {
 	certificate, err := st.authority.vouchFor(target.Host)
 	if err != nil {
 		fail(w, target, err)

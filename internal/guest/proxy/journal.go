@@ -14,14 +14,11 @@ import (
 	"github.com/sandbox/sandbox/network"
 )
 
-// Verdict is what became of a connection.
-type Verdict string
-
-// The verdicts. Failed is a host that a rule allows but that was not reached.
+// The verdicts on a connection. Failed is a host that a rule allows but that was not reached.
 const (
-	Allowed Verdict = "allowed"
-	Denied  Verdict = "denied"
-	Failed  Verdict = "failed"
+	Allowed = "allowed"
+	Denied  = "denied"
+	Failed  = "failed"
 )
 
 const (
@@ -39,7 +36,7 @@ const (
 type Entry struct {
 	Host    string    `json:"host"`
 	Port    uint16    `json:"port"`
-	Verdict Verdict   `json:"verdict"`
+	Verdict string    `json:"verdict"`
 	Reason  string    `json:"reason,omitempty"` // of the last one, unless allowed
 	Count   uint64    `json:"count"`
 	First   time.Time `json:"first"`
@@ -125,7 +122,7 @@ func (j *journal) add(target network.Endpoint, outcome error) *Entry {
 	return entry
 }
 
-func (j *journal) makeRoom(verdict Verdict) {
+func (j *journal) makeRoom(verdict string) {
 	entries := j.log.Entries
 	var alike []int
 	for i := range entries {

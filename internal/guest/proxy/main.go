@@ -45,7 +45,7 @@ const (
 	Until      = "@until="   // with the time, in RFC 3339, at which its box expires
 )
 
-// guardLife ends a guard whose job was killed before it could remove it.
+// guardLife ends a guard whose helper was killed before it could remove it.
 const guardLife = 6 * time.Hour
 
 const awaitTimeout = 30 * time.Second
@@ -86,7 +86,8 @@ func serve(guards bool, args []string) (err error) {
 	}
 	var rules []string
 	for _, arg := range args {
-		if own, err := netip.ParseAddr(strings.TrimPrefix(arg, OwnAddress)); err == nil && strings.HasPrefix(arg, OwnAddress) {
+		address, isOwn := strings.CutPrefix(arg, OwnAddress)
+		if own, err := netip.ParseAddr(address); isOwn && err == nil {
 			g.own = append(g.own, own)
 		} else if at, err := time.Parse(Until+time.RFC3339, arg); err == nil {
 			time.AfterFunc(time.Until(at), end)

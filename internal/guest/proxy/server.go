@@ -27,7 +27,9 @@ type limits struct {
 	abandoned   time.Duration // the same, for a client that has finished sending while others wait
 }
 
-var defaultLimits = limits{conns: 256, headerBytes: 64 << 10, header: 30 * time.Second, idle: 10 * time.Minute, abandoned: time.Second}
+var defaultLimits = limits{
+	conns: 256, headerBytes: 64 << 10, header: 30 * time.Second, idle: 10 * time.Minute, abandoned: time.Second,
+}
 
 // A server answers CONNECT and plain HTTP proxy requests.
 type server struct {
@@ -144,7 +146,9 @@ func targetOf(r *http.Request) (network.Endpoint, error) {
 // open connects to target, until ctx ends, if the policy allows it. The log has
 // the outcome before the client does, and nothing passes that could not be logged.
 // With via and no tunnel, the connection is one to the user's proxy.
-func (s *server) open(ctx context.Context, target network.Endpoint, st stock, tunnel bool) (conn net.Conn, via *url.URL, err error) {
+func (s *server) open(
+	ctx context.Context, target network.Endpoint, st stock, tunnel bool,
+) (conn net.Conn, via *url.URL, err error) {
 	if via, err = st.upstream.via(target, tunnel); via != nil {
 		conn, err = s.gate.chain(ctx, target, via, st, tunnel)
 	} else if err == nil {
@@ -167,7 +171,8 @@ func fail(w http.ResponseWriter, target network.Endpoint, err error) {
 	w.Header().Set("Connection", "close")
 	var refused *refusal
 	if errors.As(err, &refused) {
-		http.Error(w, fmt.Sprintf("sandbox: %s is denied: %s.\n%s", target, refused.reason, refused.advice), http.StatusForbidden)
+		http.Error(w, fmt.Sprintf("sandbox: %s is denied: %s.\n%s", target, refused.reason, refused.advice),
+			http.StatusForbidden)
 		return
 	}
 	http.Error(w, fmt.Sprintf("sandbox: %s is allowed but cannot be reached: %v", target, err), http.StatusBadGateway)

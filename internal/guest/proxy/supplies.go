@@ -14,7 +14,7 @@ import (
 
 // Files in the state folder, which the box can read.
 const (
-	// BundlePath holds the certificates that a box with secrets, or a job with logins, must trust.
+	// BundlePath holds the certificates that a box with secrets, or a helper with logins, must trust.
 	BundlePath = StateDir + "/ca-bundle.pem"
 	// RootsPath holds the Roots that were first supplied.
 	RootsPath = StateDir + "/roots.pem"
@@ -59,7 +59,8 @@ func supply(in io.Reader) (err error) {
 	first, _ := os.ReadFile(RootsPath) // a later start may not know of --ca-file
 	s.Roots = cmp.Or(string(first), s.Roots)
 	stored, _ := json.Marshal(s) // plain data
-	return errors.Join(replace(RootsPath, []byte(s.Roots)), replace(BundlePath, append(s.Authority.pem(), s.Roots...)), replace(suppliesPath, stored))
+	bundle := append(s.Authority.pem(), s.Roots...)
+	return errors.Join(replace(RootsPath, []byte(s.Roots)), replace(BundlePath, bundle), replace(suppliesPath, stored))
 }
 
 // replace writes a file that is whole at every moment.
@@ -79,7 +80,8 @@ type stock struct {
 	authority authority
 }
 
-var errNotSupplied = errors.New("the proxy has not been given its settings; on the host, run `sandbox stop` and `sandbox start`")
+var errNotSupplied = errors.New(
+	"the proxy has not been given its settings; on the host, run `sandbox stop` and `sandbox start`")
 
 // awaitStock returns a function that fails until the supplies are there.
 func awaitStock() func() (stock, error) {

@@ -20,7 +20,8 @@ type swap struct {
 func newSwap(secrets []Secret) *swap {
 	s := &swap{secrets: secrets}
 	for _, secret := range secrets {
-		s.hidden = append(s.hidden, [2]string{secret.Value, Placeholder(secret.Name)}, [2]string{url.QueryEscape(secret.Value), Placeholder(secret.Name)})
+		shown := Placeholder(secret.Name)
+		s.hidden = append(s.hidden, [2]string{secret.Value, shown}, [2]string{url.QueryEscape(secret.Value), shown})
 	}
 	return s
 }
@@ -61,7 +62,8 @@ func (s *swap) hideHeader(header http.Header) {
 
 // conceal keeps a host that echoes a request from handing the box the secret.
 func (s *swap) conceal(reply *http.Response) error {
-	if encoding := reply.Header.Get("Content-Encoding"); encoding != "" && encoding != "identity" || reply.StatusCode == http.StatusSwitchingProtocols {
+	encoding := reply.Header.Get("Content-Encoding")
+	if encoding != "" && encoding != "identity" || reply.StatusCode == http.StatusSwitchingProtocols {
 		return errors.New("its reply is compressed or is not HTTP, so it cannot be searched for the secret")
 	}
 	s.hideHeader(reply.Header)

@@ -70,7 +70,10 @@ func certificatesIn(path string) (found [][]byte, err error) {
 }
 
 // systemBundles are where Linux distributions and macOS keep their roots as PEM.
-var systemBundles = []string{"/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt", "/etc/ssl/ca-bundle.pem", "/etc/ssl/cert.pem"}
+var systemBundles = []string{
+	"/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt",
+	"/etc/ssl/ca-bundle.pem", "/etc/ssl/cert.pem",
+}
 
 // Roots are the user's certificates and this machine's, as PEM.
 func (a Config) Roots() string {

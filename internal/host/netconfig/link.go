@@ -14,9 +14,9 @@ import (
 	"github.com/sandbox/sandbox/network"
 )
 
-// A Link is one job's way to the network: the engine's own, or a guard.
+// A Link is one helper's way to the network: the engine's own, or a guard.
 type Link struct {
-	// Config is what the job's scripts are to be told.
+	// Config is what the helper's scripts are to be told.
 	Config
 	mount mounts.Mount
 	guard Guard
@@ -30,10 +30,10 @@ type Guard interface {
 	Remove(ctx context.Context) error
 }
 
-// Open is the link of a job that is on the engine's network.
+// Open is the link of a helper that is on the engine's network.
 func (a Config) Open() Link { return Link{Config: a} }
 
-// Through is the link of a job whose only way out is a guard, whose program is in
+// Through is the link of a helper whose only way out is a guard, whose program is in
 // the mount. The user's own proxy and the mirrors' logins stay with the guard.
 func (a Config) Through(mount mounts.Mount, guard Guard) Link {
 	a.guarded, a.vouched = true, len(a.Logins()) > 0
@@ -61,7 +61,7 @@ func (l Link) Join(spec container.Spec) container.Spec {
 	return spec
 }
 
-// Close removes the guard, if there is one. The job's container must be gone.
+// Close removes the guard, if there is one. The helper's container must be gone.
 func (l Link) Close(ctx context.Context) error {
 	if !l.Guarded() {
 		return nil
@@ -69,7 +69,7 @@ func (l Link) Close(ctx context.Context) error {
 	return l.guard.Remove(ctx)
 }
 
-// Contacts returns what a job has asked its guard for. To the job's own failure,
+// Contacts returns what a helper has asked its guard for. To the helper's own failure,
 // if it has one, it adds what did not get through.
 func (l Link) Contacts(ctx context.Context, failure error) ([]sandbox.Contact, error) {
 	if !l.Guarded() {
@@ -86,13 +86,15 @@ func (l Link) Contacts(ctx context.Context, failure error) ([]sandbox.Contact, e
 	return contacts, failure
 }
 
-// relayScript starts the relay of a guarded job, and waits for the guard.
+// relayScript starts the relay of a guarded helper, and waits for the guard.
 func (a Config) relayScript() string {
 	if !a.guarded {
 		return ""
 	}
-	const advice = "the guard cannot be reached. A runtime must let a container use a socket in a volume; --install-net open does without the guard"
-	return fmt.Sprintf("%[1]s await || { echo '%s' >&2; exit 1; }\nexport CA_SANDBOX_PIPE='%[1]s pipe'\n", proxy.Launcher, advice)
+	const advice = "the guard cannot be reached. A runtime must let a container use a socket in a volume; " +
+		"--install-net open does without the guard"
+	return fmt.Sprintf("%[1]s await || { echo '%s' >&2; exit 1; }\nexport CA_SANDBOX_PIPE='%[1]s pipe'\n",
+		proxy.Launcher, advice)
 }
 
 // ProxyEnv sends all but the loopback's traffic to the proxy at address.

@@ -52,8 +52,8 @@ func (l *logins) add(name, address, login string) bool {
 	case strings.HasPrefix(name, "CARGO_"):
 		l.env[strings.TrimSuffix(name, "_INDEX")+"_TOKEN"] = "Basic " + basic
 		l.env["CARGO_REGISTRY_GLOBAL_CREDENTIAL_PROVIDERS"] = "cargo:token"
-	case password == "" || strings.ContainsAny(user+password, " \t\r\n\"'\\#"): // the tools disagree on how a .netrc quotes
-		return false
+	case password == "" || strings.ContainsAny(user+password, " \t\r\n\"'\\#"):
+		return false // the tools disagree on how a .netrc quotes
 	default:
 		_, host := splitAddress(address)
 		l.netrc = append(l.netrc, fmt.Sprintf("machine %s login %s password %s", host, user, password))
@@ -75,8 +75,8 @@ func (l logins) script() string {
 	for i, lines := range [][]string{l.netrc, l.npmrc} {
 		if name := []string{".netrc", ".npmrc"}[i]; len(lines) > 0 {
 			slices.Sort(lines)
-			script += fmt.Sprintf("(umask 077 && printf '%%s\\n' %s >/tmp/login%s) && ln -sf /tmp/login%[2]s \"$HOME/%[2]s\" || exit\n",
-				shell.Join(slices.Compact(lines)...), name)
+			script += fmt.Sprintf("(umask 077 && printf '%%s\\n' %s >/tmp/login%s) && "+
+				"ln -sf /tmp/login%[2]s \"$HOME/%[2]s\" || exit\n", shell.Join(slices.Compact(lines)...), name)
 		}
 	}
 	return script

@@ -17,7 +17,9 @@ type family struct {
 var families = []family{
 	{
 		// Yarn 1 reads npm's name too, and later Yarns refuse YARN_REGISTRY.
-		exported: []string{"npm_config_registry", "pnpm_config_registry", "YARN_NPM_REGISTRY_SERVER", "COREPACK_NPM_REGISTRY"},
+		exported: []string{
+			"npm_config_registry", "pnpm_config_registry", "YARN_NPM_REGISTRY_SERVER", "COREPACK_NPM_REGISTRY",
+		},
 		alsoRead: []string{"YARN_REGISTRY"},
 	},
 	{exported: []string{"PIP_INDEX_URL", "UV_DEFAULT_INDEX", "PIPENV_PYPI_MIRROR"}, alsoRead: []string{"UV_INDEX_URL"}},

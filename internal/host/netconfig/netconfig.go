@@ -1,6 +1,6 @@
 // Package netconfig gathers what a clone or an install needs to reach the network
 // as the user does: a proxy, registry mirrors and CA certificates. They travel
-// as shell text on a job's stdin, and so their secrets stay out of images and boxes.
+// as shell text on a helper's stdin, and so their secrets stay out of images and boxes.
 package netconfig
 
 import (
@@ -25,8 +25,8 @@ type Config struct {
 	mirrors      variables
 	certificates string // PEM
 	notes        []string
-	guarded      bool // the job's only way out is a guard
-	vouched      bool // the job must trust its guard, which ends TLS to a mirror
+	guarded      bool // the helper's only way out is a guard
+	vouched      bool // the helper must trust its guard, which ends TLS to a mirror
 }
 
 // variables are environment variables by name. An empty one counts as unset.
@@ -99,8 +99,8 @@ func (a Config) BoxEnv(allow []string) (env []string) {
 	mirrors, _ := a.mirrors.splitLogins()
 	for _, name := range slices.Sorted(maps.Keys(mirrors)) {
 		// Cargo's mirror is in its settings, and Yarn refuses variables that it does not expect.
-		if value := mirrors[name]; !strings.HasPrefix(name, "CARGO_") && !strings.HasSuffix(name, "_PROXY") && reaches(rules, value) {
-			env = append(env, name+"="+value)
+		if !strings.HasPrefix(name, "CARGO_") && !strings.HasSuffix(name, "_PROXY") && reaches(rules, mirrors[name]) {
+			env = append(env, name+"="+mirrors[name])
 		}
 	}
 	return env

@@ -106,7 +106,8 @@ func (a *Config) mavenReplacement() string {
 		Mirrors []entry `xml:"mirrors>mirror"`
 		Servers []entry `xml:"servers>server"`
 	}
-	decoder := xml.NewDecoder(strings.NewReader(readSettings(filepath.Join(a.dirFromEnv("MAVEN_USER_HOME", ".m2"), "settings.xml"))))
+	file := filepath.Join(a.dirFromEnv("MAVEN_USER_HOME", ".m2"), "settings.xml")
+	decoder := xml.NewDecoder(strings.NewReader(readSettings(file)))
 	decoder.CharsetReader = func(_ string, decoded io.Reader) (io.Reader, error) { return decoded, nil }
 	if decoder.Decode(&settings) != nil {
 		return ""
@@ -114,7 +115,8 @@ func (a *Config) mavenReplacement() string {
 	for _, mirror := range settings.Mirrors {
 		address, err := url.Parse(strings.TrimSpace(mirror.URL))
 		of := strings.Split(strings.ReplaceAll(mirror.Of, " ", ""), ",")
-		if err != nil || slices.Contains(of, "!central") || !slices.ContainsFunc(of, func(id string) bool { return id == "central" || id == "*" || id == "external:*" }) {
+		isCentral := func(id string) bool { return id == "central" || id == "*" || id == "external:*" }
+		if err != nil || slices.Contains(of, "!central") || !slices.ContainsFunc(of, isCentral) {
 			continue
 		}
 		if i := slices.IndexFunc(settings.Servers, func(s entry) bool { return s.ID == mirror.ID && s.User != "" }); i >= 0 {

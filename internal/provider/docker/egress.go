@@ -15,7 +15,7 @@ func (p *Provider) Egress(ctx context.Context, id string) (sandbox.EgressLog, er
 	log := sandbox.EgressLog{Entries: []sandbox.EgressEntry{}, Dropped: journal.Dropped}
 	for _, e := range journal.Entries {
 		log.Entries = append(log.Entries, sandbox.EgressEntry{
-			Host: e.Host, Port: e.Port, Verdict: string(e.Verdict), Reason: e.Reason,
+			Host: e.Host, Port: e.Port, Verdict: e.Verdict, Reason: e.Reason,
 			Count: e.Count, First: e.First, Last: e.Last, Seq: e.Seq,
 		})
 	}

@@ -33,5 +33,7 @@ func (c *creation) link(ctx context.Context, net netconfig.Config, rules ...stri
 
 func (c *creation) sidecar(secrets []string) (egress.Sidecar, error) {
 	supplies, err := egress.Gather(c.engine.Env, c.plan.Net, secrets)
-	return egress.Sidecar{Engine: c.engine, Images: c.images, ID: c.id, Supplies: supplies, Expires: c.expires, Progress: c.plan.Progress}, err
+	return egress.Sidecar{
+		Engine: c.engine, Images: c.images, ID: c.id, Supplies: supplies, Expires: c.expires, Progress: c.plan.Progress,
+	}, err
 }
