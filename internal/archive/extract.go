@@ -62,7 +62,7 @@ func extract(scan *scanner, rootName, dest string, boxMade func() time.Time) (wa
 			if st, err = newStage(dest, rootName, e.name != "." || e.kind == tar.TypeDir); err != nil {
 				return err
 			}
-			st.ctx, st.scan, st.boxMade = scan.stream.source.ctx, scan, boxMade
+			st.ctx, st.scan, st.boxMade = scan.ctx, scan, boxMade
 		}
 		return st.add(e)
 	})

@@ -2,7 +2,6 @@ package archive
 
 import (
 	"archive/tar"
-	"bufio"
 	"bytes"
 	"context"
 	"crypto/sha1"
@@ -21,8 +20,13 @@ import (
 // back more from git: submodules' git folders, and a HEAD outside any .git.
 func Filter(ctx context.Context, w io.Writer, r io.Reader, source string) (warnings []string, err error) {
 	scan := newScanner(ctx, r)
-	buffered := bufio.NewWriterSize(w, bufferSize)
-	out := tar.NewWriter(buffered)
+	if err := Build(w, func(out *tar.Writer) error { return filter(ctx, out, scan, source) }); err != nil {
+		return nil, err
+	}
+	return scan.report(), nil
+}
+
+func filter(ctx context.Context, out *tar.Writer, scan *scanner, source string) error {
 	buffer := make([]byte, bufferSize)
 	rooted := func(name string) string {
 		if name == "." {
@@ -35,7 +39,7 @@ func Filter(ctx context.Context, w io.Writer, r io.Reader, source string) (warni
 		top = ".git"
 	}
 	heldDir := "\x00"
-	err = scan.each(func(e entry) error {
+	return scan.each(func(e entry) error {
 		content, why, err := screen(ctx, path.Join(top, e.name), e, scan.stream)
 		if err != nil || why != "" {
 			delete(scan.kinds, scan.key(e.name)) // no hard link can name it now
@@ -64,13 +68,6 @@ func Filter(ctx context.Context, w io.Writer, r io.Reader, source string) (warni
 		_, err = io.CopyBuffer(out, content, buffer)
 		return err
 	})
-	if err != nil {
-		return nil, err
-	}
-	if err := out.Close(); err != nil {
-		return nil, err
-	}
-	return scan.report(), buffered.Flush()
 }
 
 var headText = lazy.Regexp(`^(ref:|[0-9a-fA-F]{40})`)

@@ -23,11 +23,11 @@ func obeyedPaths(dir string) (obeyed []string) {
 		return nil
 	}
 	if target, ok := strings.CutPrefix(readSmall(gitDir), "gitdir: "); ok {
-		gitDir = resolve(dir, strings.TrimSpace(target))
+		gitDir = gitfile.Resolve(dir, strings.TrimSpace(target))
 	}
-	common := resolve(gitDir, strings.TrimSpace(readSmall(filepath.Join(gitDir, "commondir"))))
+	common := gitfile.Resolve(gitDir, strings.TrimSpace(readSmall(filepath.Join(gitDir, "commondir"))))
 	add := func(name string) {
-		obeyed = append(obeyed, foldPath(name), foldPath(realPath(name)))
+		obeyed = append(obeyed, foldPath(name), foldPath(gitfile.RealPath(name)))
 	}
 	hookDirs := []string{filepath.Join(common, "hooks")}
 	configs := []string{filepath.Join(common, "config"), filepath.Join(gitDir, "config.worktree")}
@@ -38,9 +38,9 @@ func obeyedPaths(dir string) (obeyed []string) {
 			switch {
 			case setting.Value == "":
 			case setting.Includes():
-				configs = append(configs, resolve(filepath.Dir(configs[i]), setting.Value))
+				configs = append(configs, gitfile.Resolve(filepath.Dir(configs[i]), setting.Value))
 			case setting.Is("core.hookspath"):
-				hookDirs = append(hookDirs, resolve(dir, setting.Value))
+				hookDirs = append(hookDirs, gitfile.Resolve(dir, setting.Value))
 			}
 		}
 	}
@@ -49,29 +49,11 @@ func obeyedPaths(dir string) (obeyed []string) {
 		hooks, _ := os.ReadDir(hookDir) // there may be none
 		for _, hook := range hooks {
 			if target, err := os.Readlink(filepath.Join(hookDir, hook.Name())); err == nil {
-				add(resolve(realPath(hookDir), target))
+				add(gitfile.Resolve(gitfile.RealPath(hookDir), target))
 			}
 		}
 	}
 	return obeyed
-}
-
-func resolve(dir, name string) string {
-	if filepath.IsAbs(name) {
-		return filepath.Clean(name)
-	}
-	return filepath.Join(dir, name)
-}
-
-// realPath follows the links in as much of name as exists.
-func realPath(name string) string {
-	if found, err := filepath.EvalSymlinks(name); err == nil {
-		return found
-	}
-	if parent := filepath.Dir(name); parent != name {
-		return filepath.Join(realPath(parent), filepath.Base(name))
-	}
-	return name
 }
 
 // foldPath folds each element of a host path, and ends each with a slash.

@@ -47,6 +47,7 @@ type entry struct {
 // A scanner yields the safe entries of an archive. Symbolic links come last,
 // so nothing is written through one even where two spellings name one file.
 type scanner struct {
+	ctx    context.Context
 	stream *stream
 	guests bool // the tree is for a guest, who may have any link and any .git
 
@@ -61,7 +62,7 @@ type scanner struct {
 }
 
 func newScanner(ctx context.Context, r io.Reader) *scanner {
-	return &scanner{stream: newStream(ctx, r), seed: maphash.MakeSeed(), kinds: map[uint64]byte{}}
+	return &scanner{ctx: ctx, stream: newStream(ctx, r), seed: maphash.MakeSeed(), kinds: map[uint64]byte{}}
 }
 
 // each calls visit for every safe entry. A file's content is read from s.stream.
@@ -71,7 +72,7 @@ func (s *scanner) each(visit func(entry) error) error {
 		return errTruncated
 	}
 	for i := 0; err == nil && i < len(s.links); i++ {
-		if err = context.Cause(s.stream.source.ctx); err == nil {
+		if err = context.Cause(s.ctx); err == nil {
 			err = visit(s.links[i])
 		}
 	}

@@ -149,13 +149,16 @@ func (s *stage) fill(file *os.File, size int64) error {
 
 // describe names the entry, quoted, where the system named a staged path.
 func describe(name string, err error) error {
-	var pathErr *fs.PathError
-	var linkErr *os.LinkError
-	switch {
-	case errors.As(err, &pathErr):
-		return fmt.Errorf("cannot write %.200q: %w", name, pathErr.Err)
-	case errors.As(err, &linkErr):
-		return fmt.Errorf("cannot write %.200q: %w", name, linkErr.Err)
+	if errors.As(err, new(*fs.PathError)) || errors.As(err, new(*os.LinkError)) {
+		return fmt.Errorf("cannot write %.200q: %w", name, reason(err))
+	}
+	return err
+}
+
+// reason is a system call's error without the paths that the system gives it.
+func reason(err error) error {
+	for errors.Unwrap(err) != nil {
+		err = errors.Unwrap(err)
 	}
 	return err
 }

@@ -33,8 +33,6 @@ func tooLarge(what string) error {
 	return sandbox.WithHint(fmt.Errorf("the copy is over the limit of %s", what), "copy it in smaller parts")
 }
 
-func tooManyFiles() error { return tooLarge(fmt.Sprintf("%d files", MaxEntries)) }
-
 // A tally holds an archive to the limits.
 type tally struct{ entries, bytes, names int64 }
 
@@ -46,7 +44,7 @@ func (t *tally) count(header *tar.Header) error {
 	case t.bytes > MaxBytes:
 		return tooLarge(fmt.Sprintf("%d GiB", MaxBytes>>30))
 	case t.entries > MaxEntries:
-		return tooManyFiles()
+		return tooLarge(fmt.Sprintf("%d files", MaxEntries))
 	case t.names > maxNameBytes:
 		return tooLarge(fmt.Sprintf("%d MiB of file names", maxNameBytes>>20))
 	}

@@ -2,7 +2,6 @@ package archive
 
 import (
 	"archive/tar"
-	"bufio"
 	"context"
 	"errors"
 	"fmt"
@@ -30,15 +29,10 @@ func Write(ctx context.Context, w io.Writer, root *os.Root, name string) error {
 
 // WriteEdited is Write with each entry's header passed through edit, whose false leaves it out.
 func WriteEdited(ctx context.Context, w io.Writer, root *os.Root, name string, edit func(*tar.Header) bool) error {
-	buffered := bufio.NewWriterSize(w, bufferSize)
-	p := packer{ctx: ctx, out: tar.NewWriter(buffered), buffer: make([]byte, bufferSize), edit: edit}
-	if err := p.add(root, name, RootName(name), 0); err != nil {
-		return err
-	}
-	if err := p.out.Close(); err != nil {
-		return err
-	}
-	return buffered.Flush()
+	return Build(w, func(out *tar.Writer) error {
+		p := packer{ctx: ctx, out: out, buffer: make([]byte, bufferSize), edit: edit}
+		return p.add(root, name, RootName(name), 0)
+	})
 }
 
 // Walk shows the entries that Write would make of all of root, and reads no file.
@@ -161,9 +155,5 @@ func (p *packer) addDir(parent *os.Root, name string, header *tar.Header, depth 
 }
 
 func unreadable(name string, err error) error {
-	var pathErr *fs.PathError
-	if errors.As(err, &pathErr) {
-		err = pathErr.Err
-	}
-	return fmt.Errorf("cannot read %.200q: %w", name, err)
+	return fmt.Errorf("cannot read %.200q: %w", name, reason(err))
 }

@@ -13,7 +13,6 @@ import (
 	"github.com/sandbox/sandbox/internal/sandbox"
 	"github.com/sandbox/sandbox/internal/stack"
 	"github.com/sandbox/sandbox/internal/text/shell"
-	"github.com/sandbox/sandbox/mounts"
 )
 
 //go:embed apt.sh
@@ -49,20 +48,12 @@ func (s *Store) add(ctx context.Context, req Request, b *base, below *imageInfo,
 	fresh := func(image *imageInfo) bool {
 		return image != nil && image.Config.Labels[labelAddition] == identity && !(a.online && req.Rebuild)
 	}
-	image, _, err := s.buildOnce(ctx, tag, fresh, func() (err error) {
-		req.Progress.Phase(a.phase)
-		job, err := s.engine.CreateHelper(ctx, container.Spec{
-			ID: req.ID, Role: container.RoleInstall, Image: below.ID, Online: a.online, Workdir: additionDir, Mounts: []mounts.Mount{mounts.Volume("", additionDir)},
-		})
-		if err != nil {
-			return err
-		}
-		defer func() { err = errors.Join(err, s.engine.Remove(ctx, job.ID)) }()
-		script := "set -e\n" + a.script
-		if a.online {
-			script = req.Net.CloneScript() + script
-		}
-		said, err := s.runJob(ctx, req, job.ID, script, nil)
+	script := "set -e\n" + a.script
+	if a.online {
+		script = req.Net.CloneScript() + script
+	}
+	build := func(helper string) error {
+		said, err := s.runScript(ctx, req, helper, script, nil)
 		if failed := (*stepError)(nil); errors.As(err, &failed) {
 			return &additionError{strings.ToLower(a.phase), failed.tail, failed.saved}
 		} else if err != nil {
@@ -71,8 +62,12 @@ func (s *Store) add(ctx context.Context, req Request, b *base, below *imageInfo,
 		notes, _ := json.Marshal(said.notes) // strings always encode
 		labels := s.labels(b.private, labelAddition+"="+identity, labelAdditionNotes+"="+string(notes))
 		return s.derive(ctx, req.ID, below.ID, tag, nil, labels, func(scratch string) error {
-			return s.keep(ctx, job.ID, scratch, nil, keptFolder{from: additionDir, to: a.to})
+			return s.copyKept(ctx, helper, scratch, nil, keptFolder{from: additionDir, to: a.to})
 		})
+	}
+	image, _, err := s.buildOnce(ctx, tag, fresh, func() error {
+		req.Progress.Phase(a.phase)
+		return s.withHelper(ctx, container.Spec{ID: req.ID, Image: below.ID, Online: a.online, Workdir: additionDir}, build)
 	})
 	if errors.As(err, new(*additionError)) && a.online {
 		err = sandbox.WithHint(err, "check the names against the base's distribution, and your proxy; or name an image that has them with --image")

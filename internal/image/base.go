@@ -41,7 +41,7 @@ type want struct {
 	runtimes   []stack.Runtime // for a host base
 	hostWillDo bool
 	onlyGit    bool
-	guess      *guess // looked up along with the sources
+	guessedTag string // of a dependency image, looked up along with the sources
 }
 
 // wantOfficial puts Python at the bottom: it alone depends on the libraries of
@@ -86,6 +86,7 @@ type base struct {
 	host     *hostbase.Base
 	images   []imageInfo // the sources
 	current  *imageInfo  // what tag named when the sources were looked up
+	guessed  *imageInfo  // and what guessedTag did
 	warnings []string
 }
 
@@ -186,8 +187,9 @@ func (s *Store) fromSources(ctx context.Context, w want) (*base, error) {
 		b.origin, name, recipe = Nixpacked, "nixpacks", fmt.Sprintf("%s %v", recipe, *w.toolchain)
 	}
 	b.tag = baseTag(name, recipe)
-	current, found, err := s.inspect(ctx, b.tag, w.guess.before(w.sources)...)
-	if b.current, b.images = current, w.guess.take(found); err != nil || len(b.images) < len(w.sources) {
+	current, found, err := s.inspect(ctx, b.tag, append(strings.Fields(w.guessedTag), w.sources...)...)
+	b.current = current
+	if b.guessed, b.images = takeTagged(found, w.guessedTag); err != nil || len(b.images) < len(w.sources) {
 		return b, err
 	}
 	b.identity = fmt.Sprintf("%s %x", b.tag, sha256.Sum256([]byte(recipe))) // a repository could craft a clash of tags

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"os"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -18,8 +17,8 @@ import (
 // usesDir has an empty file for each tag. Its date is the tag's last use.
 const usesDir = "image-uses"
 
-// Cached is one of our images on the engine.
-type Cached struct {
+// cached is one of our images on the engine.
+type cached struct {
 	sandbox.CachedImage
 	info imageInfo
 }
@@ -27,7 +26,11 @@ type Cached struct {
 // List returns the namespace's images, most recently used first, and each after
 // the image that it is built on.
 func (s *Store) List(ctx context.Context) ([]sandbox.CachedImage, error) {
-	cache, err := s.list(ctx)
+	all, err := s.survey(ctx, nil, listAll)
+	var cache []cached
+	if err == nil {
+		cache, err = s.measure(ctx, all)
+	}
 	images := []sandbox.CachedImage{}
 	for _, c := range cache {
 		c.LastUsed = c.LastUsed.UTC().Truncate(time.Second)
@@ -36,16 +39,9 @@ func (s *Store) List(ctx context.Context) ([]sandbox.CachedImage, error) {
 	return images, s.engine.WhyUnavailable(ctx, err)
 }
 
-func (s *Store) list(ctx context.Context) ([]Cached, error) {
-	all, err := s.listed(ctx, []string{"images", "--quiet", "--no-trunc"}, listUntagged(s.filter()))
-	if err != nil || len(all) == 0 {
-		return nil, err
-	}
-	hasContainer, err := s.containerTest(ctx, nil)
-	if err != nil {
-		return nil, err
-	}
-	ours := slices.DeleteFunc(slices.Clone(all), func(image imageInfo) bool { return !s.owns(image) })
+// measure returns those of all the engine's images that are the cache, in List's order.
+func (s *Store) measure(ctx context.Context, all []imageInfo) (cache []cached, err error) {
+	ours := slices.DeleteFunc(slices.Clone(all), func(i imageInfo) bool { return !s.isOfNamespace(i) || len(ourNames(i)) == 0 })
 	sizes := map[string]int64{}
 	for _, image := range all {
 		if slices.ContainsFunc(ours, func(top imageInfo) bool { return top.ID == image.ID || top.isBuiltOn(image) }) {
@@ -54,28 +50,27 @@ func (s *Store) list(ctx context.Context) ([]Cached, error) {
 			}
 		}
 	}
-	var cache []Cached
 	for _, image := range ours {
-		c := Cached{sandbox.CachedImage{Image: ourNames(image)[0], DiskBytes: sizes[image.ID]}, image}
+		c := cached{sandbox.CachedImage{Image: ourNames(image)[0], DiskBytes: sizes[image.ID]}, image}
 		for _, other := range all {
 			if image.isBuiltOn(other) {
 				c.DiskBytes = max(0, min(c.DiskBytes, sizes[image.ID]-sizes[other.ID]))
 			} else if other.ID == image.ID || other.isBuiltOn(image) {
-				c.InUse = c.InUse || hasContainer(other)
+				c.InUse = c.InUse || other.hasContainer
 				c.LastUsed = slices.MaxFunc([]time.Time{c.LastUsed, s.lastUse(other)}, time.Time.Compare)
 			}
 		}
 		cache = append(cache, c)
 	}
-	slices.SortFunc(cache, func(a, b Cached) int {
+	slices.SortFunc(cache, func(a, b cached) int {
 		return cmp.Or(b.LastUsed.Compare(a.LastUsed), a.info.Created.Compare(b.info.Created))
 	})
 	return cache, nil
 }
 
-func (s *Store) owns(image imageInfo) bool {
+func (s *Store) isOfNamespace(image imageInfo) bool {
 	namespace, ours := image.Config.Labels[labelOurs]
-	return ours && len(ourNames(image)) > 0 && (s.engine.Namespace == "" || namespace == s.engine.Namespace)
+	return ours && (s.engine.Namespace == "" || namespace == s.engine.Namespace)
 }
 
 // diskSize is that of an image with all that it is built on. The containerd store keeps
@@ -109,7 +104,7 @@ func (i imageInfo) isBuiltOn(other imageInfo) bool {
 
 // overBudget narrows images to the untagged ones, and the least recently used that
 // must go too for the cache to fit.
-func overBudget(cache []Cached, images []imageInfo, budget int64) (chosen []imageInfo) {
+func overBudget(cache []cached, images []imageInfo, budget int64) (chosen []imageInfo) {
 	left := totalBytes(cache, nil)
 	for _, tagged := range []bool{false, true} {
 		for _, c := range slices.Backward(cache) {
@@ -122,7 +117,7 @@ func overBudget(cache []Cached, images []imageInfo, budget int64) (chosen []imag
 	return chosen
 }
 
-func totalBytes(cache []Cached, removed []string) (total int64) {
+func totalBytes(cache []cached, removed []string) (total int64) {
 	for _, c := range cache {
 		if !slices.Contains(removed, c.Image) {
 			total += c.DiskBytes
@@ -131,12 +126,8 @@ func totalBytes(cache []Cached, removed []string) (total int64) {
 	return total
 }
 
-// noteUse and forgetUse ignore errors: without a record an image counts from when it was made.
-func (s *Store) noteUse(tag string) {
-	if dir, err := state.Dir(s.engine.Env, usesDir); err == nil {
-		_ = os.WriteFile(filepath.Join(dir, tagFileName(tag)), nil, 0o600)
-	}
-}
+// noteUse may fail: without a record an image counts from when it was made.
+func (s *Store) noteUse(tag string) { state.Note(s.engine.Env, nil, usesDir, tagFileName(tag)) }
 
 func (s *Store) forgetUse(tag string) {
 	if file, err := state.Path(s.engine.Env, usesDir, tagFileName(tag)); err == nil {
@@ -147,9 +138,8 @@ func (s *Store) forgetUse(tag string) {
 func (s *Store) lastUse(image imageInfo) time.Time {
 	last := image.Created
 	for _, tag := range ourNames(image) {
-		file, _ := state.Path(s.engine.Env, usesDir, tagFileName(tag))
-		if info, err := os.Stat(file); err == nil && info.ModTime().After(last) {
-			last = info.ModTime()
+		if _, used := state.ReadNote(s.engine.Env, usesDir, tagFileName(tag)); used.After(last) {
+			last = used
 		}
 	}
 	return last

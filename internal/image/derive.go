@@ -36,10 +36,8 @@ func (s *Store) derive(ctx context.Context, id, from, tag string, env, labels []
 		return err
 	}
 	return s.withScratch(ctx, id, from, func(scratch string) error {
-		if fill != nil {
-			if err := fill(scratch); err != nil {
-				return err
-			}
+		if err := fill(scratch); err != nil {
+			return err
 		}
 		args := slices.Concat([]string{"commit", "--change", `ENTRYPOINT [""]`, "--change", `CMD ["sh"]`}, settings, []string{scratch, tag})
 		return s.engine.Docker.Run(ctx, dockerexec.Command{Args: args, Timeout: buildTimeout}).Err()
@@ -76,16 +74,10 @@ func (s *Store) prepare(ctx context.Context, req Request, b *base) error {
 				return err
 			}
 		}
-		passwd, err := s.readFile(ctx, scratch, "/etc/passwd")
-		if err != nil {
-			return err
-		}
-		group, err := s.readFile(ctx, scratch, "/etc/group")
-		if err != nil {
-			return err
-		}
-		profile, err := s.readFile(ctx, scratch, "/etc/profile")
-		if err != nil {
+		passwd, noPasswd := s.readFile(ctx, scratch, "/etc/passwd")
+		group, noGroup := s.readFile(ctx, scratch, "/etc/group")
+		profile, noProfile := s.readFile(ctx, scratch, "/etc/profile")
+		if err := cmp.Or(noPasswd, noGroup, noProfile); err != nil {
 			return err
 		}
 		return s.copyIn(ctx, scratch, "/", func(w *tar.Writer) error { return cmp.Or(writeUser(w, passwd, group), writeProfile(w, profile)) })

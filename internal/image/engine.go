@@ -55,6 +55,7 @@ type imageInfo struct {
 		Entrypoint, Cmd []string
 		ExposedPorts    map[string]struct{}
 	}
+	hasContainer bool // set by survey
 }
 
 func (i imageInfo) getenv(name string) string {
@@ -95,10 +96,16 @@ func (s *Store) inspect(ctx context.Context, tag string, others ...string) (ours
 	if err := json.Unmarshal(result.Stdout, &found); err != nil && result.Code == 0 {
 		return nil, nil, fmt.Errorf("reading docker image inspect: %w", err)
 	}
-	if len(found) > 0 && slices.Contains(found[0].RepoTags, tag) {
-		return &found[0], found[1:], nil
+	ours, found = takeTagged(found, tag)
+	return ours, found, nil
+}
+
+// takeTagged takes the first image off the list, if it has this tag.
+func takeTagged(images []imageInfo, tag string) (first *imageInfo, rest []imageInfo) {
+	if len(images) > 0 && slices.Contains(images[0].RepoTags, tag) {
+		return &images[0], images[1:]
 	}
-	return nil, found, nil
+	return nil, images
 }
 
 func onlyMissing(result dockerexec.Result) bool {

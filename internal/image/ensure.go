@@ -3,14 +3,18 @@ package image
 import (
 	"archive/tar"
 	"context"
+	"crypto/sha256"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"sync"
 
 	"github.com/sandbox/sandbox/internal/host/netconfig"
+	"github.com/sandbox/sandbox/internal/host/state"
 	"github.com/sandbox/sandbox/internal/sandbox"
 	"github.com/sandbox/sandbox/internal/stack"
+	"github.com/sandbox/sandbox/mounts"
 )
 
 // Request asks for the image of one repository.
@@ -84,6 +88,33 @@ func (s *Store) ensure(ctx context.Context, req Request, r recipe) (Built, error
 	}}, nil
 }
 
+// lookUp settles the base and the key of a recipe, and returns the image that
+// has the key's tag, if one does. The tag depends on the base, so it is guessed from
+// what the base was last time: otherwise a cache hit would take two calls.
+func (s *Store) lookUp(ctx context.Context, req Request, r recipe) (b *base, k key, image *imageInfo, err error) {
+	name := fmt.Sprintf("%.8x", sha256.Sum256(fmt.Append(nil, s.engine.Namespace, r.want.sources, r.want.toolchain)))
+	last, _ := state.ReadNote(s.engine.Env, "bases", name)
+	if k, err = r.key(req, string(last), s.engine.Namespace); err != nil {
+		return nil, key{}, nil, err
+	}
+	if len(last) > 0 {
+		r.want.guessedTag = k.tag
+	}
+	if b, err = s.resolve(ctx, r.want, req.Progress); err != nil {
+		return nil, key{}, nil, err
+	}
+	if b.identity != string(last) {
+		if k, err = r.key(req, b.identity, s.engine.Namespace); err != nil {
+			return nil, key{}, nil, err
+		}
+		state.Note(s.engine.Env, []byte(b.identity), "bases", name)
+	} else if b.guessed != nil {
+		return b, k, b.guessed, nil
+	}
+	image, _, err = s.inspect(ctx, k.tag)
+	return b, k, image, err
+}
+
 // build remembers a failure that auto can fall back from, so that the next
 // create goes straight to the fallback's image.
 func (s *Store) build(ctx context.Context, req Request, r recipe, b *base, k key) (image *imageInfo, made bool, err error) {
@@ -144,7 +175,7 @@ func (s *Store) addDependencies(ctx context.Context, req Request, plan stack.Pla
 		defer removal.Wait()
 		return s.derive(ctx, req.ID, base.ID, k.tag, env, s.labels(true, append(said.labels(), labelKey+"="+k.digest)...), func(scratch string) error {
 			if installer != "" {
-				if err := s.keep(ctx, installer, scratch, req.Net.Secrets(), keptFolders...); err != nil {
+				if err := s.copyKept(ctx, installer, scratch, req.Net.Secrets(), keptFolders...); err != nil {
 					return err
 				}
 				// Deleting its files takes as long as the commit. The install checks that it has gone.
@@ -159,5 +190,6 @@ func (s *Store) addDependencies(ctx context.Context, req Request, plan stack.Pla
 	if len(plan.Install) == 0 {
 		return commit("", remarks{})
 	}
-	return s.install(ctx, req, base.ID, plan, commit)
+	req.Progress.Phase("Installing dependencies")
+	return s.withInstaller(ctx, req, base.ID, plan, stepsScript(plan), commit, mounts.Volume("", sandbox.DepsDir))
 }

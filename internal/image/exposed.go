@@ -5,19 +5,17 @@ import (
 	"bytes"
 	"context"
 	"crypto/sha256"
-	"errors"
 	"fmt"
 	"io"
 	"maps"
-	"os"
 	"path"
-	"path/filepath"
 	"slices"
 	"strings"
 	"unicode/utf8"
 
 	"github.com/rogpeppe/go-internal/diff"
 
+	"github.com/sandbox/sandbox/internal/archive"
 	"github.com/sandbox/sandbox/internal/container"
 	"github.com/sandbox/sandbox/internal/host/state"
 	"github.com/sandbox/sandbox/internal/sandbox"
@@ -36,7 +34,7 @@ func writeExposed(w *tar.Writer, plan stack.Plan) error {
 	for _, file := range plan.Exposed() {
 		// A flat name: as a path, one of the repository's could mean something to a layer.
 		header := tar.Header{Name: fmt.Sprintf("%s/%x", exposedDir[1:], sha256.Sum256([]byte(file.Path))), Mode: 0o644}
-		if err := writeFile(w, header, slices.Concat([]byte(file.Path+"\x00"), file.Data)); err != nil {
+		if err := archive.AddFile(w, header, slices.Concat([]byte(file.Path+"\x00"), file.Data)); err != nil {
 			return err
 		}
 	}
@@ -62,38 +60,29 @@ func (r recipe) exposure(req Request) string {
 // noteExposure outlasts the image, so that unchanged manifests are installed again with no question.
 func (s *Store) noteExposure(req Request, r recipe) {
 	if name := r.exposure(req); name != "" {
-		if dir, err := state.Dir(s.engine.Env, exposuresDir); err == nil {
-			_ = os.WriteFile(filepath.Join(dir, name), nil, 0o600) // at worst the user is asked
-		}
+		state.Note(s.engine.Env, nil, exposuresDir, name) // without it the user is asked
 	}
 }
 
 func (s *Store) exposedBefore(req Request, r recipe) bool {
 	name := r.exposure(req)
-	file, _ := state.Path(s.engine.Env, exposuresDir, name)
-	_, err := os.Stat(file)
-	return name == "" || err == nil
+	_, noted := state.ReadNote(s.engine.Env, exposuresDir, name)
+	return name == "" || !noted.IsZero()
 }
 
 // Changes shows, as a patch, how all that plan would let out of a box differs from
 // what was let out for the image that it runs on. It is empty if nothing does.
 func (s *Store) Changes(ctx context.Context, id, image string, plan stack.Plan) (string, error) {
-	before, after := map[string][]byte{}, map[string][]byte{}
+	before := map[string][]byte{}
 	err := s.withScratch(ctx, id, image, func(scratch string) error {
-		err := s.copyOut(ctx, scratch, exposedDir, func(stream io.Reader) error {
-			for r := tar.NewReader(io.LimitReader(stream, maxExposedBytes)); ; {
-				if _, err := r.Next(); errors.Is(err, io.EOF) {
-					return nil
-				} else if err != nil {
-					return err
-				}
-				stored, err := io.ReadAll(r)
-				if name, data, ok := bytes.Cut(stored, []byte{0}); err != nil {
-					return err
-				} else if ok {
+		err := s.copyOut(ctx, scratch, exposedDir, func(r io.Reader) error {
+			return archive.Each(io.LimitReader(r, maxExposedBytes), func(_ *tar.Header, content io.Reader) error {
+				stored, err := io.ReadAll(content)
+				if name, data, ok := bytes.Cut(stored, []byte{0}); ok {
 					before[string(name)] = data
 				}
-			}
+				return err
+			})
 		})
 		if container.IsNoSuchPath(err) { // for an image with no record, all is new
 			return nil
@@ -103,6 +92,7 @@ func (s *Store) Changes(ctx context.Context, id, image string, plan stack.Plan) 
 	if err != nil {
 		return "", err
 	}
+	after := map[string][]byte{}
 	for _, file := range plan.Exposed() {
 		after[file.Path] = file.Data
 	}

@@ -3,7 +3,6 @@ package image
 import (
 	"encoding/json"
 	"maps"
-	"os"
 	"time"
 
 	"github.com/sandbox/sandbox/internal/host/state"
@@ -15,27 +14,25 @@ const retryAfter = time.Hour
 // anyImage stands for every pull, when the failure was not one image's.
 const anyImage = "*"
 
+const failuresFile = "image-failures.json"
+
 type failure struct {
 	Reason string    `json:"reason"`
 	At     time.Time `json:"at"`
 }
 
 // loadFailures is a cache: what cannot be read counts as no failure.
-func (s *Store) loadFailures() (file string, failures map[string]failure) {
-	file, err := state.Path(s.engine.Env, "image-failures.json")
-	if err != nil {
-		return "", map[string]failure{}
-	}
-	if data, err := os.ReadFile(file); err != nil || json.Unmarshal(data, &failures) != nil || failures == nil {
-		return file, map[string]failure{}
+func (s *Store) loadFailures() (failures map[string]failure) {
+	if data, _ := state.ReadNote(s.engine.Env, failuresFile); json.Unmarshal(data, &failures) != nil || failures == nil {
+		return map[string]failure{}
 	}
 	maps.DeleteFunc(failures, func(_ string, f failure) bool { return time.Since(f.At) > retryAfter || time.Until(f.At) > time.Minute })
-	return file, failures
+	return failures
 }
 
 // recall returns why the first of subjects that failed lately did.
 func (s *Store) recall(subjects ...string) string {
-	_, failures := s.loadFailures()
+	failures := s.loadFailures()
 	for _, subject := range subjects {
 		if f, ok := failures[subject]; ok {
 			return f.Reason
@@ -46,15 +43,13 @@ func (s *Store) recall(subjects ...string) string {
 
 // remember records a failure; an empty reason forgets one.
 func (s *Store) remember(subject, reason string) {
-	file, failures := s.loadFailures()
-	if file == "" || reason == "" && failures[subject].Reason == "" {
+	failures := s.loadFailures()
+	if reason == "" && failures[subject].Reason == "" {
 		return
 	}
 	if failures[subject] = (failure{reason, time.Now()}); reason == "" {
 		delete(failures, subject)
 	}
 	data, _ := json.Marshal(failures)
-	if _, err := state.Dir(s.engine.Env); err == nil {
-		_ = state.WriteFile(file, data) // at worst the failure is paid for again
-	}
+	state.Note(s.engine.Env, data, failuresFile)
 }

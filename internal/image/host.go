@@ -5,16 +5,19 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"io"
 	"runtime"
 	"slices"
 
+	"github.com/sandbox/sandbox/internal/archive"
 	"github.com/sandbox/sandbox/internal/sandbox"
 )
 
 // The accounts that programs expect of any machine. This machine's stay behind.
 const (
-	hostPasswd = "root:x:0:0:root:/root:/bin/sh\ndaemon:x:1:1:daemon:/usr/sbin:/bin/false\nnobody:x:65534:65534:nobody:/nonexistent:/bin/false\n"
-	hostGroup  = "root:x:0:\ndaemon:x:1:\ntty:x:5:\nusers:x:100:\nnogroup:x:65534:\n"
+	hostPasswd = "root:x:0:0:root:/root:/bin/sh\ndaemon:x:1:1:daemon:/usr/sbin:/bin/false\n" +
+		"nobody:x:65534:65534:nobody:/nonexistent:/bin/false\n"
+	hostGroup = "root:x:0:\ndaemon:x:1:\ntty:x:5:\nusers:x:100:\nnogroup:x:65534:\n"
 )
 
 func (s *Store) importHost(ctx context.Context, b *base) error {
@@ -25,10 +28,12 @@ func (s *Store) importHost(ctx context.Context, b *base) error {
 	if err != nil {
 		return err
 	}
-	return s.importTar(ctx, b.tag, settings, asTar(func(w *tar.Writer) error {
-		tmp := &tar.Header{Typeflag: tar.TypeDir, Name: "tmp", Mode: 0o1777}
-		return cmp.Or(w.WriteHeader(tmp), writeUser(w, hostPasswd, hostGroup), b.host.AddTo(ctx, w, slices.Concat(rootFolders, mountPoints, []string{"/tmp"})...))
-	}))
+	entries := func(w *tar.Writer) error {
+		return cmp.Or(w.WriteHeader(&tar.Header{Typeflag: tar.TypeDir, Name: "tmp", Mode: 0o1777}),
+			writeUser(w, hostPasswd, hostGroup),
+			b.host.AddTo(ctx, w, slices.Concat(rootFolders, mountPoints, []string{"/tmp"})...))
+	}
+	return s.importTar(ctx, b.tag, settings, func(w io.Writer) error { return archive.Build(w, entries) })
 }
 
 func (s *Store) checkArchitecture(ctx context.Context) error {

@@ -31,13 +31,6 @@ const (
 	installPids   = 1024
 )
 
-// install runs the plan's steps on base. It hands keep the finished installer,
-// whose keptFolders hold the result.
-func (s *Store) install(ctx context.Context, req Request, base string, plan stack.Plan, keep func(installer string, said remarks) error) error {
-	req.Progress.Phase("Installing dependencies")
-	return s.withInstaller(ctx, req, base, plan, stepsScript(plan), keep, mounts.Volume("", sandbox.DepsDir))
-}
-
 // withInstaller runs script in a container that has the plan's Inputs and the
 // request's way to the network, and hands it to use once it has succeeded.
 func (s *Store) withInstaller(ctx context.Context, req Request, image string, plan stack.Plan, script string, use func(installer string, said remarks) error, more ...mounts.Mount) error {
@@ -47,24 +40,32 @@ func (s *Store) withInstaller(ctx context.Context, req Request, image string, pl
 	}
 	limits := req.Settings.Limits
 	limits.Memory, limits.Pids = max(limits.Memory, installMemory), max(limits.Pids, installPids)
-	job, err := s.engine.CreateHelper(ctx, link.Join(container.Spec{
-		ID: req.ID, Role: container.RoleInstall, Image: image, Limits: limits, Workdir: sandbox.RepoDir, Runtime: req.Settings.Runtime,
-		Mounts: append(more, mounts.Volume("", sandbox.RepoDir)),
-	}))
+	spec := link.Join(container.Spec{
+		ID: req.ID, Image: image, Limits: limits, Workdir: sandbox.RepoDir, Runtime: req.Settings.Runtime, Mounts: more,
+	})
+	return errors.Join(s.withHelper(ctx, spec, func(installer string) error {
+		err := s.copyIn(ctx, installer, sandbox.RepoDir, func(w *tar.Writer) error { return writeInputs(w, plan.Inputs) })
+		if err != nil {
+			return err
+		}
+		said, err := s.runScript(ctx, req, installer, link.InstallScript()+"\n"+script, plan.Install)
+		hosts, unread := link.Contacts(ctx, nil)
+		said.report.Recorded, said.report.Guarded, said.report.Hosts = true, link.Guarded(), hosts
+		if err = cmp.Or(explain(req, said.report, err), unread); err != nil {
+			return err
+		}
+		return use(installer, said)
+	}), link.Close(ctx))
+}
+
+// withHelper calls use with a helper of spec, whose Workdir is a volume of its own.
+func (s *Store) withHelper(ctx context.Context, spec container.Spec, use func(helper string) error) error {
+	spec.Role, spec.Mounts = container.RoleInstall, append(spec.Mounts, mounts.Volume("", spec.Workdir))
+	helper, err := s.engine.CreateHelper(ctx, spec)
 	if err != nil {
-		return errors.Join(err, link.Close(ctx))
+		return err
 	}
-	var said remarks
-	if err = s.copyIn(ctx, job.ID, sandbox.RepoDir, func(w *tar.Writer) error { return writeInputs(w, plan.Inputs) }); err == nil {
-		said, err = s.runJob(ctx, req, job.ID, link.InstallScript()+"\n"+script, plan.Install)
-	}
-	said.report.Recorded, said.report.Guarded = true, link.Guarded()
-	var unread error
-	said.report.Hosts, unread = link.Contacts(ctx, nil)
-	if err = cmp.Or(explain(req, said.report, err), unread); err == nil {
-		err = use(job.ID, said)
-	}
-	return errors.Join(err, s.engine.Remove(ctx, job.ID), link.Close(ctx))
+	return errors.Join(use(helper.ID), s.engine.Remove(ctx, helper.ID))
 }
 
 // A stepError is a script that ran, and failed.
@@ -91,8 +92,8 @@ func explain(req Request, report sandbox.Report, err error) error {
 	return sandbox.WithHint(errors.New("installing dependencies failed: "+strings.Join(lines, "\n")), hint)
 }
 
-// runJob runs script to its end. The steps are those that it announces.
-func (s *Store) runJob(ctx context.Context, req Request, job, script string, steps []stack.Step) (said remarks, err error) {
+// runScript runs script to its end. The steps are those that it announces.
+func (s *Store) runScript(ctx context.Context, req Request, helper, script string, steps []stack.Step) (said remarks, err error) {
 	step, whole := "the install", installlog.New()
 	log := &text.Log{Secrets: req.Net.Secrets(), OnLine: func(line string) {
 		if name, ok := strings.CutPrefix(line, stepPrefix); ok && slices.ContainsFunc(steps, func(s stack.Step) bool { return title(s) == name }) {
@@ -106,12 +107,12 @@ func (s *Store) runJob(ctx context.Context, req Request, job, script string, ste
 			req.Progress.Line(line)
 		}
 	}}
-	result := s.engine.RunHelper(ctx, job, "exec 2>&1 </dev/null\n"+script, dockerexec.Command{Stdout: log, Stderr: log, Timeout: buildTimeout, MaxBytes: dockerexec.Unlimited})
+	result := s.engine.RunHelper(ctx, helper, "exec 2>&1 </dev/null\n"+script, dockerexec.Command{Stdout: log, Stderr: log, Timeout: buildTimeout, MaxBytes: dockerexec.Unlimited})
 	isOurs := func(line string) bool { return strings.HasPrefix(line, reportPrefix) }
 	tail := strings.Join(slices.DeleteFunc(strings.Split(log.Tail(), "\n"), isOurs), "\n")
 	switch {
 	case result.Err() == nil:
-		return said, s.engine.CheckFinished(ctx, job)
+		return said, s.engine.CheckFinished(ctx, helper)
 	case result.KilledBy == dockerexec.Abort || !result.Started:
 		return said, result.Err()
 	case result.KilledBy != "":
@@ -148,8 +149,8 @@ func stepScript(step stack.Step) string {
 		shell.Quote(stepPrefix+title(step)), shell.Quote(path.Join(sandbox.RepoDir, step.Dir)), shell.Quote(step.Script))
 }
 
-// keep copies a finished job's folders into an image's root.
-func (s *Store) keep(ctx context.Context, installer, scratch string, secrets []string, folders ...keptFolder) error {
+// copyKept copies a finished helper's folders into an image's root.
+func (s *Store) copyKept(ctx context.Context, installer, scratch string, secrets []string, folders ...keptFolder) error {
 	return s.copyIn(ctx, scratch, "/", func(w *tar.Writer) error {
 		l := newLayer(w, secrets)
 		for _, folder := range folders {
@@ -162,16 +163,11 @@ func (s *Store) keep(ctx context.Context, installer, scratch string, secrets []s
 }
 
 func (s *Store) copyIn(ctx context.Context, ref, dir string, entries func(*tar.Writer) error) error {
-	return archive.Pipe(asTar(entries), func(r io.Reader) error { return s.engine.CopyIn(ctx, ref, dir, r) })
+	return archive.Pipe(func(w io.Writer) error { return archive.Build(w, entries) },
+		func(r io.Reader) error { return s.engine.CopyIn(ctx, ref, dir, r) })
 }
 
 // copyOut lets read see the tar of a path, and fails if the copy did not end well.
 func (s *Store) copyOut(ctx context.Context, ref, path string, read func(io.Reader) error) error {
-	return archive.Pipe(func(w io.Writer) error { return s.engine.CopyOut(ctx, ref, path, w) }, func(r io.Reader) error {
-		if err := read(r); err != nil {
-			return err
-		}
-		_, err := io.Copy(io.Discard, r)
-		return err
-	})
+	return archive.Pipe(func(w io.Writer) error { return s.engine.CopyOut(ctx, ref, path, w) }, read)
 }

@@ -2,7 +2,6 @@ package image
 
 import (
 	"archive/tar"
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -10,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/sandbox/sandbox/internal/archive"
 	"github.com/sandbox/sandbox/internal/stack"
 )
 
@@ -35,7 +35,7 @@ func writeInputs(w *tar.Writer, files []stack.File) error {
 		if file.Executable {
 			header.Mode = 0o755
 		}
-		if err := errors.Join(mkdir(path.Dir(file.Path)), writeFile(w, header, file.Data)); err != nil {
+		if err := errors.Join(mkdir(path.Dir(file.Path)), archive.AddFile(w, header, file.Data)); err != nil {
 			return err
 		}
 	}
@@ -57,22 +57,16 @@ func newLayer(w *tar.Writer, secrets []string) *layer { return &layer{w: w, mask
 
 // add copies the tar of a folder to that folder's place.
 func (l *layer) add(in io.Reader, folder keptFolder) error {
-	root, r := path.Base(folder.from), tar.NewReader(in)
+	root := path.Base(folder.from)
 	move := func(name string) string { return path.Join(folder.to, strings.TrimPrefix(path.Clean(name), root)) }
-	for {
-		entry, err := r.Next()
-		if errors.Is(err, io.EOF) {
-			return nil
-		} else if err != nil {
-			return err
-		}
+	return archive.Each(in, func(entry *tar.Header, content io.Reader) error {
 		header := tar.Header{Typeflag: entry.Typeflag, Name: path.Clean(entry.Name), Linkname: entry.Linkname,
 			Mode: entry.Mode&0o755 | 0o600, Uid: folder.owner, Gid: folder.owner, ModTime: entry.ModTime}
 		// In a layer, a name that starts with .wh. deletes its namesake.
 		unsafe := func(name string) bool { return !within(name, root) || strings.Contains(name, "/.wh.") }
 		switch {
 		case unsafe(header.Name) || header.Name == root && (folder.to == root || folder.to == "." || entry.Typeflag != tar.TypeDir):
-			continue
+			return nil
 		case entry.Typeflag == tar.TypeDir:
 			header.Mode |= 0o700
 		case entry.Typeflag == tar.TypeReg:
@@ -81,7 +75,7 @@ func (l *layer) add(in io.Reader, folder keptFolder) error {
 		case entry.Typeflag == tar.TypeLink && !unsafe(path.Clean(entry.Linkname)):
 			header.Linkname = move(entry.Linkname)
 		default:
-			continue
+			return nil
 		}
 		if header.Size > maxLayer-l.total {
 			return fmt.Errorf("the dependencies are larger than %d GiB", maxLayer>>30)
@@ -91,29 +85,28 @@ func (l *layer) add(in io.Reader, folder keptFolder) error {
 		if err := l.w.WriteHeader(&header); err != nil {
 			return err
 		}
-		if err := l.mask.copy(l.w, r); err != nil {
-			return err
-		}
-	}
+		return l.mask.copy(l.w, content)
+	})
 }
 
-// urlMask overwrites the credentials in URLs. A mirror's are in no URL that the
-// installer sees, but a proxy's must be, and a build can record it. It keeps every length. A bare secret is left alone:
-// it may be a common word.
+// urlMask overwrites the credentials in URLs. A mirror's are in no URL that the installer
+// sees, but a proxy's must be, and a build can record it. It keeps every length. A bare
+// secret is left alone: it may be a common word.
 type urlMask struct {
-	patterns [][]byte
+	replacer *strings.Replacer
 	overlap  int
 	buffer   []byte
 }
 
 func newURLMask(secrets []string) *urlMask {
-	m := &urlMask{}
+	var pairs []string
+	overlap := 0
 	for _, secret := range secrets {
-		m.patterns = append(m.patterns, []byte(":"+secret+"@"), []byte("://"+secret+"@"))
-		m.overlap = max(m.overlap, len(secret)+3)
+		blank := strings.Repeat("x", len(secret))
+		pairs = append(pairs, ":"+secret+"@", ":"+blank+"@", "://"+secret+"@", "://"+blank+"@")
+		overlap = max(overlap, len(secret)+3)
 	}
-	m.buffer = make([]byte, 64<<10+m.overlap)
-	return m
+	return &urlMask{strings.NewReplacer(pairs...), overlap, make([]byte, 64<<10+overlap)}
 }
 
 func (m *urlMask) copy(w io.Writer, r io.Reader) error {
@@ -121,7 +114,9 @@ func (m *urlMask) copy(w io.Writer, r io.Reader) error {
 	for {
 		n, readErr := r.Read(m.buffer[held:])
 		data := m.buffer[:held+n]
-		m.overwrite(data)
+		if m.overlap > 0 {
+			copy(data, m.replacer.Replace(string(data)))
+		}
 		if held = min(len(data), m.overlap); readErr != nil {
 			held = 0
 		}
@@ -134,22 +129,5 @@ func (m *urlMask) copy(w io.Writer, r io.Reader) error {
 			return readErr
 		}
 		copy(m.buffer, data[len(data)-held:])
-	}
-}
-
-func (m *urlMask) overwrite(data []byte) {
-	for _, pattern := range m.patterns {
-		lead := 1
-		if bytes.HasPrefix(pattern, []byte("://")) {
-			lead = 3
-		}
-		for rest := data; ; {
-			i := bytes.Index(rest, pattern)
-			if i < 0 {
-				break
-			}
-			copy(rest[i+lead:], bytes.Repeat([]byte("x"), len(pattern)-lead-1))
-			rest = rest[i+len(pattern):]
-		}
 	}
 }

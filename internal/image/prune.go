@@ -15,15 +15,25 @@ import (
 // with req.Images the cached ones too, but none that a container uses. Under a
 // namespace it removes only that namespace's, and never a shared base.
 func (s *Store) Prune(ctx context.Context, req sandbox.PruneRequest) (t sandbox.Teardown) {
-	images, err := s.unused(ctx, req)
-	var cache []Cached
+	var listings [][]string
+	if req.Budget > 0 {
+		listings = append(listings, listAll)
+	} else if req.Images {
+		listings = append(listings, listImages(s.filter()))
+	}
+	all, err := s.survey(ctx, req.Gone, listings...)
+	var cache []cached
 	if err == nil && req.Budget > 0 {
-		cache, err = s.list(ctx)
-		images = overBudget(cache, images, req.Budget)
+		cache, err = s.measure(ctx, all)
+		all = slices.DeleteFunc(all, func(image imageInfo) bool { return !s.isOfNamespace(image) })
 	}
 	if err != nil {
 		t.Failures = append(t.Failures, container.Failure(sandbox.ListImages, s.filter(), err))
 		return t
+	}
+	images := s.unused(all, req.OlderThan)
+	if req.Budget > 0 {
+		images = overBudget(cache, images, req.Budget)
 	}
 	for _, image := range images {
 		t.RemovedImages = append(t.RemovedImages, s.removableNames(image)...)
@@ -32,7 +42,8 @@ func (s *Store) Prune(ctx context.Context, req sandbox.PruneRequest) (t sandbox.
 		t = s.remove(ctx, t.RemovedImages)
 	}
 	if left := totalBytes(cache, t.RemovedImages); left > req.Budget {
-		t.Notes = append(t.Notes, fmt.Sprintf("the cache keeps %d MiB, which is over the budget: those images are in use, shared or too new. `sandbox cache` lists them", (left+1<<20-1)>>20))
+		t.Notes = append(t.Notes, fmt.Sprintf("the cache keeps %d MiB, which is over the budget: "+
+			"those images are in use, shared or too new. `sandbox cache` lists them", (left+1<<20-1)>>20))
 	}
 	return t
 }
@@ -44,10 +55,11 @@ func (s *Store) filter() string {
 	return "label=" + labelOurs + "=" + s.engine.Namespace
 }
 
-// listed inspects the images whose ids any of the docker commands prints.
-func (s *Store) listed(ctx context.Context, commands ...[]string) (all []imageInfo, err error) {
+// survey inspects our untagged images, and those whose ids any of the docker commands
+// prints. It marks each that has a container, other than those gone.
+func (s *Store) survey(ctx context.Context, gone []string, commands ...[]string) (all []imageInfo, err error) {
 	var ids []string
-	for _, args := range commands {
+	for _, args := range append(commands, listUntagged(s.filter())) {
 		listing, err := s.engine.Docker.Output(ctx, args...)
 		if err != nil {
 			return nil, err
@@ -61,12 +73,25 @@ func (s *Store) listed(ctx context.Context, commands ...[]string) (all []imageIn
 		}
 		all = append(all, found...)
 	}
-	return all, nil
+	if len(all) == 0 {
+		return nil, nil
+	}
+	// This names a container's image by its tag, or by its id once the tag has
+	// moved. An inspect would wait for every copy in progress on the engine.
+	listing, err := s.engine.Docker.Output(ctx, "ps", "--all", "--no-trunc", "--format", "{{.ID}} {{.Image}}")
+	for line := range strings.Lines(listing) {
+		id, ref, _ := strings.Cut(strings.TrimSpace(line), " ")
+		i := slices.IndexFunc(all, func(i imageInfo) bool { return i.ID == ref || slices.Contains(i.RepoTags, ref) })
+		if i >= 0 && !slices.Contains(gone, id) {
+			all[i].hasContainer = true
+		}
+	}
+	return all, err
 }
 
-func listImages(filter string) []string {
-	return []string{"images", "--quiet", "--no-trunc", "--filter", filter}
-}
+var listAll = []string{"images", "--quiet", "--no-trunc"}
+
+func listImages(filter string) []string { return append(slices.Clip(listAll), "--filter", filter) }
 
 // listUntagged needs --all for Docker 29, whose client hides such images. Its
 // first releases do so even under the filter that asks for them.
@@ -74,47 +99,19 @@ func listUntagged(filter string) []string {
 	return append(listImages(filter), "--all", "--filter", "dangling=true")
 }
 
-// containerTest returns a function that tells whether an image has a container, other than those gone.
-func (s *Store) containerTest(ctx context.Context, gone []string) (func(imageInfo) bool, error) {
-	// This names a container's image by its tag, or by its id once the tag has
-	// moved. An inspect would wait for every copy in progress on the engine.
-	listing, err := s.engine.Docker.Output(ctx, "ps", "--all", "--no-trunc", "--format", "{{.ID}} {{.Image}}")
-	used := map[string]bool{}
-	for line := range strings.Lines(listing) {
-		if id, ref, _ := strings.Cut(strings.TrimSpace(line), " "); !slices.Contains(gone, id) {
-			used[ref] = true
-		}
-	}
-	return func(image imageInfo) bool {
-		return used[image.ID] || slices.ContainsFunc(image.RepoTags, func(tag string) bool { return used[tag] })
-	}, err
-}
-
-// unused returns the images that req lets go, each before the one that it is built on.
-func (s *Store) unused(ctx context.Context, req sandbox.PruneRequest) (free []imageInfo, err error) {
-	listings := [][]string{listUntagged(s.filter())}
-	if req.Images {
-		listings = append(listings, listImages(s.filter()))
-	}
-	images, err := s.listed(ctx, listings...)
-	if err != nil || len(images) == 0 {
-		return nil, err
-	}
-	hasContainer, err := s.containerTest(ctx, req.Gone)
-	if err != nil {
-		return nil, err
-	}
+// unused returns the images that may go, each before the one that it is built on.
+func (s *Store) unused(images []imageInfo, olderThan time.Duration) (free []imageInfo) {
 	slices.SortStableFunc(images, func(a, b imageInfo) int { return b.Created.Compare(a.Created) })
 	var kept []imageInfo
 	for _, image := range images {
 		needed := slices.ContainsFunc(kept, func(other imageInfo) bool { return other.isBuiltOn(image) })
-		if needed || len(s.removableNames(image)) == 0 || hasContainer(image) || time.Since(image.Created) < req.OlderThan {
+		if needed || len(s.removableNames(image)) == 0 || image.hasContainer || time.Since(image.Created) < olderThan {
 			kept = append(kept, image)
 		} else {
 			free = append(free, image)
 		}
 	}
-	return free, nil
+	return free
 }
 
 // removableNames has none for an image that namespaces share.

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/sandbox/sandbox/dockerexec"
+	"github.com/sandbox/sandbox/internal/archive"
 	"github.com/sandbox/sandbox/internal/image/installlog"
 	"github.com/sandbox/sandbox/internal/stack"
 	"github.com/sandbox/sandbox/internal/stack/nixpacks"
@@ -27,7 +28,7 @@ func (s *Store) buildToolchain(ctx context.Context, req Request, toolchain nixpa
 	}
 	files := append([]stack.File{{Path: "Dockerfile", Data: []byte(dockerfile + "\n" + toolchain.Steps)}}, toolchain.Files...)
 	var buildContext bytes.Buffer
-	if err := asTar(func(w *tar.Writer) error { return writeInputs(w, files) })(&buildContext); err != nil {
+	if err := archive.Build(&buildContext, func(w *tar.Writer) error { return writeInputs(w, files) }); err != nil {
 		return err
 	}
 	args := []string{"build", "--force-rm", "--tag", tag}

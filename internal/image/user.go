@@ -2,12 +2,12 @@ package image
 
 import (
 	"archive/tar"
-	"bufio"
-	"errors"
+	"cmp"
 	"fmt"
-	"io"
+	"slices"
 	"strings"
 
+	"github.com/sandbox/sandbox/internal/archive"
 	"github.com/sandbox/sandbox/internal/sandbox"
 )
 
@@ -22,21 +22,22 @@ var mountPoints = []string{sandbox.RepoDir, sandbox.DepsDir, sandbox.HomeDir, "/
 // writeUser adds the user and its folders to an image whose account files are
 // passwd and group.
 func writeUser(w *tar.Writer, passwd, group string) error {
-	for _, dir := range rootFolders {
-		if err := w.WriteHeader(&tar.Header{Typeflag: tar.TypeDir, Name: dir[1:], Mode: 0o755}); err != nil {
+	for _, dir := range slices.Concat(rootFolders, mountPoints) {
+		header := tar.Header{Typeflag: tar.TypeDir, Name: dir[1:], Mode: 0o755}
+		if slices.Contains(mountPoints, dir) {
+			header.Uid, header.Gid = uid, uid
+		}
+		if err := w.WriteHeader(&header); err != nil {
 			return err
 		}
 	}
-	for _, dir := range mountPoints {
-		if err := w.WriteHeader(&tar.Header{Typeflag: tar.TypeDir, Name: dir[1:], Mode: 0o755, Uid: uid, Gid: uid}); err != nil {
-			return err
-		}
-	}
-	passwd = withAccount(passwd, "root:x:0:0:root:/root:/bin/sh", fmt.Sprintf("sbx:x:%d:%d:sandbox:%s:/bin/sh", uid, uid, sandbox.HomeDir))
-	if err := writeFile(w, tar.Header{Name: "etc/passwd", Mode: 0o644}, []byte(passwd)); err != nil {
-		return err
-	}
-	return writeFile(w, tar.Header{Name: "etc/group", Mode: 0o644}, []byte(withAccount(group, "root:x:0:", fmt.Sprintf("sbx:x:%d:", uid))))
+	user := fmt.Sprintf("sbx:x:%d:%d:sandbox:%s:/bin/sh", uid, uid, sandbox.HomeDir)
+	return cmp.Or(writeText(w, "etc/passwd", withAccount(passwd, "root:x:0:0:root:/root:/bin/sh", user)),
+		writeText(w, "etc/group", withAccount(group, "root:x:0:", fmt.Sprintf("sbx:x:%d:", uid))))
+}
+
+func writeText(w *tar.Writer, name, content string) error {
+	return archive.AddFile(w, tar.Header{Name: name, Mode: 0o644}, []byte(content))
 }
 
 // writeProfile makes a login shell keep the PATH that it was started with, which
@@ -50,10 +51,8 @@ func writeProfile(w *tar.Writer, profile string) error {
 	if profile == "" {
 		return nil
 	}
-	if err := writeFile(w, tar.Header{Name: "etc/profile", Mode: 0o644}, []byte(save+profile+"\n"+restore)); err != nil {
-		return err
-	}
-	return writeFile(w, tar.Header{Name: "etc/profile.d/00-ca-sandbox-path.sh", Mode: 0o644}, []byte(restore))
+	return cmp.Or(writeText(w, "etc/profile", save+profile+"\n"+restore),
+		writeText(w, "etc/profile.d/00-ca-sandbox-path.sh", restore))
 }
 
 // withAccount adds ours to an account file, in place of any line with its name
@@ -69,25 +68,4 @@ func withAccount(file, root, ours string) string {
 		}
 	}
 	return b.String() + ours + "\n"
-}
-
-func writeFile(w *tar.Writer, header tar.Header, data []byte) error {
-	header.Typeflag, header.Size = tar.TypeReg, int64(len(data))
-	if err := w.WriteHeader(&header); err != nil {
-		return err
-	}
-	_, err := w.Write(data)
-	return err
-}
-
-// asTar turns a writer of entries into a writer of a whole archive.
-func asTar(entries func(*tar.Writer) error) func(io.Writer) error {
-	return func(out io.Writer) error {
-		buffered := bufio.NewWriterSize(out, 256<<10)
-		w := tar.NewWriter(buffered)
-		if err := entries(w); err != nil {
-			return err
-		}
-		return errors.Join(w.Close(), buffered.Flush())
-	}
 }

@@ -29,7 +29,7 @@ func hostCheckout(d gittest.Dir) *Checkout {
 	})
 	gittest.Check(d.T, err)
 	d.T.Cleanup(shell.close)
-	return &Checkout{shell: shell, log: log.String}
+	return newCheckout(shell, log.String)
 }
 
 func linuxDir(t *testing.T) gittest.Dir {

@@ -84,5 +84,7 @@ func attach(ctx context.Context, engine *container.Engine, spec container.Spec, 
 	if err != nil {
 		return nil, errors.Join(err, remove(ctx))
 	}
-	return &Checkout{shell: shell, log: log.Tail, remove: remove}, nil
+	c := newCheckout(shell, log.Tail)
+	c.remove = remove
+	return c, nil
 }

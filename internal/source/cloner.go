@@ -29,7 +29,7 @@ type CloneRequest struct {
 
 	ID          string // the sandbox
 	Image       string
-	Volume      string         // empty, and writable by the job
+	Volume      string         // empty, and writable by the helper
 	Link        netconfig.Link // its Config takes the place of Net
 	Timeout     time.Duration  // for the clone; zero is 5 minutes
 	ReadTimeout time.Duration  // for each Read; zero is 2 minutes
@@ -97,7 +97,7 @@ func (c *Cloner) Script() string {
 		isName = "yes"
 	}
 	if !src.ssh {
-		origin = "https://" + src.authority()
+		origin = "https://" + src.Host()
 	}
 
 	var owners string

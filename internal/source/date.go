@@ -1,7 +1,6 @@
 package source
 
 import (
-	"bufio"
 	"context"
 	"errors"
 	"io"
@@ -17,7 +16,8 @@ import (
 )
 
 // DateCommand prints when the current folder's commit was made, for ParseDate.
-const DateCommand = "GIT_DIR=.git git cat-file commit HEAD 2>/dev/null </dev/null | sed -n '/^$/q; s/^committer .* \\([0-9]*\\) [-+][0-9]*$/\\1/p'"
+const DateCommand = "GIT_DIR=.git git cat-file commit HEAD 2>/dev/null </dev/null | " +
+	"sed -n '/^$/q; s/^committer .* \\([0-9]*\\) [-+][0-9]*$/\\1/p'"
 
 // ParseDate reads what DateCommand printed.
 func ParseDate(printed string) (time.Time, error) {
@@ -30,15 +30,9 @@ func ParseDate(printed string) (time.Time, error) {
 
 // Date is when the checkout's commit was made.
 func (c *Checkout) Date(ctx context.Context) (time.Time, error) {
-	ctx, cancel := c.readDeadline(ctx)
-	defer cancel()
-	var printed string
-	err := c.shell.ask(ctx, DateCommand+"\necho //", func(r *bufio.Reader) (err error) {
-		printed, err = readRecord(r)
-		return err
-	})
+	printed, err := output(ctx, c.ask, DateCommand)
 	if err != nil {
-		return time.Time{}, c.withLog(err)
+		return time.Time{}, err
 	}
 	return ParseDate(printed)
 }
@@ -49,19 +43,19 @@ func (f *Folder) Date(ctx context.Context, engine *container.Engine, id, image s
 	if f.Commit() == "" {
 		return ParseDate("")
 	}
-	job, err := engine.CreateHelper(ctx, container.Spec{
+	helper, err := engine.CreateHelper(ctx, container.Spec{
 		ID: id, Role: container.RoleClone, Image: image, NoHome: true, Workdir: sandbox.RepoDir, Mounts: []mounts.Mount{mounts.Volume("", sandbox.RepoDir)},
 	})
 	if err != nil {
 		return time.Time{}, err
 	}
 	var result dockerexec.Result
-	err = archive.Pipe(func(w io.Writer) error { return f.WriteTar(ctx, w) }, func(r io.Reader) error { return engine.CopyIn(ctx, job.ID, sandbox.RepoDir, r) })
+	err = archive.Pipe(func(w io.Writer) error { return f.WriteTar(ctx, w) }, func(r io.Reader) error { return engine.CopyIn(ctx, helper.ID, sandbox.RepoDir, r) })
 	if err == nil {
-		result = engine.RunHelper(ctx, job.ID, DateCommand, dockerexec.Command{Timeout: defaultReadTimeout, MaxBytes: 1 << 10})
+		result = engine.RunHelper(ctx, helper.ID, DateCommand, dockerexec.Command{Timeout: defaultReadTimeout, MaxBytes: 1 << 10})
 		err = result.Err()
 	}
-	if err := errors.Join(err, engine.Remove(ctx, job.ID)); err != nil {
+	if err := errors.Join(err, engine.Remove(ctx, helper.ID)); err != nil {
 		return time.Time{}, err
 	}
 	return ParseDate(string(result.Stdout))

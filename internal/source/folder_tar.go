@@ -2,7 +2,6 @@ package source
 
 import (
 	"archive/tar"
-	"bufio"
 	"cmp"
 	"context"
 	"errors"
@@ -26,27 +25,20 @@ const exactMark = ".git/ca-sandbox-exact"
 // WriteTar streams the folder as directories, files and links that belong to
 // 1000:1000, parents first. A file that has gone since the listing is left out.
 func (f *Folder) WriteTar(ctx context.Context, w io.Writer) error {
-	buffered := bufio.NewWriterSize(w, 256<<10)
-	p := packer{Folder: f, tar: tar.NewWriter(buffered), buffer: make([]byte, 1<<20), now: time.Now()}
+	p := packer{Folder: f, buffer: make([]byte, 1<<20), now: time.Now(), exact: f.git != nil && f.repos == 1}
 	defer p.closeDir()
-	p.exact = f.git != nil && f.repos == 1
-	for it := range f.members {
-		if err := ctx.Err(); err != nil {
-			return err
+	return archive.Build(w, func(out *tar.Writer) error {
+		p.tar = out
+		for it := range f.members {
+			if err := cmp.Or(ctx.Err(), unlessAbsent(p.write(ctx, it))); err != nil {
+				return copyError(f.root.Name(), fmt.Errorf("%q: %w", it.path, err))
+			}
 		}
-		if err := p.write(ctx, it); err != nil && !isAbsent(err) {
-			return copyError(f.root.Name(), fmt.Errorf("%q: %w", it.path, err))
+		if p.exact && p.matched == f.git.indexed || f.git == nil && f.repos == 0 && !p.converts {
+			return p.write(ctx, item{path: exactMark})
 		}
-	}
-	if p.exact && p.matched == f.git.indexed || f.git == nil && f.repos == 0 && !p.converts {
-		if err := p.write(ctx, item{path: exactMark}); err != nil {
-			return err
-		}
-	}
-	if err := p.tar.Close(); err != nil {
-		return err
-	}
-	return buffered.Flush()
+		return nil
+	})
 }
 
 // members yields the archive's items, parents first.
@@ -90,12 +82,7 @@ func (p *packer) write(ctx context.Context, it item) error {
 		header.Typeflag, header.Name, header.Mode = tar.TypeDir, it.path+"/", 0o755
 		return p.tar.WriteHeader(header)
 	case it.from == "":
-		header.Size = int64(len(it.text))
-		if err := p.tar.WriteHeader(header); err != nil {
-			return err
-		}
-		_, err := io.WriteString(p.tar, it.text)
-		return err
+		return archive.AddFile(p.tar, *header, []byte(it.text))
 	}
 	dir, name := path.Split(it.from)
 	if err := p.enter(cmp.Or(it.root, p.root), dir); err != nil {

@@ -63,7 +63,7 @@ func (g *gitDir) follow(dir string, info fs.FileInfo) error {
 		return errors.New("it is not a repository")
 	}
 	workTree := filepath.Join(g.root.Name(), dir)
-	target = absoluteFrom(workTree, target)
+	target = gitfile.Resolve(workTree, target)
 	if inside, err := filepath.Rel(g.root.Name(), target); err == nil && filepath.IsLocal(inside) {
 		g.path = filepath.ToSlash(inside)
 	} else if !g.claimedBy(target, workTree) {

@@ -34,7 +34,7 @@ func (g *gitDir) claimedBy(target, dir string) bool {
 		claim, _ = gitfile.ParseConfig(outer.read("config", gitfile.MaxConfigBytes)).Get("core.worktree")
 	}
 	g.parsed += outer.parsed
-	if claim == "" || !isSameDir(absoluteFrom(target, claim), dir) {
+	if claim == "" || !isSameDir(gitfile.Resolve(target, claim), dir) {
 		outer.root.Close()
 		return false
 	}
@@ -42,20 +42,10 @@ func (g *gitDir) claimedBy(target, dir string) bool {
 	return true
 }
 
-func absoluteFrom(dir, name string) string {
-	if filepath.IsAbs(name) {
-		return name
-	}
-	return filepath.Join(dir, name)
-}
-
 func isSameDir(a, b string) bool {
-	first, err := os.Stat(a)
-	if err != nil {
-		return false
-	}
-	second, err := os.Stat(b)
-	return err == nil && os.SameFile(first, second)
+	first, errA := os.Stat(a)
+	second, errB := os.Stat(b)
+	return errA == nil && errB == nil && os.SameFile(first, second)
 }
 
 // close releases a git directory outside the folder.

@@ -2,6 +2,7 @@ package source
 
 import (
 	"bufio"
+	"context"
 	"errors"
 	"io"
 	"io/fs"
@@ -9,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/sandbox/sandbox/internal/archive"
 	"github.com/sandbox/sandbox/internal/stack"
 	"github.com/sandbox/sandbox/internal/text/shell"
 )
@@ -24,12 +26,63 @@ const (
 	listVolume = `find . \( -name .git -o -type d \( -name node_modules -o -name .venv -o -name target \) \) -prune -o ` +
 		`\( -type f -perm -400 ! \( -perm -1000 -mtime +18000 \) -o -type l \)` + statAll + " 2>/dev/null || closed=yes\necho //"
 	// volumeNotes follows listVolume, and prints a line for each thing amiss.
-	volumeNotes = `[ -z "$closed" ] || echo 'some folders cannot be read, so no dependencies were looked for in them; chmod opens them'
-[ -f .git/HEAD ] || [ ! -e .git/HEAD ] || echo '.git/HEAD is not a file, so git and diff will not work until it is mended'
-echo //`
+	volumeNotes = `[ -z "$closed" ] ||
+	echo 'some folders cannot be read, so no dependencies were looked for in them; chmod opens them'
+[ -f .git/HEAD ] || [ ! -e .git/HEAD ] ||
+	echo '.git/HEAD is not a file, so git and diff will not work until it is mended'`
 )
 
 var errGarbled = errors.New("the container's answer is garbled")
+
+// A shellTree is a stack.Tree of files that only a container's own programs read.
+type shellTree struct {
+	listing
+	ask asker
+}
+
+// An asker runs a script in the repository, and has answer read its output.
+type asker func(ctx context.Context, script string, answer func(*bufio.Reader) error) error
+
+// A ScriptRunner runs shell text, which must succeed, in the repository of a box.
+type ScriptRunner func(ctx context.Context, script string, stdout io.Writer) error
+
+// OpenBox lists a box's files as they are now, and leaves out what OpenVolume does.
+func OpenBox(ctx context.Context, run ScriptRunner) (stack.Tree, error) {
+	t := &shellTree{ask: func(ctx context.Context, script string, answer func(*bufio.Reader) error) error {
+		return archive.Pipe(func(w io.Writer) error { return run(ctx, script, w) },
+			func(r io.Reader) error { return answer(bufio.NewReaderSize(r, 64<<10)) })
+	}}
+	return t, t.list(ctx, listVolume)
+}
+
+func (t *shellTree) list(ctx context.Context, command string) error {
+	return t.ask(ctx, command, func(r *bufio.Reader) (err error) {
+		t.listing, err = readListing(r)
+		return err
+	})
+}
+
+// Entries implements stack.Tree.
+func (t *shellTree) Entries() []stack.Entry { return t.entries }
+
+// Read implements stack.Tree.
+func (t *shellTree) Read(ctx context.Context, paths []string) (files []stack.File, err error) {
+	const maxScriptBytes = 16 << 10 // in a box it travels as an argument
+	entries, err := findEntries(t.entries, paths)
+	for len(entries) > 0 && err == nil {
+		n := 0
+		for size := 0; n < len(entries) && size < maxScriptBytes; n++ {
+			size += len(entries[n].Path) + len(" './'")
+		}
+		err = t.ask(ctx, readCommands(entries[:n]), func(r *bufio.Reader) error {
+			read, err := t.readFiles(r, entries[:n])
+			files = append(files, read...)
+			return err
+		})
+		entries = entries[n:]
+	}
+	return files, err
+}
 
 // A listing is the files of a checkout.
 type listing struct {
@@ -87,24 +140,16 @@ func readRecord(r *bufio.Reader) (string, error) {
 // readCommands print the entries back to back. The listing has their sizes, so
 // no archive format is needed, nor its rules for quoting names.
 func readCommands(entries []stack.Entry) string {
-	const maxArgumentBytes = 64 << 10
-	var b strings.Builder
-	b.WriteString(":")
-	room := 0 // what the current cat can still take
-	for _, e := range entries {
-		name := shell.Quote("./" + e.Path)
-		switch {
-		case e.Link:
-			b.WriteString(" || exit\nreadlink -n")
-			room = 0
-		case room < len(name):
-			b.WriteString(" || exit\ncat")
-			room = maxArgumentBytes
+	script := ":"
+	for i, e := range entries {
+		if e.Link {
+			script += " || exit\nreadlink -n"
+		} else if i == 0 || entries[i-1].Link {
+			script += " || exit\ncat"
 		}
-		b.WriteString(" " + name)
-		room -= len(name)
+		script += " " + shell.Quote("./"+e.Path)
 	}
-	return b.String() + " || exit\necho //"
+	return script + " || exit\necho //"
 }
 
 // readFiles reads what readCommands print.

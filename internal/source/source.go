@@ -92,10 +92,10 @@ func parseURL(arg string) (Source, bool) {
 		if login != "" {
 			login += "@"
 		}
-		src.url = "ssh://" + login + src.authority() + src.path
+		src.url = "ssh://" + login + src.Host() + src.path
 		return src, sshUser().MatchString(m[2])
 	}
-	src.url = "https://" + src.authority() + src.path
+	src.url = "https://" + src.Host() + src.path
 	user, password, _ := strings.Cut(login, ":")
 	src.user, src.password = text.Unescape(user), text.Unescape(password)
 	return src, !strings.ContainsFunc(src.user+src.password, unicode.IsControl)
@@ -103,15 +103,13 @@ func parseURL(arg string) (Source, bool) {
 
 func spaceOrControl(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }
 
-func (s Source) authority() string {
+// Host is a URL's host in lower case, with its port if it names one.
+func (s Source) Host() string {
 	if s.port == "" {
 		return s.host
 	}
 	return s.host + ":" + s.port
 }
-
-// Host is a URL's host in lower case, with its port if it names one.
-func (s Source) Host() string { return s.authority() }
 
 // Endpoint is the HOST:PORT that a clone of a URL connects to.
 func (s Source) Endpoint() string {

@@ -47,10 +47,7 @@ func readUserConfig(file, home, dir string, depth int) gitfile.Config {
 	for _, setting := range gitfile.ParseConfig(readUserFile(file)) {
 		config = append(config, setting)
 		if setting.Includes() && depth < maxDepth && includeHolds(setting, file, home, dir) {
-			included := expandHome(setting.Value, home)
-			if !filepath.IsAbs(included) {
-				included = filepath.Join(filepath.Dir(file), included)
-			}
+			included := gitfile.Resolve(filepath.Dir(file), expandHome(setting.Value, home))
 			config = append(config, readUserConfig(included, home, dir, depth+1)...)
 		}
 	}
@@ -67,9 +64,9 @@ func includeHolds(include gitfile.Setting, file, home, dir string) bool {
 	}
 	switch {
 	case strings.HasPrefix(pattern, "~/"):
-		pattern = filepath.ToSlash(realPath(home)) + pattern[1:]
+		pattern = filepath.ToSlash(gitfile.RealPath(home)) + pattern[1:]
 	case strings.HasPrefix(pattern, "./"):
-		pattern = filepath.ToSlash(realPath(filepath.Dir(file))) + pattern[1:]
+		pattern = filepath.ToSlash(gitfile.RealPath(filepath.Dir(file))) + pattern[1:]
 	case !filepath.IsAbs(pattern):
 		pattern = "**/" + pattern
 	}
@@ -79,11 +76,6 @@ func includeHolds(include gitfile.Setting, file, home, dir string) bool {
 	steps := int64(firstSteps)
 	rules := (*gitfile.Rules)(nil).With("", pattern, kind == "gitdir/i")
 	return rules.Ignored(strings.TrimPrefix(filepath.ToSlash(dir), "/")+"/.git", true, &steps)
-}
-
-func realPath(path string) string {
-	resolved, _ := filepath.EvalSymlinks(path)
-	return cmp.Or(resolved, path)
 }
 
 func expandHome(path, home string) string {

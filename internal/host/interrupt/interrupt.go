@@ -58,7 +58,10 @@ func Context(exit func(code int)) context.Context {
 			fmt.Fprintln(os.Stderr, notice())
 			close(said)
 		}()
-		awaitBriefly(said)
+		select {
+		case <-said:
+		case <-time.After(100 * time.Millisecond):
+		}
 		cancel(first)
 		for {
 			// A closing terminal sends SIGHUP twice: that is no call to hurry.
@@ -87,11 +90,4 @@ func notice() string {
 		return "\r\x1b[K" + line // over the echoed ^C, or a spinner
 	}
 	return line
-}
-
-func awaitBriefly(done <-chan struct{}) {
-	select {
-	case <-done:
-	case <-time.After(100 * time.Millisecond):
-	}
 }

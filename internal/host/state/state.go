@@ -18,6 +18,8 @@ import (
 // Most locks are held for microseconds, so a waiter starts eager and slows down.
 const firstPoll, lastPoll = 100 * time.Microsecond, 20 * time.Millisecond
 
+const dirHint = "set CA_SANDBOX_STATE_DIR to a writable folder"
+
 // ErrNoDir means that the environment names no place for the state directory.
 var ErrNoDir = errors.New("no state directory")
 
@@ -25,7 +27,7 @@ var ErrNoDir = errors.New("no state directory")
 func Path(env hostenv.Env, elem ...string) (string, error) {
 	root, err := root(env)
 	if err != nil {
-		return "", sandbox.WithHint(fmt.Errorf("%w: %w", ErrNoDir, err), "set CA_SANDBOX_STATE_DIR to a writable folder")
+		return "", sandbox.WithHint(fmt.Errorf("%w: %w", ErrNoDir, err), dirHint)
 	}
 	return filepath.Join(append([]string{root}, elem...)...), nil
 }
@@ -37,7 +39,7 @@ func Dir(env hostenv.Env, elem ...string) (string, error) {
 		return "", err
 	}
 	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return "", sandbox.WithHint(fmt.Errorf("the state directory: %w", err), "set CA_SANDBOX_STATE_DIR to a writable folder")
+		return "", sandbox.WithHint(fmt.Errorf("the state directory: %w", err), dirHint)
 	}
 	return dir, nil
 }
@@ -70,6 +72,24 @@ func WriteFile(path string, data []byte) error {
 		_ = os.Remove(f.Name())
 	}
 	return err
+}
+
+// Note writes a small file that only saves work or a question, so a failure is ignored.
+func Note(env hostenv.Env, data []byte, elem ...string) {
+	if dir, err := Dir(env, elem[:len(elem)-1]...); err == nil {
+		_ = os.WriteFile(filepath.Join(dir, elem[len(elem)-1]), data, 0o600)
+	}
+}
+
+// ReadNote returns a Note, which may be cut short, and when it was written: the zero time if it never was.
+func ReadNote(env hostenv.Env, elem ...string) (data []byte, written time.Time) {
+	file, _ := Path(env, elem...)
+	info, err := os.Stat(file)
+	if err != nil {
+		return nil, time.Time{}
+	}
+	data, _ = os.ReadFile(file)
+	return data, info.ModTime()
 }
 
 // Lock waits until no other holder, in any process of this user, has the lock
