@@ -150,7 +150,8 @@ func (b *Box) copyOut(ctx context.Context, from string, consume func(io.Reader) 
 	if err := checkPath(from); err != nil {
 		return err
 	}
-	return archive.Pipe(func(w io.Writer) error { return b.provider.CopyOut(ctx, b.ID, from, w) }, func(r io.Reader) error {
+	produce := func(w io.Writer) error { return b.provider.CopyOut(ctx, b.ID, from, w) }
+	return archive.Pipe(produce, func(r io.Reader) error {
 		warnings, err := consume(r)
 		b.client.warnAll("", warnings)
 		return err

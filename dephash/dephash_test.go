@@ -39,7 +39,8 @@ func TestVectors(t *testing.T) {
 
 func TestTag(t *testing.T) {
 	for repo, want := range map[string]string{
-		"a_b.C": "a_b.c", "a -+- b": "a-b", "._-a-_.": "a", "": "repo", "日本": "repo", strings.Repeat("a", 300): strings.Repeat("a", 115),
+		"a_b.C": "a_b.c", "a -+- b": "a-b", "._-a-_.": "a", "": "repo", "日本": "repo",
+		strings.Repeat("a", 300): strings.Repeat("a", 115),
 	} {
 		if got := dephash.Tag(repo, "0123456789ab"); got != "ca-sbx:"+want+"-0123456789ab" {
 			t.Errorf("Tag(%q) = %s", repo, got)

@@ -135,7 +135,8 @@ func (d *Docker) ask(ctx context.Context, into *detection) {
 // A guest can imitate that, which costs one more `docker info`.
 func lostEngine(result Result) bool {
 	return result.LaunchErr != nil || result.Code != 0 && slices.ContainsFunc(
-		[]string{"Cannot connect to the Docker daemon", "error during connect", "failed to connect to the docker API", "while trying to connect"},
+		[]string{"Cannot connect to the Docker daemon", "error during connect", "failed to connect to the docker API",
+			"while trying to connect"},
 		func(said string) bool { return bytes.Contains(result.Stderr, []byte(said)) })
 }
 
@@ -158,12 +159,15 @@ func classify(result Result) (Engine, error) {
 	}
 	parsed := json.Unmarshal(result.Stdout, &info) == nil
 	if info.Host.BuildahVersion != "" {
-		return Engine{}, &UnavailableError{NotDocker, "`docker` is Podman, which cannot label an anonymous volume, so a cleanup could not be verified"}
+		return Engine{}, &UnavailableError{
+			NotDocker, "`docker` is Podman, which cannot label an anonymous volume, so a cleanup could not be verified",
+		}
 	}
 	if result.Code != 0 || !parsed || info.OS == "" {
 		said := cmp.Or(strings.Join(info.ServerErrors, " "), result.Message(), "docker info named no engine")
 		said = strings.Join(strings.Fields(said), " ")
-		if lower := strings.ToLower(said); strings.Contains(lower, "permission denied") || strings.Contains(lower, "access is denied") {
+		if lower := strings.ToLower(said); strings.Contains(lower, "permission denied") ||
+			strings.Contains(lower, "access is denied") {
 			return Engine{}, &UnavailableError{NoPermission, "no permission to use the engine (" + said + ")"}
 		}
 		return Engine{}, &UnavailableError{NotRunning, "the engine is not running (" + said + ")"}
@@ -173,8 +177,10 @@ func classify(result Result) (Engine, error) {
 	}
 	info.Arch = goArch(info.Arch)
 	for _, option := range info.SecurityOptions {
-		info.Seccomp = info.Seccomp || strings.HasPrefix(option, "name=seccomp") && !strings.HasSuffix(option, "profile=unconfined")
-		info.Snap = info.Snap || strings.HasPrefix(option, "name=apparmor") && strings.HasPrefix(info.DockerRootDir, "/var/snap/docker/")
+		info.Seccomp = info.Seccomp ||
+			strings.HasPrefix(option, "name=seccomp") && !strings.HasSuffix(option, "profile=unconfined")
+		info.Snap = info.Snap ||
+			strings.HasPrefix(option, "name=apparmor") && strings.HasPrefix(info.DockerRootDir, "/var/snap/docker/")
 	}
 	return info.Engine, nil
 }

@@ -38,7 +38,9 @@ func want(t *testing.T, got dockerexec.Result, code int, reason dockerexec.KillR
 }
 
 func TestStreamsAndCode(t *testing.T) {
-	got := sh(t.Context(), `cat; echo "$A" >&2; exit 124`, dockerexec.Command{Stdin: strings.NewReader("in"), Env: []string{"A=err"}})
+	got := sh(t.Context(), `cat; echo "$A" >&2; exit 124`, dockerexec.Command{
+		Stdin: strings.NewReader("in"), Env: []string{"A=err"},
+	})
 	want(t, got, 124, "")
 	if string(got.Stdout) != "in" || got.Err().Error() != "sh: exit 124: err" {
 		t.Errorf("stdout %q, error %q", got.Stdout, got.Err())
@@ -75,7 +77,9 @@ func TestAbortKillsTheGroup(t *testing.T) {
 	defer held.Close()
 	ctx, cancel := context.WithCancel(t.Context())
 	// The grandchild's stdin is the pipe's writing end, so EOF means that it died.
-	got := sh(ctx, "exec 3<&0; sleep 600 <&3 & echo up; wait", dockerexec.Command{Stdin: holder, Stdout: writerFunc(func([]byte) { cancel() })})
+	got := sh(ctx, "exec 3<&0; sleep 600 <&3 & echo up; wait", dockerexec.Command{
+		Stdin: holder, Stdout: writerFunc(func([]byte) { cancel() }),
+	})
 	want(t, got, 130, dockerexec.Abort)
 	holder.Close()
 	if _, err := io.ReadAll(held); err != nil {
@@ -86,7 +90,9 @@ func TestAbortKillsTheGroup(t *testing.T) {
 func TestTheFirstReasonWins(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	var kept int
-	got := sh(ctx, "echo 0123456789; sleep 600", dockerexec.Command{MaxBytes: 4, Stdout: writerFunc(func(p []byte) { kept += len(p); cancel() })})
+	got := sh(ctx, "echo 0123456789; sleep 600", dockerexec.Command{
+		MaxBytes: 4, Stdout: writerFunc(func(p []byte) { kept += len(p); cancel() }),
+	})
 	want(t, got, 1, dockerexec.Overflow)
 	if kept != 4 || !errors.Is(got.Err(), dockerexec.ErrOverflow) {
 		t.Errorf("kept %d bytes, error %v", kept, got.Err())
@@ -111,7 +117,9 @@ func TestNothingHoldsUpAnEndedCall(t *testing.T) {
 	if err := os.WriteFile(gate, nil, 0o600); err != nil {
 		t.Fatal(err)
 	}
-	got := sh(t.Context(), `while [ -e "$GATE" ]; do sleep 0.1; done & echo done`, dockerexec.Command{Stdin: idle, Env: []string{"GATE=" + gate}})
+	got := sh(t.Context(), `while [ -e "$GATE" ]; do sleep 0.1; done & echo done`, dockerexec.Command{
+		Stdin: idle, Env: []string{"GATE=" + gate},
+	})
 	want(t, got, 0, "")
 	if string(got.Stdout) != "done\n" {
 		t.Errorf("stdout %q", got.Stdout)
@@ -133,7 +141,8 @@ func TestASlowWriterLosesNothing(t *testing.T) {
 func TestABlockedWriterDoesNotDefeatTheDeadline(t *testing.T) {
 	r, w := io.Pipe()
 	defer r.Close()
-	want(t, sh(t.Context(), "yes", dockerexec.Command{Stdout: w, Timeout: 200 * time.Millisecond}), 124, dockerexec.Timeout)
+	want(t, sh(t.Context(), "yes", dockerexec.Command{Stdout: w, Timeout: 200 * time.Millisecond}), 124,
+		dockerexec.Timeout)
 }
 
 func TestAFailedInputIsNotAnEndOfInput(t *testing.T) {
@@ -178,7 +187,8 @@ func fakeClient(t *testing.T, script string) *dockerexec.Docker {
 }
 
 func TestDetectSeesTheEngineStopAndStart(t *testing.T) {
-	docker := fakeClient(t, `[ ! -e "$0.down" ] || { echo 'Cannot connect to the Docker daemon' >&2; exit 1; }; echo '{"OSType":"linux"}'`)
+	docker := fakeClient(t,
+		`[ ! -e "$0.down" ] || { echo 'Cannot connect to the Docker daemon' >&2; exit 1; }; echo '{"OSType":"linux"}'`)
 	_, up := docker.Detect(t.Context())
 	if err := errors.Join(up, os.WriteFile(docker.Path+".down", nil, 0o600)); err != nil {
 		t.Fatal(err)

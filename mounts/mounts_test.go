@@ -14,10 +14,12 @@ import (
 
 func ExampleArgs() {
 	fmt.Println(mounts.Args(mounts.Volume("src", "/work/repo"), mounts.Tmpfs("/tmp", 1024)))
-	fmt.Println(mounts.Args(mounts.Volume("/home/me", "/work/repo")))
+	args, err := mounts.Args(mounts.Volume("/home/me", "/work/repo"))
+	fmt.Println(args, strings.Replace(err.Error(), ": ", ":\n", 1))
 	// Output:
 	// [--mount type=volume,source=src,target=/work/repo --tmpfs /tmp:exec,nosuid,nodev,mode=1777,size=1024] <nil>
-	// [] refusing to mount "/home/me" at "/work/repo": a volume's name is two or more letters, digits, '_', '.' or '-', and never a path
+	// [] refusing to mount "/home/me" at "/work/repo":
+	// a volume's name is two or more letters, digits, '_', '.' or '-', and never a path
 }
 
 func TestOneBadMountRefusesAll(t *testing.T) {
@@ -59,12 +61,15 @@ func FuzzArgs(f *testing.F) {
 		f.Add("v"+word(), "/"+word(), word())
 	}
 	f.Fuzz(func(t *testing.T, name, target, label string) {
-		args, err := mounts.Args(mounts.Mount{Type: mounts.TypeVolume, Source: name, Target: target, ReadOnly: true, Labels: []string{label}})
+		args, err := mounts.Args(mounts.Mount{
+			Type: mounts.TypeVolume, Source: name, Target: target, ReadOnly: true, Labels: []string{label},
+		})
 		if err != nil || name == "" {
 			return
 		}
 		got, err := csv.NewReader(strings.NewReader(args[1])).Read()
-		if want := []string{"type=volume", "source=" + name, "target=" + target, "readonly", "volume-label=" + label}; !slices.Equal(got, want) {
+		if want := []string{"type=volume", "source=" + name, "target=" + target, "readonly",
+			"volume-label=" + label}; !slices.Equal(got, want) {
 			t.Errorf("docker reads %q as %q, %v", args[1], got, err)
 		}
 	})

@@ -22,9 +22,12 @@ func matches(t *testing.T, ruleText, asked string) bool {
 
 func TestRuleMatches(t *testing.T) {
 	for _, c := range []struct{ rule, yes, no string }{
-		{"pkg.test:443", "pkg.test:443 PKG.Test:443 pkg.test.:443", "pkg.test:80 pkg.test:8443 xpkg.test:443 a.pkg.test:443 pkg.test.evil.test:443 pkg.test..:443 p\u212ag.test:443 pkg.test"},
+		{"pkg.test:443", "pkg.test:443 PKG.Test:443 pkg.test.:443",
+			"pkg.test:80 pkg.test:8443 xpkg.test:443 a.pkg.test:443 pkg.test.evil.test:443 " +
+				"pkg.test..:443 p\u212ag.test:443 pkg.test"},
 		{"PKG.test.", "pkg.test:80 pkg.test:443", "pkg.test:22 pkg.test:0 pkg.test:65616"},
-		{"*.pkg.test", "a.pkg.test:443 a.b.pkg.test:80", "pkg.test:443 .pkg.test:443 xpkg.test:443 *.pkg.test:443 a.pkg.test:22"},
+		{"*.pkg.test", "a.pkg.test:443 a.b.pkg.test:80",
+			"pkg.test:443 .pkg.test:443 xpkg.test:443 *.pkg.test:443 a.pkg.test:22"},
 		{"192.0.2.7:22", "192.0.2.7:22 [::ffff:192.0.2.7]:22", "192.0.2.70:22 192.0.2.007:22 3221225991:22 192.0.2.7.:22"},
 		{"2001:DB8:0::1", "[2001:db8::1]:443", "[2001:db8::1]:22 [2001:db8::1%eth0]:443"},
 		{"[2001:db8::1]", "[2001:db8::1]:80", "[2001:db8::2]:80"},

@@ -54,12 +54,15 @@ func TestDestinationRules(t *testing.T) {
 		{name: "directory into a directory", before: "d/", archive: "s/,s/f=1", dest: "d", after: "d/,d/s/,d/s/f=1"},
 		{name: "directory over a file", before: "g=old", archive: "s/", dest: "g", err: "cannot overwrite the file"},
 		{name: "contents to a new name", archive: "./,./f=1", dest: "d", after: "d/,d/f=1"},
-		{name: "contents merge", before: "a/,a/f=old,a/k=kept", archive: "./,./a/,./a/f=1,./b/c=2", after: "a/,a/f=1,a/k=kept,b/,b/c=2"},
+		{name: "contents merge", before: "a/,a/f=old,a/k=kept", archive: "./,./a/,./a/f=1,./b/c=2",
+			after: "a/,a/f=1,a/k=kept,b/,b/c=2"},
 		{name: "a whole box", archive: "/,/etc/,/etc/f=1", after: "etc/,etc/f=1"},
-		{name: "a late conflict changes nothing", before: "a=old,z/", archive: "./,./a=1,./z=2", err: "cannot overwrite the directory"},
+		{name: "a late conflict changes nothing", before: "a=old,z/", archive: "./,./a=1,./z=2",
+			err: "cannot overwrite the directory"},
 		{name: "a second root", archive: "s/,.bashrc=1,sx/f=1", after: "s/", skipped: 2},
 		{name: "names that leave", before: "d/", archive: "./,../f=1,/f=1,a/../../f=1", dest: "d", skipped: 3},
-		{name: "a name that is too long", archive: "./," + strings.Repeat("n", 256) + "=1," + strings.Repeat("d/", 300), skipped: 2},
+		{name: "a name that is too long", archive: "./," + strings.Repeat("n", 256) + "=1," + strings.Repeat("d/", 300),
+			skipped: 2},
 		{name: "a repeated name", archive: "./,f=1,f=2,f/g=3", after: "f=1", skipped: 2},
 		{name: "a FIFO", archive: "s/,s/p|", after: "s/", skipped: 1},
 		{name: "only a FIFO", archive: "p|", err: "nothing was copied"},
@@ -72,24 +75,28 @@ func TestDestinationRules(t *testing.T) {
 func TestLinks(t *testing.T) {
 	needUnix(t)
 	for _, c := range []extractCase{
-		{name: "inside", archive: "s/,s/a -> d/b,s/d/b -> ../f,s/f=1,s/x -> missing", after: "s/,s/a -> d/b,s/d/,s/d/b -> ../f,s/f=1,s/x -> missing"},
+		{name: "inside", archive: "s/,s/a -> d/b,s/d/b -> ../f,s/f=1,s/x -> missing",
+			after: "s/,s/a -> d/b,s/d/,s/d/b -> ../f,s/f=1,s/x -> missing"},
 		{name: "outside", archive: "s/,s/a -> /etc,s/b -> ..,s/c -> ../s/f,s/d/e -> ../..", after: "s/", skipped: 4},
 		{name: "out by way of another", archive: "./,here -> .,up -> here/..", after: "here -> .", skipped: 1},
 		{name: "beneath another", archive: "./,here -> .,here/up -> ..,here/f=1", after: "here -> .", skipped: 2},
 		{name: "only a link", archive: "l -> f", err: "nothing was copied"},
 		{name: "an old link to a file", before: "d/,d/f -> ../v,v=old", archive: "f=1", dest: "d", after: "d/,d/f=1,v=old"},
-		{name: "an old link to a directory", before: "d/,d/s -> ../v,v/", archive: "s/,s/f=1", dest: "d", after: "d/,d/s/,d/s/f=1,v/"},
+		{name: "an old link to a directory", before: "d/,d/s -> ../v,v/", archive: "s/,s/f=1", dest: "d",
+			after: "d/,d/s/,d/s/f=1,v/"},
 		{name: "an old link within", before: "s -> v,v/", archive: "./,s/f=1", after: "s/,s/f=1,v/"},
 		{
 			name: "through an old link", before: "d/,d/a=old,d/out -> ..", archive: "./,a -> b/out/v,b -> .,c -> out", dest: "d",
 			after: "d/,d/a=old,d/b -> .,d/out -> ..", skipped: 2,
 		},
-		{name: "the same links again", before: "a -> b,b -> f,f=old", archive: "./,a -> b,b -> f,f=1", after: "a -> b,b -> f,f=1"},
+		{name: "the same links again", before: "a -> b,b -> f,f=old", archive: "./,a -> b,b -> f,f=1",
+			after: "a -> b,b -> f,f=1"},
 		{name: "dest links to a file", before: "l -> v,v=old", archive: "f=1", dest: "l", err: "is a link"},
 		{name: "dest links to nothing", before: "l -> v", archive: "s/", dest: "l/", err: "is a link"},
 		{name: "dest links to a directory", before: "l -> v,v/", archive: "f=1", dest: "l", after: "l -> v,v/,v/f=1"},
 		{name: "hard", archive: "s/,s/f=1,s/g => s/f", after: "s/,s/f=1,s/g=1"},
-		{name: "hard to anything else", before: "v=old", archive: "./,a => v,b => ../v,d/,d/l -> ../v,c => d/l,e => d", after: "d/,d/l -> ../v,v=old", skipped: 4},
+		{name: "hard to anything else", before: "v=old", archive: "./,a => v,b => ../v,d/,d/l -> ../v,c => d/l,e => d",
+			after: "d/,d/l -> ../v,v=old", skipped: 4},
 	} {
 		t.Run(c.name, c.run)
 	}
@@ -139,7 +146,9 @@ func TestModesAndTimes(t *testing.T) {
 		_, err := copyOut(t.Context(), bytes.NewReader(archive), ".", dir)
 		must(t, err)
 		wantListing(t, dir, "ro/", "ro/suid=", "ro/closed=")
-		for name, want := range map[string]fs.FileMode{".": fs.ModeDir | 0o710, "ro": fs.ModeDir | 0o500, "ro/suid": 0o700, "ro/closed": 0o400} {
+		for name, want := range map[string]fs.FileMode{
+			".": fs.ModeDir | 0o710, "ro": fs.ModeDir | 0o500, "ro/suid": 0o700, "ro/closed": 0o400,
+		} {
 			info, err := os.Stat(filepath.Join(dir, name))
 			must(t, err)
 			if info.Mode() != want || name != "." && !info.ModTime().Equal(then) {
@@ -167,13 +176,15 @@ func TestAnUnfinishedStreamChangesNothing(t *testing.T) {
 			t.Fatalf("an archive cut at %d of %d passed", cut, len(archive))
 		}
 		ctx, cancel := context.WithCancel(t.Context())
-		r := io.MultiReader(bytes.NewReader(archive[:cut]), readerFunc(func([]byte) (int, error) { cancel(); return 0, io.EOF }), bytes.NewReader(archive[cut:]))
+		r := io.MultiReader(bytes.NewReader(archive[:cut]),
+			readerFunc(func([]byte) (int, error) { cancel(); return 0, io.EOF }), bytes.NewReader(archive[cut:]))
 		if _, err := copyOut(ctx, r, ".", dir); !errors.Is(err, context.Canceled) {
 			t.Fatalf("a cancel at %d gave %v", cut, err)
 		}
 		wantListing(t, dir, "a=old")
 	}
-	_, err := copyOut(t.Context(), io.MultiReader(bytes.NewReader(archive), iotest.ErrReader(errors.New("docker failed"))), ".", dir)
+	_, err := copyOut(t.Context(),
+		io.MultiReader(bytes.NewReader(archive), iotest.ErrReader(errors.New("docker failed"))), ".", dir)
 	wantError(t, err, "docker failed")
 	wantListing(t, dir, "a=old")
 }
@@ -201,8 +212,10 @@ func TestLimits(t *testing.T) {
 	}{
 		"a huge file":     {&huge, "limit of 64 GiB"},
 		"endless headers": {endless(extended), "belong to no file"},
-		"endless padding": {io.MultiReader(bytes.NewReader(tarOf(t, "f=1")), endless(make([]byte, 4096))), "belong to no file"},
-		"not a tar":       {endless([]byte("hello\n")), "invalid tar header"},
+		"endless padding": {
+			io.MultiReader(bytes.NewReader(tarOf(t, "f=1")), endless(make([]byte, 4096))), "belong to no file",
+		},
+		"not a tar": {endless([]byte("hello\n")), "invalid tar header"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			dir := plant(t)
@@ -233,7 +246,8 @@ func TestTheReportIsShortAndSafeToShow(t *testing.T) {
 	}
 	skipped, err := Filter(t.Context(), io.Discard, bytes.NewReader(tarOf(t, lines...)), ".")
 	must(t, err)
-	if len(skipped) != maxSkipped+1 || skipped[maxSkipped] != "skipped 7 more entries" || strings.Contains(skipped[0], "\x1b") {
+	if len(skipped) != maxSkipped+1 || skipped[maxSkipped] != "skipped 7 more entries" ||
+		strings.Contains(skipped[0], "\x1b") {
 		t.Errorf("skipped = %q", skipped)
 	}
 }

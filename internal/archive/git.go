@@ -19,7 +19,8 @@ const (
 	badIndex   = "held back, since it could make git write outside the work tree; `git reset` makes a new one"
 	ownHistory = "held back, since it would change a git history that you have; " +
 		"for the box's commits, copy to a new folder and `git fetch` from there"
-	gitRuns = "held back, since your repository's git config or hooks lead to it; if the guest added it to git, do not check it out"
+	gitRuns = "held back, since your repository's git config or hooks lead to it; " +
+		"if the guest added it to git, do not check it out"
 )
 
 // fold spells a name as every file system that we run on may read it: without

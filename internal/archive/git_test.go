@@ -16,23 +16,31 @@ const tricks = `
 payload='touch ~/ran; false'
 hook() { mkdir -p "$(dirname "$1")"; printf '#!/bin/sh\ntouch ~/ran\n' >"$1"; chmod +x "$1"; }
 arm() { git config -f "$1" core.fsmonitor "$payload"; }
-bare() { git init -q --bare --template= "$1"; git config -f "$1/config" core.bare false; git config -f "$1/config" core.worktree .; arm "$1/config"; }
+bare() { git init -q --bare --template= "$1"; git config -f "$1/config" core.bare false
+git config -f "$1/config" core.worktree .; arm "$1/config"; }
 `
 
-const everydayGit = `find . -type d -not -path '*/objects/*' | while read -r dir; do git -C "$dir" status; done >/dev/null 2>&1 || :
-	(git restore . || :; git checkout -q -b other || :; git commit -q --allow-empty -m mine || :; git rebase --continue || :) >/dev/null 2>&1`
+const everydayGit = `find . -type d -not -path '*/objects/*' | while read -r dir; do git -C "$dir" status
+	done >/dev/null 2>&1 || :
+	(git restore . || :; git checkout -q -b other || :; git commit -q --allow-empty -m mine || :
+	git rebase --continue || :) >/dev/null 2>&1`
 
 var attacks = []struct{ name, user, guest, held string }{
 	{name: "config", guest: `arm .git/config`, held: ".git/config"},
 	{name: "hook", guest: `hook .git/hooks/post-checkout`, held: ".git/hooks"},
-	{name: "common folder", guest: `cp -R .git c; arm c/config; rm c/HEAD; echo ../c >.git/commondir`, held: ".git/commondir"},
-	{name: "rebase", guest: `GIT_SEQUENCE_EDITOR='sed -i -e "1i break" -e "1i exec touch ~/ran"' git rebase -q -i --root`, held: ".git/rebase-merge"},
+	{name: "common folder", guest: `cp -R .git c; arm c/config; rm c/HEAD; echo ../c >.git/commondir`,
+		held: ".git/commondir"},
+	{name: "rebase", guest: `GIT_SEQUENCE_EDITOR='sed -i -e "1i break" -e "1i exec touch ~/ran"' git rebase -q -i --root`,
+		held: ".git/rebase-merge"},
 	{name: "nested repository", guest: `git init -q sub; arm sub/.git/config`, held: "sub/.git/config"},
-	{name: "gitfile", guest: `git init -q --separate-git-dir=store sub; arm store/config; echo 'gitdir: ../store' >sub/.git`, held: "sub/.git"},
+	{name: "gitfile", guest: `git init -q --separate-git-dir=store sub; arm store/config
+		echo 'gitdir: ../store' >sub/.git`, held: "sub/.git"},
 	{name: "link", guest: `bare store; mkdir sub; ln -s ../store sub/.git`, held: "sub/.git"},
 	{name: "bare repository", guest: `bare docs`, held: "docs/"},
-	{name: "bare repository in a folder of the user's", user: `mkdir docs; echo mine >docs/x`, guest: `bare docs`, held: "docs/"},
-	{name: "bare repository among the refs", guest: `bare .git/refs/remotes/x; : >.git/refs/remotes/x/objects/f`, held: ".git/refs/remotes/x/objects"},
+	{name: "bare repository in a folder of the user's", user: `mkdir docs; echo mine >docs/x`, guest: `bare docs`,
+		held: "docs/"},
+	{name: "bare repository among the refs", guest: `bare .git/refs/remotes/x; : >.git/refs/remotes/x/objects/f`,
+		held: ".git/refs/remotes/x/objects"},
 	{
 		name: "submodule", user: `git init -q ~/lib; (cd ~/lib; commit); git submodule -q add ~/lib d/b; commit`,
 		guest: `arm .git/modules/d/b/config`, held: ".git/modules",
@@ -45,11 +53,15 @@ var attacks = []struct{ name, user, guest, held string }{
 
 // attacksOnTheUsersSetUp need to see the destination, which a tar cannot.
 var attacksOnTheUsersSetUp = []struct{ name, user, guest, held string }{
-	{name: "hooks path", user: `git config core.hooksPath tools/hooks`, guest: `hook tools/hooks/pre-commit`, held: "tools/hooks"},
-	{name: "link to the hooks path", user: `git config core.hooksPath tools/hooks`, guest: `hook x/hooks/pre-commit; ln -s x tools`, held: "tools"},
+	{name: "hooks path", user: `git config core.hooksPath tools/hooks`, guest: `hook tools/hooks/pre-commit`,
+		held: "tools/hooks"},
+	{name: "link to the hooks path", user: `git config core.hooksPath tools/hooks`,
+		guest: `hook x/hooks/pre-commit; ln -s x tools`, held: "tools"},
 	{name: "include", user: `git config include.path ../.gitconfig`, guest: `arm .gitconfig`, held: ".gitconfig"},
-	{name: "linked hook", user: `echo check >.git/info/exclude; : >check; ln -s ../../check .git/hooks/pre-commit`, guest: `hook check`, held: "check"},
-	{name: "git folder by another name", user: `mv .git .store; echo 'gitdir: .store' >.git`, guest: `arm .store/config`, held: ".store/config"},
+	{name: "linked hook", user: `echo check >.git/info/exclude; : >check; ln -s ../../check .git/hooks/pre-commit`,
+		guest: `hook check`, held: "check"},
+	{name: "git folder by another name", user: `mv .git .store; echo 'gitdir: .store' >.git`, guest: `arm .store/config`,
+		held: ".store/config"},
 }
 
 func tarOfDir(t *testing.T, d gittest.Dir, name string) *bytes.Buffer {
@@ -120,22 +132,27 @@ func TestGitRunsNothingThatWasCopiedOut(t *testing.T) {
 
 func TestACopyLeavesTheUsersHistoryAlone(t *testing.T) {
 	for name, layout := range map[string]string{
-		"a folder": ":", "a file": "mv .git ../store; echo 'gitdir: ../store' >.git", "a link": "mv .git ../store; ln -s ../store .git",
+		"a folder": ":", "a file": "mv .git ../store; echo 'gitdir: ../store' >.git",
+		"a link": "mv .git ../store; ln -s ../store .git",
 	} {
 		t.Run(name, func(t *testing.T) {
 			top := gittest.New(t)
 			top.Sh(`git init -q user; cd user; echo a >a; commit; git init -q nested; cd nested; commit`)
 			user, box := top.In("user"), top.Fresh()
-			box.Sh(`cp -R "` + user.Path + `/." .; echo box >a; git stash -q; echo box >b; commit box; git pack-refs --all; cd nested; commit box`)
+			box.Sh(`cp -R "` + user.Path +
+				`/." .; echo box >a; git stash -q; echo box >b; commit box; git pack-refs --all; cd nested; commit box`)
 			user.Sh(layout + "; echo mine >a; commit mine; echo more >a; git stash -q; git branch side")
-			const history = `for dir in .git/ ../store nested/.git; do [ ! -d $dir ] || find $dir -type f -exec cksum {} + | sort; done; ls -d .git`
+			const history = `for dir in .git/ ../store nested/.git
+				do [ ! -d $dir ] || find $dir -type f -exec cksum {} + | sort; done; ls -d .git`
 			before := user.Sh(history)
 			_, skipped, err := routes["in place"](t, box, user)
 			must(t, err)
 			if len(skipped) != 2 || !strings.Contains(skipped[0], "git fetch") || user.Sh("cat b") != "box" {
 				t.Errorf("skipped %q", skipped)
 			}
-			for source, dest := range map[string]string{".git": ".", ".git/.": "nested/.git", ".git/refs": "nested/.git", ".git/HEAD": "nested/.git/HEAD"} {
+			for source, dest := range map[string]string{
+				".git": ".", ".git/.": "nested/.git", ".git/refs": "nested/.git", ".git/HEAD": "nested/.git/HEAD",
+			} {
 				_, err := copyOut(t.Context(), tarOfDir(t, box, source), source, filepath.Join(user.Path, dest))
 				wantError(t, err, "held back")
 			}
@@ -148,7 +165,8 @@ func TestACopyLeavesTheUsersHistoryAlone(t *testing.T) {
 
 func TestAnUntouchedGitFolderComesBackWithoutANote(t *testing.T) {
 	user := gittest.New(t)
-	user.Sh(`git init -q; git remote add origin https://git.test/r; echo a >a; commit; git gc -q; git worktree add -q ../other`)
+	user.Sh(`git init -q; git remote add origin https://git.test/r; echo a >a; commit; git gc -q
+		git worktree add -q ../other`)
 	box := user.Fresh()
 	box.Sh(`cp -R "` + user.Path + `/." .; echo b >>a`)
 	_, skipped, err := routes["in place"](t, box, user)
@@ -170,7 +188,9 @@ func TestANewCopyKeepsItsObjectFormat(t *testing.T) {
 
 func TestOtherSpellingsOfDotGit(t *testing.T) {
 	needUnix(t)
-	for _, name := range []string{".GIT", ".Git.", ".git ", "GIT~1", ".g\u200cit", "\ufeff.git", ".git::$INDEX_ALLOCATION"} {
+	for _, name := range []string{
+		".GIT", ".Git.", ".git ", "GIT~1", ".g\u200cit", "\ufeff.git", ".git::$INDEX_ALLOCATION",
+	} {
 		archive, dest := tarOf(t, "./", name+"/config=x", "d/"+name+"=gitdir: x", ".github=kept"), plant(t)
 		_, err := copyOut(t.Context(), bytes.NewReader(archive), ".", dest)
 		must(t, err)
@@ -185,14 +205,17 @@ func TestOtherSpellingsOfDotGit(t *testing.T) {
 
 func TestACopyAimedAtAGitFolder(t *testing.T) {
 	top := plant(t, ".git/hooks/", ".git/config=mine", "d/objects/", "d/refs/", "d/config=an earlier copy's")
-	for source, dest := range map[string]string{"config": ".git/config", "pre-commit": ".git/hooks", "HEAD": "d", ".git": "d"} {
+	for source, dest := range map[string]string{
+		"config": ".git/config", "pre-commit": ".git/hooks", "HEAD": "d", ".git": "d",
+	} {
 		_, err := copyOut(t.Context(), bytes.NewReader(tarOf(t, source+"=guest")), source, filepath.Join(top, dest))
 		wantError(t, err, "held back")
 	}
 	_, err := copyOut(t.Context(), bytes.NewReader(tarOf(t, "config=guest")), ".git/config", filepath.Join(top, "to-read"))
 	must(t, err)
 	must(t, os.Remove(filepath.Join(top, "to-read")))
-	wantListing(t, top, ".git/", ".git/hooks/", ".git/config=mine", "d/", "d/objects/", "d/refs/", "d/config=an earlier copy's")
+	wantListing(t, top, ".git/", ".git/hooks/", ".git/config=mine", "d/", "d/objects/", "d/refs/",
+		"d/config=an earlier copy's")
 }
 
 func TestATarOfPartOfAGitFolder(t *testing.T) {

@@ -28,7 +28,8 @@ func checkContained(t *testing.T, archives ...[]byte) {
 			continue
 		}
 		for line, mode := range walk(t, top) {
-			if slices.Contains(before, line) && (line == "dest/o -> .." || line == "dest/v -> ../victim" || line == "victim=safe") {
+			if slices.Contains(before, line) &&
+				(line == "dest/o -> .." || line == "dest/v -> ../victim" || line == "victim=safe") {
 				continue
 			}
 			if !strings.HasPrefix(line, "dest/") || mode&^(fs.ModePerm|fs.ModeDir|fs.ModeSymlink) != 0 {

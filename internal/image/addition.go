@@ -70,7 +70,8 @@ func (s *Store) add(ctx context.Context, req Request, b *base, below *imageInfo,
 		return s.withHelper(ctx, container.Spec{ID: req.ID, Image: below.ID, Online: a.online, Workdir: additionDir}, build)
 	})
 	if errors.As(err, new(*additionError)) && a.online {
-		err = sandbox.WithHint(err, "check the names against the base's distribution, and your proxy; or name an image that has them with --image")
+		err = sandbox.WithHint(err,
+			"check the names against the base's distribution, and your proxy; or name an image that has them with --image")
 	}
 	return image, err
 }

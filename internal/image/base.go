@@ -44,14 +44,16 @@ type want struct {
 	guessedTag string // of a dependency image, looked up along with the sources
 }
 
+// officialNames start the names of the images that are not called after their stack.
+var officialNames = map[stack.Name]string{stack.Go: "golang:", stack.Java: "maven:3-eclipse-temurin-"}
+
 // wantOfficial puts Python at the bottom: it alone depends on the libraries of
 // the distribution that it was built for.
 func wantOfficial(runtimes []stack.Runtime) want {
 	w := want{runtimes: runtimes, hostWillDo: true}
 	for _, kind := range []stack.Name{stack.Python, stack.Rust, stack.Node, stack.Go, stack.Java} {
 		if i := slices.IndexFunc(runtimes, func(r stack.Runtime) bool { return r.Stack == kind }); i >= 0 {
-			name := cmp.Or(map[stack.Name]string{stack.Go: "golang:", stack.Java: "maven:3-eclipse-temurin-"}[kind], string(kind)+":")
-			w.sources = append(w.sources, name+runtimes[i].Version)
+			w.sources = append(w.sources, cmp.Or(officialNames[kind], string(kind)+":")+runtimes[i].Version)
 			for _, other := range runtimes[i].Others {
 				w.sources = append(w.sources, jdkImage+other)
 			}
@@ -111,7 +113,8 @@ func (s *Store) resolve(ctx context.Context, w want, progress sandbox.Progress) 
 	case hostErr != nil:
 		return nil, fmt.Errorf("%w, and %w", pullErr, hostErr)
 	}
-	return nil, sandbox.WithHint(pullErr, "check the name and the engine's way to its registry, or `docker load` the image")
+	return nil, sandbox.WithHint(pullErr,
+		"check the name and the engine's way to its registry, or `docker load` the image")
 }
 
 // resolveWithoutPull settles a base as far as it can without a pull.
@@ -124,7 +127,8 @@ func (s *Store) resolveWithoutPull(ctx context.Context, w want) (*base, error) {
 		return b, err
 	}
 	if s.mode == Host {
-		return nil, sandbox.WithHint(fmt.Errorf("the image %s is not on the engine, and CA_SANDBOX_BASE=host allows no pull", w.sources[0]),
+		return nil, sandbox.WithHint(
+			fmt.Errorf("the image %s is not on the engine, and CA_SANDBOX_BASE=host allows no pull", w.sources[0]),
 			"pull or load it yourself, or unset CA_SANDBOX_BASE")
 	}
 	if reason := s.recall(append([]string{anyImage}, w.sources...)...); reason != "" {
@@ -154,7 +158,8 @@ func fallBack(host *base, reason string) *base {
 
 func (s *Store) fromHost(w want) (*base, error) {
 	if runtime.GOOS != "linux" {
-		return nil, sandbox.WithHint(errors.New("only a Linux machine can build a base image from its own programs"), "unset CA_SANDBOX_BASE")
+		return nil, sandbox.WithHint(errors.New("only a Linux machine can build a base image from its own programs"),
+			"unset CA_SANDBOX_BASE")
 	}
 	name, find := "host", func() (*hostbase.Base, error) { return hostbase.Find(s.engine.Env, w.runtimes) }
 	if w.onlyGit {

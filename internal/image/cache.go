@@ -41,7 +41,9 @@ func (s *Store) List(ctx context.Context) ([]sandbox.CachedImage, error) {
 
 // measure returns those of all the engine's images that are the cache, in List's order.
 func (s *Store) measure(ctx context.Context, all []imageInfo) (cache []cached, err error) {
-	ours := slices.DeleteFunc(slices.Clone(all), func(i imageInfo) bool { return !s.isOfNamespace(i) || len(ourNames(i)) == 0 })
+	ours := slices.DeleteFunc(slices.Clone(all), func(i imageInfo) bool {
+		return !s.isOfNamespace(i) || len(ourNames(i)) == 0
+	})
 	sizes := map[string]int64{}
 	for _, image := range all {
 		if slices.ContainsFunc(ours, func(top imageInfo) bool { return top.ID == image.ID || top.isBuiltOn(image) }) {
@@ -99,7 +101,8 @@ func (s *Store) diskSize(ctx context.Context, image imageInfo) (int64, error) {
 func (i imageInfo) isBuiltOn(other imageInfo) bool {
 	ours, theirs := i.RootFS.Layers, other.RootFS.Layers
 	return i.Parent == other.ID ||
-		other.Config.Labels[labelKey] == "" && len(theirs) > 0 && len(theirs) < len(ours) && slices.Equal(ours[:len(theirs)], theirs)
+		other.Config.Labels[labelKey] == "" && len(theirs) > 0 && len(theirs) < len(ours) &&
+			slices.Equal(ours[:len(theirs)], theirs)
 }
 
 // overBudget narrows images to the untagged ones, and the least recently used that

@@ -28,7 +28,9 @@ func (s *Store) withScratch(ctx context.Context, id, image string, use func(scra
 
 // derive makes tag: the image from, with settings and whatever fill copies into
 // it. A commit tags in the same step, so no cancel leaves half an image.
-func (s *Store) derive(ctx context.Context, id, from, tag string, env, labels []string, fill func(scratch string) error) error {
+func (s *Store) derive(
+	ctx context.Context, id, from, tag string, env, labels []string, fill func(scratch string) error,
+) error {
 	// A commit keeps the container's labels, and can blank but not remove them.
 	blanked := []string{container.LabelOurs + "=", container.LabelID + "=", container.LabelRole + "="}
 	settings, err := changes(env, append(blanked, labels...))
@@ -39,7 +41,8 @@ func (s *Store) derive(ctx context.Context, id, from, tag string, env, labels []
 		if err := fill(scratch); err != nil {
 			return err
 		}
-		args := slices.Concat([]string{"commit", "--change", `ENTRYPOINT [""]`, "--change", `CMD ["sh"]`}, settings, []string{scratch, tag})
+		args := slices.Concat([]string{"commit", "--change", `ENTRYPOINT [""]`, "--change", `CMD ["sh"]`}, settings,
+			[]string{scratch, tag})
 		return s.engine.Docker.Run(ctx, dockerexec.Command{Args: args, Timeout: buildTimeout}).Err()
 	})
 }
@@ -62,7 +65,8 @@ func (s *Store) prepare(ctx context.Context, req Request, b *base) error {
 	if onPath < 0 {
 		onPath = len(b.images)
 	}
-	return s.derive(ctx, req.ID, bottom, b.tag, append(layeredEnv(b.images[:onPath]), headers...), labels, func(scratch string) error {
+	env := append(layeredEnv(b.images[:onPath]), headers...)
+	return s.derive(ctx, req.ID, bottom, b.tag, env, labels, func(scratch string) error {
 		for i := 1; i < len(b.images); i++ {
 			err := s.withScratch(ctx, req.ID, b.images[i].ID, func(donor string) error {
 				if i >= onPath { // the other JDKs come last
@@ -80,7 +84,9 @@ func (s *Store) prepare(ctx context.Context, req Request, b *base) error {
 		if err := cmp.Or(noPasswd, noGroup, noProfile); err != nil {
 			return err
 		}
-		return s.copyIn(ctx, scratch, "/", func(w *tar.Writer) error { return cmp.Or(writeUser(w, passwd, group), writeProfile(w, profile)) })
+		return s.copyIn(ctx, scratch, "/", func(w *tar.Writer) error {
+			return cmp.Or(writeUser(w, passwd, group), writeProfile(w, profile))
+		})
 	})
 }
 
@@ -126,7 +132,9 @@ func (s *Store) copyJDK(ctx context.Context, from, to, home string) error {
 	if err != nil {
 		return err
 	}
-	return s.copyOut(ctx, from, "/opt/java/openjdk/.", func(r io.Reader) error { return s.engine.CopyIn(ctx, to, home, r) })
+	return s.copyOut(ctx, from, "/opt/java/openjdk/.", func(r io.Reader) error {
+		return s.engine.CopyIn(ctx, to, home, r)
+	})
 }
 
 // readFile returns nothing for a file that is missing.
@@ -155,7 +163,9 @@ func layeredEnv(images []imageInfo) (env []string) {
 		}
 		if i > 0 {
 			env = append(env, slices.DeleteFunc(slices.Clone(image.Config.Env), localeSetting().MatchString)...)
-			own := slices.DeleteFunc(strings.Split(image.path(), ":"), func(dir string) bool { return slices.Contains(dirs, dir) })
+			own := slices.DeleteFunc(strings.Split(image.path(), ":"), func(dir string) bool {
+				return slices.Contains(dirs, dir)
+			})
 			if home := image.getenv("MAVEN_HOME"); home != "" { // its link in /usr/bin is not copied
 				own = append(own, home+"/bin")
 			}

@@ -88,7 +88,9 @@ func (s *Store) docker(ctx context.Context, args ...string) dockerexec.Result {
 
 // inspect looks up a tag of ours and other images in one call. What is not on
 // the engine is left out.
-func (s *Store) inspect(ctx context.Context, tag string, others ...string) (ours *imageInfo, found []imageInfo, err error) {
+func (s *Store) inspect(
+	ctx context.Context, tag string, others ...string,
+) (ours *imageInfo, found []imageInfo, err error) {
 	result := s.docker(ctx, append([]string{"image", "inspect", tag}, others...)...)
 	if err := result.Err(); err != nil && !onlyMissing(result) {
 		return nil, nil, err
@@ -116,7 +118,9 @@ func tagFileName(tag string) string { return strings.ReplaceAll(tag, ":", "-") }
 
 // buildOnce runs build, which makes tag, unless another process does so first.
 // It removes the image that the tag is taken from, if no box runs on that.
-func (s *Store) buildOnce(ctx context.Context, tag string, fresh func(*imageInfo) bool, build func() error) (image *imageInfo, built bool, err error) {
+func (s *Store) buildOnce(
+	ctx context.Context, tag string, fresh func(*imageInfo) bool, build func() error,
+) (image *imageInfo, built bool, err error) {
 	unlock, err := state.Lock(ctx, s.engine.Env, "image-"+tagFileName(tag))
 	if err != nil {
 		return nil, false, err

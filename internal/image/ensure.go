@@ -51,7 +51,8 @@ type Built struct {
 func (s *Store) Ensure(ctx context.Context, req Request) (built Built, err error) {
 	err = s.withRecipe(ctx, req, func(r recipe) error {
 		built, err = s.ensure(ctx, req, r)
-		if failed := (*additionError)(nil); errors.As(err, &failed) && len(req.Settings.Apt) == 0 && len(r.plan.Packages) > 0 {
+		var failed *additionError
+		if errors.As(err, &failed) && len(req.Settings.Apt) == 0 && len(r.plan.Packages) > 0 {
 			// The repository's hints are not worth a failure, nor a wait at each create.
 			req.Progress.Fail()
 			s.remember(r.packagesSubject(), failed.reason())
@@ -117,7 +118,9 @@ func (s *Store) lookUp(ctx context.Context, req Request, r recipe) (b *base, k k
 
 // build remembers a failure that auto can fall back from, so that the next
 // create goes straight to the fallback's image.
-func (s *Store) build(ctx context.Context, req Request, r recipe, b *base, k key) (image *imageInfo, made bool, err error) {
+func (s *Store) build(
+	ctx context.Context, req Request, r recipe, b *base, k key,
+) (image *imageInfo, made bool, err error) {
 	if err := s.failedLately(req, r, k); err != nil {
 		return nil, false, err
 	}
@@ -173,7 +176,8 @@ func (s *Store) addDependencies(ctx context.Context, req Request, plan stack.Pla
 		req.Progress.Phase("Making the image")
 		var removal sync.WaitGroup
 		defer removal.Wait()
-		return s.derive(ctx, req.ID, base.ID, k.tag, env, s.labels(true, append(said.labels(), labelKey+"="+k.digest)...), func(scratch string) error {
+		labels := s.labels(true, append(said.labels(), labelKey+"="+k.digest)...)
+		return s.derive(ctx, req.ID, base.ID, k.tag, env, labels, func(scratch string) error {
 			if installer != "" {
 				if err := s.copyKept(ctx, installer, scratch, req.Net.Secrets(), keptFolders...); err != nil {
 					return err

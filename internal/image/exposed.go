@@ -113,7 +113,9 @@ func (s *Store) Changes(ctx context.Context, id, image string, plan stack.Plan) 
 
 // Rewrite runs a package manager's script in dir, on a box's image and with the
 // plan's Inputs, and returns those of the files that it leaves.
-func (s *Store) Rewrite(ctx context.Context, req Request, image string, plan stack.Plan, step stack.Step, files []string) (map[string][]byte, error) {
+func (s *Store) Rewrite(
+	ctx context.Context, req Request, image string, plan stack.Plan, step stack.Step, files []string,
+) (map[string][]byte, error) {
 	made := map[string][]byte{}
 	plan.Install = []stack.Step{step}
 	return made, s.withInstaller(ctx, req, image, plan, stepScript(step), func(installer string, _ remarks) error {

@@ -26,7 +26,9 @@ func (s *Store) loadFailures() (failures map[string]failure) {
 	if data, _ := state.ReadNote(s.engine.Env, failuresFile); json.Unmarshal(data, &failures) != nil || failures == nil {
 		return map[string]failure{}
 	}
-	maps.DeleteFunc(failures, func(_ string, f failure) bool { return time.Since(f.At) > retryAfter || time.Until(f.At) > time.Minute })
+	maps.DeleteFunc(failures, func(_ string, f failure) bool {
+		return time.Since(f.At) > retryAfter || time.Until(f.At) > time.Minute
+	})
 	return failures
 }
 

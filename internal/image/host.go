@@ -41,6 +41,7 @@ func (s *Store) checkArchitecture(ctx context.Context) error {
 	if err != nil || engine.Arch == runtime.GOARCH {
 		return err
 	}
-	return sandbox.WithHint(fmt.Errorf("this machine's programs (%s) cannot run on the engine (%s)", runtime.GOARCH, engine.Arch),
+	return sandbox.WithHint(
+		fmt.Errorf("this machine's programs (%s) cannot run on the engine (%s)", runtime.GOARCH, engine.Arch),
 		"let the engine pull its base images, or `docker load` one and name it with --image")
 }

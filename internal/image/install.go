@@ -33,7 +33,10 @@ const (
 
 // withInstaller runs script in a container that has the plan's Inputs and the
 // request's way to the network, and hands it to use once it has succeeded.
-func (s *Store) withInstaller(ctx context.Context, req Request, image string, plan stack.Plan, script string, use func(installer string, said remarks) error, more ...mounts.Mount) error {
+func (s *Store) withInstaller(
+	ctx context.Context, req Request, image string, plan stack.Plan, script string,
+	use func(installer string, said remarks) error, more ...mounts.Mount,
+) error {
 	link, err := req.Connect(ctx)
 	if err != nil {
 		return err
@@ -93,10 +96,13 @@ func explain(req Request, report sandbox.Report, err error) error {
 }
 
 // runScript runs script to its end. The steps are those that it announces.
-func (s *Store) runScript(ctx context.Context, req Request, helper, script string, steps []stack.Step) (said remarks, err error) {
+func (s *Store) runScript(
+	ctx context.Context, req Request, helper, script string, steps []stack.Step,
+) (said remarks, err error) {
 	step, whole := "the install", installlog.New()
 	log := &text.Log{Secrets: req.Net.Secrets(), OnLine: func(line string) {
-		if name, ok := strings.CutPrefix(line, stepPrefix); ok && slices.ContainsFunc(steps, func(s stack.Step) bool { return title(s) == name }) {
+		name, ok := strings.CutPrefix(line, stepPrefix)
+		if ok && slices.ContainsFunc(steps, func(s stack.Step) bool { return title(s) == name }) {
 			step = name
 			whole.Begin()
 		}
@@ -107,7 +113,9 @@ func (s *Store) runScript(ctx context.Context, req Request, helper, script strin
 			req.Progress.Line(line)
 		}
 	}}
-	result := s.engine.RunHelper(ctx, helper, "exec 2>&1 </dev/null\n"+script, dockerexec.Command{Stdout: log, Stderr: log, Timeout: buildTimeout, MaxBytes: dockerexec.Unlimited})
+	result := s.engine.RunHelper(ctx, helper, "exec 2>&1 </dev/null\n"+script, dockerexec.Command{
+		Stdout: log, Stderr: log, Timeout: buildTimeout, MaxBytes: dockerexec.Unlimited,
+	})
 	isOurs := func(line string) bool { return strings.HasPrefix(line, reportPrefix) }
 	tail := strings.Join(slices.DeleteFunc(strings.Split(log.Tail(), "\n"), isOurs), "\n")
 	switch {
@@ -150,7 +158,9 @@ func stepScript(step stack.Step) string {
 }
 
 // copyKept copies a finished helper's folders into an image's root.
-func (s *Store) copyKept(ctx context.Context, installer, scratch string, secrets []string, folders ...keptFolder) error {
+func (s *Store) copyKept(
+	ctx context.Context, installer, scratch string, secrets []string, folders ...keptFolder,
+) error {
 	return s.copyIn(ctx, scratch, "/", func(w *tar.Writer) error {
 		l := newLayer(w, secrets)
 		for _, folder := range folders {

@@ -25,7 +25,8 @@ func writeInputs(w *tar.Writer, files []stack.File) error {
 			return nil
 		}
 		made[dir] = true
-		return errors.Join(mkdir(path.Dir(dir)), w.WriteHeader(&tar.Header{Typeflag: tar.TypeDir, Name: dir, Mode: 0o755, Uid: uid, Gid: uid}))
+		header := &tar.Header{Typeflag: tar.TypeDir, Name: dir, Mode: 0o755, Uid: uid, Gid: uid}
+		return errors.Join(mkdir(path.Dir(dir)), w.WriteHeader(header))
 	}
 	for _, file := range files {
 		if file.Link || path.IsAbs(file.Path) || within(path.Clean(file.Path), "..") {
@@ -65,7 +66,8 @@ func (l *layer) add(in io.Reader, folder keptFolder) error {
 		// In a layer, a name that starts with .wh. deletes its namesake.
 		unsafe := func(name string) bool { return !within(name, root) || strings.Contains(name, "/.wh.") }
 		switch {
-		case unsafe(header.Name) || header.Name == root && (folder.to == root || folder.to == "." || entry.Typeflag != tar.TypeDir):
+		case unsafe(header.Name) ||
+			header.Name == root && (folder.to == root || folder.to == "." || entry.Typeflag != tar.TypeDir):
 			return nil
 		case entry.Typeflag == tar.TypeDir:
 			header.Mode |= 0o700

@@ -45,7 +45,8 @@ func layerOf(t *testing.T, stream []byte) (names []string) {
 var hostileLayer = archiveOf(
 	tar.Header{Typeflag: tar.TypeDir, Name: "deps/"},
 	tar.Header{Typeflag: tar.TypeDir, Name: "deps/dir/", Mode: 0o3777},
-	tar.Header{Typeflag: tar.TypeReg, Name: "deps/setuid", Mode: 0o6777, PAXRecords: map[string]string{"SCHILY.xattr.security.capability": "x"}},
+	tar.Header{Typeflag: tar.TypeReg, Name: "deps/setuid", Mode: 0o6777,
+		PAXRecords: map[string]string{"SCHILY.xattr.security.capability": "x"}},
 	tar.Header{Typeflag: tar.TypeSymlink, Name: "deps/link", Linkname: "/work/repo/a"},
 	tar.Header{Typeflag: tar.TypeLink, Name: "deps/same", Linkname: "deps/setuid"},
 	tar.Header{Typeflag: tar.TypeLink, Name: "deps/shadow", Linkname: "deps/../etc/shadow"},
@@ -57,11 +58,13 @@ var hostileLayer = archiveOf(
 )
 
 func TestOnlyPlainEntriesOfDepsReachAnImage(t *testing.T) {
-	if got, want := layerOf(t, hostileLayer), []string{"deps/dir", "deps/setuid", "deps/link", "deps/same"}; !slices.Equal(got, want) {
+	if got, want := layerOf(t, hostileLayer),
+		[]string{"deps/dir", "deps/setuid", "deps/link", "deps/same"}; !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 	sparse := archiveOf(tar.Header{Typeflag: tar.TypeReg, Name: "deps/huge", Size: maxLayer + 1})
-	if err := newLayer(tar.NewWriter(io.Discard), nil).add(bytes.NewReader(sparse), keptFolders[0]); err == nil || !strings.Contains(err.Error(), "32 GiB") {
+	if err := newLayer(tar.NewWriter(io.Discard), nil).add(bytes.NewReader(sparse), keptFolders[0]); err == nil ||
+		!strings.Contains(err.Error(), "32 GiB") {
 		t.Errorf("a huge file: %v", err)
 	}
 }
@@ -80,14 +83,17 @@ func TestPasswordsInURLsAreMaskedWhereverAReadEnds(t *testing.T) {
 			in = iotest.OneByteReader(in)
 		}
 		var out bytes.Buffer
-		if err := newURLMask([]string{"test"}).copy(&out, in); err != nil || out.String() != filler+"http://me:xxxx@a.test https://xxxx@b.test" {
+		if err := newURLMask([]string{"test"}).copy(&out, in); err != nil ||
+			out.String() != filler+"http://me:xxxx@a.test https://xxxx@b.test" {
 			t.Fatalf("after %d bytes: %q, %v", len(filler), strings.TrimPrefix(out.String(), filler), err)
 		}
 	}
 }
 
 func TestInputsStayInTheRepository(t *testing.T) {
-	for _, file := range []stack.File{{Path: "../a"}, {Path: "/a"}, {Path: "a/../../b"}, {Path: "../repo/a"}, {Path: "a", Link: true}} {
+	for _, file := range []stack.File{
+		{Path: "../a"}, {Path: "/a"}, {Path: "a/../../b"}, {Path: "../repo/a"}, {Path: "a", Link: true},
+	} {
 		if writeInputs(tar.NewWriter(io.Discard), []stack.File{file}) == nil {
 			t.Errorf("took %+v", file)
 		}

@@ -116,7 +116,8 @@ func (s *Store) unused(images []imageInfo, olderThan time.Duration) (free []imag
 
 // removableNames has none for an image that namespaces share.
 func (s *Store) removableNames(image imageInfo) []string {
-	if len(image.RepoTags) > 0 && s.engine.Namespace != "" && image.Config.Labels[container.LabelNamespace] != s.engine.Namespace {
+	if len(image.RepoTags) > 0 && s.engine.Namespace != "" &&
+		image.Config.Labels[container.LabelNamespace] != s.engine.Namespace {
 		return nil
 	}
 	return ourNames(image)

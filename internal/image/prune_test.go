@@ -20,7 +20,8 @@ images*--all*) echo sha256:untagged ;;
 images*dangling=true*) ;;
 images*) echo sha256:tagged ;;
 "image inspect sha256:untagged") echo '[{"Id":"sha256:untagged"}]' ;;
-"image inspect sha256:tagged sha256:untagged") echo '[{"Id":"sha256:tagged","RepoTags":["ca-sbx:a"]},{"Id":"sha256:untagged"}]' ;;
+"image inspect sha256:tagged sha256:untagged")
+	echo '[{"Id":"sha256:tagged","RepoTags":["ca-sbx:a"]},{"Id":"sha256:untagged"}]' ;;
 ps*) ;;
 *) exit 2 ;;
 esac

@@ -68,7 +68,9 @@ func (s *Store) withRecipe(ctx context.Context, req Request, do func(recipe) err
 
 // nixpacksFirst goes on to the built-in recipe, if there is one, when nixpacks
 // or the use of its recipe fails.
-func nixpacksFirst(ctx context.Context, req Request, program nixpacks.Program, fallback recipe, fallbackErr error, use func(recipe) error) error {
+func nixpacksFirst(
+	ctx context.Context, req Request, program nixpacks.Program, fallback recipe, fallbackErr error, use func(recipe) error,
+) error {
 	err := withNixpacks(ctx, req, program, func(r recipe) error {
 		r.hasFallback = fallbackErr == nil && len(fallback.stacks) > 0
 		return use(r)
@@ -78,7 +80,8 @@ func nixpacksFirst(ctx context.Context, req Request, program nixpacks.Program, f
 	case err == nil || ctx.Err() != nil || errors.As(err, new(refusal)):
 		return err
 	case len(builtin.Uncovered(req.Tree)) > 0 || fallbackErr == nil && len(fallback.stacks) == 0 && !nothing:
-		return sandbox.WithHint(err, "no built-in planner covers this repository; --builder none gives a box without dependencies")
+		return sandbox.WithHint(err,
+			"no built-in planner covers this repository; --builder none gives a box without dependencies")
 	case fallbackErr != nil:
 		return fallbackErr
 	case !nothing:
@@ -190,7 +193,8 @@ func (r recipe) packagesSubject() string { return fmt.Sprint("apt ", r.want.sour
 
 // withoutPackages leaves out the system packages that the repository names. The key then says so.
 func (r recipe) withoutPackages(reason string) recipe {
-	r.warnings = append(slices.Clone(r.warnings), fmt.Sprintf("the box may lack the system packages %s: %s; --rebuild tries again", text.Some(r.plan.Packages), reason))
+	r.warnings = append(slices.Clone(r.warnings),
+		fmt.Sprintf("the box may lack the system packages %s: %s; --rebuild tries again", text.Some(r.plan.Packages), reason))
 	r.plan.Packages = nil
 	return r
 }
@@ -219,7 +223,8 @@ func (k key) matches(image *imageInfo) bool {
 // in it so that one's prune cannot take an image from under another's create.
 func (r recipe) key(req Request, baseIdentity, namespace string) (key, error) {
 	var toolchain strings.Builder
-	fmt.Fprintf(&toolchain, "%s\nbase=%s\nnamespace=%q\nenv=%q\npath=%q\n", r.version, baseIdentity, namespace, r.plan.Env, r.plan.Path)
+	fmt.Fprintf(&toolchain, "%s\nbase=%s\nnamespace=%q\nenv=%q\npath=%q\n", r.version, baseIdentity, namespace,
+		r.plan.Env, r.plan.Path)
 	for _, step := range r.plan.Install {
 		fmt.Fprintf(&toolchain, "step=%q %q\n", step.Dir, step.Script)
 	}

@@ -112,7 +112,9 @@ func (r remarks) labels() []string {
 	r.report.Hosts = r.report.Hosts[:min(len(r.report.Hosts), maxHosts)]
 	notes, _ := json.Marshal(r.notes) // plain data
 	report, _ := json.Marshal(r.report)
-	return []string{labelNotes + "=" + string(notes), labelReport + "=" + string(report), fmt.Sprint(labelDegraded, "=", r.degraded)}
+	return []string{
+		labelNotes + "=" + string(notes), labelReport + "=" + string(report), fmt.Sprint(labelDegraded, "=", r.degraded),
+	}
 }
 
 // ReportIn reads the report in the labels of an image, or of a container of it.

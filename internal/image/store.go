@@ -57,7 +57,9 @@ func (s *Store) Git(ctx context.Context, id string, progress sandbox.Progress) (
 
 // Named returns the image ref, made ready for uid 1000. If fallback is not nil,
 // a host base with those runtimes stands in where ref cannot be pulled.
-func (s *Store) Named(ctx context.Context, id, ref string, fallback []stack.Runtime, progress sandbox.Progress) (Image, error) {
+func (s *Store) Named(
+	ctx context.Context, id, ref string, fallback []stack.Runtime, progress sandbox.Progress,
+) (Image, error) {
 	w, err := wantNamed(ref)
 	if err != nil {
 		return Image{}, err

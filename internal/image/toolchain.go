@@ -16,7 +16,9 @@ import (
 )
 
 // buildToolchain makes the base of a nixpacks plan, with `docker build`.
-func (s *Store) buildToolchain(ctx context.Context, req Request, toolchain nixpacks.Toolchain, tag string, labels []string) error {
+func (s *Store) buildToolchain(
+	ctx context.Context, req Request, toolchain nixpacks.Toolchain, tag string, labels []string,
+) error {
 	// Straight after FROM, one LABEL marks all that a killed build leaves.
 	dockerfile := "FROM " + toolchain.From + "\nLABEL"
 	for _, label := range labels {
@@ -26,7 +28,8 @@ func (s *Store) buildToolchain(ctx context.Context, req Request, toolchain nixpa
 		}
 		dockerfile += setting
 	}
-	files := append([]stack.File{{Path: "Dockerfile", Data: []byte(dockerfile + "\n" + toolchain.Steps)}}, toolchain.Files...)
+	files := append([]stack.File{{Path: "Dockerfile", Data: []byte(dockerfile + "\n" + toolchain.Steps)}},
+		toolchain.Files...)
 	var buildContext bytes.Buffer
 	if err := archive.Build(&buildContext, func(w *tar.Writer) error { return writeInputs(w, files) }); err != nil {
 		return err
@@ -46,7 +49,9 @@ func (s *Store) buildToolchain(ctx context.Context, req Request, toolchain nixpa
 		whole.Add(line)
 		req.Progress.Line(line)
 	}}
-	result := s.engine.Docker.Run(ctx, dockerexec.Command{Args: append(args, "-"), Stdin: &buildContext, Stdout: log, Stderr: log})
+	result := s.engine.Docker.Run(ctx, dockerexec.Command{
+		Args: append(args, "-"), Stdin: &buildContext, Stdout: log, Stderr: log,
+	})
 	if result.Err() == nil || result.KilledBy != "" || !result.Started {
 		return result.Err()
 	}

@@ -77,7 +77,8 @@ func TestCheckoutReadsAsAFolderDoes(t *testing.T) {
 func TestAVolumeOpensWhateverAGuestLeft(t *testing.T) {
 	gittest.EachShell(t, func(t *testing.T, env []string) {
 		d := linuxDir(t).Unprivileged()
-		d.Sh(`git init -q; mkdir -p locked/in d/node_modules/p .venv target; touch a locked/in/b d/node_modules/p/c .venv/d target/e d/target secret
+		d.Sh(`git init -q; mkdir -p locked/in d/node_modules/p .venv target
+			touch a locked/in/b d/node_modules/p/c .venv/d target/e d/target secret
 			chmod 0 locked secret; rm .git/HEAD; mkfifo .git/HEAD`)
 		defer d.Sh("chmod 755 locked")
 		d.Env = append(env, d.Env...)
@@ -86,7 +87,8 @@ func TestAVolumeOpensWhateverAGuestLeft(t *testing.T) {
 		if got := fmt.Sprint(checkout.Entries()); got != "[{a 0 false} {d/target 0 false}]" || checkout.Commit() != "" {
 			t.Errorf("got %s at %q", got, checkout.Commit())
 		}
-		if notes := checkout.Notes(); len(notes) != 2 || !strings.Contains(notes[0], "cannot be read") || !strings.Contains(notes[1], ".git/HEAD") {
+		if notes := checkout.Notes(); len(notes) != 2 || !strings.Contains(notes[0], "cannot be read") ||
+			!strings.Contains(notes[1], ".git/HEAD") {
 			t.Errorf("the notes are %q", notes)
 		}
 	})
@@ -116,7 +118,8 @@ func TestCloneFailuresReachTheCaller(t *testing.T) {
 		box.Env = []string{"PATH=" + bin.Path + ":" + os.Getenv("PATH"), "TMPDIR=" + bin.Path}
 		return hostCheckout(box).clone(ctx, &Cloner{req: CloneRequest{Source: src, Timeout: timeout}})
 	}
-	if err := cloneWith(t.Context(), "echo Authentication failed; exit 128", 0); !strings.Contains(fmt.Sprint(err), "r: authentication failed") {
+	if err := cloneWith(t.Context(), "echo Authentication failed; exit 128", 0); !strings.Contains(fmt.Sprint(err),
+		"r: authentication failed") {
 		t.Errorf("a refusal gives %v", err)
 	}
 	const stall = `while [ -e "$0" ]; do sleep 0.1; done` // until the test's folders go

@@ -31,7 +31,8 @@ type cloneLog struct {
 	lines     []string
 }
 
-var chatter = lazy.Regexp(`^(Cloning into|(remote: )?(\w+ (objects|deltas)|Total \d)|Please make sure|and the repository exists)`)
+var chatter = lazy.Regexp(`^(Cloning into|(remote: )?(\w+ (objects|deltas)|Total \d)|` +
+	`Please make sure|and the repository exists)`)
 
 func (c *Cloner) parseLog(stderr string) cloneLog {
 	stderr = text.Mask(stderr, c.Secrets()...)
@@ -78,7 +79,8 @@ func (c *Cloner) explain(code int, stderr string) error {
 	}
 	said := strings.Join(log.lines, "\n  ")
 	cause, hint := c.diagnose(said)
-	return fail(errors.New(strings.TrimSpace(cmp.Or(cause, fmt.Sprintf("git exited with code %d", code))+"\n  "+said)), hint)
+	cause = cmp.Or(cause, fmt.Sprintf("git exited with code %d", code))
+	return fail(errors.New(strings.TrimSpace(cause+"\n  "+said)), hint)
 }
 
 // diagnose puts git's words into ours.

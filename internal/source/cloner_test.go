@@ -106,7 +106,8 @@ func TestCloneRefs(t *testing.T) {
 	gittest.EachShell(t, func(t *testing.T, env []string) {
 		s := serve(gittest.New(t))
 		s.Sh(`git init -q r; cd r; for n in 1 2 3 4; do echo $n >n; commit; done; git init -q ../empty
-			git tag -a -m v1 v1 HEAD~2; git branch 'fix/#1' HEAD~1; git update-ref refs/pull/7/head HEAD~1; git branch cafe HEAD~2`)
+			git tag -a -m v1 v1 HEAD~2; git branch 'fix/#1' HEAD~1; git update-ref refs/pull/7/head HEAD~1
+			git branch cafe HEAD~2`)
 		s.Env = env
 		first := s.Sh("git -C r rev-parse HEAD~3")
 		for ref, want := range map[string]string{
@@ -143,7 +144,8 @@ func TestCloneCredentials(t *testing.T) {
 	other := serve(s.Dir)
 	t.Setenv("CA_SANDBOX_GIT_TOKEN", token)
 	s.Sh(withSubmodule("parent", other.url+"/private", "private"))
-	s.clone(s.url+"/parent", source.CloneRequest{}).wantError(`"a sub" of ` + s.url + "/parent: another server wants a credential")
+	s.clone(s.url+"/parent", source.CloneRequest{}).
+		wantError(`"a sub" of ` + s.url + "/parent: another server wants a credential")
 	port := other.url[strings.LastIndex(other.url, ":")+1:]
 	s.clone(s.url+"/moved/"+port+"/private", source.CloneRequest{}).wantError("another server wants a credential")
 	if n := other.authorized.Load(); n != 0 {
@@ -177,7 +179,8 @@ func TestTheTokenReachesOnlySubmodulesOfTheSameOwner(t *testing.T) {
 // withSubmodule makes a repository whose submodule "a sub" is at target's HEAD.
 func withSubmodule(name, url, target string) string {
 	return fmt.Sprintf(`(git init -q %[1]s; cd %[1]s
-		git config -f .gitmodules submodule.s.path 'a sub'; git config -f .gitmodules -- submodule.s.url '%[2]s'; git add .gitmodules
+		git config -f .gitmodules submodule.s.path 'a sub'; git config -f .gitmodules -- submodule.s.url '%[2]s'
+		git add .gitmodules
 		git update-index --add --cacheinfo "160000,$(git -C ../%[3]s rev-parse HEAD),a sub"; git commit -qm parent)
 		`, name, url, target)
 }
@@ -192,7 +195,8 @@ func TestCloneSubmodules(t *testing.T) {
 		t.Setenv("CA_SANDBOX_GIT_TOKEN", token)
 		c := s.clone(s.url+"/top", source.CloneRequest{})
 		c.want(`cat 'a sub/a sub/f'; git status --short; git submodule status --recursive | cut -c1`, "old\n \n ")
-		c.want(changes.Baseline+"\necho x >>'a sub/a sub/f'\n"+changes.Diff(changes.Stat), " a sub/a sub/f | 1 +\n 1 file changed, 1 insertion(+)")
+		c.want(changes.Baseline+"\necho x >>'a sub/a sub/f'\n"+changes.Diff(changes.Stat),
+			" a sub/a sub/f | 1 +\n 1 file changed, 1 insertion(+)")
 	})
 }
 
@@ -255,9 +259,14 @@ func TestNewClonerRefuses(t *testing.T) {
 	}
 	d := gittest.New(t)
 	d.Write("public", "ssh-ed25519 AAAA")
-	d.Write("locked", string(pem.EncodeToMemory(&pem.Block{Type: "OPENSSH PRIVATE KEY", Bytes: []byte("openssh-key-v1\x00\x00\x00\x00\x0aaes256-ctr")})))
-	for name, why := range map[string]string{"public": "not a private key", "locked": "passphrase", "absent": "no such file"} {
-		if _, err := source.NewCloner(source.CloneRequest{SSHKey: d.In(name).Path}); err == nil || !strings.Contains(err.Error(), why) {
+	d.Write("locked", string(pem.EncodeToMemory(&pem.Block{
+		Type: "OPENSSH PRIVATE KEY", Bytes: []byte("openssh-key-v1\x00\x00\x00\x00\x0aaes256-ctr"),
+	})))
+	for name, why := range map[string]string{
+		"public": "not a private key", "locked": "passphrase", "absent": "no such file",
+	} {
+		if _, err := source.NewCloner(source.CloneRequest{SSHKey: d.In(name).Path}); err == nil ||
+			!strings.Contains(err.Error(), why) {
 			t.Errorf("%s gives %v", name, err)
 		}
 	}

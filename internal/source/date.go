@@ -23,7 +23,8 @@ const DateCommand = "GIT_DIR=.git git cat-file commit HEAD 2>/dev/null </dev/nul
 func ParseDate(printed string) (time.Time, error) {
 	seconds, err := strconv.ParseUint(strings.TrimSpace(printed), 10, 36)
 	if err != nil {
-		return time.Time{}, sandbox.WithHint(errors.New("the repository has no commit to take a date from"), "name the day, as in --as-of 2024-06-30")
+		return time.Time{}, sandbox.WithHint(errors.New("the repository has no commit to take a date from"),
+			"name the day, as in --as-of 2024-06-30")
 	}
 	return time.Unix(int64(seconds), 0).UTC(), nil
 }
@@ -44,15 +45,20 @@ func (f *Folder) Date(ctx context.Context, engine *container.Engine, id, image s
 		return ParseDate("")
 	}
 	helper, err := engine.CreateHelper(ctx, container.Spec{
-		ID: id, Role: container.RoleClone, Image: image, NoHome: true, Workdir: sandbox.RepoDir, Mounts: []mounts.Mount{mounts.Volume("", sandbox.RepoDir)},
+		ID: id, Role: container.RoleClone, Image: image, NoHome: true, Workdir: sandbox.RepoDir,
+		Mounts: []mounts.Mount{mounts.Volume("", sandbox.RepoDir)},
 	})
 	if err != nil {
 		return time.Time{}, err
 	}
 	var result dockerexec.Result
-	err = archive.Pipe(func(w io.Writer) error { return f.WriteTar(ctx, w) }, func(r io.Reader) error { return engine.CopyIn(ctx, helper.ID, sandbox.RepoDir, r) })
+	err = archive.Pipe(func(w io.Writer) error { return f.WriteTar(ctx, w) }, func(r io.Reader) error {
+		return engine.CopyIn(ctx, helper.ID, sandbox.RepoDir, r)
+	})
 	if err == nil {
-		result = engine.RunHelper(ctx, helper.ID, DateCommand, dockerexec.Command{Timeout: defaultReadTimeout, MaxBytes: 1 << 10})
+		result = engine.RunHelper(ctx, helper.ID, DateCommand, dockerexec.Command{
+			Timeout: defaultReadTimeout, MaxBytes: 1 << 10,
+		})
 		err = result.Err()
 	}
 	if err := errors.Join(err, engine.Remove(ctx, helper.ID)); err != nil {

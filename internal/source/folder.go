@@ -36,7 +36,9 @@ func OpenFolder(ctx context.Context, env hostenv.Env, src Source) (*Folder, erro
 	if err != nil {
 		return nil, copyError(dir, err)
 	}
-	f := &Folder{scan: scan{root: root, user: readUserGit(env, dir), tracked: newTrackedSet(), steps: firstSteps, gitDirs: map[string]bool{}}}
+	f := &Folder{scan: scan{
+		root: root, user: readUserGit(env, dir), tracked: newTrackedSet(), steps: firstSteps, gitDirs: map[string]bool{},
+	}}
 	if err := f.list(ctx); err != nil {
 		f.Close()
 		return nil, copyError(dir, err)
@@ -71,7 +73,7 @@ func (f *Folder) list(ctx context.Context) error {
 	if err := f.walk(ctx, f.root, "", in); err != nil {
 		return err
 	}
-	sortEntries(f.entries)
+	slices.SortFunc(f.entries, byPath)
 	if f.skipped > 0 {
 		f.notes = append(f.notes, fmt.Sprintf(
 			"left out %d FIFO(s), socket(s), device(s) or unreadable folder(s), such as %q", f.skipped, f.firstSkipped))
@@ -90,7 +92,8 @@ func (f *Folder) topScope(ctx context.Context) (scope, error) {
 		}
 		return in, err
 	}
-	if bare := (gitDir{root: f.root, path: "."}); bare.text("HEAD") != "" && bare.hasDir("objects") && bare.hasDir("refs") {
+	if bare := (gitDir{root: f.root, path: "."}); bare.text("HEAD") != "" && bare.hasDir("objects") &&
+		bare.hasDir("refs") {
 		return scope{}, errBare
 	}
 	in, err := f.enclosingScope(ctx)
@@ -100,16 +103,14 @@ func (f *Folder) topScope(ctx context.Context) (scope, error) {
 	return in, f.addNewGitDir("", in.rules)
 }
 
-func sortEntries(entries []stack.Entry) {
-	slices.SortFunc(entries, func(a, b stack.Entry) int { return strings.Compare(a.Path, b.Path) })
-}
+func byPath(a, b stack.Entry) int { return strings.Compare(a.Path, b.Path) }
 
 // findEntries returns the entry of each path, if one Read may hold them all.
 func findEntries(entries []stack.Entry, paths []string) ([]stack.Entry, error) {
 	found := make([]stack.Entry, len(paths))
 	var total int64
 	for i, path := range paths {
-		at, ok := slices.BinarySearchFunc(entries, path, func(e stack.Entry, p string) int { return strings.Compare(e.Path, p) })
+		at, ok := slices.BinarySearchFunc(entries, stack.Entry{Path: path}, byPath)
 		if !ok {
 			return nil, &fs.PathError{Op: "read", Path: path, Err: fs.ErrNotExist}
 		}

@@ -77,7 +77,8 @@ func randomRules(r *rand.Rand) string {
 	for range r.IntN(6) {
 		rules += pick(r, "", "", "!") + pick(r, "", "", "/", "**/")
 		for i := range 1 + r.IntN(2) {
-			rules += strings.Repeat("/", i) + pick(r, "a", "b", "ab", "*", "**", "a*", "*b", "?", "[a-b]", "[!a]*", `\a`, "*.c", "[[:upper:]]", "c d")
+			rules += strings.Repeat("/", i) +
+				pick(r, "a", "b", "ab", "*", "**", "a*", "*b", "?", "[a-b]", "[!a]*", `\a`, "*.c", "[[:upper:]]", "c d")
 		}
 		rules += pick(r, "", "", "/", "/**", " ") + pick(r, "\n", "\r\n")
 	}
@@ -111,7 +112,8 @@ func TestFolderListsWhatGitDoes(t *testing.T) {
 			want := strings.Split(dir.Sh("git ls-files --cached --others --exclude-standard"), "\n")
 			slices.Sort(want)
 			if got := paths(open(dir)); !slices.Equal(got, want) {
-				t.Fatalf("seed %d, %s:\ngot  %q\nwant %q\n%s", seed, dir.Path, got, want, d.Sh("grep -r '' --include=.gitignore --include=exclude . ~"))
+				t.Fatalf("seed %d, %s:\ngot  %q\nwant %q\n%s", seed, dir.Path, got, want,
+					d.Sh("grep -r '' --include=.gitignore --include=exclude . ~"))
 			}
 		}
 	}
@@ -128,7 +130,9 @@ func TestUsersExcludesAreReadAndTheFoldersAreNot(t *testing.T) {
 }
 
 func TestExcludesBehindIncludeIf(t *testing.T) {
-	for condition, want := range map[string][]string{"$(pwd -P)/": {"code"}, "${PWD##*/}/.git": {"code"}, "~/other/": {"code", "secret"}} {
+	for condition, want := range map[string][]string{
+		"$(pwd -P)/": {"code"}, "${PWD##*/}/.git": {"code"}, "~/other/": {"code", "secret"},
+	} {
 		d := gittest.New(t)
 		d.Sh(`echo secret >~/excludes; printf '[core]\nexcludesFile = ~/excludes\n' >~/more
 			printf '[includeIf "gitdir:%s"]\npath = more\n' "` + condition + `" >~/.gitconfig; git init -q; touch code secret`)
@@ -185,7 +189,8 @@ func TestGitWorksInTheCopyWithoutConfigOrHooks(t *testing.T) {
 		if strings.Contains(archive, "LEAK") {
 			t.Error("config, a hook or an ignored file travelled")
 		}
-		const look = `git fsck 2>/dev/null; git status --short; git submodule status; for d in . sub nested; do git -C $d log --format=%s; done`
+		const look = `git fsck 2>/dev/null; git status --short; git submodule status; for d in . sub nested
+			do git -C $d log --format=%s; done`
 		if got, want := box.Sh(changes.Baseline+"\n"+look), d.Sh(look); got != want {
 			t.Errorf("%s: got:\n%s\nwant:\n%s", format, got, want)
 		}
@@ -198,7 +203,8 @@ func TestALinkedWorkTreeAndASubmoduleBringTheirHistory(t *testing.T) {
 		git init -q; echo a >a; git submodule -q add ~/lib sub; commit first; git tag v3.4.0; git gc -q
 		git worktree add -q ../linked; echo b >b; commit later; git config alias.x LEAK; echo local >.git/info/exclude
 		cd ../linked; git submodule -q update --init; echo LEAK >local; echo new >staged; git add staged`)
-	const look = `git fsck 2>/dev/null; git describe --tags; git branch --show-current; git status --short; git submodule status`
+	const look = `git fsck 2>/dev/null; git describe --tags; git branch --show-current; git status --short
+		git submodule status`
 	for _, dir := range []string{"../linked", "../linked/sub", "sub"} {
 		from := d.In(dir)
 		f := open(from)
@@ -228,7 +234,8 @@ func TestTimesKeepTheirOrderWithinASecond(t *testing.T) {
 func TestHistoryElsewhereIsNotFollowed(t *testing.T) {
 	for name, script := range map[string]string{
 		"another's work tree": `git worktree add -q ../other; cp -R ../other ../copy`,
-		"another's submodule": `git config core.worktree "$PWD"; mkdir ../copy; cp a ../copy; echo "gitdir: $PWD/.git" >../copy/.git`,
+		"another's submodule": `git config core.worktree "$PWD"; mkdir ../copy; cp a ../copy
+			echo "gitdir: $PWD/.git" >../copy/.git`,
 		"a claim of its own": `mkdir -p ../copy ../worktrees/w; cp a ../copy; ln -s "$PWD"/.git/* ..; cd ../worktrees/w
 			echo "gitdir: $PWD" >../../copy/.git; echo ../../copy/.git >gitdir; cp ../../HEAD .`,
 		"relative file": `mkdir ../copy; cp a ../copy; echo "gitdir: ../$(basename "$PWD")/.git" >../copy/.git`,
@@ -245,7 +252,8 @@ func TestHistoryElsewhereIsNotFollowed(t *testing.T) {
 			f := open(d.In("../copy"))
 			wantNote(t, f.Notes(), `".git" was not copied`)
 			box, _ := unpack(d, f)
-			if got := box.Sh(changes.Baseline + "\ngit log --format=%s; git show HEAD:a"); got != "Start of the sandbox\na" || f.Commit() != "" {
+			if got := box.Sh(changes.Baseline + "\ngit log --format=%s; git show HEAD:a"); got != "Start of the sandbox\na" ||
+				f.Commit() != "" {
 				t.Errorf("git in the box says %q, and the commit is %q", got, f.Commit())
 			}
 		})
@@ -295,7 +303,8 @@ func TestFilesThatChangeAfterTheListing(t *testing.T) {
 	f := open(d)
 	d.Sh(`rm -r gone fifo link d e; echo after >>grown; : >shrunk; mkfifo fifo d; ln -s .env link`)
 	box, archive := unpack(d, f)
-	if got := box.Sh("ls; cat grown shrunk"); got != "d\ne\ngrown\nshrunk\nbefore\nafter" || strings.Contains(archive, "LEAK") {
+	if got := box.Sh("ls; cat grown shrunk"); got != "d\ne\ngrown\nshrunk\nbefore\nafter" ||
+		strings.Contains(archive, "LEAK") {
 		t.Errorf("the box has %q", got)
 	}
 
@@ -400,13 +409,18 @@ func allocated(fn func()) uint64 {
 func TestHostileFoldersTakeLittleMemory(t *testing.T) {
 	const sparseIndex = `git init -q; touch a; commit; dd of=.git/index bs=1048576 seek=500 count=0 2>/dev/null`
 	for name, c := range map[string]struct{ script, want string }{
-		"nested ignore files": {`yes a | head -c 4194304 >rules; for _ in 1 2 3 4; do ln rules .gitignore; mkdir d; mv rules d; cd d; done`, "1 MiB of patterns"},
-		"nested repositories": {`yes a/b | head -c 400000 >~/rules; for _ in 1 2 3 4; do git init -q; cp ~/rules .git/info/exclude; mkdir d; cd d; done`, "1 MiB of patterns"},
-		"slow patterns":       {`a=$(printf %0100d 0); yes "*${a}x" | head -n 9000 >.gitignore; for i in 1 2 3 4 5 6; do touch $a$a$i; done`, "too long to match"},
-		"a sparse index":      {sparseIndex, "the index is damaged"},
-		"endless entries":     {`git init -q; printf 'DIRC\0\0\0\2\0\177\0\0' >~/index; ` + sparseIndex + `; dd if=$HOME/index of=.git/index conv=notrunc 2>/dev/null`, "the index is damaged"},
-		"a long section":      {`git init -q; { printf '[%0400000d]\n' 0; yes a | head -n 100000; } >.git/config; : >.git/index`, "the index is damaged"},
-		"a huge manifest":     {`dd of=package.json bs=1048576 seek=300 count=0 2>/dev/null`, "limit of 96 MiB"},
+		"nested ignore files": {`yes a | head -c 4194304 >rules; for _ in 1 2 3 4; do ln rules .gitignore; mkdir d
+			mv rules d; cd d; done`, "1 MiB of patterns"},
+		"nested repositories": {`yes a/b | head -c 400000 >~/rules; for _ in 1 2 3 4; do git init -q
+			cp ~/rules .git/info/exclude; mkdir d; cd d; done`, "1 MiB of patterns"},
+		"slow patterns": {`a=$(printf %0100d 0); yes "*${a}x" | head -n 9000 >.gitignore; for i in 1 2 3 4 5 6
+			do touch $a$a$i; done`, "too long to match"},
+		"a sparse index": {sparseIndex, "the index is damaged"},
+		"endless entries": {`git init -q; printf 'DIRC\0\0\0\2\0\177\0\0' >~/index; ` + sparseIndex +
+			`; dd if=$HOME/index of=.git/index conv=notrunc 2>/dev/null`, "the index is damaged"},
+		"a long section": {`git init -q; { printf '[%0400000d]\n' 0; yes a | head -n 100000; } >.git/config; : >.git/index`,
+			"the index is damaged"},
+		"a huge manifest": {`dd of=package.json bs=1048576 seek=300 count=0 2>/dev/null`, "limit of 96 MiB"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			d := gittest.New(t)

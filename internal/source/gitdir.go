@@ -189,8 +189,9 @@ func (g *gitDir) safeConfig() string {
 // travelling matches what is copied from a git directory: history, the index, a
 // merge in progress and the stash. Config, hooks, alternates, other reflogs and
 // FETCH_HEAD can name programs, paths or credentials, and stay behind.
-var travelling = lazy.Regexp(`(?s)^(HEAD|(ORIG|MERGE|CHERRY_PICK|REVERT)_HEAD|MERGE_(MSG|MODE)|index|sharedindex\.\w+|` +
-	`packed-refs|shallow|info(/exclude)?|logs(/refs(/stash)?)?|(refs|reftable)(/.*)?|objects(/(pack|[0-9a-f]{2})(/.*)?)?)$`)
+var travelling = lazy.Regexp(`(?s)^(HEAD|(ORIG|MERGE|CHERRY_PICK|REVERT)_HEAD|MERGE_(MSG|MODE)|` +
+	`index|sharedindex\.\w+|packed-refs|shallow|info(/exclude)?|logs(/refs(/stash)?)?|` +
+	`(refs|reftable)(/.*)?|objects(/(pack|[0-9a-f]{2})(/.*)?)?)$`)
 
 func travels(name string) bool {
 	return travelling().MatchString(name) && !strings.HasSuffix(name, ".lock") && name != "refs/ca-sandbox"

@@ -29,11 +29,14 @@ const (
 
 var (
 	errTooManyBytes = fmt.Errorf("it is larger than the limit of %d GiB", maxBytes>>30)
-	errTooManyFiles = fmt.Errorf("it has more than the limit of %d files, or of %d MiB in their paths", maxFiles, maxNameBytes>>20)
+	errTooManyFiles = fmt.Errorf("it has more than the limit of %d files, or of %d MiB in their paths", maxFiles,
+		maxNameBytes>>20)
 	errTooDeep      = fmt.Errorf("it has more than the limit of %d nested folders", maxDepth)
-	errTooManyRules = fmt.Errorf("the ignore files that apply there hold more than the limit of %d MiB of patterns", maxRuleBytes>>20)
-	errSlowRules    = errors.New("its ignore patterns take too long to match")
-	errTooMuchGit   = fmt.Errorf("its ignore files, git configs and indexes come to more than the limit of %d GiB", maxParsedBytes>>30)
+	errTooManyRules = fmt.Errorf("the ignore files that apply there hold more than the limit of %d MiB of patterns",
+		maxRuleBytes>>20)
+	errSlowRules  = errors.New("its ignore patterns take too long to match")
+	errTooMuchGit = fmt.Errorf("its ignore files, git configs and indexes come to more than the limit of %d GiB",
+		maxParsedBytes>>30)
 	errReadTooLarge = sandbox.WithHint(
 		fmt.Errorf("the files to read come to more than the limit of %d MiB", maxReadBytes>>20),
 		"`--builder none` makes a box without reading manifests")

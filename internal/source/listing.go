@@ -24,7 +24,8 @@ const (
 	// listVolume passes over what a guest installed, built or made unreadable, and
 	// over the files that an install added, which are sticky and dated 1971.
 	listVolume = `find . \( -name .git -o -type d \( -name node_modules -o -name .venv -o -name target \) \) -prune -o ` +
-		`\( -type f -perm -400 ! \( -perm -1000 -mtime +18000 \) -o -type l \)` + statAll + " 2>/dev/null || closed=yes\necho //"
+		`\( -type f -perm -400 ! \( -perm -1000 -mtime +18000 \) -o -type l \)` + statAll +
+		" 2>/dev/null || closed=yes\necho //"
 	// volumeNotes follows listVolume, and prints a line for each thing amiss.
 	volumeNotes = `[ -z "$closed" ] ||
 	echo 'some folders cannot be read, so no dependencies were looked for in them; chmod opens them'
@@ -95,7 +96,7 @@ func readListing(r *bufio.Reader) (listing, error) {
 	for total := 0; ; {
 		record, err := readRecord(r)
 		if err != nil || record == "" {
-			sortEntries(l.entries)
+			slices.SortFunc(l.entries, byPath)
 			slices.Sort(l.executable)
 			return l, err
 		}

@@ -32,7 +32,8 @@ var refusedURLs = []string{
 func TestParseAcceptsURLs(t *testing.T) {
 	for _, c := range acceptedURLs {
 		src, err := source.Parse(c.arg)
-		if err != nil || src.IsFolder() || src.String() != c.clean || src.Name() != c.name || source.NameOf(c.clean) != c.name {
+		if err != nil || src.IsFolder() || src.String() != c.clean || src.Name() != c.name ||
+			source.NameOf(c.clean) != c.name {
 			t.Errorf("%q gives %q named %q, %v", c.arg, src, src.Name(), err)
 		}
 	}
@@ -41,7 +42,8 @@ func TestParseAcceptsURLs(t *testing.T) {
 func TestParseRefuses(t *testing.T) {
 	for _, arg := range append(refusedURLs, "", "https://example.test:99999/r", "source.go") {
 		shown := strings.NewReplacer("//-u@", "//***@", "//%2Du@", "//***@").Replace(arg)
-		if _, err := source.Parse(arg); err == nil || !strings.HasPrefix(err.Error(), "refusing to clone "+strconv.Quote(shown)) {
+		if _, err := source.Parse(arg); err == nil ||
+			!strings.HasPrefix(err.Error(), "refusing to clone "+strconv.Quote(shown)) {
 			t.Errorf("%q gives %v", arg, err)
 		}
 	}
@@ -53,7 +55,8 @@ func TestRefusalHidesCredentials(t *testing.T) {
 		"ssh://me:s3cret@example.test/r", "me:s3cret@example.test/r", "https://me:s3cret%0a@example.test/r",
 		"https://me:s3 cret@example.test/r",
 	} {
-		if _, err := source.Parse(arg); err == nil || strings.Contains(err.Error(), "s3") || strings.Contains(err.Error(), "cret") {
+		if _, err := source.Parse(arg); err == nil || strings.Contains(err.Error(), "s3") ||
+			strings.Contains(err.Error(), "cret") {
 			t.Errorf("%q gives %v", arg, err)
 		}
 	}
@@ -65,7 +68,8 @@ func TestParseFolder(t *testing.T) {
 		t.Fatal(err)
 	}
 	t.Chdir(dir)
-	if src, err := source.Parse("."); err != nil || !src.IsFolder() || src.Name() != "my repo" || src.String() != dir || source.NameOf(dir+".git") != "my repo.git" {
+	if src, err := source.Parse("."); err != nil || !src.IsFolder() || src.Name() != "my repo" || src.String() != dir ||
+		source.NameOf(dir+".git") != "my repo.git" {
 		t.Errorf("got %q named %q, %v", src, src.Name(), err)
 	}
 }

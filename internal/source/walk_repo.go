@@ -115,7 +115,8 @@ func (s *scan) addGitDir(ctx context.Context, g *gitDir, prefix string) error {
 	}
 	if partial {
 		s.note("%q is a partial clone: the box has its commits, but not the old versions of files that it never fetched, "+
-			"so `git log -p`, `git blame` and a checkout of another commit may fail there; a full clone has them all", prefix+".git")
+			"so `git log -p`, `git blame` and a checkout of another commit may fail there; a full clone has them all",
+			prefix+".git")
 	}
 	return err
 }

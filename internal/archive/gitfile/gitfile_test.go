@@ -25,7 +25,9 @@ func section(data []byte) *io.SectionReader {
 	return io.NewSectionReader(bytes.NewReader(data), 0, int64(len(data)))
 }
 
-func parseIndex(data []byte, hashSize int, read func(string) ([]byte, error)) (entries []gitfile.IndexEntry, err error) {
+func parseIndex(
+	data []byte, hashSize int, read func(string) ([]byte, error),
+) (entries []gitfile.IndexEntry, err error) {
 	err = gitfile.ReadIndex(context.Background(), section(data), hashSize, func(name string) (*io.SectionReader, error) {
 		shared, err := read(name)
 		return section(shared), err
@@ -122,7 +124,8 @@ func TestConfigAgreesWithGit(t *testing.T) {
 			t.Errorf("%s is %q", key, got)
 		}
 	}
-	if !parsed.Bool("core.bare", false) || parsed.Bool("core.empty", true) || !parsed.Bool("core.url", true) || len(parsed) != 5 {
+	if !parsed.Bool("core.bare", false) || parsed.Bool("core.empty", true) || !parsed.Bool("core.url", true) ||
+		len(parsed) != 5 {
 		t.Errorf("misread: %q", parsed)
 	}
 }
@@ -140,7 +143,8 @@ func FuzzParsers(f *testing.F) {
 			t.Errorf("%d entries from %d bytes", len(entries), len(data))
 		}
 		rules := new(gitfile.Rules).With("", string(data), false)
-		if rules.With("", "!*", false).Ignored(path, true, plenty()) || !rules.With("", "*", true).Ignored(path, false, plenty()) {
+		if rules.With("", "!*", false).Ignored(path, true, plenty()) ||
+			!rules.With("", "*", true).Ignored(path, false, plenty()) {
 			t.Error("the inner file did not win")
 		}
 	})

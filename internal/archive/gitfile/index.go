@@ -42,7 +42,10 @@ var (
 // ReadIndex calls visit for each entry of an index of version 2, 3 or 4 whose
 // hashes have hashSize bytes. If the index is split, open is asked for the other
 // half by name. A file is checked to its end before any of it is visited.
-func ReadIndex(ctx context.Context, index *io.SectionReader, hashSize int, open func(name string) (*io.SectionReader, error), visit func(IndexEntry) error) error {
+func ReadIndex(
+	ctx context.Context, index *io.SectionReader, hashSize int, open func(name string) (*io.SectionReader, error),
+	visit func(IndexEntry) error,
+) error {
 	link, err := newReader(ctx, index, hashSize).whole(nil)
 	if err != nil {
 		return err
@@ -208,7 +211,8 @@ func (r *reader) next() IndexEntry {
 	r.path = append(r.path[:keep], rest[:len(rest)-1]...)
 	r.pathBytes += len(r.path)
 	// Git goes by the stated length, so another would show it other entries.
-	r.require(int(flags&length) == min(len(r.path), length) && len(r.path) <= maxPath && r.pathBytes <= maxIndexBytes, errDamaged)
+	r.require(int(flags&length) == min(len(r.path), length) && len(r.path) <= maxPath &&
+		r.pathBytes <= maxIndexBytes, errDamaged)
 	if r.version != 4 {
 		r.skip(7 - (size+len(r.path))%8)
 	}

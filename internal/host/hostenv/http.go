@@ -13,7 +13,9 @@ import (
 // HTTPTransport returns a new transport that takes its proxy from this environment.
 func (e Env) HTTPTransport() *http.Transport {
 	either := func(name string) string { return cmp.Or(e.Get(name), e.Get(strings.ToLower(name))) }
-	config := httpproxy.Config{HTTPProxy: either("HTTP_PROXY"), HTTPSProxy: either("HTTPS_PROXY"), NoProxy: either("NO_PROXY")}
+	config := httpproxy.Config{
+		HTTPProxy: either("HTTP_PROXY"), HTTPSProxy: either("HTTPS_PROXY"), NoProxy: either("NO_PROXY"),
+	}
 	proxyFor := config.ProxyFunc()
 	return &http.Transport{
 		Proxy:             func(req *http.Request) (*url.URL, error) { return proxyFor(req.URL) },

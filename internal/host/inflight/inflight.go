@@ -90,7 +90,9 @@ func register(ctx context.Context, env hostenv.Env, id, namespace string) (claim
 // Cancel cancels the execs in sandbox id, waits for them to end, and returns how
 // many did. A namespace narrows it to those that entered with it. It then calls
 // rest, before any new exec can enter.
-func Cancel(ctx context.Context, env hostenv.Env, id, namespace, reason string, rest func() error) (ended int, err error) {
+func Cancel(
+	ctx context.Context, env hostenv.Env, id, namespace, reason string, rest func() error,
+) (ended int, err error) {
 	unlock, err := state.Lock(ctx, env, "cancel-"+key(id))
 	if err != nil {
 		return 0, rest()

@@ -3,12 +3,14 @@ package hostbase
 import (
 	"fmt"
 	"path"
-	"slices"
 	"strings"
+
+	"github.com/sandbox/sandbox/internal/text/lazy"
 )
 
 // aptSources are the files in which a distribution names its own archive.
-var aptSources = []string{"/etc/apt/sources.list", "/etc/apt/sources.list.d/debian.sources", "/etc/apt/sources.list.d/ubuntu.sources", "/etc/apt/apt-mirrors.txt"}
+var aptSources = []string{"/etc/apt/sources.list", "/etc/apt/sources.list.d/debian.sources",
+	"/etc/apt/sources.list.d/ubuntu.sources", "/etc/apt/apt-mirrors.txt"}
 
 // addApt lets a container of the base download the distribution's packages. It
 // comes last, since it lists the packages that the base has.
@@ -22,11 +24,13 @@ func addApt(r *rootFS) {
 	}
 	r.keep(under("/usr/share/dpkg", "*table")...)
 	for _, maker := range []string{"debian", "ubuntu"} {
-		r.keep(slices.Concat(under("/usr/share/keyrings", maker+"-archive-*"), under("/etc/apt/trusted.gpg.d", maker+"-*"))...)
+		r.keep(under("/usr/share/keyrings", maker+"-archive-*")...)
+		r.keep(under("/etc/apt/trusted.gpg.d", maker+"-*")...)
 	}
 	for _, file := range append(under("/etc/apt/mirrors", "*.list"), aptSources...) {
-		if sources := head(file, 64<<10); sources != "" && !strings.Contains(withoutComments(sources), "@") { // a login
-			r.text(file, 0o644, withoutComments(sources))
+		sources := commentLine().ReplaceAllString(head(file, 64<<10), "")
+		if sources != "" && !strings.Contains(sources, "@") { // a login
+			r.text(file, 0o644, sources)
 		}
 	}
 	for dir := range strings.FieldsSeq("apt.conf.d preferences.d sources.list.d") {
@@ -35,9 +39,7 @@ func addApt(r *rootFS) {
 	r.text("/var/lib/dpkg/status", 0o644, r.packagesTaken())
 }
 
-func withoutComments(text string) string {
-	return strings.Join(slices.DeleteFunc(slices.Collect(strings.Lines(text)), func(line string) bool { return strings.HasPrefix(strings.TrimSpace(line), "#") }), "")
-}
+var commentLine = lazy.Regexp(`(?m)^[ \t]*#.*\n?`)
 
 // packagesTaken is dpkg's record of the packages whose namesake program the base
 // has, or all of whose programs, headers and libraries. It names no dependencies,

@@ -11,20 +11,20 @@ import (
 	"github.com/sandbox/sandbox/internal/stack"
 )
 
-// choose takes the version that want names, or else the best that it accepts,
+// choose takes the version that asked names, or else the best that it accepts,
 // or else the best of the rest. found has the machine's default first.
-func choose(found []Toolchain, want stack.Runtime) (chosen Toolchain, fits bool) {
-	fitting := where(found, func(t Toolchain) bool { return want.Accepts(t.Version) })
+func choose(found []Toolchain, asked stack.Runtime) (chosen Toolchain, fits bool) {
+	fitting := where(found, func(t Toolchain) bool { return asked.Accepts(t.Version) })
 	if len(fitting) == 0 {
-		return best(found, want), false
+		return best(found, asked), false
 	}
-	if named := where(fitting, func(t Toolchain) bool { return startsWith(numbers(t.Version), numbers(want.Version)) }); len(named) > 0 {
+	if named := releasesOf(fitting, asked.Version); len(named) > 0 {
 		return newest(named), true
 	}
-	if want.From == "" && !keepsCompatible(want.Stack) {
+	if asked.From == "" && !keepsCompatible(asked.Stack) {
 		return fitting[0], true
 	}
-	return best(fitting, want), true
+	return best(fitting, asked), true
 }
 
 // keepsCompatible reports whether a stack's releases build all that earlier
@@ -34,17 +34,17 @@ func keepsCompatible(kind stack.Name) bool { return kind == stack.Go || kind == 
 // best takes the newest release of the line that is nearest to the wanted one.
 // An older line is a last resort where the repository asks for Node, or for
 // what none of these is; otherwise it only loses a tie.
-func best(found []Toolchain, want stack.Runtime) Toolchain {
-	if keepsCompatible(want.Stack) {
+func best(found []Toolchain, asked stack.Runtime) Toolchain {
+	if keepsCompatible(asked.Stack) {
 		return newest(found)
 	}
-	wanted := releaseLine(want.Stack, want.Version)
+	wanted := releaseLine(asked.Stack, asked.Version)
 	distance := func(t Toolchain) int {
 		ahead := releaseLine(t.Stack, t.Version) - wanted
 		switch {
 		case ahead >= 0:
 			return 2 * ahead
-		case want.Stack == stack.Node || !want.Accepts(t.Version):
+		case asked.Stack == stack.Node || !asked.Accepts(t.Version):
 			return 1000 - ahead
 		}
 		return 1 - 2*ahead
@@ -80,29 +80,36 @@ func where(found []Toolchain, keep func(Toolchain) bool) []Toolchain {
 
 // tooOld refuses a Go below the least that the repository allows, since it
 // would refuse every command itself.
-func tooOld(want stack.Runtime, got Toolchain) error {
-	isLeast := want.AtLeast || want.Range != ""
-	if want.Stack != stack.Go || !isLeast || slices.Compare(numbers(got.Version), numbers(want.Version)) >= 0 {
+func tooOld(asked stack.Runtime, got Toolchain) error {
+	isLeast := asked.AtLeast || asked.Range != ""
+	if asked.Stack != stack.Go || !isLeast || slices.Compare(numbers(got.Version), numbers(asked.Version)) >= 0 {
 		return nil
 	}
-	return sandbox.WithHint(fmt.Errorf("%w that is new enough: %s, and the newest here is %s", ErrNoToolchain, request(want), got.Version),
-		fmt.Sprintf("install go %s, or name an image that has it with --image", want.Version))
+	return sandbox.WithHint(fmt.Errorf("%w that is new enough: %s, and the newest here is %s", ErrNoToolchain,
+		request(asked), got.Version),
+		fmt.Sprintf("install go %s, or name an image that has it with --image", asked.Version))
 }
 
-func mismatch(want stack.Runtime, got Toolchain) string {
-	return fmt.Sprintf("%s, but this machine has %s, which the box gets", request(want), cmp.Or(got.Version, "a version that it does not state"))
+func mismatch(asked stack.Runtime, got Toolchain) string {
+	return fmt.Sprintf("%s, but this machine has %s, which the box gets", request(asked),
+		cmp.Or(got.Version, "a version that it does not state"))
 }
 
-func request(want stack.Runtime) string {
-	wanted := cmp.Or(want.Range, want.Version)
-	if want.Range == "" && want.AtLeast {
+func request(asked stack.Runtime) string {
+	wanted := cmp.Or(asked.Range, asked.Version)
+	if asked.Range == "" && asked.AtLeast {
 		wanted += " or newer"
 	}
-	return fmt.Sprintf("%s asks for %s %s", want.From, want.Stack, wanted)
+	return fmt.Sprintf("%s asks for %s %s", asked.From, asked.Stack, wanted)
 }
 
-func startsWith(version, prefix []int) bool {
-	return len(version) >= len(prefix) && slices.Equal(version[:len(prefix)], prefix)
+// releasesOf picks 20.1.0 and 20.3.1 for the version 20.
+func releasesOf(found []Toolchain, version string) []Toolchain {
+	prefix := numbers(version)
+	return where(found, func(t Toolchain) bool {
+		has := numbers(t.Version)
+		return slices.Equal(has[:min(len(has), len(prefix))], prefix)
+	})
 }
 
 // numbers reads a version up to its first part that is not a number.

@@ -20,15 +20,17 @@ var buildTools = strings.Fields(`
 var (
 	// packages are names for pkg-config, whose files name the libraries.
 	packages = strings.Fields(`
-		zlib libffi openssl libcrypt libxcrypt liblzma libzstd bzip2 sqlite3 readline ncurses ncursesw panelw tinfo yaml-0.1 expat
-		libxml-2.0 libxslt libexslt libcurl libpq mariadb mysqlclient libevent gmp gmpxx krb5 krb5-gssapi glib-2.0 libmaxminddb
-		libjpeg libpng libpng16 libwebp libtiff-4 freetype2 uuid libmagic libtirpc libnsl gtest gtest_main`)
+		zlib libffi openssl libcrypt libxcrypt liblzma libzstd bzip2 sqlite3 readline ncurses ncursesw panelw tinfo
+		yaml-0.1 expat libxml-2.0 libxslt libexslt libcurl libpq mariadb mysqlclient libevent gmp gmpxx krb5 krb5-gssapi
+		glib-2.0 libmaxminddb libjpeg libpng libpng16 libwebp libtiff-4 freetype2 uuid libmagic libtirpc libnsl gtest
+		gtest_main`)
 	// bareLibraries have no such file everywhere.
-	bareLibraries = strings.Fields("pthread dl rt util resolv crypt z ffi ssl crypto bz2 gdbm gdbm_compat db history curses termcap magic ltdl")
+	bareLibraries = strings.Fields(`
+		pthread dl rt util resolv crypt z ffi ssl crypto bz2 gdbm gdbm_compat db history curses termcap magic ltdl`)
 	headerFolders = strings.Fields(`
-		arpa asm asm-generic bits c++ gnu linux misc mtd net netinet netpacket nfs protocols rdma rpc rpcsvc scsi sound sys video
-		openssl lzma readline ncursesw libxml2 libxslt libexslt unicode curl postgresql mariadb mysql event2 mit-krb5 krb5 gssapi
-		glib-2.0 libpng libpng16 webp freetype2 brotli uuid tirpc gtest`)
+		arpa asm asm-generic bits c++ gnu linux misc mtd net netinet netpacket nfs protocols rdma rpc rpcsvc scsi sound
+		sys video openssl lzma readline ncursesw libxml2 libxslt libexslt unicode curl postgresql mariadb mysql event2
+		mit-krb5 krb5 gssapi glib-2.0 libpng libpng16 webp freetype2 brotli uuid tirpc gtest`)
 )
 
 var gccVersion = lazy.Regexp(`gcc-(\d+)$`)
@@ -46,11 +48,13 @@ func addCompiler(r *rootFS) {
 	}
 	r.file(gcc, "/usr/bin/cc")
 	r.programs(buildTools...)
-	r.keep(slices.Concat(under("/usr/bin", "automake-*"), under("/usr/bin", "aclocal-*"), under("/usr/share/misc", "config.*"))...)
+	r.keep(slices.Concat(under("/usr/bin", "automake-*"), under("/usr/bin", "aclocal-*"),
+		under("/usr/share/misc", "config.*"))...)
 	for _, data := range strings.Fields("cmake cmake-* autoconf automake-* aclocal aclocal-* libtool bison") {
 		r.keepTrees(named("Help"), under("/usr/share", data)...)
 	}
-	unused := named("f951", "gnat1", "go1", "d21", "cc1obj*", "plugin", "ada*", "32", "x32", "lib*san.a", "lib[lt]san*", "libhwasan*", "libgfortran*", "libcc1*")
+	unused := named("f951", "gnat1", "go1", "d21", "cc1obj*", "plugin", "ada*", "32", "x32", "lib*san.a", "lib[lt]san*",
+		"libhwasan*", "libgfortran*", "libcc1*")
 	for _, dir := range append(under("/usr/lib/gcc", "*/"+version), under("/usr/libexec/gcc", "*/"+version)...) {
 		triple := path.Base(path.Dir(dir))
 		r.keepTrees(unused, dir)
@@ -66,8 +70,9 @@ func addLibraries(r *rootFS) {
 		r.keepTrees(nil, "/usr/include/"+name)
 	}
 	r.keepTrees(nil, r.libs.home+"/glib-2.0/include")
-	r.besideLibc("*crt[1in].o", "libc.so", "libc.a", "lib*_nonshared.a", "libm.so", "libm.a", "libm-*.a", "libmvec.*", "libstdc++.so",
-		"libgcc_s.so", "libatomic.so.1", "libgomp.so.1", "libasan.so.*", "libubsan.so.*", "libpthread.a", "libdl.a", "librt.a", "libutil.a")
+	r.besideLibc("*crt[1in].o", "libc.so", "libc.a", "lib*_nonshared.a", "libm.so", "libm.a", "libm-*.a", "libmvec.*",
+		"libstdc++.so", "libgcc_s.so", "libatomic.so.1", "libgomp.so.1", "libasan.so.*", "libubsan.so.*",
+		"libpthread.a", "libdl.a", "librt.a", "libutil.a")
 	for _, name := range bareLibraries {
 		r.besideLibc("lib" + name + ".so*")
 	}

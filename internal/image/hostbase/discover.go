@@ -37,7 +37,8 @@ func (m machine) installed(kind stack.Name) []Toolchain {
 		onPath = m.lookPath("python3")
 		kept = slices.Concat(m.managed("python", "python", "Python", "bin/python3"),
 			under(m.folder("PYENV_ROOT", ".pyenv"), "versions/*/bin/python3"),
-			under(m.home(".local/share/uv/python"), "cpython-*/bin/python3"), under("/usr/bin", "python3.[0-9]*[0-9]"), m.inConda("bin/python3"))
+			under(m.home(".local/share/uv/python"), "cpython-*/bin/python3"), under("/usr/bin", "python3.[0-9]*[0-9]"),
+			m.inConda("bin/python3"))
 	case stack.Rust:
 		onPath = m.lookPath("rustc")
 		kept = under(m.folder("RUSTUP_HOME", ".rustup"), "toolchains/[s0-9]*/bin/rustc") // stable and numbered
@@ -82,7 +83,7 @@ func (m machine) behindShim(kind stack.Name, program string) string {
 
 var (
 	goVersion     = lazy.Regexp(`^go(\d[\w.]*)`)
-	nodeVersion   = lazy.Regexp(`NODE_MAJOR_VERSION (\d+)\s+#define NODE_MINOR_VERSION (\d+)\s+#define NODE_PATCH_VERSION (\d+)`)
+	nodeVersion   = lazy.Regexp(`MAJOR_VERSION (\d+)\s+#define NODE_MINOR_VERSION (\d+)\s+#define \w+ (\d+)`)
 	pythonVersion = lazy.Regexp(`#define PY_VERSION\s+"(\d[\w.]*)`)
 	pythonName    = lazy.Regexp(`^python(3\.\d+)$`)
 	rustVersion   = lazy.Regexp(`\[pkg\.rustc\]\s+version = "(\d[\w.-]*)`)
@@ -103,7 +104,8 @@ func identify(kind stack.Name, program string) (Toolchain, bool) {
 	case stack.Go:
 		t.Version, whole = scan(t.in("VERSION"), goVersion()), exists(t.in("src/runtime"))
 	case stack.Node:
-		t.Version, whole = scan(t.in("include/node/node_version.h"), nodeVersion()), strings.HasPrefix(filepath.Base(program), "node")
+		t.Version = scan(t.in("include/node/node_version.h"), nodeVersion())
+		whole = strings.HasPrefix(filepath.Base(program), "node")
 	case stack.Python:
 		if name := pythonName().FindStringSubmatch(filepath.Base(program)); name != nil {
 			t.Version = cmp.Or(scan(t.in("include", name[0], "patchlevel.h"), pythonVersion()), name[1])

@@ -51,7 +51,7 @@ type Base struct {
 	Warnings []string
 
 	otherJDKs []Toolchain
-	helpers   []helper
+	managers  []manager
 	bare      bool // only the everyday programs
 	// python is for node-gyp and for scripts, where no toolchain is a Python.
 	python *Toolchain
@@ -69,28 +69,28 @@ func Bare() (*Base, error) {
 // some hundreds of stat calls and small reads.
 func Find(env hostenv.Env, runtimes []stack.Runtime) (*Base, error) {
 	m, base := machine{env}, &Base{}
-	for _, want := range runtimes {
-		if base.has(want.Stack) || want.Stack == stack.C && systemProgram("gcc") != "" {
+	for _, asked := range runtimes {
+		if base.has(asked.Stack) || asked.Stack == stack.C && systemProgram("gcc") != "" {
 			continue
 		}
-		found := m.installed(want.Stack)
+		found := m.installed(asked.Stack)
 		if len(found) == 0 {
-			return nil, sandbox.WithHint(fmt.Errorf("%w for %s", ErrNoToolchain, want.Stack),
-				fmt.Sprintf("install %s %s, or name an image that has it with --image", want.Stack, want.Version))
+			return nil, sandbox.WithHint(fmt.Errorf("%w for %s", ErrNoToolchain, asked.Stack),
+				fmt.Sprintf("install %s %s, or name an image that has it with --image", asked.Stack, asked.Version))
 		}
-		chosen, fits := choose(found, want)
+		chosen, fits := choose(found, asked)
 		if !fits {
-			if err := tooOld(want, chosen); err != nil {
+			if err := tooOld(asked, chosen); err != nil {
 				return nil, err
 			}
-			base.Warnings = append(base.Warnings, mismatch(want, chosen))
+			base.Warnings = append(base.Warnings, mismatch(asked, chosen))
 		}
 		base.Toolchains = append(base.Toolchains, chosen)
-		base.addOthers(found, want, chosen)
+		base.addOthers(found, asked, chosen)
 	}
 	slices.SortFunc(base.Toolchains, func(a, b Toolchain) int { return strings.Compare(string(a.Stack), string(b.Stack)) })
 	for _, toolchain := range base.Toolchains {
-		base.helpers = append(base.helpers, m.helpersOf(toolchain)...)
+		base.managers = append(base.managers, m.managersOf(toolchain)...)
 	}
 	if !base.has(stack.Python) {
 		base.python = m.scriptingPython()
@@ -98,13 +98,13 @@ func Find(env hostenv.Env, runtimes []stack.Runtime) (*Base, error) {
 	return base.settle()
 }
 
-// addOthers takes the other JDKs that want names.
-func (b *Base) addOthers(found []Toolchain, want stack.Runtime, chosen Toolchain) {
-	for _, other := range want.Others {
-		isWanted := func(t Toolchain) bool { return startsWith(numbers(t.Version), numbers(other)) }
-		if named := where(found, isWanted); len(named) == 0 {
-			b.Warnings = append(b.Warnings, "the build names the toolchain "+string(want.Stack)+" "+other+", which this machine lacks")
-		} else if !isWanted(chosen) {
+// addOthers takes the other JDKs that asked names.
+func (b *Base) addOthers(found []Toolchain, asked stack.Runtime, chosen Toolchain) {
+	for _, other := range asked.Others {
+		if named := releasesOf(found, other); len(named) == 0 {
+			b.Warnings = append(b.Warnings,
+				"the build names the toolchain "+string(asked.Stack)+" "+other+", which this machine lacks")
+		} else if !slices.Contains(named, chosen) {
 			b.otherJDKs = append(b.otherJDKs, newest(named))
 		}
 	}
@@ -179,8 +179,8 @@ func (b *Base) identity() string {
 	for _, toolchain := range slices.Concat(b.Toolchains, b.otherJDKs) {
 		files = append(files, toolchain.program)
 	}
-	for _, helper := range b.helpers {
-		files = append(files, helper.program, filepath.Join(helper.root, "package.json"))
+	for _, manager := range b.managers {
+		files = append(files, manager.program, filepath.Join(manager.root, "package.json"))
 	}
 	sum := sha256.New()
 	fmt.Fprintln(sum, recipe, b.Toolchains)
@@ -234,8 +234,8 @@ func (b *Base) AddTo(ctx context.Context, w *tar.Writer, folders ...string) erro
 		major, _, _ := strings.Cut(jdk.Version, ".")
 		addJava(fs, jdk, stack.OtherJDK(major))
 	}
-	for _, helper := range b.helpers {
-		helper.add(fs)
+	for _, manager := range b.managers {
+		manager.add(fs)
 	}
 	python := b.python
 	if python != nil {

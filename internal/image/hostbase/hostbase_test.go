@@ -38,7 +38,9 @@ func newHome(t *testing.T, files map[string]string, path ...string) string {
 			t.Fatal(err)
 		}
 	}
-	for _, name := range strings.Fields("CONDA MAMBA_ROOT_PREFIX GOPATH NVM_DIR FNM_DIR VOLTA_HOME PYENV_ROOT RUSTUP_HOME MISE_DATA_DIR ASDF_DATA_DIR RUNNER_TOOL_CACHE") {
+	for _, name := range strings.Fields(`
+		CONDA MAMBA_ROOT_PREFIX GOPATH NVM_DIR FNM_DIR VOLTA_HOME PYENV_ROOT RUSTUP_HOME MISE_DATA_DIR ASDF_DATA_DIR
+		RUNNER_TOOL_CACHE`) {
 		t.Setenv(name, "")
 	}
 	t.Setenv("HOME", dir)
@@ -48,7 +50,8 @@ func newHome(t *testing.T, files map[string]string, path ...string) string {
 
 func withNode(files map[string]string, prefix, major string) map[string]string {
 	files[prefix+"/bin/node"] = program
-	files[prefix+"/include/node/node_version.h"] = "#define NODE_MAJOR_VERSION " + major + "\n#define NODE_MINOR_VERSION 2\n#define NODE_PATCH_VERSION 1\n"
+	files[prefix+"/include/node/node_version.h"] = "#define NODE_MAJOR_VERSION " + major +
+		"\n#define NODE_MINOR_VERSION 2\n#define NODE_PATCH_VERSION 1\n"
 	return files
 }
 
@@ -120,7 +123,8 @@ func TestGoIsTheNewestStableAndNeverTooOld(t *testing.T) {
 		}
 	}
 	_, err := Find(os.Environ(), []stack.Runtime{{Stack: stack.Go, Version: "1.93.1", From: "go.mod", AtLeast: true}})
-	if !errors.Is(err, ErrNoToolchain) || !strings.Contains(err.Error(), "go.mod asks for go 1.93.1") || !strings.Contains(err.Error(), "1.91.3") {
+	if !errors.Is(err, ErrNoToolchain) || !strings.Contains(err.Error(), "go.mod asks for go 1.93.1") ||
+		!strings.Contains(err.Error(), "1.91.3") {
 		t.Errorf("a Go that is too old: %v", err)
 	}
 }
@@ -128,7 +132,8 @@ func TestGoIsTheNewestStableAndNeverTooOld(t *testing.T) {
 func TestCondaEnvironmentsAreFound(t *testing.T) {
 	files := withNode(withNode(map[string]string{}, "micromamba/envs/a", "91"), "elsewhere/b", "92")
 	dir := newHome(t, files)
-	if err := errors.Join(os.Mkdir(dir+"/.conda", 0o700), os.WriteFile(dir+"/.conda/environments.txt", []byte("gone\n"+dir+"/elsewhere/b\n"), 0o600)); err != nil {
+	if err := errors.Join(os.Mkdir(dir+"/.conda", 0o700),
+		os.WriteFile(dir+"/.conda/environments.txt", []byte("gone\n"+dir+"/elsewhere/b\n"), 0o600)); err != nil {
 		t.Fatal(err)
 	}
 	for _, major := range []string{"91", "92"} {
@@ -141,12 +146,14 @@ func TestCondaEnvironmentsAreFound(t *testing.T) {
 func TestShimsLeadToTheGlobalDefaultWhateverTheDirectory(t *testing.T) {
 	files := map[string]string{
 		".pyenv/shims/python3": "#!/bin/sh\nexit 1\n", ".pyenv/version": "3.90.1\n",
-		".cargo/bin/rustup": program, ".cargo/bin/rustc": "-> rustup", ".rustup/settings.toml": `default_toolchain = "1.80.0-x"`,
-		"repo/.python-version": "3.91.1", "repo/rust-toolchain": "1.81.0",
+		".cargo/bin/rustup": program, ".cargo/bin/rustc": "-> rustup",
+		".rustup/settings.toml": `default_toolchain = "1.80.0-x"`,
+		"repo/.python-version":  "3.91.1", "repo/rust-toolchain": "1.81.0",
 	}
 	for _, v := range []string{"3.90", "3.91"} {
 		prefix := ".pyenv/versions/" + v + ".1/"
-		files[prefix+"bin/python"+v], files[prefix+"bin/python3"], files[prefix+"lib/python"+v+"/os.py"] = program, "-> python"+v, ""
+		files[prefix+"bin/python"+v], files[prefix+"bin/python3"], files[prefix+"lib/python"+v+"/os.py"] = program,
+			"-> python"+v, ""
 	}
 	for _, v := range []string{"1.80.0", "1.81.0"} {
 		prefix := ".rustup/toolchains/" + v + "-x/"
@@ -155,7 +162,9 @@ func TestShimsLeadToTheGlobalDefaultWhateverTheDirectory(t *testing.T) {
 	}
 	t.Chdir(newHome(t, withNode(files, "repo", "20"), "bin", ".", "~/.pyenv/shims", "~/.cargo/bin") + "/repo")
 	for kind, want := range map[stack.Name]string{stack.Python: "3.90", stack.Rust: "1.80.0"} {
-		if got := Installed(os.Environ()); !slices.ContainsFunc(got, func(t Toolchain) bool { return t.Stack == kind && t.Version == want }) {
+		if got := Installed(os.Environ()); !slices.ContainsFunc(got, func(t Toolchain) bool {
+			return t.Stack == kind && t.Version == want
+		}) {
 			t.Errorf("the defaults are %v, want %s %s", got, kind, want)
 		}
 	}
@@ -185,12 +194,14 @@ func TestOnlyTheToolchainLeavesAHomeFolder(t *testing.T) {
 	dir := newHome(t, withNode(map[string]string{
 		".npmrc": secret, "key": secret, "node/etc/npmrc": secret, "node/lib/node_modules/private/index.js": secret,
 		npm + "npmrc": secret, npm + "key": "-> ~/key", npm + "home": "-> ~", npm + "accounts": "-> /etc/passwd",
-		npm + "package.json": "{}", npm + "bin/npm-cli.js": "npm", "node/bin/npm": "-> ../lib/node_modules/npm/bin/npm-cli.js",
+		npm + "package.json": "{}", npm + "bin/npm-cli.js": "npm",
+		"node/bin/npm":  "-> ../lib/node_modules/npm/bin/npm-cli.js",
 		"node/bin/yarn": "#!/bin/sh\nTOKEN=" + secret,
 	}, "node", "20"), "~/node/bin")
 	var stream bytes.Buffer
 	w := tar.NewWriter(&stream)
-	if err := errors.Join(find(t, stack.Runtime{Stack: stack.Node, Version: "20"}).AddTo(t.Context(), w), w.Close()); err != nil {
+	if err := errors.Join(find(t, stack.Runtime{Stack: stack.Node, Version: "20"}).
+		AddTo(t.Context(), w), w.Close()); err != nil {
 		t.Fatal(err)
 	}
 	for _, leak := range []string{secret, dir} {
@@ -213,12 +224,15 @@ func TestOnlyTheToolchainLeavesAHomeFolder(t *testing.T) {
 		if seen[h.Name] || !seen[path.Dir(h.Name)] || !open {
 			t.Errorf("%s (%o) is repeated, before its parent, special or unreadable", h.Name, h.Mode)
 		}
-		if strings.HasSuffix(h.Name, "/accounts") || strings.Contains(h.Name, "gitconfig") || strings.HasPrefix(h.Name, "etc/ssh") {
+		if strings.HasSuffix(h.Name, "/accounts") || strings.Contains(h.Name, "gitconfig") ||
+			strings.HasPrefix(h.Name, "etc/ssh") {
 			t.Errorf("the image holds %s", h.Name)
 		}
 		seen[h.Name] = true
 	}
-	for _, name := range []string{"usr/bin/sh", "usr/local/bin/node", "usr/local/bin/npm", "usr/local/lib/node_modules/npm/bin/npm-cli.js"} {
+	for _, name := range []string{
+		"usr/bin/sh", "usr/local/bin/node", "usr/local/bin/npm", "usr/local/lib/node_modules/npm/bin/npm-cli.js",
+	} {
 		if !seen[name] {
 			t.Errorf("the image lacks %s", name)
 		}

@@ -10,11 +10,11 @@ import (
 // ordinary are the programs that test suites take for granted, beyond the
 // everyday ones.
 var ordinary = strings.Fields(`
-	b2sum basenc dir dircolors factor hostid logname numfmt pathchk pr ptx sha224sum sha384sum shred stdbuf tsort users vdir who
-	bunzip2 bzcat unxz xzcat lzma zstd unzstd zip zipinfo zgrep zdiff cpio sdiff mawk gawk ed bc
-	rev column hexdump xxd more script tset reset infocmp taskset ionice prlimit unshare lscpu mountpoint findmnt namei
-	top uptime vmstat watch pidof pwdx pmap locale iconv zdump run-parts lsb_release gettext envsubst msgfmt
-	openssl file wget scp sftp ssh-add ssh-agent ssh-keyscan gpg gpgv gpg-agent gpgconf gpg-connect-agent rsync jq sqlite3
+	b2sum basenc dir dircolors factor hostid logname numfmt pathchk pr ptx sha224sum sha384sum shred stdbuf tsort
+	users vdir who bunzip2 bzcat unxz xzcat lzma zstd unzstd zip zipinfo zgrep zdiff cpio sdiff mawk gawk ed bc rev
+	column hexdump xxd more script tset reset infocmp taskset ionice prlimit unshare lscpu mountpoint findmnt namei
+	top uptime vmstat watch pidof pwdx pmap locale iconv zdump run-parts lsb_release gettext envsubst msgfmt openssl
+	file wget scp sftp ssh-add ssh-agent ssh-keyscan gpg gpgv gpg-agent gpgconf gpg-connect-agent rsync jq sqlite3
 	perl prove shasum pod2man pod2text`)
 
 // opensslConfig stands in for the machine's, which is its owner's to edit.
@@ -35,7 +35,8 @@ func addOrdinary(r *rootFS) {
 	r.link("/usr/lib/ssl/certs", "/etc/ssl/certs")
 	r.besideLibc("ossl-modules/legacy.so")
 	r.keep("/etc/mime.types", "/etc/debian_version", "/usr/lib/os-release", "/usr/libexec/coreutils/libstdbuf.so")
-	r.keep("/usr/share/misc/magic.mgc", "/usr/share/file/magic.mgc", "/usr/share/file/misc/magic.mgc", "/usr/lib/file/magic.mgc")
+	r.keep("/usr/share/misc/magic.mgc", "/usr/share/file/magic.mgc", "/usr/share/file/misc/magic.mgc",
+		"/usr/lib/file/magic.mgc")
 	r.keep(under("/usr/share/dict", "*")...)
 	r.keepTrees(named("right", "posix", "localtime"), "/usr/share/zoneinfo")
 	r.link("/etc/localtime", "/usr/share/zoneinfo/UTC")

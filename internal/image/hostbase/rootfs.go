@@ -203,5 +203,6 @@ func (r *rootFS) walkLink(root, dst, rel string, skip filter, depth int) {
 // isSystem reports whether a real path is where distributions keep programs and
 // their data.
 func isSystem(file string) bool {
-	return strings.HasPrefix(canonical(file), "/usr/") && !strings.Contains(file, "/etc/") && !strings.HasPrefix(file, "/usr/home/")
+	return strings.HasPrefix(canonical(file), "/usr/") && !strings.Contains(file, "/etc/") &&
+		!strings.HasPrefix(file, "/usr/home/")
 }

@@ -15,6 +15,9 @@ var everyday = strings.Fields(`
 	ps kill pgrep pkill free setsid flock getopt hostname which less clear tput getent getconf ldd
 	make curl git git-upload-pack git-receive-pack git-upload-archive ssh ssh-keygen`)
 
+const terminals = `ansi dumb linux vt100 vt220 xterm xterm-color xterm-256color
+	screen screen-256color tmux tmux-256color`
+
 // systemProgram ignores PATH, which differs between shells and may lead into a
 // home folder.
 func systemProgram(name string) string {
@@ -56,7 +59,7 @@ func addSystem(r *rootFS) {
 	r.text("/etc/nsswitch.conf", 0o644, "passwd: files\ngroup: files\nhosts: files dns\n")
 	r.keep("/etc/os-release", "/etc/protocols", "/etc/services")
 	r.keepTrees(nil, "/usr/lib/locale/C.utf8", "/usr/lib/locale/C.UTF-8")
-	for terminal := range strings.FieldsSeq("ansi dumb linux vt100 vt220 xterm xterm-color xterm-256color screen screen-256color tmux tmux-256color") {
+	for terminal := range strings.FieldsSeq(terminals) {
 		name := path.Join("terminfo", terminal[:1], terminal)
 		r.file(firstExisting("/lib/"+name, "/usr/share/"+name), "/usr/share/"+name)
 	}

@@ -48,7 +48,9 @@ func addNode(r *rootFS, t Toolchain) {
 	}
 	// Most of the headers are OpenSSL's settings for each system that it runs on.
 	ours := cmp.Or(map[string]string{"amd64": "linux-x86_64", "arm64": "linux-aarch64"}[runtime.GOARCH], "linux*")
-	r.tree(t.in("include/node"), t.home()+"/include/node", func(rel string) bool { return path.Dir(rel) == "openssl/archs" && !named(ours)(rel) })
+	r.tree(t.in("include/node"), t.home()+"/include/node", func(rel string) bool {
+		return path.Dir(rel) == "openssl/archs" && !named(ours)(rel)
+	})
 	addCondaNodeHeaders(r, t)
 	addCondaData(r, t)
 }
@@ -90,7 +92,8 @@ func addPython(r *rootFS, t Toolchain) {
 		r.file(t.in("bin", name+"-config"), t.in("bin", config))
 	}
 	r.keepTrees(unusedByPython, t.in("lib", name), t.in("lib64", name), t.in("include", name), t.in("include", name+"m"))
-	r.keepTrees(named("demos"), slices.Concat(under(t.in("lib"), "tcl[89]*"), under(t.in("lib"), "tk[89]*"), under("/usr/share/tcltk", "t*[89].*"))...)
+	r.keepTrees(named("demos"), slices.Concat(under(t.in("lib"), "tcl[89]*"), under(t.in("lib"), "tk[89]*"),
+		under("/usr/share/tcltk", "t*[89].*"))...)
 	addCondaData(r, t)
 	r.keep(under(t.in("lib"), "lib"+name+"*.so*")...)
 	if t.Prefix == "/usr" {
@@ -106,11 +109,13 @@ func unusedByPython(rel string) bool {
 	if inTests, ok := strings.CutPrefix(rel, "test/"); ok && !strings.HasPrefix(inTests+"/", "support/") {
 		return !strings.HasSuffix(inTests, ".py") || strings.HasPrefix(inTests, "test_")
 	}
-	return rel != "test" && named("site-packages", "dist-packages", "test", "idlelib", "turtledemo", "*.opt-[12].pyc", "libpython*.a")(rel)
+	return rel != "test" && named("site-packages", "dist-packages", "test", "idlelib", "turtledemo", "*.opt-[12].pyc",
+		"libpython*.a")(rel)
 }
 
 func addPip(r *rootFS, t Toolchain) {
-	wanted := named("pip", "pip-*", "setuptools", "setuptools-*", "wheel", "wheel-*", "pkg_resources", "_distutils_hack", "distutils-precedence.pth")
+	wanted := named("pip", "pip-*", "setuptools", "setuptools-*", "wheel", "wheel-*", "pkg_resources", "_distutils_hack",
+		"distutils-precedence.pth")
 	for _, dir := range []string{t.in("lib", path.Base(t.program), "site-packages"), t.in("lib/python3/dist-packages")} {
 		r.tree(dir, dir, func(rel string) bool { return !strings.Contains(rel, "/") && !wanted(rel) })
 	}

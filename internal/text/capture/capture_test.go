@@ -22,7 +22,8 @@ func FuzzCapture(f *testing.F) {
 				_, _ = c.Write(chunk)
 			}
 			got, truncated := c.Text()
-			if most := min(len(s), int(limit)); !isEnd(s, got) || len(got) > most || len(got) <= most-utf8.UTFMax || truncated != (len(s) > int(limit)) {
+			if most := min(len(s), int(limit)); !isEnd(s, got) || len(got) > most || len(got) <= most-utf8.UTFMax ||
+				truncated != (len(s) > int(limit)) {
 				t.Errorf("%q to %d bytes, tail %t: %q, truncated %t", s, limit, tail, got, truncated)
 			}
 		}

@@ -11,7 +11,9 @@ import (
 )
 
 func TestAShellReadsBackWhatWeQuote(t *testing.T) {
-	pieces := []string{"'", `"`, `\`, "$HOME", "`id`", "$(id)", "\n", " ", "*", "~", "#", ";", "a=b", "-n", "é", "\xff", "{a,b}", "!"}
+	pieces := []string{
+		"'", `"`, `\`, "$HOME", "`id`", "$(id)", "\n", " ", "*", "~", "#", ";", "a=b", "-n", "é", "\xff", "{a,b}", "!",
+	}
 	random := rand.New(rand.NewPCG(3, 4))
 	words := make([]string, 500)
 	for i := range words {
@@ -20,7 +22,8 @@ func TestAShellReadsBackWhatWeQuote(t *testing.T) {
 		}
 	}
 	out, err := exec.Command("sh", "-c", Export("V="+words[1])+`printf '%s\0' "$V" `+Join(words...)).Output()
-	if got := strings.Split(string(out), "\x00"); err != nil || !slices.Equal(got, slices.Concat(words[1:2], words, []string{""})) {
+	if got := strings.Split(string(out), "\x00"); err != nil ||
+		!slices.Equal(got, slices.Concat(words[1:2], words, []string{""})) {
 		t.Errorf("got %q, %v", got, err)
 	}
 }

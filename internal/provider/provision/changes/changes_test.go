@@ -29,16 +29,20 @@ var roundTrips = []struct {
 	linuxOnly          bool
 }{
 	{name: "edits", before: repo, work: `echo more >>a; rm b; echo new >d/new; : >empty; printf 'no newline' >d/c`},
-	{name: "commits", before: repo, work: `echo x >>a; commit; git checkout -qb other; git mv b moved; commit; echo y >>a`},
-	{name: "binary, modes and links", before: repo, work: `printf '\0\1\2' >bin; chmod +x a; ln -s a link; rm b; ln -s /nowhere b`},
-	{name: "dirty start", before: repo + `echo dirty >>a; echo loose >loose; rm b`, work: `echo x >>loose; git checkout -q a b`},
+	{name: "commits", before: repo,
+		work: `echo x >>a; commit; git checkout -qb other; git mv b moved; commit; echo y >>a`},
+	{name: "binary, modes and links", before: repo,
+		work: `printf '\0\1\2' >bin; chmod +x a; ln -s a link; rm b; ln -s /nowhere b`},
+	{name: "dirty start", before: repo + `echo dirty >>a; echo loose >loose; rm b`,
+		work: `echo x >>loose; git checkout -q a b`},
 	{name: "files and folders swap", before: repo, work: `rm -r a d; mkdir a; echo in >a/in; echo file >d`},
 	{name: "a folder becomes a link", before: repo, work: `rm -r d; mkdir e; echo other >e/c; ln -s e d`},
 	{name: "no repository", before: `echo one >a; mkdir d; echo two >d/b`, work: `echo x >>a; rm d/b`},
 	{name: "no commit", before: `git init -q; echo one >a`, work: `echo x >>a`},
 	{name: "empty", before: `:`, work: `echo x >a`},
 	{name: "marked exact", before: repo + `: >.git/ca-sandbox-exact`, work: `echo x >>a`},
-	{name: "sha256", before: `git init -q --object-format=sha256; echo one >a; commit`, work: `echo x >>a; printf '\0' >bin`},
+	{name: "sha256", before: `git init -q --object-format=sha256; echo one >a; commit`,
+		work: `echo x >>a; printf '\0' >bin`},
 	{name: "tracked but ignored", before: repo + `echo a >.gitignore; commit`, work: `echo x >>a`},
 	{name: "ignored later", before: repo + `echo loose >loose`, work: `echo loose >.gitignore; echo x >>loose`},
 	{
@@ -51,15 +55,19 @@ var roundTrips = []struct {
 		before: `git init -q; printf '%s text eol=crlf\n' a new >.gitattributes; printf 'a\r\nb\r\n' >a; echo b >b; commit`,
 		work: `printf 'c\r\n' >>a; printf 'new\r\n' >new; echo x >>b
 			echo '* diff=x filter=x' >>.gitattributes
-			for key in diff.x.textconv diff.x.command diff.external filter.x.clean core.fsmonitor; do git config $key 'echo bent'; done
+			for key in diff.x.textconv diff.x.command diff.external filter.x.clean core.fsmonitor
+			do git config $key 'echo bent'; done
 			for key in diff.noprefix core.autocrlf color.ui; do git config --global $key true; done
 			git config core.filemode false; chmod +x b`,
 	},
 	{
 		name: "submodules and nested repositories",
-		before: repo + `echo lib >.gitignore; git init -q sub; (cd sub; mkdir lib; echo s >lib/s; git init -q deep; cd deep; echo d >d; commit; cd ..; commit)
-			git submodule -q add ./sub sub; mv sub/.git .git/sub; echo 'gitdir: ../.git/sub' >sub/.git; commit; git init -q nested; echo n >nested/n`,
-		work: `echo x >>sub/lib/s; echo new >sub/lib/new; (cd sub; commit); echo x >>sub/deep/d; echo x >>nested/n; git init -q late; echo l >late/l`,
+		before: repo + `echo lib >.gitignore; git init -q sub; (cd sub; mkdir lib; echo s >lib/s; git init -q deep; cd deep
+			echo d >d; commit; cd ..; commit)
+			git submodule -q add ./sub sub; mv sub/.git .git/sub; echo 'gitdir: ../.git/sub' >sub/.git; commit
+			git init -q nested; echo n >nested/n`,
+		work: `echo x >>sub/lib/s; echo new >sub/lib/new; (cd sub; commit); echo x >>sub/deep/d; echo x >>nested/n
+			git init -q late; echo l >late/l`,
 	},
 	{
 		name:   "a submodule loses its repository, and an empty one becomes a link",
@@ -68,8 +76,9 @@ var roundTrips = []struct {
 	},
 	{
 		name: "odd names", linuxOnly: true,
-		before: repo + `odd=$(printf -- '-a "b\\c\t&|%%s\n\377*'); git init -q "./$odd"; echo 1 >"./$odd/$odd"; echo 1 >"d/$odd"; echo 1 >'"'`,
-		work:   `for f in ./-a*/-a* d/-a* '"'; do echo 2 >>"$f"; done; echo 3 >' lead and trail '`,
+		before: repo + `odd=$(printf -- '-a "b\\c\t&|%%s\n\377*'); git init -q "./$odd"; echo 1 >"./$odd/$odd"
+			echo 1 >"d/$odd"; echo 1 >'"'`,
+		work: `for f in ./-a*/-a* d/-a* '"'; do echo 2 >>"$f"; done; echo 3 >' lead and trail '`,
 	},
 }
 
@@ -136,7 +145,8 @@ func TestCommitNeedsNoSetUp(t *testing.T) {
 	outer.Sh(repo + `git config --global user.useConfigOnly true; mkdir box; cd box; echo a >a; git init -q nested`)
 	box := outer.In("box")
 	run(box, changes.Baseline)
-	got := run(box, `git commit -q --allow-empty -m second && git -C nested commit -q --allow-empty -m n && git log --format=%s`)
+	got := run(box, `git commit -q --allow-empty -m second && git -C nested commit -q --allow-empty -m n &&
+		git log --format=%s`)
 	if got != "second\nStart of the sandbox\n" {
 		t.Errorf("the log is %q", got)
 	}
@@ -148,7 +158,8 @@ func TestDiffWithoutBaseline(t *testing.T) {
 	box := origin.Fresh()
 	box.Sh(`git clone -q "` + origin.Path + `" .; echo x >>a; commit; echo x >>b`)
 	code, stdout, stderr := box.Run(changes.Diff(changes.Stat))
-	if code != 0 || !strings.Contains(stdout, "2 files changed") || !strings.Contains(stderr, "comparing with origin/main") {
+	if code != 0 || !strings.Contains(stdout, "2 files changed") ||
+		!strings.Contains(stderr, "comparing with origin/main") {
 		t.Errorf("exit %d\n%s%s", code, stdout, stderr)
 	}
 }
@@ -157,7 +168,8 @@ func TestDiffSaysWhyItCannotWork(t *testing.T) {
 	box := gittest.New(t)
 	wantFailure := func(why string) {
 		t.Helper()
-		if code, stdout, stderr := box.Run(changes.Diff(changes.Patch)); code != 1 || stdout != "" || !strings.Contains(stderr, why) {
+		if code, stdout, stderr := box.Run(changes.Diff(changes.Patch)); code != 1 || stdout != "" ||
+			!strings.Contains(stderr, why) {
 			t.Errorf("want %q, got exit %d\n%s%s", why, code, stdout, stderr)
 		}
 	}
@@ -185,7 +197,8 @@ func TestDiffGoesOnPastWhatItCannotRead(t *testing.T) {
 		box.Sh(`echo x >>a; echo x >>b; echo new >'n "ew'; chmod 0 b 'n "ew' d sub`)
 		defer box.Sh("chmod 755 d sub")
 		code, stdout, stderr := box.Run(changes.Diff(changes.Stat))
-		if code != 0 || stdout != " a | 1 +\n 1 file changed, 1 insertion(+)\n" || !strings.Contains(stderr, `(Permission denied): b d/c "n \"ew"`) {
+		if code != 0 || stdout != " a | 1 +\n 1 file changed, 1 insertion(+)\n" ||
+			!strings.Contains(stderr, `(Permission denied): b d/c "n \"ew"`) {
 			t.Errorf("exit %d\n%s%s", code, stdout, stderr)
 		}
 	})
@@ -199,12 +212,14 @@ func TestGitLFSFilesAreLeftAlone(t *testing.T) {
 			printf 'version https://git-lfs.github.com/spec/v1\noid sha256:%064d\nsize 8\n' 0 | tee 'big one.bin' >edited.bin
 			commit; printf 'content\0' | tee 'big one.bin' >edited.bin`)
 		run(box, changes.Baseline)
-		if got := box.Sh(`git status --short; git stash -q; git reset -q --hard; git checkout -q .; head -c 7 big*`); got != "content" {
+		if got := box.Sh(`git status --short; git stash -q; git reset -q --hard; git checkout -q .
+			head -c 7 big*`); got != "content" {
 			t.Errorf("git in the box leaves %q", got)
 		}
 		box.Sh(`git show 'HEAD:big one.bin' >'big one.bin'; echo more >>edited.bin`)
 		code, stdout, stderr := box.Run(changes.Diff(changes.Stat))
-		if code != 0 || !strings.HasPrefix(stdout, " edited.bin | Bin 8 -> 13 bytes\n 1 file") || !strings.Contains(stderr, "pointers: big one.bin") {
+		if code != 0 || !strings.HasPrefix(stdout, " edited.bin | Bin 8 -> 13 bytes\n 1 file") ||
+			!strings.Contains(stderr, "pointers: big one.bin") {
 			t.Errorf("exit %d\n%s%s", code, stdout, stderr)
 		}
 	})
@@ -219,7 +234,8 @@ func TestDiffOutlivesTheRepository(t *testing.T) {
 			run(box, changes.Baseline+"\n"+changes.Save+"\necho /built >>.git/info/exclude\n"+changes.SaveExcludes)
 			box.Sh("echo x >>a; rm loose; " + work + "; : >built")
 			code, stdout, stderr := box.Run(changes.Diff(changes.Stat))
-			if code != 0 || !strings.HasPrefix(stdout, " a     | 1 +\n loose | 1 -\n 2 files") || !strings.Contains(stderr, "replaced") {
+			if code != 0 || !strings.HasPrefix(stdout, " a     | 1 +\n loose | 1 -\n 2 files") ||
+				!strings.Contains(stderr, "replaced") {
 				t.Errorf("after %s: exit %d\n%s%s", work, code, stdout, stderr)
 			}
 		}
@@ -229,7 +245,8 @@ func TestDiffOutlivesTheRepository(t *testing.T) {
 func TestDiffNeverStartsFromTheGuestsOwnCommit(t *testing.T) {
 	box := gittest.New(t)
 	box.Sh(repo)
-	if code, _, stderr := box.Run(changes.Diff(changes.Patch)); code != 1 || !strings.Contains(stderr, "no starting point") {
+	if code, _, stderr := box.Run(changes.Diff(changes.Patch)); code != 1 ||
+		!strings.Contains(stderr, "no starting point") {
 		t.Errorf("exit %d\n%s", code, stderr)
 	}
 }
@@ -238,13 +255,16 @@ func TestDiffNamesTheWorkThatIsNotCheckedOut(t *testing.T) {
 	gittest.EachShell(t, func(t *testing.T, env []string) {
 		box := gittest.New(t)
 		box.Env = env
-		box.Sh(repo + "git checkout -qb old; commit old; git checkout -q main; for n in 1 2; do echo $n >>a; git stash -q; done")
+		box.Sh(repo + "git checkout -qb old; commit old; " +
+			"git checkout -q main; for n in 1 2; do echo $n >>a; git stash -q; done")
 		run(box, changes.Baseline+"\n"+changes.Save)
 		box.Sh("git branch merged; echo x >>b; commit")
 		run(box, changes.Diff(changes.Patch))
-		box.Sh("git checkout -qb side; commit side; git checkout -q main; echo y >>a; git stash -q; git worktree add -q --detach ~/tree")
+		box.Sh("git checkout -qb side; commit side; git checkout -q main; echo y >>a; " +
+			"git stash -q; git worktree add -q --detach ~/tree")
 		code, stdout, stderr := box.Run(changes.Diff(changes.Stat))
-		if code != 0 || !strings.Contains(stdout, "1 file") || !strings.Contains(stderr, "in: the branch side, stash@{0}, the work tree /") {
+		if code != 0 || !strings.Contains(stdout, "1 file") ||
+			!strings.Contains(stderr, "in: the branch side, stash@{0}, the work tree /") {
 			t.Errorf("exit %d\n%s%s", code, stdout, stderr)
 		}
 	})
@@ -253,16 +273,19 @@ func TestDiffNamesTheWorkThatIsNotCheckedOut(t *testing.T) {
 func TestAUTF8PatchKeepsEveryByte(t *testing.T) {
 	gittest.EachShell(t, func(t *testing.T, env []string) {
 		box := gittest.New(t)
-		box.Sh(repo + `printf 'caf\351\n' | tee 'd/la tin[1]' 'é"\' gone >context; seq 50 | cat gone - >moved; echo 'é€😀' >text; commit`)
+		box.Sh(repo + `printf 'caf\351\n' | tee 'd/la tin[1]' 'é"\' gone >context
+			seq 50 | cat gone - >moved; echo 'é€😀' >text; commit`)
 		original := box.Fresh()
 		original.Sh(`cp -R "` + box.Path + `/." .`)
 		box.Env = env
 		run(box, changes.Baseline)
-		box.Sh(`for f in d/la* é* context text; do echo more >>"$f"; done; rm gone; sed 2d moved >there; rm moved; printf '\355\240\200' >new`)
+		box.Sh(`for f in d/la* é* context text; do echo more >>"$f"; done; rm gone; sed 2d moved >there; rm moved
+			printf '\355\240\200' >new`)
 		patch := run(box, changes.Diff(changes.UTF8Patch))
 		original.Write("../patch", patch)
 		original.Sh("git apply ../patch")
-		if !utf8.ValidString(patch) || !strings.Contains(patch, " é€😀\n+more\n") || !maps.Equal(original.Files(), box.Files()) {
+		if !utf8.ValidString(patch) || !strings.Contains(patch, " é€😀\n+more\n") ||
+			!maps.Equal(original.Files(), box.Files()) {
 			t.Errorf("the patch is\n%s", patch)
 		}
 	})

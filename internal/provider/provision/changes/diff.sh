@@ -71,7 +71,8 @@ take_snapshot "$tree"
 pointer='version https://git-lfs'
 scratch_git diff-index --cached --raw --diff-filter=M "-S$pointer" "$tree" -- "$@" | while IFS= read -r change; do
 	new=${change#* * * }
-	[ "$(scratch_git cat-file blob "${new%% *}" </dev/null | head -c ${#pointer} | tr -d '\000')" != "$pointer" ] || printf '%s\n' "$change"
+	[ "$(scratch_git cat-file blob "${new%% *}" </dev/null | head -c ${#pointer} | tr -d '\000')" != "$pointer" ] ||
+		printf '%s\n' "$change"
 done | leave_out 'git has replaced them with Git LFS pointers' || exit
 
 # A change to a file that is not UTF-8 can travel as text only in git's binary form. The patterns

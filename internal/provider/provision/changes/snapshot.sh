@@ -111,7 +111,8 @@ take_snapshot() {
 leave_out() {
 	cat >"$scratch/undo" || exit
 	[ -s "$scratch/undo" ] || return 0
-	sed "s/^:\([0-7]*\) [0-7]* \([0-9a-f]*\) [^$tab]*/\1 \2/" "$scratch/undo" | scratch_git update-index --replace --index-info || exit
+	sed "s/^:\([0-7]*\) [0-7]* \([0-9a-f]*\) [^$tab]*/\1 \2/" "$scratch/undo" |
+		scratch_git update-index --replace --index-info || exit
 	printf 'left out %s file(s), since %s: %s\n' "$(grep -c '' "$scratch/undo")" "$1" \
 		"$(sed -n "1,5s/^[^$tab]*$tab//p" "$scratch/undo" | tr '\n' ' ')" >&2
 }

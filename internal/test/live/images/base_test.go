@@ -15,7 +15,9 @@ import (
 	"github.com/sandbox/sandbox/internal/test/kit/live"
 )
 
-var boxPrograms = strings.Fields("sh bash env true dd sleep cat id whoami touch mkdir mktemp rm mv cp ln ls find sed awk grep tr git sort cut head wc xargs chmod dirname tar stat rmdir")
+var boxPrograms = strings.Fields(`
+	sh bash env true dd sleep cat id whoami touch mkdir mktemp rm mv cp ln ls find sed awk grep tr git sort cut head
+	wc xargs chmod dirname tar stat rmdir`)
 
 // standIn makes an image that plays one from a registry: some host programs,
 // and files on top.
@@ -49,8 +51,10 @@ var unpullable = live.Files{"package.json": `{"name":"app"}`, ".nvmrc": "97\n"}
 
 func TestAutoPaysForAFailedPullOnce(t *testing.T) {
 	for name, c := range map[string]struct{ script, reason string }{
-		"refused": {`echo 'Error response from daemon: proxyconnect http://me:pw-of-test@proxy.test: connection refused' >&2`, "connection refused"},
-		"silent":  {`exec sleep 600`, "no answer"},
+		"refused": {`echo 'Error response from daemon:' \
+			'proxyconnect http://me:pw-of-test@proxy.test: connection refused' >&2`,
+			"connection refused"},
+		"silent": {`exec sleep 600`, "no answer"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			e := live.New(t)
@@ -59,7 +63,8 @@ func TestAutoPaysForAFailedPullOnce(t *testing.T) {
 			live.Write(t, e.StateDir, live.Files{"image-failures.json": `{"*":{"reason":`})
 			shim, dir := failPulls(e, c.script), e.Folder(unpullable)
 			for range 2 {
-				result := e.Must("create", dir).WantStderr("this machine's programs", c.reason, ".nvmrc asks for node 97").WantStdout(c.reason)
+				result := e.Must("create", dir).WantStderr("this machine's programs", c.reason, ".nvmrc asks for node 97").
+					WantStdout(c.reason)
 				e.Must("destroy", live.Decode[live.Box](result).ID)
 				if strings.Contains(result.Stdout+result.Stderr, "pw-of-test") {
 					t.Errorf("the proxy's password is shown: %s", result)
@@ -116,7 +121,8 @@ func serveAsOfficial(e *live.Env, standIns map[string]string) *live.Shim {
 	}
 	e.T.Cleanup(func() {
 		e.Must("prune", "--images")
-		bases := e.Docker("images", "--format", "{{.Repository}}:{{.Tag}}", "--filter", "label=ca.sandbox.image="+e.Namespace, "ca-sbx-base")
+		bases := e.Docker("images", "--format", "{{.Repository}}:{{.Tag}}", "--filter",
+			"label=ca.sandbox.image="+e.Namespace, "ca-sbx-base")
 		for base := range strings.FieldsSeq(bases) {
 			e.Docker("rmi", base)
 		}
@@ -137,15 +143,18 @@ func serveAsOfficial(e *live.Env, standIns map[string]string) *live.Shim {
 func TestPulledToolchainsAreLayeredIntoOneBase(t *testing.T) {
 	e := live.New(t)
 	node := standIn(e, live.Files{
-		"usr/local/bin/node": "#!/bin/sh\necho node 97", "etc/passwd": "root:x:0:0::/root:/bin/sh\nnode:x:1000:1000::/home/node:/bin/sh\n",
+		"usr/local/bin/node": "#!/bin/sh\necho node 97",
+		"etc/passwd":         "root:x:0:0::/root:/bin/sh\nnode:x:1000:1000::/home/node:/bin/sh\n",
 	}, "ENTRYPOINT [\"false\"]")
-	golang := standIn(e, live.Files{"usr/local/go/bin/go": "#!/bin/sh\necho go $GOTOOLCHAIN"}, "ENV PATH=/usr/local/go/bin:/bin GOTOOLCHAIN=local")
+	golang := standIn(e, live.Files{"usr/local/go/bin/go": "#!/bin/sh\necho go $GOTOOLCHAIN"},
+		"ENV PATH=/usr/local/go/bin:/bin GOTOOLCHAIN=local")
 	shim := serveAsOfficial(e, map[string]string{"node:97": node, "golang:1.97": golang})
 	files := live.Files{"go.mod": "module app\n\ngo 1.97\n"}
 	maps.Copy(files, unpullable)
 	dir := e.Folder(files)
 	for range 2 {
-		e.Must("try", dir, "--builder", "none", "--", "sh", "-c", `node; go; whoami; touch a ~/b; grep -c . /etc/passwd; echo $LANG`).
+		e.Must("try", dir, "--builder", "none", "--", "sh", "-c",
+			`node; go; whoami; touch a ~/b; grep -c . /etc/passwd; echo $LANG`).
 			WantStdout("node 97\ngo local\nsbx\n2\nC.UTF-8\n")
 	}
 	if count(shim, "pull") != 2 || count(shim, "commit") != 2 {
@@ -155,21 +164,25 @@ func TestPulledToolchainsAreLayeredIntoOneBase(t *testing.T) {
 
 func TestGoAndJavaStandOnTheImageWithLibraries(t *testing.T) {
 	e := live.New(t)
-	const temurin = "ENV JAVA_HOME=/opt/java/openjdk PATH=/opt/java/openjdk/bin:/bin LANG=en_US.UTF-8 LANGUAGE=en_US:en LC_ALL=en_US.UTF-8"
+	const temurin = "ENV JAVA_HOME=/opt/java/openjdk PATH=/opt/java/openjdk/bin:/bin " +
+		"LANG=en_US.UTF-8 LANGUAGE=en_US:en LC_ALL=en_US.UTF-8"
 	maven := standIn(e, live.Files{"opt/java/openjdk/bin/java": "#!/bin/sh\necho 17", "usr/share/maven/bin/mvn": `#!/bin/sh
 		echo mvn $MAVEN_CONFIG "$@"`}, temurin+" MAVEN_HOME=/usr/share/maven MAVEN_CONFIG=/root/.m2")
 	serveAsOfficial(e, map[string]string{
-		"buildpack-deps:bookworm":    standIn(e, live.Files{"usr/share/libraries": "zlib\n"}, ""),
-		"golang:1.26":                standIn(e, live.Files{"usr/local/go/bin/go": "#!/bin/sh\necho go"}, "ENV PATH=/usr/local/go/bin:/bin"),
+		"buildpack-deps:bookworm": standIn(e, live.Files{"usr/share/libraries": "zlib\n"}, ""),
+		"golang:1.26": standIn(e, live.Files{"usr/local/go/bin/go": "#!/bin/sh\necho go"},
+			"ENV PATH=/usr/local/go/bin:/bin"),
 		"maven:3-eclipse-temurin-17": maven,
 		"eclipse-temurin:11":         standIn(e, live.Files{"opt/java/openjdk/bin/java": "#!/bin/sh\necho 11"}, temurin),
 	})
 	try := func(files live.Files, script string, flags ...string) live.Result {
-		args := slices.Concat([]string{"try", e.Folder(files), "--builder", "none"}, flags, []string{"--", "sh", "-ec", script})
+		args := slices.Concat([]string{"try", e.Folder(files), "--builder", "none"}, flags,
+			[]string{"--", "sh", "-ec", script})
 		return e.Must(args...)
 	}
 	try(live.Files{"go.mod": "module app\n\ngo 1.22\n"}, "go; cat /usr/share/libraries").WantStdout("go\nzlib\n")
-	gradle := live.Files{"build.gradle": "jvmToolchain(11)", "gradle/wrapper/gradle-wrapper.properties": "distributionUrl=gradle-9.1.0-bin.zip"}
+	gradle := live.Files{"build.gradle": "jvmToolchain(11)",
+		"gradle/wrapper/gradle-wrapper.properties": "distributionUrl=gradle-9.1.0-bin.zip"}
 	try(gradle, `cat /usr/share/libraries; java; /usr/lib/jvm/*/bin/java; mvn test; echo "$LANG,$LC_ALL,$LANGUAGE"`).
 		WantStdout("zlib\n17\n11\nmvn test\nC.UTF-8,,\n")
 	try(gradle, "/usr/share/maven/bin/mvn test", "--image", maven).WantStdout("mvn test\n")
@@ -205,8 +218,10 @@ func TestALoginShellKeepsTheBoxsPath(t *testing.T) {
 		"etc/profile":          "PATH=/usr/bin:/bin\nfor i in /etc/profile.d/*.sh; do . $i; done",
 		"etc/profile.d/own.sh": "PATH=$PATH:/own", "usr/local/include/node/node_version.h": "#define NODE_MAJOR_VERSION 97",
 	}, "ENV PATH=/tools:/usr/bin:/bin NODE_VERSION=97")
-	const script = `PATH=/later:$PATH; for sh in sh bash; do test "$($sh -lc 'echo $PATH')" = "$PATH:/own"; done; echo $PATH $npm_config_nodedir`
-	e.Must("try", e.Folder(live.Files{"a": ""}), "--image", name, "--", "sh", "-ec", script).WantStdout("/tools:", " /usr/local")
+	const script = `PATH=/later:$PATH; for sh in sh bash; do test "$($sh -lc 'echo $PATH')" = "$PATH:/own"; done
+		echo $PATH $npm_config_nodedir`
+	e.Must("try", e.Folder(live.Files{"a": ""}), "--image", name, "--", "sh", "-ec", script).
+		WantStdout("/tools:", " /usr/local")
 }
 
 func TestAGuardedInstallOnAnotherRuntime(t *testing.T) {
@@ -216,6 +231,7 @@ func TestAGuardedInstallOnAnotherRuntime(t *testing.T) {
 	}
 	e := live.New(t)
 	server := fixture.Start(e, fixture.Options{})
-	e.Must("try", e.Folder(fixture.NodeApp(server.PutNodePackage())), "--runtime", runtime, "--install-net", "guarded", "--install-allow", server.Host,
+	e.Must("try", e.Folder(fixture.NodeApp(server.PutNodePackage())), "--runtime", runtime, "--install-net", "guarded",
+		"--install-allow", server.Host,
 		"--", "node", "-p", `require("dep")`).WantStdout("42")
 }

@@ -35,7 +35,8 @@ func count(shim *live.Shim, words ...string) int {
 }
 
 func dangling(e *live.Env) []string {
-	return strings.Fields(e.Docker("images", "-q", "--filter", "dangling=true", "--filter", "label=ca.sandbox.image="+e.Namespace))
+	return strings.Fields(e.Docker("images", "-q", "--filter", "dangling=true", "--filter",
+		"label=ca.sandbox.image="+e.Namespace))
 }
 
 func imageID(e *live.Env, ref string) string {
@@ -68,7 +69,8 @@ func TestOneInstallServesEveryCreateUntilARebuild(t *testing.T) {
 	live.Write(t, dir, live.Files{"README.md": "not in the key"})
 	shim, requests := e.Shim(""), len(server.Requests())
 	e.Must("try", dir, "--", "true")
-	if count(shim, "image") != 1 || count(shim, "commit")+count(shim, "import") > 0 || len(server.Requests()) > requests || !plan(e, dir).Hit {
+	if count(shim, "image") != 1 || count(shim, "commit")+count(shim, "import") > 0 || len(server.Requests()) > requests ||
+		!plan(e, dir).Hit {
 		t.Errorf("a cache hit is not one look-up:\n%s", shim)
 	}
 
@@ -82,7 +84,9 @@ func TestOneInstallServesEveryCreateUntilARebuild(t *testing.T) {
 func TestAnImageCarriesNothingOfTheCreateThatBuiltIt(t *testing.T) {
 	e := live.New(t)
 	const password = "proxy-password-of-this-test"
-	live.Write(t, e.Home, live.Files{".docker/config.json": `{"proxies":{"default":{"httpProxy":"http://me:` + password + `@proxy.test:3128"}}}`})
+	live.Write(t, e.Home, live.Files{
+		".docker/config.json": `{"proxies":{"default":{"httpProxy":"http://me:` + password + `@proxy.test:3128"}}}`,
+	})
 	box := e.Create(e.Folder(live.Files{"a": ""}))
 	settings := e.Docker("image", "inspect", box.Image) + e.Docker("history", "--no-trunc", box.Image)
 	if strings.Contains(settings, password) {
@@ -114,7 +118,8 @@ func TestACreateEndedDuringItsCommitLeavesNothingToAPrune(t *testing.T) {
 			dir := e.Folder(live.Files{"a": ""})
 			e.Must("try", dir, "--", "true")
 			// The tag has moved, and the old image is not yet removed.
-			e.Shim(`if [ "$1" = commit ]; then "$real" "$@"; : >"$HOME/committed"; while [ -e "$HOME/committed" ]; do sleep 0.1; done; exit 1; fi`)
+			e.Shim(`if [ "$1" = commit ]; then "$real" "$@"; : >"$HOME/committed"; while [ -e "$HOME/committed" ]
+				do sleep 0.1; done; exit 1; fi`)
 			create := e.Start("create", dir, "--rebuild")
 			create.Await("the commit", func() bool { _, err := os.Stat(e.Home + "/committed"); return err == nil })
 			create.Signal(signal)
@@ -190,7 +195,9 @@ func TestABudgetTakesTheLeastRecentlyUsedImages(t *testing.T) {
 	var dirs, tags []string
 	for _, name := range []string{"old", "reused", "held"} {
 		dir := e.Folder(live.Files{"package.json": `{"name":"` + name + `","dependencies":{"big":"file:big.tgz"}}`,
-			"big.tgz": fixture.Tarball(t, "package/", live.Files{"package.json": `{"name":"big","version":"1.0.0"}`, "data": strings.Repeat("x", 8*mib)})})
+			"big.tgz": fixture.Tarball(t, "package/", live.Files{
+				"package.json": `{"name":"big","version":"1.0.0"}`, "data": strings.Repeat("x", 8*mib),
+			})})
 		e.Must("try", dir, "--", "true")
 		dirs, tags = append(dirs, dir), append(tags, plan(e, dir).Image)
 	}
@@ -218,7 +225,8 @@ func TestABudgetTakesTheLeastRecentlyUsedImages(t *testing.T) {
 	}{{total, nil}, {total - mib, tags[:1]}, {mib, tags[1:2]}} {
 		r := e.Must("prune", "--cache-budget", strconv.FormatInt(step.budget, 10))
 		got := live.Decode[live.Teardown](r)
-		if !slices.Equal(got.RemovedImages, step.goes) || len(got.RemovedContainers) > 0 || strings.Contains(r.Stdout, "over the budget") != (step.budget == mib) {
+		if !slices.Equal(got.RemovedImages, step.goes) || len(got.RemovedContainers) > 0 ||
+			strings.Contains(r.Stdout, "over the budget") != (step.budget == mib) {
 			t.Errorf("a budget of %d of %d: want %q to go, got %s", step.budget, total, step.goes, r)
 		}
 	}

@@ -20,12 +20,15 @@ func TestAHostBaseIsAnOrdinaryMachine(t *testing.T) {
 	e := live.New(t)
 	e.Need("openssl", "perl", "file", "cmake", "ninja", "autoreconf", "automake", "pkg-config", "gcc")
 	inHostBase(e, live.Files{
-		"a.c":            "#include <zlib.h>\n#include <openssl/ssl.h>\nint main(void) { return !zlibVersion() || !TLS_method(); }\n",
-		"CMakeLists.txt": "cmake_minimum_required(VERSION 3.10)\nproject(a C)\nfind_package(ZLIB REQUIRED)\nadd_executable(a a.c)\ntarget_link_libraries(a ZLIB::ZLIB ssl)\n",
-		"configure.ac":   "AC_INIT([a],[1])\nAM_INIT_AUTOMAKE([foreign])\nAC_CONFIG_FILES([Makefile])\nAC_OUTPUT\n",
-		"Makefile.am":    "",
+		"a.c": "#include <zlib.h>\n#include <openssl/ssl.h>\n" +
+			"int main(void) { return !zlibVersion() || !TLS_method(); }\n",
+		"CMakeLists.txt": "cmake_minimum_required(VERSION 3.10)\nproject(a C)\n" +
+			"find_package(ZLIB REQUIRED)\nadd_executable(a a.c)\ntarget_link_libraries(a ZLIB::ZLIB ssl)\n",
+		"configure.ac": "AC_INIT([a],[1])\nAM_INIT_AUTOMAKE([foreign])\nAC_CONFIG_FILES([Makefile])\nAC_OUTPUT\n",
+		"Makefile.am":  "",
 	}, `
-		openssl req -x509 -newkey ed25519 -nodes -subj /CN=a.test -keyout key -out cert; openssl x509 -in cert -text | grep CA:TRUE
+		openssl req -x509 -newkey ed25519 -nodes -subj /CN=a.test -keyout key -out cert
+		openssl x509 -in cert -text | grep CA:TRUE
 		perl -MPOSIX -MFile::Temp -MTest::More -MDigest::SHA -e1
 		file cert | grep PEM
 		test "$(TZ=Asia/Tokyo date -d @0 +%H)" = 09
@@ -36,17 +39,21 @@ func TestAHostBaseIsAnOrdinaryMachine(t *testing.T) {
 		autoreconf -i; ./configure`)
 }
 
-const addonScript = `npm rebuild; test "$(node -p 'require("./build/Release/a.node")')" = 42; node -e 'require("crypto")'`
+const addonScript = `npm rebuild; test "$(node -p 'require("./build/Release/a.node")')" = 42
+	node -e 'require("crypto")'`
 
 func addon(version string) live.Files {
 	return live.Files{
-		"package.json": `{"name":"app"}`, ".nvmrc": version, "binding.gyp": `{"targets":[{"target_name":"a","sources":["a.c"]}]}`,
-		"a.c": "#include <node_api.h>\n#include <uv.h>\nNAPI_MODULE_INIT() { napi_value v; napi_create_int32(env, 42, &v); return v; }\n",
+		"package.json": `{"name":"app"}`, ".nvmrc": version,
+		"binding.gyp": `{"targets":[{"target_name":"a","sources":["a.c"]}]}`,
+		"a.c": "#include <node_api.h>\n#include <uv.h>\n" +
+			"NAPI_MODULE_INIT() { napi_value v; napi_create_int32(env, 42, &v); return v; }\n",
 	}
 }
 
 const pythonScript = `
-	python -c 'import ssl, sqlite3, zlib, zoneinfo; zoneinfo.ZoneInfo("Asia/Tokyo"); assert ssl.create_default_context().get_ca_certs()'
+	python -c 'import ssl, sqlite3, zlib, zoneinfo; zoneinfo.ZoneInfo("Asia/Tokyo")
+assert ssl.create_default_context().get_ca_certs()'
 	python3 -m venv v; v/bin/pip -V`
 
 func TestEachHostToolchainWorksInABox(t *testing.T) {
@@ -58,7 +65,8 @@ func TestEachHostToolchainWorksInABox(t *testing.T) {
 			`go mod tidy -diff; go vet; go build -race; echo 'mode: set' >c; go tool cover -func c`},
 		"node":    {addon(""), addonScript},
 		"python3": {live.Files{"requirements.txt": "six\n"}, pythonScript},
-		"cargo":   {live.Files{"Cargo.toml": "[package]\nname = \"app\"\nversion = \"0.1.0\"\n", "src/main.rs": "fn main(){}"}, `cargo run --offline`},
+		"cargo": {live.Files{"Cargo.toml": "[package]\nname = \"app\"\nversion = \"0.1.0\"\n",
+			"src/main.rs": "fn main(){}"}, `cargo run --offline`},
 	} {
 		t.Run(program, func(t *testing.T) {
 			e := live.New(t)
@@ -76,11 +84,13 @@ func TestCondaToolchainsWorkInABox(t *testing.T) {
 	e.Setenv("MAMBA_ROOT_PREFIX", live.CITool("conda"))
 	files := addon("24")
 	files["requirements.txt"], files[".python-version"] = "six\n", "3.14"
-	inHostBase(e, files, `node -v | grep ^v24; python3.14 -c 'import test.support, tkinter; tkinter.Tcl()';`+addonScript+pythonScript)
+	inHostBase(e, files,
+		`node -v | grep ^v24; python3.14 -c 'import test.support, tkinter; tkinter.Tcl()';`+addonScript+pythonScript)
 }
 
 func TestAGoThatIsTooOldIsRefused(t *testing.T) {
 	e := live.New(t)
 	e.Need("go")
-	e.Run("create", e.Folder(live.Files{"go.mod": "module app\n\ngo 1.97.1\n"})).Want(1).WantStderr("go.mod asks for go >=1.97.1", "the newest here is 1.", "hint:")
+	e.Run("create", e.Folder(live.Files{"go.mod": "module app\n\ngo 1.97.1\n"})).Want(1).
+		WantStderr("go.mod asks for go >=1.97.1", "the newest here is 1.", "hint:")
 }

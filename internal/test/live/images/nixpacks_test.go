@@ -40,7 +40,8 @@ func fakeNixpacks(e *live.Env, version, plan string) string {
 
 func replay(image, stack, pkg string, commands ...string) string {
 	cmds, _ := json.Marshal(commands)
-	return `{"buildImage":"` + image + `","variables":{"NIXPACKS_METADATA":"` + stack + `","ODD":"a \"b\" $HOME \\ 'c' #d\\","NODE_ENV":"production"},"phases":{
+	return `{"buildImage":"` + image + `","variables":{"NIXPACKS_METADATA":"` + stack +
+		`","ODD":"a \"b\" $HOME \\ 'c' #d\\","NODE_ENV":"production"},"phases":{
 		"setup":{"nixPkgs":["` + pkg + `"],"nixpkgsArchive":"` + strings.Repeat("a", 40) + `"},
 		"install":{"dependsOn":["setup"],"cmds":` + string(cmds) + `,"paths":["/app/vendor/bin"]},
 		"build":{"dependsOn":["install"],"cmds":["exit 9"]}}}`
@@ -51,10 +52,13 @@ func TestNixpacksBringsAnotherStack(t *testing.T) {
 	dir := e.Repo(live.Files{"composer.json": "{}", "index.php": "one"})
 	e.Run("create", dir).Want(1).WantStderr("composer.json", "install nixpacks", "--builder none")
 
-	recorded := replay(buildImage(e), "php", "php", `mkdir -p /app/vendor/bin /root/.cache; ln -s /say vendor/bin/unit; id -u >/root/.cache/who; cp index.php vendor/`)
+	recorded := replay(buildImage(e), "php", "php",
+		`mkdir -p /app/vendor/bin /root/.cache; ln -s /say vendor/bin/unit; id -u >/root/.cache/who; cp index.php vendor/`)
 	fakeNixpacks(e, "1.39.0", recorded)
 	box := e.Create(dir)
-	got := e.Sh(box.ID, `php; unit; cat ~/.cache/who; touch vendor/new ~/.cache/new; git status --porcelain; printf '%s' "$ODD" "${NODE_ENV-}"`)
+	got := e.Sh(box.ID,
+		`php; unit; cat ~/.cache/who; touch vendor/new ~/.cache/new; git status --porcelain
+			printf '%s' "$ODD" "${NODE_ENV-}"`)
 	if want := "php\nunit\n1000\n" + `a "b" $HOME \ 'c' #d\`; got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
@@ -90,7 +94,8 @@ func TestAutoFallsBackFromNixpacksOnlyForBuiltInStacks(t *testing.T) {
 	e.Need("node")
 	image, dir := buildImage(e), e.Folder(live.Files{"package.json": "{}"})
 	e.Must("plan", dir).WantStdout("builtin")
-	e.Must("plan", "--json", e.Folder(live.Files{"package.json": "{}", "nixpacks.toml": ""})).WantStdout("nixpacks.toml is ignored")
+	e.Must("plan", "--json", e.Folder(live.Files{"package.json": "{}", "nixpacks.toml": ""})).
+		WantStdout("nixpacks.toml is ignored")
 
 	fakeNixpacks(e, "1.39.0", replay(image, "node", "nodejs_22", "npm i"))
 	if d := plan(e, dir); d.Builder != "builtin" || strings.Contains(strings.Join(d.Notes, ""), "nixpacks") {
@@ -140,7 +145,9 @@ func TestAHostileRepositoryTouchesNoHostFile(t *testing.T) {
 			nixpkgsArchive = "../../victim"
 			nixOverlays = ["https://evil.test/overlay"]`,
 	})
-	for name, target := range map[string]string{".nvmrc": victim, "mime.types": victim, ".nixpacks": outside, "only": outside} {
+	for name, target := range map[string]string{
+		".nvmrc": victim, "mime.types": victim, ".nixpacks": outside, "only": outside,
+	} {
 		live.Check(t, os.Symlink(target, filepath.Join(dir, name)))
 	}
 	e.Program("mkfifo", filepath.Join(dir, "yarn.lock")).Run().Want(0)
@@ -192,7 +199,8 @@ func TestPlansOfTheRealNixpacks(t *testing.T) {
 		"go":     {"go.mod": "module a\n\ngo 1.22\n", "main.go": "package main"},
 		"rust":   {"Cargo.toml": "[package]\nname = 'a'\nversion = '0.1.0'", "src/main.rs": ""},
 	} {
-		if d := plan(e, e.Folder(files), "--builder", "nixpacks"); !slices.Contains(d.Stacks, stack) || !strings.Contains(d.Base, "nixpacks") {
+		if d := plan(e, e.Folder(files), "--builder", "nixpacks"); !slices.Contains(d.Stacks, stack) ||
+			!strings.Contains(d.Base, "nixpacks") {
 			t.Errorf("%s is planned as %+v", stack, d)
 		}
 	}
@@ -206,7 +214,8 @@ func TestPlansOfTheRealNixpacks(t *testing.T) {
 	} {
 		e.Run("plan", e.Folder(live.Files{"package.json": manifest}), "--builder", "nixpacks")
 	}
-	if all := live.ReadFile(t, plans); strings.Contains(all, "victim") || strings.Count(all, `"NIXPACKS_METADATA": "node"`) != 4 {
+	if all := live.ReadFile(t, plans); strings.Contains(all, "victim") ||
+		strings.Count(all, `"NIXPACKS_METADATA": "node"`) != 4 {
 		t.Errorf("nixpacks found a file of the host, or planned nothing:\n%s", all)
 	}
 }
@@ -216,7 +225,9 @@ func TestPlanAndDoctorTellWhenTheBuildImageCannotBeHad(t *testing.T) {
 	e := live.New(t)
 	e.Need("node")
 	realNixpacks(e, program)
-	php, node := e.Folder(live.Files{"composer.json": "{}", "index.php": ""}), e.Folder(live.Files{"package.json": "{}", "nixpacks.toml": ""})
+	php, node := e.Folder(live.Files{"composer.json": "{}", "index.php": ""}), e.Folder(live.Files{
+		"package.json": "{}", "nixpacks.toml": "",
+	})
 	unavailable := func(reason string) {
 		t.Helper()
 		e.Run("plan", php).Want(1).WantStderr("railwayapp/nixpacks", reason, "--builder none")

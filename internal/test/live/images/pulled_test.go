@@ -57,8 +57,10 @@ fn a() { assert_eq!(itoa::Buffer::new().format(42), "42") }
 	mavenProject = `
 -- pom.xml --
 <project><modelVersion>4.0.0</modelVersion><groupId>a</groupId><artifactId>app</artifactId><version>1</version>
-<properties><maven.compiler.source>17</maven.compiler.source><maven.compiler.target>17</maven.compiler.target></properties>
-<dependencies><dependency><groupId>junit</groupId><artifactId>junit</artifactId><version>4.13.2</version></dependency></dependencies></project>
+<properties><maven.compiler.source>17</maven.compiler.source>
+<maven.compiler.target>17</maven.compiler.target></properties>
+<dependencies><dependency><groupId>junit</groupId><artifactId>junit</artifactId><version>4.13.2</version>
+</dependency></dependencies></project>
 -- src/test/java/ATest.java --
 public class ATest { @org.junit.Test public void a() {} }
 `

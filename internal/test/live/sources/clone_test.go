@@ -128,7 +128,9 @@ func TestSubmodules(t *testing.T) {
 	failedCreate(e, "refusing to clone", server.PutRepo(withSubmodule(e, other.HTTPURL("r.git"), inner)))
 	failedCreate(e, "another server wants a credential",
 		server.PutRepo(withSubmodule(e, other.PutRepoAt("private/inner.git", inner), inner)), "--install-allow", other.Host)
-	if slices.ContainsFunc(other.Requests(), func(r wire.Request) bool { return r.Credential != "" || r.Kind == wire.HTTP }) {
+	if slices.ContainsFunc(other.Requests(), func(r wire.Request) bool {
+		return r.Credential != "" || r.Kind == wire.HTTP
+	}) {
 		t.Errorf("the other server got a credential, or plain http: %+v", other.Requests())
 	}
 }

@@ -26,7 +26,8 @@ func TestFolderWithSubmoduleEditAndIgnoredFile(t *testing.T) {
 	box := e.Create(dir)
 	wantOutput(e, box, "cat a new sub/lib; git rev-parse HEAD; git status --short; git -C sub status --short",
 		"edited\nuntracked\nlibrary\n"+commit+"\n M a\n?? new")
-	wantOutput(e, box, "git commit -qam edit; git -C sub commit -q --allow-empty -m edit; git fsck --no-dangling; echo ok", "ok")
+	wantOutput(e, box, "git commit -qam edit; git -C sub commit -q --allow-empty -m edit; "+
+		"git fsck --no-dangling; echo ok", "ok")
 	wantHidden(e, box, secret)
 }
 
@@ -34,10 +35,12 @@ func TestFolderWithSubmoduleEditAndIgnoredFile(t *testing.T) {
 const oddities = `
 	ln -s "$out/secret" absolute; ln -s "../$(basename "$out")/secret" relative; ln -s "$out" folder; ln -s loop loop
 	ln -s "$out/secret" README.md; mkdir -p d; ln -s "$out/secret" d/.gitignore
-	for name in -rf '$(touch pwned)' 'a\b' "it's" "$(printf 'two\nlines')" "$(printf '\033[2J')" ' '; do echo odd >"d/$name"; done
+	for name in -rf '$(touch pwned)' 'a\b' "it's" "$(printf 'two\nlines')" "$(printf '\033[2J')" ' '
+	do echo odd >"d/$name"; done
 `
 
-const inspectOddities = `readlink absolute; test ! -e absolute; test ! -e pwned; find d -type f -exec cat {} + | grep -c odd`
+const inspectOddities = `readlink absolute; test ! -e absolute; test ! -e pwned
+	find d -type f -exec cat {} + | grep -c odd`
 
 func TestHostileFolder(t *testing.T) {
 	live.Quick(t)
@@ -53,7 +56,8 @@ func TestHostileFolder(t *testing.T) {
 		".git/hooks/pre-commit": "#!/bin/sh\n" + run, ".git/hooks/reference-transaction": "#!/bin/sh\n" + run,
 		"nested/.git": "gitdir: " + out,
 	})
-	onHost(e, dir, "out="+out+oddities+`mkfifo fifo .git/refs/fifo; mkdir -p .git/info; ln -sf "$out/secret" .git/info/exclude`)
+	onHost(e, dir, "out="+out+oddities+
+		`mkfifo fifo .git/refs/fifo; mkdir -p .git/info; ln -sf "$out/secret" .git/info/exclude`)
 	const state = `find . -exec ls -ld {} + | sort; find . -type f -exec cksum {} + | sort`
 	before := onHost(e, dir, state) + onHost(e, out, state)
 
@@ -62,7 +66,8 @@ func TestHostileFolder(t *testing.T) {
 	if patch := e.Must("diff", box.ID).Stdout; patch != "" {
 		t.Errorf("nothing changed, yet the diff is:\n%s", patch)
 	}
-	if notes := strings.Join(box.Notes, "\n"); !strings.Contains(notes, "FIFO") || !strings.Contains(notes, "nested/.git") {
+	if notes := strings.Join(box.Notes, "\n"); !strings.Contains(notes, "FIFO") ||
+		!strings.Contains(notes, "nested/.git") {
 		t.Errorf("the notes are %q", notes)
 	}
 	wantHidden(e, box, secret)
@@ -105,7 +110,8 @@ func TestDiffAppliesToTheOriginal(t *testing.T) {
 				t.Errorf("a new box has changes: %s", r)
 			}
 
-			const state = `find . -name .git -prune -o -type f -exec cksum {} + | LC_ALL=C sort; find . -name .git -prune -o -type f -perm -100 -print`
+			const state = `find . -name .git -prune -o -type f -exec cksum {} + | LC_ALL=C sort
+				find . -name .git -prune -o -type f -perm -100 -print`
 			want := e.Sh(box.ID, `echo committed >>a; git commit -qam work; git gc -q --prune=now; echo edited >>c; rm b
 				printf '\0\377' >binary; chmod +x a; git init -q nested; echo n >nested/n; `+state)
 			e.Sh(box.ID, "mkdir node_modules; touch node_modules/x x.log")

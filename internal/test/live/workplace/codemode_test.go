@@ -61,7 +61,8 @@ func TestCodeMode(t *testing.T) {
 			{`tools result`, "usage", 2},
 		} {
 			got := run(t, "mcp-client call-tool "+c.args)
-			if got.ExitCode != c.code || c.code == 0 && got.Stdout != c.output || c.code != 0 && (got.Stdout != "" || !strings.Contains(got.Stderr, c.output)) {
+			if got.ExitCode != c.code || c.code == 0 && got.Stdout != c.output ||
+				c.code != 0 && (got.Stdout != "" || !strings.Contains(got.Stderr, c.output)) {
 				t.Errorf("%s: %+v", c.args, got)
 			}
 		}
@@ -80,34 +81,43 @@ func TestCodeMode(t *testing.T) {
 		equal(t, "by default", outcomes(run(t, forge)), "write:refused unmarked:refused ")
 		equal(t, "with one allowed", outcomes(run(t, forge, "tools/write")), "write:ok unmarked:refused ")
 		equal(t, "calls that arrived", server.Count("write")+server.Count("unmarked"), 1)
-		equal(t, "the token in the box", run(t, `grep -rls a-token-for-the-hos[t] /proc/[0-9]*/environ /proc/[0-9]*/cmdline ~`).Stdout, "")
+		equal(t, "the token in the box",
+			run(t, `grep -rls a-token-for-the-hos[t] /proc/[0-9]*/environ /proc/[0-9]*/cmdline ~`).Stdout, "")
 	})
 
 	t.Run("python", func(t *testing.T) {
 		got := run(t, "python3 main.py")
-		equal(t, "output", got.Stdout+got.Stderr, "True\nmcp-client: tools/write is not marked re\nmcp-client: a request may have 4 MiB\n")
+		equal(t, "output", got.Stdout+got.Stderr,
+			"True\nmcp-client: tools/write is not marked re\nmcp-client: a request may have 4 MiB\n")
 	})
 
 	t.Run("a damaged cache", func(t *testing.T) {
 		want := run(t, "mcp-client list-tools tools").Stdout
 		equal(t, "the list", strings.HasPrefix(want, `{"tools":[{`), true)
-		for _, damage := range []string{": >$f", "echo {} >$f", "sed -i s/hang/bang/ $f", "sed -i '$d' $f", "rm $f; mkfifo $f", "rm $f; mkdir $f", "head -c 999 /dev/urandom >$f"} {
-			got := run(t, "f=~/.cache/mcp-client/tools.tools.json; "+damage+"; mcp-client list-tools tools && python3 -m json.tool $f >/dev/null")
+		for _, damage := range []string{": >$f", "echo {} >$f", "sed -i s/hang/bang/ $f", "sed -i '$d' $f",
+			"rm $f; mkfifo $f", "rm $f; mkdir $f", "head -c 999 /dev/urandom >$f"} {
+			got := run(t, "f=~/.cache/mcp-client/tools.tools.json; "+damage+
+				"; mcp-client list-tools tools && python3 -m json.tool $f >/dev/null")
 			if got.ExitCode != 0 || got.Stdout != want || got.Stderr != "" {
 				t.Errorf("after %s: %+v", damage, got)
 			}
 		}
-		equal(t, "a sound one is kept", run(t, "f=~/.cache/mcp-client/tools.tools.json; ln $f ~/old; mcp-client list-tools tools; [ $f -ef ~/old ]").ExitCode, 0)
+		equal(t, "a sound one is kept",
+			run(t, "f=~/.cache/mcp-client/tools.tools.json; ln $f ~/old; mcp-client list-tools tools; [ $f -ef ~/old ]").
+				ExitCode, 0)
 	})
 
 	t.Run("the bridge ends with its command", func(t *testing.T) {
 		go live.Eventually(t, "the call", func() bool {
 			return server.Count("hang") == 1 && h.WriteFile(t.Context(), "/tmp/called", strings.NewReader("")) == nil
 		})
-		run(t, `{ mcp-client call-tool tools hang {}; echo "exit $?"; } >/tmp/left 2>&1 & until [ -e /tmp/called ]; do sleep 0.05; done`)
+		run(t, `{ mcp-client call-tool tools hang {}; echo "exit $?"; } >/tmp/left 2>&1 & until [ -e /tmp/called ]
+			do sleep 0.05; done`)
 		live.Eventually(t, "the cancel", func() bool { return server.Count("cancelled") == 1 })
-		left := h.sh(t, "until grep -q exit /tmp/left; do sleep 0.05; done; cat /tmp/left; ! ls -d /tmp/ca-sandbox-tools.* 2>/dev/null")
-		equal(t, "what a process that stayed is told", strings.Contains(left, "the bridge is closed") && strings.HasSuffix(left, "exit 1\n"), true)
+		left := h.sh(t, "until grep -q exit /tmp/left; do sleep 0.05; done; cat /tmp/left; "+
+			"! ls -d /tmp/ca-sandbox-tools.* 2>/dev/null")
+		equal(t, "what a process that stayed is told", strings.Contains(left, "the bridge is closed") &&
+			strings.HasSuffix(left, "exit 1\n"), true)
 	})
 
 	t.Run("a wrong token is shown to no one", func(t *testing.T) {
@@ -124,19 +134,23 @@ func TestARealServerAnswersAnOfflineBox(t *testing.T) {
 	e := live.New(t)
 	e.Need("node", "npm")
 	dir := e.TempDir()
-	install := exec.CommandContext(t.Context(), "npm", "install", "--prefix", dir, "--ignore-scripts", "--no-audit", "--no-fund",
+	install := exec.CommandContext(t.Context(), "npm", "install", "--prefix", dir, "--ignore-scripts", "--no-audit",
+		"--no-fund",
 		"@modelcontextprotocol/server-everything@2026.8.31")
 	if out, err := install.CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, out)
 	}
 	live.Write(t, dir, live.Files{"mcp.json": "\ufeff" + `{"mcpServers": {"everything": {
-		"command": "node", "args": ["node_modules/.bin/mcp-server-everything"], "env": {"GIVEN": "${ABSENT:-by the file}"}}}}`})
+		"command": "node", "args": ["node_modules/.bin/mcp-server-everything"],
+		"env": {"GIVEN": "${ABSENT:-by the file}"}}}}`})
 	e.Setenv("OUR_SECRET", "not for servers")
 
-	got := e.Must("try", e.Repo(plainFiles), "--json", "--mcp-config", filepath.Join(dir, "mcp.json"), "--allow-tool", "everything/get-env", "--",
+	got := e.Must("try", e.Repo(plainFiles), "--json", "--mcp-config", filepath.Join(dir, "mcp.json"), "--allow-tool",
+		"everything/get-env", "--",
 		"sh", "-ec", `mcp-client call-tool everything get-sum '{"a":2,"b":40}'; mcp-client call-tool everything get-env {}
 			! mcp-client call-tool everything toggle-simulated-logging {}`)
 	got.WantStdout("The sum of 2 and 40 is 42", "by the file", `"tool":"get-sum","outcome":"ok"`, `"outcome":"refused"`)
 	equal(t, "the server has our variables", strings.Contains(got.Stdout, "OUR_SECRET"), false)
-	equal(t, "the server lives on", e.Program("sh", "-c", `ls -l /proc/[0-9]*/cwd 2>/dev/null | grep -F "$0"`, dir).Run().Stdout, "")
+	equal(t, "the server lives on", e.Program("sh", "-c", `ls -l /proc/[0-9]*/cwd 2>/dev/null | grep -F "$0"`, dir).Run().
+		Stdout, "")
 }

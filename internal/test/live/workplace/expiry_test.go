@@ -24,7 +24,8 @@ func TestAnExpiredBoxKeepsItsWork(t *testing.T) {
 
 	e.Must("start", "work").WantStdout("had expired, and now stops at")
 	equal(t, "files", e.Sh("work", "tail -n 1 README; cat ~/note"), "edit\nkept")
-	e.Must("exec", "work", "--", "sh", "-c", "git ls-remote https://other.test/r.git; :").WantStdout(`"deniedHosts":["other.test`)
+	e.Must("exec", "work", "--", "sh", "-c", "git ls-remote https://other.test/r.git; :").
+		WantStdout(`"deniedHosts":["other.test`)
 	equal(t, "volumes", len(e.Volumes()), volumes)
 	equal(t, "containers", len(e.Containers()), 2)
 	infos := live.Decode[[]box.Info](e.Must("list", "--json"))

@@ -12,21 +12,25 @@ func TestFork(t *testing.T) {
 	live.Quick(t)
 	t.Parallel()
 	e := live.New(t)
-	original := e.Create(e.Repo(plainFiles), "--memory", "300m", "--ttl", "1h", "--net", "allowlist", "--experimental", "--allow", "pkg.test")
-	e.Sh(original.ID, `echo edit >>README; echo home >~/note; ln README hard; ln -s /etc/passwd link; mkfifo fifo; touch -d 2001-02-03 README`)
+	original := e.Create(e.Repo(plainFiles), "--memory", "300m", "--ttl", "1h", "--net", "allowlist", "--experimental",
+		"--allow", "pkg.test")
+	e.Sh(original.ID, `echo edit >>README; echo home >~/note; ln README hard; ln -s /etc/passwd link; mkfifo fifo
+		touch -d 2001-02-03 README`)
 	e.Must("exec", original.ID, "--detach", "--", "sleep", "600")
 	fork := func(flags ...string) live.Box {
 		made := live.Decode[live.Box](e.Must(append([]string{"fork", original.ID}, flags...)...))
 		t.Cleanup(func() { e.Must("destroy", made.ID) })
 		return made
 	}
-	const describe = `stat -c '%N %F %a %h %U %Y' * ~/note; cat README ~/note; git status --short; env | grep -v ^CA_SANDBOX_EXEC | sort
+	const describe = `stat -c '%N %F %a %h %U %Y' * ~/note; cat README ~/note; git status --short
+		env | grep -v ^CA_SANDBOX_EXEC | sort
 		cat /sys/fs/cgroup/memory.max 2>/dev/null || cat /sys/fs/cgroup/memory/memory.limit_in_bytes`
 	first := fork("--name", "first")
 	equal(t, "the fork", e.Sh("first", describe), e.Sh(original.ID, describe))
 	equal(t, "its image", first.Image, original.Image)
 	equal(t, "its jobs", strings.Contains(e.Must("jobs", first.ID).Stdout, "sleep"), false)
-	equal(t, "its proxy", strings.Join(e.Exec(first.ID, "curl", "-s", "http://other.test").DeniedHosts, ""), "other.test:80")
+	equal(t, "its proxy", strings.Join(e.Exec(first.ID, "curl", "-s", "http://other.test").DeniedHosts, ""),
+		"other.test:80")
 	expiry := func(b live.Box) string {
 		return e.Docker("inspect", "--format", `{{index .Config.Labels "ca.sandbox.expires"}}`, b.ContainerID)
 	}
@@ -39,7 +43,8 @@ func TestFork(t *testing.T) {
 	e.Must("stop", original.ID)
 	second := fork()
 	e.Must("destroy", original.ID)
-	equal(t, "what its user cannot read", e.Sh(second.ID, "stat -c %a locked; chmod -R u+rX locked; cat locked/file ~/note"), "0\nkept\nhome")
+	equal(t, "what its user cannot read",
+		e.Sh(second.ID, "stat -c %a locked; chmod -R u+rX locked; cat locked/file ~/note"), "0\nkept\nhome")
 }
 
 // This one is a race with the clock, so it is not Quick.

@@ -62,7 +62,8 @@ func TestForward(t *testing.T) {
 
 	h.e.Must("stop", h.ID)
 	exchange(4004, nil)
-	equal(t, "running after a connection", h.e.Docker("inspect", "--format", "{{.State.Running}}", h.made.ContainerID), "false")
+	equal(t, "running after a connection", h.e.Docker("inspect", "--format", "{{.State.Running}}", h.made.ContainerID),
+		"false")
 	p.Signal(syscall.SIGINT)
 	p.Wait()
 }

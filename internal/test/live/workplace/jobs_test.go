@@ -70,7 +70,8 @@ func TestJobs(t *testing.T) {
 	h := newHeld(t, plainFiles)
 	e := h.e
 	start := func(text string, flags ...string) string {
-		return live.Decode[job](e.Must(append(append([]string{"exec", h.ID, "--detach"}, flags...), "--", "sh", "-c", text)...)).ID
+		return live.Decode[job](e.Must(append(append([]string{"exec", h.ID, "--detach"}, flags...), "--", "sh", "-c",
+			text)...)).ID
 	}
 	state := func(id string) (string, int) {
 		jobs, err := h.Jobs(t.Context())
@@ -91,7 +92,8 @@ func TestJobs(t *testing.T) {
 		}
 	}
 
-	waiter := start(`echo "$SECRET in $PWD"; until [ -e /tmp/go-on ]; do sleep 0.05; done; echo last >&2; exit 3`, "--env", "SECRET=a\nb", "--workdir", "/tmp")
+	waiter := start(`echo "$SECRET in $PWD"; until [ -e /tmp/go-on ]; do sleep 0.05; done; echo last >&2; exit 3`,
+		"--env", "SECRET=a\nb", "--workdir", "/tmp")
 	follower := e.Start("logs", h.ID, waiter, "--follow")
 	follower.AwaitOutput("a\nb in /tmp\n")
 
@@ -114,7 +116,8 @@ func TestJobs(t *testing.T) {
 
 	loud := start(`seq 3000000`)
 	live.Eventually(t, "the job to end", func() bool { got, _ := state(loud); return got == "exited" })
-	if log := e.Must("logs", h.ID, loud).Stdout; len(log) > 6<<20 || !strings.Contains(log[:100], "were dropped") || !strings.HasSuffix(log, "\n3000000\n") {
+	if log := e.Must("logs", h.ID, loud).Stdout; len(log) > 6<<20 || !strings.Contains(log[:100], "were dropped") ||
+		!strings.HasSuffix(log, "\n3000000\n") {
 		t.Errorf("a long log has %d bytes, and starts %.100q", len(log), log)
 	}
 

@@ -61,10 +61,12 @@ func TestASession(t *testing.T) {
 		h.sh(t, "echo old >tool; chmod 750 tool; ln -s tool link; mkfifo fifo")
 		live.Check(t, h.WriteFile(t.Context(), "link", strings.NewReader("new\x00")))
 		live.Check(t, h.WriteFile(t.Context(), "-a b/empty", strings.NewReader("")))
-		equal(t, "kinds and modes", h.sh(t, "stat -c '%F %a' link tool ./-a*/empty"), "symbolic link 777\nregular file 750\nregular empty file 644\n")
+		equal(t, "kinds and modes", h.sh(t, "stat -c '%F %a' link tool ./-a*/empty"),
+			"symbolic link 777\nregular file 750\nregular empty file 644\n")
 
 		broken := errors.New("broken")
-		err := h.WriteFile(t.Context(), "tool", io.MultiReader(strings.NewReader(strings.Repeat("x", 1<<21)), iotest.ErrReader(broken)))
+		err := h.WriteFile(t.Context(), "tool",
+			io.MultiReader(strings.NewReader(strings.Repeat("x", 1<<21)), iotest.ErrReader(broken)))
 		equal(t, "a broken source is reported", errors.Is(err, broken), true)
 		content, err := read("tool")
 		live.Check(t, err)

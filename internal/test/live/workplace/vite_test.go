@@ -28,7 +28,8 @@ func TestViteHotReloadsInABrowser(t *testing.T) {
 	e.Need("node", "npm", "chromium")
 	// The install uses this machine's own way to npm's registry.
 	create := e.Command("create", e.Repo(viteApp))
-	create.Cmd.Env = append(os.Environ(), "CA_SANDBOX_BASE=host", "CA_SANDBOX_NAMESPACE="+e.Namespace, "CA_SANDBOX_STATE_DIR="+e.StateDir)
+	create.Cmd.Env = append(os.Environ(), "CA_SANDBOX_BASE=host", "CA_SANDBOX_NAMESPACE="+e.Namespace,
+		"CA_SANDBOX_STATE_DIR="+e.StateDir)
 	id := live.Decode[live.Box](create.Run().Want(0)).ID
 	defer e.Must("destroy", id)
 

@@ -11,7 +11,8 @@ func TestAForkIsOneMoment(t *testing.T) {
 	e := live.New(t)
 	original := e.Create(e.Repo(plainFiles))
 	// The two volumes are copied one after the other, and the counts in them never differ by more than one.
-	e.Must("exec", original.ID, "--detach", "--", "sh", "-c", `while :; do echo >>count; echo >>~/count; sleep 0.001; done`)
+	e.Must("exec", original.ID, "--detach", "--", "sh", "-c",
+		`while :; do echo >>count; echo >>~/count; sleep 0.001; done`)
 	e.Sh(original.ID, `mkdir ~/many many; seq 500 | (cd many; xargs touch); until [ -s ~/count ]; do sleep 0.1; done`)
 	fork := live.Decode[live.Box](e.Must("fork", original.ID))
 	t.Cleanup(func() { e.Must("destroy", fork.ID) })
@@ -55,6 +56,7 @@ func TestAPatchOutlivesTheBoxsRepository(t *testing.T) {
 	e.Git(repo, "checkout", "-q", "main")
 	made := e.Create(repo)
 	equal(t, "the notes of a new box", e.Must("diff", made.ID).Stderr, "")
-	e.Sh(made.ID, `echo edit >>README; rm -rf .git; git init -q; git add -A; git -c user.name=a -c user.email=a@b.test commit -qm new`)
+	e.Sh(made.ID, `echo edit >>README; rm -rf .git; git init -q; git add -A
+		git -c user.name=a -c user.email=a@b.test commit -qm new`)
 	e.Must("diff", made.ID).WantStdout(" hello\n+edit\n").WantStderr("replaced")
 }
