@@ -141,7 +141,7 @@ func TestACopyLeavesTheUsersHistoryAlone(t *testing.T) {
 			user, box := top.In("user"), top.Fresh()
 			box.Sh(`cp -R "` + user.Path +
 				`/." .; echo box >a; git stash -q; echo box >b; commit box; git pack-refs --all; cd nested; commit box`)
-			user.Sh(layout + "; echo mine >a; commit mine; echo more >a; git stash -q; git branch side")
+			user.Sh(layout + "; echo mine >a; commit mine; echo more >a; git stash -q; git branch side; touch -t 200101010000 a")
 			const history = `for dir in .git/ ../store nested/.git
 				do [ ! -d $dir ] || find $dir -type f -exec cksum {} + | sort; done; ls -d .git`
 			before := user.Sh(history)
