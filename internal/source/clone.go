@@ -28,7 +28,7 @@ func Clone(ctx context.Context, engine *container.Engine, req CloneRequest) (*Ch
 		return nil, err
 	}
 	c, err := attach(ctx, engine, req.Link.Join(container.Spec{
-		ID: req.ID, Image: req.Image,
+		ID: req.ID, Image: req.Image, Limits: sandbox.Limits{Disk: req.Disk},
 		Mounts: []mounts.Mount{mounts.Volume(req.Volume, sandbox.RepoDir)},
 	}), &text.Log{Secrets: cloner.Secrets(), OnLine: req.Progress.Line})
 	if err != nil {

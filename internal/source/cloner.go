@@ -31,6 +31,7 @@ type CloneRequest struct {
 	Image       string
 	Volume      string         // empty, and writable by the helper
 	Link        netconfig.Link // its Config takes the place of Net
+	Disk        int64          // the box's limit
 	Timeout     time.Duration  // for the clone; zero is 5 minutes
 	ReadTimeout time.Duration  // for each Read; zero is 2 minutes
 	Progress    sandbox.Progress

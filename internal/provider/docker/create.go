@@ -184,6 +184,7 @@ func (c *creation) startBeside(ctx context.Context, checkout *source.Checkout, f
 // withClone clones into a new volume. Use must close the checkout. After a failure, the caller tears down.
 func (c *creation) withClone(ctx context.Context, use func(*source.Checkout) error) error {
 	req := c.plan.Clone
+	req.Disk = c.settings.Limits.Disk
 	req.ID, req.Volume, req.ReadTimeout = c.id, c.made.VolumeName, c.provider.timeouts.Read
 	err := together(
 		func() error { return c.createVolume(ctx, c.plan.Settings) },

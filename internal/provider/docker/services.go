@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/sandbox/sandbox/internal/container"
+	"github.com/sandbox/sandbox/internal/guest/wire"
 	"github.com/sandbox/sandbox/internal/provider/docker/service"
 	"github.com/sandbox/sandbox/internal/sandbox"
 )
@@ -86,6 +87,7 @@ func (c *creation) startServices(ctx context.Context) error {
 	for _, s := range c.services {
 		c.plan.Progress.Phase("Starting a service")
 		s.Beside, s.Limits = c.made.ContainerID, c.settings.Limits
+		s.ProgramDir = wire.InitDir // to ask it whether it is ready
 		made, err := c.engine.Create(ctx, s.Spec)
 		if err != nil {
 			return err

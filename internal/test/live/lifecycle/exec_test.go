@@ -55,6 +55,20 @@ func TestExec(t *testing.T) {
 		"bytes that are not UTF-8": func(t *testing.T, e *live.Env) {
 			equal(t, "stdout", e.Sh(box.ID, `printf 'a\377b'`), "a\uFFFDb")
 		},
+		"arguments that are not UTF-8": func(t *testing.T, e *live.Env) {
+			equal(t, "bytes", e.Exec(box.ID, "sh", "-c", `printf %s "$0" | od -An -tx1`, "a\xff").Stdout, " 61 ff\n")
+		},
+		"a script with no #! line, found by a PATH of its own": func(t *testing.T, e *live.Env) {
+			e.Sh(box.ID, "mkdir -p /tmp/own/bin; echo 'echo $PWD $1' >/tmp/own/bin/tool; chmod +x /tmp/own/bin/tool")
+			e.Must("exec", box.ID, "--workdir", "/tmp/own", "--env", "PATH=bin", "--", "tool", "x").WantStdout(`"/tmp/own x\n"`)
+		},
+		"with no input, stdin is no pipe": func(t *testing.T, e *live.Env) {
+			equal(t, "stdin", e.Sh(box.ID, "readlink /proc/self/fd/0"), "/dev/null")
+		},
+		"a background child can go on writing": func(t *testing.T, e *live.Env) {
+			e.Sh(box.ID, "(until [ -e /tmp/write ]; do sleep 0.1; done; echo late; : >/tmp/wrote) &")
+			e.Sh(box.ID, ": >/tmp/write; until [ -e /tmp/wrote ]; do sleep 0.1; done")
+		},
 		"a command that cannot run": func(t *testing.T, e *live.Env) {
 			for command, code := range map[string]int{"no-such-command": 127, "./README": 126} {
 				result := e.Exec(box.ID, command)

@@ -121,3 +121,10 @@ func TestAnyImageAsAService(t *testing.T) {
 		fixture.ServiceImage(e, "echo cannot write >/data")).Want(1).WantStderr("did not start", "Read-only file system")
 	e.WantNothingLeft()
 }
+
+func TestAServicesDataCountsAgainstTheDiskLimit(t *testing.T) {
+	e := newEnv(t)
+	box := e.Create(e.Repo(live.Files{"README": ""}), "--service", "redis:7", "--apt", clients, "--disk", "30m")
+	const fill = `for i in $(seq 200); do head -c 2000000 /dev/urandom | redis-cli -x set key$i; sleep 0.05; done`
+	e.Run("exec", box.ID, "--", "sh", "-c", fill).Want(137).WantStdout(`"diskExceeded":true`)
+}
