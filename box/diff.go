@@ -10,6 +10,7 @@ import (
 	"github.com/sandbox/sandbox/internal/provider/provision/changes"
 	"github.com/sandbox/sandbox/internal/sandbox"
 	"github.com/sandbox/sandbox/internal/text"
+	"github.com/sandbox/sandbox/internal/text/shell"
 )
 
 // DiffOptions narrow a diff.
@@ -83,4 +84,11 @@ func (b *Box) runChore(ctx context.Context, what string, warn func(string), req 
 		warn(said)
 	}
 	return nil
+}
+
+// Unpatched writes a line for each file or folder that has been written since Create and that
+// no Diff shows, such as one that git ignores. Like Diff it works on an expired box.
+func (b *Box) Unpatched(ctx context.Context, w io.Writer) error {
+	req := sandbox.ExecRequest{Argv: shell.Script(changes.Unpatched), Stdout: w, EvenIfExpired: true}
+	return b.runChore(ctx, "the search for ignored files", b.client.warn, req)
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/sandbox/sandbox/dockerexec"
+	"github.com/sandbox/sandbox/internal/provider"
 	"github.com/sandbox/sandbox/internal/sandbox"
 )
 
@@ -55,4 +56,13 @@ func listOne(ctx context.Context, lister sandbox.Lister, diskUse bool) ([]Info, 
 		}
 	}
 	return infos, err
+}
+
+// Cache returns the namespace's cached images, most recently used first.
+func (c *Client) Cache(ctx context.Context) ([]CachedImage, error) {
+	cacher, err := provider.As[sandbox.Cacher](c.providers, "", "a cache")
+	if err != nil {
+		return nil, err
+	}
+	return cacher.Cache(ctx)
 }

@@ -95,3 +95,12 @@ func (b *Box) Report(ctx context.Context) (InstallReport, error) {
 	unseen(r.BaitWatched || noInstall, "baitRead")
 	return report, err
 }
+
+// Egress returns the log of a box that has an allowlist, running or not.
+func (b *Box) Egress(ctx context.Context) (EgressLog, error) {
+	logger, err := capability[sandbox.EgressLogger](b, "an allowlist")
+	if err != nil {
+		return EgressLog{}, err
+	}
+	return logger.Egress(ctx, b.ID)
+}

@@ -5,11 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strconv"
+	"strings"
 
 	"github.com/sandbox/sandbox/internal/container"
 	"github.com/sandbox/sandbox/internal/host/hostenv"
 	"github.com/sandbox/sandbox/internal/provider/local"
 	"github.com/sandbox/sandbox/internal/sandbox"
+	"github.com/sandbox/sandbox/internal/text/lazy"
 )
 
 // A folderSite is the profile for a machine without Docker.
@@ -66,4 +69,29 @@ func (s folderSite) prepare(ctx context.Context, req Request, in *inputs) error 
 		return errors.New("refusing to run without a container: there is no one to confirm it")
 	}
 	return req.Confirm(ctx, describe(req.ExecRequest))
+}
+
+var bareWord = lazy.Regexp(`^[\w@%+=:,./-]+$`)
+
+// describe shows all that decides what runs, but no variable's value. Nothing
+// in it can move the cursor or reorder the text.
+func describe(req sandbox.ExecRequest) string {
+	words := make([]string, len(req.Argv))
+	for i, word := range req.Argv {
+		if words[i] = word; !bareWord().MatchString(word) {
+			words[i] = strconv.Quote(word)
+		}
+	}
+	shown := "  command:   " + strings.Join(words, " ") + "\n"
+	if req.Workdir != "" {
+		shown += fmt.Sprintf("  directory: %q\n", req.Workdir)
+	}
+	for _, pair := range req.Env {
+		name, _, _ := strings.Cut(pair, "=")
+		shown += "  variable:  " + name + "\n"
+	}
+	if req.Stdin != nil {
+		shown += "  input:     our standard input\n"
+	}
+	return shown
 }
