@@ -40,32 +40,32 @@ func (b *Box) Diff(ctx context.Context, o DiffOptions, w io.Writer) error {
 	if o.Warn != nil {
 		warn = o.Warn
 	}
-	req := sandbox.ExecRequest{Argv: choreArgv(changes.Diff(format), o.Paths), Stdout: w, EvenIfExpired: true}
-	return b.runChore(ctx, "diff", warn, req)
+	req := sandbox.ExecRequest{Argv: scriptArgv(changes.Diff(format), o.Paths), Stdout: w, EvenIfExpired: true}
+	return b.housekeep(ctx, "diff", warn, req)
 }
 
-// chore runs a script of our own, which must succeed. What it says on stderr is
+// runScript runs a script of our own, which must succeed. What it says on stderr is
 // a warning.
-func (b *Box) chore(ctx context.Context, what string, stdout io.Writer, script string, args ...string) error {
-	return b.choreOn(ctx, what, nil, stdout, script, args...)
+func (b *Box) runScript(ctx context.Context, what string, stdout io.Writer, script string, args ...string) error {
+	return b.runScriptOn(ctx, what, nil, stdout, script, args...)
 }
 
-// choreOn is chore with an input.
-func (b *Box) choreOn(
+// runScriptOn is runScript with an input.
+func (b *Box) runScriptOn(
 	ctx context.Context, what string, stdin io.Reader, stdout io.Writer, script string, args ...string,
 ) error {
-	req := sandbox.ExecRequest{Argv: choreArgv(script, args), Stdin: stdin, Stdout: stdout}
-	return b.runChore(ctx, what, b.client.warn, req)
+	req := sandbox.ExecRequest{Argv: scriptArgv(script, args), Stdin: stdin, Stdout: stdout}
+	return b.housekeep(ctx, what, b.client.warn, req)
 }
 
-func choreArgv(script string, args []string) []string {
+func scriptArgv(script string, args []string) []string {
 	return append([]string{"sh", "-c", script, "sh"}, args...)
 }
 
-func (b *Box) runChore(ctx context.Context, what string, warn func(string), req sandbox.ExecRequest) error {
+func (b *Box) housekeep(ctx context.Context, what string, warn func(string), req sandbox.ExecRequest) error {
 	var log text.Log
 	req.ID, req.Stderr, req.Timeout, req.MaxBytes = b.ID, &log, sandbox.DefaultExecTimeout, dockerexec.Unlimited
-	// Giving up on a chore should not end the user's commands.
+	// Giving up on housekeeping should not end the user's commands.
 	req.Housekeeping, req.KillOnCancel = true, true
 	outcome, err := b.provider.Exec(ctx, req)
 	switch said := log.Tail(); {
@@ -90,5 +90,5 @@ func (b *Box) runChore(ctx context.Context, what string, warn func(string), req 
 // no Diff shows, such as one that git ignores. Like Diff it works on an expired box.
 func (b *Box) Unpatched(ctx context.Context, w io.Writer) error {
 	req := sandbox.ExecRequest{Argv: shell.Script(changes.Unpatched), Stdout: w, EvenIfExpired: true}
-	return b.runChore(ctx, "the search for ignored files", b.client.warn, req)
+	return b.housekeep(ctx, "the search for ignored files", b.client.warn, req)
 }

@@ -25,7 +25,7 @@ func (b *Box) Forward(ctx context.Context, l net.Listener, port int) error {
 		return sandbox.Usagef("%d is not a port", port)
 	}
 	// A box that is not there is better reported now than at the first connection.
-	if err := b.chore(ctx, "starting the box", io.Discard, ":"); err != nil {
+	if err := b.runScript(ctx, "starting the box", io.Discard, ":"); err != nil {
 		return err
 	}
 	var joined sync.WaitGroup

@@ -17,7 +17,7 @@ import (
 
 func (b *Box) survey(ctx context.Context, untouched bool) (*kept.Survey, error) {
 	return kept.Take(ctx, func(ctx context.Context, script string, stdout io.Writer) error {
-		return b.chore(ctx, "looking at the box's files", stdout, script)
+		return b.runScript(ctx, "looking at the box's files", stdout, script)
 	}, untouched)
 }
 

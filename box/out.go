@@ -89,7 +89,7 @@ func (b *Box) glob(ctx context.Context, pattern []string) (names []string, err e
 		args = append(args, "-maxdepth", fmt.Sprint(len(pattern)-fixed))
 	}
 	err = archive.Pipe(func(w io.Writer) error {
-		return b.chore(ctx, "listing the files", w, `find "$@" -print0 2>/dev/null || :`, args...)
+		return b.runScript(ctx, "listing the files", w, `find "$@" -print0 2>/dev/null || :`, args...)
 	}, func(r io.Reader) error {
 		listed := bufio.NewScanner(r)
 		listed.Split(func(data []byte, _ bool) (int, []byte, error) {

@@ -72,7 +72,7 @@ func (t *testRun) runSuite(ctx context.Context, suite stack.Suite, args []string
 func (b *Box) installHooks(ctx context.Context) (testrun.Site, error) {
 	printed := &capture.Buffer{Limit: 3 * maxPath}
 	script := strings.NewReader(testrun.InstallScript())
-	if err := b.choreOn(ctx, "preparing for the test reports", script, printed, "exec sh"); err != nil {
+	if err := b.runScriptOn(ctx, "preparing for the test reports", script, printed, "exec sh"); err != nil {
 		return testrun.Site{}, err
 	}
 	site, _ := printed.Text()
@@ -81,7 +81,7 @@ func (b *Box) installHooks(ctx context.Context) (testrun.Site, error) {
 
 func (b *Box) collect(ctx context.Context, site testrun.Site, reader *testrun.Reader) error {
 	return archive.Pipe(func(w io.Writer) error {
-		return b.chore(ctx, "reading the test reports", w, testrun.CollectScript, site.Reports)
+		return b.runScript(ctx, "reading the test reports", w, testrun.CollectScript, site.Reports)
 	}, func(r io.Reader) error {
 		reader.Collect(r)
 		return nil

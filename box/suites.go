@@ -126,7 +126,7 @@ func (t *testRun) shield(ctx context.Context, stage string) error {
 	}
 	ctx, cancel := context.WithTimeout(ctx, 10*time.Minute)
 	defer cancel()
-	return t.box.chore(ctx, "keeping the files that the workflow's steps replace", io.Discard, kept.Shield(), stage)
+	return t.box.runScript(ctx, "keeping the files that the workflow's steps replace", io.Discard, kept.Shield(), stage)
 }
 
 func (t *testRun) decide() {
@@ -157,7 +157,7 @@ func (b *Box) failedInstalls(ctx context.Context, plan stack.Plan) ([]string, er
 		return nil, nil
 	}
 	printed := &capture.Buffer{Limit: 64 << 10}
-	err := b.chore(ctx, "looking for failed installs", printed, `printf '%s\n' "$1"/*`, stack.FailedInstalls)
+	err := b.runScript(ctx, "looking for failed installs", printed, `printf '%s\n' "$1"/*`, stack.FailedInstalls)
 	markers, _ := printed.Text()
 	return strings.Fields(markers), err
 }

@@ -148,7 +148,8 @@ func (b *Box) reportFor(ctx context.Context, o TestOptions) (*InstallReport, err
 func (b *Box) ageHint(ctx context.Context) []string {
 	const year = 365 * 24 * time.Hour
 	printed := &capture.Buffer{Limit: 32}
-	err := b.chore(ctx, "reading the commit's date", printed, `[ -n "$`+stack.AsOfVariable+`" ] || `+source.DateCommand)
+	script := `[ -n "$` + stack.AsOfVariable + `" ] || ` + source.DateCommand
+	err := b.runScript(ctx, "reading the commit's date", printed, script)
 	date, _ := printed.Text()
 	if at, undated := source.ParseDate(date); err == nil && undated == nil && time.Since(at) > year {
 		return []string{"the repository has no lockfile, and its commit is from " + at.Format(time.DateOnly) +

@@ -23,8 +23,8 @@ import (
 
 const (
 	// startAllowance is how much longer than its command's deadline a bridge may last.
-	startAllowance = 5 * time.Minute
-	choreTimeout   = time.Minute
+	startAllowance      = 5 * time.Minute
+	housekeepingTimeout = time.Minute
 	// quitTime is how long the pump gets to end by itself before it is killed.
 	quitTime = 5 * time.Second
 
@@ -85,7 +85,7 @@ func Exec(
 	}
 	b.dir = strings.TrimPrefix(rings.Text(), "ready ")
 
-	// Any chore starts a stopped sandbox, so none may begin once the command is being ended.
+	// Any housekeeping starts a stopped sandbox, so none may begin once the command is being ended.
 	serving, endCalls := context.WithTimeout(ctx, req.Timeout)
 	defer endCalls()
 	b.working.Go(func() {
@@ -99,7 +99,7 @@ func Exec(
 	outcome, err := exec(ctx, req)
 	endCalls()
 	if err == nil && outcome.KilledBy == "" {
-		_, _ = b.chore(ctx, sandbox.ExecRequest{Argv: shell.Script(closeScript, b.dir)})
+		_, _ = b.housekeep(ctx, sandbox.ExecRequest{Argv: shell.Script(closeScript, b.dir)})
 		defer time.AfterFunc(quitTime, killPump).Stop()
 	} else {
 		killPump()
@@ -119,7 +119,7 @@ func (b *bridge) startPump(ctx context.Context, life time.Duration) (*bufio.Scan
 	ended := make(chan error, 1)
 	go func() {
 		var complaint text.Log
-		outcome, err := b.chore(ctx, sandbox.ExecRequest{
+		outcome, err := b.housekeep(ctx, sandbox.ExecRequest{
 			Argv: shell.Script(pumpScript, rand.Text(), strings.Join(b.servers.Names(), " "), shellClient, pythonClient,
 				strconv.Itoa(maxRequest), strconv.Itoa(int(life.Seconds()))),
 			Stdout: w, Stderr: &complaint, Timeout: life,
@@ -133,8 +133,8 @@ func (b *bridge) startPump(ctx context.Context, life time.Duration) (*bufio.Scan
 	return lines, ended
 }
 
-func (b *bridge) chore(ctx context.Context, req sandbox.ExecRequest) (sandbox.Outcome, error) {
-	req.ID, req.Timeout, req.MaxBytes = b.id, cmp.Or(req.Timeout, choreTimeout), dockerexec.Unlimited
+func (b *bridge) housekeep(ctx context.Context, req sandbox.ExecRequest) (sandbox.Outcome, error) {
+	req.ID, req.Timeout, req.MaxBytes = b.id, cmp.Or(req.Timeout, housekeepingTimeout), dockerexec.Unlimited
 	req.Stdout, req.Stderr = cmp.Or(req.Stdout, io.Discard), cmp.Or(req.Stderr, io.Discard)
 	req.Housekeeping, req.KillOnCancel = true, true
 	return b.exec(ctx, req)
@@ -144,7 +144,7 @@ func (b *bridge) chore(ctx context.Context, req sandbox.ExecRequest) (sandbox.Ou
 // lost is not made good: the tool has run.
 func (b *bridge) reply(ctx context.Context, name string, code int, output []byte) {
 	data := slices.Concat([]byte(strconv.Itoa(code)+"\n"), output, []byte("\n"))
-	_, _ = b.chore(ctx, sandbox.ExecRequest{
+	_, _ = b.housekeep(ctx, sandbox.ExecRequest{
 		Argv: shell.Script(replyScript, b.dir+"/calls/"+name, strconv.Itoa(len(data))), Stdin: bytes.NewReader(data),
 	})
 }

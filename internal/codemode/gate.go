@@ -1,6 +1,6 @@
 // Package codemode lets a command in a sandbox call MCP tools that run on the
 // host. It needs only a provider's Exec: the command leaves requests in a folder,
-// one chore reports them, and others write the replies.
+// one script of ours reports them, and others write the replies.
 package codemode
 
 import (

@@ -106,7 +106,7 @@ type ExecRequest struct {
 	StopIfAlone bool
 	// Housekeeping marks work of our own, which Interrupt leaves alone where it can.
 	Housekeeping bool
-	// EvenIfExpired lets a chore read the files of an expired sandbox.
+	// EvenIfExpired lets housekeeping read the files of an expired sandbox.
 	EvenIfExpired bool
 }
 
