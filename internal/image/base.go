@@ -1,7 +1,6 @@
 package image
 
 import (
-	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
@@ -15,6 +14,7 @@ import (
 	"github.com/sandbox/sandbox/internal/image/hostbase"
 	"github.com/sandbox/sandbox/internal/sandbox"
 	"github.com/sandbox/sandbox/internal/stack"
+	"github.com/sandbox/sandbox/internal/stack/builtin"
 	"github.com/sandbox/sandbox/internal/stack/nixpacks"
 	"github.com/sandbox/sandbox/internal/text/lazy"
 )
@@ -44,26 +44,17 @@ type want struct {
 	guessedTag string // of a dependency image, looked up along with the sources
 }
 
-// officialNames start the names of the images that are not called after their stack.
-var officialNames = map[stack.Name]string{stack.Go: "golang:", stack.Java: "maven:3-eclipse-temurin-"}
-
-// wantOfficial puts Python at the bottom: it alone depends on the libraries of
-// the distribution that it was built for.
 func wantOfficial(runtimes []stack.Runtime) want {
-	w := want{runtimes: runtimes, hostWillDo: true}
-	for _, kind := range []stack.Name{stack.Python, stack.Rust, stack.Node, stack.Go, stack.Java} {
-		if i := slices.IndexFunc(runtimes, func(r stack.Runtime) bool { return r.Stack == kind }); i >= 0 {
-			w.sources = append(w.sources, cmp.Or(officialNames[kind], string(kind)+":")+runtimes[i].Version)
-			for _, other := range runtimes[i].Others {
-				w.sources = append(w.sources, jdkImage+other)
-			}
+	sources, hasBottom := builtin.Images(runtimes)
+	if !hasBottom {
+		sources = slices.Insert(sources, 0, plainImage)
+	}
+	for _, runtime := range runtimes {
+		for _, other := range runtime.Others {
+			sources = append(sources, jdkImage+other)
 		}
 	}
-	// Go's image has no libraries to build against, and Java's neither a compiler nor unzip.
-	if len(w.sources) == 0 || strings.HasPrefix(w.sources[0], "golang:") || strings.HasPrefix(w.sources[0], "maven:") {
-		w.sources = slices.Insert(w.sources, 0, plainImage)
-	}
-	return w
+	return want{sources: sources, runtimes: runtimes, hostWillDo: true}
 }
 
 var reference = lazy.Regexp(`^[A-Za-z0-9][\w./:@-]{0,511}$`)

@@ -3,6 +3,7 @@ package builtin
 
 import (
 	"context"
+	"slices"
 
 	"github.com/sandbox/sandbox/internal/stack"
 	"github.com/sandbox/sandbox/internal/stack/cc"
@@ -37,3 +38,17 @@ func PlanAsOf(ctx context.Context, tree stack.Tree, asOf string) (stack.Plan, er
 
 // Changed names the files whose dependencies differ between two plans' Manifests.
 func Changed(before, after []stack.File) []string { return stack.Changed(stacks, before, after) }
+
+// Images names the official images of the runtimes, in the order in which a base is
+// made of them, and reports whether the first can be its bottom.
+func Images(runtimes []stack.Runtime) (images []string, hasBottom bool) {
+	byFoundation := func(a, b stack.Planner) int { return b.Toolchain.Foundation - a.Toolchain.Foundation }
+	for _, p := range slices.SortedStableFunc(slices.Values(stacks), byFoundation) {
+		i := slices.IndexFunc(runtimes, func(r stack.Runtime) bool { return r.Stack == p.Name })
+		if i >= 0 && p.Toolchain.Image != "" {
+			images = append(images, p.Toolchain.Image+runtimes[i].Version)
+			hasBottom = hasBottom || p.Toolchain.Foundation > 0
+		}
+	}
+	return images, hasBottom
+}

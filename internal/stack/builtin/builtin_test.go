@@ -176,6 +176,20 @@ func TestRuntimes(t *testing.T) {
 		`.python-version asks for python "my-env"`)
 }
 
+func TestTheBestFoundationIsTheBottomOfABase(t *testing.T) {
+	for expected, names := range map[string][]stack.Name{
+		"[python:1 rust:1 node:1 golang:1 maven:3-eclipse-temurin-1] true": {"java", "go", "node", "rust", "python", "c"},
+		"[golang:1 maven:3-eclipse-temurin-1] false":                       {"java", "go"},
+		"[] false": {"c"},
+	} {
+		var runtimes []stack.Runtime
+		for _, name := range names {
+			runtimes = append(runtimes, stack.Runtime{Stack: name, Version: "1"})
+		}
+		plantest.WantEqual(t, fmt.Sprint(builtin.Images(runtimes)), expected)
+	}
+}
+
 func TestErrorsNameTheFile(t *testing.T) {
 	for want, tree := range map[string]plantest.Files{
 		"web/package.json: line 2":                    {"web/package.json": "{\n,}"},
