@@ -13,6 +13,9 @@ const maxGlobs = 500
 // Members returns the folders with that manifest that the patterns of the
 // workspace at root select. A pattern that starts with !, or is excluded, takes folders out again.
 func (r *Repo) Members(root, manifest string, patterns []string, excluded ...string) []string {
+	if len(patterns) == 0 { // it is asked of every crate
+		return nil
+	}
 	selected, globs := map[string]bool{}, 0
 	for i, pattern := range slices.Concat(patterns, excluded) {
 		pattern, negated := strings.CutPrefix(pattern, "!")
