@@ -61,9 +61,7 @@ type parts struct {
 	boxes []container.Object
 }
 
-var errNoBox = errors.New("no box")
-
-// find lists a sandbox's containers. Its error wraps errNoBox if it has no box.
+// find lists a sandbox's containers. Its error is ErrNotFound if it has no box.
 func (p *Provider) find(ctx context.Context, id string) (parts, error) {
 	all, err := p.engine.Containers(ctx, id)
 	if err != nil {
@@ -71,7 +69,7 @@ func (p *Provider) find(ctx context.Context, id string) (parts, error) {
 	}
 	box, ok := pickBox(all)
 	if !ok {
-		return parts{}, noBoxError{sandbox.NotFound(id)}
+		return parts{}, sandbox.NotFound(id)
 	}
 	oldestFirst := func(role container.Role) []container.Object {
 		own := slices.DeleteFunc(slices.Clone(all), func(o container.Object) bool { return o.Role != role })
@@ -89,10 +87,6 @@ func (p *Provider) inspect(ctx context.Context, id string) (found parts, box con
 	}
 	return found, box, err
 }
-
-type noBoxError struct{ error }
-
-func (e noBoxError) Unwrap() []error { return []error{e.error, errNoBox} }
 
 // pickBox prefers the newest box that runs, as the TypeScript tool does.
 func pickBox(newestFirst []container.Object) (container.Object, bool) {
@@ -203,7 +197,7 @@ func (p *Provider) Stop(ctx context.Context, id string) error {
 // Start implements sandbox.Stopper. A kept volume gets a new box, and so does an expired one.
 func (p *Provider) Start(ctx context.Context, req sandbox.StartRequest) ([]string, error) {
 	_, err := p.wake(ctx, req.ID)
-	if errors.Is(err, errNoBox) {
+	if errors.Is(err, sandbox.ErrNotFound) {
 		return p.revive(ctx, req)
 	}
 	if !errors.Is(err, errExpired) {

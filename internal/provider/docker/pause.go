@@ -34,7 +34,7 @@ func (p *Provider) whileStill(ctx context.Context, id string, work func() error)
 	defer func() {
 		ctx := context.WithoutCancel(ctx)
 		found, findErr := p.find(ctx, id)
-		if !errors.Is(findErr, errNoBox) {
+		if !errors.Is(findErr, sandbox.ErrNotFound) {
 			err = errors.Join(err, findErr, p.resume(ctx, found))
 		}
 	}()

@@ -49,7 +49,8 @@ func outcomeOf(run container.Execution) (sandbox.Outcome, error) {
 
 // box is the started box, as package provision works on it.
 func (c *creation) box() provision.Box {
-	box := provision.Box{Shell: c.provider.shell(c.made.ContainerID), Deps: c.deps, Progress: c.plan.Progress, Warn: c.warn}
+	inBox := c.provider.shell(c.made.ContainerID)
+	box := provision.Box{Shell: inBox, Deps: c.deps, Progress: c.plan.Progress, Warn: c.warn}
 	if len(c.settings.Allow) > 0 { // it has a network to use the user's certificates on
 		box.Deps.Link = append([]stack.Step{{Script: c.plan.Net.BoxScript()}}, c.deps.Link...)
 	}

@@ -54,7 +54,7 @@ func (p *Provider) Prune(ctx context.Context, req sandbox.PruneRequest) (sandbox
 func (p *Provider) inUse(ctx context.Context, id string) bool {
 	found, err := p.find(ctx, id)
 	if err != nil {
-		return !errors.Is(err, errNoBox)
+		return !errors.Is(err, sandbox.ErrNotFound)
 	}
 	return p.engine.Busy(ctx, found.box.Ref)
 }

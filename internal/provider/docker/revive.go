@@ -31,7 +31,7 @@ func (p *Provider) revive(ctx context.Context, req sandbox.StartRequest) (notes 
 		return nil, err
 	}
 	defer unlock()
-	if _, err := p.wake(ctx, req.ID); !errors.Is(err, errNoBox) {
+	if _, err := p.wake(ctx, req.ID); !errors.Is(err, sandbox.ErrNotFound) {
 		return nil, err
 	}
 

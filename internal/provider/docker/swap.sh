@@ -12,13 +12,15 @@ put_aside() {
 		[ -z "$(git --literal-pathspecs ls-files -- "$path" 2>/dev/null | head -n 1)" ] || continue
 		n=$((n + 1))
 		printf '%s %s\n' $n "$path" >>$aside/list
-		[ ! -e "$path" ] && [ ! -L "$path" ] || mv "$path" $aside/$n || { chmod u+rwx "$path" && mv "$path" $aside/$n; } || exit
+		[ ! -e "$path" ] && [ ! -L "$path" ] || mv "$path" $aside/$n ||
+			{ chmod u+rwx "$path" && mv "$path" $aside/$n; } || exit
 	done
 }
 
 has_sum() { [ "$(sha256sum 2>/dev/null <"$1")" = "$2  -" ]; }
 
-# unedited FILE SUM ends the script unless the file has that content, or is as absent as a lockfile that an install added.
+# unedited FILE SUM ends the script unless the file has that content, or is as absent as
+# a lockfile that an install added.
 unedited() {
 	if [ "$2" = absent ]; then
 		[ -z "$(find "./$1" -prune ! \( -perm -1000 -mtime +18000 \) 2>/dev/null)" ]

@@ -28,7 +28,9 @@ func TestOverflowEndsAChildThatOnlyItsParentKnows(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Setenv("CA_SANDBOX_STATE_DIR", t.TempDir())
 			p, err := New(os.Environ(), "")
-			if _, missing := exec.LookPath("setsid"); errors.Is(err, errors.ErrUnsupported) || missing != nil || !unconfined && Bubblewrap(t.Context(), os.Environ()) != nil {
+			_, missing := exec.LookPath("setsid")
+			cannotConfine := !unconfined && Bubblewrap(t.Context(), os.Environ()) != nil
+			if errors.Is(err, errors.ErrUnsupported) || missing != nil || cannotConfine {
 				live.Skip(t, "needs setsid, and bubblewrap to confine")
 			}
 			folder, _ := source.Parse(t.TempDir())
@@ -39,14 +41,16 @@ func TestOverflowEndsAChildThatOnlyItsParentKnows(t *testing.T) {
 			var started []procs.Identity
 			outcome, err := p.Exec(t.Context(), sandbox.ExecRequest{
 				ID: created.ID, Timeout: 5 * time.Minute, MaxBytes: 4 << 20, Stderr: io.Discard,
-				Argv: []string{"sh", "-c", `env -i setsid sh -c ': >up; exec sleep 600' & until [ -e up ]; do sleep 0.05; done; yes`},
+				Argv: []string{"sh", "-c", `env -i setsid sh -c ': >up; exec sleep 600' &
+					until [ -e up ]; do sleep 0.05; done; yes`},
 				Stdout: writerFunc(func([]byte) {
 					if started == nil {
 						started, _ = treeOf(created.ID).Members()
 					}
 				}),
 			})
-			if err != nil || outcome.KilledBy != dockerexec.Overflow || !strings.HasPrefix(outcome.Notice, "stopped sandbox") || len(started) < 2 {
+			stopped := strings.HasPrefix(outcome.Notice, "stopped sandbox")
+			if err != nil || outcome.KilledBy != dockerexec.Overflow || !stopped || len(started) < 2 {
 				t.Errorf("outcome %+v, error %v, with %d processes", outcome, err, len(started))
 			}
 			for _, process := range started {
@@ -54,7 +58,8 @@ func TestOverflowEndsAChildThatOnlyItsParentKnows(t *testing.T) {
 					t.Errorf("pid %d survived", process.PID)
 				}
 			}
-			if gone, _ := p.Destroy(t.Context(), sandbox.DestroyRequest{ID: created.ID}); gone.Err() != nil || len(gone.RemovedVolumes) != 1 {
+			gone, _ := p.Destroy(t.Context(), sandbox.DestroyRequest{ID: created.ID})
+			if gone.Err() != nil || len(gone.RemovedVolumes) != 1 {
 				t.Errorf("destroy gave %+v", gone)
 			}
 		})

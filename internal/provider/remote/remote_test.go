@@ -87,7 +87,8 @@ func FuzzParseFrame(f *testing.F) {
 			return
 		}
 		owed := max(got.outSize-offset, 0)
-		if n := int64(len(got.out)); n > owed || (owed > 0 && n == 0) || got.outSize+got.errSize < 0 || got.code < 0 || got.code > 255 {
+		n := int64(len(got.out))
+		if n > owed || (owed > 0 && n == 0) || got.outSize+got.errSize < 0 || got.code < 0 || got.code > 255 {
 			t.Errorf("accepted %+v", got)
 		}
 	})

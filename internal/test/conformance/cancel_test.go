@@ -57,7 +57,8 @@ func testSignal(t *testing.T, b box) {
 
 func testTimeout(t *testing.T, b box) {
 	seconds := longSleep()
-	script := strings.ReplaceAll(`echo line; echo ran >>timed; sleep N & (trap '' TERM; sleep N) & (setsid sleep N &); env -i sleep N`, " N", " "+seconds)
+	const sleepers = `sleep N & (trap '' TERM; sleep N) & (setsid sleep N &); env -i sleep N`
+	script := "echo line; echo ran >>timed; " + strings.ReplaceAll(sleepers, " N", " "+seconds)
 	// On a busy machine a short deadline can pass before the command starts.
 	for limit := 2; b.Exec(b.id, "test", "-e", "timed").ExitCode != 0; limit *= 2 {
 		r := ended(t, b.script(script, "--timeout", strconv.Itoa(limit)+"s").Run(), 124, "timedOut")

@@ -104,8 +104,10 @@ func TestDaytonaFailedCreateLeavesNothing(t *testing.T) {
 		"can reach":             {quirks: fakeremote.Quirks{LeakyBlock: true}},
 		"failed to start":       {quirks: fakeremote.Quirks{FailStart: true}},
 		"must use https":        {quirks: fakeremote.Quirks{ToolboxURL: "http://toolbox.test/toolbox"}},
-		"cutting the network":   {fakeremote.Quirks{RestrictedTier: true}, []string{"--net", "clone-then-cut", "--setup", "true"}},
-		"it broke":              {flags: []string{"--net", "clone-then-cut", "--setup", "echo it broke; exit 3"}},
+		"cutting the network": {
+			fakeremote.Quirks{RestrictedTier: true}, []string{"--net", "clone-then-cut", "--setup", "true"},
+		},
+		"it broke": {flags: []string{"--net", "clone-then-cut", "--setup", "echo it broke; exit 3"}},
 	} {
 		t.Run(message, func(t *testing.T) {
 			e, fake := newDaytona(t)
@@ -162,14 +164,18 @@ func TestDaytonaCloneThenCut(t *testing.T) {
 
 func TestDaytonaCreateOptions(t *testing.T) {
 	e, fake := newDaytona(t)
-	for _, flags := range [][]string{{"--pids", "99"}, {"--memory", "1g"}, {"--image", "a:1", "--cpus", "0.5"}, {"--net", "allowlist"}, {"--builder", "nixpacks"}} {
+	for _, flags := range [][]string{
+		{"--pids", "99"}, {"--memory", "1g"}, {"--image", "a:1", "--cpus", "0.5"},
+		{"--net", "allowlist"}, {"--builder", "nixpacks"},
+	} {
 		createOnDaytona(e, flags...).Run().Want(1).WantStderr("the daytona provider does not support")
 	}
 	createOnDaytona(e, "--image", "a:1\nRUN true").Run().Want(2)
 	createOnDaytona(e, "--image", "a:1", "--snapshot", "s").Run().Want(2)
 	want(t, "requests", fake.Count(""), 0)
 
-	createOnDaytona(e, "--image", "a:1", "--cpus", "2", "--memory", "4g").Run().Want(0).WantStdout(`"image":"a:1"`, "no dependencies")
+	createOnDaytona(e, "--image", "a:1", "--cpus", "2", "--memory", "4g").Run().Want(0).
+		WantStdout(`"image":"a:1"`, "no dependencies")
 	createOnDaytona(e, "--snapshot", "mine").Run().Want(0).WantStdout(`"image":"mine"`)
 	made := fake.Sandboxes()[0]
 	want(t, "the request", fmt.Sprint(made.Dockerfile, made.CPU, made.Memory, made.Labels["ca.sandbox"]), "FROM a:1\n2 41")
@@ -191,7 +197,8 @@ func TestDaytonaPrune(t *testing.T) {
 	want(t, "requests from a bare prune and list", fake.Count(""), 0)
 
 	prune := func(flags ...string) int {
-		return len(live.Decode[live.Teardown](e.Must(append([]string{"prune", "--provider", "daytona"}, flags...)...)).RemovedContainers)
+		pruned := e.Must(append([]string{"prune", "--provider", "daytona"}, flags...)...)
+		return len(live.Decode[live.Teardown](pruned).RemovedContainers)
 	}
 	want(t, "in a dry run", prune("--dry-run"), 7)
 	want(t, "old ones", prune("--older-than", "330m"), 2)

@@ -53,7 +53,8 @@ func putFiles(t *testing.T, b box) {
 	b.Must("put", b.id, folder, "/work/repo/bin")
 	b.Must("put", b.id, filepath.Join(folder, "tool"), "bin")
 	b.Must("put", b.id, filepath.Join(folder, "in", "f"), "hello.txt")
-	want(t, "the files", b.sh("bin/tool; bin/run; cat hello.txt bin/"+filepath.Base(folder)+"/in/f"), "tool\nran\nnested\nnested")
+	files := b.sh("bin/tool; bin/run; cat hello.txt bin/" + filepath.Base(folder) + "/in/f")
+	want(t, "the files", files, "tool\nran\nnested\nnested")
 	b.Run("put", b.id, filepath.Join(folder, "tool"), "hello.txt/below").Want(1).WantStderr("hello.txt")
 }
 

@@ -20,7 +20,8 @@ func testStreams(t *testing.T, b box) {
 	want(t, "raw stdout", raw.Stdout, "\x00\xff\r\n")
 	want(t, "raw stderr", raw.Stderr, "\x01\n\n")
 
-	r = ended(t, b.script(`echo first; yes | head -c 3000000; echo last; echo err >&2; exit 2`, "--max-bytes", "100", "--keep", "tail").Run(), 2, "")
+	const flood = `echo first; yes | head -c 3000000; echo last; echo err >&2; exit 2`
+	r = ended(t, b.script(flood, "--max-bytes", "100", "--keep", "tail").Run(), 2, "")
 	if !r.Truncated || !strings.HasSuffix(r.Stdout, "y\nlast\n") || r.Stderr != "err\n" {
 		t.Errorf("want the tail of stdout and all of stderr: %+v", r)
 	}
@@ -59,7 +60,10 @@ func testClosedStdout(t *testing.T, b box) {
 
 func testArguments(t *testing.T, b box) {
 	for _, args := range [][]string{
-		{"", "a b", "'", `"`, `\`, `\n`, "$HOME", "$(touch pwned)", "`touch pwned`", "; touch pwned", "*", "~", "-n", "!!", "=ls", "}", "a\nEOF\n\tb\n", "%s"},
+		{
+			"", "a b", "'", `"`, `\`, `\n`, "$HOME", "$(touch pwned)", "`touch pwned`", "; touch pwned",
+			"*", "~", "-n", "!!", "=ls", "}", "a\nEOF\n\tb\n", "%s",
+		},
 		{"é∂😀", "\xff\x81\x88", "\x01\x7f\r", "\n"},
 		{strings.Repeat("'", 30_000), strings.Repeat("x", 100_000)},
 	} {
@@ -83,7 +87,8 @@ func testEnvAndWorkdir(t *testing.T, b box) {
 	for _, dir := range []string{"sub dir", "/work/repo/sub dir"} {
 		want(t, "a file in "+dir, ended(t, b.script("cat na*", "--workdir", dir).Run(), 0, "").Stdout, "nested\n")
 	}
-	if r := b.script("echo RAN", "--workdir", "absent").Run(); r.Code == 0 || strings.Contains(r.Stdout, "RAN") || !strings.Contains(r.Stdout+r.Stderr, "absent") {
+	if r := b.script("echo RAN", "--workdir", "absent").Run(); r.Code == 0 || strings.Contains(r.Stdout, "RAN") ||
+		!strings.Contains(r.Stdout+r.Stderr, "absent") {
 		t.Errorf("want a failure that names the missing directory: %s", r)
 	}
 }

@@ -13,5 +13,6 @@ func testReports(_ *testing.T, b box) {
 		END
 		chmod +x stand-in/make; echo "$PWD/stand-in:$PATH"`)
 	defer b.sh("rm -r Makefile stand-in")
-	b.Run("test", b.id, "--env", "PATH="+strings.TrimSpace(path)).Want(1).WantStdout("FAIL  a.py:3  name", "0 passed, 1 failed")
+	b.Run("test", b.id, "--env", "PATH="+strings.TrimSpace(path)).Want(1).
+		WantStdout("FAIL  a.py:3  name", "0 passed, 1 failed")
 }

@@ -120,7 +120,8 @@ func TestRateLimitIsWaitedOut(t *testing.T) {
 func TestEnvValuesAreInNoCommand(t *testing.T) {
 	onBoth(t, func(t *testing.T, b box, fake *fakeremote.Server) {
 		big := strings.Repeat("hunter2", 17_000)
-		r := ended(t, b.script(`echo ${#A} ${#B}; env | grep -c ^CA_SANDBOX_SECRET`, "--env", "A="+big, "--env", "B="+big).Run(), 1, "")
+		const measure = `echo ${#A} ${#B}; env | grep -c ^CA_SANDBOX_SECRET`
+		r := ended(t, b.script(measure, "--env", "A="+big, "--env", "B="+big).Run(), 1, "")
 		want(t, "stdout", r.Stdout, "119000 119000\n0\n")
 		want(t, "commands with the value", fake.Count("hunter2"), 0)
 	})
@@ -162,7 +163,8 @@ func serveRepo(t *testing.T, e *live.Env, files live.Files) (url, caFile, commit
 		live.Skip(t, "git is not installed")
 	}
 	dir := e.Repo(files)
-	backend := &cgi.Handler{Path: git, Args: []string{"http-backend"}, Env: []string{"GIT_PROJECT_ROOT=" + filepath.Dir(dir), "GIT_HTTP_EXPORT_ALL=1"}}
+	exported := []string{"GIT_PROJECT_ROOT=" + filepath.Dir(dir), "GIT_HTTP_EXPORT_ALL=1"}
+	backend := &cgi.Handler{Path: git, Args: []string{"http-backend"}, Env: exported}
 	server := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if user, password, _ := r.BasicAuth(); user != gitToken && password != gitToken {
 			w.Header().Set("WWW-Authenticate", "Basic")
@@ -173,7 +175,8 @@ func serveRepo(t *testing.T, e *live.Env, files live.Files) (url, caFile, commit
 	}))
 	t.Cleanup(server.Close)
 	caFile = filepath.Join(e.TempDir(), "ca.pem")
-	live.Check(t, os.WriteFile(caFile, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}), 0o644))
+	certificate := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})
+	live.Check(t, os.WriteFile(caFile, certificate, 0o644))
 	return server.URL + "/" + filepath.Base(dir), caFile, e.Git(dir, "rev-parse", "HEAD")
 }
 

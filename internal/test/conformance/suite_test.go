@@ -93,7 +93,8 @@ func testDiff(t *testing.T, b box) {
 
 func testCopy(t *testing.T, b box) {
 	data := string(noise(2_500_000))
-	p := b.script(`mkdir -p 'out/a b' && cat >'out/a b/data' && echo odd >'out/-x\n' && cp bin/run out/ && ln -s /etc/passwd out/link`, "--stdin")
+	p := b.script(`mkdir -p 'out/a b' && cat >'out/a b/data' && echo odd >'out/-x\n' &&
+		cp bin/run out/ && ln -s /etc/passwd out/link`, "--stdin")
 	p.Cmd.Stdin = strings.NewReader(data)
 	p.Run().Want(0)
 
@@ -109,7 +110,8 @@ func testCopy(t *testing.T, b box) {
 		t.Error("a link that points out of the destination was made")
 	}
 
-	for from, content := range map[string]string{"hello.txt": "hello\n", "/work/repo/hello.txt": "hello\n", `out/-x\n`: "odd\n"} {
+	files := map[string]string{"hello.txt": "hello\n", "/work/repo/hello.txt": "hello\n", `out/-x\n`: "odd\n"}
+	for from, content := range files {
 		to := filepath.Join(b.TempDir(), "renamed")
 		b.Must("cp", b.id+":"+from, to)
 		want(t, from, live.ReadFile(t, to), content)

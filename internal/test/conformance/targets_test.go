@@ -28,7 +28,9 @@ type target struct {
 var unconfined = []string{"--unconfined"}
 
 var targets = []target{
-	{name: "docker", provider: "docker", stops: true, lists: true, env: func(t *testing.T) *live.Env { return live.New(t) }},
+	{name: "docker", provider: "docker", stops: true, lists: true, env: func(t *testing.T) *live.Env {
+		return live.New(t)
+	}},
 	{name: "docker-runtime", provider: "docker", stops: true, lists: true, env: func(t *testing.T) *live.Env {
 		name := os.Getenv("CA_SANDBOX_TEST_RUNTIME")
 		if name == "" {

@@ -31,7 +31,9 @@ func TestTFYRefusals(t *testing.T) {
 	create := []string{"create", e.Folder(project), "--provider", "tfy"}
 	e.Run(create...).Want(1).WantStderr("no jail", "--unconfined")
 	create = append(create, "--unconfined")
-	for _, flags := range [][]string{{"--image", "a:1"}, {"--memory", "1g"}, {"--name", "pet"}, {"--net", "clone-then-cut"}, {"--builder", "builtin"}} {
+	for _, flags := range [][]string{
+		{"--image", "a:1"}, {"--memory", "1g"}, {"--name", "pet"}, {"--net", "clone-then-cut"}, {"--builder", "builtin"},
+	} {
 		e.Run(append(create, flags...)...).Want(1).WantStderr("the tfy provider does not support", flags[0])
 	}
 	e.Setenv("CA_SANDBOX_TFY_TENANT", "a.b")

@@ -38,12 +38,14 @@ var kinds = map[sandbox.ServiceKind]kind{
 	sandbox.Postgres: {
 		port: 5432, packages: []string{"postgresql"}, script: postgresScript, setup: postgresSetup,
 		ready: `PATH=$PATH:$(printf '%s:' /usr/lib/postgresql/*/bin) pg_isready -h 127.0.0.1 -p $port`,
-		env: "DATABASE_URL=postgresql://postgres:postgres@127.0.0.1:PORT/postgres PGHOST=127.0.0.1 PGPORT=PORT PGUSER=postgres PGPASSWORD=postgres " +
-			"PGDATABASE=postgres POSTGRES_HOST=127.0.0.1 POSTGRES_PORT=PORT POSTGRES_USER=postgres POSTGRES_PASSWORD=postgres POSTGRES_DB=postgres",
+		env: `DATABASE_URL=postgresql://postgres:postgres@127.0.0.1:PORT/postgres
+			PGHOST=127.0.0.1 PGPORT=PORT PGUSER=postgres PGPASSWORD=postgres PGDATABASE=postgres
+			POSTGRES_HOST=127.0.0.1 POSTGRES_PORT=PORT POSTGRES_USER=postgres POSTGRES_PASSWORD=postgres POSTGRES_DB=postgres`,
 	},
 	sandbox.MySQL: {
 		port: 3306, packages: []string{"mariadb-server-core", "mariadb-server"}, script: mysqlScript, setup: mysqlSetup,
-		env: "DATABASE_URL=mysql://test:test@127.0.0.1:PORT/test MYSQL_HOST=127.0.0.1 MYSQL_PORT=PORT MYSQL_TCP_PORT=PORT MYSQL_USER=test MYSQL_PASSWORD=test MYSQL_DATABASE=test",
+		env: `DATABASE_URL=mysql://test:test@127.0.0.1:PORT/test MYSQL_HOST=127.0.0.1 MYSQL_PORT=PORT
+			MYSQL_TCP_PORT=PORT MYSQL_USER=test MYSQL_PASSWORD=test MYSQL_DATABASE=test`,
 	},
 	sandbox.Redis: {
 		port: 6379, packages: []string{"redis-server"}, setup: noSetup,
@@ -54,7 +56,8 @@ var kinds = map[sandbox.ServiceKind]kind{
 	sandbox.Mongo: {
 		port: 27017, setup: noSetup,
 		script: `exec mongod --port "$1" --dbpath "$HOME" --bind_ip localhost --nounixsocket`,
-		env:    "MONGODB_URI=mongodb://127.0.0.1:PORT/test MONGODB_URL=mongodb://127.0.0.1:PORT/test MONGO_URL=mongodb://127.0.0.1:PORT/test",
+		env: `MONGODB_URI=mongodb://127.0.0.1:PORT/test MONGODB_URL=mongodb://127.0.0.1:PORT/test
+			MONGO_URL=mongodb://127.0.0.1:PORT/test`,
 	},
 }
 
@@ -107,7 +110,8 @@ func postgresSetup(s sandbox.Service) string {
 
 func mysqlSetup(s sandbox.Service) string {
 	var sql strings.Builder
-	for _, login := range slices.Backward(append(slices.Clone(s.Logins), sandbox.Login{User: "root"}, sandbox.Login{User: "test", Password: "test"})) {
+	usual := []sandbox.Login{{User: "root"}, {User: "test", Password: "test"}}
+	for _, login := range slices.Backward(slices.Concat(s.Logins, usual)) {
 		account := fmt.Sprintf("'%s'@'127.0.0.1', '%[1]s'@'::1'", login.User)
 		fmt.Fprintf(&sql, "CREATE USER IF NOT EXISTS %s;\nGRANT ALL ON *.* TO %[1]s WITH GRANT OPTION;\n", account)
 		for one := range strings.SplitSeq(account, ", ") {

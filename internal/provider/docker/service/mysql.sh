@@ -14,4 +14,5 @@ if [ ! -e "$HOME/made" ]; then
 fi
 printf '%s' "$2" >/tmp/accounts.sql
 exec "$server" --no-defaults --datadir="$data" --port="$1" --socket=/tmp/mysql.sock --pid-file=/tmp/mysql.pid \
-	--init-file=/tmp/accounts.sql --skip-name-resolve --secure-file-priv=/tmp --character-set-server=utf8mb4 --loose-mysqlx=0
+	--init-file=/tmp/accounts.sql --skip-name-resolve --secure-file-priv=/tmp \
+	--character-set-server=utf8mb4 --loose-mysqlx=0

@@ -7,7 +7,8 @@ if [ ! -e "$HOME/made" ]; then
 	rm -rf "$data"
 	# The official images sort in en_US.utf8. Where that is missing, ICU comes nearest.
 	sorting=
-	[ "${LANG:=C.UTF-8}" != C.UTF-8 ] || ! initdb --help | grep -q icu-locale || sorting='--locale-provider=icu --icu-locale=en-US'
+	[ "${LANG:=C.UTF-8}" != C.UTF-8 ] || ! initdb --help | grep -q icu-locale ||
+		sorting='--locale-provider=icu --icu-locale=en-US'
 	# shellcheck disable=SC2086 # a list of flags
 	initdb --pgdata "$data" --username postgres --auth trust --encoding UTF8 --locale "$LANG" $sorting --no-sync
 	if [ "${3-}" = postgis ]; then # as its image does

@@ -46,7 +46,8 @@ func Spec(id string, index int, s sandbox.Service, server image.Server) (contain
 		ready, inBox = "port="+port+"\n"+cmp.Or(k.ready, listening(portOf(s))), ""
 	}
 	if len(spec.Command) == 0 {
-		return spec, sandbox.WithHint(fmt.Errorf("the image %s has no command to run", s.Image), "give it an ENTRYPOINT or a CMD")
+		return spec, sandbox.WithHint(fmt.Errorf("the image %s has no command to run", s.Image),
+			"give it an ENTRYPOINT or a CMD")
 	}
 	spec.Labels = []string{labelReady + "=" + ready, labelReadyIn + "=" + inBox, container.LabelSource + "=" + s.Image}
 	return spec, nil
@@ -57,8 +58,9 @@ func volumeName(id string, index int) string { return fmt.Sprintf("ca-sbx-servic
 // Like describes a container that runs what a service's does, on a volume of the sandbox id.
 func Like(id string, index int, original container.Info) container.Spec {
 	spec := container.Spec{
-		ID: id, Role: container.RoleService, Image: original.Image, Command: append(original.Config.Entrypoint, original.Config.Cmd...),
-		Mounts: []mounts.Mount{mounts.Volume(volumeName(id, index), sandbox.HomeDir)},
+		ID: id, Role: container.RoleService, Image: original.Image,
+		Command: append(original.Config.Entrypoint, original.Config.Cmd...),
+		Mounts:  []mounts.Mount{mounts.Volume(volumeName(id, index), sandbox.HomeDir)},
 	}
 	if original.Config.Labels[container.LabelID] == id {
 		spec.Mounts[0].Source = original.VolumeAt(sandbox.HomeDir)
@@ -75,7 +77,8 @@ func listening(port int) string {
 
 // Start starts a service whose box is running, and waits until it is ready.
 func Start(ctx context.Context, engine *container.Engine, ref, box string) error {
-	ctx, cancel := context.WithTimeoutCause(ctx, readyTimeout, fmt.Errorf("it was not ready in %v: %w", readyTimeout, dockerexec.ErrTimeout))
+	late := fmt.Errorf("it was not ready in %v: %w", readyTimeout, dockerexec.ErrTimeout)
+	ctx, cancel := context.WithTimeoutCause(ctx, readyTimeout, late)
 	defer cancel()
 	err, name := engine.Start(ctx, ref), "a service"
 	for err == nil {
@@ -92,7 +95,8 @@ func Start(ctx context.Context, engine *container.Engine, ref, box string) error
 			break
 		}
 		const poll = `for _ in 1 2 3 4 5 6 7 8 9 10; do (eval "$1") >/dev/null 2>&1 && exit; sleep 0.1; done; exit 1`
-		if engine.Exec(ctx, where, sandbox.ExecRequest{Argv: shell.Script(poll, labels[labelReady]), Housekeeping: true}).Err() == nil {
+		probe := sandbox.ExecRequest{Argv: shell.Script(poll, labels[labelReady]), Housekeeping: true}
+		if engine.Exec(ctx, where, probe).Err() == nil {
 			return nil
 		}
 	}

@@ -44,7 +44,8 @@ func TestProbePrograms(t *testing.T) {
 			defer server.Close()
 			probe := func(address, want string) {
 				host, port, _ := net.SplitHostPort(address)
-				cmd := exec.Command("/bin/sh", "-c", `say() { echo "said $1"; }`+"\n"+offlineScript+shell.Join("offline", "", "http://"+address, host, port))
+				probe := shell.Join("offline", "", "http://"+address, host, port)
+				cmd := exec.Command("/bin/sh", "-c", `say() { echo "said $1"; }`+"\n"+offlineScript+probe)
 				cmd.Env = []string{"PATH=" + dir, "root=" + dir}
 				if out, err := cmd.Output(); err != nil || !strings.HasSuffix(string(out), "said "+want+"\n") {
 					t.Errorf("want %s, got %q, %v", want, out, err)

@@ -77,7 +77,8 @@ func NewDaytona(t testing.TB) *Daytona {
 	api.HandleFunc("POST /api/sandbox/{x}/start", f.with(f.startSandbox))
 	api.HandleFunc("POST /api/sandbox/{x}/stop", f.with(f.stop))
 	api.HandleFunc("POST /api/sandbox/{x}/network-settings", f.with(f.network))
-	api.HandleFunc("GET /api/sandbox/{x}/toolbox-proxy-url", f.with(func(w http.ResponseWriter, _ *http.Request, _ *Sandbox) {
+	const toolboxRoute = "GET /api/sandbox/{x}/toolbox-proxy-url"
+	api.HandleFunc(toolboxRoute, f.with(func(w http.ResponseWriter, _ *http.Request, _ *Sandbox) {
 		reply(w, http.StatusOK, object{"url": f.URL + "/toolbox"})
 	}))
 	api.HandleFunc("POST /toolbox/{x}/process/execute", f.execute)
@@ -221,7 +222,8 @@ func (f *Daytona) create(w http.ResponseWriter, r *http.Request) {
 func (f *Daytona) list(w http.ResponseWriter, r *http.Request) {
 	var want map[string]string
 	limit, err := strconv.Atoi(cmp.Or(r.FormValue("limit"), "100"))
-	if err != nil || limit < 1 || limit > 200 || json.Unmarshal([]byte(cmp.Or(r.FormValue("labels"), "{}")), &want) != nil {
+	badLabels := json.Unmarshal([]byte(cmp.Or(r.FormValue("labels"), "{}")), &want)
+	if err != nil || limit < 1 || limit > 200 || badLabels != nil {
 		fail(w, http.StatusBadRequest, "invalid query")
 		return
 	}

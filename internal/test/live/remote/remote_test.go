@@ -56,7 +56,8 @@ func lifecycle(t *testing.T, e *live.Env, route *route) {
 	folder := e.Folder(live.Files{"hello.txt": "hello\n"})
 	id := e.Create(folder).ID
 
-	p := e.Command("exec", id, "--stdin", "--env", "WORD=far", "--", "sh", "-c", "cat hello.txt - >both; echo $WORD >&2; exit 7")
+	const script = "cat hello.txt - >both; echo $WORD >&2; exit 7"
+	p := e.Command("exec", id, "--stdin", "--env", "WORD=far", "--", "sh", "-c", script)
 	p.Cmd.Stdin = strings.NewReader("\x00\xff")
 	if got := live.Decode[live.Exec](p.Run().Want(7)); got.Stdout != "" || got.Stderr != "far\n" {
 		t.Errorf("exec = %+v", got)
@@ -86,7 +87,8 @@ func lifecycle(t *testing.T, e *live.Env, route *route) {
 	e.Run("destroy", id).Want(1)
 	route.down.Store(false)
 
-	if result := live.Decode[live.Teardown](e.Must("destroy", id)); len(result.RemovedContainers) != 1 || len(result.RemovedVolumes) != 1 {
+	result := live.Decode[live.Teardown](e.Must("destroy", id))
+	if len(result.RemovedContainers) != 1 || len(result.RemovedVolumes) != 1 {
 		t.Errorf("destroy = %+v", result)
 	}
 	e.WantNothingLeft()
