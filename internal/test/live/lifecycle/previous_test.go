@@ -3,6 +3,7 @@ package lifecycle
 import (
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/sandbox/sandbox/internal/test/kit/fixture"
@@ -53,6 +54,9 @@ func testEarlierRelease(t *testing.T, commit string) {
 	// Nothing shows that its guest left the manifests alone.
 	e.Must("start", kept).WantStderr("sandbox sync " + kept)
 	e.Must("sync", kept, "--yes")
+	// That install was guarded, though the volume's label says otherwise, and one is enough.
+	e.Must("destroy", kept, "--keep-volume")
+	equal(t, "start asks again", strings.Contains(e.Must("start", kept).Stderr, "sandbox sync"), false)
 	fork := live.Decode[live.Box](e.Must("fork", "older")).ID
 	e.Must("sync", stopped, "--yes", "--install-net", "open")
 	for _, id := range []string{running, stopped, kept, fork} {
