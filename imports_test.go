@@ -16,7 +16,7 @@ const module = "github.com/sandbox/sandbox/"
 // libraries may be imported anywhere outside the core.
 var libraries = []string{
 	"golang.org/x/", "mvdan.cc/sh/v3/syntax", "go.yaml.in/", "github.com/pelletier/go-toml/",
-	"github.com/tailscale/hujson", "github.com/rogpeppe/go-internal/diff",
+	"github.com/tailscale/hujson", "github.com/rogpeppe/go-internal/diff", "github.com/creack/pty",
 }
 
 // layer ranks a package: it may import its own rank and below.

@@ -1,14 +1,14 @@
 package box
 
 import (
-	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
-	"strings"
 	"time"
 
 	"github.com/sandbox/sandbox/dockerexec"
+	"github.com/sandbox/sandbox/internal/provider/provision"
 	"github.com/sandbox/sandbox/internal/provider/provision/kept"
 	"github.com/sandbox/sandbox/internal/sandbox"
 	"github.com/sandbox/sandbox/internal/stack"
@@ -24,17 +24,21 @@ func (b *Box) survey(ctx context.Context, untouched bool) (*kept.Survey, error) 
 // catchUp makes a box that has been worked in give the verdict that a new one would. It runs the
 // repository's own build again if its inputs have changed, and then surveys anew. It fails if the dependencies have.
 func (b *Box) catchUp(ctx context.Context, survey *kept.Survey, deadline time.Time) (*kept.Survey, error) {
+	_, hasImages := b.provider.(sandbox.Syncer)
 	switch outdated, err := survey.Outdated(ctx); {
 	case err != nil:
 		return nil, err
+	case outdated != "" && !hasImages:
+		return nil, sandbox.WithHint(fmt.Errorf("%s have changed since the install", outdated),
+			"take the changes out with `sandbox diff`, and create a box from them")
 	case outdated != "":
 		return nil, sandbox.WithHint(
 			fmt.Errorf("%s have changed since the install, and the box needs a `sandbox sync`", outdated),
 			"run `sandbox sync "+b.ID+"`, and test again")
-	case !survey.NeedsBuild():
+	case !survey.NeedsBuild(), !hasImages && !survey.HasManifests(): // with no install, a new box builds nothing
 		return survey, nil
 	}
-	if err := b.buildAgain(ctx, survey.Plan.Scripts, deadline); err != nil {
+	if err := b.buildAgain(ctx, survey.Plan, hasImages, deadline); err != nil {
 		return nil, err
 	}
 	survey, err := b.survey(ctx, false)
@@ -47,24 +51,22 @@ func (b *Box) catchUp(ctx context.Context, survey *kept.Survey, deadline time.Ti
 	return survey, err
 }
 
-// buildAgain only warns of a step that fails, as a create does.
-func (b *Box) buildAgain(ctx context.Context, steps []stack.Step, deadline time.Time) error {
-	for i, script := range kept.Build(steps, false, "") {
-		var log text.Log
+// buildAgain runs the build as the user's own command, which a cancel ends.
+func (b *Box) buildAgain(ctx context.Context, deps stack.Plan, hasImages bool, deadline time.Time) (err error) {
+	inBox := provision.Shell(func(ctx context.Context, script provision.Script) (sandbox.Outcome, error) {
+		req := script.Request()
 		r, err := b.Exec(ctx, Command{
-			Argv: []string{"/bin/sh"}, Stdin: strings.NewReader("{\n" + script + "\n} </dev/null\n"),
-			Stdout: &log, Stderr: &log, Timeout: timeLeft(deadline),
+			Argv: req.Argv, Stdin: req.Stdin, Stdout: req.Stdout, Stderr: req.Stderr, Timeout: timeLeft(deadline),
 		})
-		switch name := steps[i].Name; {
-		case err != nil:
+		if err == nil && r.KilledBy == dockerexec.Timeout {
+			err = sandbox.WithHint(errors.New("it did not end in time"), "pass a longer --timeout")
+		}
+		return r, err
+	})
+	if !hasImages {
+		if inBox, _, err = inBox.Relocated(ctx); err != nil {
 			return err
-		case r.KilledBy == dockerexec.Timeout:
-			return sandbox.WithHint(fmt.Errorf("%s did not end in time", name), "pass a longer --timeout")
-		case r.KilledBy != "":
-			return cmp.Or(context.Cause(ctx), fmt.Errorf("%s was cancelled", name))
-		case r.ExitCode != 0:
-			b.client.warn(fmt.Sprintf("%s failed in the offline box: exit %d\n%s", name, r.ExitCode, log.Tail()))
 		}
 	}
-	return nil
+	return provision.Box{Shell: inBox, Deps: deps, Warn: b.client.warn}.Build(ctx, false, "")
 }

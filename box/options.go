@@ -83,7 +83,7 @@ type CreateOptions struct {
 // InstallOptions say what a clone and an install may reach.
 type InstallOptions struct {
 	// InstallNet is Guarded or Open. Empty takes CA_SANDBOX_INSTALL_NET, or else
-	// Guarded, which only Docker has.
+	// Guarded, which only Docker has. Any other provider installs only if this field is Open.
 	InstallNet InstallNet
 	// InstallAllow are the private hosts that the guard lets through, as HOST[:PORT] rules.
 	InstallAllow []string
@@ -122,6 +122,7 @@ func (o InstallOptions) guard(env hostenv.Env, on Provider) (sandbox.Guard, erro
 func (c *Client) resolve(o CreateOptions) (plan provision.Plan, err error) {
 	plan = provision.Plan{
 		Name: o.Name, TTL: o.TTL, Rebuild: o.Rebuild, Setup: o.Setup, FindServices: o.FindServices || o.ForTests,
+		Install:  o.InstallNet == Open && o.Builder != string(sandbox.BuilderNone),
 		Snapshot: o.Snapshot, Unconfined: o.Unconfined, Progress: tell(o.Progress),
 	}
 	if plan.Settings, err = c.settings(o); err != nil {

@@ -82,7 +82,7 @@ func (s *Store) ensure(ctx context.Context, req Request, r recipe) (Built, error
 		notes = append(notes, req.Net.Notes()...)
 	}
 	if r.plan.Inputs = nil; len(r.plan.Install) > 0 {
-		r.plan.Link = append([]stack.Step{restoreStep}, r.plan.Link...)
+		r.plan.Link = append([]stack.Step{RestoreStep}, r.plan.Link...)
 	}
 	return Built{ID: image.ID, Plan: r.plan, Hit: !made, Image: Image{
 		Ref: k.tag, Notes: slices.Concat(r.plan.Notes, notes), Warnings: slices.Concat(r.warnings, b.warnings),
@@ -195,5 +195,5 @@ func (s *Store) addDependencies(ctx context.Context, req Request, plan stack.Pla
 		return commit("", remarks{})
 	}
 	req.Progress.Phase("Installing dependencies")
-	return s.withInstaller(ctx, req, base.ID, plan, stepsScript(plan), commit, mounts.Volume("", sandbox.DepsDir))
+	return s.withInstaller(ctx, req, base.ID, plan, InstallScript(plan), commit, mounts.Volume("", sandbox.DepsDir))
 }

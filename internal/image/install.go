@@ -47,7 +47,7 @@ func (s *Store) withInstaller(
 		ID: req.ID, Image: image, Limits: limits, Workdir: sandbox.RepoDir, Runtime: req.Settings.Runtime, Mounts: more,
 	})
 	return errors.Join(s.withHelper(ctx, spec, func(installer string) error {
-		err := s.copyIn(ctx, installer, sandbox.RepoDir, func(w *tar.Writer) error { return writeInputs(w, plan.Inputs) })
+		err := s.copyIn(ctx, installer, sandbox.RepoDir, func(w *tar.Writer) error { return WriteInputs(w, plan.Inputs) })
 		if err != nil {
 			return err
 		}
@@ -140,7 +140,8 @@ func title(step stack.Step) string {
 	return fmt.Sprintf("%.200s", name)
 }
 
-func stepsScript(plan stack.Plan) string {
+// InstallScript runs a plan's Install on its Inputs. It leaves the result in /deps and the repository's folder.
+func InstallScript(plan stack.Plan) string {
 	var b strings.Builder
 	fmt.Fprintf(&b, "%s(\n%s) || exit\nsystem_path=$PATH\n", baitScript, beforeScript)
 	if len(plan.Path) > 0 {

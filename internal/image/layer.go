@@ -16,8 +16,8 @@ import (
 // maxLayer stops a sparse file from filling the engine's disk.
 const maxLayer = 32 << 30
 
-// writeInputs writes the files that an installer may see, as its own.
-func writeInputs(w *tar.Writer, files []stack.File) error {
+// WriteInputs writes the files that an installer may see, as its own.
+func WriteInputs(w *tar.Writer, files []stack.File) error {
 	made := map[string]bool{".": true}
 	var mkdir func(dir string) error
 	mkdir = func(dir string) error {

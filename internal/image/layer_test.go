@@ -94,7 +94,7 @@ func TestInputsStayInTheRepository(t *testing.T) {
 	for _, file := range []stack.File{
 		{Path: "../a"}, {Path: "/a"}, {Path: "a/../../b"}, {Path: "../repo/a"}, {Path: "a", Link: true},
 	} {
-		if writeInputs(tar.NewWriter(io.Discard), []stack.File{file}) == nil {
+		if WriteInputs(tar.NewWriter(io.Discard), []stack.File{file}) == nil {
 			t.Errorf("took %+v", file)
 		}
 	}

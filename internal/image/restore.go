@@ -20,7 +20,8 @@ var (
 	//go:embed restore.sh
 	restoreScript string
 
-	restoreStep = stack.Step{Name: "copy the dependencies", Dir: ".", Script: restoreScript}
+	// RestoreStep comes first in the Link of a plan that has had an install.
+	RestoreStep = stack.Step{Name: "copy the dependencies", Dir: ".", Script: restoreScript}
 )
 
 // NewDependencies is a line that a plan's Link prints when it has laid out

@@ -31,7 +31,7 @@ func (s *Store) buildToolchain(
 	files := append([]stack.File{{Path: "Dockerfile", Data: []byte(dockerfile + "\n" + toolchain.Steps)}},
 		toolchain.Files...)
 	var buildContext bytes.Buffer
-	if err := archive.Build(&buildContext, func(w *tar.Writer) error { return writeInputs(w, files) }); err != nil {
+	if err := archive.Build(&buildContext, func(w *tar.Writer) error { return WriteInputs(w, files) }); err != nil {
 		return err
 	}
 	args := []string{"build", "--force-rm", "--tag", tag}

@@ -30,7 +30,7 @@ var systemPaths = []string{
 	"/etc/pki/tls/certs", "/etc/pki/ca-trust", "/etc/ca-certificates/extracted", "/var/lib/ca-certificates",
 }
 
-// networkPaths are shown to a clone as well.
+// networkPaths are shown to a clone and an install as well.
 var networkPaths = []string{"/etc/resolv.conf", "/etc/hosts", "/etc/nsswitch.conf"}
 
 // etcFiles stand in for the host's, which name its users and its neighbours.
@@ -82,6 +82,11 @@ func (f folder) confine(c command, tools toolchains) ([]string, error) {
 	for _, dir := range []string{tmpDir, sandbox.HomeDir, c.base} {
 		args = append(args, "--bind", f.host(dir), dir)
 	}
+	if f.is(installed) && c.online {
+		args = append(args, "--bind", f.host(sandbox.DepsDir), sandbox.DepsDir)
+	} else if f.is(installed) {
+		args = append(args, "--ro-bind", f.host(sandbox.DepsDir), sandbox.DepsDir)
+	}
 	if c.base == WorkspaceDir {
 		args = append(args, "--ro-bind", f.host(ContextDir), ContextDir)
 	}
@@ -131,7 +136,7 @@ func inSystem(name string) bool {
 
 // inGuest reports whether name is one of the paths that a sandbox's folder holds.
 func inGuest(name string) bool {
-	own := []string{sandbox.RepoDir, sandbox.HomeDir, tmpDir, WorkspaceDir, ContextDir}
+	own := []string{sandbox.RepoDir, sandbox.HomeDir, sandbox.DepsDir, tmpDir, WorkspaceDir, ContextDir}
 	return slices.ContainsFunc(own, func(dir string) bool { return within(name, dir) })
 }
 

@@ -39,7 +39,8 @@ func (c *Call) Path(dir string) string { return c.folder.seen(dir) }
 
 // CopyIn fills WorkspaceDir or ContextDir from a tar.
 func (c *Call) CopyIn(ctx context.Context, dir string, r io.Reader) (skipped []string, err error) {
-	if skipped, err = archive.Seed(ctx, r, c.folder.host(dir)); err != nil || dir != ContextDir || !c.folder.is(unconfined) {
+	skipped, err = archive.Seed(ctx, r, c.folder.host(dir))
+	if err != nil || dir != ContextDir || !c.folder.is(unconfined) {
 		return skipped, err
 	}
 	return skipped, denyWrites(c.folder.host(dir))

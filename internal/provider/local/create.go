@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
+	"path/filepath"
 	"time"
 
 	"github.com/sandbox/sandbox/internal/archive"
@@ -34,6 +36,9 @@ func (p *Provider) Create(ctx context.Context, plan provision.Plan) (created san
 	f, err := p.newFolder(!plan.Unconfined, m, sandbox.RepoDir)
 	if err == nil {
 		err = f.fill(ctx, src, plan.Source.IsFolder())
+	}
+	if err == nil && plan.Install {
+		err = f.install(ctx, src)
 	}
 	if err == nil {
 		created, err = src.Finish(ctx, f.id, f.script, nil)
@@ -77,6 +82,22 @@ func (f folder) fill(ctx context.Context, src *provision.Seed, isFolder bool) er
 		}
 		return err
 	})
+}
+
+// install keeps the source out of the guest's paths meanwhile.
+func (f folder) install(ctx context.Context, src *provision.Seed) error {
+	repo, aside, deps := f.host(sandbox.RepoDir), f.path(rootDir, "source"), f.host(sandbox.DepsDir)
+	err := errors.Join(os.Rename(repo, aside), os.Mkdir(repo, 0o755), os.Mkdir(deps, 0o755), f.set(installed, true))
+	if err == nil {
+		err = errors.Join(src.Install(ctx, f.script), f.killAll())
+	}
+	if err != nil {
+		return err
+	}
+	for _, dir := range []string{sandbox.HomeDir, tmpDir} {
+		err = errors.Join(err, removeTree(f.path(rootDir), dir[1:]), os.Mkdir(f.host(dir), 0o755))
+	}
+	return errors.Join(err, os.Rename(repo, filepath.Join(deps, "repo")), os.Rename(aside, repo))
 }
 
 // script is the folder's provision.Shell. It confines a script as any command is, but for the network.

@@ -17,6 +17,7 @@ import (
 	"github.com/sandbox/sandbox/dockerexec"
 	"github.com/sandbox/sandbox/internal/guest/procs"
 	"github.com/sandbox/sandbox/internal/host/inflight"
+	"github.com/sandbox/sandbox/internal/provider/provision"
 	"github.com/sandbox/sandbox/internal/sandbox"
 )
 
@@ -94,10 +95,10 @@ func (f folder) run(ctx context.Context, c command) (sandbox.Outcome, error) {
 		left, _ := own.Members()
 		_ = f.save(name, record{Roots: left})
 	case result.StreamErr != nil: // a reader such as `head` is no reason to stop the sandbox
-		return sandbox.Outcome{}, fmt.Errorf("%w; %s", result.StreamErr, f.settle(context.WithoutCancel(ctx), name, own, true, "that"))
+		return sandbox.Outcome{}, fmt.Errorf("%w; %s", result.StreamErr, f.settle(ctx, name, own, true, "that"))
 	case result.Started:
 		only := c.KillOnCancel && !(c.StopIfAlone && (inflight.ByCancel(ctx) || f.alone(name)))
-		outcome.Notice = f.settle(context.WithoutCancel(ctx), name, own, only, sandbox.Occasion(outcome.KilledBy))
+		outcome.Notice = f.settle(ctx, name, own, only, sandbox.Occasion(outcome.KilledBy))
 	}
 	return outcome, nil
 }
@@ -105,7 +106,9 @@ func (f folder) run(ctx context.Context, c command) (sandbox.Outcome, error) {
 // supervise runs call, and returns its tree with its result. The runner's kill
 // reaches one process group and cuts the rest from their parents, so the whole
 // tree is traced and struck just before one.
-func supervise(ctx context.Context, runner dockerexec.Runner, call dockerexec.Command, mark string, started func(first procs.Identity)) (dockerexec.Result, procs.Tree) {
+func supervise(
+	ctx context.Context, runner dockerexec.Runner, call dockerexec.Command, mark string, started func(procs.Identity),
+) (dockerexec.Result, procs.Tree) {
 	own, known := treeOf(mark), make(chan struct{})
 	call.OnStart = func(pid int) {
 		first, _ := procs.LookUp(pid)
@@ -125,16 +128,8 @@ func supervise(ctx context.Context, runner dockerexec.Runner, call dockerexec.Co
 
 // alone reports whether nothing runs in the sandbox but what one command started.
 func (f folder) alone(name string) bool {
-	records, _ := f.records() // the jobs are among them
-	for other, r := range records {
-		if other == name {
-			continue
-		}
-		if members, _ := treeOf(f.mark(other), r.Roots...).Members(); len(members) > 0 {
-			return false
-		}
-	}
-	return true
+	others, _ := f.countRunning(func(other string, _ record) bool { return other != name })
+	return others == 0
 }
 
 // settle makes sure that a command that we ended is gone, stops the sandbox
@@ -143,7 +138,7 @@ func (f folder) settle(ctx context.Context, name string, own procs.Tree, only bo
 	if err := f.kill(name, own); err == nil && only {
 		return sandbox.KilledNotice(after)
 	}
-	return sandbox.StoppedNotice(f.id, after, f.locked(ctx, f.stop))
+	return sandbox.StoppedNotice(f.id, after, f.locked(context.WithoutCancel(ctx), f.stop))
 }
 
 // prepare turns a command into a process to start.
@@ -191,12 +186,16 @@ func (f folder) environment(c command, name string, tools toolchains) []string {
 	dirs := slices.Clone(tools.bins)
 	if f.is(unconfined) {
 		// A relative entry would find the repository's programs before the system's.
-		dirs = append(dirs, slices.DeleteFunc(strings.Split(f.env.Get("PATH"), ":"), func(dir string) bool { return !path.IsAbs(dir) })...)
+		isRelative := func(dir string) bool { return !path.IsAbs(dir) }
+		dirs = append(dirs, slices.DeleteFunc(strings.Split(f.env.Get("PATH"), ":"), isRelative)...)
 	}
 	dirs = append(dirs, systemPath)
 	env := []string{
 		"PATH=" + strings.Join(dirs, ":"), "HOME=" + f.seen(sandbox.HomeDir), "TMPDIR=" + f.seen(tmpDir),
 		"LANG=C.UTF-8", markVariable + "=" + f.mark(name),
+	}
+	if f.is(installed) {
+		env = append(env, provision.RootVariable+"="+strings.TrimSuffix(f.seen(sandbox.DepsDir), sandbox.DepsDir))
 	}
 	if term := f.env.Get("TERM"); c.terminal && term != "" {
 		env = append(env, "TERM="+term)

@@ -1,6 +1,7 @@
 package local
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/json"
@@ -31,7 +32,8 @@ type flag string
 
 const (
 	unconfined flag = "unconfined"
-	ready      flag = "ready" // create finished, and destroy has not begun
+	ready      flag = "ready"     // create finished, and destroy has not begun
+	installed  flag = "installed" // it has /deps
 	stopped    flag = "stopped"
 	kept       flag = "kept"
 )
@@ -69,14 +71,14 @@ func (p *Provider) folders() ([]folder, error) {
 	var found []folder
 	for _, entry := range entries {
 		id, _, _ := strings.Cut(entry.Name(), ".")
-		if provider, _ := sandbox.ProviderOf(id); provider == sandbox.Local && entry.IsDir() && strings.HasSuffix(entry.Name(), p.suffix) {
+		provider, _ := sandbox.ProviderOf(id)
+		if provider == sandbox.Local && entry.IsDir() && strings.HasSuffix(entry.Name(), p.suffix) {
 			found = append(found, folder{id, filepath.Join(p.dir, entry.Name()), p.env})
 		}
 	}
 	return found, nil
 }
 
-// find returns a sandbox's folder, or a notFound.
 func (p *Provider) find(id string) (folder, error) {
 	all, err := p.folders()
 	for _, f := range all {
@@ -84,15 +86,8 @@ func (p *Provider) find(id string) (folder, error) {
 			return f, nil
 		}
 	}
-	if err == nil {
-		err = notFound{sandbox.NotFound(id)}
-	}
-	return folder{}, err
+	return folder{}, cmp.Or(err, sandbox.NotFound(id))
 }
-
-type notFound struct{ error }
-
-func (e notFound) Unwrap() error { return e.error }
 
 // newFolder makes a folder with the guest's writable directories. On failure
 // the caller removes it.
@@ -171,7 +166,7 @@ func (f folder) lock(ctx context.Context) (unlock func(), err error) {
 	}
 	if _, err := os.Lstat(f.dir); err != nil { // removed while we waited
 		unlock()
-		return nil, notFound{sandbox.NotFound(f.id)}
+		return nil, sandbox.NotFound(f.id)
 	}
 	return unlock, nil
 }

@@ -74,14 +74,11 @@ func (f folder) jobs() (jobs []job, err error) {
 }
 
 func (f folder) job(name string) (job, error) {
-	jobs, err := f.jobs()
-	if i := slices.IndexFunc(jobs, func(j job) bool { return strconv.Itoa(j.number) == name }); i >= 0 {
-		return jobs[i], nil
+	number, _ := strconv.Atoi(name)
+	if j := (job{f, number}); strconv.Itoa(number) == name && j.has("") {
+		return j, nil
 	}
-	if err == nil {
-		err = sandbox.NoJob(f.id, name)
-	}
-	return job{}, err
+	return job{}, sandbox.NoJob(f.id, name)
 }
 
 // StartJob implements sandbox.JobRunner.
@@ -105,9 +102,8 @@ func (p *Provider) StartJob(ctx context.Context, req sandbox.ExecRequest) (start
 // start needs the lock held.
 func (j job) start(ctx context.Context, req sandbox.ExecRequest) (sandbox.Job, error) {
 	note := jobNote{Command: rand.Text(), Argv: req.Argv, Started: time.Now()}
-	runner, call, err := j.in.prepare(command{
-		ExecRequest: sandbox.ExecRequest{Argv: req.Argv, Env: req.Env, Workdir: req.Workdir}, base: sandbox.RepoDir,
-	}, note.Command)
+	asked := sandbox.ExecRequest{Argv: req.Argv, Env: req.Env, Workdir: req.Workdir}
+	runner, call, err := j.in.prepare(command{ExecRequest: asked, base: sandbox.RepoDir}, note.Command)
 	if err != nil {
 		return sandbox.Job{}, err
 	}

@@ -7,6 +7,8 @@ cd -- "$1" 2>/dev/null || {
 }
 shift
 unset OLDPWD
+# shellcheck disable=SC1091 # an install wrote it.
+[ -z "${CA_SANDBOX_ROOT+set}" ] || [ ! -f "$CA_SANDBOX_ROOT/deps/env" ] || . "$CA_SANDBOX_ROOT/deps/env"
 ca_sandbox_n=1
 while eval "ca_sandbox_pair=\${CA_SANDBOX_ENV_$ca_sandbox_n-}" && [ -n "$ca_sandbox_pair" ]; do
 	unset "CA_SANDBOX_ENV_$ca_sandbox_n"

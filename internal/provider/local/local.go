@@ -103,7 +103,8 @@ func (f folder) guestPath(name string) string {
 // Interrupt implements sandbox.Provider. Like a cancel, it stops the sandbox.
 func (p *Provider) Interrupt(ctx context.Context, id string) (found sandbox.Interrupted, err error) {
 	err = p.locked(ctx, id, func(f folder) error {
-		if found.Execs, err = f.abandoned(); err != nil || found.Execs == 0 {
+		abandoned := func(_ string, r record) bool { return r.Waiter != nil && !r.Waiter.Alive() }
+		if found.Execs, err = f.countRunning(abandoned); err != nil || found.Execs == 0 {
 			return err
 		}
 		return f.stop()

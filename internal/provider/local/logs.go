@@ -27,13 +27,13 @@ func (p *Provider) Logs(ctx context.Context, req sandbox.LogsRequest) error {
 		j, err = f.job(req.Job)
 		return err
 	})
-	for at := (logReader{job: j}); err == nil; {
+	for sent := map[int]int64{}; err == nil; {
 		var now sandbox.Job
 		if now, err = j.describe(); err != nil {
 			break
 		}
 		more := now.State == sandbox.JobRunning && req.Follow || now.State == sandbox.JobExited && j.isDraining()
-		if err = at.copyTo(req.Output); err != nil || !more {
+		if err = j.copyLogs(req.Output, sent); err != nil || !more {
 			break
 		}
 		select {
@@ -50,37 +50,23 @@ func (j job) isDraining() bool {
 	return err == nil && !j.has(drainedFile) && time.Since(exit.ModTime()).Abs() < logLinger
 }
 
-// A logReader is a place in a job's logs. A log is whole once the next exists.
-type logReader struct {
-	job
-	log    int
-	offset int64
-}
-
-// copyTo writes what has come since the last call, as far as it is still kept.
-func (r *logReader) copyTo(w io.Writer) error {
-	logs, err := numbered(r.path(""), logPrefix)
-	for i := 0; err == nil && i < len(logs); i++ {
-		if logs[i] > r.log {
-			r.log, r.offset = logs[i], 0
-		}
-		if logs[i] == r.log {
-			err = r.copyLog(w)
-		}
-	}
-	return err
-}
-
-func (r *logReader) copyLog(w io.Writer) error {
+// copyLogs writes what is kept of the logs, beyond the bytes of each that have been
+// sent. A log is whole once the next exists.
+func (j job) copyLogs(w io.Writer, sent map[int]int64) error {
 	const maxLogBytes = 2 << 20 // job.sh's bound
-	file, err := os.Open(r.path(logPrefix + strconv.Itoa(r.log)))
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil // it has made way for a newer one
-	} else if err != nil {
-		return err
+	logs, err := numbered(j.path(""), logPrefix)
+	for _, log := range logs {
+		file, err := os.Open(j.path(logPrefix + strconv.Itoa(log)))
+		if errors.Is(err, fs.ErrNotExist) {
+			continue // it has made way for a newer one
+		} else if err != nil {
+			return err
+		}
+		n, err := io.Copy(w, io.NewSectionReader(file, sent[log], maxLogBytes-sent[log]))
+		sent[log] += n
+		if err := errors.Join(err, file.Close()); err != nil {
+			return err
+		}
 	}
-	defer file.Close()
-	n, err := io.Copy(w, io.NewSectionReader(file, r.offset, maxLogBytes-r.offset))
-	r.offset += n
 	return err
 }

@@ -2,6 +2,7 @@ package local
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
@@ -9,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/sandbox/sandbox/internal/guest/procs"
+	"github.com/sandbox/sandbox/internal/sandbox"
 )
 
 // A record lets another process find what one command started. Losing it
@@ -104,22 +106,17 @@ func (f folder) swept(ctx context.Context, command string) bool {
 		_, err := os.Lstat(f.recordFile(command))
 		return err
 	})
-	return errors.Is(err, fs.ErrNotExist) || errors.As(err, new(notFound))
+	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, sandbox.ErrNotFound)
 }
 
-// abandoned counts the commands that still run with no process waiting for them.
-func (f folder) abandoned() (int, error) {
+// countRunning counts the commands, jobs among them, that match and still have a process.
+func (f folder) countRunning(match func(command string, r record) bool) (count int, err error) {
 	records, err := f.records()
-	count := 0
 	for command, r := range records {
-		if r.Waiter == nil || r.Waiter.Alive() {
-			continue
+		if match(command, r) {
+			members, unlisted := treeOf(f.mark(command), r.Roots...).Members()
+			count, err = count+min(len(members), 1), cmp.Or(err, unlisted)
 		}
-		members, err := treeOf(f.mark(command), r.Roots...).Members()
-		if err != nil {
-			return 0, err
-		}
-		count += min(len(members), 1)
 	}
 	return count, err
 }

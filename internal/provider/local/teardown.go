@@ -15,7 +15,7 @@ import (
 func (p *Provider) Destroy(ctx context.Context, req sandbox.DestroyRequest) (sandbox.Teardown, error) {
 	f, err := p.find(req.ID)
 	switch {
-	case errors.As(err, new(notFound)):
+	case errors.Is(err, sandbox.ErrNotFound):
 		return sandbox.Teardown{}, nil
 	case err != nil:
 		return failed(sandbox.ListVolumes, p.dir, err), nil
@@ -53,7 +53,7 @@ func (f folder) remove(ctx context.Context) (t sandbox.Teardown) {
 		}
 		return removeTree(filepath.Split(f.dir))
 	})
-	if err != nil && !errors.As(err, new(notFound)) {
+	if err != nil && !errors.Is(err, sandbox.ErrNotFound) {
 		t = failed(op, f.id, err)
 	}
 	if _, statErr := os.Lstat(f.dir); !errors.Is(statErr, fs.ErrNotExist) {

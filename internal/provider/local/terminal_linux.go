@@ -8,13 +8,14 @@ import (
 	"os/signal"
 	"time"
 
+	"github.com/creack/pty"
 	"golang.org/x/sys/unix"
 	"golang.org/x/term"
 )
 
 // relayTerminal makes a new terminal and connects it to ours until finish is called.
 func relayTerminal(in, out *os.File) (guest *os.File, finish func(), err error) {
-	host, guest, err := openTerminal()
+	host, guest, err := pty.Open()
 	if err != nil {
 		return nil, nil, fmt.Errorf("cannot make a terminal: %w", err)
 	}
@@ -23,17 +24,12 @@ func relayTerminal(in, out *os.File) (guest *os.File, finish func(), err error) 
 	if err != nil {
 		return nil, nil, errors.Join(err, host.Close(), guest.Close())
 	}
-	resize := func() {
-		if size, err := unix.IoctlGetWinsize(ours, unix.TIOCGWINSZ); err == nil {
-			_ = control(host, func(fd int) error { return unix.IoctlSetWinsize(fd, unix.TIOCSWINSZ, size) })
-		}
-	}
 	resized, shown := make(chan os.Signal, 1), make(chan struct{})
 	signal.Notify(resized, unix.SIGWINCH)
-	resize()
+	_ = pty.InheritSize(in, host)
 	go func() {
 		for range resized {
-			resize()
+			_ = pty.InheritSize(in, host)
 		}
 	}()
 	go func() { _, _ = io.Copy(host, in) }() // ends with the next key, or with us
@@ -45,38 +41,11 @@ func relayTerminal(in, out *os.File) (guest *os.File, finish func(), err error) 
 		signal.Stop(resized)
 		close(resized)
 		_ = guest.Close()
-		_ = host.SetReadDeadline(time.Now().Add(500 * time.Millisecond)) // a background job may hold it open
-		<-shown
+		select {
+		case <-shown:
+		case <-time.After(500 * time.Millisecond): // a background job may hold it open
+		}
 		_ = host.Close()
 		_ = term.Restore(ours, cooked)
 	}, nil
-}
-
-func openTerminal() (host, guest *os.File, err error) {
-	if host, err = os.OpenFile("/dev/ptmx", os.O_RDWR|unix.O_NOCTTY, 0); err != nil {
-		return nil, nil, err
-	}
-	err = control(host, func(fd int) error {
-		number, err := unix.IoctlGetUint32(fd, unix.TIOCGPTN)
-		if err = errors.Join(err, unix.IoctlSetPointerInt(fd, unix.TIOCSPTLCK, 0)); err == nil {
-			guest, err = os.OpenFile(fmt.Sprint("/dev/pts/", number), os.O_RDWR|unix.O_NOCTTY, 0)
-		}
-		return err
-	})
-	if err != nil {
-		return nil, nil, errors.Join(err, host.Close())
-	}
-	return host, guest, nil
-}
-
-// control lends out file's descriptor. File.Fd would end its deadlines.
-func control(file *os.File, do func(fd int) error) error {
-	raw, err := file.SyscallConn()
-	if err != nil {
-		return err
-	}
-	if closed := raw.Control(func(fd uintptr) { err = do(int(fd)) }); closed != nil {
-		return closed
-	}
-	return err
 }

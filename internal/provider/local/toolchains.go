@@ -14,10 +14,13 @@ import (
 // be shared, as ~/.local is, or hold settings with a password, so it is never
 // shown whole.
 var toolchainParts = map[stack.Name][]string{
-	stack.Go:     {"bin/go", "bin/gofmt", "VERSION", "go.env", "api", "lib/time", "lib/wasm", "lib/fips140", "pkg/tool", "pkg/include", "src"},
-	stack.Node:   {"bin/node", "bin/np[mx]", "bin/corepack", "include/node", "lib/node_modules/npm", "lib/node_modules/corepack", "lib/libnode.so*"},
-	stack.Python: {"bin/python", "bin/python3*", "bin/pip", "bin/pip3*", "include/python3*", "lib*/python3*", "lib*/lib*.so*"},
-	stack.Rust:   {"bin/cargo*", "bin/rust*", "bin/clippy-driver", "lib/rustlib", "lib/lib*.so*", "libexec/rust*"},
+	stack.Go: {"bin/go", "bin/gofmt", "VERSION", "go.env", "api",
+		"lib/time", "lib/wasm", "lib/fips140", "pkg/tool", "pkg/include", "src"},
+	stack.Node: {"bin/node", "bin/np[mx]", "bin/corepack", "include/node",
+		"lib/node_modules/npm", "lib/node_modules/corepack", "lib/libnode.so*"},
+	stack.Python: {"bin/python", "bin/python3*", "bin/pip", "bin/pip3*", "include/python3*",
+		"lib*/python3*", "lib*/lib*.so*"},
+	stack.Rust: {"bin/cargo*", "bin/rust*", "bin/clippy-driver", "lib/rustlib", "lib/lib*.so*", "libexec/rust*"},
 }
 
 // toolchains is how a command reaches the host's default Go, Node, Python and

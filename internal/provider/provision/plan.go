@@ -36,6 +36,8 @@ type Plan struct {
 	TTL    time.Duration // counted from when its dependencies are installed; zero is for ever
 	sandbox.Settings
 
+	// Install asks a provider that has no guard to install all the same, on the open network.
+	Install bool
 	Rebuild bool
 	Setup   string // shell text, for network.CloneThenCut
 	// FindServices adds the services that the repository's workflows and compose file name.

@@ -122,8 +122,5 @@ func (b Box) saveAndLink() string { return changes.Save + " &\n" + LinkScript(b.
 
 // record keeps what a later test and diff must know of a box that is ready.
 func (b Box) record() string {
-	if b.Deps.Manifests == nil { // a new HOME has no older record
-		return changes.SaveExcludes + "\n"
-	}
 	return kept.RecordManifests(b.Deps) + changes.SaveExcludes + "\n"
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/sandbox/sandbox/internal/sandbox"
 	"github.com/sandbox/sandbox/internal/source"
+	"github.com/sandbox/sandbox/internal/stack"
 	"github.com/sandbox/sandbox/internal/text"
 )
 
@@ -18,15 +19,25 @@ type Seed struct {
 
 	plan   Plan
 	folder *source.Folder
+	deps   stack.Plan // with the plan's Install
 }
 
 // Open reads the plan's source, if it is a folder. The plan's Net must work where the box is.
 func Open(ctx context.Context, plan Plan) (s *Seed, err error) {
 	s = &Seed{plan: plan}
-	if !plan.Source.IsFolder() {
+	if plan.Install || !plan.Source.IsFolder() {
 		s.Notes = plan.Net.Notes()
-	} else if s.folder, err = source.OpenFolder(ctx, plan.Clone.Env, plan.Source); err == nil {
-		s.Commit, s.Notes = s.folder.Commit(), s.folder.Notes()
+	}
+	if !plan.Source.IsFolder() {
+		return s, nil
+	}
+	if s.folder, err = source.OpenFolder(ctx, plan.Clone.Env, plan.Source); err != nil {
+		return nil, err
+	}
+	if s.Commit, s.Notes = s.folder.Commit(), append(s.Notes, s.folder.Notes()...); plan.Install {
+		if err = s.planInstall(ctx, s.folder); err != nil {
+			s.Close()
+		}
 	}
 	return s, err
 }
@@ -61,19 +72,31 @@ func (s *Seed) Clone(ctx context.Context, sh Shell) error {
 	}
 	commit, notes, err := cloner.Result(exit.Code, stdout.Tail(), stderr.Tail())
 	s.Commit, s.Notes = commit, append(s.Notes, notes...)
-	return err
+	if err != nil || !s.plan.Install {
+		return err
+	}
+	tree, err := source.OpenBox(ctx, sh.Read)
+	if err != nil {
+		return err
+	}
+	return s.planInstall(ctx, tree)
 }
 
 // Finish prepares the box id, which has the source, and returns the result of its create. Setup is the Box's.
 func (s *Seed) Finish(
 	ctx context.Context, id string, sh Shell, setup func(context.Context) error,
-) (sandbox.Created, error) {
+) (created sandbox.Created, err error) {
 	s.plan.Progress.Phase("Recording the starting point")
-	created := sandbox.Created{ID: id, Notes: s.Notes}
-	if provider, _ := sandbox.ProviderOf(id); s.plan.Builder != sandbox.BuilderNone {
-		created.Notes = append(created.Notes, "the "+provider+" provider installs no dependencies")
+	created = sandbox.Created{ID: id, Notes: s.Notes}
+	if provider, _ := sandbox.ProviderOf(id); s.plan.Install {
+		if sh, _, err = sh.Relocated(ctx); err != nil {
+			return created, err
+		}
+	} else if s.plan.Builder != sandbox.BuilderNone {
+		created.Notes = append(created.Notes, "the "+provider+" provider installs no dependencies unless you pass "+
+			"--install-net open, since it has no guard for their install scripts")
 	}
 	warn := func(warning string) { created.Warnings = append(created.Warnings, warning) }
-	err := Box{Shell: sh, Progress: s.plan.Progress, Warn: warn, Setup: setup}.Prepare(ctx)
+	err = Box{Shell: sh, Deps: s.deps, Progress: s.plan.Progress, Warn: warn, Setup: setup}.Prepare(ctx)
 	return created, err
 }

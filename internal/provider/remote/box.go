@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/sandbox/sandbox/internal/provider/provision"
 	"github.com/sandbox/sandbox/internal/sandbox"
 	"github.com/sandbox/sandbox/internal/text/shell"
 )
@@ -24,9 +25,6 @@ const (
 	// callTimeout bounds each request but the one that holds a run.
 	callTimeout = time.Minute
 )
-
-// errMissing says that a service's sandbox does not hold our folder.
-var errMissing = errors.New("the sandbox's folder is missing")
 
 // A Call is one request to a service's shell.
 type Call struct {
@@ -53,6 +51,18 @@ func (b Box) Init(ctx context.Context) error {
 	return err
 }
 
+// Install gives the box its dependencies.
+func (b Box) Install(ctx context.Context, src *provision.Seed) error {
+	_, err := b.op(ctx, "", "op_begin_install")
+	if err == nil {
+		err = src.Install(ctx, b.Script)
+	}
+	if err == nil {
+		_, err = b.op(ctx, "", "op_end_install")
+	}
+	return err
+}
+
 // Interrupt kills the users' commands, whoever started them. It counts them,
 // and those of them that were not seen to die.
 func (b Box) Interrupt(ctx context.Context) (found, left int, err error) {
@@ -66,7 +76,7 @@ func (b Box) Interrupt(ctx context.Context) (found, left int, err error) {
 // Erase kills every process of ours, and removes the folder if it exists.
 func (b Box) Erase(ctx context.Context) (existed, allDead bool, err error) {
 	reply, err := b.op(ctx, "", "op_erase")
-	if errors.Is(err, errMissing) {
+	if errors.Is(err, sandbox.ErrNotFound) {
 		return false, true, nil
 	}
 	return true, strings.TrimSpace(reply) == "0", err
@@ -104,14 +114,10 @@ func (b Box) send(ctx context.Context, call Call) (string, error) {
 		return "", fmt.Errorf("the sandbox's shell failed: %s", excerpt(output))
 	}
 	if strings.TrimSpace(reply) == "missing" {
-		return "", missingError{sandbox.NotFound(b.ID)}
+		return "", sandbox.NotFound(b.ID)
 	}
 	return reply, nil
 }
-
-type missingError struct{ error }
-
-func (e missingError) Unwrap() []error { return []error{e.error, errMissing} }
 
 // script hands text to sh, whatever shell the service uses. A here-document
 // needs no second round of quoting, and keeps the text out of the process

@@ -64,6 +64,22 @@ sweep() {
 }
 
 op_init() { mkdir -p "$root/repo" "$root/runs" && say ok; }
+
+# These two come before and after an install, which has the source out of its way.
+op_begin_install() { cd "$root" && mv repo source && mkdir -p repo deps home/sbx tmp && say ok; }
+op_end_install() {
+	slay "$id/" && cd "$root" && chmod -R u+rwX home tmp && rm -rf home tmp && mkdir -p home/sbx tmp &&
+		mv repo deps/repo && mv source repo && say ok
+}
+
+# enter_box gives a script the repository, and the environment that an install left.
+enter_box() {
+	cd "$root/repo" || exit 125
+	[ ! -d "$root/deps" ] || export CA_SANDBOX_ROOT="$root"
+	# shellcheck disable=SC1091 # an install wrote it
+	[ ! -f "$root/deps/env" ] || . "$root/deps/env"
+}
+
 op_prepare() { mkdir -p "$run" && say ok && printf '%s\n' "$run"; }
 op_put() { printf %s "$2" | base64 -d >"$run/$1" && say ok; }
 

@@ -44,7 +44,7 @@ func (r *run) prepare(ctx context.Context) (Call, error) {
 	if r.MaxBytes != dockerexec.Unlimited {
 		blocks = strconv.FormatInt(r.MaxBytes/512+2, 10)
 	}
-	main := "main() {\n" + `cd "$root/repo" || exit 125` + "\n" + unpack + script + "\n}\n"
+	main := "main() {\nca_secret=\n" + unpack + "enter_box\n" + `eval "$ca_secret"` + "\n" + script + "\n}\n"
 	mark := "export CA_SANDBOX_RUN=" + shell.Quote(r.box.ID+"/"+r.name) + "\n"
 	return Call{
 		Command: mark + r.box.script(r.name, needFolder+main+"op_launch "+kind+" "+blocks),
@@ -56,7 +56,7 @@ func (r *run) prepare(ctx context.Context) (Call, error) {
 // needsEncoding is true of what JSON or some shell's here-document would alter.
 func needsEncoding(c rune) bool { return c > '~' || (c < ' ' && c != '\n' && c != '\t') }
 
-// packSecret returns variables that carry text, and the shell that runs it.
+// packSecret returns variables that carry text, and the shell that puts it in $ca_secret.
 func packSecret(text string) (env map[string]string, unpack string) {
 	if text == "" {
 		return nil, ""
@@ -71,7 +71,6 @@ func packSecret(text string) (env map[string]string, unpack string) {
 	}
 	return env, fmt.Sprintf(`ca_secret=$(printf %%s "%s" | base64 -d) || exit 125
 unset%s
-eval "$ca_secret"
 `, values, names)
 }
 

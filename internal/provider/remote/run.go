@@ -75,7 +75,7 @@ func (b Box) run(ctx context.Context, r *run) (Result, error) {
 		result.KilledBy, err = reason, nil
 	}
 	switch {
-	case errors.Is(err, errMissing):
+	case errors.Is(err, sandbox.ErrNotFound):
 	case err != nil || result.KilledBy != "":
 		result.Dead = r.end(ctx, err == nil && result.KilledBy != dockerexec.Overflow)
 	default:
@@ -103,7 +103,7 @@ func (r *run) follow(ctx context.Context, launched <-chan error) (Result, error)
 		}
 		wait = pause.Next()
 		f, err := r.read(ctx, "op_read")
-		if errors.Is(err, errMissing) {
+		if errors.Is(err, sandbox.ErrNotFound) {
 			return Result{}, err
 		}
 		if err != nil {

@@ -158,6 +158,9 @@ func (s *Survey) NeedsBuild() bool {
 		slices.ContainsFunc(s.gone, func(file string) bool { return s.made[file] || isInput(file) }))
 }
 
+// HasManifests reports whether the box has recorded what it was installed from.
+func (s *Survey) HasManifests() bool { return s.manifests != nil }
+
 // Outdated says what the box's files now ask for that only a sync can give, or nothing.
 func (s *Survey) Outdated(ctx context.Context) (string, error) {
 	if s.manifests == nil {

@@ -21,8 +21,6 @@ const (
 	createTimeout = 30 * time.Minute // an image may have to be built
 )
 
-var errGone = errors.New("the sandbox no longer exists")
-
 // A record is the service's account of a sandbox.
 type record struct {
 	ID              string
@@ -62,7 +60,8 @@ func (p *Provider) labels() map[string]string {
 
 func (p *Provider) owns(r record) bool {
 	provider, _ := sandbox.ProviderOf(r.Labels[container.LabelID])
-	return provider == sandbox.Daytona && r.Labels[container.LabelOurs] == "1" && (p.namespace == "" || r.Labels[container.LabelNamespace] == p.namespace)
+	return provider == sandbox.Daytona && r.Labels[container.LabelOurs] == "1" &&
+		(p.namespace == "" || r.Labels[container.LabelNamespace] == p.namespace)
 }
 
 func (p *Provider) call(ctx context.Context, method, path string, in, out any) error {
@@ -73,18 +72,16 @@ func (p *Provider) call(ctx context.Context, method, path string, in, out any) e
 
 func route(ref string) string { return "/sandbox/" + url.PathEscape(ref) }
 
-// get takes a name or the service's id. Another's sandbox is errGone too.
+// get takes a name or the service's id. Another's sandbox is not found either.
 func (p *Provider) get(ctx context.Context, ref string) (r record, err error) {
 	err = p.call(ctx, http.MethodGet, route(ref), nil, &r)
 	switch {
-	case remote.Status(err) == http.StatusNotFound:
-		return r, errGone
-	case err != nil:
+	case err != nil && remote.Status(err) != http.StatusNotFound:
 		return r, err
-	case r.ID == "":
+	case err == nil && r.ID == "":
 		return r, errors.New("the reply from Daytona is not a sandbox; is DAYTONA_API_URL right?")
 	case r.State == "destroyed" || !p.owns(r):
-		return r, errGone
+		return r, sandbox.NotFound(ref)
 	}
 	return r, nil
 }
@@ -173,16 +170,8 @@ func (p *Provider) remove(ctx context.Context, serviceID string) error {
 		heard = err == nil
 		return false, err
 	})
-	if errors.Is(err, errGone) || remote.Status(err) == http.StatusNotFound {
+	if errors.Is(err, sandbox.ErrNotFound) || remote.Status(err) == http.StatusNotFound {
 		return nil
-	}
-	return err
-}
-
-// named turns errGone into the error for an unknown id.
-func named(id string, err error) error {
-	if errors.Is(err, errGone) {
-		return sandbox.NotFound(id)
 	}
 	return err
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"time"
 
@@ -62,13 +63,19 @@ func (p *Provider) create(
 	}
 
 	plan.Progress.Phase("Starting the sandbox")
-	s.Labels = p.labels()
-	s.Labels[container.LabelID], s.Labels[container.LabelName], s.Labels[labelNetwork] = id, plan.Name, plan.Policy.String()
-	s.Labels[container.LabelSource], s.Labels[container.LabelCommit] = plan.Source.String(), src.Commit
+	s.Labels = map[string]string{
+		container.LabelID: id, container.LabelName: plan.Name, labelNetwork: plan.Policy.String(),
+		container.LabelSource: plan.Source.String(), container.LabelCommit: src.Commit,
+	}
 	r, box, err := p.launch(ctx, s)
 	tested := false
 	if err == nil && s.NetworkBlockAll {
 		tested, err = p.checkOffline(ctx, r, box)
+	}
+	if err == nil && plan.Install { // before the source is there
+		if err = box.Install(ctx, src); err == nil && plan.Setup == "" {
+			tested, err = p.cut(ctx, id)
+		}
 	}
 	if err == nil {
 		err = box.Unpack(ctx, write)
@@ -101,8 +108,11 @@ func (p *Provider) create(
 // from birth, which is all that some tiers allow, and never sees the credential.
 func (p *Provider) clone(ctx context.Context, id string, src *provision.Seed, plan provision.Plan) (remote.Box, error) {
 	plan.Progress.Phase("Starting a sandbox for the clone")
-	s := spec{Name: clonerName(id), Labels: p.labels(), AutoDeleteInterval: 0, TTLMinutes: clonerMinutes}
-	s.Labels[container.LabelID], s.Labels[container.LabelSource] = id, plan.Source.String()
+	s := spec{Name: clonerName(id), AutoStopInterval: idleMinutes, TTLMinutes: clonerMinutes}
+	if plan.Install { // it idles through that, and goes when it stops
+		s.AutoStopInterval += int(sandbox.DefaultExecTimeout.Minutes())
+	}
+	s.Labels = map[string]string{container.LabelID: id, container.LabelSource: plan.Source.String()}
 	_, box, err := p.launch(ctx, s)
 	if err == nil {
 		err = src.Clone(ctx, box.Script)
@@ -122,7 +132,8 @@ func (e unanswered) Unwrap() error { return e.error }
 func (p *Provider) launch(ctx context.Context, s spec) (r record, box remote.Box, err error) {
 	ctx, cancel := remote.Within(ctx, createTimeout, "creating the sandbox")
 	defer cancel()
-	s.Target, s.AutoStopInterval = p.target, idleMinutes
+	s.Target = p.target
+	maps.Copy(s.Labels, p.labels())
 	if err = p.call(ctx, http.MethodPost, "/sandbox", s, nil); err != nil {
 		if remote.Status(err)/100 != 4 {
 			err = unanswered{err, s.Name}
@@ -144,7 +155,8 @@ func (p *Provider) cut(ctx context.Context, id string) (tested bool, err error) 
 	settings := map[string]bool{"networkBlockAll": true}
 	if err := p.call(ctx, http.MethodPost, route(id)+"/network-settings", settings, nil); err != nil {
 		return false, sandbox.WithHint(fmt.Errorf("cutting the network: %w", err),
-			"Daytona's lower tiers cannot do that; use --net offline, with an image that has the dependencies")
+			"Daytona's lower tiers cannot do that; leave out --setup and --install-net open, "+
+				"and use an image that has the dependencies")
 	}
 	if err := p.stop(ctx, id); err != nil {
 		return false, err
@@ -163,7 +175,7 @@ func (p *Provider) abandon(ctx context.Context, id string, cause error) error {
 	found := !errors.As(cause, &late)
 	for deadline := time.Now().Add(lateRecord); !found && time.Now().Before(deadline); time.Sleep(lateRecord / 20) {
 		_, err := p.get(ctx, late.name)
-		found = !errors.Is(err, errGone)
+		found = !errors.Is(err, sandbox.ErrNotFound)
 	}
 	t := p.destroy(ctx, id, clonerName(id))
 	switch status := remote.Status(cause); {

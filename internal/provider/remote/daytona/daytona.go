@@ -32,7 +32,8 @@ type Provider struct {
 // New reads the service's standard variables from the environment, and never
 // from a .env file: a checkout could use one to redirect the key.
 func New(env hostenv.Env, namespace string) (*Provider, error) {
-	p := &Provider{client: remote.Client{Service: "Daytona", Header: http.Header{}, Transport: env.HTTPTransport()}, namespace: namespace, env: env}
+	client := remote.Client{Service: "Daytona", Header: http.Header{}, Transport: env.HTTPTransport()}
+	p := &Provider{client: client, namespace: namespace, env: env}
 	p.Over, p.target = remote.Files(p.Exec), p.getenv("DAYTONA_TARGET")
 	if err := p.authorize(); err != nil {
 		return nil, err
@@ -89,6 +90,6 @@ func explain(err error) error {
 }
 
 func (p *Provider) failed(r record) error {
-	return sandbox.WithHint(fmt.Errorf("the Daytona sandbox is in the state %s: %s", r.State, p.client.Excerpt(r.ErrorReason)),
-		"recover it in Daytona's dashboard, or destroy it")
+	err := fmt.Errorf("the Daytona sandbox is in the state %s: %s", r.State, p.client.Excerpt(r.ErrorReason))
+	return sandbox.WithHint(err, "recover it in Daytona's dashboard, or destroy it")
 }

@@ -18,7 +18,7 @@ func (p *Provider) open(ctx context.Context, id string) (record, remote.Box, err
 	defer cancel()
 	r, err := p.start(ctx, id)
 	if err != nil {
-		return r, remote.Box{}, named(id, err)
+		return r, remote.Box{}, err
 	}
 	box, err := p.box(ctx, r)
 	return r, box, err
@@ -40,7 +40,7 @@ func (p *Provider) openOffline(ctx context.Context, id string) (remote.Box, erro
 // wentDown reports whether a sandbox that failed us was being stopped or deleted.
 func (p *Provider) wentDown(ctx context.Context, id string) bool {
 	r, err := p.get(ctx, id)
-	return errors.Is(err, errGone) || (err == nil && !r.usable() && !r.failed())
+	return errors.Is(err, sandbox.ErrNotFound) || (err == nil && !r.usable() && !r.failed())
 }
 
 // Exec implements sandbox.Provider.
@@ -63,13 +63,14 @@ func (p *Provider) Exec(ctx context.Context, req sandbox.ExecRequest) (sandbox.O
 	}
 	switch {
 	case result.Interrupted, err != nil && result.Sent && p.wentDown(ctx, req.ID):
-		return sandbox.Outcome{KilledBy: dockerexec.Abort, Notice: "the command was ended by another process, which cancelled it or stopped its sandbox."}, nil
+		const notice = "the command was ended by another process, which cancelled it or stopped its sandbox."
+		return sandbox.Outcome{KilledBy: dockerexec.Abort, Notice: notice}, nil
 	case err != nil || result.KilledBy == "" || !result.Sent:
 	case req.KillOnCancel && result.Dead:
 		result.Notice = sandbox.KilledNotice(sandbox.Occasion(result.KilledBy))
 	default:
 		failure := p.stop(ctx, req.ID)
-		if errors.Is(failure, errGone) {
+		if errors.Is(failure, sandbox.ErrNotFound) {
 			failure = nil
 		}
 		result.Notice = sandbox.StoppedNotice(req.ID, sandbox.Occasion(result.KilledBy), failure)
@@ -92,7 +93,7 @@ func (p *Provider) CopyOut(ctx context.Context, id, path string, w io.Writer) er
 func (p *Provider) Interrupt(ctx context.Context, id string) (sandbox.Interrupted, error) {
 	r, err := p.get(ctx, id)
 	if err != nil || !r.usable() {
-		return sandbox.Interrupted{}, named(id, err)
+		return sandbox.Interrupted{}, err
 	}
 	box, err := p.box(ctx, r)
 	if err != nil {
@@ -109,7 +110,7 @@ func (p *Provider) Interrupt(ctx context.Context, id string) (sandbox.Interrupte
 }
 
 // Stop implements sandbox.Stopper.
-func (p *Provider) Stop(ctx context.Context, id string) error { return named(id, p.stop(ctx, id)) }
+func (p *Provider) Stop(ctx context.Context, id string) error { return p.stop(ctx, id) }
 
 // Start implements sandbox.Stopper.
 func (p *Provider) Start(ctx context.Context, req sandbox.StartRequest) ([]string, error) {

@@ -38,6 +38,7 @@ func (p *Provider) checkOffline(ctx context.Context, r record, box remote.Box) (
 			return false, err
 		}
 	}
-	return true, sandbox.WithHint(fmt.Errorf("the sandbox can reach %s although Daytona reports its egress as blocked, so nothing is run in it", u.Host),
+	const leak = "the sandbox can reach %s although Daytona reports its egress as blocked, so nothing is run in it"
+	return true, sandbox.WithHint(fmt.Errorf(leak, u.Host),
 		"if Daytona exempts that host on purpose, name another in CA_SANDBOX_DAYTONA_PROBE_URL")
 }

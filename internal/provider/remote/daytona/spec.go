@@ -58,7 +58,7 @@ func newSpec(plan provision.Plan) (spec, error) {
 	}
 	s := spec{
 		Snapshot: plan.Snapshot, CPU: int(limits.CPUs), Memory: limits.Memory / gigabyte,
-		NetworkBlockAll: plan.Setup == "", AutoDeleteInterval: neverDelete,
+		NetworkBlockAll: plan.Setup == "" && !plan.Install, AutoStopInterval: idleMinutes, AutoDeleteInterval: neverDelete,
 	}
 	if plan.Image != "" {
 		s.BuildInfo.DockerfileContent = "FROM " + plan.Image + "\n"

@@ -35,7 +35,7 @@ func (p *Provider) destroy(ctx context.Context, names ...string) (t sandbox.Tear
 		r, err := p.get(context.WithoutCancel(ctx), name)
 		if err == nil {
 			found = append(found, r)
-		} else if !errors.Is(err, errGone) {
+		} else if !errors.Is(err, sandbox.ErrNotFound) {
 			t.Failures = append(t.Failures, remote.Failure(sandbox.ListContainers, name, err))
 			break
 		}

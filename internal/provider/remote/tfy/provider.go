@@ -28,7 +28,7 @@ func (p *Provider) Create(ctx context.Context, plan provision.Plan) (sandbox.Cre
 	}
 	defer src.Close()
 	box := p.box(sandbox.NewID(sandbox.TFY))
-	created, err := fill(ctx, box, src, plan.Source.IsFolder())
+	created, err := fill(ctx, box, src, plan)
 	if err != nil {
 		if _, _, left := box.Erase(context.WithoutCancel(ctx)); left != nil {
 			err = errors.Join(err, fmt.Errorf("files may be left on the server; `sandbox destroy %s` removes them", box.ID))
@@ -44,12 +44,15 @@ func (p *Provider) Create(ctx context.Context, plan provision.Plan) (sandbox.Cre
 	return created, nil
 }
 
-func fill(ctx context.Context, box remote.Box, src *provision.Seed, isFolder bool) (sandbox.Created, error) {
+func fill(ctx context.Context, box remote.Box, src *provision.Seed, plan provision.Plan) (sandbox.Created, error) {
 	err := box.Init(ctx)
-	if err == nil && isFolder {
+	if err == nil && plan.Source.IsFolder() {
 		err = box.Unpack(ctx, src.WriteTar)
 	} else if err == nil {
 		err = src.Clone(ctx, box.Script)
+	}
+	if err == nil && plan.Install {
+		err = box.Install(ctx, src)
 	}
 	if err != nil {
 		return sandbox.Created{}, err

@@ -42,6 +42,7 @@ type Server struct {
 	requests []Request
 	fault    Fault
 	path     string
+	homes    string // starts the name of each machine's folder
 	machines []*machine
 }
 
@@ -50,8 +51,10 @@ func (s *Server) start(t testing.TB, handler http.Handler) {
 	if runtime.GOOS != "linux" {
 		t.Skip("the fake services run commands that need Linux")
 	}
-	s.dir, s.path = t.TempDir(), os.Getenv("PATH")
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { s.observe(w, r, handler) }))
+	s.dir, s.path, s.homes = t.TempDir(), os.Getenv("PATH"), "home "
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		s.observe(w, r, handler)
+	}))
 	s.URL = server.URL
 	t.Cleanup(func() {
 		_ = server.Config.Close()
@@ -134,12 +137,19 @@ func (s *Server) UseBusybox(t testing.TB) {
 	s.path = bin
 }
 
+// UsePlainPaths gives later sandboxes a home with no space in its name.
+func (s *Server) UsePlainPaths() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.homes = "home"
+}
+
 // A machine is one sandbox's folder, and the processes that carry its mark.
 type machine struct{ home, path string }
 
 // newMachine needs s.mu held.
 func (s *Server) newMachine() *machine {
-	m := &machine{filepath.Join(s.dir, "home "+strconv.Itoa(len(s.machines))), s.path}
+	m := &machine{filepath.Join(s.dir, s.homes+strconv.Itoa(len(s.machines))), s.path}
 	if err := os.Mkdir(m.home, 0o755); err != nil {
 		panic(err)
 	}
@@ -151,7 +161,9 @@ func (m *machine) mark() string { return "FAKE_MACHINE=" + m.home }
 
 // begin starts cmd. wait returns its merged output once every process has let
 // go of the pipe, or kills the machine's command at the deadline.
-func (m *machine) begin(cmd *exec.Cmd, env map[string]string, seconds float64) (wait func() (code int, output string, late bool)) {
+func (m *machine) begin(
+	cmd *exec.Cmd, env map[string]string, seconds float64,
+) (wait func() (code int, output string, late bool)) {
 	cmd.Dir = m.home
 	cmd.Env = []string{"HOME=" + m.home, "PATH=" + m.path, m.mark()}
 	for name, value := range env {
