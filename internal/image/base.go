@@ -124,6 +124,7 @@ func (s *Store) resolveWithoutPull(ctx context.Context, w want) (*base, error) {
 	}
 	if reason := s.recall(append([]string{anyImage}, w.sources...)...); reason != "" {
 		if host, _ := s.standIn(w); host != nil {
+			host.guessed = b.guessed
 			return fallBack(host, reason), nil
 		}
 		if w.toolchain != nil {

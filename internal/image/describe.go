@@ -60,7 +60,8 @@ func (s *Store) describe(ctx context.Context, req Request, r recipe) (sandbox.In
 		if r.hasFallback {
 			outcome = "the built-in planner is used"
 		}
-		d.Notes = append(d.Notes, fmt.Sprintf("nixpacks' build image has yet to be pulled, and no host base can stand in for it: if the pull fails, %s", outcome))
+		d.Notes = append(d.Notes, "nixpacks' build image has yet to be pulled, "+
+			"and no host base can stand in for it: if the pull fails, "+outcome)
 		return d, nil
 	case b.identity == "":
 		d.Notes = append(d.Notes, "the base image has yet to be pulled")

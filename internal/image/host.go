@@ -24,16 +24,13 @@ func (s *Store) importHost(ctx context.Context, b *base) error {
 	if err := s.checkArchitecture(ctx); err != nil {
 		return err
 	}
-	settings, err := changes(b.host.Env(), s.labels(false, labelBase+"="+b.identity))
-	if err != nil {
-		return err
-	}
 	entries := func(w *tar.Writer) error {
 		return cmp.Or(w.WriteHeader(&tar.Header{Typeflag: tar.TypeDir, Name: "tmp", Mode: 0o1777}),
 			writeUser(w, hostPasswd, hostGroup),
 			b.host.AddTo(ctx, w, slices.Concat(rootFolders, mountPoints, []string{"/tmp"})...))
 	}
-	return s.importTar(ctx, b.tag, settings, func(w io.Writer) error { return archive.Build(w, entries) })
+	labels := s.labels(false, labelBase+"="+b.identity)
+	return s.importTar(ctx, b.tag, b.host.Env(), labels, func(w io.Writer) error { return archive.Build(w, entries) })
 }
 
 func (s *Store) checkArchitecture(ctx context.Context) error {

@@ -21,22 +21,22 @@ func (s *Store) Scratch(ctx context.Context, name string, write func(io.Writer) 
 	tag := depsRepository + ":" + name
 	s.noteUse(tag)
 	_, _, err := s.buildOnce(ctx, tag, func(old *imageInfo) bool { return old != nil }, func() error {
-		settings, err := changes(nil, s.labels(true))
-		if err != nil {
-			return err
-		}
-		return s.importTar(ctx, tag, settings, write)
+		return s.importTar(ctx, tag, nil, s.labels(true), write)
 	})
 	return tag, err
 }
 
 // importTar tags the image only once it is whole. If we are killed, docker
 // sees its input end and imports what it has.
-func (s *Store) importTar(ctx context.Context, tag string, settings []string, write func(io.Writer) error) error {
+func (s *Store) importTar(ctx context.Context, tag string, env, labels []string, write func(io.Writer) error) error {
 	var imageID string
 	mark := labelImport + "=" + rand.Text()
-	err := archive.Pipe(write, func(r io.Reader) error {
-		args := slices.Concat([]string{"import", "--change", "LABEL " + mark}, settings, []string{"-"})
+	settings, err := changes(env, append(labels, mark))
+	if err != nil {
+		return err
+	}
+	err = archive.Pipe(write, func(r io.Reader) error {
+		args := slices.Concat([]string{"import"}, settings, []string{"-"})
 		result := s.engine.Docker.Run(ctx, dockerexec.Command{Args: args, Stdin: r, Timeout: buildTimeout})
 		imageID = strings.TrimSpace(string(result.Stdout))
 		return result.Err()
