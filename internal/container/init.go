@@ -52,18 +52,6 @@ func (s Spec) initCommand() []string {
 	return []string{path.Join(cmp.Or(s.programDir(), proxy.Dir), guest.Name()), wire.InitMode, string(argument)}
 }
 
-// programTar holds the program under its Name, and under the one that every version has.
-func programTar(program []byte) io.Reader {
-	var packed bytes.Buffer // which never fails
-	packed.Grow(len(program) + 4096)
-	w := tar.NewWriter(&packed)
-	_ = w.WriteHeader(&tar.Header{Name: path.Base(proxy.Launcher), Typeflag: tar.TypeSymlink, Linkname: guest.Name()})
-	_ = w.WriteHeader(&tar.Header{Name: guest.Name(), Mode: 0o555, Size: int64(len(program))})
-	_, _ = w.Write(program)
-	_ = w.Close()
-	return &packed
-}
-
 // askInitToKill leaves a request in wire.KillDir.
 func (e *Engine) askInitToKill(ctx context.Context, ref string, token wire.Token) error {
 	var packed bytes.Buffer

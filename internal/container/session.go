@@ -17,9 +17,8 @@ import (
 	"golang.org/x/net/http2"
 
 	"github.com/sandbox/sandbox/dockerexec"
-	"github.com/sandbox/sandbox/internal/guest"
 	"github.com/sandbox/sandbox/internal/guest/wire"
-	"github.com/sandbox/sandbox/internal/sandbox"
+	"github.com/sandbox/sandbox/internal/host/state"
 	"github.com/sandbox/sandbox/internal/text"
 	"github.com/sandbox/sandbox/internal/text/shell"
 )
@@ -29,17 +28,6 @@ const (
 	AnswerTimeout = 30 * time.Second
 	idleTimeout   = 5 * time.Minute
 	forEver       = 365 * 24 * time.Hour
-
-	// launcher runs the program named $1. A container that another version made has no room for
-	// it but /tmp, and asks for it. We send nothing more until it has spoken, so head reads no further.
-	launcher = `name=$1; shift
-		for program in ` + wire.InitDir + `/$name /tmp/.$name; do [ ! -x $program ] || exec $program "$@"; done
-		(
-			PATH=/usr/bin:/bin:$PATH part=$program.$$
-			echo ` + sendIt + ` && read -r size && head -c $size >$part && [ $(wc -c <$part) = $size ] &&
-				chmod 700 $part && mv $part $program || { rm -f $part; exit 1; }
-		) && exec $program "$@"`
-	sendIt = "send"
 )
 
 // ErrNoAnswer means that the guest program is there, but has stopped answering.
@@ -69,12 +57,29 @@ type Session struct {
 func guestArgs(flags []string, ref string, args ...string) []string {
 	// The token tells what the program starts for itself from a command's strays.
 	own := []string{"exec", "--user", User, "--env", wire.Housekeeping.New().Variable(), "--interactive"}
-	return slices.Concat(own, flags, []string{ref}, shell.Argv(launcher, append([]string{guest.Name()}, args...)...))
+	return slices.Concat(own, flags, []string{ref}, shell.Argv(launcher(), args...))
 }
 
 // Connect starts a session in a running container, waiting at most patience for its first word.
 // The session outlives ctx. One that is held is for many calls.
 func (e *Engine) Connect(ctx context.Context, ref string, held bool, patience time.Duration) (*Session, error) {
+	session, err := e.connect(ctx, ref, held, patience)
+	if !errors.Is(err, errNoProgram) {
+		return session, err
+	}
+	if unlock, err := state.Lock(ctx, e.Env, "supply-"+ref); err == nil { // or two may spoil each other's first try
+		defer unlock()
+	}
+	if session, err = e.connect(ctx, ref, held, patience); !errors.Is(err, errNoProgram) {
+		return session, err
+	}
+	if err := e.supplyProgram(ctx, ref); err != nil {
+		return nil, err
+	}
+	return e.connect(ctx, ref, held, patience)
+}
+
+func (e *Engine) connect(ctx context.Context, ref string, held bool, patience time.Duration) (*Session, error) {
 	stdin, toGuest, err := os.Pipe() // docker reads a file itself, which saves a copy
 	if err != nil {
 		return nil, err
@@ -97,36 +102,30 @@ func (e *Engine) Connect(ctx context.Context, ref string, held bool, patience ti
 		_, _ = stdin.Close(), stdout.Close()
 		close(s.ended)
 	}()
+	ctx, stop := context.WithTimeoutCause(ctx, patience, ErrNoAnswer)
+	defer stop()
+	detach := context.AfterFunc(ctx, hangUp)
 	lines := bufio.NewReader(fromGuest)
-	hear := func(patience time.Duration) (string, error) {
-		ctx, stop := context.WithTimeoutCause(ctx, patience, ErrNoAnswer)
-		defer stop()
-		defer context.AfterFunc(ctx, hangUp)()
-		line, _ := lines.ReadSlice('\n') // a short one differs
-		return string(line), context.Cause(ctx)
-	}
-	line, err := hear(patience)
-	if err == nil && line == sendIt+"\n" {
-		var program []byte
-		if program, err = e.GuestProgram(ctx, sandbox.Progress{}); err == nil {
-			go func() { _, _ = fmt.Fprintf(toGuest, "%d\n%s", len(program), program) }() // or there is no hello
-			line, err = hear(AnswerTimeout)
-		}
-	}
-	if err == nil && line == wire.Hello {
+	first, _ := lines.ReadSlice('\n') // a short one differs
+	switch line := string(first); {
+	case !detach():
+		err = context.Cause(ctx)
+	case line == noProgram+"\n":
+		err = errNoProgram
+	case line != wire.Hello:
+		failed := s.awaitEnd()
+		failed.Stderr = []byte(cmp.Or(complaint.Tail(), text.Line(line))) // some engines complain on stdout
+		err = cmp.Or(failed.Err(), errors.New("our program in the box ended without a word"))
+	default:
 		transport := http2.Transport{MaxReadFrameSize: wire.MaxFrame}
-		if s.conn, err = transport.NewClientConn(wire.Pipe(lines, toGuest, func() {})); err == nil {
-			s.opened, s.idle = time.Now(), time.AfterFunc(idleTimeout, s.retire)
-			return s, nil
-		}
+		s.conn, err = transport.NewClientConn(wire.Pipe(lines, toGuest, func() {}))
 	}
 	if err != nil {
 		s.Close()
 		return nil, err
 	}
-	failed := s.awaitEnd()
-	failed.Stderr = []byte(cmp.Or(complaint.Tail(), text.Line(line))) // some engines complain on stdout
-	return nil, cmp.Or(failed.Err(), errors.New("our program in the box ended without a word"))
+	s.opened, s.idle = time.Now(), time.AfterFunc(idleTimeout, s.retire)
+	return s, nil
 }
 
 // Close ends the session. What it started goes on.

@@ -127,8 +127,8 @@ func (e *Engine) Create(ctx context.Context, spec Spec) (Container, error) {
 		return Container{}, errors.Join(err, e.Remove(ctx, id))
 	}
 	if program != nil {
-		if err := e.CopyIn(ctx, id, spec.programDir(), programTar(program)); err != nil {
-			return Container{}, fmt.Errorf("giving the container the guest program: %w", err)
+		if err := e.copyProgram(ctx, id, place{volume: spec.programDir()}, program); err != nil {
+			return Container{}, err
 		}
 	}
 	return Container{ID: id, Warnings: info.unenforced(engine)}, nil

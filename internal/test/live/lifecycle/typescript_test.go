@@ -18,7 +18,7 @@ import (
 func typeScriptBox(e *live.Env) live.Box {
 	e.T.Helper()
 	id := fmt.Sprintf("%012x", rand.Uint64N(1<<48))
-	box := live.Box{ID: id, VolumeName: "ca-sbx-vol-" + id, Image: fixture.Image(e, "sh", "cat", "sleep", "id", "tar", "head", "wc", "chmod", "mv")}
+	box := live.Box{ID: id, VolumeName: "ca-sbx-vol-" + id, Image: fixture.Image(e, "sh", "cat", "sleep", "id", "tar")}
 	labels := []string{"--label", "ca.sandbox=1", "--label", "ca.sandbox.id=" + id, "--label", e.Label()}
 	e.Docker(slices.Concat([]string{"volume", "create"}, labels, []string{box.VolumeName})...)
 	box.ContainerID = e.Docker(slices.Concat(

@@ -60,7 +60,7 @@ func TestExpiry(t *testing.T) {
 	for _, ttl := range []string{"6s", "20s", "90s"} {
 		if made := e.Run("create", repo, "--ttl", ttl); made.Code == 0 {
 			doomed = live.Decode[live.Box](made)
-			if e.Run("exec", doomed.ID, "--", "sh", "-c", `! (: </proc/1/mem) && ! rm -f /run/sandbox-init/run &&
+			if e.Run("exec", doomed.ID, "--", "sh", "-c", `! (: </proc/1/mem) && ! rm /run/sandbox-init/* &&
 				for signal in $(seq 64); do kill -$signal 1; done && {
 				while :; do kill -STOP 1; pkill -STOP sleep; done >/dev/null 2>&1 & }`).Code == 0 {
 				break
