@@ -50,7 +50,7 @@ func New(engine *container.Engine, images *image.Store, timeouts Timeouts) *Prov
 // Close implements sandbox.Closer. The boxes stay, and those that we own stop.
 func (p *Provider) Close() {
 	p.sessions.Close()
-	p.Disown()
+	p.disown()
 }
 
 // parts are the containers of one sandbox that a command can need.
@@ -125,7 +125,7 @@ func (p *Provider) wake(ctx context.Context, id string) (ref string, err error) 
 }
 
 func (p *Provider) wakeLocked(ctx context.Context, id string) (ref string, err error) {
-	defer p.afterStill(ctx, id)()
+	defer p.afterPause(ctx, id)()
 	found, err := p.find(ctx, id)
 	if err != nil {
 		return "", err

@@ -116,7 +116,7 @@ func (p *Provider) end(
 		return p.stopAfter(ctx, id, ref, after)
 	}
 	waiting, cancel := context.WithTimeout(context.WithoutCancel(ctx), lockTimeout)
-	p.afterStill(waiting, id)() // a box that is paused for a fork cannot confirm a kill
+	p.afterPause(waiting, id)() // a box that is paused for a fork cannot confirm a kill
 	cancel()
 	var alone bool
 	if req.StopIfAlone {

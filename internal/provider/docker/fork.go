@@ -63,7 +63,7 @@ func (c *creation) fork(ctx context.Context, of parts, original container.Info) 
 	if err := c.createBox(ctx, c.boxSpec(original.EnvWithoutProxies())); err != nil {
 		return err
 	}
-	err = c.provider.whileStill(ctx, of.box.Sandbox, func() error {
+	err = c.provider.whilePaused(ctx, of.box.Sandbox, func() error {
 		if err := c.copyVolumes(ctx, original); err != nil {
 			return fmt.Errorf("copying the files: %w", err)
 		}

@@ -35,7 +35,7 @@ func (p *Provider) groupPrefix(group string) string {
 	return digestOf(host+"\x00"+dir+"\x00"+group) + "/"
 }
 
-// Own returns a new owner in a group, which is ours until Disown.
+// Own returns a new owner in a group, which is ours until Close.
 func (p *Provider) Own(group string) (owner string, err error) {
 	owner = p.groupPrefix(group) + sandbox.NewID(sandbox.Docker)
 	_, err = p.claim(owner)
@@ -93,8 +93,8 @@ func (p *Provider) Reclaim(ctx context.Context, group string) (found []sandbox.E
 	return found, err
 }
 
-// Disown ends the tethers, which stops the boxes, and gives up the owners.
-func (p *Provider) Disown() {
+// disown ends the tethers, which stops the boxes, and gives up the owners.
+func (p *Provider) disown() {
 	p.owners.mu.Lock()
 	defer p.owners.mu.Unlock()
 	for _, cancel := range p.owners.cancels {

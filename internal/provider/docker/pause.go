@@ -11,8 +11,8 @@ import (
 	"github.com/sandbox/sandbox/internal/sandbox"
 )
 
-// whileStill runs work while nothing runs in a sandbox's box and services, and none of our processes starts them.
-func (p *Provider) whileStill(ctx context.Context, id string, work func() error) (err error) {
+// whilePaused runs work while nothing runs in a sandbox's box and services, and none of our processes starts them.
+func (p *Provider) whilePaused(ctx context.Context, id string, work func() error) (err error) {
 	unlock, err := state.Lock(ctx, p.engine.Env, "still-"+id)
 	if err != nil {
 		return err
@@ -56,7 +56,7 @@ func (p *Provider) resume(ctx context.Context, found parts) error {
 	return p.engine.Unpause(ctx, paused...)
 }
 
-// afterStill waits for any whileStill to end, and keeps off the next until unlock. With no state folder there is none.
-func (p *Provider) afterStill(ctx context.Context, id string) (unlock func()) {
+// afterPause waits for any whilePaused to end, and keeps off the next until unlock. With no state folder there is none.
+func (p *Provider) afterPause(ctx context.Context, id string) (unlock func()) {
 	return p.lockIfPossible(ctx, "still-", id)
 }

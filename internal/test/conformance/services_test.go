@@ -135,7 +135,7 @@ func TestKilledShellIsAnErrorAndLeavesNothingRunning(t *testing.T) {
 	})
 }
 
-func TestJobsLeaveNoSpool(t *testing.T) {
+func TestRunsLeaveNoSpool(t *testing.T) {
 	onBoth(t, func(t *testing.T, b box, _ *fakeremote.Server) {
 		b.sh(`mkdir ../runs/stale && touch -d '3 days ago' ../runs/stale`)
 		want(t, "runs, this one included", b.sh("ls ../runs | wc -l"), "1")
