@@ -12,6 +12,7 @@ linters:
     - durationcheck
     - errorlint # errors are wrapped, so == and type assertions miss them
     - gocheckcompilerdirectives # a mistyped go:embed or go:build is a plain comment
+    - lll # 120 columns
     - misspell
     - nolintlint
     - unconvert

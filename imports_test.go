@@ -4,7 +4,8 @@ import (
 	"go/parser"
 	"go/token"
 	"io/fs"
-	"path"
+	"maps"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -13,36 +14,45 @@ import (
 
 const module = "github.com/sandbox/sandbox/"
 
-// libraries may be imported anywhere outside the core.
-var libraries = []string{
-	"golang.org/x/", "mvdan.cc/sh/v3/syntax", "go.yaml.in/", "github.com/pelletier/go-toml/",
-	"github.com/tailscale/hujson", "github.com/rogpeppe/go-internal/diff", "github.com/creack/pty",
+// A part is a folder at the top of the module or of internal, with all below it.
+type part struct{ name, imports, libraries string }
+
+// parts run from the top down, and say all that each imports beside the standard library and the core.
+var parts = []part{
+	{"main.go", "cli host", ""},
+	{"cmd", "egress image container host sandbox text", ""},
+	{"cli", "mcp box run codemode provider archive host sandbox text", "urfave/cli xrash/smetrics x/term"},
+	{"mcp", "box provider source host sandbox text", "modelcontextprotocol/go-sdk google/jsonschema-go"},
+	{"box", "run codemode provider egress source image stack container archive host sandbox text", "x/term"},
+	{"run", "provider image stack container archive host sandbox text", ""},
+	{"codemode", "host sandbox text", "modelcontextprotocol/go-sdk"},
+	{"provider", "egress source image stack container archive host guest sandbox text", "creack/pty x/sys x/term"},
+	{"egress", "image container host guest sandbox text", ""},
+	{"source", "stack container archive host sandbox text", ""},
+	{"image", "stack container archive host sandbox text", "rogpeppe/go-internal"},
+	{"stack", "host sandbox text", "x/mod pelletier/go-toml yaml/v3 tailscale/hujson sh/v3"},
+	{"container", "archive host guest sandbox text", "x/net"},
+	{"archive", "sandbox text", ""},
+	{"host", "guest sandbox text", "x/net x/sys x/term pelletier/go-toml"},
+	{"guest", "", "x/sys"}, // on macOS alone, where the guest program is never built
+	{"sandbox", "text", ""},
+	{"text", "", "tailscale/hujson"},
+	{name: "dockerexec"}, {name: "mounts"}, {name: "dephash"}, {name: "network"},
 }
 
-// layer ranks a package: it may import its own rank and below.
-func layer(pkg string) int {
-	switch {
-	case pkg == "box":
-		return 4
-	case pkg == "box/mcptools":
-		return 5
-	case !strings.Contains(pkg, "/") && pkg != ".":
-		return 0 // the core
-	case pkg == "." || strings.HasPrefix(pkg, "cmd/") || pkg == "internal/cli" || pkg == "internal/mcp":
-		return 5
-	case pkg == "internal/run":
-		return 3
-	case strings.HasPrefix(pkg, "internal/provider"):
-		return 2
-	}
-	return 1
+var core = []string{"dockerexec", "mounts", "dephash", "network"}
+
+func partOf(path string) string {
+	name, _, _ := strings.Cut(strings.TrimPrefix(path, "internal/"), "/")
+	return name
 }
 
-func TestImportsRunOneWay(t *testing.T) {
-	testOnly := []string{"internal/test", "examples"}
+// importsByPart returns our parts by name, and libraries by the two elements after their host.
+func importsByPart(t *testing.T) map[string][]string {
+	found := map[string][]string{}
 	err := filepath.WalkDir(".", func(name string, entry fs.DirEntry, err error) error {
 		name = filepath.ToSlash(name)
-		if err == nil && (slices.Contains(testOnly, name) || entry.Name() == "testdata") {
+		if err == nil && (name == "internal/test" || name == "examples" || entry.Name() == "testdata") {
 			return fs.SkipDir
 		}
 		if err != nil || !strings.HasSuffix(name, ".go") || strings.HasSuffix(name, "_test.go") {
@@ -52,9 +62,16 @@ func TestImportsRunOneWay(t *testing.T) {
 		if err != nil {
 			return err
 		}
+		from := partOf(name)
+		found[from] = slices.Clip(found[from])
 		for _, spec := range file.Imports {
-			if target := strings.Trim(spec.Path.Value, `"`); !mayImport(path.Dir(name), target) {
-				t.Errorf("%s imports %s", name, target)
+			target := strings.Trim(spec.Path.Value, `"`)
+			ours, isOurs := strings.CutPrefix(target, module)
+			switch elements := strings.Split(target, "/"); {
+			case isOurs && partOf(ours) != from && !slices.Contains(core, ours):
+				found[from] = append(found[from], partOf(ours))
+			case !isOurs && strings.Contains(elements[0], "."):
+				found[from] = append(found[from], strings.Join(elements[1:min(3, len(elements))], "/"))
 			}
 		}
 		return nil
@@ -62,21 +79,37 @@ func TestImportsRunOneWay(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
+	return found
 }
 
-func mayImport(pkg, target string) bool {
-	ours, isOurs := strings.CutPrefix(target, module)
-	switch {
-	case isOurs:
-		return layer(ours) <= layer(pkg) && !strings.HasPrefix(ours, "internal/test/kit")
-	case strings.HasPrefix(target, "github.com/modelcontextprotocol/go-sdk/"),
-		strings.HasPrefix(target, "github.com/google/jsonschema-go/"):
-		return pkg == "internal/mcp" || pkg == "internal/codemode/mcpclient"
-	case target == "github.com/urfave/cli/v2", target == "github.com/xrash/smetrics":
-		return pkg == "internal/cli"
-	case slices.ContainsFunc(libraries, func(prefix string) bool { return strings.HasPrefix(target, prefix) }):
-		return layer(pkg) > 0
+func TestImportsAreListedAndRunDown(t *testing.T) {
+	found := importsByPart(t)
+	for i, p := range parts {
+		listed := slices.Sorted(strings.FieldsSeq(p.imports + " " + p.libraries))
+		if got := slices.Compact(slices.Sorted(slices.Values(found[p.name]))); !slices.Equal(got, listed) {
+			t.Errorf("%s imports %v, and the list says %v", p.name, got, listed)
+		}
+		for _, above := range parts[:i] {
+			if slices.Contains(listed, above.name) {
+				t.Errorf("%s imports %s, which is above it", p.name, above.name)
+			}
+		}
+		delete(found, p.name)
 	}
-	first, _, _ := strings.Cut(target, "/")
-	return !strings.Contains(first, ".")
+	for name := range maps.Keys(found) {
+		t.Errorf("%s is not in the list", name)
+	}
+}
+
+func TestTheArchitectureExplainsEachFolder(t *testing.T) {
+	page, err := os.ReadFile("docs/architecture.md")
+	folders, listErr := os.ReadDir("internal")
+	if err != nil || listErr != nil {
+		t.Fatal(err, listErr)
+	}
+	for _, folder := range folders {
+		if !strings.Contains(string(page), "\n| `"+folder.Name()+"` | ") {
+			t.Errorf("docs/architecture.md has no line for internal/%s", folder.Name())
+		}
+	}
 }

@@ -4,15 +4,29 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/sandbox/sandbox/dockerexec"
+	"github.com/sandbox/sandbox/internal/host/netconfig"
 	"github.com/sandbox/sandbox/internal/text/shell"
 )
 
 // helperScript reads a length and that many bytes of script, and leaves the rest
 // of stdin to that script.
 const helperScript = unsetBlankProxies + `read -r size && eval "$(dd bs="$size" count=1 iflag=fullblock 2>/dev/null)"`
+
+// Through gives a helper its way to the network. What it downloads is held to its disk limit,
+// which for a clone or an install, with its caches, is never below the default.
+func (s Spec) Through(link netconfig.Link) Spec {
+	if s.Metered = true; s.Role != RoleSetup {
+		s.Limits.Disk = max(s.Limits.Disk, defaultDisk)
+	}
+	if s.Online = !link.Guarded(); link.Guarded() {
+		s.Mounts = append(slices.Clone(s.Mounts), link.Mount)
+	}
+	return s
+}
 
 // CreateHelper is Create for a container that runs one script, which RunHelper sends.
 func (e *Engine) CreateHelper(ctx context.Context, spec Spec) (Container, error) {

@@ -19,8 +19,8 @@ import (
 	"github.com/sandbox/sandbox/mounts"
 )
 
-// DefaultDisk is the disk limit of a container that names none.
-const DefaultDisk = 32 << 30
+// defaultDisk is the disk limit of a container that names none.
+const defaultDisk = 32 << 30
 
 // hasInit reports whether the first process is the guest program.
 func (s Spec) hasInit() bool { return len(s.Command) == 0 || s.Metered }
@@ -35,7 +35,7 @@ func (s Spec) programDir() string {
 }
 
 func (s Spec) initCommand() []string {
-	settings := wire.Init{Disk: cmp.Or(max(0, s.Limits.Disk), DefaultDisk), Command: s.Command}
+	settings := wire.Init{Disk: cmp.Or(max(0, s.Limits.Disk), defaultDisk), Command: s.Command}
 	settings.Tethered = s.Stdin && !s.Metered
 	for _, m := range s.Mounts {
 		if m.Type == mounts.TypeVolume && !m.ReadOnly && m.Target != sandbox.HomeDir {

@@ -43,9 +43,9 @@ func (s *Store) withInstaller(
 	}
 	limits := req.Settings.Limits
 	limits.Memory, limits.Pids = max(limits.Memory, installMemory), max(limits.Pids, installPids)
-	spec := link.Join(container.Spec{
+	spec := container.Spec{
 		ID: req.ID, Image: image, Limits: limits, Workdir: sandbox.RepoDir, Runtime: req.Settings.Runtime, Mounts: more,
-	})
+	}.Through(link)
 	return errors.Join(s.withHelper(ctx, spec, func(installer string) error {
 		err := s.copyIn(ctx, installer, sandbox.RepoDir, func(w *tar.Writer) error { return WriteInputs(w, plan.Inputs) })
 		if err != nil {

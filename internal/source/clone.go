@@ -27,10 +27,10 @@ func Clone(ctx context.Context, engine *container.Engine, req CloneRequest) (*Ch
 	if err != nil {
 		return nil, err
 	}
-	c, err := attach(ctx, engine, req.Link.Join(container.Spec{
+	c, err := attach(ctx, engine, container.Spec{
 		ID: req.ID, Image: req.Image, Limits: sandbox.Limits{Disk: req.Disk},
 		Mounts: []mounts.Mount{mounts.Volume(req.Volume, sandbox.RepoDir)},
-	}), &text.Log{Secrets: cloner.Secrets(), OnLine: req.Progress.Line})
+	}.Through(req.Link), &text.Log{Secrets: cloner.Secrets(), OnLine: req.Progress.Line})
 	if err != nil {
 		return nil, err
 	}

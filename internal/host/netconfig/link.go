@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sandbox/sandbox/internal/container"
 	"github.com/sandbox/sandbox/internal/guest/proxy"
 	"github.com/sandbox/sandbox/internal/sandbox"
 	"github.com/sandbox/sandbox/mounts"
@@ -18,7 +17,8 @@ import (
 type Link struct {
 	// Config is what the helper's scripts are to be told.
 	Config
-	mount mounts.Mount
+	// Mount holds the guard's socket and program.
+	Mount mounts.Mount
 	guard Guard
 }
 
@@ -43,23 +43,11 @@ func (a Config) Through(mount mounts.Mount, guard Guard) Link {
 		a.proxies[name] = value
 	}
 	a.mirrors["YARN_HTTP_PROXY"], a.mirrors["YARN_HTTPS_PROXY"] = a.proxies["HTTP_PROXY"], a.proxies["HTTPS_PROXY"]
-	return Link{Config: a, mount: mount, guard: guard}
+	return Link{Config: a, Mount: mount, guard: guard}
 }
 
 // Guarded reports whether the link is through a guard.
 func (l Link) Guarded() bool { return l.guard != nil }
-
-// Join gives a helper the link. What it downloads is held to its disk limit, which for
-// a clone or an install, with its caches, is never below the default.
-func (l Link) Join(spec container.Spec) container.Spec {
-	if spec.Metered = true; spec.Role != container.RoleSetup {
-		spec.Limits.Disk = max(spec.Limits.Disk, container.DefaultDisk)
-	}
-	if spec.Online = !l.Guarded(); l.Guarded() {
-		spec.Mounts = append(slices.Clone(spec.Mounts), l.mount)
-	}
-	return spec
-}
 
 // Close removes the guard, if there is one. The helper's container must be gone.
 func (l Link) Close(ctx context.Context) error {

@@ -105,7 +105,7 @@ func (c *creation) setup(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	helper, err := c.engine.CreateHelper(ctx, link.Join(spec))
+	helper, err := c.engine.CreateHelper(ctx, spec.Through(link))
 	if err != nil {
 		return err
 	}
