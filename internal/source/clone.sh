@@ -43,13 +43,14 @@ fi
 
 # owner_of URL prints the folder at the top of its path: a user, a group or an organization.
 owner_of() { printf '%s\n' "$1" | sed -E 's,^([a-z]+://[^/]*|[^/:]*:)/*,,; s,[^/]*/*$,,; s,/.*,,' | tr A-Z a-z; }
-owners=$(owner_of "$url"),$owners
+named_url=$url named_owner=$(owner_of "$url")
 
 # is_owned URL tells whether it may have the token. Otherwise a stranger's repository could name
 # any that the token reads as its submodule, and so bring that into its box.
 is_owned() {
-	case $1 in */..* | *%2[eEfF]* | *%5[cC]* | *[\\,]*) return 1 ;; esac
-	case ,$owners in *",$(owner_of "$1"),"*) ;; *) return 1 ;; esac
+	case $named_url$1 in */..* | *%2[eEfF]* | *%5[cC]* | *[\\,]*) return 1 ;; esac
+	[ -n "$named_owner" ] || return 0 # a server with repositories at its top has no owners
+	case ,$named_owner,$owners in *",$(owner_of "$1"),"*) ;; *) return 1 ;; esac
 }
 
 if [ -n "$ssh_key" ]; then

@@ -168,7 +168,10 @@ func TestTheTokenReachesOnlySubmodulesOfTheSameOwner(t *testing.T) {
 		s.Env = env
 		t.Setenv("CA_SANDBOX_GIT_TOKEN", token)
 		s.clone(s.url+"/private/own", source.CloneRequest{}).want("cat 'a sub/f'", "yes")
-		for _, name := range []string{"stranger/named", "stranger/relative", "stranger/climbing", "private/nested"} {
+		for _, name := range []string{
+			"stranger/named", "stranger/relative", "stranger/climbing", "private/nested",
+			"private/../stranger/named",
+		} {
 			s.clone(s.url+"/"+name, source.CloneRequest{}).wantError("only to repositories of the owner")
 		}
 		t.Setenv("CA_SANDBOX_GIT_OWNERS", "other, Private")
