@@ -40,8 +40,8 @@ func systemPackages(required, optional []string) addition {
 	return addition{name: "apt", phase: "Adding system packages", script: settings + aptScript, to: ".", online: true}
 }
 
-// add returns below, which stands on b, with one more layer.
-func (s *Store) add(ctx context.Context, req Request, b *base, below *imageInfo, a addition) (*imageInfo, error) {
+// addLayer returns below, which stands on b, with one more layer.
+func (s *Store) addLayer(ctx context.Context, req Request, b *base, below *imageInfo, a addition) (*imageInfo, error) {
 	recipe := below.ID + "\n" + a.script
 	tag, identity := baseTag(a.name, recipe), fmt.Sprintf("%x", sha256.Sum256([]byte(recipe)))
 	s.noteUse(tag)

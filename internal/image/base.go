@@ -33,18 +33,18 @@ const (
 	settingsLayout = "2"
 )
 
-// want describes a base.
-type want struct {
-	sources    []string // images: the first is the bottom, the rest give their toolchains
-	private    bool     // a user or a repository chose them
-	toolchain  *nixpacks.Toolchain
-	runtimes   []stack.Runtime // for a host base
-	hostWillDo bool
-	onlyGit    bool
-	guessedTag string // of a dependency image, looked up along with the sources
+// A baseSpec describes a base.
+type baseSpec struct {
+	sources        []string // images: the first is the bottom, the rest give their toolchains
+	private        bool     // a user or a repository chose them
+	toolchain      *nixpacks.Toolchain
+	runtimes       []stack.Runtime // for a host base
+	hostMayStandIn bool
+	onlyGit        bool
+	guessedTag     string // of a dependency image, looked up along with the sources
 }
 
-func wantOfficial(runtimes []stack.Runtime) want {
+func officialBase(runtimes []stack.Runtime) baseSpec {
 	sources, hasBottom := builtin.Images(runtimes)
 	if !hasBottom {
 		sources = slices.Insert(sources, 0, plainImage)
@@ -54,25 +54,25 @@ func wantOfficial(runtimes []stack.Runtime) want {
 			sources = append(sources, jdkImage+other)
 		}
 	}
-	return want{sources: sources, runtimes: runtimes, hostWillDo: true}
+	return baseSpec{sources: sources, runtimes: runtimes, hostMayStandIn: true}
 }
 
 var reference = lazy.Regexp(`^[A-Za-z0-9][\w./:@-]{0,511}$`)
 
-func wantNamed(ref string) (want, error) {
+func namedBase(ref string) (baseSpec, error) {
 	if !reference().MatchString(ref) {
-		return want{}, sandbox.Usagef("%q is not the name of an image", ref)
+		return baseSpec{}, sandbox.Usagef("%q is not the name of an image", ref)
 	}
-	return want{sources: []string{ref}, private: true}, nil
+	return baseSpec{sources: []string{ref}, private: true}, nil
 }
 
-func wantNixpacks(toolchain nixpacks.Toolchain) want {
-	return want{sources: []string{toolchain.From}, private: true, toolchain: &toolchain}
+func nixpacksBase(toolchain nixpacks.Toolchain) baseSpec {
+	return baseSpec{sources: []string{toolchain.From}, private: true, toolchain: &toolchain}
 }
 
-// base is a want with its origin settled. It may not be made yet.
+// base is a baseSpec with its origin settled. It may not be made yet.
 type base struct {
-	want
+	baseSpec
 	origin   Origin
 	tag      string
 	identity string // empty while a source is not on the engine
@@ -84,19 +84,19 @@ type base struct {
 }
 
 // resolve settles a base, pulling what that takes.
-func (s *Store) resolve(ctx context.Context, w want, progress sandbox.Progress) (*base, error) {
-	b, err := s.resolveWithoutPull(ctx, w)
+func (s *Store) resolve(ctx context.Context, spec baseSpec, progress sandbox.Progress) (*base, error) {
+	b, err := s.resolveWithoutPull(ctx, spec)
 	if err != nil || b.identity != "" {
 		return b, err
 	}
-	host, hostErr := s.standIn(w)
-	pullErr := s.pullAll(ctx, w.sources, host != nil || w.toolchain != nil, progress)
+	host, hostErr := s.standIn(spec)
+	pullErr := s.pullAll(ctx, spec.sources, host != nil || spec.toolchain != nil, progress)
 	switch {
 	case ctx.Err() != nil:
 		return nil, context.Cause(ctx)
 	case pullErr == nil:
-		if b, err = s.fromSources(ctx, w); err == nil && b.identity == "" {
-			err = fmt.Errorf("%s is not on the engine after its pull", strings.Join(w.sources, " or "))
+		if b, err = s.fromSources(ctx, spec); err == nil && b.identity == "" {
+			err = fmt.Errorf("%s is not on the engine after its pull", strings.Join(spec.sources, " or "))
 		}
 		return b, err
 	case host != nil:
@@ -109,26 +109,26 @@ func (s *Store) resolve(ctx context.Context, w want, progress sandbox.Progress) 
 }
 
 // resolveWithoutPull settles a base as far as it can without a pull.
-func (s *Store) resolveWithoutPull(ctx context.Context, w want) (*base, error) {
-	if s.mode == Host && w.hostWillDo {
-		return s.fromHost(w)
+func (s *Store) resolveWithoutPull(ctx context.Context, spec baseSpec) (*base, error) {
+	if s.mode == Host && spec.hostMayStandIn {
+		return s.fromHost(spec)
 	}
-	b, err := s.fromSources(ctx, w)
+	b, err := s.fromSources(ctx, spec)
 	if err != nil || b.identity != "" {
 		return b, err
 	}
 	if s.mode == Host {
 		return nil, sandbox.WithHint(
-			fmt.Errorf("the image %s is not on the engine, and CA_SANDBOX_BASE=host allows no pull", w.sources[0]),
+			fmt.Errorf("the image %s is not on the engine, and CA_SANDBOX_BASE=host allows no pull", spec.sources[0]),
 			"pull or load it yourself, or unset CA_SANDBOX_BASE")
 	}
-	if reason := s.recall(append([]string{anyImage}, w.sources...)...); reason != "" {
-		if host, _ := s.standIn(w); host != nil {
+	if reason := s.recall(append([]string{anyImage}, spec.sources...)...); reason != "" {
+		if host, _ := s.standIn(spec); host != nil {
 			host.guessed = b.guessed
 			return fallBack(host, reason), nil
 		}
-		if w.toolchain != nil {
-			return nil, sandbox.WithHint(fmt.Errorf("nixpacks' build image %s cannot be had: we %s", w.sources[0], reason),
+		if spec.toolchain != nil {
+			return nil, sandbox.WithHint(fmt.Errorf("nixpacks' build image %s cannot be had: we %s", spec.sources[0], reason),
 				"`docker pull` or `docker load` it; a failed pull is not tried again for an hour")
 		}
 	}
@@ -136,11 +136,11 @@ func (s *Store) resolveWithoutPull(ctx context.Context, w want) (*base, error) {
 }
 
 // standIn returns the host base if auto may fall back to it, or why it cannot.
-func (s *Store) standIn(w want) (*base, error) {
-	if s.mode != Auto || !w.hostWillDo || runtime.GOOS != "linux" {
+func (s *Store) standIn(spec baseSpec) (*base, error) {
+	if s.mode != Auto || !spec.hostMayStandIn || runtime.GOOS != "linux" {
 		return nil, nil
 	}
-	return s.fromHost(w)
+	return s.fromHost(spec)
 }
 
 func fallBack(host *base, reason string) *base {
@@ -148,13 +148,13 @@ func fallBack(host *base, reason string) *base {
 	return host
 }
 
-func (s *Store) fromHost(w want) (*base, error) {
+func (s *Store) fromHost(spec baseSpec) (*base, error) {
 	if runtime.GOOS != "linux" {
 		return nil, sandbox.WithHint(errors.New("only a Linux machine can build a base image from its own programs"),
 			"unset CA_SANDBOX_BASE")
 	}
-	name, find := "host", func() (*hostbase.Base, error) { return hostbase.Find(s.engine.Env, w.runtimes) }
-	if w.onlyGit {
+	name, find := "host", func() (*hostbase.Base, error) { return hostbase.Find(s.engine.Env, spec.runtimes) }
+	if spec.onlyGit {
 		name, find = "host-git", hostbase.Bare
 	}
 	host, err := find()
@@ -172,21 +172,21 @@ var digest = lazy.Regexp(`@\S*`)
 
 // fromSources names the base after its sources' names, and identifies it by
 // their content. So one call finds both them and it.
-func (s *Store) fromSources(ctx context.Context, w want) (*base, error) {
-	b := &base{want: w, origin: Pulled}
-	recipe := strings.Join(w.sources, " ")
+func (s *Store) fromSources(ctx context.Context, spec baseSpec) (*base, error) {
+	b := &base{baseSpec: spec, origin: Pulled}
+	recipe := strings.Join(spec.sources, " ")
 	name := strings.ReplaceAll(digest().ReplaceAllString(recipe, ""), ":", "")
 	recipe += " settings=" + settingsLayout
-	if w.private {
+	if spec.private {
 		b.origin, recipe = Named, recipe+" namespace="+s.engine.Namespace
 	}
-	if w.toolchain != nil {
-		b.origin, name, recipe = Nixpacked, "nixpacks", fmt.Sprintf("%s %v", recipe, *w.toolchain)
+	if spec.toolchain != nil {
+		b.origin, name, recipe = Nixpacked, "nixpacks", fmt.Sprintf("%s %v", recipe, *spec.toolchain)
 	}
 	b.tag = baseTag(name, recipe)
-	current, found, err := s.inspect(ctx, b.tag, append(strings.Fields(w.guessedTag), w.sources...)...)
+	current, found, err := s.inspect(ctx, b.tag, append(strings.Fields(spec.guessedTag), spec.sources...)...)
 	b.current = current
-	if b.guessed, b.images = takeTagged(found, w.guessedTag); err != nil || len(b.images) < len(w.sources) {
+	if b.guessed, b.images = takeTagged(found, spec.guessedTag); err != nil || len(b.images) < len(spec.sources) {
 		return b, err
 	}
 	b.identity = fmt.Sprintf("%s %x", b.tag, sha256.Sum256([]byte(recipe))) // a repository could craft a clash of tags
@@ -201,8 +201,8 @@ func baseTag(name, recipe string) string {
 	return baseRepository + strings.TrimPrefix(dephash.Tag(name, hex.EncodeToString(sum[:6])), depsRepository)
 }
 
-// make puts b on the engine unless it is there, and returns it.
-func (s *Store) make(ctx context.Context, req Request, b *base) (*imageInfo, error) {
+// ensureBase puts b on the engine unless it is there, and returns it.
+func (s *Store) ensureBase(ctx context.Context, req Request, b *base) (*imageInfo, error) {
 	fresh := func(image *imageInfo) bool { return image != nil && image.Config.Labels[labelBase] == b.identity }
 	if fresh(b.current) {
 		return b.current, nil
@@ -217,7 +217,7 @@ func (s *Store) make(ctx context.Context, req Request, b *base) (*imageInfo, err
 		if b.host != nil {
 			return s.importHost(ctx, b)
 		}
-		return s.prepare(ctx, req, b)
+		return s.deriveBase(ctx, req, b)
 	})
 	return image, err
 }

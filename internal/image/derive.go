@@ -47,8 +47,8 @@ func (s *Store) derive(
 	})
 }
 
-// prepare makes a base from images that are on the engine.
-func (s *Store) prepare(ctx context.Context, req Request, b *base) error {
+// deriveBase makes a base from images that are on the engine.
+func (s *Store) deriveBase(ctx context.Context, req Request, b *base) error {
 	bottom, labels := b.images[0].ID, s.labels(b.private, labelBase+"="+b.identity)
 	if b.toolchain != nil {
 		bottom = b.tag + "-toolchain"

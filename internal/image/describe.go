@@ -25,7 +25,7 @@ func (s *Store) Describe(ctx context.Context, req Request) (d sandbox.InstallPla
 }
 
 func (s *Store) describe(ctx context.Context, req Request, r recipe) (sandbox.InstallPlan, error) {
-	b, err := s.resolveWithoutPull(ctx, r.want)
+	b, err := s.resolveWithoutPull(ctx, r.base)
 	if err != nil {
 		return sandbox.InstallPlan{}, err
 	}
@@ -55,7 +55,7 @@ func (s *Store) describe(ctx context.Context, req Request, r recipe) (sandbox.In
 	}
 	slices.Sort(d.Files)
 	switch {
-	case b.identity == "" && r.want.toolchain != nil:
+	case b.identity == "" && r.base.toolchain != nil:
 		outcome := "a create fails"
 		if r.hasFallback {
 			outcome = "the built-in planner is used"
@@ -95,7 +95,7 @@ func (s *Store) Status(ctx context.Context) (string, error) {
 	if s.mode == Pulled {
 		return "official images, because CA_SANDBOX_BASE=pull", nil
 	}
-	_, hostErr := s.fromHost(want{onlyGit: true})
+	_, hostErr := s.fromHost(baseSpec{onlyGit: true})
 	if hostErr == nil {
 		hostErr = s.checkArchitecture(ctx)
 	}
@@ -117,6 +117,6 @@ func (s *Store) Status(ctx context.Context) (string, error) {
 // HasBuildImage reports whether nixpacks' build image is on the engine. It
 // reaches no registry. Its error means that a create would not pull it either.
 func (s *Store) HasBuildImage(ctx context.Context, toolchain nixpacks.Toolchain) (bool, error) {
-	b, err := s.resolveWithoutPull(ctx, wantNixpacks(toolchain))
+	b, err := s.resolveWithoutPull(ctx, nixpacksBase(toolchain))
 	return err == nil && b.identity != "", err
 }

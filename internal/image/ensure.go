@@ -93,15 +93,15 @@ func (s *Store) ensure(ctx context.Context, req Request, r recipe) (Built, error
 // has the key's tag, if one does. The tag depends on the base, so it is guessed from
 // what the base was last time: otherwise a cache hit would take two calls.
 func (s *Store) lookUp(ctx context.Context, req Request, r recipe) (b *base, k key, image *imageInfo, err error) {
-	name := fmt.Sprintf("%.8x", sha256.Sum256(fmt.Append(nil, s.engine.Namespace, r.want.sources, r.want.toolchain)))
+	name := fmt.Sprintf("%.8x", sha256.Sum256(fmt.Append(nil, s.engine.Namespace, r.base.sources, r.base.toolchain)))
 	last, _ := state.ReadNote(s.engine.Env, "bases", name)
 	if k, err = r.key(req, string(last), s.engine.Namespace); err != nil {
 		return nil, key{}, nil, err
 	}
 	if len(last) > 0 {
-		r.want.guessedTag = k.tag
+		r.base.guessedTag = k.tag
 	}
-	if b, err = s.resolve(ctx, r.want, req.Progress); err != nil {
+	if b, err = s.resolve(ctx, r.base, req.Progress); err != nil {
 		return nil, key{}, nil, err
 	}
 	if b.identity != string(last) {
@@ -158,10 +158,10 @@ func (s *Store) failedLately(req Request, r recipe, k key) error {
 
 // addToBase returns the image that the installer runs on.
 func (s *Store) addToBase(ctx context.Context, req Request, r recipe, b *base) (*imageInfo, error) {
-	image, err := s.make(ctx, req, b)
+	image, err := s.ensureBase(ctx, req, b)
 	for _, a := range r.additions(req) {
 		if err == nil {
-			image, err = s.add(ctx, req, b, image, a)
+			image, err = s.addLayer(ctx, req, b, image, a)
 		}
 	}
 	return image, err

@@ -21,7 +21,7 @@ import (
 type recipe struct {
 	builder  sandbox.Builder
 	stacks   []string
-	want     want
+	base     baseSpec
 	plan     stack.Plan
 	version  string // the builder's part of the key
 	warnings []string
@@ -105,12 +105,12 @@ func summary(err error) string {
 }
 
 func builtinRecipe(req Request, builder sandbox.Builder, plan stack.Plan) (r recipe, err error) {
-	r = recipe{builder: builder, plan: plan, want: wantOfficial(plan.Runtimes), version: string(builder)}
+	r = recipe{builder: builder, plan: plan, base: officialBase(plan.Runtimes), version: string(builder)}
 	for _, runtime := range plan.Runtimes {
 		r.stacks = append(r.stacks, string(runtime.Stack))
 	}
 	if req.Settings.Image != "" {
-		r.want, err = wantNamed(req.Settings.Image)
+		r.base, err = namedBase(req.Settings.Image)
 	}
 	return r, err
 }
@@ -151,7 +151,7 @@ func withNothing(ctx context.Context, req Request, use func(recipe) error) error
 	if err = use(r); !errors.Is(err, hostbase.ErrNoToolchain) {
 		return err
 	}
-	r.want, r.plan, r.warnings = wantOfficial(nil), stack.Plan{}, []string{"the box has no toolchain: " + summary(err)}
+	r.base, r.plan, r.warnings = officialBase(nil), stack.Plan{}, []string{"the box has no toolchain: " + summary(err)}
 	return use(r)
 }
 
@@ -162,7 +162,7 @@ func nixpacksRecipe(ctx context.Context, req Request, program nixpacks.Program) 
 		return recipe{}, err
 	}
 	r := recipe{builder: sandbox.BuilderNixpacks, stacks: plan.Stacks(), version: plan.Key(), warnings: plan.Warnings,
-		want: wantNixpacks(plan.Toolchain())}
+		base: nixpacksBase(plan.Toolchain())}
 	if plan.IsStock() {
 		if r.plan, err = builtin.PlanAsOf(ctx, req.Tree, req.Settings.AsOf); err != nil {
 			return recipe{}, err
@@ -189,7 +189,7 @@ func nixpacksRecipe(ctx context.Context, req Request, program nixpacks.Program) 
 	return r, err
 }
 
-func (r recipe) packagesSubject() string { return fmt.Sprint("apt ", r.want.sources, r.plan.Packages) }
+func (r recipe) packagesSubject() string { return fmt.Sprint("apt ", r.base.sources, r.plan.Packages) }
 
 // withoutPackages leaves out the system packages that the repository names. The key then says so.
 func (r recipe) withoutPackages(reason string) recipe {

@@ -56,7 +56,7 @@ func TestASettingCannotAddAnInstruction(t *testing.T) {
 
 // Without unzip, which Maven's image lacks, mvnw takes another archive than the one whose sum it checks.
 func TestAPulledBaseSuitsTheMavenWrapper(t *testing.T) {
-	sources := wantOfficial([]stack.Runtime{{Stack: stack.Java, Version: "17"}}).sources
+	sources := officialBase([]stack.Runtime{{Stack: stack.Java, Version: "17"}}).sources
 	if !slices.Equal(sources, []string{"buildpack-deps:bookworm", "maven:3-eclipse-temurin-17"}) {
 		t.Errorf("Maven does not stand on the image that has unzip: %q", sources)
 	}

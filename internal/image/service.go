@@ -26,14 +26,14 @@ func isOtherPlatform(said string) bool {
 // Service returns the image ref. Where that cannot be had and there are packages,
 // a host base with those stands in.
 func (s *Store) Service(ctx context.Context, req Request, ref string, packages []string) (Server, error) {
-	w, err := wantNamed(ref)
+	spec, err := namedBase(ref)
 	if err != nil {
 		return Server{}, err
 	}
-	b, err := s.fromSources(ctx, w)
+	b, err := s.fromSources(ctx, spec)
 	if err == nil && b.identity == "" {
-		w.hostWillDo = len(packages) > 0
-		b, err = s.resolve(ctx, w, req.Progress)
+		spec.hostMayStandIn = len(packages) > 0
+		b, err = s.resolve(ctx, spec, req.Progress)
 	}
 	// A registry that has the image, but not for this engine, is no reason to run another server.
 	if err != nil && isOtherPlatform(err.Error()) || err == nil && slices.ContainsFunc(b.warnings, isOtherPlatform) {
@@ -43,13 +43,13 @@ func (s *Store) Service(ctx context.Context, req Request, ref string, packages [
 	if err != nil {
 		return Server{}, err
 	}
-	image, err := s.make(ctx, req, b)
+	image, err := s.ensureBase(ctx, req, b)
 	if err != nil {
 		return Server{}, err
 	}
 	s.noteUse(b.tag)
 	if b.origin == Host {
-		if image, err = s.add(ctx, req, b, image, systemPackages(packages, nil)); err != nil {
+		if image, err = s.addLayer(ctx, req, b, image, systemPackages(packages, nil)); err != nil {
 			return Server{}, err
 		}
 		note := "the service " + ref + " is the distribution's package " + packages[0] + ", whatever its version"

@@ -52,7 +52,7 @@ func NewStore(engine *container.Engine) (*Store, error) {
 
 // Git returns an image that can clone.
 func (s *Store) Git(ctx context.Context, id string, progress sandbox.Progress) (Image, error) {
-	return s.ready(ctx, id, want{sources: []string{gitImage}, hostWillDo: true, onlyGit: true}, progress)
+	return s.readyBase(ctx, id, baseSpec{sources: []string{gitImage}, hostMayStandIn: true, onlyGit: true}, progress)
 }
 
 // Named returns the image ref, made ready for uid 1000. If fallback is not nil,
@@ -60,20 +60,20 @@ func (s *Store) Git(ctx context.Context, id string, progress sandbox.Progress) (
 func (s *Store) Named(
 	ctx context.Context, id, ref string, fallback []stack.Runtime, progress sandbox.Progress,
 ) (Image, error) {
-	w, err := wantNamed(ref)
+	spec, err := namedBase(ref)
 	if err != nil {
 		return Image{}, err
 	}
-	w.runtimes, w.hostWillDo = fallback, fallback != nil
-	return s.ready(ctx, id, w, progress)
+	spec.runtimes, spec.hostMayStandIn = fallback, fallback != nil
+	return s.readyBase(ctx, id, spec, progress)
 }
 
-func (s *Store) ready(ctx context.Context, id string, w want, progress sandbox.Progress) (Image, error) {
-	b, err := s.resolve(ctx, w, progress)
+func (s *Store) readyBase(ctx context.Context, id string, spec baseSpec, progress sandbox.Progress) (Image, error) {
+	b, err := s.resolve(ctx, spec, progress)
 	if err != nil {
 		return Image{}, err
 	}
-	if _, err := s.make(ctx, Request{ID: id, Progress: progress}, b); err != nil {
+	if _, err := s.ensureBase(ctx, Request{ID: id, Progress: progress}, b); err != nil {
 		return Image{}, err
 	}
 	s.noteUse(b.tag)
