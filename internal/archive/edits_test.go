@@ -12,9 +12,9 @@ import (
 
 func TestACopyOutLosesNoEditOfTheHost(t *testing.T) {
 	made := time.Unix(1e9, 0)
-	at := func(minutes time.Duration) time.Time { return made.Add(minutes*time.Minute + 123400) }
+	at := func(minutes int) time.Time { return made.Add(time.Duration(minutes)*time.Minute + 123400) }
 	dir := plant(t, "d/", "d/host=mine", "both=mine", "guest=start", "same=box", "empty=")
-	for name, minutes := range map[string]time.Duration{"d/host": 1, "both": 1, "guest": -1, "same": 9, "empty": 9} {
+	for name, minutes := range map[string]int{"d/host": 1, "both": 1, "guest": -1, "same": 9, "empty": 9} {
 		must(t, os.Chtimes(filepath.Join(dir, name), at(minutes), at(minutes)))
 	}
 	fromBox := func(content string, written time.Time) []string {

@@ -88,7 +88,8 @@ func place(dest, rootName string, isDir bool) (dir, name string, err error) {
 	if info, err := os.Stat(dest); err == nil && info.IsDir() {
 		return dest, rootName, nil
 	}
-	trimmed := strings.TrimRight(dest, "/"+string(filepath.Separator))
+	dest = filepath.FromSlash(dest)
+	trimmed := strings.TrimRight(dest, string(filepath.Separator))
 	dir, name = filepath.Split(trimmed)
 	if name == "." && dir != "" { // "new/." is "new/"
 		return place(dir, rootName, isDir)

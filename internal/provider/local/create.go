@@ -77,9 +77,7 @@ func (f folder) fill(ctx context.Context, src *provision.Seed, isFolder bool) er
 	}
 	return archive.Pipe(func(w io.Writer) error { return src.WriteTar(ctx, w) }, func(r io.Reader) error {
 		skipped, err := archive.Seed(ctx, r, f.host(sandbox.RepoDir))
-		for _, line := range skipped {
-			src.Notes = append(src.Notes, "left out "+line)
-		}
+		src.Notes = append(src.Notes, skipped...)
 		return err
 	})
 }
