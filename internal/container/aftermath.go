@@ -21,16 +21,15 @@ var (
 	ErrLost = errors.New("lost contact with the command; it was started once, and how it ended is not known")
 )
 
-// askBriefly is Ask for what must be known after a cancel, so it outlives ctx.
 func (s *Session) askBriefly(ctx context.Context, req wire.Request) (wire.Reply, error) {
-	ctx, cancel := context.WithTimeoutCause(context.WithoutCancel(ctx), askTimeout, ErrNoAnswer)
+	ctx, cancel := context.WithTimeoutCause(ctx, askTimeout, ErrNoAnswer)
 	defer cancel()
 	return s.Ask(ctx, req)
 }
 
 // ask is askBriefly in a new session, which a guest cannot have frozen.
 func (e *Engine) ask(ctx context.Context, ref string, req wire.Request) (wire.Reply, error) {
-	session, err := e.Connect(context.WithoutCancel(ctx), ref, false, askTimeout)
+	session, err := e.Connect(ctx, ref, false, askTimeout)
 	if err != nil {
 		return wire.Reply{}, err
 	}
@@ -39,12 +38,16 @@ func (e *Engine) ask(ctx context.Context, ref string, req wire.Request) (wire.Re
 }
 
 // Kill ends the whole process tree of x in the container ref, and nothing else, and tells whether
-// other work runs there. An error means that the kill could not be confirmed.
+// other work runs there. An error means that the kill could not be confirmed. It outlives ctx.
 func (e *Engine) Kill(ctx context.Context, ref string, x Execution) (others bool, err error) {
+	ctx = context.WithoutCancel(ctx)
 	req := wire.Request{Op: wire.OpKill, Token: x.token, Leader: x.leader}
 	if x.session != nil {
 		if reply, err := x.session.askBriefly(ctx, req); err == nil || reply.Error != "" {
 			return reply.Others, err
+		}
+		if x.leader.PID == 0 {
+			return false, errors.New("its session may yet start it")
 		}
 	}
 	return e.kill(ctx, ref, req)
@@ -52,7 +55,7 @@ func (e *Engine) Kill(ctx context.Context, ref string, x Execution) (others bool
 
 // KillJob is Kill for the processes of a job.
 func (e *Engine) KillJob(ctx context.Context, ref, job string) error {
-	_, err := e.kill(ctx, ref, wire.Request{Op: wire.OpKill, Token: wire.BackgroundJob.With(job)})
+	_, err := e.kill(context.WithoutCancel(ctx), ref, wire.Request{Op: wire.OpKill, Token: wire.BackgroundJob.With(job)})
 	return err
 }
 
@@ -60,7 +63,7 @@ func (e *Engine) KillJob(ctx context.Context, ref, job string) error {
 func (e *Engine) kill(ctx context.Context, ref string, req wire.Request) (others bool, err error) {
 	const tries, pause = 5, 400 * time.Millisecond
 	reply, err := e.ask(ctx, ref, req)
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*askTimeout)
+	ctx, cancel := context.WithTimeout(ctx, 2*askTimeout)
 	defer cancel()
 	if err == nil || reply.Error != "" || IsStopped(err) || IsMissing(err) || e.askInitToKill(ctx, ref, req.Token) != nil {
 		return reply.Others, err
@@ -92,6 +95,7 @@ func (e *Engine) Explain(ctx context.Context, x *Execution) error {
 // look asks after a command whose end we did not hear. Its error is ErrBoxStopped or ErrLost.
 func (e *Engine) look(ctx context.Context, ref string, token wire.Token, server procs.Identity) (wire.Reply, error) {
 	const tries, pause = 3, 150 * time.Millisecond
+	ctx = context.WithoutCancel(ctx)
 	for try := range tries {
 		time.Sleep(time.Duration(try) * pause) // a box that is stopping fails in other ways
 		switch now, err := e.ask(ctx, ref, wire.Request{Op: wire.OpLook, Token: token, Leader: server}); {
@@ -131,11 +135,11 @@ func (e *Engine) Busy(ctx context.Context, ref string) bool {
 
 // Terminal runs a shell in the session's container, on the terminal that c's streams are.
 func (s *Session) Terminal(ctx context.Context, shell string, c dockerexec.Command) (Execution, error) {
-	run := Execution{token: wire.Shell.New(), Released: true}
+	run := Execution{token: wire.Shell.New()}
 	c.Args, c.Foreground = guestArgs([]string{"--tty"}, s.Container, wire.TerminalMode, string(run.token), shell), true
 	s.Close() // the container has the program now
 	client := s.engine.Docker.Run(ctx, c)
-	if run.KilledBy = client.KilledBy; run.KilledBy != "" || client.LaunchErr != nil {
+	if run.KilledBy, run.Released = client.KilledBy, client.Started; run.KilledBy != "" || !run.Released {
 		return run, client.LaunchErr
 	}
 	now, err := s.engine.look(ctx, s.Container, run.token, procs.Identity{})

@@ -125,7 +125,9 @@ func (x *Execution) conclude(ctx context.Context, ended *wire.Ending) {
 		x.Ended, x.failure = true, nil
 		x.ExitCode, x.OOMKilled, x.DiskExceeded = int(ended.Code), ended.OOMKilled, ended.DiskExceeded
 	case x.failure == nil:
-		x.failure, x.clientEnd = ErrLost, x.session.awaitEnd()
+		if x.failure = ErrLost; !x.session.conn.CanTakeNewRequest() {
+			x.clientEnd = x.session.awaitEnd()
+		}
 	case errors.Is(x.failure, dockerexec.ErrOverflow):
 		x.KilledBy = dockerexec.Overflow
 	case errors.As(x.failure, new(streamError)):

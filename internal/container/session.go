@@ -125,6 +125,7 @@ func (e *Engine) connect(ctx context.Context, ref string, held bool, patience ti
 		return nil, err
 	}
 	s.opened, s.idle = time.Now(), time.AfterFunc(idleTimeout, s.retire)
+	context.AfterFunc(life, s.retire)
 	return s, nil
 }
 
@@ -157,6 +158,7 @@ func (s *Session) update(change func()) {
 	case s.users > 0:
 		s.idle.Stop()
 	case s.retired:
+		s.idle.Stop()
 		s.hangUp()
 	default:
 		s.idle.Reset(idleTimeout)
@@ -195,7 +197,11 @@ func (s *Session) Open(ctx context.Context, req wire.Request) (_ *Stream, reply 
 	_ = wire.Send(&first, req) // a buffer never fails
 	rest, input := io.Pipe()
 	life, cancel := context.WithCancel(context.Background())
-	call, _ := http.NewRequestWithContext(life, http.MethodPost, "https://box", io.MultiReader(&first, rest))
+	body := struct {
+		io.Reader
+		io.Closer // by which a session that breaks frees the stream
+	}{io.MultiReader(&first, rest), rest}
+	call, _ := http.NewRequestWithContext(life, http.MethodPost, "https://box", body)
 	s.update(func() { s.users++ })
 	stream := &Stream{Writer: input, input: input, close: sync.OnceFunc(func() {
 		cancel()

@@ -103,7 +103,7 @@ func startJob(req wire.Request) (answer wire.Reply, err error) {
 	if !hasRoom() {
 		return answer, syscall.EAGAIN
 	}
-	proxy.StartRelay()
+	inTurn(func() { proxy.StartRelay() })
 	ended := slices.DeleteFunc(listJobs(), func(job wire.Job) bool { return job.Running })
 	for _, old := range ended[:max(0, len(ended)-keptJobs)] {
 		_ = os.RemoveAll(string(dirOf(old.ID)))
@@ -129,9 +129,11 @@ func startJob(req wire.Request) (answer wire.Reply, err error) {
 func reachSupervisor() (net.Conn, error) {
 	address := &net.UnixAddr{Net: "unix", Name: supervisorAddress}
 	if listener, err := net.ListenUnix("unix", address); err == nil {
-		if err := proxy.HandOver(listener, superviseMode, os.Environ()); err != nil {
+		// In turn, or it could inherit the mark of a command that is starting.
+		if inTurn(func() { err = proxy.HandOver(listener, superviseMode, os.Environ()) }); err != nil {
 			return nil, err
 		}
+		children.expectExit()
 	}
 	conn, err := net.DialUnix("unix", nil, address)
 	if err != nil {

@@ -4,7 +4,6 @@ package main
 
 import (
 	"cmp"
-	"errors"
 	"io"
 	"os"
 	"sync"
@@ -147,13 +146,10 @@ func (p *process) letGo() {
 
 // killAsHostAsks is wire.OpKill.
 func killAsHostAsks(req wire.Request) error {
-	leader, ours := leaders[req.Token]
+	leader := leaders[req.Token]
 	delete(leaders, req.Token)
-	switch kind, digits := req.Token.Parts(); {
-	case kind == wire.BackgroundJob:
+	if kind, digits := req.Token.Parts(); kind == wire.BackgroundJob {
 		dirOf(digits).noteCancel()
-	case kind != wire.Shell && !ours && req.Leader.PID == 0:
-		return errors.New("another session may yet start it")
 	}
 	return kill(req.Token, cmp.Or(leader, req.Leader))
 }

@@ -139,13 +139,13 @@ func (r *reaper) start(program string, argv []string, attr *syscall.ProcAttr) (c
 	process, _ := procs.LookUp(pid) // it may be a zombie by now
 	exited := make(chan int, 1)
 	r.waiting[pid] = exited
-	r.polling.Do(func() { go r.poll() })
 	r.expectExit()
 	return child{process.Identity, exited}, nil
 }
 
-// expectExit is for when a child has closed its output, as it does just before it can be reaped.
+// expectExit is for a new child, and for one that has closed its output, as it does just before it can be reaped.
 func (r *reaper) expectExit() {
+	r.polling.Do(func() { go r.poll() })
 	select {
 	case r.hurry <- struct{}{}:
 	default:

@@ -30,7 +30,7 @@ func (p *Provider) Exec(ctx context.Context, req sandbox.ExecRequest) (sandbox.O
 			}
 		case errors.Is(err, errExpired) && req.EvenIfExpired:
 			return p.execExpired(ctx, req)
-		case errors.Is(err, container.ErrNoAnswer) && req.Timeout <= container.AnswerTimeout:
+		case errors.Is(err, container.ErrNoAnswer) && req.Timeout > 0 && req.Timeout <= container.AnswerTimeout:
 			return sandbox.Outcome{KilledBy: dockerexec.Timeout, Notice: notStarted}, nil
 		case ctx.Err() == nil:
 			return sandbox.Outcome{}, err
@@ -70,6 +70,9 @@ func (p *Provider) Shell(ctx context.Context, shell sandbox.ShellRequest) (sandb
 	}
 	streams := dockerexec.Command{Stdin: req.Stdin, Stdout: req.Stdout, Stderr: req.Stderr, Timeout: shellTimeout}
 	run, err := session.Terminal(ctx, shell.Shell, streams)
+	if !run.Released {
+		return run.Outcome, err
+	}
 	return p.conclude(ctx, req, session.Container, run, err)
 }
 

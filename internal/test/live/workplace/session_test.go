@@ -82,6 +82,27 @@ func TestASession(t *testing.T) {
 		equal(t, "the root is refused", h.WriteFile(t.Context(), "/etc/passwd", strings.NewReader("")) != nil, true)
 	})
 
+	t.Run("a stop ends a command that waits for input", func(t *testing.T) {
+		silence, open := io.Pipe()
+		defer open.Close()
+		heard, said := io.Pipe()
+		go func() {
+			_, _ = heard.Read(make([]byte, 16))
+			_, _ = live.Docker(nil, "stop", "-t", "0", h.made.ContainerID)
+		}()
+		result, err := h.Exec(t.Context(), box.Command{Argv: script("echo up; cat").Argv, Stdin: silence, Stdout: said})
+		live.Check(t, err)
+		equal(t, "cause", result.KilledBy, dockerexec.Abort)
+	})
+	t.Run("jobs leave no zombie", func(t *testing.T) {
+		h.e.With(t).Must("stop", h.ID)
+		job, err := h.StartJob(t.Context(), script("true"))
+		live.Check(t, err)
+		live.Check(t, h.Logs(t.Context(), job.ID, true, io.Discard))
+		live.Eventually(t, "the supervisor to go", func() bool {
+			return strings.Count(h.e.Docker("exec", h.made.ContainerID, "ps", "-eo", "pid="), "\n") == 2
+		})
+	})
 	t.Run("after a stop", func(t *testing.T) {
 		h.e.With(t).Must("stop", h.ID)
 		equal(t, "a second command's parent", h.sh(t, "echo $PPID"), h.sh(t, "echo $PPID"))
@@ -122,4 +143,10 @@ func TestAGuestDisturbsOurProgram(t *testing.T) {
 			equal(t, "runs", h.sh(t, "cat runs"), "ran\n")
 		})
 	}
+}
+
+func TestTheLeastProcessLimitRunsCommands(t *testing.T) {
+	h := newHeld(t, plainFiles, "--pids", "16")
+	equal(t, "from the command line", h.e.Sh(h.ID, "echo a | cat"), "a")
+	equal(t, "from the library", h.sh(t, "echo a | cat"), "a\n")
 }
