@@ -12,7 +12,8 @@ trap 'exit 130' INT TERM
 shift
 
 verdict=$(sandbox exec "$id" --timeout 10m --keep tail -- "$@" | jq -c '{
-	verdict: (if .timedOut then "too slow" elif .oomKilled then "out of memory" elif .exitCode == 0 then "passed" else "failed" end),
+	verdict: (if .timedOut then "too slow" elif .oomKilled then "out of memory"
+		elif .exitCode == 0 then "passed" else "failed" end),
 	seconds: (.durationMs / 1000),
 	lastLine: (.stdout + .stderr | rtrimstr("\n") | split("\n") | last)
 }')

@@ -23,7 +23,8 @@ func TestAFailureBehindAVPNNamesItAndOneWayOut(t *testing.T) {
 	link := netconfig.Config{}.Through(clientMount("v"), loggedGuard{log: Log{Entries: []proxy.Entry{denial}}})
 	_, err := link.Contacts(t.Context(), errors.New("cannot clone"))
 	hint := sandbox.HintOf(err)
-	if !strings.Contains(err.Error(), "VPN") || !strings.Contains(hint, "--install-net open") || strings.Contains(hint, "allow") {
+	if !strings.Contains(err.Error(), "VPN") || !strings.Contains(hint, "--install-net open") ||
+		strings.Contains(hint, "allow") {
 		t.Errorf("got %v, with the hint %q", err, hint)
 	}
 }

@@ -37,7 +37,8 @@ func TestInternalAddressNeedsARuleOfItsOwn(t *testing.T) {
 
 func TestOnlyTheCheckedAddressesAreDialled(t *testing.T) {
 	r := newRig(t, "pkg.test")
-	r.answers = []string{"::ffff:10.0.0.1", "::ffff:" + public, "fe80::1%eth0", "2001:db8::1", "64:ff9b::c000:207", "127.0.0.1"}
+	r.answers = []string{"::ffff:10.0.0.1", "::ffff:" + public, "fe80::1%eth0", "2001:db8::1", "64:ff9b::c000:207",
+		"127.0.0.1"}
 	_, _ = r.gate.connect(t.Context(), pkg)
 	equal(t, r.calls(), "[pkg.test.] [192.0.2.7:443 [2001:db8::1]:443 [64:ff9b::c000:207]:443]")
 }

@@ -26,7 +26,8 @@ func TestAGuardPassesWhatIsPublicOrNamed(t *testing.T) {
 	for _, c := range []struct{ target, answer, want string }{
 		{"any.test:8443", public, "200 "}, {"mirror.test:443", "10.0.0.1", "200 "},
 		{"mirror.test:22", "10.0.0.1", "403 "}, {"any.test:443", "10.0.0.1", "--install-allow any.test:443"},
-		{"any.test:443", "::ffff:127.0.0.1", "403 "}, {"10.0.0.1:443", public, "403 "}, {"any.test:443", "192.0.2.99", "403 "},
+		{"any.test:443", "::ffff:127.0.0.1", "403 "}, {"10.0.0.1:443", public, "403 "},
+		{"any.test:443", "192.0.2.99", "403 "},
 	} {
 		r := newGuard(t, "mirror.test")
 		r.answers = []string{c.answer}
@@ -71,10 +72,12 @@ func TestAChainedGuardPassesAnUnknownNameOnlyWithACertificate(t *testing.T) {
 func TestNoProxyNamesTheHostsThatGoDirect(t *testing.T) {
 	u := Upstream{HTTPS: "http://proxy.test", Except: "Corp.test, .lab.test,10.0.0.0/8,192.0.2.1,ports.test:8443"}
 	for target, direct := range map[network.Endpoint]bool{
-		{Host: "corp.test", Port: 443}: true, {Host: "a.corp.test", Port: 443}: true, {Host: "notcorp.test", Port: 443}: false,
-		{Host: "a.lab.test", Port: 443}: true, {Host: "10.1.2.3", Port: 443}: true, {Host: "192.0.2.1", Port: 443}: true,
-		{Host: "192.0.2.11", Port: 443}: false, {Host: "ports.test", Port: 8443}: true, {Host: "ports.test", Port: 443}: false,
-		{Host: "other.test", Port: 22}: true,
+		{Host: "corp.test", Port: 443}: true, {Host: "a.corp.test", Port: 443}: true,
+		{Host: "notcorp.test", Port: 443}: false,
+		{Host: "a.lab.test", Port: 443}:   true, {Host: "10.1.2.3", Port: 443}: true, {Host: "192.0.2.1", Port: 443}: true,
+		{Host: "192.0.2.11", Port: 443}: false, {Host: "ports.test", Port: 8443}: true,
+		{Host: "ports.test", Port: 443}: false,
+		{Host: "other.test", Port: 22}:  true,
 	} {
 		if via, err := u.via(target, true); err != nil || (via == nil) != direct {
 			t.Errorf("%v goes through %v (%v)", target, via, err)
@@ -93,7 +96,8 @@ func TestASecretIsHiddenHoweverAReplyIsCut(t *testing.T) {
 			return string(letters)
 		}
 		secret, body := word(1+random.IntN(5)), word(random.IntN(30))
-		reply := &http.Response{Request: &http.Request{}, Header: http.Header{"Echo": {body}}, Body: io.NopCloser(iotest.HalfReader(iotest.OneByteReader(strings.NewReader(body))))}
+		reply := &http.Response{Request: &http.Request{}, Header: http.Header{"Echo": {body}},
+			Body: io.NopCloser(iotest.HalfReader(iotest.OneByteReader(strings.NewReader(body))))}
 		must(t, newSwap([]Secret{{Name: "T", Value: secret}}).conceal(reply))
 		got, err := io.ReadAll(reply.Body)
 		must(t, err)

@@ -32,8 +32,10 @@ func TestALoginGoesOnlyWithReadsOfItsMirror(t *testing.T) {
 	const hidden = "] [Basic " + NoLogin + "]"
 	for request, want := range map[string]string{
 		get("http://mirror.test/npm/a"): "[basic one" + hidden, get("http://mirror.test/pypi/a"): "[basic two" + hidden,
-		get("http://mirror.test/files/a"): "[basic one" + hidden, with(NoLogin): "[basic one" + hidden, with("own"): "[own] [own]",
-		get("http://other.test/npm/a"): "[] []", get("http://mirror.test:81/npm/a"): "[] []", get("http://secure.test:443/"): "[] []",
+		get("http://mirror.test/files/a"): "[basic one" + hidden, with(NoLogin): "[basic one" + hidden,
+		with("own"):                    "[own] [own]",
+		get("http://other.test/npm/a"): "[] []", get("http://mirror.test:81/npm/a"): "[] []",
+		get("http://secure.test:443/"):                             "[] []",
 		"PUT http://mirror.test/npm/a HTTP/1.1\r\nHost: x\r\n\r\n": "[] []",
 	} {
 		equal(t, send(t, r.address, request).reply(), "200 "+want)

@@ -41,13 +41,15 @@ func TestDeniedNameIsLoggedAndNeverResolved(t *testing.T) {
 	for _, target := range []string{"pkg.test:443", "PKG.TEST.:443"} {
 		equal(t, send(t, r.address, connect(target)).reply(), "200 ")
 	}
-	equal(t, r.logged(), "denied pkg.test:8443 x1, denied xpkg.test:443 x1, denied other.test:443 x2, denied pkg.test:80 x1, allowed pkg.test:443 x2")
+	equal(t, r.logged(), "denied pkg.test:8443 x1, denied xpkg.test:443 x1, denied other.test:443 x2, denied "+
+		"pkg.test:80 x1, allowed pkg.test:443 x2")
 }
 
 func TestEachPlainRequestOnAConnectionIsChecked(t *testing.T) {
 	r := newRig(t, "pkg.test").start(webOrigin(t))
 	c := send(t, r.address,
-		"POST http://pkg.test/@a%2fb?x=1;y HTTP/1.1\r\nHost: forged.test\r\nProxy-Authorization: no\r\nContent-Length: 4\r\n\r\nbody"+
+		"POST http://pkg.test/@a%2fb?x=1;y HTTP/1.1\r\nHost: forged.test\r\nProxy-Authorization: "+
+			"no\r\nContent-Length: 4\r\n\r\nbody"+
 			get("http://pkg.test/moved")+get("http://other.test/"))
 	equal(t, c.reply(), "200 pkg.test /@a%2fb?x=1;y body")
 	equal(t, c.reply(), "302 ")

@@ -58,7 +58,8 @@ func TestProxies(t *testing.T) {
 	const proxy = "http://me:p%40ss'$x@proxy.test:3128"
 	home := user(t, "HTTPS_PROXY="+proxy, "no_proxy=a.test", "PIP_INDEX_URL=https://t0ken@pypi.test/")
 	home.Write(".docker/config.json",
-		"\xef\xbb\xbf"+`{"proxies": {"default": {"httpProxy": "u:other@docker.test:1", "httpsProxy": "x.test", "noProxy": "b.test"}}}`)
+		"\xef\xbb\xbf"+`{"proxies": {"default": {"httpProxy": "u:other@docker.test:1", "httpsProxy": "x.test", `+
+			`"noProxy": "b.test"}}}`)
 	a := fromEnv(t, "")
 	wantExported(home, a.CloneScript(), "https_proxy="+proxy, "HTTPS_PROXY="+proxy,
 		"http_proxy=u:other@docker.test:1", "NO_PROXY=a.test,b.test", "ALL_PROXY=", "PIP_INDEX_URL=")
@@ -83,7 +84,8 @@ registry = "sparse+https://crates.test/" # ours`)
 		"YARN_UNSAFE_HTTP_WHITELIST=npm.test", "COREPACK_NPM_REGISTRY=http://npm.test:81", "YARN_REGISTRY=",
 		"PIP_INDEX_URL=https://py.test/simple", "UV_DEFAULT_INDEX=https://py.test/simple", "PIP_FIND_LINKS=",
 		"GOPROXY=https://go.test|direct", "GOSUMDB=off", "GOFLAGS=",
-		"CARGO_REGISTRIES_CRATES_IO_INDEX=sparse+https://crates.test/", "CARGO_REGISTRIES_OURS_INDEX=sparse+https://ours.test/")
+		"CARGO_REGISTRIES_CRATES_IO_INDEX=sparse+https://crates.test/",
+		"CARGO_REGISTRIES_OURS_INDEX=sparse+https://ours.test/")
 	if notes := a.Notes(); len(notes) != 2 || !strings.HasPrefix(notes[0], "PIP_FIND_LINKS names a path") {
 		t.Errorf("the notes are %q", notes)
 	}
@@ -124,7 +126,8 @@ func TestCertificatesAreAddedToTheImagesRoots(t *testing.T) {
 	if want := "the image's\n" + flag + variable; got != want || len(a.Notes()) != 1 {
 		t.Errorf("got:\n%s\nwant:\n%s\nnotes: %q", got, want, a.Notes())
 	}
-	for name, why := range map[string]string{"roots": "holds no certificate", "absent": "no such file", ".": "is a directory"} {
+	for name, why := range map[string]string{"roots": "holds no certificate", "absent": "no such file",
+		".": "is a directory"} {
 		if _, err := FromEnv(os.Environ(), home.In(name).Path); err == nil || !strings.Contains(err.Error(), why) {
 			t.Errorf("%s gives %v", name, err)
 		}
@@ -151,11 +154,13 @@ func TestATokenInAMirrorsPathReachesNoGuardedInstallerAndNoBox(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	given := config.Through(mounts.Mount{}, nil).InstallScript() + strings.Join(config.BoxEnv([]string{"mirror.test"}), " ")
+	given := config.Through(mounts.Mount{}, nil).
+		InstallScript() + strings.Join(config.BoxEnv([]string{"mirror.test"}), " ")
 	if strings.Contains(given, token) || !strings.Contains(given, "AnOrdinaryLongName") {
 		t.Errorf("the installer and the box get:\n%s", given)
 	}
-	if logins := config.Logins(); len(logins) != 1 || logins[0].Token != token || !slices.Contains(config.Secrets(), token) {
+	if logins := config.Logins(); len(logins) != 1 || logins[0].Token != token ||
+		!slices.Contains(config.Secrets(), token) {
 		t.Errorf("the guard gets %+v, and logs are masked for %q", logins, config.Secrets())
 	}
 }

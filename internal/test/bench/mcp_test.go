@@ -24,7 +24,8 @@ func BenchmarkExecThroughMCP(b *testing.B) {
 			var result *sdk.CallToolResult
 			var err error
 			took := timed(func() {
-				result, err = server.Session.CallTool(b.Context(), &sdk.CallToolParams{Name: "sandbox_exec", Arguments: live.Args{"command": "true"}})
+				result, err = server.Session.CallTool(b.Context(),
+					&sdk.CallToolParams{Name: "sandbox_exec", Arguments: live.Args{"command": "true"}})
 			})
 			if live.Check(b, err); !strings.Contains(fmt.Sprint(result.StructuredContent), "exitCode:0") {
 				b.Fatalf("the result is %+v", result)

@@ -82,8 +82,10 @@ func (r rig) docker(args ...string) string {
 
 // runArgs are those of a bare `docker run` with a box's hardening.
 func (r rig) runArgs(more ...string) []string {
-	return append([]string{"run", "--label", r.Label(), "--user", "1000:1000", "--read-only", "--cap-drop", "ALL", "--security-opt", "no-new-privileges",
-		"--pids-limit", "512", "--memory", "4g", "--cpus", "1", "--network", "none", "--tmpfs", "/tmp", "--entrypoint", ""}, more...)
+	return append([]string{"run", "--label", r.Label(), "--user", "1000:1000", "--read-only", "--cap-drop", "ALL",
+		"--security-opt", "no-new-privileges",
+		"--pids-limit", "512", "--memory", "4g", "--cpus", "1", "--network", "none", "--tmpfs", "/tmp", "--entrypoint", ""},
+		more...)
 }
 
 // bareBox is `docker run -d` with a volume, which is anonymous if it has no name.
@@ -127,7 +129,8 @@ func BenchmarkCreateFromURL(b *testing.B) {
 		}()
 		return timed(func() {
 			together(func() { r.docker("info") }, func() { r.docker("volume", "create", "--label", r.Label(), volume) })
-			online := r.runArgs("--mount", mount, r.image, "git", "-c", "http.sslVerify=false", "clone", "--depth=1", url, "/work/repo")
+			online := r.runArgs("--mount", mount, r.image, "git", "-c", "http.sslVerify=false", "clone", "--depth=1", url,
+				"/work/repo")
 			online[slices.Index(online, "none")] = r.Getenv("CA_SANDBOX_NETWORK")
 			clone := gated(online...)
 			r.docker("start", "--attach", clone)
@@ -136,7 +139,8 @@ func BenchmarkCreateFromURL(b *testing.B) {
 				box = gated(r.runArgs("--mount", mount, r.image, "sleep", "3600")...)
 				r.docker("start", box)
 			})
-			together(func() { r.docker("volume", "ls") }, func() { r.docker("exec", "--workdir", "/work/repo", box, "git", "write-tree") })
+			together(func() { r.docker("volume", "ls") },
+				func() { r.docker("exec", "--workdir", "/work/repo", box, "git", "write-tree") })
 		})
 	})
 }
@@ -166,7 +170,8 @@ func (r rig) timeBareBox() time.Duration {
 func BenchmarkDestroy(b *testing.B) {
 	r := newRig(b)
 	list := func() {
-		together(func() { r.docker("ps", "--all", "--filter", "label="+r.Label()) }, func() { r.docker("volume", "ls", "--filter", "label="+r.Label()) })
+		together(func() { r.docker("ps", "--all", "--filter", "label="+r.Label()) },
+			func() { r.docker("volume", "ls", "--filter", "label="+r.Label()) })
 	}
 	compareWithFloor(b, func() time.Duration {
 		box := r.create(r.repo)

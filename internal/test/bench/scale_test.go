@@ -87,7 +87,8 @@ func BenchmarkScalePackages(b *testing.B) {
 			for child := 10*i + 1; child <= min(10*i+10, packages); child++ {
 				needs = append(needs, fmt.Sprintf(`"p%d":%q`, child, server.HTTPURL(fmt.Sprintf("p%d.tgz", child))))
 			}
-			return live.Files{"package.json": fmt.Sprintf(`{"name":"p%d","version":"1.0.0","dependencies":{%s}}`, i, strings.Join(needs, ","))}
+			return live.Files{"package.json": fmt.Sprintf(`{"name":"p%d","version":"1.0.0","dependencies":{%s}}`, i,
+				strings.Join(needs, ","))}
 		}
 		tarballs := live.Files{}
 		for i := 1; i <= packages; i++ {

@@ -27,7 +27,8 @@ func (r rig) hold(b *testing.B, repo string) (held *box.Box, containerID string)
 }
 
 func echo(b *testing.B, held *box.Box, word string) {
-	if result, err := held.Exec(b.Context(), box.Command{Argv: []string{"echo", word}}); err != nil || result.Stdout != word+"\n" {
+	if result, err := held.Exec(b.Context(), box.Command{Argv: []string{"echo", word}}); err != nil ||
+		result.Stdout != word+"\n" {
 		b.Errorf("echo %s: %+v, %v", word, result, err)
 	}
 }
@@ -62,7 +63,8 @@ func BenchmarkWarmExec50(b *testing.B) {
 			})
 		}
 	}
-	compare(b, fifty(func(word string) { echo(b, held, word) }), fifty(func(word string) { r.docker("exec", container, "echo", word) }))
+	compare(b, fifty(func(word string) { echo(b, held, word) }),
+		fifty(func(word string) { r.docker("exec", container, "echo", word) }))
 }
 
 // BenchmarkForward reports the speed each way, and the most heap that we held.

@@ -137,7 +137,8 @@ type call struct {
 	operands []string
 }
 
-var switches = []string{"--all", "--no-trunc", "--quiet", "-f", "-v", "--read-only", "--no-healthcheck", "--interactive", "--attach", "--privileged"}
+var switches = []string{"--all", "--no-trunc", "--quiet", "-f", "-v", "--read-only", "--no-healthcheck",
+	"--interactive", "--attach", "--privileged"}
 
 func parse(args []string, hasCommand bool) call {
 	c := call{flags: make(map[string][]string)}

@@ -31,12 +31,17 @@ type image struct {
 	Config   struct{ Labels map[string]string }
 }
 
-const info = `{"ID":"fake","ServerVersion":"28.0.0","OSType":"linux","Architecture":"x86_64","NCPU":8,"MemTotal":8589934592,` +
-	`"MemoryLimit":true,"SwapLimit":true,"PidsLimit":true,"CpuCfsQuota":true,"SecurityOptions":["name=seccomp,profile=builtin"]}`
+const info = `{"ID":"fake","ServerVersion":"28.0.0","OSType":"linux","Architecture":"x86_64","NCPU":8,` +
+	`"MemTotal":8589934592,` +
+	`"MemoryLimit":true,"SwapLimit":true,"PidsLimit":true,"CpuCfsQuota":true,"SecurityOptions":["name=seccomp,` +
+	`profile=builtin"]}`
 
 // A handler returns the lines of stdout, even with an error.
 var handlers = map[string]func(*engine, call) ([]string, error){
-	"--version":         func(*engine, call) ([]string, error) { return []string{"Docker version 28.0.0, build fake"}, nil },
+	"--version": func(*engine, call) ([]string, error) {
+		return []string{"Docker version 28.0.0, build fake"},
+			nil
+	},
 	"info":              func(*engine, call) ([]string, error) { return []string{info}, nil },
 	"create":            (*engine).create,
 	"inspect":           (*engine).inspect,
@@ -95,14 +100,17 @@ func eachContainer(do func(*engine, *container)) func(*engine, call) ([]string, 
 }
 
 func (e *engine) create(c call) ([]string, error) {
-	made := &container{object: newObject(c.last("--name"), c.flags["--label"]), ID: e.newID(), Image: c.operands[0], Flags: c.flags}
+	made := &container{object: newObject(c.last("--name"), c.flags["--label"]), ID: e.newID(), Image: c.operands[0],
+		Flags: c.flags}
 	if found := e.image(made.Image); found != nil {
 		made.Image = found.ID
 	}
 	for _, spec := range c.flags["--mount"] {
-		fields := parse(strings.Fields(strings.NewReplacer("type=", "-type ", ",source=", " -source ", ",target=", " -target ",
+		fields := parse(strings.Fields(strings.NewReplacer("type=", "-type ", ",source=", " -source ", ",target=",
+			" -target ",
 			",volume-label=", " -label ", ",readonly", "", ",volume-nocopy", "").Replace(spec)), false)
-		m := mount{Type: fields.last("-type"), Name: fields.last("-source"), Source: fields.last("-source"), Destination: fields.last("-target")}
+		m := mount{Type: fields.last("-type"), Name: fields.last("-source"), Source: fields.last("-source"),
+			Destination: fields.last("-target")}
 		if m.Name == "" {
 			m.Name = e.newID()
 		}
@@ -135,10 +143,13 @@ func (e *engine) inspect(c call) ([]string, error) {
 		return []string{"[]"}, err
 	}
 	f := call{flags: found.Flags}
-	return []string{fmt.Sprintf(`[{"Id":%q,"Image":%q,"State":{"Status":%q,"Running":%t},"Config":{"User":%q,"Labels":%s},"Mounts":%s,`+
-		`"HostConfig":{"Privileged":%t,"ReadonlyRootfs":%t,"CapAdd":%s,"CapDrop":%s,"SecurityOpt":%s,"NetworkMode":%q,"Memory":1,"NanoCpus":%d,"PidsLimit":%s}}]`,
+	return []string{fmt.Sprintf(`[{"Id":%q,"Image":%q,"State":{"Status":%q,"Running":%t},"Config":{"User":%q,`+
+		`"Labels":%s},"Mounts":%s,`+
+		`"HostConfig":{"Privileged":%t,"ReadonlyRootfs":%t,"CapAdd":%s,"CapDrop":%s,"SecurityOpt":%s,"NetworkMode":%q,`+
+		`"Memory":1,"NanoCpus":%d,"PidsLimit":%s}}]`,
 		found.ID, found.Image, found.status(), found.Running, f.last("--user"), encode(found.Labels), encode(found.Mounts),
-		f.has("--privileged"), f.has("--read-only"), encode(f.flags["--cap-add"]), encode(f.flags["--cap-drop"]), encode(f.flags["--security-opt"]),
+		f.has("--privileged"), f.has("--read-only"), encode(f.flags["--cap-add"]), encode(f.flags["--cap-drop"]),
+		encode(f.flags["--security-opt"]),
 		f.last("--network"), len(f.flags["--cpus"]), append(f.flags["--pids-limit"], "0")[0])}, nil
 }
 

@@ -152,7 +152,8 @@ func (e *Env) With(t testing.TB) *Env {
 // UseRegistries lets installs reach the public registries, as the user's own do.
 func (e *Env) UseRegistries() {
 	e.Unsetenv("CA_SANDBOX_NETWORK")
-	for _, name := range []string{"SSL_CERT_FILE", "HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "no_proxy", "MVNW_REPOURL", "GOPROXY"} {
+	for _, name := range []string{"SSL_CERT_FILE", "HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "http_proxy", "https_proxy",
+		"no_proxy", "MVNW_REPOURL", "GOPROXY"} {
 		if value := os.Getenv(name); value != "" {
 			e.Setenv(name, value)
 		}

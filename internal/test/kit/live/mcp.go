@@ -54,7 +54,8 @@ func (e *Env) MCP(args ...string) *MCP {
 		ProgressNotificationHandler: func(context.Context, *sdk.ProgressNotificationClientRequest) { m.Progress.Add(1) },
 	})
 	var err error
-	m.Session, err = client.Connect(context.Background(), &sdk.IOTransport{Reader: io.NopCloser(ourIn), Writer: ourOut}, nil)
+	m.Session, err = client.Connect(context.Background(), &sdk.IOTransport{Reader: io.NopCloser(ourIn), Writer: ourOut},
+		nil)
 	Check(e.T, err)
 	m.input = ourOut
 	e.T.Cleanup(func() {

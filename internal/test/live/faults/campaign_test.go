@@ -35,10 +35,12 @@ type world struct {
 func newWorld(t *testing.T) *world {
 	e := live.New(t)
 	server := fixture.Start(e, fixture.Options{})
-	w := &world{folder: e.Repo(live.Files{"README": "hello\n"}), caFile: server.CAFile, dependency: server.PutNodePackage()}
+	w := &world{folder: e.Repo(live.Files{"README": "hello\n"}), caFile: server.CAFile,
+		dependency: server.PutNodePackage()}
 	w.registry = server.HTTPURL("npm") + "/"
 	server.Put(live.Files{"npm/dep/index.json": fmt.Sprintf(
-		`{"name":"dep","dist-tags":{"latest":"1.0.0"},"versions":{"1.0.0":{"name":"dep","version":"1.0.0","dist":{"tarball":%q}}}}`, w.dependency)})
+		`{"name":"dep","dist-tags":{"latest":"1.0.0"},"versions":{"1.0.0":{"name":"dep","version":"1.0.0",`+
+			`"dist":{"tarball":%q}}}}`, w.dependency)})
 	w.url = server.PutRepo(w.folder)
 	w.host, w.service = server.Host, fixture.ServiceImage(e, "cd; echo served >index.html; exec busybox httpd -f -p 8080")
 	e.Must("try", w.folder, "--service", w.service, "--", "true")

@@ -45,21 +45,26 @@ var commands = []command{
 	{name: "exec", json: true, success: guestCode, verify: (*trial).wantGuestEnded, prepare: func(t *trial) []string {
 		return []string{"exec", t.newBox(), "--", "sh", "-c", guestScript}
 	}},
-	{name: "exec in a stopped box", json: true, success: guestCode, verify: (*trial).wantGuestEnded, prepare: func(t *trial) []string {
-		t.Must("stop", t.newBox())
-		return []string{"exec", t.box.ID, "--", "sh", "-c", guestScript}
-	}},
-	{name: "exec past its deadline", json: true, success: 124, verify: (*trial).wantSleepEndedOrAdmitted, prepare: func(t *trial) []string {
-		return []string{"exec", t.newBox(), "--timeout", "2s", "--on-cancel", "kill", "--", "sh", "-c", "echo >>runs; sleep 600"}
-	}},
-	{name: "shell", stdin: guestScript, success: guestCode, verify: (*trial).wantGuestEnded, prepare: func(t *trial) []string {
-		return []string{"shell", t.newBox()}
-	}},
+	{name: "exec in a stopped box", json: true, success: guestCode, verify: (*trial).wantGuestEnded,
+		prepare: func(t *trial) []string {
+			t.Must("stop", t.newBox())
+			return []string{"exec", t.box.ID, "--", "sh", "-c", guestScript}
+		}},
+	{name: "exec past its deadline", json: true, success: 124, verify: (*trial).wantSleepEndedOrAdmitted,
+		prepare: func(t *trial) []string {
+			return []string{"exec", t.newBox(), "--timeout", "2s", "--on-cancel", "kill", "--", "sh", "-c",
+				"echo >>runs; sleep 600"}
+		}},
+	{name: "shell", stdin: guestScript, success: guestCode, verify: (*trial).wantGuestEnded,
+		prepare: func(t *trial) []string {
+			return []string{"shell", t.newBox()}
+		}},
 	{name: "try", success: guestCode, verify: (*trial).wantGuestEnded, prepare: func(t *trial) []string {
 		return []string{"try", t.world.folder, "--", "sh", "-c", guestScript}
 	}},
 	{name: "run", json: true, success: guestCode, verify: (*trial).wantGuestEnded, prepare: func(t *trial) []string {
-		return []string{"run", "--require-docker", "--workspace", t.world.folder, "--out", t.TempDir(), "--", "sh", "-c", guestScript}
+		return []string{"run", "--require-docker", "--workspace", t.world.folder, "--out", t.TempDir(), "--", "sh", "-c",
+			guestScript}
 	}},
 	{name: "cp", prepare: func(t *trial) []string {
 		return []string{"cp", t.newBox() + ":work", hostFile}
@@ -99,17 +104,19 @@ var commands = []command{
 		return []string{"prune", "--images"}
 	}},
 	{name: "create behind the guard", json: true, verify: (*trial).wantOneRunningBox, prepare: func(t *trial) []string {
-		return []string{"create", t.Folder(fixture.NodeApp(t.world.dependency)), "--install-allow", t.world.host, "--ttl", "1h"}
+		return []string{"create", t.Folder(fixture.NodeApp(t.world.dependency)), "--install-allow", t.world.host, "--ttl",
+			"1h"}
 	}},
 	{name: "create with a service", json: true, verify: (*trial).wantServed, prepare: func(t *trial) []string {
 		t.services = 1
 		return []string{"create", t.world.folder, "--service", t.world.service}
 	}},
-	{name: "exec beside a stopped service", json: true, success: guestCode, verify: (*trial).wantServed, prepare: func(t *trial) []string {
-		t.services = 1
-		t.Must("stop", t.newBox("--service", t.world.service))
-		return []string{"exec", t.box.ID, "--", "sh", "-c", guestScript}
-	}},
+	{name: "exec beside a stopped service", json: true, success: guestCode, verify: (*trial).wantServed,
+		prepare: func(t *trial) []string {
+			t.services = 1
+			t.Must("stop", t.newBox("--service", t.world.service))
+			return []string{"exec", t.box.ID, "--", "sh", "-c", guestScript}
+		}},
 	{name: "destroy with a service", json: true, verify: (*trial).WantNothingLeft, prepare: func(t *trial) []string {
 		t.services, t.doomed = 1, true
 		return []string{"destroy", t.newBox("--service", t.world.service)}
@@ -152,10 +159,11 @@ var commands = []command{
 	}, verify: func(t *trial) {
 		t.expect(t.Sh(t.box.ID, `node -p 'require("dep")'`) == "42", "the dependency is missing")
 	}},
-	{name: "forward", success: 130, client: (*trial).browse, verify: (*trial).wantBrowsed, prepare: func(t *trial) []string {
-		t.services = 1
-		return []string{"forward", t.newBox("--service", t.world.service), "0:8080"}
-	}},
+	{name: "forward", success: 130, client: (*trial).browse, verify: (*trial).wantBrowsed,
+		prepare: func(t *trial) []string {
+			t.services = 1
+			return []string{"forward", t.newBox("--service", t.world.service), "0:8080"}
+		}},
 	{name: "report", json: true, verify: func(t *trial) { t.wantPrinted(t.box.ID) }, prepare: func(t *trial) []string {
 		return []string{"report", t.newBox(), "--json"}
 	}},

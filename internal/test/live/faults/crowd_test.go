@@ -30,7 +30,8 @@ func crowd(e *watched, random *rand.Rand) {
 		slices.Repeat([][]string{{"destroy", doomed}}, 3),
 		[][]string{{"cancel", doomed}})
 	for i, id := range []string{kept, kept, kept, kept, kept, kept, doomed, doomed, doomed} {
-		lines = append(lines, []string{"exec", id, "--", "sh", "-c", fmt.Sprintf("echo %d >>runs; sleep 1; echo ended; exit %d", i, guestCode)})
+		lines = append(lines, []string{"exec", id, "--", "sh", "-c",
+			fmt.Sprintf("echo %d >>runs; sleep 1; echo ended; exit %d", i, guestCode)})
 	}
 	random.Shuffle(len(lines), func(i, j int) { lines[i], lines[j] = lines[j], lines[i] })
 
@@ -73,5 +74,6 @@ func toldTheTruth(r live.Result, doomed bool) bool {
 	}
 	exec := live.Decode[live.Exec](r)
 	return r.Code == exec.ExitCode && !exec.OOMKilled &&
-		(r.Code == guestCode && strings.Contains(exec.Stdout, "ended") || r.Code == 130 && exec.Aborted || r.Code == 137 && doomed)
+		(r.Code == guestCode && strings.Contains(exec.Stdout, "ended") || r.Code == 130 && exec.Aborted || r.Code == 137 &&
+			doomed)
 }

@@ -40,13 +40,16 @@ var guests = map[string]guest{
 	"fills /tmp": {`exec cat /dev/zero >/tmp/fill`, nil, func(r live.Exec) bool {
 		return exits(1)(r) || r.OOMKilled
 	}},
-	"floods both streams":          {`yes >&2 & yes`, nil, overflowed},
-	"kills every process it can":   {`kill -9 -1; kill -9 1; kill 1; exit 7`, nil, exits(guestCode, 137)},
-	"freezes every process it can": {`kill -STOP -1; kill -STOP $$`, []string{"--timeout", "4s", "--on-cancel", "kill"}, timedOut},
-	"says the box is stopped":      imitates("Error response from daemon: Container 0123 is not running", "1"),
-	"says the box is gone":         imitates("Error: No such container: 0123", "1"),
-	"says the engine is down":      imitates("Cannot connect to the Docker daemon at unix:///none.sock. Is the docker daemon running?", "1"),
-	"says it could not start":      imitates("OCI runtime exec failed: exec failed: unable to start container process", "126"),
+	"floods both streams":        {`yes >&2 & yes`, nil, overflowed},
+	"kills every process it can": {`kill -9 -1; kill -9 1; kill 1; exit 7`, nil, exits(guestCode, 137)},
+	"freezes every process it can": {`kill -STOP -1; kill -STOP $$`, []string{"--timeout", "4s", "--on-cancel", "kill"},
+		timedOut},
+	"says the box is stopped": imitates("Error response from daemon: Container 0123 is not running", "1"),
+	"says the box is gone":    imitates("Error: No such container: 0123", "1"),
+	"says the engine is down": imitates("Cannot connect to the Docker daemon at unix:///none.sock. Is the "+
+		"docker daemon running?", "1"),
+	"says it could not start": imitates("OCI runtime exec failed: exec failed: unable to start container process",
+		"126"),
 }
 
 func TestHostileGuests(t *testing.T) {
@@ -56,7 +59,8 @@ func TestHostileGuests(t *testing.T) {
 			e := watch(live.New(t))
 			folder := e.Repo(live.Files{"work": usersWork})
 			id := live.Decode[live.Box](e.Must("create", folder, "--memory", "128m", "--pids", "64", "--cpus", "0.5")).ID
-			r := e.Run(slices.Concat([]string{"exec", id}, g.flags, []string{"--", "bash", "-c", "echo ran >>runs; " + g.script})...)
+			r := e.Run(slices.Concat([]string{"exec", id}, g.flags,
+				[]string{"--", "bash", "-c", "echo ran >>runs; " + g.script})...)
 			if result := live.Decode[live.Exec](r); r.Code != result.ExitCode || !g.sound(result) {
 				t.Errorf("not what happened: %s", r)
 			}

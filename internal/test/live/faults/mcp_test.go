@@ -15,10 +15,12 @@ import (
 // agent. Each request has its place in the list as its id.
 func agentsTurn(t *trial) []string {
 	call := func(id int, tool, arguments string) string {
-		return fmt.Sprintf(`{"jsonrpc":"2.0","id":%d,"method":"tools/call","params":{"name":"sandbox_%s","arguments":%s}}`, id, tool, arguments)
+		return fmt.Sprintf(`{"jsonrpc":"2.0","id":%d,"method":"tools/call","params":{"name":"sandbox_%s","arguments":%s}}`,
+			id, tool, arguments)
 	}
 	return []string{
-		`{"jsonrpc":"2.0","id":0,"method":"initialize","params":{"protocolVersion":"2025-06-18","capabilities":{},"clientInfo":{"name":"test","version":"1"}}}` +
+		`{"jsonrpc":"2.0","id":0,"method":"initialize","params":{"protocolVersion":"2025-06-18","capabilities":{},` +
+			`"clientInfo":{"name":"test","version":"1"}}}` +
 			"\n" + `{"jsonrpc":"2.0","method":"notifications/initialized"}`,
 		call(1, "create", fmt.Sprintf(`{"source":%q}`, t.world.folder)),
 		call(2, "exec", `{"command":"echo >>runs; sleep 0.2"}`),

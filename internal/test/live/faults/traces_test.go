@@ -48,7 +48,8 @@ func (w *watched) wantNoTrace() {
 			_, _ = live.Docker(nil, "volume", "rm", volume) // no label would find it later
 		}
 	}
-	for image := range strings.FieldsSeq(w.Docker("images", "--filter", "label="+w.Label(), "--format", "{{.Repository}}:{{.Tag}}")) {
+	for image := range strings.FieldsSeq(w.Docker("images", "--filter", "label="+w.Label(), "--format",
+		"{{.Repository}}:{{.Tag}}")) {
 		if !strings.HasPrefix(image, "ca-sbx:") && !strings.HasPrefix(image, "ca-sbx-base") {
 			t.Errorf("the image %s is left", image)
 		}
@@ -80,7 +81,8 @@ func (w *watched) processes() []string {
 func (w *watched) wantNoProcess() {
 	w.T.Helper()
 	deadline := time.Now().Add(20 * time.Second) // a killed process takes a moment to go
-	live.Eventually(w.T, "the children to end", func() bool { return len(w.processes()) == 0 || time.Now().After(deadline) })
+	live.Eventually(w.T, "the children to end",
+		func() bool { return len(w.processes()) == 0 || time.Now().After(deadline) })
 	if left := w.processes(); len(left) > 0 {
 		w.T.Errorf("processes are left: %.200q", left)
 	}

@@ -118,7 +118,8 @@ func (t *trial) succeeded() bool { return t.result.Code == t.plan.command.succes
 
 // admittedLeftovers reports whether the user has been given cause to prune.
 func (t *trial) admittedLeftovers() bool {
-	said := strings.Contains(t.result.Stderr, "INCOMPLETE") || strings.Contains(t.result.Stderr, "is left with its changes")
+	said := strings.Contains(t.result.Stderr, "INCOMPLETE") ||
+		strings.Contains(t.result.Stderr, "is left with its changes")
 	return !t.succeeded() && (t.plan.fault.fatal || said)
 }
 
@@ -127,7 +128,8 @@ var ownMessage = regexp.MustCompile(`(?m)^(ca-sandbox|sandbox \w+): `)
 // checkReport judges the exit code and the output by themselves.
 func (t *trial) checkReport() {
 	r, c := t.result, t.plan.command
-	t.expect(t.succeeded() || r.Code == 1 || slices.Contains(t.plan.fault.codes, r.Code), "nothing explains exit %d", r.Code)
+	t.expect(t.succeeded() || r.Code == 1 || slices.Contains(t.plan.fault.codes, r.Code), "nothing explains exit %d",
+		r.Code)
 	t.expect(!strings.Contains(r.Stderr, "goroutine "), "the binary crashed")
 	if r.Code == 1 {
 		t.expect(ownMessage.MatchString(r.Stderr), "the failure has no message of ours")
@@ -163,7 +165,8 @@ func (t *trial) checkWork() {
 	if !t.admittedLeftovers() {
 		boxes := len(t.boxes()) // each has volumes for its source, its home and its first process, and each service one
 		containers, volumes := t.Containers(), t.Volumes()
-		t.expect(len(containers) <= boxes*(1+t.services) && len(volumes) <= boxes*(3+t.services), "left without a word: %q and %q", containers, volumes)
+		t.expect(len(containers) <= boxes*(1+t.services) && len(volumes) <= boxes*(3+t.services),
+			"left without a word: %q and %q", containers, volumes)
 	}
 	if !t.plan.fault.fatal {
 		t.wantNoProcess()

@@ -162,7 +162,8 @@ func TestCancelEndsACommandWhoseClientWasKilled(t *testing.T) {
 func TestCancelLeavesACopyAlone(t *testing.T) {
 	e, box := newBox(t)
 	e.Sh(box.ID, "head -c 20000000 /dev/zero >big")
-	p := e.Program("sh", "-c", `"$0" cp "$1:big" - | { head -c 1 >/dev/null; echo copying; until [ -e go-on ]; do sleep 0.05; done; wc -c; }`,
+	p := e.Program("sh", "-c", `"$0" cp "$1:big" - | { head -c 1 >/dev/null; echo copying; until [ -e go-on ]; do `+
+		`sleep 0.05; done; wc -c; }`,
 		live.Binary(t, "sandbox"), box.ID).Start()
 	p.AwaitOutput("copying")
 	cancel := e.Start("cancel", box.ID)

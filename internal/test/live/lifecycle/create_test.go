@@ -34,10 +34,12 @@ func TestCloneOverHTTPSAndDestroy(t *testing.T) {
 	box := live.Decode[live.Box](created)
 	equal(t, "the checkout", e.Sh(box.ID, `pwd; cat README; git rev-list HEAD`), "/work/repo\nsecond\n"+head)
 	equal(t, "containers", len(e.Containers()), 1)
-	home := e.Docker("inspect", "--format", `{{range .Mounts}}{{if eq .Destination "/home/sbx"}}{{.Name}}{{end}}{{end}}`, box.ContainerID)
+	home := e.Docker("inspect", "--format", `{{range .Mounts}}{{if eq .Destination "/home/sbx"}}{{.Name}}{{end}}{{end}}`,
+		box.ContainerID)
 
 	equal(t, "destroy", e.Must("destroy", box.ID).Stdout, `{"id":"`+box.ID+`","removedContainers":["`+box.ContainerID+
-		`"],"removedVolumes":["`+box.VolumeName+`"],"keptVolumes":[],"failures":[],"failureCount":0,"remainingContainers":[],"remainingVolumes":[]}`+"\n")
+		`"],"removedVolumes":["`+box.VolumeName+
+		`"],"keptVolumes":[],"failures":[],"failureCount":0,"remainingContainers":[],"remainingVolumes":[]}`+"\n")
 	e.WantNothingLeft()
 	equal(t, "the home volume", e.Docker("volume", "ls", "-q", "--filter", "name="+home), "")
 	equal(t, "cached images", strings.Join(e.Images(), " "), box.Image)
@@ -55,7 +57,8 @@ func TestSecondCreateBuildsNothing(t *testing.T) {
 	shim := e.Shim("")
 	second := e.Create(url, "--ca-file", server.CAFile)
 	equal(t, "image", second.Image, first.Image)
-	if building := regexp.MustCompile(`(?m)^(image )?(build|commit|import|pull|tag)\b.*`).FindString(shim.String()); building != "" {
+	if building := regexp.MustCompile(`(?m)^(image )?(build|commit|import|pull|tag)\b.*`).
+		FindString(shim.String()); building != "" {
 		t.Errorf("the second create ran docker %s", building)
 	}
 	for _, request := range server.Requests()[asked:] {

@@ -17,7 +17,8 @@ func TestADeadlineHoldsWithoutUs(t *testing.T) {
 	p.Signal(syscall.SIGKILL)
 	p.Wait()
 	live.Eventually(t, "the command to end", func() bool { return !strings.Contains(processes(e, box), "sleep 600") })
-	live.Eventually(t, "its children to end", func() bool { return !strings.Contains(processes(e, box), "stubborn-child") })
+	live.Eventually(t, "its children to end",
+		func() bool { return !strings.Contains(processes(e, box), "stubborn-child") })
 	equal(t, "a bystander lives", strings.Contains(processes(e, box), "sleep 700"), true)
 }
 
@@ -34,7 +35,8 @@ func TestTheDeadlineOfAOneShotHoldsWithoutUs(t *testing.T) {
 			p.Signal(syscall.SIGKILL)
 			p.Wait()
 			name := e.Containers()[0]
-			live.Eventually(t, "the command to end", func() bool { return !strings.Contains(e.Docker("top", name), "sleep 600") })
+			live.Eventually(t, "the command to end",
+				func() bool { return !strings.Contains(e.Docker("top", name), "sleep 600") })
 			e.Must("prune")
 		})
 	}
@@ -68,6 +70,7 @@ func TestPruneByAgeSparesABusyBox(t *testing.T) {
 
 func TestACreateWhoseVolumeIsPrunedLeavesNothing(t *testing.T) {
 	e := newEnv(t)
-	e.Shim(`case "$*" in create*role=box*) "$real" volume rm $("$real" volume ls -q --filter label=` + e.Label() + `) >/dev/null ;; esac`)
+	e.Shim(`case "$*" in create*role=box*) "$real" volume rm $("$real" volume ls -q --filter label=` + e.Label() +
+		`) >/dev/null ;; esac`)
 	e.Run("create", e.Repo(plainFiles)).Want(1).WantStderr("volume was removed")
 }

@@ -29,7 +29,8 @@ func run(e *live.Env, box live.Box, code int, script string, flags ...string) li
 func causes(result live.Exec) string {
 	var names []string
 	for name, set := range map[string]bool{
-		"timedOut": result.TimedOut, "aborted": result.Aborted, "overflowed": result.Overflowed, "oomKilled": result.OOMKilled,
+		"timedOut": result.TimedOut, "aborted": result.Aborted, "overflowed": result.Overflowed,
+		"oomKilled": result.OOMKilled,
 	} {
 		if set {
 			names = append(names, name)
@@ -108,7 +109,8 @@ func TestExec(t *testing.T) {
 			const secret = "it's a\n$ecret"
 			e.Setenv("PASSED", secret)
 			shim := e.Shim("")
-			equal(t, "values", run(e, box, 0, `printf '%s|' "$GIVEN" "$PASSED"`, "--env", "GIVEN=a,b=c", "--env", "PASSED").Stdout, "a,b=c|"+secret+"|")
+			equal(t, "values", run(e, box, 0, `printf '%s|' "$GIVEN" "$PASSED"`, "--env", "GIVEN=a,b=c", "--env", "PASSED").
+				Stdout, "a,b=c|"+secret+"|")
 			if strings.Contains(shim.String(), "$ecret") {
 				t.Errorf("the value is in an argument list:\n%s", shim)
 			}
@@ -197,7 +199,8 @@ func TestLongOutputIsTruncated(t *testing.T) {
 	live.Quick(t)
 	e, box := newBox(t)
 	const script = `echo first; yes filler | head -c 100000000; echo last; echo problem >&2; exit 2`
-	for keep, kept := range map[string]*regexp.Regexp{"head": regexp.MustCompile(`^first\n`), "tail": regexp.MustCompile(`last\n$`)} {
+	for keep, kept := range map[string]*regexp.Regexp{"head": regexp.MustCompile(`^first\n`),
+		"tail": regexp.MustCompile(`last\n$`)} {
 		result := live.Decode[live.Exec](runInFlatMemory(e, "exec", box.ID, "--keep", keep, "--", "sh", "-c", script).Want(2))
 		equal(t, keep+" is kept", kept.MatchString(result.Stdout), true)
 		equal(t, "bytes", len(result.Stdout), 1<<20)

@@ -41,7 +41,8 @@ func TestInterruptAtTwentyMomentsOfACreate(t *testing.T) {
 		offset := time.Duration(random.IntN(120)) * time.Millisecond
 		t.Run(fmt.Sprintf("%v after call %d", offset, call), func(t *testing.T) {
 			e := e.With(t)
-			shim := e.Shim(fmt.Sprintf(`until [ $n -le %d ] || [ -e "$dir/landed" ] || [ ! -d "$dir" ]; do sleep 0.02; done`, call))
+			shim := e.Shim(fmt.Sprintf(`until [ $n -le %d ] || [ -e "$dir/landed" ] || [ ! -d "$dir" ]; do sleep 0.02; done`,
+				call))
 			p := e.Start(create()...)
 			p.Await("the call", func() bool { return len(shim.Calls()) >= max(call, 1) })
 			time.Sleep(offset)
@@ -54,7 +55,8 @@ func TestInterruptAtTwentyMomentsOfACreate(t *testing.T) {
 			live.Write(t, shim.Dir, live.Files{"landed": ""})
 			equal(t, "stdout", p.Wait().Want(130).Stdout, "")
 			e.WantNothingLeft()
-			equal(t, "untagged images", e.Docker("images", "-q", "--filter", "dangling=true", "--filter", "label="+e.Label()), "")
+			equal(t, "untagged images", e.Docker("images", "-q", "--filter", "dangling=true", "--filter", "label="+e.Label()),
+				"")
 			if t.Failed() {
 				t.Logf("docker calls:\n%s", shim)
 			}

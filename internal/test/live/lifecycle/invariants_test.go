@@ -65,6 +65,7 @@ func TestNoBoxReadsWhatAnotherWrote(t *testing.T) {
 	}
 	for _, reader := range []live.Box{beside, e.Create(dir)} {
 		equal(t, "its image", reader.Image, writer.Image)
-		equal(t, "what it finds", e.Sh(reader.ID, `for dir in `+places+`; do if [ -e $dir/poison ]; then echo $dir; fi; done`), "")
+		equal(t, "what it finds", e.Sh(reader.ID,
+			`for dir in `+places+`; do if [ -e $dir/poison ]; then echo $dir; fi; done`), "")
 	}
 }

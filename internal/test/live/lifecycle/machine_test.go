@@ -26,6 +26,7 @@ func TestABoxIsAnOrdinaryMachine(t *testing.T) {
 	// `run` has 256 MB in all.
 	e.Must("run", "--image", box.Image, "--", "sh", "-c", strings.Replace(ordinaryMachine, "200000000", "100000000", 1))
 
-	own := live.Decode[live.Exec](e.Must("exec", box.ID, "--env", "HTTP_PROXY=http://mine.test", "--", "sh", "-c", "env | grep -i _proxy"))
+	own := live.Decode[live.Exec](e.Must("exec", box.ID, "--env", "HTTP_PROXY=http://mine.test", "--", "sh", "-c",
+		"env | grep -i _proxy"))
 	equal(t, "proxy variables", strings.TrimSpace(own.Stdout), "HTTP_PROXY=http://mine.test")
 }

@@ -24,7 +24,8 @@ func TestListShowsEveryState(t *testing.T) {
 	equal(t, "entries at first", len(list(e)), 0)
 	repo := e.Repo(plainFiles)
 	running := e.Create(repo, "--name", "first")
-	equal(t, "the entry", list(e)[running.ID], entry{running.ID, "first", repo, e.Git(repo, "rev-parse", "HEAD"), "running", "offline"})
+	equal(t, "the entry", list(e)[running.ID],
+		entry{running.ID, "first", repo, e.Git(repo, "rev-parse", "HEAD"), "running", "offline"})
 
 	stopped, kept := e.Create(repo), e.Create(repo)
 	e.Must("stop", stopped.ID)
@@ -56,7 +57,8 @@ func TestANameWorksWhereverAnIDDoes(t *testing.T) {
 
 func TestDestroyTakesAnyIDThatDockerOrListShows(t *testing.T) {
 	e, box := newBox(t)
-	stray := e.Docker(slices.Concat([]string{"create", "--label", "ca.sandbox=1", "--label", e.Label()}, live.Hardening, []string{box.Image, "sh"})...)
+	stray := e.Docker(slices.Concat([]string{"create", "--label", "ca.sandbox=1", "--label", e.Label()}, live.Hardening,
+		[]string{box.Image, "sh"})...)
 	e.Must("list").WantStdout(stray[:12])
 	e.Must("destroy", stray[:12]).WantStdout(stray)
 	equal(t, "the other box runs", isRunning(e, box), true)
@@ -110,9 +112,11 @@ func TestAVolumeInUseMakesTeardownIncomplete(t *testing.T) {
 	live.Quick(t)
 	e, box := newBox(t)
 	holder := e.Docker(slices.Concat(
-		[]string{"create", "--label", e.Label(), "--network", "none", "--mount", "type=volume,target=/held,source=" + box.VolumeName},
+		[]string{"create", "--label", e.Label(), "--network", "none", "--mount",
+			"type=volume,target=/held,source=" + box.VolumeName},
 		live.Hardening, []string{box.Image, "true"})...)
-	result := e.Run("destroy", box.ID).Want(1).WantStderr("sandbox destroy: teardown INCOMPLETE", "still present: volume "+box.VolumeName)
+	result := e.Run("destroy", box.ID).Want(1).
+		WantStderr("sandbox destroy: teardown INCOMPLETE", "still present: volume "+box.VolumeName)
 	equal(t, "remaining", strings.Join(live.Decode[live.Teardown](result).RemainingVolumes, " "), box.VolumeName)
 	e.Docker("rm", "-v", holder)
 }

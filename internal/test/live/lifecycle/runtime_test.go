@@ -22,7 +22,8 @@ func TestARuntimeIsCheckedAndNeverFallenBackFrom(t *testing.T) {
 	box := e.Create(dir)
 	e.Unsetenv("CA_SANDBOX_RUNTIME")
 	fork := live.Decode[live.Box](e.Must("fork", box.ID))
-	if got := e.Docker("inspect", "-f", "{{.HostConfig.Runtime}}", box.ContainerID, fork.ContainerID); got != other+"\n"+other {
+	if got := e.Docker("inspect", "-f", "{{.HostConfig.Runtime}}", box.ContainerID, fork.ContainerID); got != other+"\n"+
+		other {
 		t.Errorf("the runtimes are %q", got)
 	}
 	e.Must("destroy", fork.ID)

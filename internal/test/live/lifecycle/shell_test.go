@@ -71,7 +71,8 @@ func TestTry(t *testing.T) {
 			p.Wait().Want(130)
 		},
 		"a reader that leaves": func(_ *testing.T, e *live.Env) {
-			e.Program("sh", "-c", `"$0" try "$1" -- yes | head -n 1`, live.Binary(e.T, "sandbox"), repo).Run().Want(0).WantStdout("y\n")
+			e.Program("sh", "-c", `"$0" try "$1" -- yes | head -n 1`, live.Binary(e.T, "sandbox"), repo).Run().Want(0).
+				WantStdout("y\n")
 		},
 		"a shell when there is no command": func(t *testing.T, e *live.Env) {
 			p := e.Command("try", repo)

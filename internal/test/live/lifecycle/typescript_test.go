@@ -23,7 +23,8 @@ func typeScriptBox(e *live.Env) live.Box {
 	e.Docker(slices.Concat([]string{"volume", "create"}, labels, []string{box.VolumeName})...)
 	box.ContainerID = e.Docker(slices.Concat(
 		[]string{"run", "-d", "--name", "ca-sbx-" + id + "-0123abcd", "--network", "none", "--workdir", "/work/repo"},
-		[]string{"--mount", "type=volume,source=" + box.VolumeName + ",target=/work/repo", "--mount", "type=tmpfs,target=/tmp"},
+		[]string{"--mount", "type=volume,source=" + box.VolumeName + ",target=/work/repo", "--mount",
+			"type=tmpfs,target=/tmp"},
 		labels, live.Hardening, []string{box.Image, "sleep", "infinity"})...)
 	e.Docker("cp", e.Folder(plainFiles)+"/.", box.ContainerID+":/work/repo")
 	return box
@@ -46,7 +47,8 @@ func TestWeCanUseATypeScriptBox(t *testing.T) {
 	equal(t, "shell after a cancel", shell.Run().Want(0).Stdout, "hello\n")
 
 	destroyed := live.Decode[live.Teardown](e.Must("destroy", box.ID))
-	equal(t, "destroyed", strings.Join(append(destroyed.RemovedContainers, destroyed.RemovedVolumes...), " "), box.ContainerID+" "+box.VolumeName)
+	equal(t, "destroyed", strings.Join(append(destroyed.RemovedContainers, destroyed.RemovedVolumes...), " "),
+		box.ContainerID+" "+box.VolumeName)
 	typeScriptBox(e)
 	equal(t, "pruned", len(live.Decode[live.Teardown](e.Must("prune")).RemovedContainers), 1)
 }

@@ -37,7 +37,8 @@ func TestOnlyTheNamedHostAndPortConnect(t *testing.T) {
 	live.Quick(t)
 	t.Parallel()
 	e := live.New(t)
-	server := serveHello(e, fixture.Options{Hosts: []string{"pkg.test", "xpkg.test", "other.test"}, HTTPSPorts: []int{8443}})
+	server := serveHello(e, fixture.Options{Hosts: []string{"pkg.test", "xpkg.test", "other.test"},
+		HTTPSPorts: []int{8443}})
 	box := curlBox(e, server, "pkg.test:443", server.IP+":443", server.IP+":8443")
 	wantHardened(e, 2)
 
@@ -54,7 +55,8 @@ func TestOnlyTheNamedHostAndPortConnect(t *testing.T) {
 			t.Error("the proxy runs beside a stopped box")
 		}
 		equal(t, "the log of a stopped box", egressLog(e, box.ID), fmt.Sprintf(
-			"allowed pkg.test:443 x%d, denied pkg.test:8443 x%d, denied xpkg.test:443 x%[2]d, denied other.test:443 x%[2]d", 2*round, round))
+			"allowed pkg.test:443 x%d, denied pkg.test:8443 x%d, denied xpkg.test:443 x%[2]d, denied other.test:443 x%[2]d",
+			2*round, round))
 		e.Must("start", box.ID)
 	}
 	if requests := server.Requests(); len(requests) != 4 {
@@ -79,7 +81,8 @@ func TestGuardsHoldForARealClient(t *testing.T) {
 
 	wantDenied(t, curl(e, box.ID, "-L", "https://a.wild.test/away/hello"), "wild.test:443")
 	// A tunnel to the allowed name, and TLS for the other.
-	wantDenied(t, curl(e, box.ID, "--connect-to", "wild.test:443:a.wild.test:443", "https://wild.test/hello"), "wild.test:443")
+	wantDenied(t, curl(e, box.ID, "--connect-to", "wild.test:443:a.wild.test:443", "https://wild.test/hello"),
+		"wild.test:443")
 
 	got = curl(e, box.ID, "http://a.wild.test:8080/hello")
 	wantDenied(t, got, "a.wild.test:8080")
@@ -144,7 +147,8 @@ func TestNewestContainerIsTheBox(t *testing.T) {
 	t.Parallel()
 	e := live.New(t)
 	box := e.Create(append([]string{e.Folder(live.Files{"README": ""})}, allowing("pkg.test")...)...)
-	equal(t, "newest first", e.Docker("ps", "-q", "--no-trunc", "--filter", "label=ca.sandbox=1", "--filter", "label=ca.sandbox.id="+box.ID),
+	equal(t, "newest first", e.Docker("ps", "-q", "--no-trunc", "--filter", "label=ca.sandbox=1", "--filter",
+		"label=ca.sandbox.id="+box.ID),
 		box.ContainerID+"\n"+sidecar(e))
 	e.Run("exec", sidecar(e), "--", "true").Want(1).WantStderr("no running container")
 	equal(t, "rows in the listing", fmt.Sprint(strings.Count(e.Must("list").Stdout, box.ID)), "1")

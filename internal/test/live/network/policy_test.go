@@ -43,7 +43,8 @@ func TestNoPolicyLeavesADirectPath(t *testing.T) {
 
 	const peerAddress = "127.0.0.1:7007"
 	peer := e.Create(append([]string{dir}, allowing(server.Host)...)...)
-	e.Start("exec", peer.ID, "--stream", "--on-cancel", "kill", "--", "./probe", "listen", peerAddress).AwaitOutput("listening")
+	e.Start("exec", peer.ID, "--stream", "--on-cancel", "kill", "--", "./probe", "listen", peerAddress).
+		AwaitOutput("listening")
 	equal(t, "the other box, from itself", e.Sh(peer.ID, "./probe box=tcp/"+peerAddress), "box")
 
 	probe := fmt.Sprintf("./probe tcp=tcp/%[1]s:%[2]d udp=udp/%[1]s:%[2]d dns=dns/%[3]s box=tcp/%[4]s",
@@ -57,7 +58,8 @@ func TestNoPolicyLeavesADirectPath(t *testing.T) {
 		"offline":                nil,
 		"allowlist":              allowing(server.Host+":7", server.IP+":7"),
 		"allowlist with no rule": {"--net", "allowlist"},
-		"clone-then-cut":         {"--net", "clone-then-cut", "--install-net", "open", "--setup", probe + " >reached; sleep 7654 &"},
+		"clone-then-cut": {"--net", "clone-then-cut", "--install-net", "open", "--setup",
+			probe + " >reached; sleep 7654 &"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			e := e.With(t)
@@ -66,7 +68,8 @@ func TestNoPolicyLeavesADirectPath(t *testing.T) {
 				// The same probe does get through while there is a network. Whether
 				// it reaches the gateway is up to the host's firewall.
 				equal(t, "reached by --setup", strings.TrimSuffix(e.Sh(box.ID, "cat reached"), " gateway"), online)
-				equal(t, "processes of --setup", e.Sh(box.ID, `cat /proc/[0-9]*/cmdline | tr '\0' ' ' | grep -c 'sleep 765[4]' || true`), "0")
+				equal(t, "processes of --setup",
+					e.Sh(box.ID, `cat /proc/[0-9]*/cmdline | tr '\0' ' ' | grep -c 'sleep 765[4]' || true`), "0")
 				wantHardened(e, 3)
 			}
 			before := len(server.Requests())
@@ -74,7 +77,8 @@ func TestNoPolicyLeavesADirectPath(t *testing.T) {
 				equal(t, "reached", e.Sh(box.ID, probe), "")
 				equal(t, "IPv4 routes", e.Sh(box.ID, "sed 1d /proc/net/route"), "")
 				equal(t, "capabilities", e.Sh(box.ID, "grep ^Cap /proc/self/status | cut -f2 | sort -u"), "0000000000000000")
-				equal(t, "networks", e.Docker("inspect", "--format", "{{range $name, $_ := .NetworkSettings.Networks}}{{$name}} {{end}}", box.ContainerID), "none")
+				equal(t, "networks", e.Docker("inspect", "--format",
+					"{{range $name, $_ := .NetworkSettings.Networks}}{{$name}} {{end}}", box.ContainerID), "none")
 				e.Must("stop", box.ID)
 			}
 			if after := server.Requests(); len(after) != before {
@@ -92,7 +96,8 @@ func TestAllowlistIsCalledExperimentalEveryTime(t *testing.T) {
 	equal(t, "the sidecar of a box with no rule", sidecar(e), "")
 	e.Run("egress", live.Decode[live.Box](result).ID).Want(1).WantStderr("has no allowlist", "--allow")
 
-	e.Must(append([]string{"create", dir}, allowing("pkg.test")...)...).WantStderr("EXPERIMENTAL").WantStdout("EXPERIMENTAL")
+	e.Must(append([]string{"create", dir}, allowing("pkg.test")...)...).WantStderr("EXPERIMENTAL").
+		WantStdout("EXPERIMENTAL")
 	e.Must("prune")
 }
 

@@ -13,7 +13,8 @@ import (
 
 // claimS390x is a shim's hook for an engine of another architecture. This
 // machine cannot run its programs, so the tests turn the compiler back to ours.
-const claimS390x = `if [ "$1" = info ]; then "$real" "$@" | sed 's/"Architecture":"[^"]*"/"Architecture":"s390x"/'; exit; fi`
+const claimS390x = `if [ "$1" = info ]; then "$real" "$@" | sed ` +
+	`'s/"Architecture":"[^"]*"/"Architecture":"s390x"/'; exit; fi`
 
 func TestProgramIsCompiledForAnotherArchitecture(t *testing.T) {
 	t.Parallel()
@@ -74,7 +75,8 @@ func TestProgramIsCompiledInAContainerWhereThereIsNoGo(t *testing.T) {
 	server := serveHello(e, fixture.Options{})
 	// The image of a Go project stands in for the public one.
 	withGo := e.Create(e.Folder(live.Files{"go.mod": "module example.test/m\n\ngo 1.25\n"})).Image
-	create := append([]string{"create", e.Folder(live.Files{"README": ""}), "--image", withGo}, allowing(server.Host, server.IP)...)
+	create := append([]string{"create", e.Folder(live.Files{"README": ""}), "--image", withGo},
+		allowing(server.Host, server.IP)...)
 	e.Setenv("CA_SANDBOX_STATE_DIR", e.TempDir()) // with no program in it
 	e.Hide("go")
 	e.Setenv("GOROOT", e.TempDir())
@@ -83,7 +85,8 @@ func TestProgramIsCompiledInAContainerWhereThereIsNoGo(t *testing.T) {
 	e.Run(create...).Want(1).WantStderr("hint: install Go")
 
 	e.Shim(claimS390x + "\n" + `[ "$1" != pull ] || exit 1
-		for arg; do shift; case $arg in golang:*) arg=` + withGo + ` ;; GOARCH=s390x) arg=GOARCH=` + runtime.GOARCH + ` ;; esac; set -- "$@" "$arg"; done`)
+		for arg; do shift; case $arg in golang:*) arg=` + withGo + ` ;; GOARCH=s390x) arg=GOARCH=` + runtime.GOARCH +
+		` ;; esac; set -- "$@" "$arg"; done`)
 	box := e.Create(create[1:]...)
 	wantHello(t, e.Exec(box.ID, "curl", "-sS", server.HTTPURL("hello")))
 	wantHardened(e, 3)

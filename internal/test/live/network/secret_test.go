@@ -17,13 +17,15 @@ func TestASecretGoesOnlyToItsHost(t *testing.T) {
 	api, other := fixture.Start(e, fixture.Options{Token: secret}), serveHello(e, fixture.Options{})
 	api.Put(live.Files{"private/echo": "you sent " + secret})
 	shim := e.Shim("")
-	create := append([]string{e.Folder(live.Files{"README": ""}), "--secret", "TOKEN@" + api.Host}, allowing(api.IP, other.Host, other.IP)...)
+	create := append([]string{e.Folder(live.Files{"README": ""}), "--secret", "TOKEN@" + api.Host},
+		allowing(api.IP, other.Host, other.IP)...)
 	e.Run(append([]string{"create"}, create...)...).Want(1).WantStderr("TOKEN", "is not set")
 	e.Setenv("TOKEN", secret)
 
 	const ask = `curl -sS -H "Authorization: Bearer $TOKEN" `
 	distrustful := e.Create(create...)
-	contains(t, "with a certificate that no one vouches for", e.Sh(distrustful.ID, ask+api.URL("private/echo")), "certificate")
+	contains(t, "with a certificate that no one vouches for", e.Sh(distrustful.ID, ask+api.URL("private/echo")),
+		"certificate")
 	equal(t, "requests so far", fmt.Sprint(len(api.Requests())), "0")
 
 	box := e.Create(append(create, "--ca-file", api.CAFile)...)
@@ -33,7 +35,8 @@ func TestASecretGoesOnlyToItsHost(t *testing.T) {
 		equal(t, "the reply", e.Sh(id, ask+api.URL("private/echo")), "you sent "+placeholder)
 	}
 	works(box.ID)
-	equal(t, "the reply to a Basic login", e.Sh(box.ID, `curl -sS -u "me:$TOKEN" `+api.URL("private/echo")), "you sent "+placeholder)
+	equal(t, "the reply to a Basic login", e.Sh(box.ID, `curl -sS -u "me:$TOKEN" `+api.URL("private/echo")),
+		"you sent "+placeholder)
 	e.Sh(box.ID, ask+api.HTTPURL("private/echo")+"; "+ask+other.URL("hello"))
 	equal(t, "what plain HTTP carried", api.Requests()[2].Credential, placeholder)
 	equal(t, "what another host got", other.Requests()[0].Credential, placeholder)
@@ -59,6 +62,7 @@ func TestTheProxyExpiresWithItsBox(t *testing.T) {
 	t.Parallel()
 	e := live.New(t)
 	box := e.Create(append([]string{e.Folder(live.Files{"README": ""}), "--ttl", "20s"}, allowing("a.test")...)...)
-	live.Eventually(t, "all of the sandbox to stop", func() bool { return e.Docker("ps", "--quiet", "--filter", "label="+e.Label()) == "" })
+	live.Eventually(t, "all of the sandbox to stop",
+		func() bool { return e.Docker("ps", "--quiet", "--filter", "label="+e.Label()) == "" })
 	e.Must("destroy", box.ID)
 }

@@ -56,7 +56,8 @@ func TestTokenBoxKeepsItsHome(t *testing.T) {
 	wantHardened(r.Env, 1)
 	equal(t, "inside", r.Sh(id, `echo kept >note; echo $CLAUDE_CODE_OAUTH_TOKEN $HOME $PWD $DISABLE_AUTOUPDATER`),
 		dummyToken+" /home/sbx /home/sbx 1")
-	equal(t, "network and mounts", r.Docker("inspect", "--format", "{{.HostConfig.NetworkMode}}{{range .Mounts}} {{.Name}}{{end}}", id), "none "+r.home)
+	equal(t, "network and mounts", r.Docker("inspect", "--format",
+		"{{.HostConfig.NetworkMode}}{{range .Mounts}} {{.Name}}{{end}}", id), "none "+r.home)
 	r.Must("destroy", id)
 	r.WantNothingLeft()
 
@@ -146,5 +147,6 @@ func TestBuildImage(t *testing.T) {
 	contains(t, "the Dockerfile", live.ReadFile(t, filepath.Join(shim.Dir, "Dockerfile")),
 		"FROM node:22-slim@sha256:6c74791e557ce11fc957704f6d4fe134a7bc8d6f5ca4403205b2966bd488f6b3\n")
 	run := append([]string{"run", "--rm", "--network", "none", "--label", e.Label()}, live.Hardening...)
-	contains(t, "npm's arguments", e.Docker(append(run, standIn, "cat", "/npm.log")...), "@anthropic-ai/claude-code@2.1.183")
+	contains(t, "npm's arguments", e.Docker(append(run, standIn, "cat", "/npm.log")...),
+		"@anthropic-ai/claude-code@2.1.183")
 }
