@@ -20,7 +20,7 @@ const dialTimeout = 10 * time.Second
 // stays to keep the deadlines of the commands that it has started.
 func serveSession(held bool) {
 	shutOutTheGuest()
-	if held {
+	if _, limit := processCount(); held && limit >= 64 {
 		settle(2, 6)
 	} else {
 		settle(1, 3)

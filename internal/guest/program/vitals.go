@@ -3,7 +3,9 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
+	"math"
 	"os"
 	"path/filepath"
 	"slices"
@@ -83,13 +85,17 @@ func look(req wire.Request) wire.Reply {
 	return answer
 }
 
+// processCount returns the processes and threads of the box, and their limit if it has one.
+func processCount() (now, limit int64) {
+	for _, dir := range []string{"/sys/fs/cgroup/", "/sys/fs/cgroup/pids/"} {
+		now, limit = now+numberIn(dir+"pids.current", ""), limit+numberIn(dir+"pids.max", "")
+	}
+	return now, cmp.Or(limit, math.MaxInt64)
+}
+
 // hasRoom reports whether a job can start and still leave the processes that it
 // takes to list jobs, cancel one or run a command.
 func hasRoom() bool {
-	for _, dir := range []string{"/sys/fs/cgroup/", "/sys/fs/cgroup/pids/"} {
-		if limit := numberIn(dir+"pids.max", ""); limit > 0 {
-			return numberIn(dir+"pids.current", "")+min(32, limit/8) < limit
-		}
-	}
-	return true
+	now, limit := processCount()
+	return now+min(32, limit/8) < limit
 }
