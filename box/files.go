@@ -11,7 +11,6 @@ import (
 	"path"
 	"path/filepath"
 	"runtime"
-	"slices"
 	"strings"
 	"time"
 
@@ -119,26 +118,15 @@ func (b *Box) putFile(ctx context.Context, filer sandbox.Filer, from, to string,
 
 // Get copies a file or a folder of the box to the host, by the rules of
 // `docker cp`. Setuid bits, devices and links that point out of the copy do not
-// land, and each entry that is left out is a warning. So is a file that
-// was edited on the host: it is replaced, and kept in a folder that the warning names.
+// land, and each entry that is left out is a warning. So is a host's file that differs, unless git
+// has its bytes or it is an earlier copy: it is replaced, and kept in a folder that the warning names.
 func (b *Box) Get(ctx context.Context, from, to string) error {
 	if err := checkPath(to); err != nil {
 		return err
 	}
 	return b.copyOut(ctx, from, func(r io.Reader) ([]string, error) {
-		return archive.ExtractPath(ctx, r, from, to, func() time.Time { return b.madeAt(ctx) })
+		return archive.ExtractPath(ctx, r, from, to, time.Time{})
 	})
-}
-
-// madeAt is the zero time if the provider cannot tell, so that any file may be an edit.
-func (b *Box) madeAt(ctx context.Context) time.Time {
-	if lister, ok := b.provider.(sandbox.Lister); ok {
-		all, _ := lister.List(ctx)
-		if i := slices.IndexFunc(all, func(info Info) bool { return info.ID == b.ID }); i >= 0 {
-			return all[i].Created
-		}
-	}
-	return time.Time{}
 }
 
 // GetTar is Get into a tar stream.

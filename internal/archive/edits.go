@@ -14,11 +14,13 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/sandbox/sandbox/internal/archive/gitfile"
 	"github.com/sandbox/sandbox/internal/text"
 )
 
-// copyPrecision is that of the times which copies get. An edit's is finer, which tells the two apart.
-const copyPrecision = time.Millisecond
+// copyTime is the time that a copy of a file gets. The odd fraction tells it from an edit, and from a file
+// that tar or unzip has dated. A file system that drops the fraction makes each copy look like an edit.
+func copyTime(t time.Time) time.Time { return t.Truncate(time.Millisecond).Add(700 * time.Nanosecond) }
 
 // isEdit reports whether the host's file old holds work that the staged entry name would destroy.
 func (s *stage) isEdit(name string, old, fresh fs.FileInfo) bool {
@@ -27,11 +29,33 @@ func (s *stage) isEdit(name string, old, fresh fs.FileInfo) bool {
 	}
 	modified := old.ModTime()
 	isNewer := modified.Truncate(time.Second).After(fresh.ModTime()) // docker's tar has whole seconds
-	isCopy := modified.Equal(modified.Truncate(copyPrecision))
-	if !isNewer && isCopy || s.sameContent(s.staged(name), s.final(name)) {
+	if !isNewer && (modified.Equal(copyTime(modified)) || modified.Before(s.sent)) {
 		return false
 	}
-	return isNewer || modified.After(s.boxMade())
+	return !s.sameContent(s.staged(name), s.final(name)) && !s.gitHas(s.final(name), old.Size())
+}
+
+// gitHas reports whether the index of the repository around a host's file has the file's bytes.
+func (s *stage) gitHas(name string, size int64) bool {
+	full, err := filepath.Abs(filepath.Join(s.host.Name(), name))
+	if err != nil {
+		return false
+	}
+	full = gitfile.RealPath(full)
+	top := workTreeOf(full)
+	if top == "" {
+		return false
+	}
+	if s.indexes[top] == nil {
+		s.indexes[top] = readHostIndex(s.ctx, top)
+	}
+	index := s.indexes[top]
+	if index.blobs[full] == "" {
+		return false
+	}
+	blob := index.config.NewHash()
+	fmt.Fprintf(blob, "blob %d\x00", size)
+	return hashFile(s.ctx, blob, s.host, name) == nil && string(blob.Sum(nil)) == index.blobs[full]
 }
 
 // sameContent reports whether a and b are regular files with the same bytes.
@@ -48,14 +72,21 @@ func (s *stage) sameContent(a, b string) bool {
 
 // Sum is the SHA-256 of a file, in hex.
 func Sum(ctx context.Context, root *os.Root, name string) (string, error) {
+	sum := sha256.New()
+	if err := hashFile(ctx, sum, root, name); err != nil {
+		return "", err
+	}
+	return fmt.Sprintf("%x", sum.Sum(nil)), nil
+}
+
+func hashFile(ctx context.Context, sum io.Writer, root *os.Root, name string) error {
 	file, err := root.OpenFile(name, readFlags, 0)
 	if err != nil {
-		return "", unreadable(name, err)
+		return unreadable(name, err)
 	}
 	defer file.Close()
-	sum := sha256.New()
 	_, err = io.Copy(sum, &meter{ctx: ctx, r: file, left: MaxBytes})
-	return fmt.Sprintf("%x", sum.Sum(nil)), err
+	return err
 }
 
 // saveEdit moves the host's file out of the copy's way, into a new folder that git passes over.

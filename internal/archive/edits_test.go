@@ -8,7 +8,23 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/sandbox/sandbox/internal/test/kit/gittest"
 )
+
+func TestACopyOutSavesOldFilesUnlessGitHasThem(t *testing.T) {
+	host := gittest.New(t)
+	host.Sh(`git init -q; mkdir d; cd d; echo .env >.gitignore; echo a | tee clean dirty; commit
+		echo mine | tee .env dirty staged; git add staged; touch -t 200101010000 .env *`)
+	var headers []*tar.Header
+	for _, name := range []string{"d/.env", "d/clean", "d/dirty", "d/staged"} {
+		headers = append(headers, &tar.Header{Name: name, Typeflag: tar.TypeReg, Linkname: "box", ModTime: time.Now()})
+	}
+	_, err := copyOut(t.Context(), bytes.NewReader(tarOfHeaders(t, headers...)), "d/.", filepath.Join(host.Path, "d"))
+	must(t, err)
+	saved, _ := filepath.Glob(host.Path + "/d/.sandbox-replaced-*/files")
+	wantListing(t, strings.Join(saved, " "), ".env=mine\n", "dirty=mine\n")
+}
 
 func TestACopyOutLosesNoEditOfTheHost(t *testing.T) {
 	made := time.Unix(1e9, 0)
@@ -27,7 +43,7 @@ func TestACopyOutLosesNoEditOfTheHost(t *testing.T) {
 			headers = append(headers, header)
 		}
 		archive := bytes.NewReader(tarOfHeaders(t, headers...))
-		warnings, err := ExtractPath(t.Context(), archive, ".", dir, func() time.Time { return made })
+		warnings, err := ExtractPath(t.Context(), archive, ".", dir, made)
 		must(t, err)
 		return warnings
 	}

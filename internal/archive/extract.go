@@ -10,7 +10,6 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/sandbox/sandbox/internal/sandbox"
@@ -22,13 +21,12 @@ import (
 // tar cannot choose which file is written. Otherwise the tree takes dest's name.
 //
 // Nothing at dest changes until r has been read to a clean end. A link that is
-// in the way is replaced, never followed. A file that the user has edited is moved
-// aside first; boxMade, which is called only if that is in doubt, says since when
-// an edit counts. The warnings name such files, and each entry that was left out.
-func ExtractPath(
-	ctx context.Context, r io.Reader, source, dest string, boxMade func() time.Time,
-) (warnings []string, err error) {
-	return extract(newScanner(ctx, r), RootName(source), dest, sync.OnceValue(boxMade))
+// in the way is replaced, never followed. A file that may be the user's work is moved aside
+// first: any that differs, unless it is an earlier copy or git has its bytes. If all of dest itself
+// went into the box, sent says when, and what is older is no such work; otherwise it is zero.
+// The warnings name the files that were moved, and each entry that was left out.
+func ExtractPath(ctx context.Context, r io.Reader, source, dest string, sent time.Time) (warnings []string, err error) {
+	return extract(newScanner(ctx, r), RootName(source), dest, sent)
 }
 
 // Seed is ExtractPath for a sandbox's own new folder, where the tree belongs to
@@ -37,7 +35,7 @@ func ExtractPath(
 func Seed(ctx context.Context, r io.Reader, dest string) (warnings []string, err error) {
 	scan := newScanner(ctx, r)
 	scan.root, scan.guests = ".", true
-	return extract(scan, ".", dest, nil)
+	return extract(scan, ".", dest, time.Time{})
 }
 
 // CheckDirectory says why a directory's contents could not be extracted to
@@ -50,7 +48,7 @@ func CheckDirectory(dest string) error {
 	return st.close()
 }
 
-func extract(scan *scanner, rootName, dest string, boxMade func() time.Time) (warnings []string, err error) {
+func extract(scan *scanner, rootName, dest string, sent time.Time) (warnings []string, err error) {
 	var st *stage
 	defer func() {
 		if st != nil {
@@ -62,7 +60,7 @@ func extract(scan *scanner, rootName, dest string, boxMade func() time.Time) (wa
 			if st, err = newStage(dest, rootName, e.name != "." || e.kind == tar.TypeDir); err != nil {
 				return err
 			}
-			st.ctx, st.scan, st.boxMade = scan.ctx, scan, boxMade
+			st.ctx, st.scan, st.sent = scan.ctx, scan, sent
 		}
 		return st.add(e)
 	})

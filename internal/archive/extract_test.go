@@ -151,7 +151,7 @@ func TestModesAndTimes(t *testing.T) {
 		} {
 			info, err := os.Stat(filepath.Join(dir, name))
 			must(t, err)
-			if info.Mode() != want || name != "." && !info.ModTime().Equal(then) {
+			if info.Mode() != want || name != "." && !info.ModTime().Truncate(time.Millisecond).Equal(then) {
 				t.Errorf("%s is %v of %v, want %v of %v", name, info.Mode(), info.ModTime(), want, then)
 			}
 		}

@@ -16,9 +16,9 @@ import (
 	"time"
 )
 
-// copyOut is ExtractPath from a box that is newer than all on the host.
+// copyOut is ExtractPath to a folder that the box did not start from.
 func copyOut(ctx context.Context, r io.Reader, source, dest string) ([]string, error) {
-	return ExtractPath(ctx, r, source, dest, time.Now)
+	return ExtractPath(ctx, r, source, dest, time.Time{})
 }
 
 // tarOf builds an archive from lines: "dir/", "file=content", "link -> target",
@@ -70,7 +70,7 @@ func plant(t testing.TB, lines ...string) string {
 			must(t, os.Symlink(target, filepath.Join(dir, name)))
 		} else if name, content, ok := strings.Cut(line, "="); ok {
 			must(t, os.WriteFile(filepath.Join(dir, name), []byte(content), 0o644))
-			must(t, os.Chtimes(filepath.Join(dir, name), time.Time{}, time.Unix(0, 0))) // no newer than tarOf's
+			must(t, os.Chtimes(filepath.Join(dir, name), time.Time{}, copyTime(time.Unix(0, 0)))) // an earlier copy
 		} else {
 			must(t, os.MkdirAll(filepath.Join(dir, line), 0o755))
 		}

@@ -1,12 +1,17 @@
 package archive
 
 import (
+	"bytes"
+	"context"
+	"io"
 	"os"
 	"path/filepath"
 	"strings"
 
 	"github.com/sandbox/sandbox/internal/archive/gitfile"
 )
+
+const maxHostIndexBytes = 64 << 20
 
 func isHostGitDir(dir string) bool {
 	return isDotGit(filepath.Base(dir)) || isGitDir(func(mark string) bool {
@@ -15,17 +20,57 @@ func isHostGitDir(dir string) bool {
 	})
 }
 
+// gitDirs returns the git folder of a work tree, and the one that all of its repository's work trees share.
+func gitDirs(top string) (gitDir, common string) {
+	gitDir = filepath.Join(top, ".git")
+	if target, ok := strings.CutPrefix(readSmall(gitDir), "gitdir: "); ok {
+		gitDir = gitfile.Resolve(top, strings.TrimSpace(target))
+	}
+	return gitDir, gitfile.Resolve(gitDir, strings.TrimSpace(readSmall(filepath.Join(gitDir, "commondir"))))
+}
+
+// workTreeOf returns the nearest folder above an absolute path that has a .git, or "".
+func workTreeOf(name string) string {
+	for dir := filepath.Dir(name); dir != name; name, dir = dir, filepath.Dir(dir) {
+		if _, err := os.Lstat(filepath.Join(dir, ".git")); err == nil {
+			return dir
+		}
+	}
+	return ""
+}
+
+// A hostIndex is what one of the user's repositories tracks.
+type hostIndex struct {
+	config gitfile.Config
+	blobs  map[string]string // raw hashes, by absolute path
+}
+
+// readHostIndex gives no blobs for an index that cannot be read.
+func readHostIndex(ctx context.Context, top string) *hostIndex {
+	gitDir, common := gitDirs(top)
+	index := &hostIndex{config: readConfig(filepath.Join(common, "config")), blobs: map[string]string{}}
+	open := func(name string) (*io.SectionReader, error) {
+		data := readUpTo(filepath.Join(gitDir, name), maxHostIndexBytes)
+		return io.NewSectionReader(bytes.NewReader(data), 0, int64(len(data))), nil
+	}
+	file, _ := open("index")
+	err := gitfile.ReadIndex(ctx, file, index.config.NewHash().Size(), open, func(e gitfile.IndexEntry) error {
+		index.blobs[filepath.Join(top, e.Path)] = e.Hash
+		return nil
+	})
+	if err != nil {
+		clear(index.blobs)
+	}
+	return index
+}
+
 // obeyedPaths lists, as foldPath spells them, the places that the user's
 // repository with the work tree dir takes its hooks and its config from.
 func obeyedPaths(dir string) (obeyed []string) {
-	gitDir := filepath.Join(dir, ".git")
-	if _, err := os.Lstat(gitDir); err != nil {
+	if _, err := os.Lstat(filepath.Join(dir, ".git")); err != nil {
 		return nil
 	}
-	if target, ok := strings.CutPrefix(readSmall(gitDir), "gitdir: "); ok {
-		gitDir = gitfile.Resolve(dir, strings.TrimSpace(target))
-	}
-	common := gitfile.Resolve(gitDir, strings.TrimSpace(readSmall(filepath.Join(gitDir, "commondir"))))
+	gitDir, common := gitDirs(dir)
 	add := func(name string) {
 		obeyed = append(obeyed, foldPath(name), foldPath(gitfile.RealPath(name)))
 	}
@@ -67,11 +112,15 @@ func foldPath(name string) string {
 
 func readConfig(name string) gitfile.Config { return gitfile.ParseConfig(readSmall(name)) }
 
-// readSmall is empty for all but a regular file of a config's size.
 func readSmall(name string) string {
-	if info, err := os.Stat(name); err != nil || !info.Mode().IsRegular() || info.Size() > gitfile.MaxConfigBytes {
-		return ""
+	return strings.TrimPrefix(string(readUpTo(name, gitfile.MaxConfigBytes)), "\uFEFF")
+}
+
+// readUpTo is empty for all but a regular file within the limit.
+func readUpTo(name string, limit int64) []byte {
+	if info, err := os.Stat(name); err != nil || !info.Mode().IsRegular() || info.Size() > limit {
+		return nil
 	}
 	data, _ := os.ReadFile(name)
-	return strings.TrimPrefix(string(data), "\uFEFF")
+	return data
 }

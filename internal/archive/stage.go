@@ -28,9 +28,10 @@ type stage struct {
 	parent     *os.Root
 	parentName string
 
-	boxMade func() time.Time
-	edits   map[string]bool // the entries whose places hold the host's edits
-	saved   []string        // those that have been moved to savedIn, quoted
+	sent    time.Time             // as ExtractPath has it
+	indexes map[string]*hostIndex // by work tree
+	edits   map[string]bool       // the entries whose places hold the host's edits
+	saved   []string              // those that have been moved to savedIn, quoted
 	savedIn string
 
 	dirs   []entry
@@ -54,7 +55,7 @@ func newStage(dest, rootName string, isDir bool) (*stage, error) {
 	}
 	return &stage{
 		host: host, name: name, temp: temp, tree: temp + "/tree",
-		edits: map[string]bool{}, buffer: make([]byte, bufferSize),
+		edits: map[string]bool{}, indexes: map[string]*hostIndex{}, buffer: make([]byte, bufferSize),
 	}, nil
 }
 
@@ -123,7 +124,7 @@ func (s *stage) writeFile(base string, e entry) error {
 		return err
 	}
 	if !s.scan.guests {
-		e.modTime = e.modTime.Truncate(copyPrecision)
+		e.modTime = copyTime(e.modTime)
 	}
 	_ = s.parent.Chtimes(base, e.modTime, e.modTime) // not every file system keeps times
 	return nil

@@ -41,7 +41,7 @@ func TestWrite(t *testing.T) {
 		dir := plant(t)
 		scan := newScanner(t.Context(), &b)
 		scan.guests = true
-		_, err := extract(scan, RootName(name), dir+"/x", nil)
+		_, err := extract(scan, RootName(name), dir+"/x", time.Time{})
 		must(t, err)
 		wantListing(t, dir, want...)
 	}

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"time"
 
 	"github.com/sandbox/sandbox/dockerexec"
@@ -110,7 +111,17 @@ func detect(ctx context.Context, engine *container.Engine, req Request) (*docker
 	return nil, err
 }
 
+func isSameFolder(a, b string) bool {
+	first, errA := os.Stat(a)
+	second, errB := os.Stat(b)
+	return errA == nil && errB == nil && os.SameFile(first, second)
+}
+
 func call(ctx context.Context, at site, req Request, in *inputs) (*Ran, error) {
+	var sent time.Time
+	if isSameFolder(req.Workspace, req.Out) {
+		sent = time.Now()
+	}
 	if err := at.prepare(ctx, req, in); err != nil {
 		return nil, err
 	}
@@ -128,7 +139,7 @@ func call(ctx context.Context, at site, req Request, in *inputs) (*Ran, error) {
 		return result, nil
 	}
 	err = archive.Pipe(func(w io.Writer) error { return at.CopyOut(ctx, w) }, func(r io.Reader) error {
-		warnings, err := archive.ExtractPath(ctx, r, ".", req.Out, func() time.Time { return began })
+		warnings, err := archive.ExtractPath(ctx, r, ".", req.Out, sent)
 		req.warnAll(warnings)
 		return err
 	})
