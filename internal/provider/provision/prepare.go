@@ -83,7 +83,8 @@ func (b Box) Prepare(ctx context.Context) error {
 
 // Reopen is Prepare for files that an earlier box has kept. They are worth having with no dependencies.
 func (b Box) Reopen(ctx context.Context) error {
-	log, err := b.Run(ctx, b.saveAndLink()+b.record())
+	record := b.record() + changes.Backdate + "\n"
+	log, err := b.Run(ctx, b.saveAndLink()+record)
 	if errors.As(err, new(*ExitError)) {
 		b.Warn("the dependencies could not be copied into the box: " + err.Error())
 		return nil
@@ -91,7 +92,7 @@ func (b Box) Reopen(ctx context.Context) error {
 	if err != nil || !strings.Contains(log, image.NewDependencies) {
 		return err
 	}
-	return b.Build(ctx, true, b.record())
+	return b.Build(ctx, true, record)
 }
 
 // Build runs the repository's own build, as kept.Build describes. A step that fails

@@ -1,8 +1,11 @@
 
-# enter_repo makes `git commit` work in the current directory.
+# enter_repo makes `git commit` work in the current directory, and notes what a nested repository starts with.
 enter_repo() {
+	[ "$PWD" = "$top" ] || repo_git rev-list --no-walk --all --reflog >>"$top/$nested_tips" 2>/dev/null
 	[ -d .git ] || return 0
 	[ -f .git/HEAD ] || make_repo >/dev/null || return
+	# A clone with no template has no such file.
+	mkdir -p .git/info && touch .git/info/exclude || return
 	printf '[user]\n\tname = sandbox\n\temail = sandbox@sandbox.invalid\n' >>.git/config || return
 	[ -n "$exact" ] || keep_lfs_files
 }

@@ -14,6 +14,8 @@ var (
 	save string
 	//go:embed diff.sh
 	diff string
+	//go:embed written.sh
+	written string
 )
 
 // Baseline is one shell command, to run once in a new sandbox. It makes a
@@ -31,6 +33,9 @@ const ReadyMark = ".git/ca-sandbox-ready"
 // SaveExcludes follows Save, once all that is to be hidden from git has been. It leaves the ReadyMark.
 const SaveExcludes = `cp .git/info/exclude "$HOME/.ca-sandbox/baseline" 2>/dev/null || :
 [ -e ` + ReadyMark + ` ] || touch ` + ReadyMark + ` 2>/dev/null || :`
+
+// Backdate follows SaveExcludes in a new box on old files, so that an earlier box's work still counts as work.
+const Backdate = `touch -c -r ` + ReadyMark + ` "$HOME/.ca-sandbox/baseline/exclude" 2>/dev/null || :`
 
 // A Format is what Diff prints.
 type Format int
@@ -51,20 +56,10 @@ func Diff(format Format) string {
 		UTF8Patch: "format='--patch --binary' utf8=yes",
 		Stat:      "format='--stat --summary' utf8=",
 	}
-	return "(\n" + settings[format] + "\n" + snapshot + diff + ")"
+	return "(\n" + settings[format] + "\n" + snapshot + written + diff + ")"
 }
 
 // Unpatched is one shell command that prints what may be work, though no patch has it: what has been
 // written since the box was ready, and is ignored by git, among the dependencies, or in sight in HOME.
-// A folder whose entries have changed stands for all that it holds, since a file that is moved or unpacked
-// there keeps its old date. Python's caches, which any run of its tests writes, do not count.
-const Unpatched = `export ready="$HOME/.ca-sandbox/baseline/exclude"
-[ -e "$ready" ] || exit 0
-written='for name; do
-	find "$0$name" \( -name __pycache__ -o -name ".*_cache" \) -prune -o -newer "$ready" -prune -print || exit
-done'
-find . -name .git -prune | while IFS= read -r repo; do
-	git -C "${repo%.git}" -c core.fsmonitor= ls-files -z --others --ignored --directory \
-		--exclude-standard --exclude=node_modules --exclude=.venv | xargs -0 sh -c "$written" "${repo%.git}" || exit
-done || exit
+var Unpatched = written + `ignored_writes || exit
 for name in "$HOME"/*; do [ ! -e "$name" ] || sh -c "$written" "" "$name" || exit; done`

@@ -3,6 +3,7 @@ package changes_test
 import (
 	"maps"
 	"os/exec"
+	"regexp"
 	"runtime"
 	"strings"
 	"testing"
@@ -118,8 +119,9 @@ func TestDiffLeavesOutIgnoredFilesAndDependencies(t *testing.T) {
 	box.Sh(`mkdir -p d/node_modules/p __pycache__; echo excluded >>.git/info/exclude
 		touch x.log d/node_modules/p/i.js __pycache__/a.pyc excluded sub/own; ln -s /deps node_modules; echo x >>a`)
 	want := " a | 1 +\n 1 file changed, 1 insertion(+)\n"
-	if got := run(box, changes.Diff(changes.Stat)); got != want {
-		t.Errorf("got:\n%swant:\n%s", got, want)
+	code, got, stderr := box.Run(changes.Diff(changes.Stat))
+	if code != 0 || got != want || !strings.HasSuffix(stderr, "copies: excluded, x.log, sub/own\n") {
+		t.Errorf("exit %d\n%s%s", code, got, stderr)
 	}
 }
 
@@ -266,6 +268,27 @@ func TestDiffNamesTheWorkThatIsNotCheckedOut(t *testing.T) {
 		if code != 0 || !strings.Contains(stdout, "1 file") ||
 			!strings.Contains(stderr, "in: the branch side, stash@{0}, the work tree /") {
 			t.Errorf("exit %d\n%s%s", code, stdout, stderr)
+		}
+	})
+}
+
+func TestDiffNamesTheWorkThatNoBranchOfTheTopHolds(t *testing.T) {
+	gittest.EachShell(t, func(t *testing.T, env []string) {
+		for work, want := range map[string]string{
+			"git checkout -q --detach; echo x >>a; commit; git checkout -q v1":       `in: the commit \w{12}\n$`,
+			"echo x >>a; commit; git tag -am v2 v2; git reset -q --hard v1":          `in: the tag v2\n$`,
+			"cd sub; echo x >>s; git stash -q":                                       `in: stash@\{0\} in sub\n$`,
+			"git checkout -q v1; echo x >>a; commit; git commit -q --amend -m other": `^$`,
+		} {
+			box := gittest.New(t)
+			box.Env = env
+			box.Sh(repo + "git init -q sub; (cd sub; echo s >s; commit; echo old >>s; git stash -q); commit; git tag v1")
+			run(box, changes.Baseline+"\n"+changes.Save)
+			box.Sh(work)
+			code, _, stderr := box.Run(changes.Diff(changes.Stat))
+			if code != 0 || !regexp.MustCompile(want).MatchString(stderr) {
+				t.Errorf("after %s: exit %d\n%s", work, code, stderr)
+			}
 		}
 	})
 }

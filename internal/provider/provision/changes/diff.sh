@@ -1,6 +1,4 @@
 
-enter_repo() { :; }
-
 fail() {
 	printf 'ca-sandbox: cannot diff: %s\nhint: `sandbox cp` copies files out\n' "$1" >&2
 	exit 1
@@ -39,22 +37,47 @@ from_repository() {
 	fi
 }
 
-# name_other_work names what git holds that is new, and is not in the files.
-name_other_work() {
-	{ sed 's/^/^/' $tips || repo_git for-each-ref --format='^%(objectname)' refs/remotes; } \
-		>"$scratch/known" 2>/dev/null
-	repo_git rev-parse --quiet --verify '^HEAD' >>"$scratch/known" 2>/dev/null
-	{ repo_git for-each-ref --format='%(objectname) the branch %(refname:short)' refs/heads &&
-		repo_git log -g --format='%H %gd' refs/stash --; } >"$scratch/names" 2>/dev/null
-	cut -d ' ' -f 1 "$scratch/names" | cat "$scratch/known" - |
-		git rev-list --ignore-missing --stdin >"$scratch/new" 2>/dev/null
-	others=$(
-		[ ! -s "$scratch/new" ] || grep -Ff "$scratch/new" "$scratch/names" | cut -d ' ' -f 2-
-		repo_git worktree list --porcelain 2>/dev/null | sed -n '2,$s/^worktree /the work tree /p'
-	)
-	[ -z "$others" ] ||
-		printf 'ca-sandbox: the patch has only the files as they are checked out, and not the work in: %s\n' \
-			"$(printf '%s\n' "$others" | head -n 20 | tr '\n' ',' | sed 's/,$//; s/,/, /g')" >&2
+# list_other_work names what the repository in the current directory holds that is new, and is not in the files.
+list_other_work() {
+	if [ "$PWD" != "$top" ] || ! sed 's/^/^/' $tips; then
+		sed 's/^/^/' "$top/$nested_tips"
+		repo_git for-each-ref --format='^%(objectname)' refs/remotes
+	fi >"$scratch/known"
+	repo_git rev-parse --quiet --verify '^HEAD' >>"$scratch/known"
+	{
+		repo_git for-each-ref --format='%(objectname) the branch %(refname:short)' refs/heads
+		repo_git show-ref --tags --dereference | sed 's| refs/tags/| the tag |; s/\^{}$//'
+		repo_git log -g --format='%H %gd' refs/stash --
+		# Only the reflog knows of a detached HEAD that was left behind.
+		repo_git log -g --format=%gs HEAD -- |
+			sed -n 's/^checkout: moving from \(\([0-9a-f]\{12\}\)[0-9a-f]\{28,\}\) to .*/\1 the commit \2/p'
+	} >"$scratch/names"
+	cut -d ' ' -f 1 "$scratch/names" | cat "$scratch/known" - | git rev-list --ignore-missing --stdin >"$scratch/new"
+	[ ! -s "$scratch/new" ] || grep -Ff "$scratch/new" "$scratch/names" | awk '!seen[$1]++' | cut -d ' ' -f 2-
+	repo_git worktree list --porcelain | sed -n '2,$s/^worktree /the work tree /p'
+}
+
+enter_repo() {
+	place=
+	[ "$PWD" = "$top" ] || place=" in ${PWD#"$top"/}"
+	list_other_work 2>/dev/null | while IFS= read -r work; do printf '%s\n' "$work$place"; done >>"$scratch/others"
+}
+
+# warn_of COUNT WHAT names the first few lines of stdin, if it has any.
+warn_of() {
+	awk -v count="$1" -v what="$2" '
+		NR <= count { names = names (NR > 1 ? ", " : "") $0 }
+		END { if (NR) print "ca-sandbox: " what ": " names (NR > count ? " and " (NR - count) " more" : "") }' >&2
+}
+
+# name_ignored passes over caches and installed dependencies, and over what is ignored but in the patch.
+name_ignored() {
+	for name in node_modules .venv vendor '.*cache' .gradle .tox .nox '*.egg-info' '*.pyc' '*.tsbuildinfo'; do
+		skip="$skip -o -name $name"
+	done
+	{ echo / && scratch_git -c core.quotePath=false ls-files; } >"$scratch/patched"
+	ignored_writes 2>/dev/null | sed 's|^\./||' | grep -vxFf "$scratch/patched" |
+		warn_of 5 'the patch leaves out new files that git ignores, which `sandbox cp` copies'
 }
 
 # On a remote provider, sandboxes may share a HOME.
@@ -63,8 +86,9 @@ if ! repo_git cat-file -e "$baseline" 2>/dev/null && [ -s "$saved/tree" ] && [ "
 else
 	from_repository
 fi
-name_other_work
 take_snapshot "$tree"
+warn_of 20 'the patch has only the files as they are checked out, and not the work in' <"$scratch/others"
+[ $# != 0 ] || name_ignored
 
 # With no Git LFS in the sandbox, git can put a pointer in a file's place. As a
 # patch, that would destroy the user's copy.

@@ -10,8 +10,9 @@ export GIT_DIR=.git GIT_WORK_TREE=. GIT_OPTIONAL_LOCKS=0 GIT_NO_REPLACE_OBJECTS=
 baseline=refs/ca-sandbox/baseline
 # saved has a copy of the starting point, which outlives the repository's .git.
 saved=$HOME/.ca-sandbox/baseline
-# tips lists the commits that the repository had at the start.
+# tips lists the commits that the repository had at the start, and nested_tips those of the ones inside it.
 tips=.git/ca-sandbox-tips
+nested_tips=.git/ca-sandbox-nested-tips
 cd -P . || exit
 top=$PWD
 tab='	'

@@ -10,7 +10,8 @@ import (
 func TestUnpatchedFindsTheWorkThatAPatchLeavesOut(t *testing.T) { gittest.EachShell(t, testUnpatched) }
 
 func testUnpatched(t *testing.T, env []string) {
-	const before = `git init -q; printf 'out/\n.env*\n__pycache__\n.pytest_cache\n' >.gitignore; echo a >a; git add -A
+	const before = `git init -q --template=; printf 'out/\n.env*\n__pycache__\n.pytest_cache\n' >.gitignore; echo a >a
+		git add -A
 		mkdir -p out/deep node_modules/x sub; echo old >out/deep/old; echo old >node_modules/x/index.js
 		(cd sub; git init -q; echo tmp/ >.gitignore)
 		`
@@ -28,6 +29,10 @@ func testUnpatched(t *testing.T, env []string) {
 		`echo x >>node_modules/x/index.js`: "./node_modules/x/index.js\n",
 		`mkdir sub/tmp; : >sub/tmp/a`:      "./sub/tmp/\n",
 		`mkdir "$HOME/notes"`:              "~/notes\n",
+
+		`rm -r out node_modules "$HOME/.ca-sandbox"; : >.env; touch -t 201901010000 .env`: "./.env\n",
+
+		`touch -t 202006010000 out/deep/old; ` + changes.Backdate: "./out/deep/old\n",
 	} {
 		box := gittest.New(t)
 		run(box, before+changes.Baseline+"\n"+changes.Save+"\n"+changes.SaveExcludes+age+"\n"+work)
