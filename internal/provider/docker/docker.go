@@ -210,13 +210,19 @@ func (p *Provider) Start(ctx context.Context, req sandbox.StartRequest) ([]strin
 // Destroy implements sandbox.Provider. An id that labels nothing may still be a
 // container's, or one that List made up for an object with no id label.
 func (p *Provider) Destroy(ctx context.Context, req sandbox.DestroyRequest) (sandbox.Teardown, error) {
-	t := p.engine.Sweep(ctx, container.Selection{ID: req.ID, KeepSource: req.KeepVolume})
-	if len(t.KeptVolumes) > 0 {
-		volumes, _ := p.engine.Volumes(context.WithoutCancel(ctx), req.ID) // it is only for a note
-		if i := slices.IndexFunc(volumes, container.Object.IsSource); i >= 0 && volumes[i].Expires != "" {
-			until := p.keptUntil(volumes[i].ExpiresAt()).Format(time.RFC3339)
-			t.Notes = append(t.Notes, "the volume expires: it is kept until "+until)
+	var until time.Time
+	if req.KeepVolume {
+		volumes, err := p.engine.Volumes(context.WithoutCancel(ctx), req.ID)
+		if err != nil {
+			return sandbox.Teardown{Failures: []sandbox.Failure{container.Failure(sandbox.ListVolumes, req.ID, err)}}, nil
 		}
+		if until, err = p.volumeKeptUntil(context.WithoutCancel(ctx), req.ID, volumes); err != nil {
+			return sandbox.Teardown{}, err
+		}
+	}
+	t := p.engine.Sweep(ctx, container.Selection{ID: req.ID, KeepSource: req.KeepVolume})
+	if len(t.KeptVolumes) > 0 && !until.IsZero() {
+		t.Notes = append(t.Notes, "the volume expires: it is kept until "+until.Format(time.RFC3339))
 	}
 	if t.Err() != nil || len(t.RemovedContainers)+len(t.RemovedVolumes)+len(t.KeptVolumes) > 0 {
 		return t, nil

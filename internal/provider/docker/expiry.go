@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/sandbox/sandbox/internal/container"
@@ -28,6 +29,30 @@ func (p *Provider) keptUntil(expires time.Time) time.Time {
 		return expires
 	}
 	return expires.Add(p.timeouts.Keep)
+}
+
+// volumeKeptUntil is when a sandbox's volume would go if it had no box, or the zero time. A volume's
+// label cannot be renewed, so it fails where only the box stands between the files and their removal.
+func (p *Provider) volumeKeptUntil(
+	ctx context.Context, id string, volumes []container.Object,
+) (until time.Time, err error) {
+	i := slices.IndexFunc(volumes, container.Object.IsSource)
+	if i < 0 || volumes[i].Expires == "" {
+		return until, nil
+	}
+	expires := volumes[i].ExpiresAt()
+	until = p.keptUntil(expires)
+	found, err := p.find(ctx, id)
+	if errors.Is(err, sandbox.ErrNotFound) {
+		return until, nil
+	}
+	if err == nil && (found.box.CreatedAt().After(expires) || time.Now().After(until)) {
+		err = sandbox.WithHint(
+			fmt.Errorf("the volume of sandbox '%s' expired at %s, and would not be kept for long without its box",
+				id, expires.Format(time.RFC3339)),
+			"nothing was removed; `sandbox stop` keeps the box, and `sandbox diff` or `sandbox cp` saves its work")
+	}
+	return until, err
 }
 
 // RemoveExpired implements sandbox.Expirer.

@@ -151,6 +151,8 @@ func TestAFolderThatGitIgnoresIsWorkEvenAfterItsBoxExpires(t *testing.T) {
 	r := next.Call("read_file", args{"id": id, "path": "out/drafts/a.txt"})
 	want(t, strings.Contains(r.Text, "notes"), r)
 	next.Leave().Want(0)
+	e.Run("destroy", id, "--keep-volume").Want(1).WantStderr("nothing was removed")
+	e.Must("cp", id+":out/drafts/a.txt", "-").WantStdout("notes")
 }
 
 func TestTheIgnoredFilesOfABoxThatCannotExpireAreSavedAsATar(t *testing.T) {
