@@ -35,6 +35,21 @@ func TestAddOverwritesNoEdit(t *testing.T) {
 		"second 1.0.0")
 }
 
+func TestACancelledAddAndASyncKeepEdits(t *testing.T) {
+	r, box := newWordBox(t)
+	r.Sh(box.ID, "echo fund=false >>~/.npmrc")
+	r.Shim(`if [ "$1" = commit ]; then "$real" exec ` + box.ContainerID + ` sed -i s/app/edited/ package.json
+		kill -INT $PPID; exit 1; fi`)
+	if r.Run("add", box.ID, "second").Code == 0 {
+		t.Error("the cancelled add succeeded")
+	}
+	r.Shim("")
+	r.want(box, "cat package.json", `{"name":"edited","dependencies":{"first":"1"}}`)
+	r.Sh(box.ID, "sed -i s/first/second/ package.json")
+	r.Must("sync", box.ID, "--yes")
+	r.want(box, "cat ~/.npmrc; node -p 'require(`second`)'", "fund=false", "second 1.0.0")
+}
+
 func TestTheNextCommandSettlesAKilledAdd(t *testing.T) {
 	r, box := newWordBox(t)
 	const state = "grep -o 'first\\|second' package.json | xargs; ls node_modules | xargs; ls -A | grep -c aside || :"
