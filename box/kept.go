@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"time"
 
 	"github.com/sandbox/sandbox/dockerexec"
 	"github.com/sandbox/sandbox/internal/provider/provision"
@@ -21,11 +20,32 @@ func (b *Box) survey(ctx context.Context, untouched bool) (*kept.Survey, error) 
 	}, untouched)
 }
 
+// hasImages reports whether the box's toolchains and dependencies are an image's, at a container's paths.
+func (b *Box) hasImages() bool {
+	_, syncs := b.provider.(sandbox.Syncer)
+	return syncs
+}
+
+// relocation returns what turns a container's paths, for which a plan is written, into the box's own.
+func (b *Box) relocation(ctx context.Context) (func(string) string, error) {
+	if !b.hasImages() {
+		_, relocate, err := provision.Shell(func(ctx context.Context, script provision.Script) (sandbox.Outcome, error) {
+			req := script.Request()
+			req.ID, req.KillOnCancel = b.ID, true
+			return b.provider.Exec(ctx, req)
+		}).Relocated(ctx)
+		if !errors.Is(err, provision.ErrOddPath) { // such a box has had no install
+			return relocate, err
+		}
+	}
+	return func(text string) string { return text }, nil
+}
+
 // catchUp makes a box that has been worked in give the verdict that a new one would. It runs the
 // repository's own build again if its inputs have changed, and then surveys anew. It fails if the dependencies have.
-func (b *Box) catchUp(ctx context.Context, survey *kept.Survey, deadline time.Time) (*kept.Survey, error) {
-	_, hasImages := b.provider.(sandbox.Syncer)
-	switch outdated, err := survey.Outdated(ctx); {
+func (t *testRun) catchUp(ctx context.Context, survey *kept.Survey) (*kept.Survey, error) {
+	b, hasImages := t.box, t.box.hasImages()
+	switch outdated, err := survey.Outdated(ctx, hasImages); {
 	case err != nil:
 		return nil, err
 	case outdated != "" && !hasImages:
@@ -38,7 +58,7 @@ func (b *Box) catchUp(ctx context.Context, survey *kept.Survey, deadline time.Ti
 	case !survey.NeedsBuild(), !hasImages && !survey.HasManifests(): // with no install, a new box builds nothing
 		return survey, nil
 	}
-	if err := b.buildAgain(ctx, survey.Plan, hasImages, deadline); err != nil {
+	if err := t.buildAgain(ctx, survey.Plan); err != nil {
 		return nil, err
 	}
 	survey, err := b.survey(ctx, false)
@@ -52,21 +72,17 @@ func (b *Box) catchUp(ctx context.Context, survey *kept.Survey, deadline time.Ti
 }
 
 // buildAgain runs the build as the user's own command, which a cancel ends.
-func (b *Box) buildAgain(ctx context.Context, deps stack.Plan, hasImages bool, deadline time.Time) (err error) {
+func (t *testRun) buildAgain(ctx context.Context, deps stack.Plan) error {
 	inBox := provision.Shell(func(ctx context.Context, script provision.Script) (sandbox.Outcome, error) {
+		script.Text = t.relocate(script.Text)
 		req := script.Request()
-		r, err := b.Exec(ctx, Command{
-			Argv: req.Argv, Stdin: req.Stdin, Stdout: req.Stdout, Stderr: req.Stderr, Timeout: timeLeft(deadline),
+		r, err := t.box.Exec(ctx, Command{
+			Argv: req.Argv, Stdin: req.Stdin, Stdout: req.Stdout, Stderr: req.Stderr, Timeout: timeLeft(t.deadline),
 		})
 		if err == nil && r.KilledBy == dockerexec.Timeout {
 			err = sandbox.WithHint(errors.New("it did not end in time"), "pass a longer --timeout")
 		}
 		return r, err
 	})
-	if !hasImages {
-		if inBox, _, err = inBox.Relocated(ctx); err != nil {
-			return err
-		}
-	}
-	return provision.Box{Shell: inBox, Deps: deps, Warn: b.client.warn}.Build(ctx, false, "")
+	return provision.Box{Shell: inBox, Deps: deps, Warn: t.box.client.warn}.Build(ctx, false, "")
 }

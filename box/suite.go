@@ -11,6 +11,7 @@ import (
 
 	"github.com/sandbox/sandbox/dockerexec"
 	"github.com/sandbox/sandbox/internal/archive"
+	"github.com/sandbox/sandbox/internal/sandbox"
 	"github.com/sandbox/sandbox/internal/stack"
 	"github.com/sandbox/sandbox/internal/stack/testrun"
 	"github.com/sandbox/sandbox/internal/text"
@@ -25,6 +26,10 @@ func (t *testRun) runSuite(ctx context.Context, suite stack.Suite, args []string
 	o, shown := t.options, suite.Shown()
 	if shown.Command = testrun.Command(suite, args); o.Starting != nil {
 		o.Starting(shown)
+	}
+	suite.Env, suite.Defaults = convert(suite.Env, t.relocate), convert(suite.Defaults, t.relocate)
+	if suite.Path = convert(suite.Path, t.relocate); strings.Contains(suite.Command, sandbox.DepsDir) {
+		suite.Command = t.relocate(suite.Command) // it is ours
 	}
 	site, err := t.box.installHooks(ctx)
 	reader := testrun.NewReader(site, suite.Dir, shown.Command)

@@ -22,6 +22,7 @@ type testRun struct {
 	options  TestOptions
 	deadline time.Time
 	result   *TestResult
+	relocate func(string) string
 
 	prepared map[stack.Preparation]bool
 	// failedSteps are the preparing steps that failed. They matter only if the tests then fail.
@@ -35,7 +36,7 @@ func (t *testRun) run(ctx context.Context, plan stack.Plan, tree stack.Tree) (er
 			err = errors.Join(err, t.shield(ctx, "restore"))
 		}
 	}()
-	markers, err := t.box.failedInstalls(ctx, plan)
+	markers, err := t.failedInstalls(ctx, plan)
 	if err != nil {
 		return err
 	}
@@ -152,12 +153,14 @@ func (t *testRun) decide() {
 }
 
 // failedInstalls returns the markers of the projects whose installs were allowed to fail, and did.
-func (b *Box) failedInstalls(ctx context.Context, plan stack.Plan) ([]string, error) {
+func (t *testRun) failedInstalls(ctx context.Context, plan stack.Plan) ([]string, error) {
 	if !slices.ContainsFunc(plan.Projects, func(p stack.Project) bool { return p.Marker != "" }) {
 		return nil, nil
 	}
 	printed := &capture.Buffer{Limit: 64 << 10}
-	err := b.runScript(ctx, "looking for failed installs", printed, `printf '%s\n' "$1"/*`, stack.FailedInstalls)
+	const list = `! cd "$1" 2>/dev/null || printf "$2/%s\n" *`
+	dir := stack.FailedInstalls
+	err := t.box.runScript(ctx, "looking for failed installs", printed, list, t.relocate(dir), dir)
 	markers, _ := printed.Text()
 	return strings.Fields(markers), err
 }

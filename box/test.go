@@ -117,13 +117,16 @@ func (b *Box) runSuites(ctx context.Context, o TestOptions, result *TestResult) 
 			return nil
 		}
 	}
+	run := testRun{box: b, options: o, deadline: deadline, result: result, prepared: map[stack.Preparation]bool{}}
+	if err == nil {
+		run.relocate, err = b.relocation(ctx)
+	}
 	if err == nil && !o.Untouched {
-		survey, err = b.catchUp(ctx, survey, deadline)
+		survey, err = run.catchUp(ctx, survey)
 	}
 	if err != nil {
 		return err
 	}
-	run := testRun{box: b, options: o, deadline: deadline, result: result, prepared: map[stack.Preparation]bool{}}
 	if err = run.run(ctx, survey.Plan, survey.Tree); err == nil && result.Status == Failed && survey.Plan.Unlocked {
 		result.Hints = append(result.Hints, b.ageHint(ctx)...)
 	}

@@ -16,7 +16,9 @@ import (
 )
 
 const (
-	noLimits    = "a local sandbox has no limit on memory, CPU, processes or disk"
+	noLimits      = "a local sandbox has no limit on memory, CPU, processes or disk"
+	sharedNetwork = "the install's scripts had this machine's network, with its loopback and its abstract sockets, " +
+		"such as a display's"
 	noIsolation = "this sandbox has no isolation: its commands can reach all that you can, " +
 		"your files and the network included"
 )
@@ -51,6 +53,8 @@ func (p *Provider) Create(ctx context.Context, plan provision.Plan) (created san
 	}
 	if created.Notes = append(created.Notes, noLimits); plan.Unconfined {
 		created.Warnings = append(created.Warnings, noIsolation)
+	} else if plan.Install {
+		created.Warnings = append(created.Warnings, sharedNetwork)
 	}
 	return created, nil
 }

@@ -22,6 +22,9 @@ import (
 // the box's deps, home/sbx and tmp, and is empty if that is /. Each command first sources deps/env there.
 const RootVariable = "CA_SANDBOX_ROOT"
 
+// ErrOddPath is the refusal of a box whose path a script cannot hold as it is.
+var ErrOddPath = errors.New("dependencies cannot be installed in")
+
 var (
 	// fixedPath matches a path of a container's in a script, and what comes before it.
 	fixedPath = lazy.Regexp(`(^|[^\w.*/]|file://)(/work/repo|/deps|/home/sbx|/tmp)\b`)
@@ -33,7 +36,7 @@ func (sh Shell) Relocated(ctx context.Context) (_ Shell, relocate func(script st
 	printed, err := sh.Run(ctx, Script{Text: `echo "$PWD:${` + RootVariable + `-}"`})
 	repo, root, _ := strings.Cut(printed, ":")
 	if err == nil && !plainPath().MatchString(repo+root) {
-		err = sandbox.WithHint(fmt.Errorf("dependencies cannot be installed in %q", repo),
+		err = sandbox.WithHint(fmt.Errorf("%w %q", ErrOddPath, repo),
 			"keep sandboxes at a path of only letters, digits and ._-, or leave out --install-net open")
 	}
 	relocate = func(script string) string {
@@ -98,10 +101,12 @@ func (s *Seed) Install(ctx context.Context, sh Shell) error {
 // hear takes a line of the install's output.
 func (s *Seed) hear(line string) {
 	const maxNotes = 50
-	s.plan.Progress.Line(line)
+	if !strings.HasPrefix(line, "ca-sandbox-") { // those are for us
+		s.plan.Progress.Line(line)
+	}
 	for _, prefix := range []string{stack.NotePrefix, stack.DegradedPrefix} {
 		if note, ok := strings.CutPrefix(line, prefix); ok && len(s.Notes) < maxNotes {
-			s.Notes = append(s.Notes, note)
+			s.Notes = text.AppendNew(s.Notes, note)
 		}
 	}
 }

@@ -1,6 +1,7 @@
 package conformance
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -76,4 +77,21 @@ func TestInstallOnDaytonaComesBeforeTheCutAndTheSource(t *testing.T) {
 	fake.SetQuirks(fakeremote.Quirks{RestrictedTier: true})
 	createOnDaytona(e, openInstall...).Run().Want(1).WantStderr("cutting the network", "--install-net open")
 	want(t, "states", states(fake), "started started destroyed")
+}
+
+func TestEachProjectOfARelocatedBoxHasItsOwnInstall(t *testing.T) {
+	t.Parallel()
+	g := targetNamed("local-unconfined")
+	e := g.env(t)
+	e.Need("python3", "node", "npm")
+	e.UseRegistries()
+	const test = "import sys, unittest\nclass T(unittest.TestCase):\n def test(self): self.assertIn('%s/.venv', " +
+		"sys.prefix)\n"
+	b := g.create(t, e, e.Folder(live.Files{
+		"requirements.txt": "six==1.16.0\n", "test_top.py": fmt.Sprintf(test, "repo"),
+		"api/requirements.txt": "six==1.17.0\n", "api/test_api.py": fmt.Sprintf(test, "api"),
+		"web/package.json": `{"scripts":{"test":"node --test"},"dependencies":{"ms":"999.0.0"}}`,
+		"web/a.test.js":    `require("node:test")("a", () => {})`,
+	}), openInstall...)
+	b.Run("test", b.id, "--json").Want(1).WantStdout(`"passed":2,"failed":0`, `"path":"web"`, `"ours":true`)
 }

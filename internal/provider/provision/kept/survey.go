@@ -68,7 +68,7 @@ func Take(ctx context.Context, run source.ScriptRunner, untouched bool) (s *Surv
 
 func (s *Survey) read(printed io.Reader) error {
 	if err := s.readLines(bufio.NewReader(io.LimitReader(printed, maxSurveyBytes))); err != nil {
-		return fmt.Errorf("the box's record of its install is damaged, and `sandbox sync` makes a new one: %w", err)
+		return fmt.Errorf("the box's record of its install is damaged, and `sandbox sync` or a new box mends that: %w", err)
 	}
 	return nil
 }
@@ -161,8 +161,9 @@ func (s *Survey) NeedsBuild() bool {
 // HasManifests reports whether the box has recorded what it was installed from.
 func (s *Survey) HasManifests() bool { return s.manifests != nil }
 
-// Outdated says what the box's files now ask for that only a sync can give, or nothing.
-func (s *Survey) Outdated(ctx context.Context) (string, error) {
+// Outdated says what the box's files now ask for that only an install can give, or nothing.
+// A box with no base of its own has the same toolchains whatever they ask.
+func (s *Survey) Outdated(ctx context.Context, hasBase bool) (string, error) {
 	if s.manifests == nil {
 		return "", nil
 	}
@@ -170,7 +171,7 @@ func (s *Survey) Outdated(ctx context.Context) (string, error) {
 		return "the dependencies in " + text.Line(text.Some(changed)), err
 	}
 	changed := s.changedBase(s.Plan)
-	if len(changed) == 0 {
+	if len(changed) == 0 || !hasBase {
 		return "", nil
 	}
 	// A sync plans the leftovers too, so it may already have given all that it can.

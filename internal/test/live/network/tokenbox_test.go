@@ -57,7 +57,8 @@ func TestTokenBoxKeepsItsHome(t *testing.T) {
 	equal(t, "inside", r.Sh(id, `echo kept >note; echo $CLAUDE_CODE_OAUTH_TOKEN $HOME $PWD $DISABLE_AUTOUPDATER`),
 		dummyToken+" /home/sbx /home/sbx 1")
 	equal(t, "network and mounts", r.Docker("inspect", "--format",
-		"{{.HostConfig.NetworkMode}}{{range .Mounts}} {{.Name}}{{end}}", id), "none "+r.home)
+		"{{.HostConfig.NetworkMode}}{{range .Mounts}}{{if ne .Destination \"/run/sandbox-init\"}} {{.Name}}{{end}}{{end}}",
+		id), "none "+r.home)
 	r.Must("destroy", id)
 	r.WantNothingLeft()
 
@@ -78,7 +79,7 @@ func TestAnthropicOnlyStartsAndKeepsTheTokenToItself(t *testing.T) {
 	id, stderr := r.start("--net", "anthropic-only")
 	contains(t, "stderr", stderr, "EXPERIMENTAL")
 	wantHardened(r.Env, 2)
-	_, rules, _ := strings.Cut(r.Docker("inspect", "--format", `{{join .Args " "}}`, sidecar(r.Env)), " serve ")
+	_, rules, _ := strings.Cut(r.Docker("inspect", "--format", `{{join .Args " "}}`, sidecar(r.Env)), "serve ")
 	equal(t, "rules", rules, "api.anthropic.com console.anthropic.com platform.claude.com statsig.anthropic.com")
 
 	for range 2 {
