@@ -14,6 +14,7 @@ import (
 	"github.com/sandbox/sandbox/internal/host/state"
 	"github.com/sandbox/sandbox/internal/sandbox"
 	"github.com/sandbox/sandbox/internal/stack"
+	"github.com/sandbox/sandbox/internal/stack/logins"
 	"github.com/sandbox/sandbox/mounts"
 )
 
@@ -28,7 +29,7 @@ type Request struct {
 	Rebuild  bool
 	Net      netconfig.Config
 	// Connect gives an installer its way to the network, as Settings ask.
-	Connect func(context.Context) (netconfig.Link, error)
+	Connect func(context.Context, netconfig.Config) (netconfig.Link, error)
 	// Approve, if set, is asked before a plan takes anything new to the network.
 	Approve func(context.Context, stack.Plan) error
 	// KeepEnv has the builder none set the variables that an install would, for
@@ -169,6 +170,11 @@ func (s *Store) addToBase(ctx context.Context, req Request, r recipe, b *base) (
 
 func (s *Store) addDependencies(ctx context.Context, req Request, plan stack.Plan, base *imageInfo, k key) error {
 	env := plan.Env
+	secrets := req.Net.Secrets()
+	if !req.Settings.Guarded { // the installer has the project's own logins too
+		_, project := logins.Take(plan.Inputs)
+		secrets = req.Net.WithProject(project).Secrets()
+	}
 	if len(plan.Path) > 0 {
 		env = append(slices.Clone(env), "PATH="+strings.Join(plan.Path, ":")+":"+base.path())
 	}
@@ -179,7 +185,7 @@ func (s *Store) addDependencies(ctx context.Context, req Request, plan stack.Pla
 		labels := s.labels(true, append(said.labels(), labelKey+"="+k.digest)...)
 		return s.derive(ctx, req.ID, base.ID, k.tag, env, labels, func(scratch string) error {
 			if installer != "" {
-				if err := s.copyKept(ctx, installer, scratch, req.Net.Secrets(), keptFolders...); err != nil {
+				if err := s.copyKept(ctx, installer, scratch, secrets, keptFolders...); err != nil {
 					return err
 				}
 				// Deleting its files takes as long as the commit. The install checks that it has gone.

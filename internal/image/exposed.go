@@ -20,9 +20,10 @@ import (
 	"github.com/sandbox/sandbox/internal/host/state"
 	"github.com/sandbox/sandbox/internal/sandbox"
 	"github.com/sandbox/sandbox/internal/stack"
+	"github.com/sandbox/sandbox/internal/stack/logins"
 )
 
-// exposedDir holds, in an image, the plan's Exposed files. No installer can write there.
+// exposedDir holds, in an image, the plan's Exposed files without their logins. No installer can write there.
 const exposedDir = stack.SharedDir + "/exposed"
 
 const (
@@ -34,7 +35,7 @@ func writeExposed(w *tar.Writer, plan stack.Plan) error {
 	for _, file := range plan.Exposed() {
 		// A flat name: as a path, one of the repository's could mean something to a layer.
 		header := tar.Header{Name: fmt.Sprintf("%s/%x", exposedDir[1:], sha256.Sum256([]byte(file.Path))), Mode: 0o644}
-		if err := archive.AddFile(w, header, slices.Concat([]byte(file.Path+"\x00"), file.Data)); err != nil {
+		if err := archive.AddFile(w, header, slices.Concat([]byte(file.Path+"\x00"), logins.Hide(file))); err != nil {
 			return err
 		}
 	}
@@ -79,7 +80,7 @@ func (s *Store) Changes(ctx context.Context, id, image string, plan stack.Plan) 
 			return archive.Each(io.LimitReader(r, maxExposedBytes), func(_ *tar.Header, content io.Reader) error {
 				stored, err := io.ReadAll(content)
 				if name, data, ok := bytes.Cut(stored, []byte{0}); ok {
-					before[string(name)] = data
+					before[string(name)] = logins.Hide(stack.File{Path: string(name), Data: data})
 				}
 				return err
 			})
@@ -94,7 +95,7 @@ func (s *Store) Changes(ctx context.Context, id, image string, plan stack.Plan) 
 	}
 	after := map[string][]byte{}
 	for _, file := range plan.Exposed() {
-		after[file.Path] = file.Data
+		after[file.Path] = logins.Hide(file)
 	}
 	var patch strings.Builder
 	for _, name := range slices.Sorted(maps.Keys(after)) {
@@ -118,13 +119,14 @@ func (s *Store) Rewrite(
 ) (map[string][]byte, error) {
 	made := map[string][]byte{}
 	plan.Install = []stack.Step{step}
+	_, project := logins.Take(plan.Inputs)
 	return made, s.withInstaller(ctx, req, image, plan, stepScript(step), func(installer string, _ remarks) error {
 		for _, file := range files {
 			data, err := s.engine.ReadFile(ctx, installer, path.Join(sandbox.RepoDir, file), stack.MaxInputBytes)
 			if err != nil && !container.IsNoSuchPath(err) {
 				return err
 			}
-			made[file] = data
+			made[file] = logins.Restore(data, project)
 		}
 		return nil
 	})

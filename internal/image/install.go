@@ -17,6 +17,7 @@ import (
 	"github.com/sandbox/sandbox/internal/image/installlog"
 	"github.com/sandbox/sandbox/internal/sandbox"
 	"github.com/sandbox/sandbox/internal/stack"
+	"github.com/sandbox/sandbox/internal/stack/logins"
 	"github.com/sandbox/sandbox/internal/text"
 	"github.com/sandbox/sandbox/internal/text/shell"
 	"github.com/sandbox/sandbox/mounts"
@@ -37,9 +38,20 @@ func (s *Store) withInstaller(
 	ctx context.Context, req Request, image string, plan stack.Plan, script string,
 	use func(installer string, said remarks) error, more ...mounts.Mount,
 ) error {
-	link, err := req.Connect(ctx)
+	withoutLogins, project := logins.Take(plan.Inputs)
+	if len(project.Logins) > 0 && req.Settings.Guarded {
+		var err error
+		if project.Defaults, err = s.defaultRegistries(ctx, req, image); err != nil {
+			return err
+		}
+	}
+	req.Net = req.Net.WithProject(project)
+	link, err := req.Connect(ctx, req.Net)
 	if err != nil {
 		return err
+	}
+	if link.Guarded() {
+		plan.Inputs = withoutLogins
 	}
 	limits := req.Settings.Limits
 	limits.Memory, limits.Pids = max(limits.Memory, installMemory), max(limits.Pids, installPids)
@@ -59,6 +71,24 @@ func (s *Store) withInstaller(
 		}
 		return use(installer, said)
 	}), link.Close(ctx))
+}
+
+// askRegistries passes over the programs that an install may have left in an image.
+const askRegistries = `cd / || exit
+path=$(echo "$PATH" | tr : '\n' | grep -Ev '^/(deps|work|home/sbx)(/|$)' | tr '\n' :)
+for tool in npm yarn; do
+	env -i PATH="${path%:}" HOME=/tmp COREPACK_ENABLE_NETWORK=0 $tool config get registry </dev/null 2>/dev/null
+done | grep '^https://' || :
+`
+
+// defaultRegistries asks an image's own managers, offline, where they go when no registry is set.
+func (s *Store) defaultRegistries(ctx context.Context, req Request, image string) ([]string, error) {
+	var out strings.Builder
+	spec := container.Spec{ID: req.ID, Image: image, Workdir: sandbox.RepoDir, Runtime: req.Settings.Runtime}
+	err := s.withHelper(ctx, spec, func(helper string) error {
+		return s.engine.RunHelper(ctx, helper, askRegistries, dockerexec.Command{Stdout: &out, Timeout: buildTimeout}).Err()
+	})
+	return strings.Fields(out.String()), err
 }
 
 // withHelper calls use with a helper of spec, whose Workdir is a volume of its own.

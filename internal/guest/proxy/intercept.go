@@ -32,6 +32,11 @@ func (s *server) intercept(
 	defer client.Close()
 	logins := st.loginsFor(target)
 	unverified := slices.ContainsFunc(logins, func(l Login) bool { return l.Unverified })
+	roots := st.roots
+	if len(logins) > 0 && logins[0].Roots != "" {
+		roots = roots.Clone()
+		roots.AppendCertsFromPEM([]byte(logins[0].Roots))
+	}
 	first := make(chan net.Conn, 1)
 	first <- upstream
 	transport := &http.Transport{
@@ -44,8 +49,8 @@ func (s *server) intercept(
 				return conn, err
 			}
 		},
-		TLSClientConfig: &tls.Config{ //nolint:gosec // unverified only as the user has asked
-			RootCAs: st.roots, MinVersion: tls.VersionTLS12, InsecureSkipVerify: unverified,
+		TLSClientConfig: &tls.Config{ //nolint:gosec // unverified only as the login's owner has asked
+			RootCAs: roots, MinVersion: tls.VersionTLS12, InsecureSkipVerify: unverified,
 		},
 		TLSHandshakeTimeout: s.limits.header, DisableCompression: len(logins) == 0,
 		MaxResponseHeaderBytes: int64(s.limits.headerBytes),

@@ -1,26 +1,32 @@
 package proxy
 
 import (
+	"encoding/base64"
+	"errors"
 	"net/http"
 	"net/http/httputil"
+	"net/url"
 	"slices"
 	"strings"
 
 	"github.com/sandbox/sandbox/network"
 )
 
-// A Login is a mirror's. The guard adds it to what an installer reads from the mirror's
+// A Login is a mirror's or a project's. The guard adds it to what an installer reads from its
 // server, so that the installer never has it.
 type Login struct {
 	Endpoint network.Endpoint
 	TLS      bool
-	// Unverified is set where the user has told pip not to check the server's certificate.
+	// Unverified is set where the user or the project has said not to check the server's certificate.
 	Unverified bool
+	Roots      string // PEM: who else may vouch for this server
 	// Path chooses among the logins of one server. Downloads often lie outside it.
 	Path  string
 	Basic string // USER:PASSWORD, in base64
-	// Token is a secret in the mirror's path, where the installer has NoLogin.
+	// Token has the secrets in the mirror's path, joined by slashes. The installer has NoLogin for each.
 	Token string
+	// Secret is a project's own. It goes only in place of Placeholder, in a request's Authorization.
+	Placeholder, Secret string
 }
 
 // NoLogin stands for a token, and is the Authorization of a client that will not go without one.
@@ -30,12 +36,29 @@ func (s stock) loginsFor(target network.Endpoint) []Login {
 	return slices.DeleteFunc(slices.Clone(s.logins), func(l Login) bool { return l.Endpoint != target })
 }
 
-// withLogin has p add one of a server's logins to r. It adds none to a request that
-// could change something, such as a publish, or that has a login of its own.
-func withLogin(p *httputil.ReverseProxy, r *http.Request, logins []Login) *httputil.ReverseProxy {
+// choose returns the login for a request, and the Authorization to send. It has none for a
+// request that could change something, such as a publish, or that has a login of its own.
+func choose(logins []Login, r *http.Request) (login Login, authorization string, found bool) {
+	if r.Method != http.MethodGet && r.Method != http.MethodHead {
+		return Login{}, "", false
+	}
 	own := r.Header.Get("Authorization")
-	if len(logins) == 0 || r.Method != http.MethodGet && r.Method != http.MethodHead || own != "" && own != NoLogin {
-		return p
+	scheme, given, _ := strings.Cut(own, " ")
+	decoded, _ := base64.StdEncoding.DecodeString(given)
+	var mirrors []Login
+	for _, l := range logins {
+		switch {
+		case l.Placeholder == "":
+			mirrors = append(mirrors, l)
+		case given == l.Placeholder:
+			return l, scheme + " " + l.Secret, true
+		case strings.Contains(string(decoded), l.Placeholder):
+			filled := strings.Replace(string(decoded), l.Placeholder, l.Secret, 1)
+			return l, scheme + " " + base64.StdEncoding.EncodeToString([]byte(filled)), true
+		}
+	}
+	if len(mirrors) == 0 || own != "" && own != NoLogin {
+		return Login{}, "", false
 	}
 	fit := func(l Login) int {
 		if strings.HasPrefix(r.URL.Path+"/", l.Path+"/") {
@@ -43,39 +66,91 @@ func withLogin(p *httputil.ReverseProxy, r *http.Request, logins []Login) *httpu
 		}
 		return -1
 	}
-	login, rewrite := slices.MaxFunc(logins, func(a, b Login) int { return fit(a) - fit(b) }), p.Rewrite
+	if login = slices.MaxFunc(mirrors, func(a, b Login) int { return fit(a) - fit(b) }); login.Basic != "" {
+		authorization = "Basic " + login.Basic
+	}
+	return login, authorization, true
+}
+
+// tokens are those of the mirror's path, with no escapes.
+func (l Login) tokens() (all []string) {
+	for token := range strings.SplitSeq(l.Token, "/") {
+		if plain, err := url.PathUnescape(token); err == nil && plain != "" {
+			all = append(all, plain)
+		}
+	}
+	return all
+}
+
+// fillPath puts each token only in its own place: elsewhere in a path, the mirror
+// could be made to repeat it in some other form.
+func (l Login) fillPath(address *url.URL) {
+	asked, rest, place := address.Path, l.Path, ""
+	for _, token := range l.tokens() {
+		before, after, _ := strings.Cut(rest, NoLogin)
+		if rest, place = after, place+before+NoLogin; !strings.HasPrefix(asked, place) {
+			return
+		}
+		address.Path = strings.Replace(address.Path, NoLogin, token, 1)
+		address.RawPath = strings.Replace(address.RawPath, NoLogin, url.PathEscape(token), 1)
+	}
+}
+
+// withLogin has p add one of a server's logins to r, if one is for it.
+func withLogin(p *httputil.ReverseProxy, r *http.Request, logins []Login) *httputil.ReverseProxy {
+	login, authorization, found := choose(logins, r)
+	if !found {
+		return p
+	}
+	rewrite := p.Rewrite
 	p.Rewrite = func(r *httputil.ProxyRequest) {
 		rewrite(r)
-		if r.Out.Header.Del("Authorization"); login.Basic != "" {
-			r.Out.Header.Set("Authorization", "Basic "+login.Basic)
+		header := r.Out.Header
+		if header.Del("Authorization"); authorization != "" {
+			header.Set("Authorization", authorization)
 		}
-		// Only in its own place: elsewhere in a path, the mirror could be made to repeat it in some other form.
-		if before, _, found := strings.Cut(login.Path, NoLogin); found && strings.HasPrefix(r.Out.URL.Path, before+NoLogin) {
-			r.Out.URL.Path = strings.Replace(r.Out.URL.Path, NoLogin, login.Token, 1)
-			r.Out.URL.RawPath = strings.Replace(r.Out.URL.RawPath, NoLogin, login.Token, 1)
+		login.fillPath(r.Out.URL)
+		if !slices.Equal(header.Values("Accept-Encoding"), []string{"identity"}) {
+			header.Del("Accept-Encoding") // the transport then asks for gzip, and unpacks it
 		}
-		if r.Out.Header.Get("Accept-Encoding") != "identity" {
-			r.Out.Header.Del("Accept-Encoding") // the transport then asks for gzip, and unpacks it
+		// Two parts of a text could each hold half of a secret. Only a wheel is read in parts.
+		if !strings.HasSuffix(r.Out.URL.Path, ".whl") {
+			header.Del("Range")
 		}
 	}
 	// An index links to its files by the token, and some pages print the caller's login.
 	// A package passes as it is.
 	secrets := new(swap)
-	for _, secret := range []string{login.Basic, login.Token} {
+	_, sent, _ := strings.Cut(authorization, " ")
+	spellings := []string{sent}
+	for _, token := range login.tokens() {
+		spellings = append(spellings, token, url.QueryEscape(token))
+	}
+	for _, secret := range spellings {
 		if secret != "" {
 			secrets.hidden = append(secrets.hidden, [2]string{secret, NoLogin})
 		}
 	}
 	p.ModifyResponse = func(reply *http.Response) error {
-		kind := reply.Header.Get("Content-Type")
-		isText := strings.HasPrefix(kind, "text/") || strings.Contains(kind, "json") || strings.Contains(kind, "html")
-		if !isText || reply.Header.Get("Content-Encoding") != "" {
+		if !isText(reply.Header) {
 			secrets.hideHeader(reply.Header)
 			return nil
 		}
+		if reply.StatusCode == http.StatusPartialContent {
+			return errors.New("its reply is a part of a text, so it cannot be searched for the login")
+		}
+		reply.Header.Del("Accept-Ranges")
 		return secrets.conceal(reply)
 	}
 	return p
+}
+
+// isText counts a reply of several ranges, whose own type is not in the header.
+func isText(header http.Header) bool {
+	kind := strings.ToLower(header.Get("Content-Type"))
+	has := func(part string) bool { return strings.Contains(kind, part) }
+	return header.Get("Content-Encoding") == "" &&
+		slices.ContainsFunc([]string{"text/", "json", "html", "xml", "multipart/"}, has)
 }
 
 // withLogins sends every request of a tunnel to target, whatever host it names.

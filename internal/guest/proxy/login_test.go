@@ -1,11 +1,13 @@
 package proxy
 
 import (
+	"encoding/base64"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/sandbox/sandbox/network"
 )
@@ -68,4 +70,56 @@ func TestATokenInAMirrorsPathStaysWithTheGuard(t *testing.T) {
 	} {
 		equal(t, send(t, r.address, get("http://mirror.test"+path)).reply(), "200 "+seen+" "+path)
 	}
+}
+
+// guardWith gives the logins to mirror.test, and returns a function that sends it a request.
+func guardWith(t *testing.T, serve http.HandlerFunc, logins ...Login) func(method, path, header string) string {
+	origin := httptest.NewServer(serve)
+	t.Cleanup(origin.Close)
+	for i := range logins {
+		logins[i].Endpoint = network.Endpoint{Host: "mirror.test", Port: 80}
+	}
+	r := newGuard(t)
+	r.stock = func() (stock, error) { return stock{logins: logins}, nil }
+	r.start(origin.Listener.Addr().String())
+	return func(method, path, header string) string {
+		request := method + " http://mirror.test" + path + " HTTP/1.1\r\nHost: x\r\n" + header + "\r\n\r\n"
+		return send(t, r.address, request).reply()
+	}
+}
+
+func TestNoRangeSplitsATokenInAText(t *testing.T) {
+	ask := guardWith(t, func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Content-Type", r.URL.Query().Get("type"))
+		http.ServeContent(w, r, "", time.Time{}, strings.NewReader("at TOKEN"))
+	}, Login{Path: "/" + NoLogin, Token: "TOKEN"})
+	for _, kind := range []string{"text/html", "application/xml", "Application/JSON"} {
+		equal(t, ask("GET", "/index?type="+kind, "Range: bytes=0-4"), "200 at "+NoLogin)
+		contains(t, ask("GET", "/index/a.whl?type="+kind, "Range: bytes=0-4"), "502 ")
+		contains(t, ask("GET", "/index/a.whl?type="+kind, "Range: bytes=0-4,5-6"), "502 ")
+	}
+	equal(t, ask("GET", "/a.whl?type=application/octet-stream", "Range: bytes=0-1"), "206 at")
+}
+
+func TestEachTokenOfAPathGoesInItsOwnPlace(t *testing.T) {
+	ask := guardWith(t, func(w http.ResponseWriter, r *http.Request) {
+		fmt.Fprint(w, strings.ToLower(r.URL.Path), " ", r.URL.Path)
+	}, Login{Path: "/" + NoLogin + "/feed/" + NoLogin, Token: "ONE/TWO%3D"})
+	path := "/" + NoLogin + "/feed/" + NoLogin + "/a"
+	equal(t, ask("GET", path, "A: b"), "200 /one/feed/two=/a "+path)
+	path = "/" + NoLogin + "/echo/" + NoLogin
+	equal(t, ask("GET", path, "A: b"), "200 /one/echo/"+NoLogin+" "+path)
+}
+
+func TestAProjectsLoginGoesOnlyWithReadsThatHaveItsPlaceholder(t *testing.T) {
+	ask := guardWith(t, func(w http.ResponseWriter, r *http.Request) {
+		_, password, _ := r.BasicAuth()
+		login := r.Header.Get("Authorization")
+		fmt.Fprintf(w, "%t %s", password == "SECRET" || login == "Bearer SECRET", login)
+	}, Login{Placeholder: "held", Secret: "SECRET"})
+	basic := "Authorization: Basic " + base64.StdEncoding.EncodeToString([]byte("me:held"))
+	equal(t, ask("GET", "/a", "Authorization: Bearer held"), "200 true Bearer "+NoLogin)
+	equal(t, ask("GET", "/a", basic), "200 true Basic "+NoLogin)
+	equal(t, ask("PUT", "/a", "Authorization: Bearer held"), "200 false Bearer held")
+	equal(t, ask("GET", "/a", "A: b"), "200 false ")
 }

@@ -7,7 +7,6 @@ import (
 	"net/url"
 	"slices"
 	"strings"
-	"unicode"
 
 	"github.com/sandbox/sandbox/internal/guest/proxy"
 	"github.com/sandbox/sandbox/internal/text/lazy"
@@ -18,21 +17,27 @@ import (
 type mirror struct {
 	name, address string
 	bare          string // without the login
-	login, token  string
+	login         string
+	tokens        []string
 }
 
-// pathToken matches what some registries take in a path in place of a login: an
-// element of 16 or more letters and digits. It counts if it has both.
-var pathToken = lazy.Regexp(`/([A-Za-z0-9]{16,})(?:/|$)`)
+var (
+	longElement = lazy.Regexp(`^(?:[\w=+~.-]|%[[:xdigit:]]{2}){16,}$`)
+	longRun     = lazy.Regexp(`[[:alnum:]]{12,}`)
+	uuid        = lazy.Regexp(`[[:xdigit:]]{8}(-[[:xdigit:]]{4}){3}-[[:xdigit:]]{12}`)
+)
 
-func tokenIn(address string) string {
+// tokensIn finds what some registries take in a path in place of a login: a long element
+// that has a UUID, or a long run of letters and digits with both.
+func tokensIn(address string) []string {
 	_, rest, _ := strings.Cut(address, hostAndPort(address))
-	for _, match := range pathToken().FindAllStringSubmatch(rest, -1) {
-		if token := match[1]; strings.ContainsFunc(token, unicode.IsDigit) && strings.ContainsFunc(token, unicode.IsLetter) {
-			return token
-		}
+	isMixed := func(run string) bool {
+		return strings.ContainsAny(run, "0123456789") && strings.Trim(run, "0123456789") != ""
 	}
-	return ""
+	return slices.DeleteFunc(strings.Split(rest, "/"), func(element string) bool {
+		isRandom := uuid().MatchString(element) || slices.ContainsFunc(longRun().FindAllString(element, -1), isMixed)
+		return !isRandom || !longElement().MatchString(element)
+	})
 }
 
 func (v variables) withSecrets() (mirrors []mirror) {
@@ -43,9 +48,9 @@ func (v variables) withSecrets() (mirrors []mirror) {
 				m.bare = strings.Replace(address, m.login+"@", "", 1)
 			}
 			if strings.Contains(address, "://") {
-				m.token = tokenIn(m.bare)
+				m.tokens = tokensIn(m.bare)
 			}
-			if m.login+m.token != "" && !strings.HasSuffix(name, "_PROXY") {
+			if (m.login != "" || len(m.tokens) > 0) && !strings.HasSuffix(name, "_PROXY") {
 				mirrors = append(mirrors, m)
 			}
 		}
@@ -55,10 +60,11 @@ func (v variables) withSecrets() (mirrors []mirror) {
 
 // guarded is the address that an installer behind a guard gets.
 func (m mirror) guarded() string {
-	if m.token == "" {
-		return m.bare
+	address := m.bare
+	for _, token := range m.tokens {
+		address = strings.Replace(address, "/"+token, "/"+proxy.NoLogin, 1)
 	}
-	return strings.Replace(m.bare, "/"+m.token, "/"+proxy.NoLogin, 1)
+	return address
 }
 
 // withoutLogins are the mirrors of a guarded helper.
@@ -75,27 +81,33 @@ func (v variables) withoutLogins() variables {
 	return all
 }
 
-// Logins are the mirrors', for a guard to add.
-func (a Config) Logins() (all []proxy.Login) {
+// loginAt is a login with no secret yet, for the server of an address.
+func (a Config) loginAt(address string) (proxy.Login, error) {
+	scheme, place, found := strings.Cut(address, "://")
+	if !found { // Go takes such an address for https
+		scheme, place = "https", scheme
+	}
+	parsed, err := url.Parse("//" + place)
+	if err != nil {
+		return proxy.Login{}, err
+	}
+	secure, port := !strings.HasSuffix(strings.ToLower(scheme), "http"), "80"
+	if secure {
+		port = "443"
+	}
+	endpoint, err := network.ParseEndpoint(net.JoinHostPort(parsed.Hostname(), cmp.Or(parsed.Port(), port)))
 	trusted := strings.Fields(a.mirrors["PIP_TRUSTED_HOST"])
+	return proxy.Login{
+		Endpoint: endpoint, TLS: secure, Path: strings.TrimRight(parsed.Path, "/"),
+		Unverified: slices.Contains(trusted, parsed.Hostname()) || slices.Contains(trusted, parsed.Host),
+	}, err
+}
+
+// Logins are the mirrors' and then the project's, for a guard to add.
+func (a Config) Logins() (all []proxy.Login) {
 	for _, m := range a.mirrors.withSecrets() {
-		scheme, place, found := strings.Cut(m.guarded(), "://")
-		if !found { // Go takes such an address for https
-			scheme, place = "https", scheme
-		}
-		address, err := url.Parse("//" + place)
-		if err != nil {
-			continue
-		}
-		secure, port := !strings.HasSuffix(strings.ToLower(scheme), "http"), "80"
-		if secure {
-			port = "443"
-		}
-		endpoint, err := network.ParseEndpoint(net.JoinHostPort(address.Hostname(), cmp.Or(address.Port(), port)))
-		one := proxy.Login{
-			Endpoint: endpoint, TLS: secure, Path: strings.TrimRight(address.Path, "/"), Token: m.token,
-			Unverified: slices.Contains(trusted, address.Hostname()) || slices.Contains(trusted, address.Host),
-		}
+		one, err := a.loginAt(m.guarded())
+		one.Token = strings.Join(m.tokens, "/")
 		if m.login != "" {
 			_, _, one.Basic = credentials(m.login)
 		}
@@ -103,5 +115,5 @@ func (a Config) Logins() (all []proxy.Login) {
 			all = append(all, one)
 		}
 	}
-	return all
+	return append(all, a.projectLogins(all)...)
 }

@@ -24,6 +24,7 @@ type Config struct {
 	proxies      variables
 	mirrors      variables
 	certificates string // PEM
+	project      Project
 	notes        []string
 	guarded      bool // the helper's only way out is a guard
 	vouched      bool // the helper must trust its guard, which ends TLS to a mirror
@@ -55,12 +56,16 @@ func (a Config) CloneScript() string {
 			script += "export " + name + `="$ca_sandbox_bundle"` + "\n"
 		}
 	}
+	if a.vouched && a.project.Roots != "" { // the project's own would leave the guard out
+		script += `export npm_config_cafile="$ca_sandbox_bundle" pnpm_config_cafile="$ca_sandbox_bundle"` + "\n"
+	}
 	return script
 }
 
 func (a Config) writeBundle() string {
 	if a.vouched {
-		return "ca_sandbox_certificates=$(cat " + proxy.BundlePath + ")\n" + trustScript
+		return "ca_sandbox_certificates=$(cat " + proxy.BundlePath + ")" + shell.Quote("\n"+a.project.Roots) + "\n" +
+			trustScript
 	}
 	return "ca_sandbox_certificates=" + shell.Quote(a.certificates) + "\n" + trustScript
 }
@@ -109,7 +114,7 @@ func (a Config) BoxEnv(allow []string) (env []string) {
 // reaches reports whether the rules allow the first address of a list, and none has a secret.
 func reaches(rules []network.Rule, list string) bool {
 	items := addresses(list)
-	if len(items) == 0 || strings.Contains(list, "@") || tokenIn(items[0]) != "" {
+	if len(items) == 0 || strings.Contains(list, "@") || len(tokensIn(items[0])) > 0 {
 		return false
 	}
 	authority := hostAndPort(items[0])
@@ -142,7 +147,7 @@ func (a Config) Notes() []string { return a.notes }
 
 // Secrets are the credentials in the scripts, in each form that a log may show.
 func (a Config) Secrets() []string {
-	var secrets []string
+	secrets := a.project.secrets()
 	for _, vars := range []variables{a.proxies, a.mirrors} {
 		for _, value := range vars {
 			for _, address := range addresses(value) {
@@ -156,10 +161,7 @@ func (a Config) Secrets() []string {
 
 func secretsIn(address string) []string {
 	login, _ := splitAddress(address)
-	var secrets []string
-	if token := tokenIn(address); token != "" {
-		secrets = append(secrets, token)
-	}
+	secrets := tokensIn(address)
 	user, password, _ := strings.Cut(login, ":")
 	if secret := cmp.Or(password, user); secret != "" {
 		_, _, basic := credentials(login)

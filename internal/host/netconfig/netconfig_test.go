@@ -146,21 +146,32 @@ func FuzzForContainer(f *testing.F) {
 }
 
 func TestATokenInAMirrorsPathReachesNoGuardedInstallerAndNoBox(t *testing.T) {
-	const token = "a1B2c3D4e5F6g7H8"
+	const uuid = "123e4567-e89b-12d3-a456-426614174000"
+	for _, token := range []string{
+		"a1B2c3D4e5F6g7H8", uuid, "tok_a1B2c3D4e5F6", "x-a1B2c3D4e5F6-g7", "a1B2c3D4e5F6g7==", "a1B2c3D4e5F6g7%3D%3D",
+		uuid + "/a1B2c3D4e5F6g7H8",
+	} {
+		wantPathTokenHeld(t, token)
+	}
+}
+
+func wantPathTokenHeld(t *testing.T, token string) {
+	const ordinary = "AnOrdinaryLongName/python-remote-2024-cache/npm_virtual_20240101120000"
+	last := token[strings.LastIndex(token, "/")+1:]
 	config, err := FromEnv([]string{
 		"PIP_INDEX_URL=https://mirror.test/" + token + "/team/simple/",
-		"npm_config_registry=https://mirror.test/artifactory/AnOrdinaryLongName/",
+		"npm_config_registry=https://mirror.test/artifactory/" + ordinary + "/",
 	}, "")
 	if err != nil {
 		t.Fatal(err)
 	}
 	given := config.Through(mounts.Mount{}, nil).
 		InstallScript() + strings.Join(config.BoxEnv([]string{"mirror.test"}), " ")
-	if strings.Contains(given, token) || !strings.Contains(given, "AnOrdinaryLongName") {
+	if strings.Contains(given, last) || !strings.Contains(given, ordinary) {
 		t.Errorf("the installer and the box get:\n%s", given)
 	}
 	if logins := config.Logins(); len(logins) != 1 || logins[0].Token != token ||
-		!slices.Contains(config.Secrets(), token) {
+		!slices.Contains(config.Secrets(), last) {
 		t.Errorf("the guard gets %+v, and logs are masked for %q", logins, config.Secrets())
 	}
 }

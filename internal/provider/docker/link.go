@@ -10,8 +10,8 @@ import (
 )
 
 // connect gives an install its way to the network.
-func (c *creation) connect(ctx context.Context) (netconfig.Link, error) {
-	return c.link(ctx, c.plan.Net)
+func (c *creation) connect(ctx context.Context, net netconfig.Config) (netconfig.Link, error) {
+	return c.link(ctx, net)
 }
 
 // connectClone reaches the host of the URL that the user gave, and adds no mirror's login there.

@@ -101,7 +101,7 @@ func (c *creation) setup(ctx context.Context) error {
 	}
 	spec := c.spec(container.RoleSetup)
 	spec.Mounts = append(spec.Mounts, mounts.Volume(box.VolumeAt(sandbox.HomeDir), sandbox.HomeDir))
-	link, err := c.connect(ctx)
+	link, err := c.connect(ctx, c.plan.Net)
 	if err != nil {
 		return err
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/sandbox/sandbox/internal/sandbox"
 	"github.com/sandbox/sandbox/internal/stack"
 	"github.com/sandbox/sandbox/internal/stack/builtin"
+	"github.com/sandbox/sandbox/internal/stack/logins"
 	"github.com/sandbox/sandbox/internal/text"
 	"github.com/sandbox/sandbox/internal/text/lazy"
 	"github.com/sandbox/sandbox/internal/text/shell"
@@ -87,7 +88,8 @@ func (s *Seed) Install(ctx context.Context, sh Shell) error {
 	if _, err = sh.Run(ctx, Script{Text: "tar -xof -", Stdin: &packed}); err == nil {
 		script := "export HOME=/home/sbx TMPDIR=/tmp\n" + s.plan.Net.InstallScript() + "(\n" + image.InstallScript(s.deps) +
 			") || exit\nprintf %s " + shell.Quote(s.environment()) + " >/deps/env"
-		log := &text.Log{Secrets: s.plan.Net.Secrets(), OnLine: s.hear}
+		_, project := logins.Take(inputs)
+		log := &text.Log{Secrets: s.plan.Net.WithProject(project).Secrets(), OnLine: s.hear}
 		_, err = sh.Run(ctx, Script{Text: script, Online: true, Log: log})
 	}
 	if err != nil {

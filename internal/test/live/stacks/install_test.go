@@ -3,6 +3,7 @@
 package stacks
 
 import (
+	"encoding/base64"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -90,6 +91,99 @@ func TestAnInstallScriptFindsNoLogin(t *testing.T) {
 	if slices.ContainsFunc(r.server.Requests(), func(asked wire.Request) bool { return asked.Status == 401 }) {
 		t.Errorf("a request went without the login: %+v", r.server.Requests())
 	}
+}
+
+const projectToken = "pr0jectT0k3n"
+
+// newProjectRegistry has a mirror that wants no login, and beside it a private package that looks for one.
+func newProjectRegistry(t *testing.T, real ...string) *registry {
+	r := newPrivateRegistry(t, projectToken, "node", "npm")
+	r.putScripted("@team/nosy", `{ env; cd /work/repo; cat .npmrc .yarnrc.yml bunfig.toml; } >/tmp/seen 2>&1
+		cp /tmp/seen "$HOME/seen"`)
+	r.prefix = ""
+	for _, spec := range real {
+		r.putReal(spec)
+	}
+	r.Setenv("npm_config_registry", r.server.HTTPURL("npm")+"/")
+	return r
+}
+
+// wantNoProjectToken looks in the image, and at what a script saw.
+func (r *registry) wantNoProjectToken(box live.Box) {
+	r.T.Helper()
+	r.want(box, "echo found in: $(grep -rlsF "+projectToken+" /deps /opt/sandbox ~/seen) nothing", "in: nothing")
+}
+
+func TestAnInstallScriptFindsNoLoginOfTheProjects(t *testing.T) {
+	const npmrc = "@team:registry=http:PLACE\nPLACE:always-auth=true\nPLACE:"
+	encode := func(s string) string { return base64.StdEncoding.EncodeToString([]byte(s)) }
+	for _, c := range []struct {
+		name, fields, file, text string
+		real                     []string
+	}{
+		{name: "npm", file: ".npmrc", text: npmrc + "_authToken=" + projectToken},
+		{name: "npm password", file: ".npmrc", text: npmrc + "username=me\nPLACE:_password=" + encode(projectToken)},
+		{
+			name: "yarn", file: ".npmrc", text: npmrc + "_auth=" + encode("me:"+projectToken),
+			real: []string{realYarn}, fields: `"packageManager":"` + realYarn + `",`,
+		},
+		{
+			name: "yarn 4", file: ".yarnrc.yml", real: []string{"@yarnpkg/cli-dist@4.10.3"},
+			text: "npmScopes:\n  team:\n    npmRegistryServer: http:PLACE\n    npmAuthIdent: me:" + projectToken,
+		},
+		{
+			name: "bun", file: "bunfig.toml", real: realBun, fields: `"trustedDependencies":["@team/nosy"],`,
+			text: "[install.scopes]\nteam = { url = 'http:PLACE', token = '" + projectToken + "' }",
+		},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			r := newProjectRegistry(t, c.real...)
+			place := strings.TrimPrefix(r.server.HTTPURL("private/npm"), "http:") + "/"
+			box := r.Create(r.Repo(live.Files{
+				"package.json": `{` + c.fields + `"dependencies":{"@team/nosy":"1"}}`,
+				c.file:         strings.ReplaceAll(c.text, "PLACE", place) + "\n",
+			}))
+			r.want(box, "cat ~/seen", place)
+			encoded := "-e " + encode(projectToken) + " -e " + encode("me:"+projectToken)
+			r.want(box, "grep -qF "+encoded+" ~/seen || echo not encoded either", "not encoded either")
+			r.wantNoProjectToken(box)
+		})
+	}
+}
+
+func TestAProjectsLoginOpensNoPrivateHost(t *testing.T) {
+	r := newProjectRegistry(t)
+	r.Unsetenv("npm_config_registry")
+	for _, name := range []string{"PIP_INDEX_URL", "GOPROXY", "CARGO_REGISTRIES_CRATES_IO_INDEX"} {
+		r.Unsetenv(name)
+	}
+	secure, plain := r.server.URL("private/npm")+"/", r.server.HTTPURL("private/npm")+"/"
+	npmrc := "cafile=ca.pem\nfetch-retries=0\nregistry=" + secure + "\n@other:registry=" + plain + "\n"
+	for _, address := range []string{secure, plain} {
+		npmrc += address[strings.Index(address, "//"):] + ":_authToken=" + projectToken + "\n"
+	}
+	dir := r.Repo(live.Files{
+		"package.json": `{"dependencies":{"@team/nosy":"1"}}`, ".npmrc": npmrc, "ca.pem": live.ReadFile(t, r.server.CAFile),
+	})
+	r.Run("create", dir).Want(1).WantStderr("--install-allow")
+	if requests := r.server.Requests(); len(requests) > 0 {
+		t.Fatalf("the project's settings reached a private host: %+v", requests)
+	}
+	allow := func(address string) string { return "--install-allow=" + strings.Split(address, "/")[2] }
+	box := r.Create(dir, allow(secure), allow(plain))
+	r.want(box, "cat ~/seen", "added-by-the-guard")
+	r.wantNoProjectToken(box)
+}
+
+func TestAnIndexsLoginInRequirementsStaysWithTheGuard(t *testing.T) {
+	r := newPrivateRegistry(t, projectToken, "python3")
+	r.Unsetenv("npm_config_registry")
+	r.Unsetenv("CARGO_REGISTRIES_CRATES_IO_INDEX")
+	r.server.Put(live.Files{"private/simple/plain/plain-1.0-py3-none-any.whl": r.wheel("plain", "1.0")})
+	index := strings.Replace(r.server.HTTPURL("private/simple"), "://", "://me:"+projectToken+"@", 1)
+	box := r.Create(r.Repo(live.Files{"requirements.txt": "--extra-index-url " + index + "/\nplain\n"}))
+	r.want(box, "plain", "plain 1.0")
+	r.wantNoProjectToken(box)
 }
 
 func TestStartTakesNoEditedManifestToAnInstaller(t *testing.T) {
