@@ -3,7 +3,11 @@
 package stacks
 
 import (
+	"fmt"
 	"os"
+	"os/exec"
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/sandbox/sandbox/internal/test/kit/live"
@@ -52,6 +56,36 @@ func TestMavenModules(t *testing.T) {
 <scope>test</scope></dependency>
 </dependencies></project>
 `, "Tests run: 1, Failures: 0", "compiler")
+}
+
+// The wrapper is the one with a jar, which takes MAVEN_CONFIG for arguments.
+func TestTheMavenWrapperWorksInABoxAndItsInstallIsCached(t *testing.T) {
+	t.Parallel()
+	e := live.New(t)
+	e.Need("javac", "mvn")
+	e.UseRegistries()
+	files := live.Txtar(strings.NewReplacer("-- lib/", "-- ", "-- app/", "-- ").Replace(javaSources))
+	files["pom.xml"] = `<project><modelVersion>4.0.0</modelVersion>
+<groupId>a</groupId><artifactId>app</artifactId><version>1</version>
+<properties><maven.compiler.source>11</maven.compiler.source>
+<maven.compiler.target>11</maven.compiler.target></properties>
+<dependencies><dependency><groupId>junit</groupId><artifactId>junit</artifactId><version>4.13.2</version>
+</dependency></dependencies></project>`
+	dir := e.Folder(files)
+	generate := exec.CommandContext(t.Context(), "mvn", "--batch-mode", "--quiet", "-Dtype=bin", "-Dmaven=3.9.11",
+		"org.apache.maven.plugins:maven-wrapper-plugin:3.3.2:wrapper")
+	generate.Dir = dir
+	if out, err := generate.CombinedOutput(); err != nil {
+		live.Skip(t, fmt.Sprintf("mvn could not fetch its wrapper: %v\n%s", err, out))
+	}
+	first := e.Create(dir)
+	e.Setenv("CA_SANDBOX_NETWORK", "none") // a second install would fail, or say that it lacks the wrapper's Maven
+	box := e.Create(dir)
+	if notes := strings.Join(slices.Concat(first.Notes, box.Notes), "\n"); strings.Contains(notes, "not be fetched") {
+		t.Errorf("the install is incomplete: %s", notes)
+	}
+	e.Must("exec", box.ID, "--stream", "--", "./mvnw", "--batch-mode", "--show-version", "test").
+		WantStdout("Apache Maven 3.9.11", "Tests run: 1, Failures: 0")
 }
 
 func TestGradleProjects(t *testing.T) {
