@@ -163,9 +163,9 @@ func (t *trial) checkWork() {
 		t.inFlight.Wait()
 	}
 	if !t.admittedLeftovers() {
-		boxes := len(t.boxes()) // each has volumes for its source, its home and its first process, and each service one
+		boxes := len(t.boxes()) // each has volumes for its source, its home and our program, and each service two
 		containers, volumes := t.Containers(), t.Volumes()
-		t.expect(len(containers) <= boxes*(1+t.services) && len(volumes) <= boxes*(3+t.services),
+		t.expect(len(containers) <= boxes*(1+t.services) && len(volumes) <= boxes*(3+2*t.services),
 			"left without a word: %q and %q", containers, volumes)
 	}
 	if !t.plan.fault.fatal {
