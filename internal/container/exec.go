@@ -83,7 +83,7 @@ func (s *Session) Exec(ctx context.Context, x sandbox.ExecRequest) Execution {
 	opening, stop := context.WithTimeoutCause(ctx, patience, ErrNoAnswer)
 	defer stop()
 	stream, ready, err := s.Open(opening, req)
-	defer stream.Close()
+	defer stream.Close() //nolint:staticcheck // there is a stream even with an error
 	if run.failure = cmp.Or(context.Cause(ctx), err); run.failure != nil {
 		run.KilledBy = dockerexec.ReasonOf(ctx)
 		return run

@@ -211,7 +211,7 @@ func (s *Session) Open(ctx context.Context, req wire.Request) (_ *Stream, reply 
 	ctx, stop := context.WithTimeoutCause(ctx, AnswerTimeout, ErrNoAnswer)
 	defer stop()
 	detach := context.AfterFunc(ctx, stream.close)
-	response, err := s.conn.RoundTrip(call) //nolint:bodyclose // it goes with life
+	response, err := s.conn.RoundTrip(call)
 	if err == nil {
 		context.AfterFunc(life, func() { _ = response.Body.Close() })
 		stream.output = response.Body

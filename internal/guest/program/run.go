@@ -73,7 +73,8 @@ type process struct {
 // there may be a process all the same, whose output says why it did not start.
 func startProcess(req wire.Request, outputs int) (*process, error) {
 	p := &process{req: req, heldUp: make([]bool, outputs)}
-	theirs, err := make([]*os.File, 1+outputs), error(nil)
+	theirs := make([]*os.File, 1+outputs)
+	var err error
 	if req.Input {
 		theirs[0], p.input.File, err = os.Pipe()
 	} else {
