@@ -44,8 +44,17 @@ func TestAWeakenedContainerIsNeverStarted(t *testing.T) {
 func TestACommandWhoseReplyIsLostIsNotRunAgain(t *testing.T) {
 	live.Quick(t)
 	e, box := newBox(t)
-	e.Shim(`if [ "$1" = exec ]; then "$real" "$@" >/dev/null; echo 'error during connect: EOF' >&2; exit 1; fi`)
-	if lost := e.Run("exec", box.ID, "--", "sh", "-c", "echo ran >>runs"); lost.Code == 0 {
+	// The first connection breaks once the command has begun. A second run would end at once.
+	e.Shim(`if [ "$1" = exec ] && mkdir "$dir/broken" 2>/dev/null; then
+	exec 3<&0
+	"$real" "$@" <&3 &
+	until "$real" exec ` + box.ContainerID + ` test -s /work/repo/runs; do sleep 0.05; done
+	kill $!
+	echo 'error during connect: EOF' >&2
+	exit 1
+fi`)
+	const command = `echo ran >>runs; [ "$(cat runs)" != ran ] || sleep 600`
+	if lost := e.Run("exec", box.ID, "--", "sh", "-c", command); lost.Code == 0 {
 		t.Errorf("a lost reply passed for a success: %s", lost)
 	}
 	e.Shim("")
