@@ -89,23 +89,16 @@ func (o *commandOptions) command(s *session) (cmd box.Command, err error) {
 	return cmd, err
 }
 
-// execResult is the JSON of a command. The keys after truncated appear only
-// when their event happened.
+// execResult is the JSON of a command.
 type execResult struct {
-	ID              string   `json:"id"`
-	ExitCode        int      `json:"exitCode"`
-	Stdout          string   `json:"stdout"`
-	Stderr          string   `json:"stderr"`
-	DurationMs      int64    `json:"durationMs"`
-	Truncated       bool     `json:"truncated"`
-	TimedOut        bool     `json:"timedOut,omitempty"`
-	Aborted         bool     `json:"aborted,omitempty"`
-	Overflowed      bool     `json:"overflowed,omitempty"`
-	OOMKilled       bool     `json:"oomKilled,omitempty"`
-	DiskExceeded    bool     `json:"diskExceeded,omitempty"`
-	CancelReason    string   `json:"cancelReason,omitempty"`
-	DeniedHosts     []string `json:"deniedHosts,omitempty"`
-	DockerIsolation *bool    `json:"dockerIsolation,omitempty"`
+	ID         string `json:"id"`
+	ExitCode   int    `json:"exitCode"`
+	Stdout     string `json:"stdout"`
+	Stderr     string `json:"stderr"`
+	DurationMs int64  `json:"durationMs"`
+	Truncated  bool   `json:"truncated"`
+	sandbox.Events
+	DockerIsolation *bool `json:"dockerIsolation,omitempty"`
 
 	ToolCalls []box.ToolCall `json:"toolCalls,omitempty"`
 }
@@ -127,10 +120,7 @@ func newExecResult(ctx context.Context, id string, r box.Result) execResult {
 	}
 	return execResult{
 		ID: id, ExitCode: codeOf(ctx, r), Stdout: r.Stdout, Stderr: r.Stderr,
-		DurationMs: r.Duration.Milliseconds(), Truncated: r.Truncated,
-		TimedOut: r.KilledBy == dockerexec.Timeout, Aborted: r.KilledBy == dockerexec.Abort,
-		Overflowed: r.KilledBy == dockerexec.Overflow, OOMKilled: r.OOMKilled, DiskExceeded: r.DiskExceeded,
-		CancelReason: r.CancelReason, DeniedHosts: r.DeniedHosts, ToolCalls: r.ToolCalls,
+		DurationMs: r.Duration.Milliseconds(), Truncated: r.Truncated, Events: r.Events(), ToolCalls: r.ToolCalls,
 	}
 }
 

@@ -14,6 +14,7 @@ import (
 
 	"github.com/sandbox/sandbox/box"
 	"github.com/sandbox/sandbox/dockerexec"
+	"github.com/sandbox/sandbox/internal/sandbox"
 )
 
 const (
@@ -93,12 +94,7 @@ func workOf(ctx context.Context, r box.Result) work {
 		r.KilledBy, r.ExitCode, r.Notice = dockerexec.Overflow, dockerexec.Overflow.ExitCode(), ""
 	}
 	took := r.Duration.Milliseconds()
-	w := work{
-		ExitCode: &r.ExitCode, DurationMs: &took, OOMKilled: r.OOMKilled, DiskExceeded: r.DiskExceeded,
-		DeniedHosts: r.DeniedHosts, CancelReason: r.CancelReason, ToolCalls: r.ToolCalls,
-		TimedOut: r.KilledBy == dockerexec.Timeout, Aborted: r.KilledBy == dockerexec.Abort,
-		Overflowed: r.KilledBy == dockerexec.Overflow,
-	}
+	w := work{ExitCode: &r.ExitCode, DurationMs: &took, Events: r.Events(), ToolCalls: r.ToolCalls}
 	if r.Notice != "" {
 		w.Notes = []string{r.Notice}
 	}
@@ -129,7 +125,7 @@ func (s *server) cancel(ctx context.Context, req *sdk.CallToolRequest, in jobInp
 	j.cancel(nil)
 	w, err := j.reply(ctx, req, in.patience(replyTime), in.budget())
 	if errors.Is(err, context.Canceled) && !errors.Is(err, box.ErrIncomplete) && ctx.Err() == nil {
-		return work{Job: j.id, Aborted: true}, nil // a create or a fork, which has cleaned up
+		return work{Job: j.id, Events: sandbox.Events{Aborted: true}}, nil // a create or a fork, which has cleaned up
 	}
 	return w, err
 }

@@ -8,6 +8,7 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/sandbox/sandbox/box"
+	"github.com/sandbox/sandbox/internal/sandbox"
 )
 
 // work is the reply of every tool that runs as a job. Its keys are those of the
@@ -33,21 +34,14 @@ type work struct {
 	Commit      string        `json:"commit,omitempty"`
 	Hit         bool          `json:"hit,omitempty" jsonschema:"the dependencies came from the cache"`
 
-	ExitCode    *int     `json:"exitCode,omitempty"`
-	Stdout      *string  `json:"stdout,omitempty"`
-	Stderr      *string  `json:"stderr,omitempty"`
-	DurationMs  *int64   `json:"durationMs,omitempty"`
-	Truncated   *bool    `json:"truncated,omitempty" jsonschema:"the middle of a stream was cut"`
-	StdoutFile  string   `json:"stdoutFile,omitempty" jsonschema:"$stdoutFile"`
-	StderrFile  string   `json:"stderrFile,omitempty"`
-	TimedOut    bool     `json:"timedOut,omitempty"`
-	Aborted     bool     `json:"aborted,omitempty"`
-	Overflowed  bool     `json:"overflowed,omitempty"`
-	OOMKilled   bool     `json:"oomKilled,omitempty"`
-	DeniedHosts []string `json:"deniedHosts,omitempty"`
-
-	DiskExceeded bool   `json:"diskExceeded,omitempty" jsonschema:"the disk limit ended the command; its files are kept"`
-	CancelReason string `json:"cancelReason,omitempty"`
+	ExitCode   *int    `json:"exitCode,omitempty"`
+	Stdout     *string `json:"stdout,omitempty"`
+	Stderr     *string `json:"stderr,omitempty"`
+	DurationMs *int64  `json:"durationMs,omitempty"`
+	Truncated  *bool   `json:"truncated,omitempty" jsonschema:"the middle of a stream was cut"`
+	StdoutFile string  `json:"stdoutFile,omitempty" jsonschema:"$stdoutFile"`
+	StderrFile string  `json:"stderrFile,omitempty"`
+	sandbox.Events
 
 	ToolCalls     []box.ToolCall `json:"toolCalls,omitempty" jsonschema:"the MCP calls that the command made"`
 	MoreToolCalls int            `json:"moreToolCalls,omitempty" jsonschema:"how many later ones did not fit"`

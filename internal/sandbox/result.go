@@ -45,6 +45,26 @@ type Outcome struct {
 	ToolCalls    []ToolCall // in the order that they began
 }
 
+// Events are the keys of a command's JSON that appear only when their event happened.
+type Events struct {
+	TimedOut     bool     `json:"timedOut,omitempty"`
+	Aborted      bool     `json:"aborted,omitempty"`
+	Overflowed   bool     `json:"overflowed,omitempty"`
+	OOMKilled    bool     `json:"oomKilled,omitempty"`
+	DiskExceeded bool     `json:"diskExceeded,omitempty" jsonschema:"the disk limit ended it; its files are kept"`
+	CancelReason string   `json:"cancelReason,omitempty"`
+	DeniedHosts  []string `json:"deniedHosts,omitempty"`
+}
+
+// Events returns what befell the command.
+func (o Outcome) Events() Events {
+	return Events{
+		TimedOut: o.KilledBy == dockerexec.Timeout, Aborted: o.KilledBy == dockerexec.Abort,
+		Overflowed: o.KilledBy == dockerexec.Overflow, OOMKilled: o.OOMKilled, DiskExceeded: o.DiskExceeded,
+		CancelReason: o.CancelReason, DeniedHosts: o.DeniedHosts,
+	}
+}
+
 // ToolCall is one call that a command asked for.
 type ToolCall struct {
 	Server string `json:"server"`
