@@ -73,62 +73,35 @@ func (e *UnavailableError) Hint() string {
 // meet one outage together do not each wait for the engine in turn.
 const outageMemory = time.Second
 
-// A detection is one `docker info`. Its other fields are set once done is closed.
+// A detection is what one `docker info` found.
 type detection struct {
-	done      chan struct{}
-	engine    Engine
-	err       error
-	ended     time.Time
-	cancelled bool
-}
-
-func (d *detection) stale() bool {
-	select {
-	case <-d.done:
-		return d.cancelled || d.err != nil && time.Since(d.ended) > outageMemory
-	default:
-		return false
-	}
+	engine Engine
+	err    error
+	ended  time.Time
 }
 
 // Detect asks the engine about itself. Later calls get the same answer until
 // a call finds the engine gone; a failure stands for a second. Its error is an
 // *UnavailableError, unless ctx ended first, which is not remembered.
 func (d *Docker) Detect(ctx context.Context) (Engine, error) {
-	for {
-		d.mu.Lock()
-		ours := d.detected == nil || d.detected.stale()
-		if ours {
-			d.detected = &detection{done: make(chan struct{})}
-		}
-		latest := d.detected
-		d.mu.Unlock()
-		if ours {
-			d.ask(ctx, latest)
-			return latest.engine, latest.err
-		}
-		select {
-		case <-latest.done:
-			if !latest.cancelled {
-				return latest.engine, latest.err
-			}
-		case <-ctx.Done():
-			return Engine{}, Result{program: d.Path, args: infoArgs}.killed(interruption(ctx)).Err()
-		}
+	call := Command{Args: []string{"info", "--format", "{{json .}}"}}
+	d.ready.Do(func() { d.turn = make(chan struct{}, 1) })
+	select {
+	case d.turn <- struct{}{}:
+		defer func() { <-d.turn }()
+	case <-ctx.Done():
+		return Engine{}, Result{program: d.Path, args: call.Args}.killed(interruption(ctx)).Err()
 	}
-}
-
-var infoArgs = []string{"info", "--format", "{{json .}}"}
-
-func (d *Docker) ask(ctx context.Context, into *detection) {
-	defer close(into.done)
-	result := d.run(ctx, Command{Args: infoArgs})
-	if into.cancelled = result.KilledBy != "" && ctx.Err() != nil; into.cancelled {
-		into.err = result.Err()
-		return
+	if last := d.detected.Load(); last != nil && (last.err == nil || time.Since(last.ended) <= outageMemory) {
+		return last.engine, last.err
 	}
-	into.engine, into.err = classify(result)
-	into.ended = time.Now()
+	result := d.Run(ctx, call)
+	if result.KilledBy != "" && ctx.Err() != nil {
+		return Engine{}, result.Err()
+	}
+	engine, err := classify(result)
+	d.detected.Store(&detection{engine, err, time.Now()})
+	return engine, err
 }
 
 // lostEngine reports whether a call failed for want of a client or an engine.
@@ -175,7 +148,7 @@ func classify(result Result) (Engine, error) {
 	if info.OS != "linux" {
 		return Engine{}, &UnavailableError{NotLinux, "the engine serves " + info.OS + " containers, not Linux ones"}
 	}
-	info.Arch = goArch(info.Arch)
+	info.Arch = cmp.Or(goArch[info.Arch], info.Arch)
 	for _, option := range info.SecurityOptions {
 		info.Seccomp = info.Seccomp ||
 			strings.HasPrefix(option, "name=seccomp") && !strings.HasSuffix(option, "profile=unconfined")
@@ -185,16 +158,7 @@ func classify(result Result) (Engine, error) {
 	return info.Engine, nil
 }
 
-func goArch(machine string) string {
-	switch machine {
-	case "x86_64":
-		return "amd64"
-	case "aarch64":
-		return "arm64"
-	case "armv6l", "armv7l":
-		return "arm"
-	case "i386", "i686":
-		return "386"
-	}
-	return machine
+// goArch has the machines that Go spells in its own way.
+var goArch = map[string]string{
+	"x86_64": "amd64", "aarch64": "arm64", "armv6l": "arm", "armv7l": "arm", "i386": "386", "i686": "386",
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -14,8 +15,9 @@ const ExecMaxBytes = 256 << 20
 type Docker struct {
 	Runner
 
-	mu       sync.Mutex
-	detected *detection
+	ready    sync.Once
+	turn     chan struct{} // is full while someone detects
+	detected atomic.Pointer[detection]
 }
 
 // New returns a Docker that uses the client in PATH.
@@ -24,16 +26,6 @@ func New() *Docker { return &Docker{Runner: Runner{Path: "docker"}} }
 // Run is Runner.Run with the deadline and the cap that suit c's subcommand,
 // where c names none.
 func (d *Docker) Run(ctx context.Context, c Command) Result {
-	result := d.run(ctx, c)
-	if lostEngine(result) {
-		d.mu.Lock()
-		d.detected = nil
-		d.mu.Unlock()
-	}
-	return result
-}
-
-func (d *Docker) run(ctx context.Context, c Command) Result {
 	subcommand := ""
 	if len(c.Args) > 0 {
 		subcommand = c.Args[0]
@@ -46,7 +38,11 @@ func (d *Docker) run(ctx context.Context, c Command) Result {
 	}
 	// Git for Windows would rewrite container paths as host paths.
 	c.Env = append([]string{"MSYS_NO_PATHCONV=1"}, c.Env...)
-	return d.Runner.Run(ctx, c)
+	result := d.Runner.Run(ctx, c)
+	if lostEngine(result) {
+		d.detected.Store(nil)
+	}
+	return result
 }
 
 // Output runs docker with args, and returns its stdout without the white space

@@ -51,8 +51,6 @@ var (
 	ErrOverflow = errors.New("output passed the limit")
 )
 
-func timedOut(after time.Duration) error { return fmt.Errorf("%w after %v", ErrTimeout, after) }
-
 type killCause struct {
 	reason KillReason
 	error

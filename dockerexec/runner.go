@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"fmt"
 	"io"
 	"os"
 	"os/exec"
@@ -112,7 +113,7 @@ func (r *Runner) Run(ctx context.Context, c Command) Result {
 	defer runtime.UnlockOSThread()
 
 	var stdout, stderr bytes.Buffer
-	c.Stdout, c.Stderr = orBuffer(c.Stdout, &stdout), orBuffer(c.Stderr, &stderr)
+	c.Stdout, c.Stderr = cmp.Or[io.Writer](c.Stdout, &stdout), cmp.Or[io.Writer](c.Stderr, &stderr)
 	began := time.Now()
 	streams, err := start(cmd, c, kill)
 	if err != nil {
@@ -145,7 +146,7 @@ func watch(ctx, doomed context.Context, c Command, kill context.CancelCauseFunc)
 		if ctx.Err() != nil { // cancelled first, and still in its grace
 			kill(interruption(ctx))
 		}
-		kill(&killCause{Timeout, timedOut(timeout)})
+		kill(&killCause{Timeout, fmt.Errorf("%w after %v", ErrTimeout, timeout)})
 	})
 	unwatch := context.AfterFunc(ctx, func() {
 		select {
@@ -166,11 +167,4 @@ func (r *Runner) environ(c Command) []string {
 	}
 	// Never nil, which exec would take to mean our environment.
 	return append([]string{}, slices.Concat(r.Env, c.Env)...)
-}
-
-func orBuffer(w io.Writer, buffer *bytes.Buffer) io.Writer {
-	if w == nil {
-		return buffer
-	}
-	return w
 }

@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"sync"
 	"sync/atomic"
 	"time"
 )
@@ -28,12 +29,8 @@ type streams struct {
 	lost    atomic.Bool // some input or output did not arrive
 	ours    []*os.File  // our ends of the pipes
 	theirs  []*os.File  // the child's ends
-	outputs []*output
-}
-
-type output struct {
-	writing atomic.Bool
-	done    chan struct{}
+	pumps   sync.WaitGroup
+	writing atomic.Int32 // the pumps that are waiting for the caller's writers
 }
 
 // start connects cmd to c's streams and starts it.
@@ -93,14 +90,12 @@ func (s *streams) output(dst io.Writer, direct bool) (io.Writer, error) {
 	if err != nil {
 		return nil, err
 	}
-	out := &output{done: make(chan struct{})}
-	s.ours, s.theirs, s.outputs = append(s.ours, r), append(s.theirs, w), append(s.outputs, out)
-	go s.pump(out, dst, r)
+	s.ours, s.theirs = append(s.ours, r), append(s.theirs, w)
+	s.pumps.Go(func() { s.pump(dst, r) })
 	return w, nil
 }
 
-func (s *streams) pump(out *output, dst io.Writer, pipe *os.File) {
-	defer close(out.done)
+func (s *streams) pump(dst io.Writer, pipe *os.File) {
 	buf := make([]byte, 64<<10)
 	for {
 		n, readErr := pipe.Read(buf)
@@ -112,9 +107,9 @@ func (s *streams) pump(out *output, dst io.Writer, pipe *os.File) {
 			s.fail(Overflow, fmt.Errorf("%w of %d bytes", ErrOverflow, s.limit))
 		}
 		if keep := buf[:n-int(excess)]; len(keep) > 0 {
-			out.writing.Store(true)
+			s.writing.Add(1)
 			_, err := dst.Write(keep)
-			out.writing.Store(false)
+			s.writing.Add(-1)
 			if err != nil {
 				s.fail(Abort, streamError{err})
 				return
@@ -134,52 +129,27 @@ func (s *streams) fail(reason KillReason, err error) {
 // drain delivers what the child wrote before it ended, and reports whether all
 // of it arrived. A writer that blocks is given up only once doomed is done.
 func (s *streams) drain(doomed context.Context) (whole bool) {
-	tick := time.NewTicker(lingerTick)
-	defer tick.Stop()
-	for waited := time.Duration(0); waited < linger; {
-		out := s.unfinished()
-		if out == nil {
-			break
-		}
+	pumped := make(chan struct{})
+	go func() {
+		s.pumps.Wait()
+		close(pumped)
+	}()
+	pumpedWithin := func(wait time.Duration) bool {
 		select {
-		case <-out.done:
-		case <-tick.C:
-			if !s.writing() || doomed.Err() != nil {
-				waited += lingerTick
-			}
+		case <-pumped:
+			return true
+		case <-time.After(wait):
+			return false
+		}
+	}
+	for waited := time.Duration(0); waited < linger && !pumpedWithin(lingerTick); {
+		if s.writing.Load() == 0 || doomed.Err() != nil {
+			waited += lingerTick
 		}
 	}
 	closeAll(s.ours)
-	for _, out := range s.outputs {
-		select {
-		case <-out.done:
-		case <-time.After(linger):
-			if doomed.Err() != nil && out.writing.Load() {
-				return false
-			}
-		}
-	}
-	return !s.lost.Load()
-}
-
-func (s *streams) unfinished() *output {
-	for _, out := range s.outputs {
-		select {
-		case <-out.done:
-		default:
-			return out
-		}
-	}
-	return nil
-}
-
-func (s *streams) writing() bool {
-	for _, out := range s.outputs {
-		if out.writing.Load() {
-			return true
-		}
-	}
-	return false
+	blocked := !pumpedWithin(linger) && doomed.Err() != nil && s.writing.Load() > 0
+	return !blocked && !s.lost.Load()
 }
 
 func closeAll(files []*os.File) {
