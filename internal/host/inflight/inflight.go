@@ -37,9 +37,11 @@ type Cancelled struct{ Reason string }
 func (*Cancelled) Error() string { return "cancelled by `sandbox cancel`" }
 
 // key is fit for a file's name, whatever id holds.
-func key(id string) string {
-	sum := sha256.Sum256([]byte(id))
-	return fmt.Sprintf("%x", sum[:12])
+func key(id string) string { return fmt.Sprintf("%.12x", sha256.Sum256([]byte(id))) }
+
+// lock keeps new execs from entering sandbox id.
+func lock(ctx context.Context, env hostenv.Env, id string) (unlock func(), err error) {
+	return state.Lock(ctx, env, "cancel-"+key(id))
 }
 
 // ownClaim is the context key of an exec's own file.
@@ -50,41 +52,33 @@ type ownClaim struct{}
 // Without a state directory it registers nothing: the provider's Interrupt is
 // then what ends the exec.
 func Enter(ctx context.Context, env hostenv.Env, id, namespace string) (_ context.Context, leave func()) {
-	claim, path, err := register(ctx, env, id, namespace)
+	unlock, err := lock(ctx, env, id)
 	if err != nil {
 		return ctx, func() {}
 	}
-	ctx, cancel := context.WithCancelCause(context.WithValue(ctx, ownClaim{}, path))
+	defer unlock()
+	claim, err := state.AwaitClaim(ctx, env, folder, key(id)+"-"+key(namespace)+"-"+sandbox.NewID(sandbox.Docker))
+	if err != nil {
+		return ctx, func() {}
+	}
+	ctx, cancel := context.WithCancelCause(context.WithValue(ctx, ownClaim{}, claim.Path()))
 	go func() {
-		for ctx.Err() == nil {
-			if reason, err := os.ReadFile(path + requestSuffix); err == nil {
+		for ; ctx.Err() == nil; time.Sleep(poll) {
+			if reason, err := os.ReadFile(claim.Path() + requestSuffix); err == nil {
 				cancel(&Cancelled{Reason: string(reason)})
 			}
-			pause(ctx)
 		}
 	}()
 	return ctx, func() {
 		cancel(nil)
-		claim.Release()
-		_ = os.Remove(path + requestSuffix)
+		remove(claim)
 	}
 }
 
-func register(ctx context.Context, env hostenv.Env, id, namespace string) (claim *state.Claim, path string, err error) {
-	dir, err := state.Dir(env, folder)
-	if err != nil {
-		return nil, "", err
-	}
-	unlock, err := state.Lock(ctx, env, "cancel-"+key(id))
-	if err != nil {
-		return nil, "", err
-	}
-	defer unlock()
-	for claim == nil && err == nil { // a Sweep may take a new file first
-		path = filepath.Join(dir, key(id)+"-"+key(namespace)+"-"+sandbox.NewID(sandbox.Docker))
-		claim, err = state.TryClaim(path)
-	}
-	return claim, path, err
+// remove removes an exec's file, and any request beside it.
+func remove(claim *state.Claim) {
+	claim.Release()
+	_ = os.Remove(claim.Path() + requestSuffix)
 }
 
 // Cancel cancels the execs in sandbox id, waits for them to end, and returns how
@@ -93,7 +87,7 @@ func register(ctx context.Context, env hostenv.Env, id, namespace string) (claim
 func Cancel(
 	ctx context.Context, env hostenv.Env, id, namespace, reason string, rest func() error,
 ) (ended int, err error) {
-	unlock, err := state.Lock(ctx, env, "cancel-"+key(id))
+	unlock, err := lock(ctx, env, id)
 	if err != nil {
 		return 0, rest()
 	}
@@ -109,12 +103,9 @@ func Cancel(
 	waiting, stop := context.WithTimeout(ctx, endTimeout)
 	defer stop()
 	for _, path := range execs {
-		for held(path) && waiting.Err() == nil {
-			pause(waiting)
-		}
-		if !held(path) {
+		if claim, _ := state.AwaitClaim(waiting, env, folder, filepath.Base(path)); claim != nil {
 			ended++
-			_ = os.Remove(path + requestSuffix)
+			remove(claim)
 		}
 	}
 	return ended, errors.Join(err, rest())
@@ -130,7 +121,7 @@ func Alone(ctx context.Context, env hostenv.Env, id string) (alone bool, release
 	// A Cancel that has the lock is waiting for us.
 	waiting, stop := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
 	defer stop()
-	release, err := state.Lock(waiting, env, "cancel-"+key(id))
+	release, err := lock(waiting, env, id)
 	if err != nil {
 		release = func() {}
 	}
@@ -156,26 +147,11 @@ func live(env hostenv.Env, prefix string) (paths []string, err error) {
 			continue
 		}
 		path, isRequest := strings.CutSuffix(filepath.Join(dir, entry.Name()), requestSuffix)
-		if !held(path) {
-			_ = os.Remove(path + requestSuffix)
-		} else if !isRequest {
+		if claim, err := state.TryClaim(path); claim != nil {
+			remove(claim)
+		} else if err == nil && !isRequest {
 			paths = append(paths, path)
 		}
 	}
 	return paths, err
-}
-
-func held(path string) bool {
-	claim, err := state.TryClaim(path)
-	if claim != nil {
-		claim.Release()
-	}
-	return claim == nil && err == nil
-}
-
-func pause(ctx context.Context) {
-	select {
-	case <-ctx.Done():
-	case <-time.After(poll):
-	}
 }

@@ -1,6 +1,7 @@
 package state
 
 import (
+	"context"
 	"crypto/rand"
 	"errors"
 	"io"
@@ -24,13 +25,7 @@ func Scratch(env hostenv.Env, parent string) (dir string, remove func(), err err
 	name := "ca-sbx-" + rand.Text()
 	dir = filepath.Join(parent, name)
 	remove = func() { _ = os.RemoveAll(dir) }
-	if claims, noDir := Dir(env, scratchClaims); noDir == nil {
-		var claim *Claim
-		for claim == nil { // a sweep can hold even a new file for a moment
-			if claim, err = TryClaim(filepath.Join(claims, name)); err != nil {
-				return "", nil, err
-			}
-		}
+	if claim, _ := AwaitClaim(context.Background(), env, scratchClaims, name); claim != nil {
 		remove = func() { claim.discard(dir) }
 		_, err = claim.file.WriteString(parent)
 	}

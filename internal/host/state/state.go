@@ -95,17 +95,23 @@ func ReadNote(env hostenv.Env, elem ...string) (data []byte, written time.Time) 
 // Lock waits until no other holder, in any process of this user, has the lock
 // of this name, which must be fit for a file. It ends with its holder.
 func Lock(ctx context.Context, env hostenv.Env, name string) (unlock func(), err error) {
-	dir, err := Dir(env, "locks")
+	claim, err := AwaitClaim(ctx, env, "locks", name)
+	if err != nil {
+		return nil, err
+	}
+	return claim.Release, nil
+}
+
+// AwaitClaim is TryClaim for a file in a folder of the state directory, until it succeeds or ctx ends.
+// Even a new file may take a second try, since a sweep can hold it for a moment.
+func AwaitClaim(ctx context.Context, env hostenv.Env, folder, name string) (*Claim, error) {
+	dir, err := Dir(env, folder)
 	if err != nil {
 		return nil, err
 	}
 	for wait := firstPoll; ; wait = min(2*wait, lastPoll) {
-		claim, err := TryClaim(filepath.Join(dir, name))
-		if claim != nil {
-			return claim.Release, nil
-		}
-		if err != nil {
-			return nil, err
+		if claim, err := TryClaim(filepath.Join(dir, name)); claim != nil || err != nil {
+			return claim, err
 		}
 		select {
 		case <-ctx.Done():
@@ -143,3 +149,6 @@ func TryClaim(path string) (*Claim, error) {
 
 // Release removes the file and gives up the lock.
 func (c *Claim) Release() { release(c.file) }
+
+// Path is that of the file.
+func (c *Claim) Path() string { return c.file.Name() }
