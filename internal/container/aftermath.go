@@ -21,10 +21,13 @@ var (
 	ErrLost = errors.New("lost contact with the command; it was started once, and how it ended is not known")
 )
 
+// askBriefly is Open for a request that has only a reply.
 func (s *Session) askBriefly(ctx context.Context, req wire.Request) (wire.Reply, error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, askTimeout, ErrNoAnswer)
 	defer cancel()
-	return s.Ask(ctx, req)
+	stream, reply, err := s.Open(ctx, req)
+	stream.close()
+	return reply, err
 }
 
 // ask is askBriefly in a new session, which a guest cannot have frozen.

@@ -4,10 +4,12 @@
 package container
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -77,20 +79,20 @@ func (e *Engine) CreateVolume(ctx context.Context, id string, role Role, name st
 
 // Start starts containers that Create made. Those that run already are left alone.
 func (e *Engine) Start(ctx context.Context, refs ...string) error {
-	return e.Docker.Run(ctx, dockerexec.Command{Args: append([]string{"start"}, refs...), Grace: makeGrace}).Err()
+	return e.change(ctx, "start", refs)
 }
 
 // Pause freezes running containers.
 func (e *Engine) Pause(ctx context.Context, refs ...string) error {
-	return e.freezer(ctx, "pause", refs)
+	return e.change(ctx, "pause", refs)
 }
 
 // Unpause lets paused containers run on.
 func (e *Engine) Unpause(ctx context.Context, refs ...string) error {
-	return e.freezer(ctx, "unpause", refs)
+	return e.change(ctx, "unpause", refs)
 }
 
-func (e *Engine) freezer(ctx context.Context, verb string, refs []string) error {
+func (e *Engine) change(ctx context.Context, verb string, refs []string) error {
 	if len(refs) == 0 {
 		return nil
 	}
@@ -113,10 +115,7 @@ func (e *Engine) Stop(ctx context.Context, ref string) (id string, err error) {
 	case err == nil:
 		ref, err = info.ID, fmt.Errorf("docker says that it is still %s", info.State.Status)
 	}
-	if stop.Err() != nil {
-		err = stop.Err()
-	}
-	return ref, err
+	return ref, cmp.Or(stop.Err(), err)
 }
 
 // Remove removes containers, running or not, with their anonymous volumes. It
@@ -177,12 +176,7 @@ func says(err error, phrases ...string) bool {
 
 func containsAny(message string, phrases ...string) bool {
 	message = strings.ToLower(message)
-	for _, phrase := range phrases {
-		if strings.Contains(message, phrase) {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(message, phrase) })
 }
 
 func each(flag string, values []string) []string {

@@ -2,7 +2,6 @@ package container
 
 import (
 	"context"
-	_ "embed"
 	"maps"
 	"time"
 

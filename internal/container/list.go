@@ -1,14 +1,14 @@
 package container
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 	"time"
-
-	"github.com/sandbox/sandbox/dockerexec"
 )
 
 // Object is a container or a volume of ours, as a listing shows it.
@@ -61,12 +61,12 @@ const (
 // Containers lists a sandbox's containers, or all of ours if id is empty,
 // newest first.
 func (e *Engine) Containers(ctx context.Context, id string) ([]Object, error) {
-	return decodeObjects(e.run(ctx, e.listArgs(id, containerFormat, "ps", "--all", "--no-trunc")...))
+	return e.objects(ctx, id, containerFormat, "ps", "--all", "--no-trunc")
 }
 
 // Volumes lists a sandbox's volumes, or all of ours if id is empty.
 func (e *Engine) Volumes(ctx context.Context, id string) ([]Object, error) {
-	return decodeObjects(e.run(ctx, e.listArgs(id, volumeFormat, "volume", "ls")...))
+	return e.objects(ctx, id, volumeFormat, "volume", "ls")
 }
 
 // Listing is both kinds of object, each with its own error.
@@ -76,12 +76,7 @@ type Listing struct {
 }
 
 // Err is the first error of the listing.
-func (l Listing) Err() error {
-	if l.ContainersErr != nil {
-		return l.ContainersErr
-	}
-	return l.VolumesErr
-}
+func (l Listing) Err() error { return cmp.Or(l.ContainersErr, l.VolumesErr) }
 
 // List is Containers and Volumes, side by side.
 func (e *Engine) List(ctx context.Context, id string) (l Listing) {
@@ -115,10 +110,6 @@ func (e *Engine) VolumeTimes(ctx context.Context, names []string) (map[string]ti
 	return times, nil
 }
 
-func (e *Engine) listArgs(id, format string, command ...string) []string {
-	return append(append(command, each("--filter", e.labelFilters(id))...), "--format", format)
-}
-
 func (e *Engine) labelFilters(id string) []string {
 	filters := e.filters(id)
 	for i, label := range filters {
@@ -127,7 +118,8 @@ func (e *Engine) labelFilters(id string) []string {
 	return filters
 }
 
-func decodeObjects(result dockerexec.Result) ([]Object, error) {
+func (e *Engine) objects(ctx context.Context, id, format string, command ...string) ([]Object, error) {
+	result := e.run(ctx, slices.Concat(command, each("--filter", e.labelFilters(id)), []string{"--format", format})...)
 	if err := result.Err(); err != nil {
 		return nil, err
 	}

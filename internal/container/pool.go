@@ -8,9 +8,8 @@ import (
 // A Pool keeps one session for each sandbox. Its zero value is empty.
 type Pool struct {
 	mu      sync.Mutex
-	current map[string]*Session
 	opening map[string]chan struct{}
-	all     map[*Session]bool // retired ones too
+	sandbox map[*Session]string // of each open session, retired ones too
 }
 
 // Get returns a sandbox's session, calling open if it has none that is usable.
@@ -38,11 +37,13 @@ func (p *Pool) Get(ctx context.Context, id string, open func() (*Session, error)
 func (p *Pool) claim(id string) (session *Session, turn chan struct{}, mine bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.all == nil {
-		p.current, p.opening, p.all = make(map[string]*Session), make(map[string]chan struct{}), make(map[*Session]bool)
+	if p.opening == nil {
+		p.opening, p.sandbox = make(map[string]chan struct{}), make(map[*Session]string)
 	}
-	if session := p.current[id]; session != nil && session.usable() {
-		return session, nil, false
+	for session, its := range p.sandbox {
+		if its == id && session.usable() {
+			return session, nil, false
+		}
 	}
 	if mine = p.opening[id] == nil; mine {
 		p.opening[id] = make(chan struct{})
@@ -57,15 +58,12 @@ func (p *Pool) add(id string, session *Session) {
 	if session == nil {
 		return
 	}
-	p.current[id], p.all[session] = session, true
+	p.sandbox[session] = id
 	go func() {
 		<-session.ended
 		p.mu.Lock()
 		defer p.mu.Unlock()
-		delete(p.all, session)
-		if p.current[id] == session {
-			delete(p.current, id)
-		}
+		delete(p.sandbox, session)
 	}()
 }
 
@@ -73,7 +71,7 @@ func (p *Pool) add(id string, session *Session) {
 func (p *Pool) Close() {
 	var closing sync.WaitGroup
 	p.mu.Lock()
-	for session := range p.all {
+	for session := range p.sandbox {
 		closing.Go(session.Close)
 	}
 	p.mu.Unlock()

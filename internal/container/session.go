@@ -230,10 +230,3 @@ func (s *Session) Open(ctx context.Context, req wire.Request) (_ *Stream, reply 
 	}
 	return stream, reply, err
 }
-
-// Ask is Open for a request that has only a reply.
-func (s *Session) Ask(ctx context.Context, req wire.Request) (wire.Reply, error) {
-	stream, reply, err := s.Open(ctx, req)
-	stream.close()
-	return reply, err
-}

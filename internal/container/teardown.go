@@ -1,6 +1,7 @@
 package container
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -166,16 +167,9 @@ func (k *kind) remove(ctx context.Context, e *Engine) {
 
 // about picks the lines on ref from a batch's stderr, or else takes it all.
 func about(ref, message string) string {
-	var lines []string
-	for line := range strings.Lines(message) {
-		if strings.Contains(line, ref) {
-			lines = append(lines, line)
-		}
-	}
-	if len(lines) == 0 {
-		return message
-	}
-	return strings.Join(lines, "")
+	lines := slices.Collect(strings.Lines(message))
+	own := slices.DeleteFunc(lines, func(line string) bool { return !strings.Contains(line, ref) })
+	return cmp.Or(strings.Join(own, ""), message)
 }
 
 // inTransit reports whether a container is half made or half removed. The
