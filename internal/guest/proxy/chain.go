@@ -141,20 +141,14 @@ func (g *gate) dialProxy(ctx context.Context, via *url.URL, roots *x509.CertPool
 	return conn, nil
 }
 
-// proxyLogin is the value of the Proxy-Authorization header for via, if it needs one.
-func proxyLogin(via *url.URL) []string {
-	if via.User == nil {
-		return nil
-	}
-	password, _ := via.User.Password()
-	return []string{"Basic " + base64.StdEncoding.EncodeToString([]byte(via.User.Username()+":"+password))}
-}
-
 // openTunnel asks the proxy at the other end of conn to join it to target.
 func openTunnel(conn net.Conn, via *url.URL, target network.Endpoint) error {
 	_ = conn.SetDeadline(time.Now().Add(chainTimeout))
-	ask := &http.Request{Method: http.MethodConnect, URL: &url.URL{Opaque: target.String()}, Host: target.String(),
-		Header: http.Header{"Proxy-Authorization": proxyLogin(via)}}
+	ask := &http.Request{Method: http.MethodConnect, URL: &url.URL{Opaque: target.String()}, Host: target.String()}
+	if password, _ := via.User.Password(); via.User != nil {
+		login := base64.StdEncoding.EncodeToString([]byte(via.User.Username() + ":" + password))
+		ask.Header = http.Header{"Proxy-Authorization": {"Basic " + login}}
+	}
 	if err := ask.Write(conn); err != nil {
 		return err
 	}

@@ -84,12 +84,7 @@ func (c *watchedConn) moved(n int, err error) (int, error) {
 }
 
 // whileOpen returns a context that ends when a boundedListener's connection closes.
-func whileOpen(conn net.Conn) context.Context {
-	if watched, ok := conn.(*watchedConn); ok {
-		return watched.open
-	}
-	return context.Background()
-}
+func whileOpen(conn net.Conn) context.Context { return conn.(*watchedConn).open }
 
 // A boundedListener hands out a connection only while it has a slot for it. Only
 // one goroutine may accept.

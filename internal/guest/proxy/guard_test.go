@@ -47,7 +47,7 @@ func TestAChainedGuardPassesAnUnknownNameOnlyWithACertificate(t *testing.T) {
 		return nil, &net.DNSError{IsNotFound: true}
 	}
 	r.stock = func() (stock, error) {
-		return stock{upstream: Upstream{HTTP: "proxy.test", HTTPS: "proxy.test"}, roots: roots}, nil
+		return stock{Supplies: Supplies{Upstream: Upstream{HTTP: "proxy.test", HTTPS: "proxy.test"}}, roots: roots}, nil
 	}
 	r.start(rawOrigin(t, func(conn net.Conn) {
 		_, _ = conn.Read(make([]byte, 4096))
@@ -98,7 +98,7 @@ func TestASecretIsHiddenHoweverAReplyIsCut(t *testing.T) {
 		secret, body := word(1+random.IntN(5)), word(random.IntN(30))
 		reply := &http.Response{Request: &http.Request{}, Header: http.Header{"Echo": {body}},
 			Body: io.NopCloser(iotest.HalfReader(iotest.OneByteReader(strings.NewReader(body))))}
-		must(t, newSwap([]Secret{{Name: "T", Value: secret}}).conceal(reply))
+		must(t, secretSwap([]Secret{{Name: "T", Value: secret}}).conceal(reply))
 		got, err := io.ReadAll(reply.Body)
 		must(t, err)
 		want := strings.ReplaceAll(body, secret, Placeholder("T"))

@@ -3,11 +3,8 @@ package proxy
 import (
 	"context"
 	"crypto/tls"
-	"errors"
-	"io"
 	"net"
 	"net/http"
-	"net/http/httputil"
 	"slices"
 	"strings"
 
@@ -20,12 +17,12 @@ import (
 func (s *server) intercept(
 	ctx context.Context, w http.ResponseWriter, upstream net.Conn, target network.Endpoint, st stock,
 ) {
-	certificate, err := st.authority.vouchFor(target.Host)
+	certificate, err := st.Authority.vouchFor(target.Host)
 	if err != nil {
 		fail(w, target, err)
 		return
 	}
-	client, in, err := establish(w)
+	client, err := establish(w)
 	if err != nil {
 		return
 	}
@@ -56,59 +53,29 @@ func (s *server) intercept(
 		MaxResponseHeaderBytes: int64(s.limits.headerBytes),
 	}
 	defer transport.CloseIdleConnections()
-	handler := withSecrets(transport, target, st.secretsFor(target))
-	var conn net.Conn = readerConn{client, in}
-	if len(logins) > 0 {
-		handler = s.withLogins(transport, target, logins)
-	}
-	if len(logins) == 0 || logins[0].TLS { // some clients send plain HTTP through a tunnel too
+	var conn net.Conn = client
+	scheme, usualPort := "http", ":80" // some clients send plain HTTP through a tunnel too
+	if len(logins) == 0 || logins[0].TLS {
 		conn = tls.Server(conn, &tls.Config{Certificates: []tls.Certificate{certificate}, MinVersion: tls.VersionTLS12})
+		scheme, usualPort = "https", ":443"
+	}
+	handle := func(w http.ResponseWriter, r *http.Request) {
+		// Every request goes to target, whatever host it names.
+		r.URL.Scheme, r.URL.Host, r.Host = scheme, target.String(), strings.TrimSuffix(target.String(), usualPort)
+		swap := loginSwap(logins, r)
+		if len(logins) == 0 {
+			swap = secretSwap(st.secretsFor(target))
+		}
+		if err := swap.forward(w, r, transport); err != nil {
+			if len(logins) > 0 && r.Context().Err() == nil {
+				_ = s.journal.record(target, err) // the client cannot tell a bad certificate from any other 502
+			}
+			fail(w, target, err)
+		}
 	}
 	inner := &http.Server{
-		Handler: handler, ErrorLog: discard,
+		Handler: http.HandlerFunc(handle), ErrorLog: discard,
 		MaxHeaderBytes: s.limits.headerBytes, ReadHeaderTimeout: s.limits.header, IdleTimeout: s.limits.header,
 	}
 	_ = inner.Serve(wire.Only(conn, ctx.Done())) // it ends when the client's connection does
 }
-
-// withSecrets sends every request to target, whatever host it names.
-func withSecrets(transport http.RoundTripper, target network.Endpoint, secrets []Secret) http.Handler {
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		swap := newSwap(secrets)
-		(&httputil.ReverseProxy{
-			Rewrite: func(r *httputil.ProxyRequest) {
-				r.Out.URL.Scheme, r.Out.URL.Host, r.Out.URL.RawQuery = "https", target.String(), r.In.URL.RawQuery
-				r.Out.Host = strings.TrimSuffix(target.String(), ":443")
-				// A reply must be plain text that we can search, and no stream of another protocol.
-				r.Out.Header.Set("Accept-Encoding", "identity")
-				r.Out.Header.Del("Upgrade")
-				r.Out.Header.Del("Connection")
-				swap.reveal(r.Out.Header)
-			},
-			ModifyResponse: swap.conceal,
-			ErrorHandler: func(w http.ResponseWriter, _ *http.Request, err error) {
-				fail(w, target, errors.New(swap.hide(err.Error())))
-			},
-			Transport: transport, FlushInterval: -1, ErrorLog: discard,
-		}).ServeHTTP(finalOnly{w}, r)
-	})
-}
-
-// finalOnly drops informational replies, whose headers nothing has searched.
-type finalOnly struct{ http.ResponseWriter }
-
-func (w finalOnly) Unwrap() http.ResponseWriter { return w.ResponseWriter }
-
-func (w finalOnly) WriteHeader(code int) {
-	if code >= http.StatusOK {
-		w.ResponseWriter.WriteHeader(code)
-	}
-}
-
-// A readerConn is a connection of which some has been read ahead.
-type readerConn struct {
-	net.Conn
-	in io.Reader
-}
-
-func (c readerConn) Read(p []byte) (int, error) { return c.in.Read(p) }

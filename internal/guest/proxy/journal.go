@@ -139,9 +139,6 @@ func (j *journal) makeRoom(verdict string) {
 }
 
 func (j *journal) save() error {
-	body, err := json.Marshal(j.log)
-	if err != nil {
-		return err
-	}
+	body, _ := json.Marshal(j.log) // plain data
 	return replace(j.path, fmt.Appendf(nil, "%d\n%s\n", j.total, body))
 }

@@ -4,7 +4,6 @@ import (
 	"encoding/base64"
 	"errors"
 	"net/http"
-	"net/http/httputil"
 	"net/url"
 	"slices"
 	"strings"
@@ -33,7 +32,7 @@ type Login struct {
 const NoLogin = "added-by-the-guard"
 
 func (s stock) loginsFor(target network.Endpoint) []Login {
-	return slices.DeleteFunc(slices.Clone(s.logins), func(l Login) bool { return l.Endpoint != target })
+	return slices.DeleteFunc(slices.Clone(s.Logins), func(l Login) bool { return l.Endpoint != target })
 }
 
 // choose returns the login for a request, and the Authorization to send. It has none for a
@@ -96,53 +95,46 @@ func (l Login) fillPath(address *url.URL) {
 	}
 }
 
-// withLogin has p add one of a server's logins to r, if one is for it.
-func withLogin(p *httputil.ReverseProxy, r *http.Request, logins []Login) *httputil.ReverseProxy {
+// loginSwap adds one of a server's logins to r, if one is for it.
+func loginSwap(logins []Login, r *http.Request) *swap {
+	s := new(swap)
 	login, authorization, found := choose(logins, r)
 	if !found {
-		return p
+		return s
 	}
-	rewrite := p.Rewrite
-	p.Rewrite = func(r *httputil.ProxyRequest) {
-		rewrite(r)
-		header := r.Out.Header
-		if header.Del("Authorization"); authorization != "" {
-			header.Set("Authorization", authorization)
+	s.put = func(r *http.Request) {
+		if r.Header.Del("Authorization"); authorization != "" {
+			r.Header.Set("Authorization", authorization)
 		}
-		login.fillPath(r.Out.URL)
-		if !slices.Equal(header.Values("Accept-Encoding"), []string{"identity"}) {
-			header.Del("Accept-Encoding") // the transport then asks for gzip, and unpacks it
+		login.fillPath(r.URL)
+		if !slices.Equal(r.Header.Values("Accept-Encoding"), []string{"identity"}) {
+			r.Header.Del("Accept-Encoding") // the transport then asks for gzip, and unpacks it
 		}
 		// Two parts of a text could each hold half of a secret. Only a wheel is read in parts.
-		if !strings.HasSuffix(r.Out.URL.Path, ".whl") {
-			header.Del("Range")
+		if !strings.HasSuffix(r.URL.Path, ".whl") {
+			r.Header.Del("Range")
 		}
 	}
 	// An index links to its files by the token, and some pages print the caller's login.
 	// A package passes as it is.
-	secrets := new(swap)
-	_, sent, _ := strings.Cut(authorization, " ")
-	spellings := []string{sent}
+	if _, sent, _ := strings.Cut(authorization, " "); sent != "" {
+		s.hidden = [][2]string{{sent, NoLogin}}
+	}
 	for _, token := range login.tokens() {
-		spellings = append(spellings, token, url.QueryEscape(token))
+		s.hidden = append(s.hidden, [2]string{token, NoLogin}, [2]string{url.QueryEscape(token), NoLogin})
 	}
-	for _, secret := range spellings {
-		if secret != "" {
-			secrets.hidden = append(secrets.hidden, [2]string{secret, NoLogin})
-		}
-	}
-	p.ModifyResponse = func(reply *http.Response) error {
+	s.takeOut = func(reply *http.Response) error {
 		if !isText(reply.Header) {
-			secrets.hideHeader(reply.Header)
+			s.hideHeader(reply.Header)
 			return nil
 		}
 		if reply.StatusCode == http.StatusPartialContent {
 			return errors.New("its reply is a part of a text, so it cannot be searched for the login")
 		}
 		reply.Header.Del("Accept-Ranges")
-		return secrets.conceal(reply)
+		return s.conceal(reply)
 	}
-	return p
+	return s
 }
 
 // isText counts a reply of several ranges, whose own type is not in the header.
@@ -151,27 +143,4 @@ func isText(header http.Header) bool {
 	has := func(part string) bool { return strings.Contains(kind, part) }
 	return header.Get("Content-Encoding") == "" &&
 		slices.ContainsFunc([]string{"text/", "json", "html", "xml", "multipart/"}, has)
-}
-
-// withLogins sends every request of a tunnel to target, whatever host it names.
-func (s *server) withLogins(transport http.RoundTripper, target network.Endpoint, logins []Login) http.Handler {
-	scheme, usualPort := "http", ":80"
-	if logins[0].TLS {
-		scheme, usualPort = "https", ":443"
-	}
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		withLogin(&httputil.ReverseProxy{
-			Rewrite: func(r *httputil.ProxyRequest) {
-				r.Out.URL.Scheme, r.Out.URL.Host, r.Out.URL.RawQuery = scheme, target.String(), r.In.URL.RawQuery
-				r.Out.Host = strings.TrimSuffix(target.String(), usualPort)
-			},
-			ErrorHandler: func(w http.ResponseWriter, r *http.Request, err error) {
-				if r.Context().Err() == nil {
-					_ = s.journal.record(target, err) // the client cannot tell a bad certificate from any other 502
-				}
-				fail(w, target, err)
-			},
-			Transport: transport, FlushInterval: -1, ErrorLog: discard,
-		}, r, logins).ServeHTTP(w, r)
-	})
 }

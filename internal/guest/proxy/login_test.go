@@ -22,10 +22,10 @@ func TestALoginGoesOnlyWithReadsOfItsMirror(t *testing.T) {
 	r := newGuard(t)
 	r.stock = func() (stock, error) {
 		authority, err := newAuthority()
-		return stock{authority: authority, logins: []Login{
+		return stock{Authority: authority, Supplies: Supplies{Logins: []Login{
 			{Endpoint: mirror, Path: "/npm", Basic: "ONE"}, {Endpoint: mirror, Path: "/pypi", Basic: "TWO"},
 			{Endpoint: network.Endpoint{Host: "secure.test", Port: 443}, TLS: true, Basic: "THREE"},
-		}}, err
+		}}}, err
 	}
 	r.start(origin.Listener.Addr().String())
 	with := func(login string) string {
@@ -61,7 +61,8 @@ func TestATokenInAMirrorsPathStaysWithTheGuard(t *testing.T) {
 	r := newGuard(t)
 	r.stock = func() (stock, error) {
 		mirror := network.Endpoint{Host: "mirror.test", Port: 80}
-		return stock{logins: []Login{{Endpoint: mirror, Path: "/" + NoLogin + "/npm", Token: "TOKEN"}}}, nil
+		logins := []Login{{Endpoint: mirror, Path: "/" + NoLogin + "/npm", Token: "TOKEN"}}
+		return stock{Supplies: Supplies{Logins: logins}}, nil
 	}
 	r.start(origin.Listener.Addr().String())
 	for path, seen := range map[string]string{
@@ -80,7 +81,7 @@ func guardWith(t *testing.T, serve http.HandlerFunc, logins ...Login) func(metho
 		logins[i].Endpoint = network.Endpoint{Host: "mirror.test", Port: 80}
 	}
 	r := newGuard(t)
-	r.stock = func() (stock, error) { return stock{logins: logins}, nil }
+	r.stock = func() (stock, error) { return stock{Supplies: Supplies{Logins: logins}}, nil }
 	r.start(origin.Listener.Addr().String())
 	return func(method, path, header string) string {
 		request := method + " http://mirror.test" + path + " HTTP/1.1\r\nHost: x\r\n" + header + "\r\n\r\n"
@@ -122,4 +123,20 @@ func TestAProjectsLoginGoesOnlyWithReadsThatHaveItsPlaceholder(t *testing.T) {
 	equal(t, ask("GET", "/a", basic), "200 true Basic "+NoLogin)
 	equal(t, ask("PUT", "/a", "Authorization: Bearer held"), "200 false Bearer held")
 	equal(t, ask("GET", "/a", "A: b"), "200 false ")
+}
+
+func TestNeitherAnEarlyHintNorAnErrorRepeatsAToken(t *testing.T) {
+	ask := guardWith(t, func(w http.ResponseWriter, r *http.Request) {
+		if strings.HasSuffix(r.URL.Path, "/broken") {
+			conn, _, _ := http.NewResponseController(w).Hijack()
+			fmt.Fprint(conn, r.URL.Path, "\r\n\r\n")
+			_ = conn.Close()
+			return
+		}
+		w.Header().Set("Link", "<"+r.URL.Path+">; rel=preload")
+		w.WriteHeader(http.StatusEarlyHints)
+		fmt.Fprint(w, "index")
+	}, Login{Path: "/" + NoLogin, Token: "TOKEN"})
+	equal(t, ask("GET", "/"+NoLogin+"/a", "A: b"), "200 index")
+	contains(t, ask("GET", "/"+NoLogin+"/broken", "A: b"), "502 ", "/"+NoLogin+"/broken")
 }

@@ -6,7 +6,6 @@ package proxy
 import (
 	"errors"
 	"fmt"
-	"io/fs"
 	"net"
 	"net/netip"
 	"os"
@@ -103,9 +102,7 @@ func serve(guards bool, args []string) (err error) {
 	if s.journal, err = openJournal(LogPath); err != nil {
 		return err
 	}
-	if err := os.Remove(socketPath); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
+	_ = os.Remove(socketPath) // the last start's; if it stays, Listen says so
 	listener, err := net.Listen("unix", socketPath)
 	if err != nil {
 		return err

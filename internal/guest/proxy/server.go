@@ -10,7 +10,6 @@ import (
 	"log"
 	"net"
 	"net/http"
-	"net/http/httputil"
 	"net/url"
 	"slices"
 	"time"
@@ -101,7 +100,10 @@ func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case r.Method != http.MethodConnect:
 		// A login for https never goes out in the clear.
 		logins = slices.DeleteFunc(logins, func(l Login) bool { return l.TLS })
-		withLogin(s.forwarder(upstream, via, target, len(logins) > 0), r, logins).ServeHTTP(w, r.WithContext(ctx))
+		// net/http has put the URL's host in place of the Host header, so the server's other sites are out of reach.
+		if err := loginSwap(logins, r).forward(w, r.WithContext(ctx), s.over(upstream, via, len(logins) > 0)); err != nil {
+			fail(w, target, err)
+		}
 	case len(st.secretsFor(target))+len(logins) > 0:
 		s.intercept(ctx, w, upstream, target, st)
 	default:
@@ -109,27 +111,17 @@ func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-// forwarder sends one plain request over upstream. net/http has put the URL's
-// host in place of the Host header, so the server's other sites are out of reach.
-func (s *server) forwarder(
-	upstream net.Conn, via *url.URL, target network.Endpoint, unpack bool,
-) *httputil.ReverseProxy {
+// over is the transport for one plain request on upstream.
+func (s *server) over(upstream net.Conn, via *url.URL, unpack bool) *http.Transport {
 	if via != nil {
 		via = &url.URL{Scheme: "http", Host: via.Host, User: via.User} // upstream has its TLS already
 	}
-	return &httputil.ReverseProxy{
-		// The default drops query parameters that it cannot parse.
-		Rewrite:       func(r *httputil.ProxyRequest) { r.Out.URL.RawQuery = r.In.URL.RawQuery },
-		FlushInterval: -1,
-		ErrorLog:      discard,
-		ErrorHandler:  func(w http.ResponseWriter, _ *http.Request, err error) { fail(w, target, err) },
-		Transport: &http.Transport{
-			Proxy:                  http.ProxyURL(via),
-			DialContext:            func(context.Context, string, string) (net.Conn, error) { return upstream, nil },
-			DisableKeepAlives:      true,
-			DisableCompression:     !unpack,
-			MaxResponseHeaderBytes: int64(s.limits.headerBytes),
-		},
+	return &http.Transport{
+		Proxy:                  http.ProxyURL(via),
+		DialContext:            func(context.Context, string, string) (net.Conn, error) { return upstream, nil },
+		DisableKeepAlives:      true,
+		DisableCompression:     !unpack,
+		MaxResponseHeaderBytes: int64(s.limits.headerBytes),
 	}
 }
 
@@ -149,7 +141,7 @@ func targetOf(r *http.Request) (network.Endpoint, error) {
 func (s *server) open(
 	ctx context.Context, target network.Endpoint, st stock, tunnel bool,
 ) (conn net.Conn, via *url.URL, err error) {
-	if via, err = st.upstream.via(target, tunnel); via != nil {
+	if via, err = st.Upstream.via(target, tunnel); via != nil {
 		conn, err = s.gate.chain(ctx, target, via, st, tunnel)
 	} else if err == nil {
 		conn, err = s.gate.connect(ctx, target)

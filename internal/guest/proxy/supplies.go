@@ -41,15 +41,16 @@ type Secret struct{ Name, Rule, Value string }
 // Placeholder is what a box has in place of a secret.
 func Placeholder(name string) string { return "sandbox-secret-" + name + "-placeholder" }
 
-// storedSupplies is the file at suppliesPath.
-type storedSupplies struct {
+// A stock is Supplies, ready for use, and the file at suppliesPath. The zero value has nothing.
+type stock struct {
 	Supplies
 	Authority authority
+	roots     *x509.CertPool // of Roots
 }
 
 // supply stores what it reads for the server, and publishes the certificates.
 func supply(in io.Reader) (err error) {
-	var s storedSupplies
+	var s stock
 	if json.NewDecoder(in).Decode(&s.Supplies) != nil {
 		return errors.New("the supplies are garbled") // the decoder's words could quote them
 	}
@@ -71,15 +72,6 @@ func replace(path string, data []byte) error {
 	return os.Rename(path+".next", path)
 }
 
-// A stock is Supplies, ready for use. The zero value has nothing.
-type stock struct {
-	upstream  Upstream
-	roots     *x509.CertPool
-	secrets   []Secret
-	logins    []Login
-	authority authority
-}
-
 var errNotSupplied = errors.New(
 	"the proxy has not been given its settings; on the host, run `sandbox stop` and `sandbox start`")
 
@@ -93,21 +85,17 @@ func awaitStock() func() (stock, error) {
 		if ready.roots != nil {
 			return ready, nil
 		}
-		var s storedSupplies
-		if data, err := os.ReadFile(suppliesPath); err != nil || json.Unmarshal(data, &s) != nil {
-			return ready, errNotSupplied
+		if data, err := os.ReadFile(suppliesPath); err != nil || json.Unmarshal(data, &ready) != nil {
+			return stock{}, errNotSupplied
 		}
-		ready = stock{
-			upstream: s.Upstream, roots: x509.NewCertPool(),
-			secrets: s.Secrets, logins: s.Logins, authority: s.Authority,
-		}
-		ready.roots.AppendCertsFromPEM([]byte(s.Roots))
+		ready.roots = x509.NewCertPool()
+		ready.roots.AppendCertsFromPEM([]byte(ready.Roots))
 		return ready, nil
 	}
 }
 
 func (s stock) secretsFor(target network.Endpoint) (secrets []Secret) {
-	for _, secret := range s.secrets {
+	for _, secret := range s.Secrets {
 		if rule, err := network.ParseRule(secret.Rule); err == nil && rule.Matches(target) {
 			secrets = append(secrets, secret)
 		}

@@ -6,19 +6,62 @@ import (
 	"errors"
 	"io"
 	"net/http"
+	"net/http/httputil"
 	"net/url"
 	"strings"
 )
 
-// A swap puts secrets into one request, and takes them out of its reply.
+// A swap puts secrets into one request, and takes them out of its reply. The zero value changes neither.
 type swap struct {
-	secrets []Secret
+	put     func(*http.Request)
+	takeOut func(*http.Response) error
 	// hidden are the spellings to take out, each with what the box sees instead.
 	hidden [][2]string
 }
 
-func newSwap(secrets []Secret) *swap {
-	s := &swap{secrets: secrets}
+// forward sends r to the host of its URL, and the reply to w. An error is the caller's to answer.
+func (s *swap) forward(w http.ResponseWriter, r *http.Request, transport http.RoundTripper) (err error) {
+	if s.put != nil {
+		w = finalOnly{w}
+	}
+	(&httputil.ReverseProxy{
+		Rewrite: func(r *httputil.ProxyRequest) {
+			r.Out.URL.RawQuery = r.In.URL.RawQuery // the default drops parameters that it cannot parse
+			if s.put != nil {
+				s.put(r.Out)
+			}
+		},
+		ModifyResponse: s.takeOut,
+		ErrorHandler:   func(_ http.ResponseWriter, _ *http.Request, failure error) { err = failure },
+		Transport:      transport, FlushInterval: -1, ErrorLog: discard,
+	}).ServeHTTP(w, r)
+	if err != nil && s.hide(err.Error()) != err.Error() {
+		return errors.New(s.hide(err.Error()))
+	}
+	return err
+}
+
+// finalOnly drops informational replies, whose headers nothing has searched.
+type finalOnly struct{ http.ResponseWriter }
+
+func (w finalOnly) Unwrap() http.ResponseWriter { return w.ResponseWriter }
+
+func (w finalOnly) WriteHeader(code int) {
+	if code >= http.StatusOK {
+		w.ResponseWriter.WriteHeader(code)
+	}
+}
+
+func secretSwap(secrets []Secret) *swap {
+	s := new(swap)
+	s.takeOut = s.conceal
+	s.put = func(r *http.Request) {
+		// A reply must be plain text that we can search, and no stream of another protocol.
+		r.Header.Set("Accept-Encoding", "identity")
+		r.Header.Del("Upgrade")
+		r.Header.Del("Connection")
+		s.reveal(r.Header, secrets)
+	}
 	for _, secret := range secrets {
 		shown := Placeholder(secret.Name)
 		s.hidden = append(s.hidden, [2]string{secret.Value, shown}, [2]string{url.QueryEscape(secret.Value), shown})
@@ -27,9 +70,9 @@ func newSwap(secrets []Secret) *swap {
 }
 
 // reveal replaces the placeholders in a request's header, within Basic logins too.
-func (s *swap) reveal(header http.Header) {
+func (s *swap) reveal(header http.Header, secrets []Secret) {
 	fill := func(text string) string {
-		for _, secret := range s.secrets {
+		for _, secret := range secrets {
 			text = strings.ReplaceAll(text, Placeholder(secret.Name), secret.Value)
 		}
 		return text

@@ -11,6 +11,7 @@ import (
 	"net/http"
 	"net/netip"
 
+	"github.com/sandbox/sandbox/internal/guest/wire"
 	"github.com/sandbox/sandbox/network"
 )
 
@@ -29,33 +30,41 @@ const (
 // tunnel serves a CONNECT. The server's bytes flow at once, since in some
 // protocols it speaks first; the client's wait until their opening is checked.
 func (s *server) tunnel(w http.ResponseWriter, upstream net.Conn, target network.Endpoint) {
-	client, in, err := establish(w)
+	client, err := establish(w)
 	if err != nil {
 		return
 	}
 	defer client.Close()
-	join(client, upstream, func() error {
-		hello, err := s.checkOpening(in, target)
+	join(client.Conn, upstream, func() error {
+		hello, err := s.checkOpening(client.in, target)
 		if err != nil {
 			_, _ = io.WriteString(client, accessDenied)
 			return err
 		}
-		_, err = io.Copy(upstream, io.MultiReader(bytes.NewReader(hello), in))
+		_, err = io.Copy(upstream, io.MultiReader(bytes.NewReader(hello), client))
 		return err
 	})
 }
 
-// establish accepts a CONNECT. The client's bytes are to be read from in.
-func establish(w http.ResponseWriter) (client net.Conn, in *bufio.Reader, err error) {
+// A tunnelEnd is a client's connection, of which some has been read ahead.
+type tunnelEnd struct {
+	net.Conn
+	in *bufio.Reader
+}
+
+func (c tunnelEnd) Read(p []byte) (int, error) { return c.in.Read(p) }
+
+// establish accepts a CONNECT.
+func establish(w http.ResponseWriter) (tunnelEnd, error) {
 	client, buffered, err := http.NewResponseController(w).Hijack()
 	if err != nil {
-		return nil, nil, err
+		return tunnelEnd{}, err
 	}
 	if _, err := io.WriteString(client, "HTTP/1.1 200 Connection established\r\n\r\n"); err != nil {
-		return nil, nil, errors.Join(err, client.Close())
+		return tunnelEnd{}, errors.Join(err, client.Close())
 	}
 	early := io.LimitReader(buffered, int64(buffered.Reader.Buffered()))
-	return client, bufio.NewReader(io.MultiReader(early, client)), nil
+	return tunnelEnd{client, bufio.NewReader(io.MultiReader(early, client))}, nil
 }
 
 // checkOpening refuses a TLS session for another name than the one allowed,
@@ -86,7 +95,7 @@ func (s *server) checkOpening(in *bufio.Reader, target network.Endpoint) ([]byte
 // serverName has crypto/tls read a client's hello, however it is fragmented,
 // and then abandons the handshake.
 func serverName(r io.Reader) (name string, ok bool) {
-	_ = tls.Server(readOnlyConn{reader: r}, &tls.Config{
+	_ = tls.Server(wire.Pipe(r, io.Discard, func() {}), &tls.Config{
 		MinVersion: tls.VersionTLS12,
 		GetConfigForClient: func(hello *tls.ClientHelloInfo) (*tls.Config, error) {
 			name, ok = hello.ServerName, true
@@ -95,12 +104,3 @@ func serverName(r io.Reader) (name string, ok bool) {
 	}).HandshakeContext(context.Background())
 	return name, ok
 }
-
-// readOnlyConn has the two methods that a handshake with no deadline calls.
-type readOnlyConn struct {
-	net.Conn
-	reader io.Reader
-}
-
-func (c readOnlyConn) Read(p []byte) (int, error) { return c.reader.Read(p) }
-func (readOnlyConn) Write([]byte) (int, error)    { return 0, io.ErrClosedPipe }
