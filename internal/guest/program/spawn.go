@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"os/exec"
 	"path"
 	"slices"
 	"strings"
@@ -29,7 +30,7 @@ type child struct {
 func spawn(req wire.Request, files ...*os.File) (child, error) {
 	kind, _ := req.Token.Parts()
 	attr := &syscall.ProcAttr{
-		Dir: string(req.Dir), Env: environ(append(slices.Clone(req.Env), req.Token.Variable())),
+		Dir: string(req.Dir), Env: slices.Concat(environ(), req.Env, []string{req.Token.Variable()}),
 		Sys: &syscall.SysProcAttr{Setsid: kind != wire.Shell},
 	}
 	for _, file := range files {
@@ -65,8 +66,9 @@ func startCommand(argv []string, attr *syscall.ProcAttr) (child, error) {
 			here, _ := os.Getwd()
 			attr.Dir = here + "/" + attr.Dir
 		}
-		attr.Env = withVariable(attr.Env, "PWD="+path.Clean(attr.Dir))
+		attr.Env = append(attr.Env, "PWD="+path.Clean(attr.Dir))
 	}
+	attr.Env = (&exec.Cmd{Env: attr.Env}).Environ() // keeps the last of each name
 	program := argv[0]
 	if !strings.Contains(program, "/") {
 		dirs := strings.Split(variable(attr.Env, "PATH"), ":")
@@ -92,21 +94,12 @@ func startCommand(argv []string, attr *syscall.ProcAttr) (child, error) {
 	return started, err
 }
 
-// environ is our environment with more variables, and without the blank wire.ProxyVariables.
-func environ(added []string) []string {
-	env := slices.DeleteFunc(os.Environ(), func(pair string) bool {
+// environ is our environment without the blank wire.ProxyVariables.
+func environ() []string {
+	return slices.DeleteFunc(os.Environ(), func(pair string) bool {
 		name, blank := strings.CutSuffix(pair, "=")
 		return blank && slices.Contains(strings.Fields(wire.ProxyVariables), name)
 	})
-	for _, pair := range added {
-		env = withVariable(env, pair)
-	}
-	return env
-}
-
-func withVariable(env []string, pair string) []string {
-	name, _, _ := strings.Cut(pair, "=")
-	return append(slices.DeleteFunc(env, func(old string) bool { return strings.HasPrefix(old, name+"=") }), pair)
 }
 
 func variable(env []string, name string) string {

@@ -19,22 +19,20 @@ const (
 	supervisorAddress = "@ca-sandbox-jobs-2"
 )
 
-// A supervisor runs all the jobs of a box, and keeps their logs and records. Threads
-// count against the process limit, so one for each job would leave no room for jobs.
-type supervisor struct {
-	users int // jobs and connections; guarded by turn
-}
+// users counts the supervisor's jobs and connections. It is guarded by turn.
+var users int
 
-// supervise serves the socket that is its stdin, until it has nothing left to do.
+// supervise runs all the jobs of a box, and keeps their logs and records. Threads count
+// against the process limit, so a supervisor for each job would leave no room for jobs.
+// It serves the socket that is its stdin, until it has nothing left to do.
 func supervise() {
 	settle(1, 6)
 	listener, err := net.FileListener(os.Stdin)
-	s := new(supervisor)
 	for err == nil {
 		var conn net.Conn
 		if conn, err = listener.Accept(); err == nil {
-			s.use(1)
-			go s.serve(conn)
+			inTurn(func() { users++ })
+			go takeJob(conn)
 		} else if errors.Is(err, syscall.EMFILE) {
 			err = nil
 			time.Sleep(followPause)
@@ -42,17 +40,13 @@ func supervise() {
 	}
 }
 
-func (s *supervisor) use(delta int) {
-	inTurn(func() {
-		if s.users += delta; s.users == 0 {
+// takeJob greets first: that is its promise not to end before it has answered.
+func takeJob(conn net.Conn) {
+	defer inTurn(func() {
+		if users--; users == 0 {
 			os.Exit(0)
 		}
 	})
-}
-
-// serve greets first: that is its promise not to end before it has answered.
-func (s *supervisor) serve(conn net.Conn) {
-	defer s.use(-1)
 	reply(conn, wire.Reply{}, nil)
 	req, err := wire.Receive[wire.Request](conn)
 	var job *running
