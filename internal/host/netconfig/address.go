@@ -3,9 +3,9 @@ package netconfig
 import (
 	"net/netip"
 	"runtime"
-	"slices"
 	"strings"
 
+	"github.com/sandbox/sandbox/internal/text"
 	"github.com/sandbox/sandbox/internal/text/lazy"
 )
 
@@ -83,13 +83,8 @@ func atHost(login, host string) string {
 func (a *Config) reachable(name, list string) string {
 	usable, leftOut := forContainer(list, runtime.GOOS)
 	if leftOut != "" {
-		a.note(name + " names " + leftOut + ", which a container cannot reach; that part was not used")
+		a.notes = text.AppendNew(a.notes,
+			name+" names "+leftOut+", which a container cannot reach; that part was not used")
 	}
 	return usable
-}
-
-func (a *Config) note(note string) {
-	if !slices.Contains(a.notes, note) {
-		a.notes = append(a.notes, note)
-	}
 }

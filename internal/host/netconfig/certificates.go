@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/sandbox/sandbox/internal/sandbox"
+	"github.com/sandbox/sandbox/internal/text"
 )
 
 var caVariables = []string{
@@ -18,7 +19,7 @@ var caVariables = []string{
 // readCertificates merges the bundles. Only certificates are taken, so a
 // private key in the same file stays on this machine.
 func (a *Config) readCertificates(caFile string) error {
-	var all [][]byte
+	var all []string
 	if caFile != "" {
 		var err error
 		if all, err = certificatesIn(caFile); err != nil {
@@ -32,32 +33,27 @@ func (a *Config) readCertificates(caFile string) error {
 			read[path] = true
 			found, err := certificatesIn(path)
 			if err != nil {
-				a.note(fmt.Sprintf("the file that %s names was not used: %v", name, err))
+				a.notes = append(a.notes, fmt.Sprintf("the file that %s names was not used: %v", name, err))
 			}
 			all = append(all, found...)
 		}
 	}
-
-	var bundle strings.Builder
-	seen := map[string]bool{}
-	for _, der := range all {
-		if !seen[string(der)] {
-			seen[string(der)] = true
-			bundle.Write(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der}))
-		}
-	}
-	a.certificates = bundle.String()
+	a.certificates = strings.Join(text.AppendNew(nil, all...), "")
 	return nil
 }
 
-func certificatesIn(path string) (found [][]byte, err error) {
+// certificatesIn returns each as PEM.
+func certificatesIn(path string) (found []string, err error) {
 	raw, decoded, err := readText(path)
 	if err != nil {
 		return nil, err
 	}
+	encode := func(der []byte) string {
+		return string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der}))
+	}
 	for block, rest := pem.Decode([]byte(decoded)); block != nil; block, rest = pem.Decode(rest) {
 		if block.Type == "CERTIFICATE" {
-			found = append(found, block.Bytes)
+			found = append(found, encode(block.Bytes))
 		}
 	}
 	if found != nil {
@@ -66,7 +62,7 @@ func certificatesIn(path string) (found [][]byte, err error) {
 	if _, err := x509.ParseCertificate(raw); err != nil {
 		return nil, errors.New("it holds no certificate")
 	}
-	return [][]byte{raw}, nil
+	return []string{encode(raw)}, nil
 }
 
 // systemBundles are where Linux distributions and macOS keep their roots as PEM.

@@ -8,33 +8,24 @@ import (
 )
 
 // A family is one setting under the names that its tools know it by. Each
-// exported name keeps the user's value for it, or takes the first that is set.
-type family struct {
-	exported []string
-	alsoRead []string
-}
+// name keeps the user's value for it, or takes the first that is set.
+type family []string
 
 var families = []family{
-	{
-		// Yarn 1 reads npm's name too, and later Yarns refuse YARN_REGISTRY.
-		exported: []string{
-			"npm_config_registry", "pnpm_config_registry", "YARN_NPM_REGISTRY_SERVER", "COREPACK_NPM_REGISTRY",
-		},
-		alsoRead: []string{"YARN_REGISTRY"},
-	},
-	{exported: []string{"PIP_INDEX_URL", "UV_DEFAULT_INDEX", "PIPENV_PYPI_MIRROR"}, alsoRead: []string{"UV_INDEX_URL"}},
-	{exported: []string{"PIP_EXTRA_INDEX_URL", "UV_EXTRA_INDEX_URL"}},
-	{exported: []string{"UV_INDEX"}},
-	{exported: []string{"PIP_FIND_LINKS"}},
-	{exported: []string{"UV_FIND_LINKS"}},
-	{exported: []string{mavenMirror}},
+	{"npm_config_registry", "pnpm_config_registry", "YARN_NPM_REGISTRY_SERVER", "COREPACK_NPM_REGISTRY", "YARN_REGISTRY"},
+	{"PIP_INDEX_URL", "UV_DEFAULT_INDEX", "PIPENV_PYPI_MIRROR", "UV_INDEX_URL"},
+	{"PIP_EXTRA_INDEX_URL", "UV_EXTRA_INDEX_URL"},
+	{"UV_INDEX"},
+	{"PIP_FIND_LINKS"},
+	{"UV_FIND_LINKS"},
+	{mavenMirror},
 }
 
 // verbatim settings go with a mirror, and are not addresses to connect to.
 var verbatim = []family{
-	{exported: []string{"PIP_TRUSTED_HOST", "UV_INSECURE_HOST"}},
-	{exported: []string{"YARN_UNSAFE_HTTP_WHITELIST"}},
-	{exported: []string{"COREPACK_INTEGRITY_KEYS"}},
+	{"PIP_TRUSTED_HOST", "UV_INSECURE_HOST"},
+	{"YARN_UNSAFE_HTTP_WHITELIST"},
+	{"COREPACK_INTEGRITY_KEYS"},
 }
 
 // mavenMirror is the Maven wrapper's variable. The Java plan makes settings of it for Maven and Gradle.
@@ -50,6 +41,9 @@ func (a *Config) readMirrors() {
 	for _, f := range verbatim {
 		a.mirrors.fill(f, a.getenv)
 	}
+	// These are only read. Yarn 1 reads npm's name too, and later Yarns refuse YARN_REGISTRY.
+	delete(a.mirrors, "YARN_REGISTRY")
+	delete(a.mirrors, "UV_INDEX_URL")
 	a.readNode()
 	a.readGo()
 	a.readCargo()
@@ -65,14 +59,11 @@ func (a *Config) getenv(name string) string {
 
 func (v variables) fill(f family, lookup func(name string) string) {
 	var first string
-	for _, name := range f.exported {
+	for _, name := range f {
 		v[name] = lookup(name)
 		first = cmp.Or(first, v[name])
 	}
-	for _, name := range f.alsoRead {
-		first = cmp.Or(first, lookup(name))
-	}
-	for _, name := range f.exported {
+	for _, name := range f {
 		v[name] = cmp.Or(v[name], first)
 	}
 }
