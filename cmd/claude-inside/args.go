@@ -1,11 +1,10 @@
 package main
 
 import (
-	"cmp"
-	"slices"
 	"strings"
 
 	"github.com/sandbox/sandbox/internal/sandbox"
+	"github.com/sandbox/sandbox/mounts"
 )
 
 const usage = `usage: claude-inside --image <tag> --home-volume <name> [--net offline|anthropic-only]
@@ -26,6 +25,8 @@ var refused = map[string]string{
 	"--token":         "any user of this machine can read an argument list; set " + tokenVariable + " instead",
 	"--source-volume": "code from a repository could read the token; use `sandbox create` for repositories",
 }
+
+const anthropicOnly = "anthropic-only"
 
 // options are the arguments as they were given.
 type options struct {
@@ -71,23 +72,22 @@ func parse(args []string, token string) (options, error) {
 // holds ignores a placeholder so short that it could be part of any word.
 func holds(arg, token string) bool { return len(token) >= 8 && strings.Contains(arg, token) }
 
-// request checks that the options and the token describe a box.
-func (o options) request(token string) (boxRequest, error) {
-	policies := []string{"offline", "anthropic-only"}
-	policy := cmp.Or(o.net, policies[0])
-	req := boxRequest{Image: o.image, HomeVolume: o.homeVolume, Token: token, ByProxy: o.byProxy}
-	req.AnthropicOnly = policy == policies[1]
+// check makes sure that the options and the token describe a box.
+func (o options) check(token string) error {
 	switch {
-	case !slices.Contains(policies, policy):
-		return req, sandbox.Usagef("--net must be one of %s (got %q)", strings.Join(policies, ", "), policy)
-	case req.ByProxy && !req.AnthropicOnly:
-		return req, sandbox.Usagef("--token-by-proxy requires --net anthropic-only")
+	case o.net != "" && o.net != "offline" && o.net != anthropicOnly:
+		return sandbox.Usagef("--net must be one of offline, %s (got %q)", anthropicOnly, o.net)
+	case o.byProxy && o.net != anthropicOnly:
+		return sandbox.Usagef("--token-by-proxy requires --net anthropic-only")
 	case o.image == "":
-		return req, sandbox.Usagef("--image is required")
+		return sandbox.Usagef("--image is required")
 	case o.homeVolume == "":
-		return req, sandbox.Usagef("--home-volume is required")
+		return sandbox.Usagef("--home-volume is required")
 	case token == "":
-		return req, sandbox.Usagef("%s is not set: export the token that `claude setup-token` prints", tokenVariable)
+		return sandbox.Usagef("%s is not set: export the token that `claude setup-token` prints", tokenVariable)
 	}
-	return req, nil
+	if _, err := mounts.Args(mounts.Volume(o.homeVolume, sandbox.HomeDir)); err != nil {
+		return sandbox.Usagef("--home-volume takes the name of a docker volume, not %q", o.homeVolume)
+	}
+	return nil
 }

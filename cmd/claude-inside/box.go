@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"os"
 	"strings"
 
 	"github.com/sandbox/sandbox/internal/container"
@@ -25,27 +26,9 @@ var anthropicHosts = []string{
 	"api.anthropic.com", "console.anthropic.com", "platform.claude.com", "statsig.anthropic.com",
 }
 
-// boxRequest describes the box. Whatever runs in it can use the token, so it never has a repository.
-type boxRequest struct {
-	Image         string
-	HomeVolume    string
-	AnthropicOnly bool // otherwise offline
-	Token         string
-	// ByProxy keeps the token out of an AnthropicOnly box, which gets a placeholder.
-	ByProxy bool
-}
-
-// startBox makes and starts a box, and hands it to announce. After a cancel or a
-// failure, announce's included, it removes all but the home volume, and the
-// error names any leftover.
-func startBox(
-	ctx context.Context, engine *container.Engine, req boxRequest, announce func(container.Container) error,
-) error {
-	home := mounts.Volume(req.HomeVolume, sandbox.HomeDir)
-	home.Labels = []string{} // none of ours, so that no teardown takes it
-	if _, err := mounts.Args(home); err != nil {
-		return sandbox.Usagef("--home-volume takes the name of a docker volume, not %q", req.HomeVolume)
-	}
+// startBox makes and starts a box, and prints its id. Whatever runs in it can use the token, so it never has
+// a repository. After a cancel or a failure it removes all but the home volume, and the error names any leftover.
+func startBox(ctx context.Context, engine *container.Engine, o options, token string) error {
 	images, err := image.NewStore(engine)
 	if err != nil {
 		return err
@@ -53,20 +36,25 @@ func startBox(
 	if _, err := engine.Docker.Detect(ctx); err != nil {
 		return err
 	}
-	if err := claimHome(ctx, engine, req.HomeVolume); err != nil {
+	if err := claimHome(ctx, engine, o.homeVolume); err != nil {
 		return err
 	}
+	home := mounts.Volume(o.homeVolume, sandbox.HomeDir)
+	home.Labels = []string{} // none of ours, so that no teardown takes it
 	spec := container.Spec{
 		ID: sandbox.NewID(sandbox.Docker), Role: container.RoleBox,
 		Mounts: []mounts.Mount{home}, Workdir: sandbox.HomeDir,
 		Env: []string{"DISABLE_AUTOUPDATER=1"}, Runtime: engine.Runtime,
 	}
-	if !req.ByProxy {
-		spec.SecretEnv = []string{tokenVariable + "=" + req.Token}
+	if !o.byProxy {
+		spec.SecretEnv = []string{tokenVariable + "=" + token}
 	}
-	box, err := start(ctx, engine, images, spec, req)
+	box, err := start(ctx, engine, images, spec, o)
 	if err = cmp.Or(err, context.Cause(ctx)); err == nil {
-		err = announce(box)
+		for _, warning := range box.Warnings {
+			fmt.Fprintln(os.Stderr, "ca-sandbox: warning:", warning)
+		}
+		_, err = fmt.Println(box.ID)
 	}
 	if err != nil {
 		return errors.Join(err, engine.Teardown(ctx, spec.ID).Err())
@@ -75,16 +63,16 @@ func startBox(
 }
 
 func start(
-	ctx context.Context, engine *container.Engine, images *image.Store, spec container.Spec, req boxRequest,
+	ctx context.Context, engine *container.Engine, images *image.Store, spec container.Spec, o options,
 ) (box container.Container, err error) {
-	ready, err := images.Named(ctx, spec.ID, req.Image, nil, sandbox.Progress{})
+	ready, err := images.Named(ctx, spec.ID, o.image, nil, sandbox.Progress{})
 	if err != nil {
 		return box, err
 	}
-	settings := sandbox.Settings{Image: req.Image}
-	if req.AnthropicOnly {
+	settings := sandbox.Settings{Image: o.image}
+	if o.net == anthropicOnly {
 		settings.Policy, settings.Allow = network.Allowlist, anthropicHosts
-		if req.ByProxy {
+		if o.byProxy {
 			settings.Secrets = []string{tokenVariable + "@" + anthropicHosts[0]}
 		}
 		if err := startProxy(ctx, egress.Sidecar{Engine: engine, Images: images, ID: spec.ID}, settings); err != nil {
@@ -92,10 +80,7 @@ func start(
 		}
 		egress.Join(&spec, settings.Secrets)
 	}
-	encoded, err := json.Marshal(settings)
-	if err != nil {
-		return box, err
-	}
+	encoded, _ := json.Marshal(settings) // plain data
 	spec.Image = ready.Ref
 	spec.Labels = []string{container.LabelSource + "=claude-inside", container.LabelSettings + "=" + string(encoded)}
 	if box, err = engine.Create(ctx, spec); err != nil {
@@ -104,7 +89,7 @@ func start(
 	if err := engine.Start(ctx, box.ID); err != nil {
 		return box, err
 	}
-	if req.AnthropicOnly {
+	if o.net == anthropicOnly {
 		box.Warnings = append(box.Warnings, "anthropic-only rests on the allowlist, which is EXPERIMENTAL")
 		return box, egress.Verify(ctx, engine, box.ID)
 	}

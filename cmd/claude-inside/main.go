@@ -58,17 +58,10 @@ func run(ctx context.Context, args []string, token string) error {
 		}
 		return err
 	}
-	req, err := o.request(token)
-	if err != nil {
+	if err := o.check(token); err != nil {
 		return err
 	}
-	return startBox(ctx, engine, req, func(box container.Container) error {
-		for _, warning := range box.Warnings {
-			fmt.Fprintln(os.Stderr, "ca-sandbox: warning:", warning)
-		}
-		_, err := fmt.Println(box.ID)
-		return err
-	})
+	return startBox(ctx, engine, o, token)
 }
 
 func report(err error, token string) {
