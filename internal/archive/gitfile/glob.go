@@ -2,87 +2,75 @@ package gitfile
 
 import "strings"
 
-// A glob is one of git's wildcard patterns, split at its slashes.
-type glob []segment
+// A position is an offset in a pattern, and one in a path.
+type position struct{ pattern, path int }
 
-// A segment matches one path element, or with anyDepth any number of them.
-type segment struct {
-	anyDepth bool
-	tokens   []token
-}
-
-// A token matches any run of bytes, one byte of a set, or one literal byte.
-type token struct {
-	star    bool
-	literal byte
-	set     *byteSet
-}
-
-type byteSet [4]uint64
-
-var anyByte = &byteSet{^uint64(0), ^uint64(0), ^uint64(0), ^uint64(0)}
-
-func (s *byteSet) has(c byte) bool { return s[c/64]&(1<<(c%64)) != 0 }
-
-func (s *byteSet) addRange(low, high byte) {
-	for c := int(low); c <= int(high); c++ {
-		s[c/64] |= 1 << (c % 64)
-	}
-}
-
-// compile fails on a malformed pattern, which in git matches nothing. With
-// foldCase, the result is for matching against lower-case paths.
-func compile(text string, foldCase bool) (glob, bool) {
-	var g glob
-	var tokens []token
-	endSegment := func() {
-		onlyStars := len(tokens) >= 2
-		for _, t := range tokens {
-			onlyStars = onlyStars && t.star
-		}
-		g, tokens = append(g, segment{anyDepth: onlyStars, tokens: tokens}), nil
-	}
-	for text != "" {
-		t, rest, ok := nextToken(text, foldCase)
-		if !ok {
-			return nil, false
-		}
-		if text = rest; t == (token{literal: '/'}) {
-			endSegment()
-		} else {
-			tokens = append(tokens, t)
+// match reports whether one of git's wildcard patterns matches all of path. A malformed one matches
+// nothing. It only ever goes back to the latest * and the latest **, so no pattern takes exponential time.
+func match(pattern, path string, foldCase bool, steps *int64) bool {
+	var at, star, anyDepth position // the last two are zero until there is one
+	for at != (position{len(pattern), len(path)}) {
+		ahead := pattern[at.pattern:]
+		rest, ok := nextToken(ahead, path[at.path:], foldCase)
+		size := len(ahead) - len(rest)
+		isAnyDepth := strings.HasPrefix(ahead, "**") && (at.pattern == 0 || pattern[at.pattern-1] == '/')
+		switch *steps -= int64(max(size, 1)); {
+		case *steps < 0:
+			return false
+		case isAnyDepth && rest == "":
+			return true
+		case isAnyDepth && rest[0] == '/':
+			at.pattern += size + 1
+			star, anyDepth = position{}, at
+		case strings.HasPrefix(ahead, "*"):
+			at.pattern += size
+			star = at
+		case ok:
+			at = position{at.pattern + size, at.path + 1}
+		case star.pattern > 0 && star.path < len(path) && path[star.path] != '/':
+			star.path++
+			at = star
+		case anyDepth.pattern > 0 && strings.Contains(path[anyDepth.path:], "/"):
+			anyDepth.path += strings.Index(path[anyDepth.path:], "/") + 1
+			at, star = anyDepth, position{}
+		default:
+			return false
 		}
 	}
-	endSegment()
-	if last := g[len(g)-1]; last.anyDepth {
-		// "a/**" matches what is inside a, and not a itself.
-		g = append(g, segment{tokens: last.tokens})
-	}
-	return g, true
+	return true
 }
 
-func nextToken(text string, foldCase bool) (t token, rest string, ok bool) {
-	switch text[0] {
-	case '*':
-		return token{star: true}, text[1:], true
+// nextToken takes a run of stars, a set or a byte off pattern, and reports whether that matches path's first byte.
+func nextToken(pattern, path string, foldCase bool) (rest string, ok bool) {
+	if pattern == "" || path == "" || pattern[0] == '*' {
+		return strings.TrimLeft(pattern, "*"), false
+	}
+	c := letter{path[0], path[0]}
+	if lower := path[0] | 0x20; foldCase && 'a' <= lower && lower <= 'z' { // git folds only ASCII
+		c = letter{lower, lower &^ 0x20}
+	}
+	switch pattern[0] {
 	case '?':
-		return token{set: anyByte}, text[1:], true
+		return pattern[1:], path[0] != '/'
 	case '[':
-		t.set, rest, ok = parseSet(text[1:], foldCase)
-		return t, rest, ok
+		rest, ok = c.inSet(pattern[1:])
+		return rest, ok && path[0] != '/'
 	}
-	t.literal, rest, ok = nextLiteral(text)
-	if foldCase && 'A' <= t.literal && t.literal <= 'Z' {
-		t.literal += 'a' - 'A'
-	}
-	return t, rest, ok
+	literal, rest := nextLiteral(pattern)
+	return rest, literal != "" && c.between(literal[0], literal[0])
 }
 
-func nextLiteral(text string) (c byte, rest string, ok bool) {
-	if text = strings.TrimPrefix(text, `\`); text == "" {
-		return 0, "", false
-	}
-	return text[0], text[1:], true
+// nextLiteral takes one byte, which may be escaped, off text. There is none at its end.
+func nextLiteral(text string) (literal, rest string) {
+	text = strings.TrimPrefix(text, `\`)
+	return text[:min(len(text), 1)], text[min(len(text), 1):]
+}
+
+// A letter is a byte of a path, in both of its cases if they count as one.
+type letter [2]byte
+
+func (c letter) between(low, high byte) bool {
+	return low <= c[0] && c[0] <= high || low <= c[1] && c[1] <= high
 }
 
 // classes gives each named class as pairs of bounds.
@@ -92,89 +80,37 @@ var classes = map[string]string{
 	"space": "  \t\n\r\r", "upper": "AZ", "xdigit": "09AFaf",
 }
 
-// parseSet reads a bracket expression, from just after its opening bracket.
-func parseSet(text string, foldCase bool) (set *byteSet, rest string, ok bool) {
+// inSet reads a bracket expression, from just after its opening bracket.
+func (c letter) inSet(text string) (rest string, in bool) {
 	negated := strings.HasPrefix(text, "!") || strings.HasPrefix(text, "^")
 	if negated {
 		text = text[1:]
 	}
-	set = new(byteSet)
 	for first := true; first || !strings.HasPrefix(text, "]"); first = false {
-		if text, ok = set.parseMember(text); !ok {
-			return nil, "", false
+		var bounds string
+		if bounds, text = nextMember(text); bounds == "" {
+			return "", false
+		}
+		for ; len(bounds) > 1; bounds = bounds[2:] {
+			in = in || c.between(bounds[0], bounds[1])
 		}
 	}
-	for c := byte('a'); foldCase && c <= 'z'; c++ {
-		if set.has(c - 'a' + 'A') {
-			set.addRange(c, c)
-		}
-	}
-	for i := 0; negated && i < len(set); i++ {
-		set[i] = ^set[i]
-	}
-	return set, text[1:], true
+	return text[1:], in != negated
 }
 
-// parseMember adds a class, a range or a byte to s.
-func (s *byteSet) parseMember(text string) (rest string, ok bool) {
+// nextMember reads a class, a range or a byte as pairs of bounds. A malformed one has none.
+func nextMember(text string) (bounds, rest string) {
+	const maxClass = 32 // keeps the cost of a set in proportion to its length
 	if after, opens := strings.CutPrefix(text, "[:"); opens {
-		inner, rest, _ := strings.Cut(after, "]")
-		if name, closes := strings.CutSuffix(inner, ":"); closes {
-			bounds, known := classes[name]
-			for ; bounds != ""; bounds = bounds[2:] {
-				s.addRange(bounds[0], bounds[1])
-			}
-			return rest, known
+		inner, _, found := strings.Cut(after[:min(len(after), maxClass)], "]")
+		if name, closes := strings.CutSuffix(inner, ":"); found && closes {
+			return classes[name], after[len(inner)+1:]
 		}
 	}
-	low, rest, ok := nextLiteral(text)
-	s.addRange(low, low)
+	low, rest := nextLiteral(text)
 	if len(rest) > 1 && rest[0] == '-' && rest[1] != ']' {
-		var high byte
-		high, rest, ok = nextLiteral(rest[1:])
-		s.addRange(low, high)
+		high, rest := nextLiteral(rest[1:])
+		return low + low + low + high, rest // low counts even if the range runs backwards
 	}
-	return rest, ok
-}
-
-func (g glob) matches(elements []string, steps *int64) bool {
-	return match(len(g), len(elements), steps,
-		func(i int) bool { return g[i].anyDepth },
-		func(i, j int) bool { return g[i].matches(elements[j], steps) })
-}
-
-func (s *segment) matches(name string, steps *int64) bool {
-	return match(len(s.tokens), len(name), steps,
-		func(i int) bool { return s.tokens[i].star },
-		func(i, j int) bool {
-			t := s.tokens[i]
-			return t.set == nil && t.literal == name[j] || t.set != nil && t.set.has(name[j])
-		})
-}
-
-// match compares a pattern of n parts with a subject of m parts. It only ever
-// goes back to the latest wildcard, so no pattern takes more than n*m steps.
-func match(n, m int, steps *int64, wild func(i int) bool, equal func(i, j int) bool) bool {
-	i, j, backI, backJ := 0, 0, -1, 0
-	for j < m {
-		switch *steps--; {
-		case *steps < 0:
-			return false
-		case i < n && wild(i):
-			i++
-			backI, backJ = i, j
-		case i < n && equal(i, j):
-			i, j = i+1, j+1
-		case backI >= 0:
-			backJ++
-			i, j = backI, backJ
-		default:
-			return false
-		}
-	}
-	for i < n && wild(i) {
-		i++
-		*steps--
-	}
-	return i == n
+	return low + low, rest
 }

@@ -21,7 +21,7 @@ type pattern struct {
 	negated  bool
 	dirOnly  bool
 	anchored bool // matches the whole path, and not just its last element
-	glob     glob
+	glob     string
 }
 
 // PatternBytes is the size of an ignore file without its comments. Rules take
@@ -40,8 +40,9 @@ func PatternBytes(content string) (n int) {
 func (r *Rules) With(dir, content string, foldCase bool) *Rules {
 	var patterns []pattern
 	for line := range strings.Lines(content) {
-		if p, ok := parsePattern(line, foldCase); ok {
-			patterns = append(patterns, p)
+		line = trimSpaces(strings.TrimSuffix(strings.TrimSuffix(line, "\n"), "\r"))
+		if line != "" && line[0] != '#' {
+			patterns = append(patterns, parsePattern(strings.Clone(line))) // not the comments around it
 		}
 	}
 	if patterns == nil {
@@ -50,18 +51,13 @@ func (r *Rules) With(dir, content string, foldCase bool) *Rules {
 	return &Rules{outer: r, dir: dir, patterns: patterns, foldCase: foldCase}
 }
 
-func parsePattern(line string, foldCase bool) (pattern, bool) {
-	line = trimSpaces(strings.TrimSuffix(strings.TrimSuffix(line, "\n"), "\r"))
-	if line == "" || line[0] == '#' {
-		return pattern{}, false
-	}
-	p := pattern{line: strings.Clone(line)} // not the comments around it
+func parsePattern(line string) pattern {
+	p := pattern{line: line}
 	line, p.negated = strings.CutPrefix(line, "!")
 	line, p.dirOnly = strings.CutSuffix(line, "/")
 	p.anchored = strings.Contains(line, "/")
-	var ok bool
-	p.glob, ok = compile(strings.TrimPrefix(line, "/"), foldCase)
-	return p, ok
+	p.glob = strings.ReplaceAll(strings.TrimPrefix(line, "/"), `**\/`, "**/")
+	return p
 }
 
 // trimSpaces drops the trailing spaces that no backslash protects.
@@ -78,28 +74,19 @@ func trimSpaces(line string) string {
 // ignored directory is ignored as well; the caller sees to that. The work is
 // taken from steps, and the answer means nothing once that is negative.
 func (r *Rules) Ignored(path string, isDir bool, steps *int64) bool {
+	base := path[strings.LastIndex(path, "/")+1:]
 	for ; r != nil && *steps >= 0; r = r.outer {
-		rel := path[len(r.dir):]
-		if r.foldCase {
-			rel = lower(rel)
-		}
-		*steps -= int64(len(rel))
-		elements := strings.Split(rel, "/")
-		for i := len(r.patterns) - 1; i >= 0 && *steps >= 0; i-- {
-			if p := &r.patterns[i]; p.matches(elements, isDir, steps) {
+		for _, p := range slices.Backward(r.patterns) {
+			subject := base
+			if p.anchored {
+				subject = path[len(r.dir):]
+			}
+			if *steps--; (isDir || !p.dirOnly) && match(p.glob, subject, r.foldCase, steps) {
 				return !p.negated
 			}
 		}
 	}
 	return false
-}
-
-func (p *pattern) matches(elements []string, isDir bool, steps *int64) bool {
-	if !p.anchored {
-		elements = elements[len(elements)-1:]
-	}
-	*steps--
-	return (isDir || !p.dirOnly) && p.glob.matches(elements, steps)
 }
 
 // Unanchored is an ignore file of the patterns that mean the same in any directory.
@@ -114,15 +101,4 @@ func (r *Rules) Unanchored() string {
 	}
 	slices.Reverse(lines)
 	return strings.Join(lines, "")
-}
-
-// lower folds as git does: ASCII only, and byte by byte.
-func lower(s string) string {
-	b := []byte(s)
-	for i, c := range b {
-		if 'A' <= c && c <= 'Z' {
-			b[i] += 'a' - 'A'
-		}
-	}
-	return string(b)
 }
