@@ -51,7 +51,7 @@ func (s *stage) makeLinks() {
 	s.scan.links = slices.DeleteFunc(s.scan.links, func(link entry) bool {
 		err := s.host.Symlink(link.target, s.staged(link.name))
 		if err != nil { // Windows wants a privilege for this
-			s.scan.skip(path.Join(s.scan.root, link.name), "a link that cannot be made here: "+errors.Unwrap(err).Error())
+			s.scan.drop(link.name, "a link that cannot be made here: "+errors.Unwrap(err).Error())
 		}
 		return err != nil
 	})
@@ -60,22 +60,14 @@ func (s *stage) makeLinks() {
 // dropLinksThroughHost removes the staged links that would lead through a link
 // that the destination already has, which may point anywhere.
 func (s *stage) dropLinksThroughHost() error {
-	var drop []string
-	for _, link := range s.scan.links {
-		if err := context.Cause(s.ctx); err != nil {
-			return err
-		}
-		if !s.resolvesInCopy(link) {
-			drop = append(drop, link.name)
+	stays := func(link entry) bool { return s.ctx.Err() != nil || s.resolvesInCopy(link) }
+	for _, link := range slices.DeleteFunc(s.scan.links, stays) { // all are judged before any is removed
+		s.scan.drop(link.name, badLink)
+		if err := s.host.Remove(s.staged(link.name)); err != nil {
+			return describe(link.name, err)
 		}
 	}
-	for _, name := range drop {
-		s.scan.skip(path.Join(s.scan.root, name), badLink)
-		if err := s.host.Remove(s.staged(name)); err != nil {
-			return describe(name, err)
-		}
-	}
-	return nil
+	return context.Cause(s.ctx)
 }
 
 // resolvesInCopy follows link through the tree as it will be after the merge.

@@ -37,11 +37,7 @@ func (s *stage) isEdit(name string, old, fresh fs.FileInfo) bool {
 
 // gitHas reports whether the index of the repository around a host's file has the file's bytes.
 func (s *stage) gitHas(name string, size int64) bool {
-	full, err := filepath.Abs(filepath.Join(s.host.Name(), name))
-	if err != nil {
-		return false
-	}
-	full = gitfile.RealPath(full)
+	full := gitfile.RealPath(filepath.Join(s.top, name))
 	top := workTreeOf(full)
 	if top == "" {
 		return false
@@ -50,12 +46,10 @@ func (s *stage) gitHas(name string, size int64) bool {
 		s.indexes[top] = readHostIndex(s.ctx, top)
 	}
 	index := s.indexes[top]
-	if index.blobs[full] == "" {
-		return false
-	}
 	blob := index.config.NewHash()
 	fmt.Fprintf(blob, "blob %d\x00", size)
-	return hashFile(s.ctx, blob, s.host, name) == nil && string(blob.Sum(nil)) == index.blobs[full]
+	tracked := index.blobs[full]
+	return tracked != "" && hashFile(s.ctx, blob, s.host, name) == nil && string(blob.Sum(nil)) == tracked
 }
 
 // sameContent reports whether a and b are regular files with the same bytes.
@@ -73,10 +67,8 @@ func (s *stage) sameContent(a, b string) bool {
 // Sum is the SHA-256 of a file, in hex.
 func Sum(ctx context.Context, root *os.Root, name string) (string, error) {
 	sum := sha256.New()
-	if err := hashFile(ctx, sum, root, name); err != nil {
-		return "", err
-	}
-	return fmt.Sprintf("%x", sum.Sum(nil)), nil
+	err := hashFile(ctx, sum, root, name)
+	return fmt.Sprintf("%x", sum.Sum(nil)), err
 }
 
 func hashFile(ctx context.Context, sum io.Writer, root *os.Root, name string) error {

@@ -28,12 +28,7 @@ func Filter(ctx context.Context, w io.Writer, r io.Reader, source string) (warni
 
 func filter(ctx context.Context, out *tar.Writer, scan *scanner, source string) error {
 	buffer := make([]byte, bufferSize)
-	rooted := func(name string) string {
-		if name == "." {
-			return RootName(source)
-		}
-		return RootName(source) + "/" + name
-	}
+	rooted := func(name string) string { return strings.TrimSuffix(RootName(source)+"/"+name, "/.") }
 	top := RootName(source)
 	if isDotGit(path.Base(path.Clean(source))) { // also its contents alone
 		top = ".git"
@@ -47,7 +42,7 @@ func filter(ctx context.Context, out *tar.Writer, scan *scanner, source string) 
 				return nothingCopied(source, why)
 			}
 			if !strings.HasPrefix(e.name, heldDir) {
-				scan.skip(path.Join(scan.root, e.name), why)
+				scan.drop(e.name, why)
 				heldDir = e.name + "/"
 			}
 			return err

@@ -19,7 +19,6 @@ import (
 // will be after the merge, and calls everything by its final name in the stage's host.
 type guard struct {
 	*stage
-	top    string   // the host directory's real path
 	obeyed []string // see obeyedPaths
 }
 
@@ -35,22 +34,21 @@ type site struct {
 func (at site) amongModules() bool { return at.inGit && strings.HasPrefix(at.below+"/", "modules/") }
 
 // holdBack runs the guard. It leaves s.dirs and the links to what is still staged.
-func (s *stage) holdBack() error {
-	top, err := filepath.Abs(s.host.Name())
-	if err == nil {
-		top, err = filepath.EvalSymlinks(top)
+func (s *stage) holdBack() (err error) {
+	if s.top, err = filepath.Abs(s.host.Name()); err == nil {
+		s.top, err = filepath.EvalSymlinks(s.top)
 	}
 	if err != nil {
 		return err
 	}
-	g := &guard{stage: s, top: top}
+	g := &guard{stage: s}
 	children := []string{s.name}
 	if s.name == "." {
 		if children, err = readNames(s.host, s.tree); err != nil {
 			return err
 		}
 	}
-	for dir := top; ; dir = filepath.Dir(dir) {
+	for dir := s.top; ; dir = filepath.Dir(dir) {
 		if g.hasHistory(dir) {
 			return nothingCopied(path.Join(s.host.Name(), s.name), ownHistory)
 		}
@@ -59,10 +57,9 @@ func (s *stage) holdBack() error {
 		}
 		g.obeyed = append(g.obeyed, obeyedPaths(filepath.Dir(dir))...)
 	}
-	if err = g.dir(".", children, site{merges: true}); err == nil && s.held {
-		gone := func(e entry) bool { return !s.has(s.staged(e.name)) }
-		s.dirs, s.scan.links = slices.DeleteFunc(s.dirs, gone), slices.DeleteFunc(s.scan.links, gone)
-	}
+	err = g.dir(".", children, site{merges: true})
+	gone := func(e entry) bool { return !s.has(s.staged(e.name)) }
+	s.dirs, s.scan.links = slices.DeleteFunc(s.dirs, gone), slices.DeleteFunc(s.scan.links, gone)
 	return err
 }
 
@@ -77,11 +74,13 @@ func (g *guard) hasHistory(name string) bool {
 	if err != nil || !info.IsDir() {
 		return err == nil && isDotGit(filepath.Base(name))
 	}
-	if !isHostGitDir(name) {
-		return false
-	}
+	return isHostGitDir(name) && !g.isEmpty(name)
+}
+
+// isEmpty reports whether a directory on the host is known to hold nothing but the stage.
+func (g *guard) isEmpty(name string) bool {
 	entries, err := os.ReadDir(name)
-	return err != nil || slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() != g.temp })
+	return err == nil && !slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() != g.temp })
 }
 
 func (g *guard) onHost(final string) string { return filepath.Join(g.top, filepath.FromSlash(final)) }
@@ -106,7 +105,7 @@ func (g *guard) dir(final string, children []string, at site) error {
 				at.merges && g.has(path.Join(final, mark))
 		})
 		// What the host has there already may be an earlier copy's.
-		if holdMarks = !named && willBe && at.merges && !g.isEmpty(final); named || willBe && !holdMarks {
+		if holdMarks = !named && willBe && at.merges && !g.isEmpty(g.onHost(final)); named || willBe && !holdMarks {
 			return g.gitDir(final, children)
 		}
 	}
@@ -122,11 +121,6 @@ func (g *guard) dir(final string, children []string, at site) error {
 		}
 	}
 	return nil
-}
-
-func (g *guard) isEmpty(final string) bool {
-	names, err := readNames(g.host, final)
-	return err == nil && (len(names) == 0 || final == "." && slices.Equal(names, []string{g.temp}))
 }
 
 // gitDir gives a new repository a config that says only how the history is stored.
@@ -178,9 +172,6 @@ func (g *guard) entry(dir, child string, at site) error {
 
 // isObeyed is true within an obeyed path, and of a link on the way to one.
 func (g *guard) isObeyed(final string, info fs.FileInfo) bool {
-	if len(g.obeyed) == 0 {
-		return false
-	}
 	name := foldPath(g.onHost(final))
 	return slices.ContainsFunc(g.obeyed, func(obeyed string) bool {
 		return strings.HasPrefix(name, obeyed) || isLink(info) && strings.HasPrefix(obeyed, name)
@@ -203,9 +194,8 @@ func (g *guard) hold(final, why string) error {
 		return nothingCopied(final, why)
 	}
 	if !g.same(g.staged(name), final) {
-		g.scan.skip(path.Join(g.scan.root, name), why)
+		g.scan.drop(name, why)
 	}
-	g.held = true
 	return describe(final, g.host.RemoveAll(g.staged(name)))
 }
 

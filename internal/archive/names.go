@@ -3,6 +3,7 @@ package archive
 import (
 	"path"
 	"runtime"
+	"slices"
 	"strings"
 
 	"github.com/sandbox/sandbox/internal/text/lazy"
@@ -19,13 +20,7 @@ func RootName(source string) string {
 
 // elements splits a slash-separated path, without its empty and "." parts.
 func elements(name string) []string {
-	var parts []string
-	for part := range strings.SplitSeq(name, "/") {
-		if part != "" && part != "." {
-			parts = append(parts, part)
-		}
-	}
-	return parts
+	return slices.DeleteFunc(strings.Split(name, "/"), func(part string) bool { return part == "" || part == "." })
 }
 
 // plain reports whether every part names one new file in its directory on

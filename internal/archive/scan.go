@@ -8,6 +8,7 @@ package archive
 
 import (
 	"archive/tar"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -68,9 +69,6 @@ func newScanner(ctx context.Context, r io.Reader) *scanner {
 // each calls visit for every safe entry. A file's content is read from s.stream.
 func (s *scanner) each(visit func(entry) error) error {
 	err := s.eachInStream(visit)
-	if errors.Is(err, io.ErrUnexpectedEOF) {
-		return errTruncated
-	}
 	for i := 0; err == nil && i < len(s.links); i++ {
 		if err = context.Cause(s.ctx); err == nil {
 			err = visit(s.links[i])
@@ -202,6 +200,9 @@ func (s *scanner) skip(name, why string) {
 	s.skipped = append(s.skipped, fmt.Sprintf("skipped %.200q: %s", name, why))
 }
 
+// drop skips an entry that has passed the checks.
+func (s *scanner) drop(name, why string) { s.skip(path.Join(s.root, name), why) }
+
 // report lists what was skipped, one line each, safe to show on a terminal.
 func (s *scanner) report() []string {
 	if s.unnamed > 0 {
@@ -210,9 +211,5 @@ func (s *scanner) report() []string {
 	return s.skipped
 }
 
-func join(parts []string) string {
-	if len(parts) == 0 {
-		return "."
-	}
-	return strings.Clone(strings.Join(parts, "/"))
-}
+// join makes a new string, which does not hold on to the header that parts are from.
+func join(parts []string) string { return cmp.Or(path.Join(parts...), ".") }

@@ -2,6 +2,7 @@ package archive
 
 import (
 	"archive/tar"
+	"bytes"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -19,6 +20,7 @@ type stage struct {
 	ctx  context.Context
 	scan *scanner
 	host *os.Root // the directory that receives the tree
+	top  string   // its real path, once the guard has run
 	name string   // the tree's final name in host; "." to merge with host itself
 	temp string   // the private directory in host
 	tree string   // the staged tree in host
@@ -35,7 +37,6 @@ type stage struct {
 	savedIn string
 
 	dirs   []entry
-	held   bool // the guard has unstaged something
 	buffer []byte
 }
 
@@ -73,10 +74,8 @@ func (s *stage) enter(dir string) (err error) {
 		return nil
 	}
 	s.leave()
-	if s.parent, err = s.host.OpenRoot(dir); errors.Is(err, fs.ErrNotExist) {
-		if err = s.host.MkdirAll(dir, 0o755); err == nil {
-			s.parent, err = s.host.OpenRoot(dir)
-		}
+	if err = s.host.MkdirAll(dir, 0o755); err == nil {
+		s.parent, err = s.host.OpenRoot(dir)
 	}
 	s.parentName = dir
 	return err
@@ -109,7 +108,7 @@ func (s *stage) add(e entry) error {
 		err = s.host.Link(s.staged(e.target), s.staged(e.name))
 	}
 	if errors.Is(err, fs.ErrExist) { // this file system folds case
-		s.scan.skip(path.Join(s.scan.root, e.name), nameIsUsed)
+		s.scan.drop(e.name, nameIsUsed)
 		return nil
 	}
 	return describe(e.name, err)
@@ -138,7 +137,7 @@ func (s *stage) fill(file *os.File, size int64) error {
 		if _, err := io.ReadFull(s.scan.stream, chunk); err != nil {
 			return err
 		}
-		if last := offset+int64(len(chunk)) == size; last || trailingZeros(chunk) < len(chunk) {
+		if last := offset+int64(len(chunk)) == size; last || bytes.Count(chunk, []byte{0}) < len(chunk) {
 			if _, err := file.WriteAt(chunk, offset); err != nil {
 				return err
 			}

@@ -3,6 +3,7 @@ package archive
 import (
 	"archive/tar"
 	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -23,7 +24,6 @@ const (
 	maxElement   = 255
 	maxTarget    = 4095
 
-	endMarker  = 1024 // the zero bytes that close a tar
 	bufferSize = 128 << 10
 )
 
@@ -52,7 +52,8 @@ func (t *tally) count(header *tar.Header) error {
 }
 
 // A stream is a tar reader that enforces the limits, and that ends cleanly
-// only after the closing marker and a clean end of its source.
+// only after the closing marker and a clean end of its source. On its own,
+// archive/tar takes a stream that is cut between two entries for a whole one.
 type stream struct {
 	*tar.Reader
 	source *meter
@@ -60,7 +61,7 @@ type stream struct {
 }
 
 func newStream(ctx context.Context, r io.Reader) *stream {
-	source := &meter{ctx: ctx, r: bufio.NewReaderSize(r, bufferSize)}
+	source := &meter{ctx: ctx, r: bufio.NewReaderSize(r, bufferSize), atEnd: errTruncated}
 	return &stream{Reader: tar.NewReader(source), source: source}
 }
 
@@ -68,10 +69,12 @@ func (s *stream) next() (*tar.Header, error) {
 	if _, err := io.Copy(io.Discard, s.Reader); err != nil {
 		return nil, err
 	}
-	s.source.left, s.source.zeros = maxGap, 0
+	s.source.left = maxGap
 	header, err := s.Next()
-	if errors.Is(err, io.EOF) {
-		return nil, s.finish()
+	if errors.Is(err, io.EOF) { // that was the marker; a failed producer says so after it
+		s.source.atEnd = nil
+		_, err = io.Copy(io.Discard, s.source)
+		return nil, cmp.Or(err, io.EOF)
 	}
 	if err != nil && !errors.Is(err, tar.ErrInsecurePath) { // the scanner judges names
 		return nil, err
@@ -83,25 +86,12 @@ func (s *stream) next() (*tar.Header, error) {
 	return header, nil
 }
 
-// finish reads the source to its end, where a failed producer says so.
-// archive/tar alone takes a stream cut between two entries for a whole one.
-func (s *stream) finish() error {
-	if s.source.zeros < endMarker {
-		return errTruncated
-	}
-	if _, err := io.Copy(io.Discard, s.source); err != nil {
-		return err
-	}
-	return io.EOF
-}
-
-// A meter stops at a cancel or after left bytes, and counts the zeros that
-// end what it has read.
+// A meter stops at a cancel or after left bytes.
 type meter struct {
 	ctx   context.Context
 	r     io.Reader
 	left  int64
-	zeros int
+	atEnd error // if set, takes the place of io.EOF
 }
 
 func (m *meter) Read(p []byte) (int, error) {
@@ -113,18 +103,8 @@ func (m *meter) Read(p []byte) (int, error) {
 	}
 	n, err := m.r.Read(p)
 	m.left -= int64(n)
-	if zeros := trailingZeros(p[:n]); zeros == n {
-		m.zeros = min(m.zeros+n, endMarker)
-	} else {
-		m.zeros = zeros
+	if errors.Is(err, io.EOF) {
+		err = cmp.Or(m.atEnd, err)
 	}
 	return n, err
-}
-
-func trailingZeros(p []byte) int {
-	end := len(p)
-	for end > 0 && p[end-1] == 0 {
-		end--
-	}
-	return len(p) - end
 }

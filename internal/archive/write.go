@@ -35,15 +35,9 @@ func WriteEdited(ctx context.Context, w io.Writer, root *os.Root, name string, e
 	})
 }
 
-// Walk shows the entries that Write would make of all of root, and reads no file.
-func Walk(ctx context.Context, root *os.Root, see func(*tar.Header)) error {
-	p := packer{ctx: ctx, edit: func(header *tar.Header) bool { see(header); return true }}
-	return p.add(root, ".", ".", 0)
-}
-
 type packer struct {
 	ctx    context.Context
-	out    *tar.Writer // nil for a Walk
+	out    *tar.Writer
 	edit   func(*tar.Header) bool
 	buffer []byte
 	tally
@@ -82,20 +76,13 @@ func (p *packer) add(dir *os.Root, name, as string, depth int) error {
 	default:
 		return nil
 	}
-	switch {
-	case !p.edit(header):
-		return nil
+	switch err := p.count(header); {
+	case err != nil || !p.edit(header):
+		return err
 	case header.Typeflag == tar.TypeDir:
 		return p.addDir(dir, name, header, depth)
-	case header.Typeflag == tar.TypeReg && p.out != nil:
+	case header.Typeflag == tar.TypeReg:
 		return p.addFile(dir, name, header)
-	}
-	return p.writeHeader(header)
-}
-
-func (p *packer) writeHeader(header *tar.Header) error {
-	if err := p.count(header); err != nil || p.out == nil {
-		return err
 	}
 	return p.out.WriteHeader(header)
 }
@@ -106,7 +93,7 @@ func (p *packer) addFile(dir *os.Root, name string, header *tar.Header) error {
 		return unreadable(header.Name, err)
 	}
 	defer file.Close()
-	if err := p.writeHeader(header); err != nil {
+	if err := p.out.WriteHeader(header); err != nil {
 		return err
 	}
 	if err := CopyWhole(p.ctx, p.out, file, header.Size, p.buffer); err != nil {
@@ -147,7 +134,7 @@ func (p *packer) addDir(parent *os.Root, name string, header *tar.Header, depth 
 	if err != nil {
 		return unreadable(header.Name, err)
 	}
-	err = p.writeHeader(header)
+	err = p.out.WriteHeader(header)
 	for i := 0; err == nil && i < len(children); i++ {
 		err = p.add(dir, children[i], header.Name+children[i], depth+1)
 	}

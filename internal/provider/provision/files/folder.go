@@ -44,7 +44,7 @@ type delivery struct {
 // CopyIn implements sandbox.Filer.
 func (o Over) CopyIn(ctx context.Context, id, dir string, from *os.Root) (warnings []string, err error) {
 	d := delivery{from: from, skipped: map[string]bool{}}
-	if err := archive.Walk(ctx, from, d.note); err != nil {
+	if err := archive.WriteEdited(ctx, io.Discard, from, ".", d.note); err != nil {
 		return nil, err
 	}
 	slices.SortFunc(d.times, time.Time.Compare)
@@ -74,11 +74,13 @@ func (o Over) CopyIn(ctx context.Context, id, dir string, from *os.Root) (warnin
 		})
 }
 
-func (d *delivery) note(header *tar.Header) {
+// note lists an entry, and has only folders opened.
+func (d *delivery) note(header *tar.Header) bool {
 	d.times = append(d.times, header.ModTime)
 	if name := path.Clean(header.Name); name != "." && !strings.Contains("/"+name, "/.git/") {
 		d.entries = append(d.entries, &tar.Header{Name: name, Typeflag: header.Typeflag, ModTime: header.ModTime})
 	}
+	return header.Typeflag == tar.TypeDir
 }
 
 // look is look.sh with its calls.
