@@ -7,7 +7,6 @@ import (
 	"context"
 	"crypto/rand"
 	_ "embed"
-	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -43,22 +42,24 @@ type Box struct {
 	Shell func(ctx context.Context, call Call) (string, error)
 	// Put, if set, writes a file faster than Shell can.
 	Put func(ctx context.Context, path string, data []byte) error
+
+	run string // the name of the run that its requests are about
 }
 
 // Init makes the folder, with an empty repository.
 func (b Box) Init(ctx context.Context) error {
-	_, err := b.ask(ctx, "", "op_init")
+	_, err := b.send(ctx, b.call("op_init"))
 	return err
 }
 
 // Install gives the box its dependencies.
 func (b Box) Install(ctx context.Context, src *provision.Seed) error {
-	_, err := b.op(ctx, "", "op_begin_install")
+	_, err := b.Ask(ctx, "op_begin_install")
 	if err == nil {
 		err = src.Install(ctx, b.Script)
 	}
 	if err == nil {
-		_, err = b.op(ctx, "", "op_end_install")
+		_, err = b.Ask(ctx, "op_end_install")
 	}
 	return err
 }
@@ -66,64 +67,46 @@ func (b Box) Install(ctx context.Context, src *provision.Seed) error {
 // Interrupt kills the users' commands, whoever started them. It counts them,
 // and those of them that were not seen to die.
 func (b Box) Interrupt(ctx context.Context) (found, left int, err error) {
-	reply, err := b.op(ctx, "", "op_interrupt")
+	reply, err := b.Ask(ctx, "op_interrupt")
 	if err == nil {
 		_, err = fmt.Sscan(reply, &found, &left)
 	}
 	return found, left, err
 }
 
-// Erase kills every process of ours, and removes the folder if it exists.
-func (b Box) Erase(ctx context.Context) (existed, allDead bool, err error) {
-	reply, err := b.op(ctx, "", "op_erase")
-	if errors.Is(err, sandbox.ErrNotFound) {
-		return false, true, nil
-	}
-	return true, strings.TrimSpace(reply) == "0", err
-}
-
-// Ask runs text of ours beside the functions of box.sh, and returns what it
-// passed to `say`.
-func (b Box) Ask(ctx context.Context, text string) (string, error) {
-	reply, err := b.op(ctx, "", text)
-	return strings.TrimSpace(reply), err
-}
-
 // needFolder keeps a request from making a sandbox out of an unknown id.
 const needFolder = `[ -d "$root" ] || { say missing; exit; }` + "\n"
 
-func (b Box) op(ctx context.Context, run, text string) (string, error) {
-	return b.ask(ctx, run, needFolder+text)
+// Ask runs text of ours beside the functions of box.sh, and returns what it
+// printed from its `say` on.
+func (b Box) Ask(ctx context.Context, text string) (string, error) {
+	return b.send(ctx, b.call(needFolder+text))
 }
 
-func (b Box) ask(ctx context.Context, run, text string) (string, error) {
-	ctx, cancel := Within(ctx, callTimeout, "a request to the sandbox")
-	defer cancel()
-	return b.send(ctx, Call{Command: b.script(run, text), Seconds: int(callTimeout.Seconds())})
-}
-
-// send returns the output from the reply's mark on, since a shell's start-up
+// send drops the output before the reply's mark, since a shell's start-up
 // files may print something first.
 func (b Box) send(ctx context.Context, call Call) (string, error) {
+	ctx, cancel := Within(ctx, time.Duration(call.Seconds)*time.Second, "a request to the sandbox")
+	defer cancel()
 	output, err := b.Shell(ctx, call)
-	if err != nil {
-		return "", err
-	}
 	_, reply, ok := strings.Cut("\n"+output, replyMark)
-	if !ok {
+	switch reply = strings.TrimSpace(reply); {
+	case err != nil:
+		return "", err
+	case !ok:
 		return "", fmt.Errorf("the sandbox's shell failed: %s", excerpt(output))
-	}
-	if strings.TrimSpace(reply) == "missing" {
+	case reply == "missing":
 		return "", sandbox.NotFound(b.ID)
 	}
 	return reply, nil
 }
 
-// script hands text to sh, whatever shell the service uses. A here-document
+// call hands text to sh, whatever shell the service uses. A here-document
 // needs no second round of quoting, and keeps the text out of the process
 // list, where a user's `pkill -f` would match it.
-func (b Box) script(run, text string) string {
+func (b Box) call(text string) Call {
 	end := "END_" + rand.Text()
-	return fmt.Sprintf("exec sh <<'%s'\nid=%s name=%s\nroot=%s/$id\n%s{\n%s\n} </dev/null\n%s\n",
-		end, shell.Quote(b.ID), shell.Quote(run), b.Parent, library, text, end)
+	command := fmt.Sprintf("exec sh <<'%s'\nid=%s name=%s\nroot=%s/$id\n%s{\n%s\n} </dev/null\n%s\n",
+		end, shell.Quote(b.ID), shell.Quote(b.run), b.Parent, library, text, end)
+	return Call{Command: command, Seconds: int(callTimeout.Seconds())}
 }

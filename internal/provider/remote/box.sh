@@ -80,7 +80,7 @@ enter_box() {
 	[ ! -f "$root/deps/env" ] || . "$root/deps/env"
 }
 
-op_prepare() { mkdir -p "$run" && say ok && printf '%s\n' "$run"; }
+op_prepare() { mkdir -p "$run" && say "$run"; }
 op_put() { printf %s "$2" | base64 -d >"$run/$1" && say ok; }
 
 # op_launch KIND BLOCKS runs the function `main`, unless the run is claimed.
@@ -144,6 +144,7 @@ op_interrupt() {
 	say $found $left
 }
 
+# op_erase kills every process of ours and removes the folder. It says 1 if some may have survived.
 op_erase() {
 	left=0
 	slay "$id/" || left=1

@@ -27,7 +27,8 @@ func (b Box) Exec(ctx context.Context, req sandbox.ExecRequest) (Result, error) 
 	if req.Stdin != nil {
 		req.Stdin = http.MaxBytesReader(nil, io.NopCloser(req.Stdin), maxStdin)
 	}
-	result, err := b.run(ctx, &run{ExecRequest: req, script: script, secret: shell.Export(req.Env...)})
+	r := run{box: b, ExecRequest: req, script: script, secret: shell.Export(req.Env...)}
+	result, err := r.once(ctx)
 	if errors.As(err, new(*http.MaxBytesError)) {
 		err = sandbox.WithHint(errors.New("stdin is longer than 1 GiB"),
 			"a remote sandbox gets all of its input before the command starts")
@@ -37,11 +38,11 @@ func (b Box) Exec(ctx context.Context, req sandbox.ExecRequest) (Result, error) 
 
 // Script is the box's provision.Shell.
 func (b Box) Script(ctx context.Context, script provision.Script) (sandbox.Outcome, error) {
-	r := &run{ExecRequest: script.Request(), script: script.Text}
+	r := run{box: b, ExecRequest: script.Request(), script: script.Text}
 	if r.Stdin = script.Stdin; script.Online {
 		r.script, r.secret = "", script.Text
 	}
-	result, err := b.run(ctx, r)
+	result, err := r.once(ctx)
 	return result.Outcome, err
 }
 

@@ -54,23 +54,17 @@ type Client struct {
 	Transport http.RoundTripper
 }
 
-// A StatusError is a reply other than 2xx.
-type StatusError struct {
-	Service string
-	Status  int
-	Message string
-}
-
-func (e *StatusError) Error() string {
-	return fmt.Sprintf("%s answered %d: %s", e.Service, e.Status, e.Message)
+// A statusError is a reply other than 2xx.
+type statusError struct {
+	error
+	status int
 }
 
 // Status returns the HTTP status behind err, or 0 if there is none.
 func Status(err error) int {
-	if status := new(StatusError); errors.As(err, &status) {
-		return status.Status
-	}
-	return 0
+	var reply statusError
+	errors.As(err, &reply)
+	return reply.status
 }
 
 // Failure is a step of a teardown that did not work.
@@ -136,12 +130,13 @@ func (c *Client) send(req *http.Request) ([]byte, http.Header, error) {
 	case resp.StatusCode/100 == 2:
 		return reply, nil, nil
 	case resp.StatusCode/100 == 3:
-		return nil, nil, &StatusError{c.Service, resp.StatusCode, "a redirect, which is never followed"}
+		reply = []byte("a redirect, which is never followed")
 	}
 	var detail struct{ Message, Error string }
 	_ = json.Unmarshal(reply, &detail) // the raw body will do
-	message := cmp.Or(detail.Message, detail.Error, string(reply), http.StatusText(resp.StatusCode))
-	return nil, resp.Header, &StatusError{c.Service, resp.StatusCode, c.Excerpt(message)}
+	message := c.Excerpt(cmp.Or(detail.Message, detail.Error, string(reply), http.StatusText(resp.StatusCode)))
+	err = fmt.Errorf("%s answered %d: %s", c.Service, resp.StatusCode, message)
+	return nil, resp.Header, statusError{err, resp.StatusCode}
 }
 
 // Excerpt makes the service's own words fit for one line of a message.
@@ -153,7 +148,7 @@ func excerpt(s string) string {
 	if len(s) > maxExcerpt {
 		s = strings.ToValidUTF8(s[:maxExcerpt], "") + "..."
 	}
-	return text.Clean(strings.Join(strings.Fields(s), " "))
+	return text.Line(s)
 }
 
 // retryAfter reads Retry-After, and the suffixed forms that name a limit.

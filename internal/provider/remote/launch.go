@@ -1,7 +1,6 @@
 package remote
 
 import (
-	"bytes"
 	"context"
 	"encoding/base64"
 	"fmt"
@@ -22,20 +21,20 @@ const (
 	fileChunk = 4 << 20
 )
 
-// prepare uploads what the run needs, and returns the call that starts it.
-func (r *run) prepare(ctx context.Context) (Call, error) {
-	if r.Stdin != nil {
-		if err := r.upload(ctx, "in", r.Stdin); err != nil {
-			return Call{}, err
-		}
+// prepare uploads the run's input, and its script if no request can hold that.
+func (r *run) prepare(ctx context.Context) (err error) {
+	if len(r.script) > textChunk || strings.ContainsFunc(r.script, needsEncoding) {
+		err = r.upload(ctx, "script", strings.NewReader(r.script))
+		r.script = `ca_script=$(joined script) || exit 125` + "\n" + `eval "$ca_script"`
 	}
-	script := r.script
-	if len(script) > textChunk || strings.ContainsFunc(script, needsEncoding) {
-		if err := r.upload(ctx, "script", strings.NewReader(script)); err != nil {
-			return Call{}, err
-		}
-		script = `ca_script=$(joined script) || exit 125` + "\n" + `eval "$ca_script"`
+	if err != nil || r.Stdin == nil {
+		return err
 	}
+	return r.upload(ctx, "in", r.Stdin)
+}
+
+// launch sends the request that starts the run and holds it. The channel gets the end of that request.
+func (r *run) launch(ctx context.Context) <-chan error {
 	env, unpack := packSecret(r.secret)
 	kind, blocks := "task", "unlimited"
 	if !r.Housekeeping {
@@ -44,13 +43,16 @@ func (r *run) prepare(ctx context.Context) (Call, error) {
 	if r.MaxBytes != dockerexec.Unlimited {
 		blocks = strconv.FormatInt(r.MaxBytes/512+2, 10)
 	}
-	main := "main() {\nca_secret=\n" + unpack + "enter_box\n" + `eval "$ca_secret"` + "\n" + script + "\n}\n"
-	mark := "export CA_SANDBOX_RUN=" + shell.Quote(r.box.ID+"/"+r.name) + "\n"
-	return Call{
-		Command: mark + r.box.script(r.name, needFolder+main+"op_launch "+kind+" "+blocks),
-		Env:     env,
-		Seconds: int(min(r.Timeout.Seconds()+serviceGrace.Seconds(), 1<<31-1)),
-	}, nil
+	main := "main() {\nca_secret=\n" + unpack + "enter_box\n" + `eval "$ca_secret"` + "\n" + r.script + "\n}\n"
+	call := r.box.call(needFolder + main + "op_launch " + kind + " " + blocks)
+	call.Command = shell.Export("CA_SANDBOX_RUN="+r.box.ID+"/"+r.box.run) + call.Command
+	call.Env, call.Seconds = env, int(min(r.Timeout.Seconds()+serviceGrace.Seconds(), 1<<31-1))
+	ended := make(chan error, 1)
+	go func() {
+		_, err := r.box.send(ctx, call)
+		ended <- err
+	}()
+	return ended
 }
 
 // needsEncoding is true of what JSON or some shell's here-document would alter.
@@ -74,43 +76,31 @@ unset%s
 `, values, names)
 }
 
-// upload stores in as the run's files prefix.00000000, prefix.00000001, ...
-func (r *run) upload(ctx context.Context, prefix string, in io.Reader) error {
-	reply, err := r.box.op(ctx, r.name, "op_prepare")
-	if err != nil {
-		return err
-	}
-	_, dir, _ := strings.Cut(strings.TrimSpace(reply), "\n")
+// upload stores input as the run's files prefix.00000000, prefix.00000001, ...
+func (r *run) upload(ctx context.Context, prefix string, input io.Reader) error {
+	// Through a pipe, an input that is still blocked when ctx ends can be abandoned.
+	in, pipe := io.Pipe()
+	context.AfterFunc(ctx, func() { pipe.CloseWithError(context.Cause(ctx)) })
+	go func() {
+		_, err := io.Copy(pipe, input)
+		pipe.CloseWithError(err)
+	}()
 	put, size := r.box.Put, fileChunk
 	if put == nil {
-		size, put = textChunk, func(ctx context.Context, file string, data []byte) error {
-			_, err := r.box.op(ctx, r.name, "op_put "+path.Base(file)+" "+base64.StdEncoding.EncodeToString(data))
-			return err
-		}
+		put, size = r.box.putAsText, textChunk
 	}
-	for part := 0; ; part++ {
-		data, err := readPart(ctx, in, size)
-		if err == nil && len(data) > 0 {
-			err = put(ctx, fmt.Sprintf("%s/%s.%08d", dir, prefix, part), data)
+	dir, err := r.box.Ask(ctx, "op_prepare")
+	for part := 0; err == nil; part++ {
+		var data []byte
+		if data, err = io.ReadAll(io.LimitReader(in, int64(size))); err != nil || len(data) == 0 {
+			break
 		}
-		if err != nil || len(data) < size {
-			return err
-		}
+		err = put(ctx, fmt.Sprintf("%s/%s.%08d", dir, prefix, part), data)
 	}
+	return err
 }
 
-// readPart reads size bytes, or fewer at the end. It abandons a reader that is still blocked when ctx ends.
-func readPart(ctx context.Context, in io.Reader, size int) ([]byte, error) {
-	var part bytes.Buffer
-	done := make(chan error, 1)
-	go func() {
-		_, err := part.ReadFrom(io.LimitReader(in, int64(size)))
-		done <- err
-	}()
-	select {
-	case <-ctx.Done():
-		return nil, context.Cause(ctx)
-	case err := <-done:
-		return part.Bytes(), err
-	}
+func (b Box) putAsText(ctx context.Context, file string, data []byte) error {
+	_, err := b.Ask(ctx, "op_put "+path.Base(file)+" "+base64.StdEncoding.EncodeToString(data))
+	return err
 }

@@ -64,12 +64,12 @@ func TestFramesRoundTripAndNoPrefixPasses(t *testing.T) {
 		encode := base64.StdEncoding.EncodeToString
 		// stdout grew by a byte after its size was taken.
 		reply := fmt.Sprintf("exited 3 %d %d\n%s\n.\n%s\n.", 5+len(out), len(errs), encode(append(out, 1)), encode(errs))
-		f, err := parseFrame(reply, 5, 0)
-		if err != nil || f.code != 3 || !bytes.Equal(f.out, out) || !bytes.Equal(f.err, errs) {
+		f, err := parseFrame(reply, [2]int64{5, 0})
+		if err != nil || f.code != 3 || !bytes.Equal(f.pieces[0], out) || !bytes.Equal(f.pieces[1], errs) {
 			t.Fatalf("%q gave %+v, %v", reply, f, err)
 		}
 		cut := reply[:random.IntN(len(reply))]
-		if _, err := parseFrame(cut, 5, 0); err == nil {
+		if _, err := parseFrame(cut, [2]int64{5, 0}); err == nil {
 			t.Fatalf("%q passed", cut)
 		}
 	}
@@ -82,13 +82,13 @@ func FuzzParseFrame(f *testing.F) {
 	f.Add("exited -1 -5 9223372036854775807\n.\nAA==.", uint32(9))
 	f.Fuzz(func(t *testing.T, reply string, at uint32) {
 		offset := int64(at)
-		got, err := parseFrame(reply, offset, 0)
+		got, err := parseFrame(reply, [2]int64{offset, 0})
 		if err != nil {
 			return
 		}
-		owed := max(got.outSize-offset, 0)
-		n := int64(len(got.out))
-		if n > owed || (owed > 0 && n == 0) || got.outSize+got.errSize < 0 || got.code < 0 || got.code > 255 {
+		owed := max(got.sizes[0]-offset, 0)
+		n := int64(len(got.pieces[0]))
+		if n > owed || (owed > 0 && n == 0) || got.sizes[0]+got.sizes[1] < 0 || got.code < 0 || got.code > 255 {
 			t.Errorf("accepted %+v", got)
 		}
 	})

@@ -1,6 +1,7 @@
 package remote
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -41,52 +42,44 @@ type run struct {
 	// environment, which a service is less likely to log than a command.
 	secret string
 
-	box      Box
-	name     string
-	out, err int64 // bytes delivered
+	box       Box
+	delivered [2]int64 // bytes of stdout and of stderr
 }
 
-// run carries out r at most once. One request holds it from start to end, while
+// once carries out r at most once. One request holds it from start to end, while
 // others, which are safe to repeat, fetch its output.
-func (b Box) run(ctx context.Context, r *run) (Result, error) {
+func (r *run) once(ctx context.Context) (result Result, err error) {
 	ctx, cancel := context.WithTimeout(ctx, r.Timeout)
 	defer cancel()
-	r.box, r.name = b, rand.Text()
-
-	call, err := r.prepare(ctx)
-	if err != nil || ctx.Err() != nil {
-		reason := dockerexec.ReasonOf(ctx)
-		r.forget(ctx)
-		if reason != "" {
-			err = nil
-		}
-		return Result{Outcome: sandbox.Outcome{KilledBy: reason}}, err
+	r.box.run = rand.Text()
+	if err = cmp.Or(r.prepare(ctx), ctx.Err()); err == nil {
+		result, err = r.follow(ctx)
+		result.Sent = true
 	}
-
-	launched := make(chan error, 1)
-	go func() {
-		_, err := b.send(ctx, call)
-		launched <- err
-	}()
-
-	result, err := r.follow(ctx, launched)
-	result.Sent = true
 	if reason := dockerexec.ReasonOf(ctx); err != nil && reason != "" {
 		result.KilledBy, err = reason, nil
 	}
+
+	// What follows outlives ctx: it is the cleanup for a cancel.
+	ending, stop := context.WithTimeout(context.WithoutCancel(ctx), endTimeout)
+	defer stop()
 	switch {
 	case errors.Is(err, sandbox.ErrNotFound):
-	case err != nil || result.KilledBy != "":
-		result.Dead = r.end(ctx, err == nil && result.KilledBy != dockerexec.Overflow)
+	case result.Sent && (err != nil || result.KilledBy != ""):
+		last, unconfirmed := r.read(ending, "op_end") // this also bars a launch that has yet to arrive
+		if result.Dead = unconfirmed == nil; err == nil && result.KilledBy != dockerexec.Overflow {
+			_ = r.deliver(last) // the run's fate is settled already
+		}
 	default:
-		r.forget(ctx)
+		_, _ = r.box.Ask(ending, "op_forget") // what this misses, a later run sweeps
 	}
 	return result, err
 }
 
-// follow delivers output until the run is over. The launch's own reply says
-// only when to look: a gateway that drops it loses nothing.
-func (r *run) follow(ctx context.Context, launched <-chan error) (Result, error) {
+// follow launches the run, and delivers output until it is over. The launch's own
+// reply says only when to look: a gateway that drops it loses nothing.
+func (r *run) follow(ctx context.Context) (result Result, _ error) {
+	launched := r.launch(ctx)
 	var (
 		pause     Backoff
 		launchErr error
@@ -96,7 +89,7 @@ func (r *run) follow(ctx context.Context, launched <-chan error) (Result, error)
 	for wait := pause.Next(); ; {
 		select {
 		case <-ctx.Done():
-			return Result{}, context.Cause(ctx)
+			return result, context.Cause(ctx)
 		case launchErr = <-launched:
 			launched = nil
 		case <-time.After(wait):
@@ -104,7 +97,7 @@ func (r *run) follow(ctx context.Context, launched <-chan error) (Result, error)
 		wait = pause.Next()
 		f, err := r.read(ctx, "op_read")
 		if errors.Is(err, sandbox.ErrNotFound) {
-			return Result{}, err
+			return result, err
 		}
 		if err != nil {
 			// A service that takes one request at a time fails reads until the
@@ -113,75 +106,44 @@ func (r *run) follow(ctx context.Context, launched <-chan error) (Result, error)
 				misses++
 			}
 			if Status(err) == http.StatusBadRequest || Status(err) == http.StatusNotFound || misses >= patience {
-				return Result{}, unknownFate(err)
+				return result, unknownFate(err)
 			}
 			continue
 		}
-		if misses = 0; f.state == stateRunning {
-			patience = manyMisses
-		}
-		if err := r.deliver(f); err != nil {
-			return Result{}, err
-		}
-		if result, over, err := r.judge(f, launched == nil, launchErr); over {
-			return result, err
-		}
-		if len(f.out)+len(f.err) > 0 {
+		if misses = 0; len(f.pieces[0])+len(f.pieces[1]) > 0 {
 			pause = Backoff{}
 			wait = pause.Next()
 		}
-		if r.behind(f) {
+		if f.state == stateRunning {
+			patience = manyMisses
+		}
+		switch err := r.deliver(f); {
+		case err != nil:
+			return result, err
+		case r.MaxBytes != dockerexec.Unlimited && f.sizes[0]+f.sizes[1] > r.MaxBytes:
+			result.KilledBy = dockerexec.Overflow
+			return result, nil
+		case f.state == stateEnded:
+			result.KilledBy, result.Interrupted = dockerexec.Abort, true
+			return result, nil
+		case r.delivered[0] < f.sizes[0] || r.delivered[1] < f.sizes[1]:
 			wait = 0
+		case f.state == stateExited:
+			result.ExitCode = f.code
+			return result, nil
+		case f.state == stateFull:
+			return result, fmt.Errorf("the command exited with %d, but the sandbox could not store all of its output; "+
+				"is its disk full?", f.code)
+		case f.state == stateRunning || launched != nil:
+		case f.state == stateAbsent && launchErr != nil:
+			return result, unknownFate(launchErr)
+		default:
+			return result, unknownFate(errors.New("the shell that ran the command was killed, or its sandbox was restarted"))
 		}
 	}
-}
-
-func (r *run) behind(f frame) bool { return r.out < f.outSize || r.err < f.errSize }
-
-// judge decides from a delivered frame whether the run is over, and how.
-func (r *run) judge(f frame, launchOver bool, launchErr error) (result Result, over bool, err error) {
-	switch {
-	case r.MaxBytes != dockerexec.Unlimited && f.outSize+f.errSize > r.MaxBytes:
-		result.KilledBy = dockerexec.Overflow
-	case f.state == stateEnded:
-		result.KilledBy, result.Interrupted = dockerexec.Abort, true
-	case r.behind(f) || f.state == stateRunning:
-		return result, false, nil
-	case f.state == stateExited:
-		result.ExitCode = f.code
-	case f.state == stateFull:
-		err = fmt.Errorf("the command exited with %d, but the sandbox could not store all of its output; "+
-			"is its disk full?", f.code)
-	case !launchOver:
-		return result, false, nil
-	case launchErr != nil && f.state == stateAbsent:
-		err = unknownFate(launchErr)
-	default:
-		err = unknownFate(errors.New("the shell that ran the command was killed, or its sandbox was restarted"))
-	}
-	return result, true, err
 }
 
 func unknownFate(err error) error {
 	return sandbox.WithHint(err,
 		"the command may have run, and was not sent again; look at its effects before you repeat it")
-}
-
-// end kills the run, or bars it if it has yet to arrive, and reports whether
-// that was confirmed. It outlives ctx: it is the cleanup for a cancel.
-func (r *run) end(ctx context.Context, wantOutput bool) bool {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), endTimeout)
-	defer cancel()
-	f, err := r.read(ctx, "op_end")
-	if err == nil && wantOutput {
-		_ = r.deliver(f) // the run's fate is settled already
-	}
-	return err == nil
-}
-
-// forget frees the run's space. What it misses, a later run sweeps.
-func (r *run) forget(ctx context.Context) {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), endTimeout)
-	defer cancel()
-	_, _ = r.box.op(ctx, r.name, "op_forget")
 }

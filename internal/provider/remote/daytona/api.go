@@ -58,16 +58,21 @@ func (p *Provider) labels() map[string]string {
 	return labels
 }
 
+// owns is true of a sandbox of ours that still exists.
 func (p *Provider) owns(r record) bool {
 	provider, _ := sandbox.ProviderOf(r.Labels[container.LabelID])
-	return provider == sandbox.Daytona && r.Labels[container.LabelOurs] == "1" &&
+	return provider == sandbox.Daytona && r.Labels[container.LabelOurs] == "1" && r.State != "destroyed" &&
 		(p.namespace == "" || r.Labels[container.LabelNamespace] == p.namespace)
 }
 
 func (p *Provider) call(ctx context.Context, method, path string, in, out any) error {
 	ctx, cancel := remote.Within(ctx, callTimeout, "a request to Daytona")
 	defer cancel()
-	return explain(p.client.JSON(ctx, method, p.api+path, in, out))
+	err := p.client.JSON(ctx, method, p.api+path, in, out)
+	if status := remote.Status(err); status == http.StatusUnauthorized || status == http.StatusForbidden {
+		return sandbox.WithHint(err, "check DAYTONA_API_KEY, and that it may read, write and delete sandboxes")
+	}
+	return err
 }
 
 func route(ref string) string { return "/sandbox/" + url.PathEscape(ref) }
@@ -80,7 +85,7 @@ func (p *Provider) get(ctx context.Context, ref string) (r record, err error) {
 		return r, err
 	case err == nil && r.ID == "":
 		return r, errors.New("the reply from Daytona is not a sandbox; is DAYTONA_API_URL right?")
-	case r.State == "destroyed" || !p.owns(r):
+	case !p.owns(r):
 		return r, sandbox.NotFound(ref)
 	}
 	return r, nil
@@ -110,11 +115,16 @@ func (p *Provider) watch(ctx context.Context, ref string, step func(record) (don
 	}
 }
 
-// start returns the sandbox once it is usable.
-func (p *Provider) start(ctx context.Context, ref string) (started record, err error) {
-	err = p.watch(ctx, ref, func(r record) (bool, error) {
-		started = r
+// start returns the sandbox once it is usable. It is the only recovery there is,
+// and it comes before a command is sent.
+func (p *Provider) start(ctx context.Context, ref string, timeout time.Duration) (m machine, err error) {
+	ctx, cancel := remote.Within(ctx, timeout, "starting the sandbox")
+	defer cancel()
+	err = p.watch(ctx, ref, func(r record) (done bool, err error) {
 		switch {
+		case r.usable():
+			m, err = p.reach(ctx, r)
+			return true, err
 		case r.failed():
 			return true, p.failed(r)
 		case r.atRest():
@@ -124,15 +134,14 @@ func (p *Provider) start(ctx context.Context, ref string) (started record, err e
 			}
 			return false, err
 		}
-		return r.usable(), nil
+		return false, nil
 	})
-	return started, err
+	return m, err
 }
 
-// stop kills the sandbox's processes, and outlives ctx: it is the cleanup for
-// a cancel. It asks only until it is heard, so that it cannot stop what
-// another process has started since.
-func (p *Provider) stop(ctx context.Context, ref string) error {
+// Stop implements sandbox.Stopper. It outlives ctx: it is the cleanup for a cancel. It asks
+// only until it is heard, so that it cannot stop what another process has started since.
+func (p *Provider) Stop(ctx context.Context, ref string) error {
 	ctx, cancel := remote.Within(context.WithoutCancel(ctx), callTimeout, "stopping the sandbox")
 	defer cancel()
 	heard := false
@@ -155,7 +164,7 @@ func (p *Provider) stop(ctx context.Context, ref string) error {
 }
 
 // remove deletes a sandbox and waits until it is gone. It outlives ctx.
-func (p *Provider) remove(ctx context.Context, serviceID string) error {
+func (p *Provider) remove(ctx context.Context, serviceID string) sandbox.Teardown {
 	ctx, cancel := remote.Within(context.WithoutCancel(ctx), callTimeout, "deleting the sandbox")
 	defer cancel()
 	heard := false
@@ -171,7 +180,8 @@ func (p *Provider) remove(ctx context.Context, serviceID string) error {
 		return false, err
 	})
 	if errors.Is(err, sandbox.ErrNotFound) || remote.Status(err) == http.StatusNotFound {
-		return nil
+		return sandbox.Teardown{RemovedContainers: []string{serviceID}}
 	}
-	return err
+	failure := remote.Failure(sandbox.RemoveContainer, serviceID, err)
+	return sandbox.Teardown{Failures: []sandbox.Failure{failure}, RemainingContainers: []string{serviceID}}
 }

@@ -67,10 +67,10 @@ func (p *Provider) create(
 		container.LabelID: id, container.LabelName: plan.Name, labelNetwork: plan.Policy.String(),
 		container.LabelSource: plan.Source.String(), container.LabelCommit: src.Commit,
 	}
-	r, box, err := p.launch(ctx, s)
-	tested := false
+	m, err := p.launch(ctx, s)
+	box, tested := m.box, false
 	if err == nil && s.NetworkBlockAll {
-		tested, err = p.checkOffline(ctx, r, box)
+		tested, err = p.checkOffline(ctx, m)
 	}
 	if err == nil && plan.Install { // before the source is there
 		if err = box.Install(ctx, src); err == nil && plan.Setup == "" {
@@ -96,7 +96,7 @@ func (p *Provider) create(
 		}
 	}
 	created, err = src.Finish(ctx, id, box.Script, setup)
-	created.ContainerID, created.Image = r.ID, cmp.Or(plan.Image, r.Snapshot)
+	created.ContainerID, created.Image = m.ID, cmp.Or(plan.Image, m.Snapshot)
 	if !tested {
 		created.Warnings = append(created.Warnings,
 			"Daytona reports egress as blocked, but the image has no curl, bash or nc to confirm it with")
@@ -113,40 +113,40 @@ func (p *Provider) clone(ctx context.Context, id string, src *provision.Seed, pl
 		s.AutoStopInterval += int(sandbox.DefaultExecTimeout.Minutes())
 	}
 	s.Labels = map[string]string{container.LabelID: id, container.LabelSource: plan.Source.String()}
-	_, box, err := p.launch(ctx, s)
+	m, err := p.launch(ctx, s)
 	if err == nil {
-		err = src.Clone(ctx, box.Script)
+		err = src.Clone(ctx, m.box.Script)
 	}
-	return box, err
+	return m.box, err
 }
-
-// unanswered is a create that the service may still be carrying out.
-type unanswered struct {
-	error
-	name string
-}
-
-func (e unanswered) Unwrap() error { return e.error }
 
 // launch makes a sandbox, and returns it started and with an empty repository.
-func (p *Provider) launch(ctx context.Context, s spec) (r record, box remote.Box, err error) {
-	ctx, cancel := remote.Within(ctx, createTimeout, "creating the sandbox")
-	defer cancel()
+func (p *Provider) launch(ctx context.Context, s spec) (m machine, err error) {
 	s.Target = p.target
 	maps.Copy(s.Labels, p.labels())
-	if err = p.call(ctx, http.MethodPost, "/sandbox", s, nil); err != nil {
-		if remote.Status(err)/100 != 4 {
-			err = unanswered{err, s.Name}
+	if err = p.call(ctx, http.MethodPost, "/sandbox", s, nil); err == nil {
+		m, err = p.start(ctx, s.Name, createTimeout)
+	} else if remote.Status(err)/100 != 4 && !p.appears(context.WithoutCancel(ctx), s.Name) {
+		err = errors.Join(err, mayExist(s.Labels[container.LabelID]))
+	}
+	if err != nil {
+		return m, err
+	}
+	return m, m.box.Init(ctx)
+}
+
+// appears waits for the record of a create that the service may still be carrying out, so that it can be removed.
+func (p *Provider) appears(ctx context.Context, name string) bool {
+	for deadline := time.Now().Add(lateRecord); time.Now().Before(deadline); time.Sleep(lateRecord / 20) {
+		if _, err := p.get(ctx, name); !errors.Is(err, sandbox.ErrNotFound) {
+			return true
 		}
-		return r, box, err
 	}
-	if r, err = p.start(ctx, s.Name); err != nil {
-		return r, box, err
-	}
-	if box, err = p.box(ctx, r); err != nil {
-		return r, box, err
-	}
-	return r, box, box.Init(ctx)
+	return false
+}
+
+func mayExist(id string) error {
+	return fmt.Errorf("the sandbox may exist all the same; `sandbox destroy %s` removes it", id)
 }
 
 // cut takes a sandbox offline. The restart ends what the set-up left running,
@@ -158,33 +158,20 @@ func (p *Provider) cut(ctx context.Context, id string) (tested bool, err error) 
 			"Daytona's lower tiers cannot do that; leave out --setup and --install-net open, "+
 				"and use an image that has the dependencies")
 	}
-	if err := p.stop(ctx, id); err != nil {
+	if err := p.Stop(ctx, id); err != nil {
 		return false, err
 	}
-	r, box, err := p.open(ctx, id)
-	if err != nil {
-		return false, err
-	}
-	return p.checkOffline(ctx, r, box)
+	_, tested, err = p.startOffline(ctx, id)
+	return tested, err
 }
 
 // abandon removes what a failed create made, and reports what may be left.
 func (p *Provider) abandon(ctx context.Context, id string, cause error) error {
-	ctx = context.WithoutCancel(ctx)
-	var late unanswered
-	found := !errors.As(cause, &late)
-	for deadline := time.Now().Add(lateRecord); !found && time.Now().Before(deadline); time.Sleep(lateRecord / 20) {
-		_, err := p.get(ctx, late.name)
-		found = !errors.Is(err, sandbox.ErrNotFound)
-	}
-	t := p.destroy(ctx, id, clonerName(id))
-	switch status := remote.Status(cause); {
+	switch t := p.destroy(ctx, id, clonerName(id)); {
 	case len(t.RemainingContainers) > 0:
 		return t.Err()
-	case status == http.StatusUnauthorized: // nothing was made, and nothing can be looked up
-		return nil
-	case !found || t.Err() != nil:
-		return fmt.Errorf("the sandbox may exist all the same; `sandbox destroy %s` removes it", id)
+	case t.Err() != nil && remote.Status(cause) != http.StatusUnauthorized: // a refused key has made nothing
+		return mayExist(id)
 	}
 	return nil
 }

@@ -81,14 +81,6 @@ func keyURL(raw string) (string, error) {
 	return u.String(), nil
 }
 
-// explain adds the next step to a refusal of the key.
-func explain(err error) error {
-	if status := remote.Status(err); status == http.StatusUnauthorized || status == http.StatusForbidden {
-		return sandbox.WithHint(err, "check DAYTONA_API_KEY, and that it may read, write and delete sandboxes")
-	}
-	return err
-}
-
 func (p *Provider) failed(r record) error {
 	err := fmt.Errorf("the Daytona sandbox is in the state %s: %s", r.State, p.client.Excerpt(r.ErrorReason))
 	return sandbox.WithHint(err, "recover it in Daytona's dashboard, or destroy it")

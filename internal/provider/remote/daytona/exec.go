@@ -7,34 +7,20 @@ import (
 
 	"github.com/sandbox/sandbox/dockerexec"
 	"github.com/sandbox/sandbox/internal/host/inflight"
-	"github.com/sandbox/sandbox/internal/provider/remote"
 	"github.com/sandbox/sandbox/internal/sandbox"
 )
 
-// open starts a sandbox if it is stopped. It is the only recovery there is,
-// and it comes before a command is sent.
-func (p *Provider) open(ctx context.Context, id string) (record, remote.Box, error) {
-	ctx, cancel := remote.Within(ctx, startTimeout, "starting the sandbox")
-	defer cancel()
-	r, err := p.start(ctx, id)
-	if err != nil {
-		return r, remote.Box{}, err
-	}
-	box, err := p.box(ctx, r)
-	return r, box, err
-}
-
-// openOffline is open, for a sandbox that is about to run a user's command.
-func (p *Provider) openOffline(ctx context.Context, id string) (remote.Box, error) {
-	for retried := false; ; retried = true {
-		r, box, err := p.open(ctx, id)
-		if err != nil {
-			return box, err
+// startOffline is start and checkOffline, for a sandbox that is about to run a user's command.
+func (p *Provider) startOffline(ctx context.Context, id string) (m machine, tested bool, err error) {
+	for range 2 {
+		if m, err = p.start(ctx, id, startTimeout); err != nil {
+			break
 		}
-		if _, err = p.checkOffline(ctx, r, box); err == nil || retried || !p.wentDown(ctx, id) {
-			return box, err
+		if tested, err = p.checkOffline(ctx, m); err == nil || !p.wentDown(ctx, id) {
+			break
 		}
 	}
+	return m, tested, err
 }
 
 // wentDown reports whether a sandbox that failed us was being stopped or deleted.
@@ -45,14 +31,14 @@ func (p *Provider) wentDown(ctx context.Context, id string) bool {
 
 // Exec implements sandbox.Provider.
 func (p *Provider) Exec(ctx context.Context, req sandbox.ExecRequest) (sandbox.Outcome, error) {
-	box, err := p.openOffline(ctx, req.ID)
+	m, _, err := p.startOffline(ctx, req.ID)
 	if ctx.Err() != nil {
 		return sandbox.Outcome{KilledBy: dockerexec.Abort}, nil
 	}
 	if err != nil {
 		return sandbox.Outcome{}, err
 	}
-	result, err := box.Exec(ctx, req)
+	result, err := m.box.Exec(ctx, req)
 	if req.StopIfAlone && result.KilledBy != "" {
 		req.KillOnCancel = req.KillOnCancel && !inflight.ByCancel(ctx)
 		if req.KillOnCancel {
@@ -69,7 +55,7 @@ func (p *Provider) Exec(ctx context.Context, req sandbox.ExecRequest) (sandbox.O
 	case req.KillOnCancel && result.Dead:
 		result.Notice = sandbox.KilledNotice(sandbox.Occasion(result.KilledBy))
 	default:
-		failure := p.stop(ctx, req.ID)
+		failure := p.Stop(ctx, req.ID)
 		if errors.Is(failure, sandbox.ErrNotFound) {
 			failure = nil
 		}
@@ -81,11 +67,11 @@ func (p *Provider) Exec(ctx context.Context, req sandbox.ExecRequest) (sandbox.O
 // CopyOut implements sandbox.Provider. It works even where Exec refuses, so
 // that a broken firewall costs no files.
 func (p *Provider) CopyOut(ctx context.Context, id, path string, w io.Writer) error {
-	_, box, err := p.open(ctx, id)
+	m, err := p.start(ctx, id, startTimeout)
 	if err != nil {
 		return err
 	}
-	return box.CopyOut(ctx, path, w)
+	return m.box.CopyOut(ctx, path, w)
 }
 
 // Interrupt implements sandbox.Provider. The sandbox itself knows its execs,
@@ -95,25 +81,22 @@ func (p *Provider) Interrupt(ctx context.Context, id string) (sandbox.Interrupte
 	if err != nil || !r.usable() {
 		return sandbox.Interrupted{}, err
 	}
-	box, err := p.box(ctx, r)
+	m, err := p.reach(ctx, r)
 	if err != nil {
 		return sandbox.Interrupted{}, err
 	}
-	found, _, err := box.Interrupt(ctx)
+	found, _, err := m.box.Interrupt(ctx)
 	switch {
 	case err != nil && p.wentDown(ctx, id):
 		err = nil
 	case found > 0:
-		err = p.stop(ctx, id)
+		err = p.Stop(ctx, id)
 	}
 	return sandbox.Interrupted{Execs: found}, err
 }
 
-// Stop implements sandbox.Stopper.
-func (p *Provider) Stop(ctx context.Context, id string) error { return p.stop(ctx, id) }
-
 // Start implements sandbox.Stopper.
 func (p *Provider) Start(ctx context.Context, req sandbox.StartRequest) ([]string, error) {
-	_, err := p.openOffline(ctx, req.ID)
+	_, _, err := p.startOffline(ctx, req.ID)
 	return nil, err
 }

@@ -22,15 +22,15 @@ const probes = 5
 // checkOffline fails if the sandbox can reach out. The service installs its
 // rules some time after each start and only logs a failure, so its word alone
 // is no proof. tested is false if the image has no program to try it with.
-func (p *Provider) checkOffline(ctx context.Context, r record, box remote.Box) (tested bool, err error) {
-	if !r.NetworkBlockAll {
+func (p *Provider) checkOffline(ctx context.Context, m machine) (tested bool, err error) {
+	if !m.NetworkBlockAll {
 		return false, errors.New("the sandbox's egress is not blocked on Daytona, so nothing is run in it")
 	}
 	u := p.probe
 	port := cmp.Or(u.Port(), map[string]string{"http": "80", "https": "443"}[u.Scheme])
-	script := offlineScript + shell.Join("offline", r.UpdatedAt, u.String(), u.Hostname(), port)
+	script := offlineScript + shell.Join("offline", m.UpdatedAt, u.String(), u.Hostname(), port)
 	for range probes {
-		answer, err := box.Ask(ctx, script)
+		answer, err := m.box.Ask(ctx, script)
 		if err != nil || answer == "blocked" || answer == "unknown" {
 			return answer == "blocked", err
 		}

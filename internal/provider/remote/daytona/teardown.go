@@ -30,39 +30,13 @@ func (p *Provider) Destroy(ctx context.Context, req sandbox.DestroyRequest) (san
 }
 
 func (p *Provider) destroy(ctx context.Context, names ...string) (t sandbox.Teardown) {
-	var found []record
 	for _, name := range names {
-		r, err := p.get(context.WithoutCancel(ctx), name)
-		if err == nil {
-			found = append(found, r)
+		if r, err := p.get(context.WithoutCancel(ctx), name); err == nil {
+			t.Add(p.remove(ctx, r.ID))
 		} else if !errors.Is(err, sandbox.ErrNotFound) {
 			t.Failures = append(t.Failures, remote.Failure(sandbox.ListContainers, name, err))
 			break
 		}
-	}
-	t.Add(p.removeAll(ctx, found))
-	return t
-}
-
-func (p *Provider) removeAll(ctx context.Context, records []record) (t sandbox.Teardown) {
-	errs := make([]error, len(records))
-	slots := make(chan struct{}, parallelDeletes)
-	var group sync.WaitGroup
-	for i, r := range records {
-		slots <- struct{}{}
-		group.Go(func() {
-			errs[i] = p.remove(ctx, r.ID)
-			<-slots
-		})
-	}
-	group.Wait()
-	for i, r := range records {
-		if errs[i] == nil {
-			t.RemovedContainers = append(t.RemovedContainers, r.ID)
-			continue
-		}
-		t.Failures = append(t.Failures, remote.Failure(sandbox.RemoveContainer, r.ID, errs[i]))
-		t.RemainingContainers = append(t.RemainingContainers, r.ID)
 	}
 	return t
 }
@@ -77,15 +51,25 @@ func (p *Provider) Prune(ctx context.Context, req sandbox.PruneRequest) (t sandb
 		t.Failures = append(t.Failures, remote.Failure(sandbox.ListContainers, "label="+container.LabelOurs+"=1", err))
 		return t, nil
 	}
-	if req.OlderThan > 0 {
-		isRecent := func(r record) bool { return r.CreatedAt.IsZero() || time.Since(r.CreatedAt) < req.OlderThan }
-		records = slices.DeleteFunc(records, isRecent)
+	removals := make([]sandbox.Teardown, len(records))
+	var group sync.WaitGroup
+	slots := make(chan struct{}, parallelDeletes)
+	for i, r := range records {
+		switch {
+		case req.OlderThan > 0 && (r.CreatedAt.IsZero() || time.Since(r.CreatedAt) < req.OlderThan):
+		case req.DryRun:
+			removals[i].RemovedContainers = []string{r.ID}
+		default:
+			slots <- struct{}{}
+			group.Go(func() {
+				removals[i] = p.remove(ctx, r.ID)
+				<-slots
+			})
+		}
 	}
-	if !req.DryRun {
-		return p.removeAll(ctx, records), nil
-	}
-	for _, r := range records {
-		t.RemovedContainers = append(t.RemovedContainers, r.ID)
+	group.Wait()
+	for _, removal := range removals {
+		t.Add(removal)
 	}
 	return t, nil
 }
@@ -93,15 +77,11 @@ func (p *Provider) Prune(ctx context.Context, req sandbox.PruneRequest) (t sandb
 // List implements sandbox.Lister. A cloner without its sandbox is a leak.
 func (p *Provider) List(ctx context.Context) ([]sandbox.Entry, error) {
 	records, err := p.list(ctx)
-	names := map[string]bool{}
-	for _, r := range records {
-		names[r.Name] = true
-	}
 	var entries []sandbox.Entry
 	for _, r := range records {
 		id, state := r.Labels[container.LabelID], r.State
 		switch {
-		case r.Name == clonerName(id) && names[id]:
+		case r.Name == clonerName(id) && slices.ContainsFunc(records, func(other record) bool { return other.Name == id }):
 			continue
 		case r.Name == clonerName(id):
 			state = sandbox.Leaked
@@ -134,7 +114,7 @@ func (p *Provider) list(ctx context.Context) (records []record, _ error) {
 			return nil, errors.New("the reply from Daytona is not a list of sandboxes")
 		}
 		for _, r := range page.Items {
-			if p.owns(r) && r.State != "destroyed" && !seen[r.ID] {
+			if p.owns(r) && !seen[r.ID] {
 				seen[r.ID] = true
 				records = append(records, r)
 			}

@@ -12,27 +12,34 @@ import (
 	"github.com/sandbox/sandbox/internal/provider/remote"
 )
 
+// A machine is a started sandbox, and the way in.
+type machine struct {
+	record
+	box remote.Box
+}
+
 // A toolbox is the API inside one sandbox.
 type toolbox struct {
 	client *remote.Client
 	url    string
 }
 
-// box reaches into a sandbox. The service chooses the address, and the key
+// reach finds a sandbox's toolbox. The service chooses the address, and the key
 // goes there too, so it is held to the same rule as the user's.
-func (p *Provider) box(ctx context.Context, r record) (remote.Box, error) {
+func (p *Provider) reach(ctx context.Context, r record) (machine, error) {
 	proxy := struct{ URL string }{r.ToolboxProxyURL}
 	if proxy.URL == "" {
 		if err := p.call(ctx, http.MethodGet, route(r.ID)+"/toolbox-proxy-url", nil, &proxy); err != nil {
-			return remote.Box{}, err
+			return machine{}, err
 		}
 	}
 	base, err := keyURL(proxy.URL)
 	if err != nil {
-		return remote.Box{}, fmt.Errorf("the toolbox address that Daytona named %w", err)
+		return machine{}, fmt.Errorf("the toolbox address that Daytona named %w", err)
 	}
 	t := toolbox{&p.client, base + "/" + url.PathEscape(r.ID)}
-	return remote.Box{ID: r.Labels[container.LabelID], Parent: `"${HOME:-$PWD}"`, Shell: t.execute, Put: t.upload}, nil
+	box := remote.Box{ID: r.Labels[container.LabelID], Parent: `"${HOME:-$PWD}"`, Shell: t.execute, Put: t.upload}
+	return machine{r, box}, nil
 }
 
 func (t toolbox) execute(ctx context.Context, call remote.Call) (string, error) {

@@ -30,7 +30,7 @@ func (p *Provider) Create(ctx context.Context, plan provision.Plan) (sandbox.Cre
 	box := p.box(sandbox.NewID(sandbox.TFY))
 	created, err := fill(ctx, box, src, plan)
 	if err != nil {
-		if _, _, left := box.Erase(context.WithoutCancel(ctx)); left != nil {
+		if t, _ := p.Destroy(ctx, sandbox.DestroyRequest{ID: box.ID}); t.Err() != nil && t.RemovedVolumes == nil {
 			err = errors.Join(err, fmt.Errorf("files may be left on the server; `sandbox destroy %s` removes them", box.ID))
 		}
 		return sandbox.Created{}, err
@@ -95,15 +95,15 @@ func (p *Provider) Destroy(ctx context.Context, req sandbox.DestroyRequest) (t s
 	if req.KeepVolume {
 		return t, sandbox.Unsupported(sandbox.TFY, "--keep-volume")
 	}
-	existed, allDead, err := p.box(req.ID).Erase(context.WithoutCancel(ctx))
-	switch {
+	switch survivors, err := p.box(req.ID).Ask(context.WithoutCancel(ctx), "op_erase"); {
+	case errors.Is(err, sandbox.ErrNotFound):
 	case err != nil:
 		t.Failures = []sandbox.Failure{remote.Failure(sandbox.RemoveVolume, req.ID, err)}
-	case existed:
+	default:
 		t.RemovedVolumes = []string{req.ID}
 		t.Notes = []string{fmt.Sprintf("TFY has no delete: the sandbox's folder is gone, but %s stays on the server, "+
 			"with any file written outside that folder and any process that could not be traced", p.serviceID(req.ID))}
-		if !allDead {
+		if survivors != "0" {
 			unconfirmed := errors.New("could not confirm that its processes were killed")
 			t.Failures = []sandbox.Failure{remote.Failure(sandbox.RemoveContainer, p.serviceID(req.ID), unconfirmed)}
 		}
