@@ -79,7 +79,7 @@ func findBubblewrap(env hostenv.Env) (string, error) {
 // confine returns bwrap's arguments up to the command.
 func (f folder) confine(c command, tools toolchains) ([]string, error) {
 	args := slices.Concat(isolation, readOnly(systemPaths), f.hide())
-	for _, dir := range []string{tmpDir, sandbox.HomeDir, c.base} {
+	for _, dir := range []string{tmpDir, sandbox.HomeDir, f.base} {
 		args = append(args, "--bind", f.host(dir), dir)
 	}
 	if f.is(installed) && c.online {
@@ -87,7 +87,7 @@ func (f folder) confine(c command, tools toolchains) ([]string, error) {
 	} else if f.is(installed) {
 		args = append(args, "--ro-bind", f.host(sandbox.DepsDir), sandbox.DepsDir)
 	}
-	if c.base == WorkspaceDir {
+	if f.base == WorkspaceDir {
 		args = append(args, "--ro-bind", f.host(ContextDir), ContextDir)
 	}
 	for name, content := range etcFiles {
@@ -122,7 +122,7 @@ func readOnly(patterns []string) (args []string) {
 // settings and sockets, and on some machines the user's home and our folders.
 func (f folder) hide() (args []string) {
 	home, _ := f.env.Home()
-	for _, dir := range []string{"/usr/local/etc", "/usr/local/var", "/usr/local/run", filepath.Dir(f.dir), home} {
+	for _, dir := range []string{"/usr/local/etc", "/usr/local/var", "/usr/local/run", filepath.Dir(f.path()), home} {
 		if dir, err := filepath.EvalSymlinks(dir); err == nil && inSystem(filepath.Dir(dir)) {
 			args = append(args, "--tmpfs", dir)
 		}

@@ -49,7 +49,7 @@ func (p *Provider) Create(ctx context.Context, plan provision.Plan) (created san
 		err = errors.Join(f.writeMeta(m), f.set(ready, true))
 	}
 	if err != nil {
-		return sandbox.Created{}, errors.Join(err, f.remove(ctx).Err())
+		return sandbox.Created{}, errors.Join(err, f.Remove(ctx).Err())
 	}
 	if created.Notes = append(created.Notes, noLimits); plan.Unconfined {
 		created.Warnings = append(created.Warnings, noIsolation)
@@ -104,5 +104,5 @@ func (f folder) install(ctx context.Context, src *provision.Seed) error {
 
 // script is the folder's provision.Shell. It confines a script as any command is, but for the network.
 func (f folder) script(ctx context.Context, script provision.Script) (sandbox.Outcome, error) {
-	return f.run(ctx, command{ExecRequest: script.Request(), base: sandbox.RepoDir, building: true, online: script.Online})
+	return f.run(ctx, command{ExecRequest: script.Request(), online: script.Online})
 }

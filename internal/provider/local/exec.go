@@ -30,12 +30,10 @@ const (
 	systemPath = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 )
 
-// A command is a request, and where in a folder it runs.
+// A command is a request, and what it gets beyond an ordinary one.
 type command struct {
 	sandbox.ExecRequest
-	base     string // the guest's writable tree: the repository or the workspace
 	online   bool
-	building bool // the folder is not ready, and nobody else knows of it
 	terminal bool // its streams are a terminal's own files
 }
 
@@ -46,7 +44,7 @@ func (p *Provider) Exec(ctx context.Context, req sandbox.ExecRequest) (sandbox.O
 	if err != nil {
 		return sandbox.Outcome{}, err
 	}
-	return f.run(ctx, command{ExecRequest: req, base: sandbox.RepoDir})
+	return f.run(ctx, command{ExecRequest: req})
 }
 
 func (f folder) run(ctx context.Context, c command) (sandbox.Outcome, error) {
@@ -59,10 +57,8 @@ func (f folder) run(ctx context.Context, c command) (sandbox.Outcome, error) {
 	}
 	unlock = sync.OnceFunc(unlock)
 	defer unlock()
-	if !c.building {
-		if err := f.start(); err != nil {
-			return sandbox.Outcome{}, err
-		}
+	if err := f.start(); err != nil {
+		return sandbox.Outcome{}, err
 	}
 	name := rand.Text()
 	runner, call, err := f.prepare(c, name)
@@ -144,13 +140,9 @@ func (f folder) settle(ctx context.Context, name string, own procs.Tree, only bo
 // prepare turns a command into a process to start.
 func (f folder) prepare(c command, name string) (dockerexec.Runner, dockerexec.Command, error) {
 	tools := findToolchains(f.env, !f.is(unconfined))
-	dir := path.Join(c.base, c.Workdir)
-	if path.IsAbs(c.Workdir) {
-		dir = path.Clean(c.Workdir)
-	}
 	runner := dockerexec.Runner{Path: "/bin/sh", Env: f.environment(c, name, tools)}
 	call := dockerexec.Command{
-		Args:    slices.Concat([]string{"-c", launchScript, "ca-sandbox", f.seen(dir)}, c.Argv),
+		Args:    slices.Concat([]string{"-c", launchScript, "ca-sandbox", f.seen(f.absolute(c.Workdir))}, c.Argv),
 		Stdin:   c.Stdin,
 		Stdout:  c.Stdout,
 		Stderr:  c.Stderr,
@@ -172,9 +164,17 @@ func (f folder) prepare(c command, name string) (dockerexec.Runner, dockerexec.C
 	return runner, call, err
 }
 
+// absolute cleans a guest's path, and starts a relative one at the base.
+func (f folder) absolute(name string) string {
+	if path.IsAbs(name) {
+		return path.Clean(name)
+	}
+	return path.Join(f.base, name)
+}
+
 // seen is the name by which a command reaches one of the guest's paths.
 func (f folder) seen(guestPath string) string {
-	if f.is(unconfined) && inGuest(guestPath) && !within(guestPath, f.dir) {
+	if f.is(unconfined) && inGuest(guestPath) && !within(guestPath, f.path()) {
 		return f.host(guestPath)
 	}
 	return guestPath

@@ -26,7 +26,12 @@ const (
 	metaFile    = "meta.json"
 )
 
-// A flag is an empty file in the folder. It is there or not, and cannot be
+// A place is a sandbox's folder, or a job's within it. A confined guest sees neither.
+type place string
+
+func (d place) path(names ...string) string { return filepath.Join(string(d), filepath.Join(names...)) }
+
+// A flag is an empty file in a place. It is there or not, and cannot be
 // damaged, so all that decides how a command runs is a flag.
 type flag string
 
@@ -51,8 +56,12 @@ type meta struct {
 
 // A folder is one sandbox. Its name is the id, then the namespace's suffix.
 type folder struct {
-	id, dir string
-	env     hostenv.Env
+	place
+	id  string
+	env hostenv.Env
+
+	base  string // the guest's writable tree: the repository or the workspace
+	isNew bool   // we are making it or using it once, and nobody else knows of it
 }
 
 func namespaceSuffix(namespace string) string {
@@ -73,10 +82,14 @@ func (p *Provider) folders() ([]folder, error) {
 		id, _, _ := strings.Cut(entry.Name(), ".")
 		provider, _ := sandbox.ProviderOf(id)
 		if provider == sandbox.Local && entry.IsDir() && strings.HasSuffix(entry.Name(), p.suffix) {
-			found = append(found, folder{id, filepath.Join(p.dir, entry.Name()), p.env})
+			found = append(found, p.folder(id, entry.Name()))
 		}
 	}
 	return found, nil
+}
+
+func (p *Provider) folder(id, name string) folder {
+	return folder{place: place(filepath.Join(p.dir, name)), id: id, env: p.env, base: sandbox.RepoDir}
 }
 
 func (p *Provider) find(id string) (folder, error) {
@@ -89,11 +102,12 @@ func (p *Provider) find(id string) (folder, error) {
 	return folder{}, cmp.Or(err, sandbox.NotFound(id))
 }
 
-// newFolder makes a folder with the guest's writable directories. On failure
-// the caller removes it.
+// newFolder makes a folder with the guest's directories, of which the first is its
+// base. On failure the caller removes it.
 func (p *Provider) newFolder(confined bool, m meta, dirs ...string) (folder, error) {
 	id := sandbox.NewID(sandbox.Local)
-	f := folder{id, filepath.Join(p.dir, id+p.suffix), p.env}
+	f := p.folder(id, id+p.suffix)
+	f.base, f.isNew = dirs[0], true
 	// Only the user may enter: a guest can make setuid files.
 	if err := os.MkdirAll(f.path(commandsDir), 0o700); err != nil {
 		return f, sandbox.WithHint(err, "set CA_SANDBOX_STATE_DIR to a folder that you can write")
@@ -106,21 +120,19 @@ func (p *Provider) newFolder(confined bool, m meta, dirs ...string) (folder, err
 	return f, errors.Join(f.writeMeta(m), f.set(unconfined, !confined))
 }
 
-func (f folder) path(names ...string) string { return filepath.Join(f.dir, filepath.Join(names...)) }
-
 // host is where one of our own guest paths is on this machine.
 func (f folder) host(guestPath string) string { return f.path(rootDir, guestPath) }
 
-func (f folder) is(name flag) bool {
-	_, err := os.Lstat(f.path(string(name)))
+func (d place) is(name flag) bool {
+	_, err := os.Lstat(d.path(string(name)))
 	return err == nil
 }
 
-func (f folder) set(name flag, on bool) error {
+func (d place) set(name flag, on bool) error {
 	if on {
-		return os.WriteFile(f.path(string(name)), nil, 0o600)
+		return os.WriteFile(d.path(string(name)), nil, 0o600)
 	}
-	return removeFile(f.path(string(name)))
+	return removeFile(d.path(string(name)))
 }
 
 func removeFile(name string) error {
@@ -130,22 +142,22 @@ func removeFile(name string) error {
 	return nil
 }
 
-// readMeta returns the zero value for a file that is missing or damaged.
-func (f folder) readMeta() (m meta) {
-	if !readJSON(f.path(metaFile), &m) {
-		return meta{}
-	}
-	return m
-}
+func (d place) exists() bool { return d.is("") }
+
+func (f folder) readMeta() meta { return readJSON[meta](f.path(metaFile)) }
 
 func (f folder) writeMeta(m meta) error {
 	m.Version = metaVersion
 	return writeJSON(f.path(metaFile), m)
 }
 
-func readJSON[T meta | record | jobNote](name string, into *T) bool {
-	data, err := os.ReadFile(name)
-	return err == nil && json.Unmarshal(data, into) == nil
+// readJSON returns the zero value for a file that is missing or damaged.
+func readJSON[T meta | record | jobNote](name string) T {
+	var value, zero T
+	if data, _ := os.ReadFile(name); json.Unmarshal(data, &value) != nil {
+		return zero
+	}
+	return value
 }
 
 func writeJSON[T meta | record | jobNote](name string, value T) error {
@@ -164,7 +176,7 @@ func (f folder) lock(ctx context.Context) (unlock func(), err error) {
 	if unlock, err = state.Lock(ctx, f.env, f.id); err != nil {
 		return nil, err
 	}
-	if _, err := os.Lstat(f.dir); err != nil { // removed while we waited
+	if !f.exists() { // removed while we waited
 		unlock()
 		return nil, sandbox.NotFound(f.id)
 	}
@@ -208,8 +220,6 @@ func openUp(parent *os.Root, name string) {
 	defer dir.Close()
 	children, _ := fs.ReadDir(dir.FS(), ".")
 	for _, child := range children {
-		if child.IsDir() {
-			openUp(dir, child.Name())
-		}
+		openUp(dir, child.Name())
 	}
 }

@@ -1,13 +1,12 @@
 package local
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	_ "embed"
 	"errors"
-	"io/fs"
 	"os"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -20,13 +19,14 @@ import (
 //go:embed job.sh
 var jobScript string
 
-// What a job's folder holds, beside its logs. A confined guest cannot see it.
+// What a job's folder holds, beside its logs.
 const (
-	jobFile       = "job.json"
-	exitFile      = "exit"
-	timedOutFile  = "timed-out"
-	cancelledFile = "cancelled"
-	drainedFile   = "drained" // all of its output is in the logs
+	jobFile  = "job.json"
+	exitFile = "exit"
+
+	timedOut  flag = "timed-out"
+	cancelled flag = "cancelled"
+	drained   flag = "drained" // all of its output is in the logs
 )
 
 // A jobNote is what we know of a job from its start.
@@ -36,64 +36,43 @@ type jobNote struct {
 	Started time.Time `json:"started"`
 }
 
-// A job is a numbered folder in a sandbox's.
+// A job is a folder in a sandbox's. They are numbered from 1, with no gap.
 type job struct {
-	in     folder
-	number int
+	place
+	id string
+	in folder
 }
 
-func (j job) path(name string) string { return j.in.path(jobsDir, strconv.Itoa(j.number), name) }
-
-func (j job) has(name string) bool {
-	_, err := os.Lstat(j.path(name))
-	return err == nil
+func (f folder) job(number int) job {
+	id := strconv.Itoa(number)
+	return job{place(f.path(jobsDir, id)), id, f}
 }
 
-// numbered lists, in order, the numbers that follow prefix in dir's names.
-func numbered(dir, prefix string) (numbers []int, err error) {
-	entries, err := os.ReadDir(dir)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, err
+func (f folder) jobs() (jobs []job) {
+	for j := f.job(1); j.exists(); j = f.job(len(jobs) + 1) {
+		jobs = append(jobs, j)
 	}
-	for _, entry := range entries {
-		digits, ok := strings.CutPrefix(entry.Name(), prefix)
-		if n, err := strconv.Atoi(digits); ok && err == nil {
-			numbers = append(numbers, n)
+	return jobs
+}
+
+// withJob calls do with the sandbox's lock held.
+func (p *Provider) withJob(ctx context.Context, id, name string, do func(job) error) error {
+	return p.locked(ctx, id, func(f folder) error {
+		number, _ := strconv.Atoi(name)
+		if j := f.job(number); j.id == name && j.exists() {
+			return do(j)
 		}
-	}
-	slices.Sort(numbers)
-	return numbers, nil
-}
-
-func (f folder) jobs() (jobs []job, err error) {
-	numbers, err := numbered(f.path(jobsDir), "")
-	for _, n := range numbers {
-		jobs = append(jobs, job{f, n})
-	}
-	return jobs, err
-}
-
-func (f folder) job(name string) (job, error) {
-	number, _ := strconv.Atoi(name)
-	if j := (job{f, number}); strconv.Itoa(number) == name && j.has("") {
-		return j, nil
-	}
-	return job{}, sandbox.NoJob(f.id, name)
+		return sandbox.NoJob(id, name)
+	})
 }
 
 // StartJob implements sandbox.JobRunner.
 func (p *Provider) StartJob(ctx context.Context, req sandbox.ExecRequest) (started sandbox.Job, err error) {
-	err = p.locked(ctx, req.ID, func(f folder) error {
-		jobs, err := f.jobs()
-		if err = errors.Join(err, f.start(), context.Cause(ctx)); err != nil {
-			return err
+	err = p.locked(ctx, req.ID, func(f folder) (err error) {
+		if err = errors.Join(f.start(), context.Cause(ctx)); err == nil {
+			// Once it may have started, the caller must learn of it.
+			started, err = f.job(len(f.jobs())+1).start(context.WithoutCancel(ctx), req)
 		}
-		j := job{f, 1}
-		if len(jobs) > 0 {
-			j.number += jobs[len(jobs)-1].number
-		}
-		// Once it may have started, the caller must learn of it.
-		started, err = j.start(context.WithoutCancel(ctx), req)
 		return err
 	})
 	return started, err
@@ -103,18 +82,15 @@ func (p *Provider) StartJob(ctx context.Context, req sandbox.ExecRequest) (start
 func (j job) start(ctx context.Context, req sandbox.ExecRequest) (sandbox.Job, error) {
 	note := jobNote{Command: rand.Text(), Argv: req.Argv, Started: time.Now()}
 	asked := sandbox.ExecRequest{Argv: req.Argv, Env: req.Env, Workdir: req.Workdir}
-	runner, call, err := j.in.prepare(command{ExecRequest: asked, base: sandbox.RepoDir}, note.Command)
-	if err != nil {
-		return sandbox.Job{}, err
-	}
-	dir := j.path("")
-	if err := errors.Join(os.MkdirAll(dir, 0o700), writeJSON(j.path(jobFile), note)); err != nil {
-		return sandbox.Job{}, errors.Join(err, removeTree(filepath.Split(dir)))
+	runner, call, err := j.in.prepare(command{ExecRequest: asked}, note.Command)
+	dir := j.path()
+	if err = errors.Join(err, os.MkdirAll(dir, 0o700), writeJSON(j.path(jobFile), note)); err != nil {
+		return sandbox.Job{}, errors.Join(err, os.RemoveAll(dir))
 	}
 	call.Args, runner.Path = slices.Concat([]string{"-c", jobScript, "ca-sandbox", dir, runner.Path}, call.Args), "/bin/sh"
 	result, own := supervise(ctx, runner, call, j.in.mark(note.Command), func(procs.Identity) {})
 	if !result.Started {
-		return sandbox.Job{}, errors.Join(result.Err(), removeTree(filepath.Split(dir)))
+		return sandbox.Job{}, errors.Join(result.Err(), os.RemoveAll(dir))
 	}
 	members, err := own.Members()
 	err = errors.Join(err, j.in.save(note.Command, record{Roots: append(members, own.Roots...)}))
@@ -124,70 +100,58 @@ func (j job) start(ctx context.Context, req sandbox.ExecRequest) (sandbox.Job, e
 	if err != nil {
 		return sandbox.Job{}, errors.Join(err, j.markCancelled(), own.Kill())
 	}
-	return sandbox.NewJob(strconv.Itoa(j.number), note.Argv, note.Started), nil
+	return sandbox.NewJob(j.id, note.Argv, note.Started), nil
 }
 
 // note is empty if it is damaged, and then names no process.
-func (j job) note() (note jobNote) {
-	if !readJSON(j.path(jobFile), &note) || note.Command == "" {
-		return jobNote{Command: rand.Text()}
-	}
+func (j job) note() jobNote {
+	note := readJSON[jobNote](j.path(jobFile))
+	note.Command = cmp.Or(note.Command, rand.Text())
 	return note
 }
 
-func (j job) tree() procs.Tree {
-	command := j.note().Command
-	return treeOf(j.in.mark(command), j.in.record(command).Roots...)
-}
-
-// ending is how the job ended, if its folder says so yet.
-func (j job) ending() (state string, code int) {
+// ending is how the job ended, if its folder says so yet, and else the state given.
+func (j job) ending(otherwise string) (state string, code int) {
 	data, _ := os.ReadFile(j.path(exitFile))
 	code, err := strconv.Atoi(strings.TrimSpace(string(data)))
 	switch {
-	case j.has(cancelledFile):
+	case j.is(cancelled):
 		return sandbox.JobCancelled, 0
-	case j.has(timedOutFile):
+	case j.is(timedOut):
 		return sandbox.JobTimedOut, 0
 	case err == nil:
 		return sandbox.JobExited, code
 	}
-	return sandbox.JobRunning, 0
+	return otherwise, 0
 }
 
 // markCancelled comes before a kill, which the job would record as an exit.
 func (j job) markCancelled() error {
-	if state, _ := j.ending(); state != sandbox.JobRunning {
+	if state, _ := j.ending(sandbox.JobRunning); state != sandbox.JobRunning {
 		return nil
 	}
-	return os.WriteFile(j.path(cancelledFile), nil, 0o600)
+	return j.set(cancelled, true)
 }
 
 func (j job) describe() (sandbox.Job, error) {
 	note := j.note()
-	described := sandbox.NewJob(strconv.Itoa(j.number), note.Argv, note.Started)
-	if described = described.In(j.ending()); described.State != sandbox.JobRunning {
+	described := sandbox.NewJob(j.id, note.Argv, note.Started).In(j.ending(sandbox.JobRunning))
+	if described.State != sandbox.JobRunning {
 		return described, nil
 	}
-	members, err := j.tree().Members()
-	if err != nil || len(members) > 0 {
+	if members, err := j.in.tree(note.Command).Members(); err != nil || len(members) > 0 {
 		return described, err
 	}
 	// It has just ended, or was lost to a reboot or a kill from outside.
-	if described = described.In(j.ending()); described.State == sandbox.JobRunning {
-		described = described.In(sandbox.JobCancelled, 0)
-	}
-	return described, nil
+	return described.In(j.ending(sandbox.JobCancelled)), nil
 }
 
 // Jobs implements sandbox.JobRunner.
 func (p *Provider) Jobs(ctx context.Context, id string) (all []sandbox.Job, err error) {
-	err = p.locked(ctx, id, func(f folder) error {
-		jobs, err := f.jobs()
-		for i := 0; err == nil && i < len(jobs); i++ {
-			var described sandbox.Job
-			described, err = jobs[i].describe()
-			all = append(all, described)
+	err = p.locked(ctx, id, func(f folder) (err error) {
+		for _, j := range f.jobs() {
+			described, unlisted := j.describe()
+			all, err = append(all, described), cmp.Or(err, unlisted)
 		}
 		return err
 	})
@@ -197,16 +161,12 @@ func (p *Provider) Jobs(ctx context.Context, id string) (all []sandbox.Job, err 
 // CancelJob implements sandbox.JobRunner. It also ends what a job that is over
 // has left running.
 func (p *Provider) CancelJob(ctx context.Context, id, name string) (ended sandbox.Job, err error) {
-	err = p.locked(ctx, id, func(f folder) error {
-		j, err := f.job(name)
-		if err != nil {
-			return err
-		}
+	err = p.withJob(ctx, id, name, func(j job) (err error) {
 		_ = j.markCancelled() // a full disk must not keep it alive
-		if err := f.kill(j.note().Command, j.tree()); err != nil {
-			return err
+		command := j.note().Command
+		if err = j.in.kill(command, j.in.tree(command)); err == nil {
+			ended, err = j.describe()
 		}
-		ended, err = j.describe()
 		return err
 	})
 	return ended, err

@@ -4,6 +4,7 @@
 package local
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -84,10 +85,7 @@ func (f folder) copyOut(ctx context.Context, guestPath string, w io.Writer) erro
 // directory. It takes the host's name for a guest's file too, which is what an
 // unconfined command prints.
 func (f folder) guestPath(name string) string {
-	full := path.Join(sandbox.RepoDir, name)
-	if path.IsAbs(name) {
-		full = path.Clean(name)
-	}
+	full := f.absolute(name)
 	if inside, ok := strings.CutPrefix(full, f.path(rootDir)+"/"); ok {
 		full = "/" + inside
 	}
@@ -119,12 +117,7 @@ func (p *Provider) Stop(ctx context.Context, id string) error {
 
 // Start implements sandbox.Stopper. It brings back a kept folder too.
 func (p *Provider) Start(ctx context.Context, req sandbox.StartRequest) ([]string, error) {
-	return nil, p.locked(ctx, req.ID, func(f folder) error {
-		if err := f.set(kept, false); err != nil {
-			return err
-		}
-		return f.start()
-	})
+	return nil, p.locked(ctx, req.ID, func(f folder) error { return cmp.Or(f.set(kept, false), f.start()) })
 }
 
 func (p *Provider) locked(ctx context.Context, id string, do func(folder) error) error {
@@ -148,7 +141,7 @@ func (f folder) start() error {
 	switch {
 	case f.is(kept):
 		return sandbox.WithHint(sandbox.NotFound(f.id), "its files were kept: `sandbox start "+f.id+"` brings it back")
-	case !f.is(ready):
+	case !f.is(ready) && !f.isNew:
 		return sandbox.NotFound(f.id)
 	case f.readMeta().Version > metaVersion:
 		return sandbox.WithHint(fmt.Errorf("sandbox '%s' was made by a newer version of this program", f.id),

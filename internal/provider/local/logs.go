@@ -6,15 +6,14 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"strconv"
+	"slices"
 	"time"
 
 	"github.com/sandbox/sandbox/internal/sandbox"
 )
 
 const (
-	logPrefix = "log."
-	logPoll   = 100 * time.Millisecond
+	logPoll = 100 * time.Millisecond
 	// logLinger is how long after a job's exit its last output is waited for. A
 	// process that it left in the background may hold its output open for good.
 	logLinger = time.Second
@@ -23,11 +22,8 @@ const (
 // Logs implements sandbox.JobRunner.
 func (p *Provider) Logs(ctx context.Context, req sandbox.LogsRequest) error {
 	var j job
-	err := p.locked(ctx, req.ID, func(f folder) (err error) {
-		j, err = f.job(req.Job)
-		return err
-	})
-	for sent := map[int]int64{}; err == nil; {
+	err := p.withJob(ctx, req.ID, req.Job, func(found job) error { j = found; return nil })
+	for sent := map[string]int64{}; err == nil; {
 		var now sandbox.Job
 		if now, err = j.describe(); err != nil {
 			break
@@ -47,16 +43,17 @@ func (p *Provider) Logs(ctx context.Context, req sandbox.LogsRequest) error {
 
 func (j job) isDraining() bool {
 	exit, err := os.Lstat(j.path(exitFile))
-	return err == nil && !j.has(drainedFile) && time.Since(exit.ModTime()).Abs() < logLinger
+	return err == nil && !j.is(drained) && time.Since(exit.ModTime()).Abs() < logLinger
 }
 
 // copyLogs writes what is kept of the logs, beyond the bytes of each that have been
 // sent. A log is whole once the next exists.
-func (j job) copyLogs(w io.Writer, sent map[int]int64) error {
+func (j job) copyLogs(w io.Writer, sent map[string]int64) error {
 	const maxLogBytes = 2 << 20 // job.sh's bound
-	logs, err := numbered(j.path(""), logPrefix)
+	logs, err := fs.Glob(os.DirFS(j.path()), "log.*")
+	slices.SortStableFunc(logs, func(a, b string) int { return len(a) - len(b) }) // by number
 	for _, log := range logs {
-		file, err := os.Open(j.path(logPrefix + strconv.Itoa(log)))
+		file, err := os.Open(j.path(log))
 		if errors.Is(err, fs.ErrNotExist) {
 			continue // it has made way for a newer one
 		} else if err != nil {

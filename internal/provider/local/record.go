@@ -24,11 +24,11 @@ type record struct {
 }
 
 // record is empty if it is missing, damaged or from an earlier boot.
-func (f folder) record(command string) (r record) {
-	if !readJSON(f.recordFile(command), &r) || r.Boot != procs.BootID() {
-		return record{}
+func (f folder) record(command string) record {
+	if r := readJSON[record](f.recordFile(command)); r.Boot == procs.BootID() {
+		return r
 	}
-	return r
+	return record{}
 }
 
 // records reads the folder's records by command.
@@ -67,6 +67,11 @@ func treeOf(mark string, roots ...procs.Identity) procs.Tree {
 	return procs.Tree{Roots: roots, Marked: func(pid int) bool { return bytes.Contains(procs.Environment(pid), pair) }}
 }
 
+// tree is all that a command has started.
+func (f folder) tree(command string) procs.Tree {
+	return treeOf(f.mark(command), f.record(command).Roots...)
+}
+
 func (f folder) mark(command string) string { return f.id + "/" + command }
 
 // kill ends a tree, and leaves in command's record only what survived.
@@ -81,9 +86,8 @@ func (f folder) kill(command string, t procs.Tree) error {
 
 // killAll ends every process of the sandbox. The caller holds the lock.
 func (f folder) killAll() error {
-	jobs, _ := f.jobs() // at worst a job is shown as having exited
-	for _, j := range jobs {
-		_ = j.markCancelled()
+	for _, j := range f.jobs() {
+		_ = j.markCancelled() // at worst it is shown as having exited
 	}
 	records, err := f.records()
 	all := treeOf(f.mark(""))
@@ -114,7 +118,7 @@ func (f folder) countRunning(match func(command string, r record) bool) (count i
 	records, err := f.records()
 	for command, r := range records {
 		if match(command, r) {
-			members, unlisted := treeOf(f.mark(command), r.Roots...).Members()
+			members, unlisted := f.tree(command).Members()
 			count, err = count+min(len(members), 1), cmp.Or(err, unlisted)
 		}
 	}

@@ -13,7 +13,7 @@ func (p *Provider) Shell(ctx context.Context, req sandbox.ShellRequest) (sandbox
 	if err != nil {
 		return sandbox.Outcome{}, err
 	}
-	c := command{base: sandbox.RepoDir, terminal: req.Terminal, ExecRequest: sandbox.ExecRequest{
+	c := command{terminal: req.Terminal, ExecRequest: sandbox.ExecRequest{
 		Argv: []string{req.Shell}, Stdin: req.Stdin, Stdout: req.Stdout, Stderr: req.Stderr,
 		Timeout: noDeadline, MaxBytes: dockerexec.Unlimited, KillOnCancel: true,
 	}}

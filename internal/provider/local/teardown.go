@@ -22,7 +22,7 @@ func (p *Provider) Destroy(ctx context.Context, req sandbox.DestroyRequest) (san
 	case req.KeepVolume:
 		return f.keep(ctx), nil
 	}
-	return f.remove(ctx), nil
+	return f.Remove(ctx), nil
 }
 
 func failed(op, ref string, err error) sandbox.Teardown {
@@ -38,9 +38,9 @@ func (f folder) keep(ctx context.Context) (t sandbox.Teardown) {
 	return t
 }
 
-// remove leaves the folder if a process survives: its records are the way to
-// try again.
-func (f folder) remove(ctx context.Context) (t sandbox.Teardown) {
+// Remove outlives a cancel of ctx. It leaves the folder if a process survives: its
+// records are the way to try again.
+func (f folder) Remove(ctx context.Context) (t sandbox.Teardown) {
 	op := sandbox.RemoveContainer
 	err := f.locked(context.WithoutCancel(ctx), func() error {
 		if err := errors.Join(f.set(ready, false), f.killAll()); err != nil {
@@ -48,15 +48,15 @@ func (f folder) remove(ctx context.Context) (t sandbox.Teardown) {
 		}
 		op = sandbox.RemoveVolume
 		// What the guest made goes first: after a failure, its name still finds it.
-		if err := removeTree(f.dir, rootDir); err != nil {
+		if err := removeTree(f.path(), rootDir); err != nil {
 			return err
 		}
-		return removeTree(filepath.Split(f.dir))
+		return removeTree(filepath.Split(f.path()))
 	})
 	if err != nil && !errors.Is(err, sandbox.ErrNotFound) {
 		t = failed(op, f.id, err)
 	}
-	if _, statErr := os.Lstat(f.dir); !errors.Is(statErr, fs.ErrNotExist) {
+	if _, statErr := os.Lstat(f.path()); !errors.Is(statErr, fs.ErrNotExist) {
 		t.RemainingVolumes = []string{f.id}
 	} else if err == nil {
 		t.RemovedVolumes = []string{f.id}
@@ -81,7 +81,7 @@ func (f folder) entry() sandbox.Entry {
 		State: sandbox.Running, Network: "offline", Created: m.Created,
 	}
 	// The folder's own time is never earlier, so no prune takes it too soon.
-	if info, err := os.Stat(f.dir); err == nil && e.Created.IsZero() {
+	if info, err := os.Stat(f.path()); err == nil && e.Created.IsZero() {
 		e.Created = info.ModTime()
 	}
 	if f.is(unconfined) {
@@ -110,7 +110,7 @@ func (p *Provider) Prune(ctx context.Context, req sandbox.PruneRequest) (t sandb
 		case req.DryRun:
 			t.RemovedVolumes = append(t.RemovedVolumes, f.id)
 		default:
-			t.Add(f.remove(ctx))
+			t.Add(f.Remove(ctx))
 		}
 	}
 	return t, nil
