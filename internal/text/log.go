@@ -1,7 +1,6 @@
 package text
 
 import (
-	"bytes"
 	"strings"
 	"sync"
 
@@ -35,21 +34,14 @@ type Log struct {
 func (l *Log) Write(p []byte) (int, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	for rest := p; len(rest) > 0; {
-		end := bytes.IndexAny(rest, "\r\n")
-		if end < 0 {
-			l.hold(rest)
-			break
+	for _, c := range p {
+		if c == '\r' || c == '\n' {
+			l.endLine()
+		} else if len(l.partial) < maxLine {
+			l.partial = append(l.partial, c)
 		}
-		l.hold(rest[:end])
-		l.endLine()
-		rest = rest[end+1:]
 	}
 	return len(p), nil
-}
-
-func (l *Log) hold(p []byte) {
-	l.partial = append(l.partial, p[:min(len(p), maxLine-len(l.partial))]...)
 }
 
 func (l *Log) endLine() {

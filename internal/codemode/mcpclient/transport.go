@@ -70,7 +70,7 @@ func (u *upstream) start(stderr io.Writer) (sdk.Transport, func()) {
 		runner := env.Runner(program)
 		result := runner.Run(ctx, dockerexec.Command{
 			Args: u.Args, Dir: u.dir, Stdin: stdin, Stdout: stdout, Stderr: stderr,
-			Timeout: serverLife, MaxBytes: dockerexec.Unlimited,
+			Timeout: serverLife, Grace: exitTime, MaxBytes: dockerexec.Unlimited,
 		})
 		if result.LaunchErr != nil {
 			_, _ = fmt.Fprintln(stderr, result.LaunchErr)
@@ -79,10 +79,6 @@ func (u *upstream) start(stderr io.Writer) (sdk.Transport, func()) {
 	}()
 	return &sdk.IOTransport{Reader: fromServer, Writer: toServer, MaxLineLength: maxServerMessage}, func() {
 		_ = toServer.Close()
-		select {
-		case <-exited:
-		case <-time.After(exitTime):
-		}
 		kill()
 		<-exited
 	}

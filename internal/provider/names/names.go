@@ -5,7 +5,9 @@ package names
 
 import (
 	"errors"
+	"io/fs"
 	"os"
+	"path"
 	"path/filepath"
 
 	"github.com/sandbox/sandbox/internal/host/hostenv"
@@ -30,22 +32,15 @@ func Check(name string) error {
 }
 
 // Note records that a valid name was given to the sandbox id.
-func Note(env hostenv.Env, name, id string) {
-	if dir, err := state.Dir(env, folder, name); err == nil {
-		_ = os.WriteFile(filepath.Join(dir, id), nil, 0o600)
-	}
-}
+func Note(env hostenv.Env, name, id string) { state.Note(env, nil, folder, name, id) }
 
 // Known reports, with no call, whether ref is an id or a name with a note.
 func Known(env hostenv.Env, ref string) bool {
 	if _, isID := provider.Of(ref); isID || !Plain(ref) {
 		return isID
 	}
-	dir, err := state.Path(env, folder, ref)
-	if err == nil {
-		_, err = os.Stat(dir)
-	}
-	return err == nil
+	_, written := state.ReadNote(env, folder, ref)
+	return !written.IsZero()
 }
 
 // Forget drops the notes of the sandboxes that are gone.
@@ -54,15 +49,11 @@ func Forget(env hostenv.Env, gone func(id string) bool) {
 	if err != nil {
 		return
 	}
-	all, _ := os.ReadDir(root)
-	for _, name := range all {
-		dir := filepath.Join(root, name.Name())
-		ids, _ := os.ReadDir(dir) // one for each namespace that has the name
-		for _, id := range ids {
-			if gone(id.Name()) {
-				_ = os.Remove(filepath.Join(dir, id.Name()))
-				_ = os.Remove(dir) // if that was the last
-			}
+	notes, _ := fs.Glob(os.DirFS(root), "*/*") // a name has one for each namespace that uses it
+	for _, note := range notes {
+		if name, id := path.Split(note); gone(id) {
+			_ = os.Remove(filepath.Join(root, note))
+			_ = os.Remove(filepath.Join(root, name)) // if that was the last
 		}
 	}
 }

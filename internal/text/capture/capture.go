@@ -37,21 +37,12 @@ func (c *Buffer) Text() (kept string, truncated bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	data := c.kept[max(0, len(c.kept)-c.Limit):]
-	switch {
-	case c.truncated && c.Tail:
-		for range utf8.UTFMax - 1 {
-			if len(data) > 0 && !utf8.RuneStart(data[0]) {
-				data = data[1:]
-			}
-		}
-	case c.truncated:
-		for i := len(data) - 1; i >= max(0, len(data)-utf8.UTFMax); i-- {
-			if utf8.RuneStart(data[i]) {
-				if !utf8.FullRune(data[i:]) {
-					data = data[:i]
-				}
-				break
-			}
+	for i := 1; c.truncated && i < utf8.UTFMax && len(data) > 0; i++ {
+		if c.Tail && !utf8.RuneStart(data[0]) {
+			data = data[1:]
+		} else if end := max(0, len(data)-i); !c.Tail && !utf8.FullRune(data[end:]) {
+			data = data[:end]
+			break
 		}
 	}
 	// Map turns each byte that is not UTF-8 into U+FFFD.

@@ -37,26 +37,21 @@ const SaveExcludes = `cp .git/info/exclude "$HOME/.ca-sandbox/baseline" 2>/dev/n
 // Backdate follows SaveExcludes in a new box on old files, so that an earlier box's work still counts as work.
 const Backdate = `touch -c -r ` + ReadyMark + ` "$HOME/.ca-sandbox/baseline/exclude" 2>/dev/null || :`
 
-// A Format is what Diff prints.
-type Format int
+// A Format is what Diff prints, as the settings of diff.sh.
+type Format string
 
 // The formats.
 const (
-	Patch Format = iota // for `git apply`
+	Patch Format = "format='--patch --binary' utf8=" // for `git apply`
 	// UTF8Patch has git's binary form for each file that is not UTF-8.
-	UTF8Patch
-	Stat
+	UTF8Patch Format = "format='--patch --binary' utf8=yes"
+	Stat      Format = "format='--stat --summary' utf8="
 )
 
 // Diff is one shell command that prints the changes since Baseline. The shell's
 // arguments, if it has any, are the pathspecs to show.
 func Diff(format Format) string {
-	settings := map[Format]string{
-		Patch:     "format='--patch --binary' utf8=",
-		UTF8Patch: "format='--patch --binary' utf8=yes",
-		Stat:      "format='--stat --summary' utf8=",
-	}
-	return "(\n" + settings[format] + "\n" + snapshot + written + diff + ")"
+	return "(\n" + string(format) + "\n" + snapshot + written + diff + ")"
 }
 
 // Unpatched is one shell command that prints what may be work, though no patch has it: what has been

@@ -26,10 +26,6 @@ const (
 	timeout        = 30 * time.Minute
 	cleanupTimeout = 20 * time.Second
 
-	// The scripts' exit codes.
-	codeMissing = 20
-	codeIsDir   = 21
-
 	// ledger has the sum of each file that came from the host. What has such a sum is no one's edit.
 	ledger = `"$HOME/.ca-sandbox/given"`
 
@@ -38,6 +34,9 @@ const (
 		[ -f "$1" ] || { echo 'it is not a regular file' >&2; exit 1; }
 		exec cat "$1"`
 )
+
+// meanings are those of the scripts' own exit codes.
+var meanings = map[int]error{20: fs.ErrNotExist, 21: sandbox.ErrIsDir}
 
 //go:embed write.sh
 var writeScript string
@@ -68,7 +67,7 @@ func (o Over) WriteFile(ctx context.Context, req sandbox.WriteRequest) error {
 		Stdin: io.MultiReader(io.TeeReader(req.Data, sum), strings.NewReader(mark)),
 	}
 	err := o.run(ctx, "writing "+req.Path, write)
-	if err != nil && !errors.As(err, new(refusal)) {
+	if err != nil && !errors.Is(err, sandbox.ErrIsDir) {
 		// If it was killed it left its draft, which a run with no data removes.
 		write.Stdin, write.Timeout = nil, cleanupTimeout
 		_ = o.run(context.WithoutCancel(ctx), "", write)
@@ -86,11 +85,6 @@ func (o Over) record(ctx context.Context, id string, sums []string) error {
 	return o.run(ctx, "recording the copy", sandbox.ExecRequest{ID: id, Argv: shell.Script(script), Stdin: lines})
 }
 
-// A refusal is a script that ran to its end, and failed.
-type refusal struct{ error }
-
-func (r refusal) Unwrap() error { return r.error }
-
 func (o Over) run(ctx context.Context, doing string, req sandbox.ExecRequest) error {
 	var complaint text.Log
 	req.Stdout, req.Stderr = cmp.Or(req.Stdout, io.Discard), &complaint
@@ -101,17 +95,16 @@ func (o Over) run(ctx context.Context, doing string, req sandbox.ExecRequest) er
 	case err != nil:
 		return err
 	case outcome.KilledBy != "":
-		return fmt.Errorf("%s: %w", doing, outcome.Ended(ctx, req.Timeout))
+		err = outcome.Ended(ctx, req.Timeout)
 	case outcome.DiskExceeded:
-		return refusal{fmt.Errorf("%s: %w", doing, sandbox.ErrDisk)}
-	case outcome.ExitCode == codeMissing:
-		return refusal{fmt.Errorf("%s: %w", doing, fs.ErrNotExist)}
-	case outcome.ExitCode == codeIsDir:
-		return refusal{fmt.Errorf("%s: %w", doing, sandbox.ErrIsDir)}
+		err = sandbox.ErrDisk
 	case outcome.ExitCode != 0:
-		return refusal{fmt.Errorf("%s: %s", doing, cmp.Or(complaint.Tail(), "exit "+strconv.Itoa(outcome.ExitCode)))}
+		failure := errors.New(cmp.Or(complaint.Tail(), "exit "+strconv.Itoa(outcome.ExitCode)))
+		err = cmp.Or(meanings[outcome.ExitCode], failure)
+	default:
+		return nil
 	}
-	return nil
+	return fmt.Errorf("%s: %w", doing, err)
 }
 
 // operand spells a path so that it has a folder, and no program takes it for a flag.
