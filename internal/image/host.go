@@ -27,7 +27,7 @@ func (s *Store) importHost(ctx context.Context, b *base) error {
 	entries := func(w *tar.Writer) error {
 		return cmp.Or(w.WriteHeader(&tar.Header{Typeflag: tar.TypeDir, Name: "tmp", Mode: 0o1777}),
 			writeUser(w, hostPasswd, hostGroup),
-			b.host.AddTo(ctx, w, slices.Concat(rootFolders, mountPoints, []string{"/tmp"})...))
+			b.host.AddTo(w, slices.Concat(rootFolders, mountPoints, []string{"/tmp"})...))
 	}
 	labels := s.labels(false, labelBase+"="+b.identity)
 	return s.importTar(ctx, b.tag, b.host.Env(), labels, func(w io.Writer) error { return archive.Build(w, entries) })

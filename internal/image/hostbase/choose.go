@@ -4,27 +4,55 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/sandbox/sandbox/internal/sandbox"
 	"github.com/sandbox/sandbox/internal/stack"
+	"github.com/sandbox/sandbox/internal/stack/version"
 )
 
 // choose takes the version that asked names, or else the best that it accepts,
 // or else the best of the rest. found has the machine's default first.
-func choose(found []Toolchain, asked stack.Runtime) (chosen Toolchain, fits bool) {
+func (b *Base) choose(found []Toolchain, asked stack.Runtime) (Toolchain, error) {
+	hint := fmt.Sprintf("install %s %s, or name an image that has it with --image", asked.Stack, asked.Version)
 	fitting := where(found, func(t Toolchain) bool { return asked.Accepts(t.Version) })
-	if len(fitting) == 0 {
-		return best(found, asked), false
+	switch named := releasesOf(fitting, asked.Version); {
+	case len(found) == 0:
+		return Toolchain{}, sandbox.WithHint(fmt.Errorf("%w for %s", ErrNoToolchain, asked.Stack), hint)
+	case len(named) > 0:
+		return newest(named), nil
+	case asked.From == "" && !keepsCompatible(asked.Stack):
+		return found[0], nil
+	case len(fitting) > 0:
+		return best(fitting, asked), nil
 	}
-	if named := releasesOf(fitting, asked.Version); len(named) > 0 {
-		return newest(named), true
+	got := best(found, asked)
+	request := fmt.Sprintf("%s asks for %s %s", asked.From, asked.Stack, cmp.Or(asked.Range, asked.Version))
+	if asked.Range == "" && asked.AtLeast {
+		request += " or newer"
 	}
-	if asked.From == "" && !keepsCompatible(asked.Stack) {
-		return fitting[0], true
+	// A Go below the least that the repository allows would refuse every command itself.
+	if asked.Stack == stack.Go && (asked.AtLeast || asked.Range != "") && version.Compare(got.Version, asked.Version) < 0 {
+		err := fmt.Errorf("%w that is new enough: %s, and the newest here is %s", ErrNoToolchain, request, got.Version)
+		return Toolchain{}, sandbox.WithHint(err, hint)
 	}
-	return best(fitting, asked), true
+	b.Warnings = append(b.Warnings, fmt.Sprintf("%s, but this machine has %s, which the box gets", request,
+		cmp.Or(got.Version, "a version that it does not state")))
+	return got, nil
+}
+
+// chooseOthers takes the other JDKs that asked names.
+func (b *Base) chooseOthers(found []Toolchain, asked stack.Runtime, chosen Toolchain) (others []Toolchain) {
+	for _, major := range asked.Others {
+		if named := releasesOf(found, major); len(named) == 0 {
+			b.Warnings = append(b.Warnings, "the build names the toolchain java "+major+", which this machine lacks")
+		} else if !chosen.isRelease(major) {
+			jdk := newest(named)
+			jdk.home = stack.OtherJDK(major)
+			others = append(others, jdk)
+		}
+	}
+	return others
 }
 
 // keepsCompatible reports whether a stack's releases build all that earlier
@@ -53,12 +81,13 @@ func best(found []Toolchain, asked stack.Runtime) Toolchain {
 }
 
 // releaseLine is 22 for Node 22.1.0, and 12 for Python 3.12.4.
-func releaseLine(kind stack.Name, version string) int {
-	parts := append(numbers(version), 0, 0)
+func releaseLine(kind stack.Name, release string) int {
+	var major, minor int
+	_, _ = fmt.Sscanf(release, "%d.%d", &major, &minor) // what is missing is zero
 	if kind == stack.Node || kind == stack.Java {
-		return parts[0]
+		return major
 	}
-	return parts[1]
+	return minor
 }
 
 func newest(found []Toolchain) Toolchain { return slices.MaxFunc(found, byMerit) }
@@ -67,7 +96,7 @@ func newest(found []Toolchain) Toolchain { return slices.MaxFunc(found, byMerit)
 func byMerit(a, b Toolchain) int {
 	switch {
 	case a.preview == b.preview:
-		return slices.Compare(numbers(a.Version), numbers(b.Version))
+		return version.Compare(a.Version, b.Version)
 	case a.preview:
 		return -1
 	}
@@ -78,49 +107,9 @@ func where(found []Toolchain, keep func(Toolchain) bool) []Toolchain {
 	return slices.DeleteFunc(slices.Clone(found), func(t Toolchain) bool { return !keep(t) })
 }
 
-// tooOld refuses a Go below the least that the repository allows, since it
-// would refuse every command itself.
-func tooOld(asked stack.Runtime, got Toolchain) error {
-	isLeast := asked.AtLeast || asked.Range != ""
-	if asked.Stack != stack.Go || !isLeast || slices.Compare(numbers(got.Version), numbers(asked.Version)) >= 0 {
-		return nil
-	}
-	return sandbox.WithHint(fmt.Errorf("%w that is new enough: %s, and the newest here is %s", ErrNoToolchain,
-		request(asked), got.Version),
-		fmt.Sprintf("install go %s, or name an image that has it with --image", asked.Version))
-}
+// isRelease holds for 20.1.0 and 20.3.1, of the version 20.
+func (t Toolchain) isRelease(of string) bool { return strings.HasPrefix(t.Version+".", of+".") }
 
-func mismatch(asked stack.Runtime, got Toolchain) string {
-	return fmt.Sprintf("%s, but this machine has %s, which the box gets", request(asked),
-		cmp.Or(got.Version, "a version that it does not state"))
-}
-
-func request(asked stack.Runtime) string {
-	wanted := cmp.Or(asked.Range, asked.Version)
-	if asked.Range == "" && asked.AtLeast {
-		wanted += " or newer"
-	}
-	return fmt.Sprintf("%s asks for %s %s", asked.From, asked.Stack, wanted)
-}
-
-// releasesOf picks 20.1.0 and 20.3.1 for the version 20.
-func releasesOf(found []Toolchain, version string) []Toolchain {
-	prefix := numbers(version)
-	return where(found, func(t Toolchain) bool {
-		has := numbers(t.Version)
-		return slices.Equal(has[:min(len(has), len(prefix))], prefix)
-	})
-}
-
-// numbers reads a version up to its first part that is not a number.
-func numbers(version string) []int {
-	var parts []int
-	for part := range strings.SplitSeq(version, ".") {
-		n, err := strconv.Atoi(part)
-		if err != nil {
-			break
-		}
-		parts = append(parts, n)
-	}
-	return parts
+func releasesOf(found []Toolchain, line string) []Toolchain {
+	return where(found, func(t Toolchain) bool { return t.isRelease(line) })
 }

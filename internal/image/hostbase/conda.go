@@ -42,7 +42,7 @@ func addCondaNodeHeaders(r *rootFS, t Toolchain) {
 	if !exists(t.in("conda-meta")) {
 		return
 	}
-	dst := t.home() + "/include/node"
+	dst := t.home + "/include/node"
 	r.file(t.in("include/uv.h"), filepath.Join(dst, "uv.h"))
 	for _, dir := range []string{"uv", "openssl"} {
 		r.tree(t.in("include", dir), filepath.Join(dst, dir), nil)

@@ -102,20 +102,28 @@ func identify(kind stack.Name, program string) (Toolchain, bool) {
 	var whole bool
 	switch kind {
 	case stack.Go:
+		t.home, t.add = "/usr/local/go", addGo
 		t.Version, whole = scan(t.in("VERSION"), goVersion()), exists(t.in("src/runtime"))
 	case stack.Node:
+		t.home, t.add = "/usr/local", addNode
 		t.Version = scan(t.in("include/node/node_version.h"), nodeVersion())
 		whole = strings.HasPrefix(filepath.Base(program), "node")
 	case stack.Python:
+		t.home, t.add = t.Prefix, addPythonWithPip
 		if name := pythonName().FindStringSubmatch(filepath.Base(program)); name != nil {
 			t.Version = cmp.Or(scan(t.in("include", name[0], "patchlevel.h"), pythonVersion()), name[1])
 			whole = exists(t.in("lib", name[0], "os.py")) || exists(t.in("lib64", name[0], "os.py"))
 		}
 	case stack.Rust:
+		t.home, t.add = "/usr/local/rust", addRust
 		t.Version = scan(t.in("lib/rustlib/multirust-channel-manifest.toml"), rustVersion())
 		whole = exists(t.in("lib/rustlib")) && exists(t.in("bin/cargo"))
 	case stack.Java:
+		t.home, t.add = "/opt/java/openjdk", addJava
 		t.Version, whole = scan(t.in("release"), javaVersion()), exists(t.in("bin/java"))
+	}
+	if t.Prefix == "/usr" {
+		t.home = t.Prefix
 	}
 	number := release().FindString(t.Version)
 	t.Version, t.preview = number, number != t.Version
@@ -166,13 +174,10 @@ var globEscaper = strings.NewReplacer("*", "[*]", "?", "[?]", "[", "[[]")
 
 // scan joins with dots what pattern captures in a file.
 func scan(file string, pattern *regexp.Regexp) string {
-	content := head(file, 2<<20)
-	start, _ := pattern.LiteralPrefix()
-	match := pattern.FindStringSubmatch(content[max(strings.Index(content, start), 0):]) // rustup's manifest is a megabyte
-	if match == nil {
-		return ""
+	if match := pattern.FindStringSubmatch(head(file, 2<<20)); match != nil {
+		return strings.Join(match[1:], ".")
 	}
-	return strings.Join(match[1:], ".")
+	return ""
 }
 
 // head returns the start of a regular file, or nothing.

@@ -8,12 +8,10 @@ package hostbase
 
 import (
 	"archive/tar"
-	"context"
 	"crypto/sha256"
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -36,6 +34,9 @@ type Toolchain struct {
 
 	program string // the real path of its main program
 	preview bool   // a release candidate, a beta or a nightly
+	// home is its prefix in the image: where the official image has it, unless its own is compiled in.
+	home string
+	add  func(*rootFS, Toolchain)
 }
 
 func (t Toolchain) String() string {
@@ -50,11 +51,10 @@ type Base struct {
 	// Warnings name the versions that a repository asked for and did not get.
 	Warnings []string
 
-	otherJDKs []Toolchain
-	managers  []manager
-	bare      bool // only the everyday programs
-	// python is for node-gyp and for scripts, where no toolchain is a Python.
-	python *Toolchain
+	parts []func(*rootFS)
+	// watched stand for the parts in Identity. They leave the shared libraries out:
+	// finding those means parsing every program.
+	watched []string
 }
 
 // Bare is a small base that can clone.
@@ -62,59 +62,66 @@ func Bare() (*Base, error) {
 	if systemProgram("git") == "" {
 		return nil, sandbox.WithHint(errors.New("this machine has no git to build a base image from"), "install git")
 	}
-	return (&Base{bare: true}).settle()
+	b := &Base{parts: []func(*rootFS){addSystem}}
+	b.watched = append([]string{caBundle()}, systemPrograms(everyday)...)
+	return b.settle()
 }
 
 // Find chooses an ordinary machine with a toolchain for each runtime. It costs
 // some hundreds of stat calls and small reads.
 func Find(env hostenv.Env, runtimes []stack.Runtime) (*Base, error) {
-	m, base := machine{env}, &Base{}
+	m, b := machine{env}, &Base{parts: []func(*rootFS){addSystem, addOrdinary, addCompiler}}
+	// The date of /usr/include moves when a library's headers come or go.
+	b.watched = slices.Concat([]string{caBundle()}, aptSources, []string{"/usr/include"},
+		systemPrograms(everyday, ordinary, buildTools))
+	var otherJDKs []Toolchain
 	for _, asked := range runtimes {
-		if base.has(asked.Stack) || asked.Stack == stack.C && systemProgram("gcc") != "" {
+		if b.toolchain(asked.Stack) != nil || asked.Stack == stack.C && systemProgram("gcc") != "" {
 			continue
 		}
 		found := m.installed(asked.Stack)
-		if len(found) == 0 {
-			return nil, sandbox.WithHint(fmt.Errorf("%w for %s", ErrNoToolchain, asked.Stack),
-				fmt.Sprintf("install %s %s, or name an image that has it with --image", asked.Stack, asked.Version))
+		chosen, err := b.choose(found, asked)
+		if err != nil {
+			return nil, err
 		}
-		chosen, fits := choose(found, asked)
-		if !fits {
-			if err := tooOld(asked, chosen); err != nil {
-				return nil, err
-			}
-			base.Warnings = append(base.Warnings, mismatch(asked, chosen))
+		b.Toolchains, otherJDKs = append(b.Toolchains, chosen), append(otherJDKs, b.chooseOthers(found, asked, chosen)...)
+	}
+	slices.SortFunc(b.Toolchains, func(a, b Toolchain) int { return strings.Compare(string(a.Stack), string(b.Stack)) })
+	python := b.toolchain(stack.Python)
+	if python == nil { // node-gyp and scripts need one
+		if python = m.scriptingPython(); python != nil {
+			b.include(func(r *rootFS) { addPython(r, *python) }, python.program)
 		}
-		base.Toolchains = append(base.Toolchains, chosen)
-		base.addOthers(found, asked, chosen)
 	}
-	slices.SortFunc(base.Toolchains, func(a, b Toolchain) int { return strings.Compare(string(a.Stack), string(b.Stack)) })
-	for _, toolchain := range base.Toolchains {
-		base.managers = append(base.managers, m.managersOf(toolchain)...)
+	for _, t := range slices.Concat(b.Toolchains, otherJDKs) {
+		b.include(func(r *rootFS) { t.add(r, t) }, t.program)
 	}
-	if !base.has(stack.Python) {
-		base.python = m.scriptingPython()
+	for _, t := range b.Toolchains {
+		b.includeManagers(m, t)
 	}
-	return base.settle()
+	if python != nil {
+		b.include(func(r *rootFS) { r.link("/usr/bin/python3", python.program) }) // as scripts name it
+	}
+	b.include(addApt)
+	return b.settle()
 }
 
-// addOthers takes the other JDKs that asked names.
-func (b *Base) addOthers(found []Toolchain, asked stack.Runtime, chosen Toolchain) {
-	for _, other := range asked.Others {
-		if named := releasesOf(found, other); len(named) == 0 {
-			b.Warnings = append(b.Warnings,
-				"the build names the toolchain "+string(asked.Stack)+" "+other+", which this machine lacks")
-		} else if !slices.Contains(named, chosen) {
-			b.otherJDKs = append(b.otherJDKs, newest(named))
-		}
-	}
+func (b *Base) include(part func(*rootFS), watched ...string) {
+	b.parts, b.watched = append(b.parts, part), append(b.watched, watched...)
 }
 
 func (b *Base) settle() (*Base, error) {
 	if systemProgram("sh") == "" {
 		return nil, errors.New("this machine has no sh in a standard folder")
 	}
-	b.Identity = b.identity()
+	sum := sha256.New()
+	fmt.Fprintln(sum, recipe, b.Toolchains)
+	for _, file := range b.watched {
+		if info, err := os.Stat(file); err == nil {
+			fmt.Fprintf(sum, "%q %d %d\n", file, info.Size(), info.ModTime().Unix())
+		}
+	}
+	b.Identity = fmt.Sprintf("%x", sum.Sum(nil))
 	return b, nil
 }
 
@@ -157,95 +164,41 @@ func Installed(env hostenv.Env) []Toolchain {
 	return all
 }
 
-func (b *Base) has(kind stack.Name) bool {
-	return slices.ContainsFunc(b.Toolchains, func(t Toolchain) bool { return t.Stack == kind })
-}
-
-// identity leaves the shared libraries out: finding them means parsing every
-// program.
-func (b *Base) identity() string {
-	files := []string{caBundle()}
-	names := everyday
-	if !b.bare {
-		names = slices.Concat(everyday, ordinary, buildTools)
-		files = append(append(files, aptSources...), "/usr/include") // its date moves when a library's headers come or go
+func (b *Base) toolchain(kind stack.Name) *Toolchain {
+	if i := slices.IndexFunc(b.Toolchains, func(t Toolchain) bool { return t.Stack == kind }); i >= 0 {
+		return &b.Toolchains[i]
 	}
-	for _, name := range names {
-		files = append(files, systemProgram(name))
-	}
-	if b.python != nil {
-		files = append(files, b.python.program)
-	}
-	for _, toolchain := range slices.Concat(b.Toolchains, b.otherJDKs) {
-		files = append(files, toolchain.program)
-	}
-	for _, manager := range b.managers {
-		files = append(files, manager.program, filepath.Join(manager.root, "package.json"))
-	}
-	sum := sha256.New()
-	fmt.Fprintln(sum, recipe, b.Toolchains)
-	for _, file := range files {
-		if info, err := os.Stat(file); err == nil && filepath.IsAbs(file) {
-			fmt.Fprintf(sum, "%q %d %d\n", file, info.Size(), info.ModTime().Unix())
-		}
-	}
-	return fmt.Sprintf("%x", sum.Sum(nil))
+	return nil
 }
 
 // Env is the environment that the file system's programs need.
 func (b *Base) Env() []string {
-	env := []string{"LANG=C.UTF-8"}
-	var path []string
-	for _, toolchain := range b.Toolchains {
-		if dir := toolchain.home() + "/bin"; dir != "/usr/bin" && dir != "/usr/local/bin" {
-			path = append(path, dir)
+	env, path := []string{"LANG=C.UTF-8"}, "PATH="
+	for _, t := range b.Toolchains {
+		if t.home != "/usr" && t.home != "/usr/local" {
+			path += t.home + "/bin:"
 		}
-		if toolchain.Stack == stack.Go {
+		switch {
+		case t.Stack == stack.Go:
 			env = append(env, "GOTOOLCHAIN=local")
-		}
-		if toolchain.Stack == stack.Java {
-			env = append(env, "JAVA_HOME="+toolchain.home())
-		}
-		if toolchain.Stack == stack.Node && exists(toolchain.in("include/node")) {
-			env = append(env, "npm_config_nodedir="+toolchain.home()) // or node-gyp downloads them
+		case t.Stack == stack.Java:
+			env = append(env, "JAVA_HOME="+t.home)
+		case t.Stack == stack.Node && exists(t.in("include/node")):
+			env = append(env, "npm_config_nodedir="+t.home) // or node-gyp downloads them
 		}
 	}
-	path = append(path, "/usr/local/bin", "/usr/bin", "/bin")
-	return append(env, "PATH="+strings.Join(path, ":"))
+	return append(env, path+"/usr/local/bin:/usr/bin:/bin")
 }
 
 // AddTo adds the file system to w, all of it root's and readable by anyone. It
-// does not repeat the folders that w already has.
-func (b *Base) AddTo(ctx context.Context, w *tar.Writer, folders ...string) error {
-	fs := newRootFS(ctx, w)
+// does not repeat the folders that w already has, and stops at a failed write.
+func (b *Base) AddTo(w *tar.Writer, folders ...string) error {
+	fs := newRootFS(w)
 	for _, folder := range folders {
 		fs.taken[folder] = true
 	}
-	addSystem(fs)
-	if b.bare {
-		return fs.err
+	for _, add := range b.parts {
+		add(fs)
 	}
-	addOrdinary(fs)
-	addCompiler(fs)
-	for _, toolchain := range b.Toolchains {
-		toolchain.add(fs)
-	}
-	for _, jdk := range b.otherJDKs {
-		major, _, _ := strings.Cut(jdk.Version, ".")
-		addJava(fs, jdk, stack.OtherJDK(major))
-	}
-	for _, manager := range b.managers {
-		manager.add(fs)
-	}
-	python := b.python
-	if python != nil {
-		addPython(fs, *python)
-	} else if i := slices.IndexFunc(b.Toolchains, func(t Toolchain) bool { return t.Stack == stack.Python }); i >= 0 {
-		python = &b.Toolchains[i]
-	}
-	if python != nil {
-		fs.link("/usr/bin/python3", python.program) // as scripts name it
-	}
-	addApt(fs)
 	return fs.err
 }

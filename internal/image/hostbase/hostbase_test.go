@@ -200,8 +200,7 @@ func TestOnlyTheToolchainLeavesAHomeFolder(t *testing.T) {
 	}, "node", "20"), "~/node/bin")
 	var stream bytes.Buffer
 	w := tar.NewWriter(&stream)
-	if err := errors.Join(find(t, stack.Runtime{Stack: stack.Node, Version: "20"}).
-		AddTo(t.Context(), w), w.Close()); err != nil {
+	if err := errors.Join(find(t, stack.Runtime{Stack: stack.Node, Version: "20"}).AddTo(w), w.Close()); err != nil {
 		t.Fatal(err)
 	}
 	for _, leak := range []string{secret, dir} {

@@ -2,7 +2,6 @@ package hostbase
 
 import (
 	"archive/tar"
-	"context"
 	"errors"
 	"io"
 	"io/fs"
@@ -16,13 +15,11 @@ import (
 // rootFS streams files of this machine into a tar. What is missing is passed
 // over, the first entry at a path wins, and the first error stops all work.
 type rootFS struct {
-	ctx    context.Context
 	w      *tar.Writer
 	err    error
 	taken  map[string]bool
 	copies map[stamp][]copied
 	libs   libraries
-	buffer []byte
 }
 
 type stamp struct{ size, modified int64 }
@@ -35,9 +32,8 @@ type copied struct {
 // merged are the folders that are links into /usr, whatever this machine does.
 var merged = []string{"/bin", "/sbin", "/lib", "/lib64"}
 
-func newRootFS(ctx context.Context, w *tar.Writer) *rootFS {
-	r := &rootFS{ctx: ctx, w: w, taken: map[string]bool{"/": true}, copies: map[stamp][]copied{},
-		libs: findLibraries(), buffer: make([]byte, 256<<10)}
+func newRootFS(w *tar.Writer) *rootFS {
+	r := &rootFS{w: w, taken: map[string]bool{"/": true}, copies: map[stamp][]copied{}, libs: findLibraries()}
 	for _, dir := range merged {
 		r.dir("/usr" + dir)
 		r.link(dir, "usr"+dir)
@@ -63,9 +59,6 @@ func (r *rootFS) begin(dst string, header tar.Header) bool {
 	}
 	r.taken[dst] = true
 	r.dir(path.Dir(dst))
-	if r.err == nil {
-		r.err = r.ctx.Err()
-	}
 	if r.err == nil {
 		header.Name = dst[1:]
 		header.ModTime = header.ModTime.Truncate(time.Second) // as Python's cached bytecode records it
@@ -109,7 +102,7 @@ func (r *rootFS) file(src, dst string) {
 		r.begin(dst, header)
 	} else if header.Size = info.Size(); r.begin(dst, header) {
 		r.copies[key] = append(r.copies[key], copied{info, dst})
-		_, r.err = io.CopyBuffer(r.w, io.LimitReader(f, header.Size), r.buffer)
+		_, r.err = io.CopyN(r.w, f, header.Size)
 	}
 	if header.Mode == 0o755 || strings.Contains(path.Base(dst), ".so") {
 		r.addNeeded(f, src, dst) // for a hard link too: it may look for them beside itself

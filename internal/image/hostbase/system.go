@@ -2,6 +2,7 @@ package hostbase
 
 import (
 	"path"
+	"slices"
 	"strings"
 )
 
@@ -22,6 +23,13 @@ const terminals = `ansi dumb linux vt100 vt220 xterm xterm-color xterm-256color
 // home folder.
 func systemProgram(name string) string {
 	return firstExisting("/usr/bin/"+name, "/bin/"+name, "/usr/local/bin/"+name)
+}
+
+func systemPrograms(lists ...[]string) (files []string) {
+	for _, name := range slices.Concat(lists...) {
+		files = append(files, systemProgram(name))
+	}
+	return files
 }
 
 func firstExisting(files ...string) string {

@@ -2,53 +2,23 @@ package hostbase
 
 import (
 	"cmp"
+	"io/fs"
 	"path"
+	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
-
-	"github.com/sandbox/sandbox/internal/stack"
 )
 
-// home is the toolchain's prefix in the image: where the official image has it,
-// unless the toolchain has its prefix compiled in.
-func (t Toolchain) home() string {
-	switch {
-	case t.Stack == stack.Python || t.Prefix == "/usr":
-		return t.Prefix
-	case t.Stack == stack.Node:
-		return "/usr/local"
-	case t.Stack == stack.Java:
-		return "/opt/java/openjdk"
-	}
-	return "/usr/local/" + string(t.Stack)
-}
-
-func (t Toolchain) add(r *rootFS) {
-	switch t.Stack {
-	case stack.Go:
-		addGo(r, t)
-	case stack.Node:
-		addNode(r, t)
-	case stack.Python:
-		addPython(r, t)
-		addPip(r, t)
-	case stack.Rust:
-		addRust(r, t)
-	case stack.Java:
-		addJava(r, t, t.home())
-	}
-}
-
 func addNode(r *rootFS, t Toolchain) {
-	r.file(t.program, t.home()+"/bin/node")
-	r.link(t.home()+"/bin/nodejs", "node")
+	r.file(t.program, t.home+"/bin/node")
+	r.link(t.home+"/bin/nodejs", "node")
 	if t.Prefix == "/usr" && !exists("/usr/lib/node_modules/npm") {
 		r.keepTrees(nil, "/usr/share/nodejs") // Debian keeps parts of node itself here
 	}
 	// Most of the headers are OpenSSL's settings for each system that it runs on.
 	ours := cmp.Or(map[string]string{"amd64": "linux-x86_64", "arm64": "linux-aarch64"}[runtime.GOARCH], "linux*")
-	r.tree(t.in("include/node"), t.home()+"/include/node", func(rel string) bool {
+	r.tree(t.in("include/node"), t.home+"/include/node", func(rel string) bool {
 		return path.Dir(rel) == "openssl/archs" && !named(ours)(rel)
 	})
 	addCondaNodeHeaders(r, t)
@@ -57,10 +27,10 @@ func addNode(r *rootFS, t Toolchain) {
 
 func addRust(r *rootFS, t Toolchain) {
 	for _, name := range strings.Fields("rustc rustdoc cargo rustfmt cargo-fmt cargo-clippy clippy-driver") {
-		r.file(t.in("bin", name), path.Join(t.home(), "bin", name))
+		r.file(t.in("bin", name), path.Join(t.home, "bin", name))
 	}
 	unused := named("*_rt.*.a", "wasm-component-ld", "llvm-*", "llc", "opt")
-	r.tree(t.in("lib/rustlib"), t.home()+"/lib/rustlib", func(rel string) bool {
+	r.tree(t.in("lib/rustlib"), t.home+"/lib/rustlib", func(rel string) bool {
 		isSource := strings.HasPrefix(rel+"/", "src/")
 		return !isSource && (!strings.Contains(rel, "-linux-") || unused(rel))
 	})
@@ -68,17 +38,35 @@ func addRust(r *rootFS, t Toolchain) {
 
 func addGo(r *rootFS, t Toolchain) {
 	for _, name := range []string{"VERSION", "bin/go", "bin/gofmt"} {
-		r.file(t.in(name), path.Join(t.home(), name))
+		r.file(t.in(name), path.Join(t.home, name))
 	}
 	for _, dir := range []string{"lib", "pkg/tool", "pkg/include", "src"} {
-		r.tree(t.in(dir), path.Join(t.home(), dir), named("testdata", "*_test.go"))
+		r.tree(t.in(dir), path.Join(t.home, dir), named("testdata", "*_test.go"))
 	}
 	// go.env holds defaults that go cannot do without, and perhaps a mirror's password.
 	settings := slices.DeleteFunc(strings.SplitAfter(head(t.in("go.env"), 64<<10), "\n"), func(line string) bool {
 		name, _, _ := strings.Cut(line, "=")
 		return name != "GOPROXY" && name != "GOSUMDB" || strings.ContainsAny(line, "@?")
 	})
-	r.text(t.home()+"/go.env", 0o644, strings.Join(settings, ""))
+	r.text(t.home+"/go.env", 0o644, strings.Join(settings, ""))
+}
+
+// addJava takes a JDK. A distribution keeps its stock settings in /etc, behind
+// links, and it cannot start without them.
+func addJava(r *rootFS, t Toolchain) {
+	mayHoldLogins := named("jmxremote.password", "net.properties")
+	r.tree(t.Prefix, t.home, func(rel string) bool {
+		return mayHoldLogins(rel) || named("man", "demo", "docs", "legal", "src.zip")(rel)
+	})
+	// What cannot be read is passed over.
+	_ = filepath.WalkDir(t.Prefix, func(file string, entry fs.DirEntry, _ error) error {
+		if entry != nil && entry.Type()&fs.ModeSymlink != 0 && !mayHoldLogins(file) {
+			if target := realPath(file); strings.HasPrefix(target, "/etc/java") || path.Base(target) == "cacerts" {
+				r.file(target, t.home+strings.TrimPrefix(file, t.Prefix))
+			}
+		}
+		return nil
+	})
 }
 
 // addPython takes the interpreter and its standard library, and none of the
@@ -113,7 +101,8 @@ func unusedByPython(rel string) bool {
 		"libpython*.a")(rel)
 }
 
-func addPip(r *rootFS, t Toolchain) {
+func addPythonWithPip(r *rootFS, t Toolchain) {
+	addPython(r, t)
 	wanted := named("pip", "pip-*", "setuptools", "setuptools-*", "wheel", "wheel-*", "pkg_resources", "_distutils_hack",
 		"distutils-precedence.pth")
 	for _, dir := range []string{t.in("lib", path.Base(t.program), "site-packages"), t.in("lib/python3/dist-packages")} {
