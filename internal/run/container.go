@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/sandbox/sandbox/internal/container"
@@ -29,11 +28,7 @@ type containerSite struct {
 	engine *container.Engine
 	id     string
 	box    container.Container
-	filler string // never started: docker will not copy into a read-only mount
-}
-
-func newContainerSite(engine *container.Engine) *containerSite {
-	return &containerSite{engine: engine, id: sandbox.NewID(sandbox.Docker)}
+	filler container.Container // never started: docker will not copy into a read-only mount
 }
 
 func (s *containerSite) ID() string             { return s.id }
@@ -44,12 +39,31 @@ func (s *containerSite) prepare(ctx context.Context, req Request, in *inputs) er
 	if err != nil {
 		return err
 	}
-	if err := s.create(ctx, req, ref, in.context != nil); err != nil {
+	spec := container.Spec{
+		ID: s.id, Role: container.RoleRun, Image: ref, Limits: limits, NoHome: true,
+		Workdir: local.WorkspaceDir, Mounts: []mounts.Mount{mounts.Volume("", local.WorkspaceDir)},
+		Expires: container.ExpiryIn(req.Timeout + copyAllowance), Runtime: s.engine.Runtime,
+	}
+	if in.context != nil {
+		volume := mounts.Volume("ca-sbx-context-"+s.id, local.ContextDir)
+		volume.NoCopy = true // nothing of the image's may join the checked files
+		s.filler, err = s.engine.Create(ctx, container.Spec{
+			ID: s.id, Role: container.RoleCopy, Image: ref, Limits: limits, NoHome: true, Mounts: []mounts.Mount{volume},
+			Command: container.NeverStarted,
+		})
+		if err != nil {
+			return err
+		}
+		volume.ReadOnly = true
+		spec.Mounts = append(spec.Mounts, volume)
+	}
+	s.box, err = s.engine.Create(ctx, spec)
+	if req.warnAll(s.box.Warnings); err != nil {
 		return err
 	}
 	return in.copyTo(ctx, func(dir string, r io.Reader) error {
 		if dir == local.ContextDir {
-			return s.engine.CopyIn(ctx, s.filler, dir, r)
+			return s.engine.CopyIn(ctx, s.filler.ID, dir, r)
 		}
 		return s.engine.CopyIn(ctx, s.box.ID, dir, r)
 	})
@@ -71,39 +85,8 @@ func (s *containerSite) image(ctx context.Context, req Request) (ref string, err
 	progress := sandbox.Progress{To: req.Progress}
 	named, err := store.Named(ctx, s.id, cmp.Or(req.Image, DefaultImage), fallback, progress)
 	progress.End(err == nil) // before the command has any output
-	for _, warning := range named.Warnings {
-		req.Warn(warning)
-	}
+	req.warnAll(named.Warnings)
 	return named.Ref, err
-}
-
-func (s *containerSite) create(ctx context.Context, req Request, ref string, withContext bool) error {
-	spec := container.Spec{
-		ID: s.id, Role: container.RoleRun, Image: ref, Limits: limits, NoHome: true,
-		Workdir: local.WorkspaceDir, Mounts: []mounts.Mount{mounts.Volume("", local.WorkspaceDir)},
-		Expires: container.ExpiryIn(req.Timeout + copyAllowance), Runtime: s.engine.Runtime,
-	}
-	var filled sync.WaitGroup
-	var filler container.Container
-	var fillerErr error
-	if withContext {
-		volume := mounts.Volume("ca-sbx-context-"+s.id, local.ContextDir)
-		volume.NoCopy = true // nothing of the image's may join the checked files
-		fillerSpec := container.Spec{
-			ID: s.id, Role: container.RoleCopy, Image: ref, Limits: limits, NoHome: true, Mounts: []mounts.Mount{volume},
-			Command: container.NeverStarted,
-		}
-		filled.Go(func() { filler, fillerErr = s.engine.Create(ctx, fillerSpec) })
-		volume.ReadOnly = true
-		spec.Mounts = append(spec.Mounts, volume)
-	}
-	box, err := s.engine.Create(ctx, spec)
-	filled.Wait()
-	s.box, s.filler = box, filler.ID
-	for _, warning := range box.Warnings {
-		req.Warn(warning)
-	}
-	return cmp.Or(err, fillerErr)
 }
 
 // CopyOut first ends a command that could still be writing.
@@ -117,7 +100,7 @@ func (s *containerSite) CopyOut(ctx context.Context, w io.Writer) error {
 // Remove goes straight for the containers that it knows. The teardown finds
 // whatever that leaves, and verifies.
 func (s *containerSite) Remove(ctx context.Context) sandbox.Teardown {
-	known := slices.DeleteFunc([]string{s.box.ID, s.filler}, func(id string) bool { return id == "" })
+	known := slices.DeleteFunc([]string{s.box.ID, s.filler.ID}, func(id string) bool { return id == "" })
 	if len(known) > 0 {
 		_ = s.engine.Remove(ctx, known...)
 	}

@@ -2,6 +2,7 @@ package run
 
 import (
 	"archive/tar"
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -62,11 +63,11 @@ func loadSums(file string, contextDir *os.Root) (*sums, error) {
 func (s *sums) writeChecked(ctx context.Context, w io.Writer, dir *os.Root) error {
 	return archive.Pipe(
 		func(pipe io.Writer) error { return archive.Write(ctx, pipe, dir, ".") },
-		func(pipe io.Reader) error { return s.check(tar.NewReader(io.TeeReader(pipe, w))) },
+		func(pipe io.Reader) error { return s.check(io.TeeReader(pipe, w)) },
 	)
 }
 
-func (s *sums) check(files *tar.Reader) error {
+func (s *sums) check(files io.Reader) error {
 	unseen := maps.Clone(s.files)
 	// Spaces at the end of a line are part of the name, unless no file has that name.
 	padded := map[string]string{}
@@ -74,22 +75,12 @@ func (s *sums) check(files *tar.Reader) error {
 		padded[strings.TrimRight(listed, " \t")] = listed
 	}
 	var problems []string
-	buffer := make([]byte, 64<<10)
-	for {
-		header, err := files.Next()
-		if errors.Is(err, io.EOF) {
-			return mismatch(problems, unseen)
-		}
-		if err != nil {
-			return err
-		}
+	err := archive.Each(files, func(header *tar.Header, content io.Reader) error {
 		if header.Typeflag == tar.TypeDir {
-			continue
+			return nil
 		}
 		hash := sha256.New()
-		if _, err := io.CopyBuffer(hash, files, buffer); err != nil {
-			return err
-		}
+		_, err := io.Copy(hash, content)
 		name := path.Clean(header.Name)
 		listed := name
 		if _, exact := s.files[name]; !exact {
@@ -106,7 +97,9 @@ func (s *sums) check(files *tar.Reader) error {
 		default:
 			problems = append(problems, fmt.Sprintf("%.200q is not listed", name))
 		}
-	}
+		return err
+	})
+	return cmp.Or(err, mismatch(problems, unseen))
 }
 
 func mismatch(problems []string, missing map[string]digest) error {

@@ -87,7 +87,7 @@ func Run(ctx context.Context, engine *container.Engine, req Request) (*Ran, erro
 	if err != nil {
 		return nil, err
 	}
-	var at site = newContainerSite(engine)
+	var at site = &containerSite{engine: engine, id: sandbox.NewID(sandbox.Docker)}
 	if noDocker != nil {
 		if at, err = newFolderSite(ctx, engine, req, &in, noDocker); err != nil {
 			return nil, err

@@ -134,7 +134,7 @@ func TestSpacesAtTheEndOfALine(t *testing.T) {
 			_, _ = w.Write([]byte("a"))
 		}
 		_ = w.Close()
-		if err := s.check(tar.NewReader(&archive)); (err == nil) != c.ok {
+		if err := s.check(&archive); (err == nil) != c.ok {
 			t.Errorf("%q with the files %q: %v", c.line, c.files, err)
 		}
 	}
