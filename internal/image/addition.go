@@ -54,35 +54,24 @@ func (s *Store) addLayer(ctx context.Context, req Request, b *base, below *image
 	}
 	build := func(helper string) error {
 		said, err := s.runScript(ctx, req, helper, script, nil)
-		if failed := (*stepError)(nil); errors.As(err, &failed) {
-			return &additionError{strings.ToLower(a.phase), failed.tail, failed.saved}
-		} else if err != nil {
+		if err != nil {
 			return err
 		}
 		notes, _ := json.Marshal(said.notes) // strings always encode
 		labels := s.labels(b.private, labelAddition+"="+identity, labelAdditionNotes+"="+string(notes))
-		return s.derive(ctx, req.ID, below.ID, tag, nil, labels, func(scratch string) error {
-			return s.copyKept(ctx, helper, scratch, nil, keptFolder{from: additionDir, to: a.to})
+		return s.withScratch(ctx, req.ID, below.ID, func(scratch string) error {
+			return s.commit(ctx, scratch, tag, nil, labels, s.kept(ctx, helper, nil, keptFolder{from: additionDir, to: a.to}))
 		})
 	}
 	image, _, err := s.buildOnce(ctx, tag, fresh, func() error {
 		req.Progress.Phase(a.phase)
 		return s.withHelper(ctx, container.Spec{ID: req.ID, Image: below.ID, Online: a.online, Workdir: additionDir}, build)
 	})
-	if errors.As(err, new(*additionError)) && a.online {
-		err = sandbox.WithHint(err,
-			"check the names against the base's distribution, and your proxy; or name an image that has them with --image")
+	if errors.As(err, new(*stepError)) {
+		if err = fmt.Errorf("%s failed:\n%w", strings.ToLower(a.phase), err); a.online {
+			err = sandbox.WithHint(err,
+				"check the names against the base's distribution, and your proxy; or name an image that has them with --image")
+		}
 	}
 	return image, err
-}
-
-// An additionError is an addition's script that ran, and failed.
-type additionError struct{ what, log, saved string }
-
-func (e *additionError) Error() string { return e.what + " failed:\n" + e.log + "\n" + e.saved }
-
-// reason is the log's last line.
-func (e *additionError) reason() string {
-	log := strings.TrimSpace(e.log)
-	return fmt.Sprintf("%.200s", log[strings.LastIndex(log, "\n")+1:])
 }

@@ -203,6 +203,7 @@ func baseTag(name, recipe string) string {
 
 // ensureBase puts b on the engine unless it is there, and returns it.
 func (s *Store) ensureBase(ctx context.Context, req Request, b *base) (*imageInfo, error) {
+	s.noteUse(b.tag)
 	fresh := func(image *imageInfo) bool { return image != nil && image.Config.Labels[labelBase] == b.identity }
 	if fresh(b.current) {
 		return b.current, nil

@@ -2,11 +2,9 @@ package image
 
 import (
 	"archive/tar"
-	"bufio"
 	"cmp"
 	"context"
 	"errors"
-	"io"
 	"path"
 	"slices"
 	"strings"
@@ -26,25 +24,29 @@ func (s *Store) withScratch(ctx context.Context, id, image string, use func(scra
 	return errors.Join(use(scratch), s.engine.Remove(ctx, scratch))
 }
 
-// derive makes tag: the image from, with settings and whatever fill copies into
-// it. A commit tags in the same step, so no cancel leaves half an image.
-func (s *Store) derive(
-	ctx context.Context, id, from, tag string, env, labels []string, fill func(scratch string) error,
+// commit makes tag of a scratch container, once fill has added to it. It tags in
+// the same step, so no cancel leaves half an image.
+func (s *Store) commit(
+	ctx context.Context, scratch, tag string, env, labels []string, fill func(*tar.Writer) error,
 ) error {
 	// A commit keeps the container's labels, and can blank but not remove them.
 	blanked := []string{container.LabelOurs + "=", container.LabelID + "=", container.LabelRole + "="}
 	settings, err := changes(env, append(blanked, labels...))
+	if err == nil {
+		err = s.copyIn(ctx, scratch, "/", fill)
+	}
 	if err != nil {
 		return err
 	}
-	return s.withScratch(ctx, id, from, func(scratch string) error {
-		if err := fill(scratch); err != nil {
-			return err
-		}
-		args := slices.Concat([]string{"commit", "--change", `ENTRYPOINT [""]`, "--change", `CMD ["sh"]`}, settings,
-			[]string{scratch, tag})
-		return s.engine.Docker.Run(ctx, dockerexec.Command{Args: args, Timeout: buildTimeout}).Err()
-	})
+	args := slices.Concat([]string{"commit", "--change", `ENTRYPOINT [""]`, "--change", `CMD ["sh"]`}, settings)
+	return s.engine.Docker.Run(ctx, dockerexec.Command{Args: append(args, scratch, tag), Timeout: buildTimeout}).Err()
+}
+
+// toolchainFolders are where the official images keep theirs.
+var toolchainFolders = []keptFolder{
+	{from: "/usr/local", to: "usr/local", optional: true},
+	{from: "/opt", to: "opt", optional: true},
+	{from: "/usr/share/maven", to: "usr/share/maven", optional: true},
 }
 
 // deriveBase makes a base from images that are on the engine.
@@ -52,27 +54,22 @@ func (s *Store) deriveBase(ctx context.Context, req Request, b *base) error {
 	bottom, labels := b.images[0].ID, s.labels(b.private, labelBase+"="+b.identity)
 	if b.toolchain != nil {
 		bottom = b.tag + "-toolchain"
-		defer s.discardBuild(ctx, bottom, b.identity)
+		defer s.discard(ctx, labelBase+"="+b.identity, bottom)
 		if err := s.buildToolchain(ctx, req, *b.toolchain, bottom, labels); err != nil {
 			return err
 		}
 	}
-	headers, err := s.nodeHeaders(ctx, req.ID, b.images)
-	if err != nil {
-		return err
-	}
-	onPath := slices.IndexFunc(b.sources, func(ref string) bool { return !b.private && strings.HasPrefix(ref, jdkImage) })
-	if onPath < 0 {
-		onPath = len(b.images)
-	}
-	env := append(layeredEnv(b.images[:onPath]), headers...)
-	return s.derive(ctx, req.ID, bottom, b.tag, env, labels, func(scratch string) error {
+	return s.withScratch(ctx, req.ID, bottom, func(scratch string) error {
+		onPath := []imageInfo{b.images[0]}
 		for i := 1; i < len(b.images); i++ {
+			folders := toolchainFolders
+			if version, isOther := strings.CutPrefix(b.sources[i], jdkImage); isOther {
+				folders = []keptFolder{{from: "/opt/java/openjdk", to: stack.OtherJDK(version)[1:]}}
+			} else {
+				onPath = append(onPath, b.images[i])
+			}
 			err := s.withScratch(ctx, req.ID, b.images[i].ID, func(donor string) error {
-				if i >= onPath { // the other JDKs come last
-					return s.copyJDK(ctx, donor, scratch, stack.OtherJDK(strings.TrimPrefix(b.sources[i], jdkImage)))
-				}
-				return s.copyToolchain(ctx, donor, scratch)
+				return s.copyIn(ctx, scratch, "/", s.kept(ctx, donor, nil, folders...))
 			})
 			if err != nil {
 				return err
@@ -81,10 +78,11 @@ func (s *Store) deriveBase(ctx context.Context, req Request, b *base) error {
 		passwd, noPasswd := s.readFile(ctx, scratch, "/etc/passwd")
 		group, noGroup := s.readFile(ctx, scratch, "/etc/group")
 		profile, noProfile := s.readFile(ctx, scratch, "/etc/profile")
-		if err := cmp.Or(noPasswd, noGroup, noProfile); err != nil {
+		headers, noHeaders := s.nodeHeaders(ctx, scratch, onPath)
+		if err := cmp.Or(noPasswd, noGroup, noProfile, noHeaders); err != nil {
 			return err
 		}
-		return s.copyIn(ctx, scratch, "/", func(w *tar.Writer) error {
+		return s.commit(ctx, scratch, b.tag, append(layeredEnv(onPath), headers...), labels, func(w *tar.Writer) error {
 			return cmp.Or(writeUser(w, passwd, group), writeProfile(w, profile))
 		})
 	})
@@ -92,49 +90,15 @@ func (s *Store) deriveBase(ctx context.Context, req Request, b *base) error {
 
 // nodeHeaders is the setting that stops node-gyp from downloading the headers
 // that an official image has.
-func (s *Store) nodeHeaders(ctx context.Context, id string, images []imageInfo) (env []string, err error) {
+func (s *Store) nodeHeaders(ctx context.Context, scratch string, images []imageInfo) ([]string, error) {
 	i := slices.IndexFunc(images, func(image imageInfo) bool { return image.getenv("NODE_VERSION") != "" })
 	if i < 0 || images[i].getenv("npm_config_nodedir") != "" {
 		return nil, nil
 	}
-	err = s.withScratch(ctx, id, images[i].ID, func(scratch string) error {
-		header, err := s.readFile(ctx, scratch, "/usr/local/include/node/node_version.h")
-		if header != "" {
-			env = []string{"npm_config_nodedir=/usr/local"}
-		}
-		return err
-	})
-	return env, err
-}
-
-// copyToolchain takes the folders where the official images keep theirs.
-func (s *Store) copyToolchain(ctx context.Context, from, to string) error {
-	for _, dir := range []string{"/usr/local", "/opt", "/usr/share/maven"} {
-		err := s.copyOut(ctx, from, dir, func(r io.Reader) error {
-			// With no such folder, a copy in must not start: it could fail first, for want of the parent.
-			files := bufio.NewReader(r)
-			if _, err := files.Peek(1); err != nil {
-				return err
-			}
-			return s.engine.CopyIn(ctx, to, path.Dir(dir), files)
-		})
-		if err != nil && !container.IsNoSuchPath(err) {
-			return err
-		}
+	if header, err := s.readFile(ctx, scratch, "/usr/local/include/node/node_version.h"); header == "" {
+		return nil, err
 	}
-	return nil
-}
-
-func (s *Store) copyJDK(ctx context.Context, from, to, home string) error {
-	err := s.copyIn(ctx, to, "/", func(w *tar.Writer) error {
-		return w.WriteHeader(&tar.Header{Typeflag: tar.TypeDir, Name: home[1:], Mode: 0o755})
-	})
-	if err != nil {
-		return err
-	}
-	return s.copyOut(ctx, from, "/opt/java/openjdk/.", func(r io.Reader) error {
-		return s.engine.CopyIn(ctx, to, home, r)
-	})
+	return []string{"npm_config_nodedir=/usr/local"}, nil
 }
 
 // readFile returns nothing for a file that is missing.

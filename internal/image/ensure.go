@@ -2,6 +2,7 @@ package image
 
 import (
 	"archive/tar"
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -52,13 +53,14 @@ type Built struct {
 func (s *Store) Ensure(ctx context.Context, req Request) (built Built, err error) {
 	err = s.withRecipe(ctx, req, func(r recipe) error {
 		built, err = s.ensure(ctx, req, r)
-		var failed *additionError
+		var failed *stepError
 		if errors.As(err, &failed) && len(req.Settings.Apt) == 0 && len(r.plan.Packages) > 0 {
 			// The repository's hints are not worth a failure, nor a wait at each create.
 			req.Progress.Fail()
-			s.remember(r.packagesSubject(), failed.reason())
+			reason := fmt.Sprintf("%.200s", strings.TrimSpace(failed.tail[strings.LastIndex(failed.tail, "\n")+1:]))
+			s.remember(r.packagesSubject(), reason)
 			req.Approve = nil
-			built, err = s.ensure(ctx, req, r.withoutPackages(failed.reason()))
+			built, err = s.ensure(ctx, req, r.withoutPackages(reason))
 		}
 		return err
 	})
@@ -137,7 +139,12 @@ func (s *Store) build(
 			}
 		}()
 	}
-	bottom, err := s.addToBase(ctx, req, r, b)
+	bottom, err := s.ensureBase(ctx, req, b)
+	for _, a := range r.additions(req) {
+		if err == nil {
+			bottom, err = s.addLayer(ctx, req, b, bottom, a)
+		}
+	}
 	if err != nil {
 		return nil, false, err
 	}
@@ -157,17 +164,6 @@ func (s *Store) failedLately(req Request, r recipe, k key) error {
 	return nil
 }
 
-// addToBase returns the image that the installer runs on.
-func (s *Store) addToBase(ctx context.Context, req Request, r recipe, b *base) (*imageInfo, error) {
-	image, err := s.ensureBase(ctx, req, b)
-	for _, a := range r.additions(req) {
-		if err == nil {
-			image, err = s.addLayer(ctx, req, b, image, a)
-		}
-	}
-	return image, err
-}
-
 func (s *Store) addDependencies(ctx context.Context, req Request, plan stack.Plan, base *imageInfo, k key) error {
 	env := plan.Env
 	secrets := req.Net.Secrets()
@@ -178,28 +174,25 @@ func (s *Store) addDependencies(ctx context.Context, req Request, plan stack.Pla
 	if len(plan.Path) > 0 {
 		env = append(slices.Clone(env), "PATH="+strings.Join(plan.Path, ":")+":"+base.path())
 	}
-	commit := func(installer string, said remarks) error {
+	commit := func(said remarks, fill func(*tar.Writer) error) error {
 		req.Progress.Phase("Making the image")
-		var removal sync.WaitGroup
-		defer removal.Wait()
 		labels := s.labels(true, append(said.labels(), labelKey+"="+k.digest)...)
-		return s.derive(ctx, req.ID, base.ID, k.tag, env, labels, func(scratch string) error {
-			if installer != "" {
-				if err := s.copyKept(ctx, installer, scratch, secrets, keptFolders...); err != nil {
-					return err
-				}
-				// Deleting its files takes as long as the commit. The install checks that it has gone.
-				removal.Go(func() { _ = s.engine.Remove(ctx, installer) })
-			}
-			if len(plan.Inputs)+len(plan.Packages) == 0 {
-				return nil
-			}
-			return s.copyIn(ctx, scratch, "/", func(w *tar.Writer) error { return writeExposed(w, plan) })
+		return s.withScratch(ctx, req.ID, base.ID, func(scratch string) error {
+			return s.commit(ctx, scratch, k.tag, env, labels, fill)
 		})
 	}
 	if len(plan.Install) == 0 {
-		return commit("", remarks{})
+		return commit(remarks{}, func(w *tar.Writer) error { return writeExposed(w, plan) })
+	}
+	keep := func(installer string, said remarks) error {
+		var removal sync.WaitGroup
+		defer removal.Wait()
+		return commit(said, func(w *tar.Writer) error {
+			// Deleting its files takes as long as the commit. The install checks that it has gone.
+			defer removal.Go(func() { _ = s.engine.Remove(ctx, installer) })
+			return cmp.Or(s.kept(ctx, installer, secrets, keptFolders...)(w), writeExposed(w, plan))
+		})
 	}
 	req.Progress.Phase("Installing dependencies")
-	return s.withInstaller(ctx, req, base.ID, plan, InstallScript(plan), commit, mounts.Volume("", sandbox.DepsDir))
+	return s.withInstaller(ctx, req, base.ID, plan, InstallScript(plan), keep, mounts.Volume("", sandbox.DepsDir))
 }

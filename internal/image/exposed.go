@@ -32,6 +32,9 @@ const (
 )
 
 func writeExposed(w *tar.Writer, plan stack.Plan) error {
+	if len(plan.Inputs)+len(plan.Packages) == 0 {
+		return nil
+	}
 	for _, file := range plan.Exposed() {
 		// A flat name: as a path, one of the repository's could mean something to a layer.
 		header := tar.Header{Name: fmt.Sprintf("%s/%x", exposedDir[1:], sha256.Sum256([]byte(file.Path))), Mode: 0o644}

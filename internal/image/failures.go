@@ -46,9 +46,6 @@ func (s *Store) recall(subjects ...string) string {
 // remember records a failure; an empty reason forgets one.
 func (s *Store) remember(subject, reason string) {
 	failures := s.loadFailures()
-	if reason == "" && failures[subject].Reason == "" {
-		return
-	}
 	if failures[subject] = (failure{reason, time.Now()}); reason == "" {
 		delete(failures, subject)
 	}

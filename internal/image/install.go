@@ -110,9 +110,10 @@ type stepError struct {
 	log   *installlog.Log
 }
 
-func (e *stepError) Error() string { return fmt.Sprintf("%s exited %d", e.step, e.code) }
+func (e *stepError) Error() string { return e.tail + "\n" + e.saved }
 
 // explain words an installer's failure for the user: the cause first, and the log's place last.
+// What it returns is no stepError, so one that leaves a build is an addition's.
 func explain(req Request, report sandbox.Report, err error) error {
 	var failed *stepError
 	if !errors.As(err, &failed) {
@@ -120,8 +121,8 @@ func explain(req Request, report sandbox.Report, err error) error {
 	}
 	ending := installlog.Ending{Code: failed.code, Guarded: report.Guarded, Contacts: report.Hosts}
 	cause, hint := failed.log.Diagnose(ending)
-	lines := slices.Concat([]string{strings.TrimSpace(fmt.Sprintf("%v: %s", failed, cause))}, req.Net.Notes(),
-		[]string{failed.tail + sandbox.Obstacles(report.Hosts), failed.saved})
+	first := strings.TrimSpace(fmt.Sprintf("%s exited %d: %s", failed.step, failed.code, cause))
+	lines := append(append([]string{first}, req.Net.Notes()...), failed.tail+sandbox.Obstacles(report.Hosts), failed.saved)
 	return sandbox.WithHint(errors.New("installing dependencies failed: "+strings.Join(lines, "\n")), hint)
 }
 
@@ -188,19 +189,18 @@ func stepScript(step stack.Step) string {
 		shell.Quote(stepPrefix+title(step)), shell.Quote(path.Join(sandbox.RepoDir, step.Dir)), shell.Quote(step.Script))
 }
 
-// copyKept copies a finished helper's folders into an image's root.
-func (s *Store) copyKept(
-	ctx context.Context, installer, scratch string, secrets []string, folders ...keptFolder,
-) error {
-	return s.copyIn(ctx, scratch, "/", func(w *tar.Writer) error {
+// kept returns what writes folders of a container that is not running as a layer.
+func (s *Store) kept(ctx context.Context, ref string, secrets []string, folders ...keptFolder) func(*tar.Writer) error {
+	return func(w *tar.Writer) error {
 		l := newLayer(w, secrets)
 		for _, folder := range folders {
-			if err := s.copyOut(ctx, installer, folder.from, func(r io.Reader) error { return l.add(r, folder) }); err != nil {
+			err := s.copyOut(ctx, ref, folder.from, func(r io.Reader) error { return l.add(r, folder) })
+			if err != nil && !(folder.optional && container.IsNoSuchPath(err)) {
 				return err
 			}
 		}
 		return nil
-	})
+	}
 }
 
 func (s *Store) copyIn(ctx context.Context, ref, dir string, entries func(*tar.Writer) error) error {

@@ -45,7 +45,14 @@ func WriteInputs(w *tar.Writer, files []stack.File) error {
 
 func within(name, dir string) bool { return strings.HasPrefix(name+"/", dir+"/") }
 
-// A layer takes folders of an installer, which untrusted code wrote. Only
+// A keptFolder is a folder of a container, and its place in a layer.
+type keptFolder struct {
+	from, to string
+	owner    int
+	optional bool
+}
+
+// A layer takes folders of containers, which untrusted code may have written. Only
 // folders, files and links pass, without special bits or extended attributes,
 // and with no secret left as the password of a URL.
 type layer struct {

@@ -148,3 +148,11 @@ func (s *Store) remove(ctx context.Context, refs []string) (t sandbox.Teardown) 
 	}
 	return t
 }
+
+// discard removes the tags, and the untagged images with a label, that a build or an
+// import leaves. It outlives ctx. What it misses is labelled, for a prune.
+func (s *Store) discard(ctx context.Context, label string, tags ...string) {
+	ctx = context.WithoutCancel(ctx)
+	left, _ := s.engine.Docker.Output(ctx, listUntagged("label="+label)...)
+	s.remove(ctx, append(tags, strings.Fields(left)...))
+}

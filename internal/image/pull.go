@@ -2,7 +2,6 @@ package image
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -24,14 +23,11 @@ var (
 )
 
 // pullAll pulls the refs that the engine lacks. An impatient pull gives up on a
-// silent registry, and is not tried while a failure is remembered.
+// silent registry, and its failure is remembered.
 func (s *Store) pullAll(ctx context.Context, refs []string, impatient bool, progress sandbox.Progress) error {
 	for _, ref := range refs {
 		if len(refs) > 1 && s.docker(ctx, "image", "inspect", ref).Err() == nil {
 			continue
-		}
-		if reason := s.recall(anyImage, ref); impatient && reason != "" {
-			return errors.New(reason)
 		}
 		progress.Phase("Pulling " + ref)
 		err := s.pull(ctx, ref, impatient, progress)

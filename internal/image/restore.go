@@ -28,10 +28,6 @@ var (
 // dependencies afresh, so that the repository's own packages need building.
 const NewDependencies = "ca-sandbox: new dependencies"
 
-// A keptFolder is a folder of the installer, and its place in the image's layer.
-type keptFolder struct {
-	from, to string
-	owner    int
+var keptFolders = []keptFolder{
+	{from: sandbox.DepsDir, to: "deps", owner: uid}, {from: sandbox.RepoDir, to: "deps/repo", owner: uid},
 }
-
-var keptFolders = []keptFolder{{sandbox.DepsDir, "deps", uid}, {sandbox.RepoDir, "deps/repo", uid}}

@@ -47,7 +47,6 @@ func (s *Store) Service(ctx context.Context, req Request, ref string, packages [
 	if err != nil {
 		return Server{}, err
 	}
-	s.noteUse(b.tag)
 	if b.origin == Host {
 		if image, err = s.addLayer(ctx, req, b, image, systemPackages(packages, nil)); err != nil {
 			return Server{}, err

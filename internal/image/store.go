@@ -73,9 +73,6 @@ func (s *Store) readyBase(ctx context.Context, id string, spec baseSpec, progres
 	if err != nil {
 		return Image{}, err
 	}
-	if _, err := s.ensureBase(ctx, Request{ID: id, Progress: progress}, b); err != nil {
-		return Image{}, err
-	}
-	s.noteUse(b.tag)
-	return Image{Ref: b.tag, Warnings: b.warnings}, nil
+	_, err = s.ensureBase(ctx, Request{ID: id, Progress: progress}, b)
+	return Image{Ref: b.tag, Warnings: b.warnings}, err
 }

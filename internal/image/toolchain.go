@@ -5,7 +5,6 @@ import (
 	"bytes"
 	"context"
 	"fmt"
-	"strings"
 
 	"github.com/sandbox/sandbox/dockerexec"
 	"github.com/sandbox/sandbox/internal/archive"
@@ -57,12 +56,4 @@ func (s *Store) buildToolchain(
 	}
 	return fmt.Errorf("building the nixpacks toolchain failed with exit %d:\n%s\n%s",
 		result.Code, log.Tail(), whole.Save(s.engine.Env, req.ID))
-}
-
-// discardBuild removes a build's tag, and the untagged steps of one that failed.
-// What it misses is labelled, for a prune.
-func (s *Store) discardBuild(ctx context.Context, tag, identity string) {
-	ctx = context.WithoutCancel(ctx)
-	steps := s.docker(ctx, listUntagged("label="+labelBase+"="+identity)...)
-	s.docker(ctx, append([]string{"rmi", tag}, strings.Fields(string(steps.Stdout))...)...)
 }
