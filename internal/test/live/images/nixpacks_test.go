@@ -57,7 +57,7 @@ func TestNixpacksBringsAnotherStack(t *testing.T) {
 	fakeNixpacks(e, "1.39.0", recorded)
 	box := e.Create(dir)
 	got := e.Sh(box.ID,
-		`php; unit; cat ~/.cache/who; touch vendor/new ~/.cache/new; git status --porcelain
+		`php; unit; cat ~/.cache/who; git status --porcelain; touch vendor/new ~/.cache/new || exit
 			printf '%s' "$ODD" "${NODE_ENV-}"`)
 	if want := "php\nunit\n1000\n" + `a "b" $HOME \ 'c' #d\`; got != want {
 		t.Errorf("got %q, want %q", got, want)
