@@ -3,122 +3,69 @@
 package version
 
 import (
+	"cmp"
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/Masterminds/semver/v3"
+
 	"github.com/sandbox/sandbox/internal/text/lazy"
 )
 
-// A number is the known leading parts of a version: "3.12" and "3.12.x" have two.
-type number []int
-
-var digits = lazy.Regexp(`\d{1,9}(\.\d{1,9}){0,2}`)
-
-func parse(s string) number {
-	var n number
-	for part := range strings.SplitSeq(digits().FindString(s), ".") {
-		if value, err := strconv.Atoi(part); err == nil {
-			n = append(n, value)
-		}
-	}
-	return n
-}
-
-// fill completes n to three parts.
-func (n number) fill(with int) number { return append(slices.Clone(n), with, with, with)[:3] }
+var (
+	digits = lazy.Regexp(`\d{1,9}(\.\d{1,9}){0,2}`)
+	// suffixed matches a version, with what marks a release before or after it.
+	suffixed = lazy.Regexp(`(\d+(?:\.(?:\d+|[xX*])){0,2})[\w.+*-]*`)
+	// sameMajor matches a compatible release of PEP 440 that is npm's ^. The others are its ~.
+	sameMajor = lazy.Regexp(`~=(\s*\d+(?:\.\d+)?(?:[\s,]|$))`)
+	asNpm     = strings.NewReplacer("~=", "~", "===", "=", "==", "=")
+)
 
 // Numeric returns the first run of dotted numbers in s: "1.25" for "go1.25rc1".
 func Numeric(s string) string { return digits().FindString(s) }
 
-// Compare orders two versions. Missing parts count as zero.
-func Compare(a, b string) int { return slices.Compare(parse(a).fill(0), parse(b).fill(0)) }
-
-// A Range is a set of versions: alternatives, in one of which all terms must hold.
-type Range [][]term
-
-type term struct {
-	op    string
-	bound number
+// parse reads a version, and gives each part that it lacks the value missing.
+func parse(s string, missing uint64) *semver.Version {
+	parts := []uint64{missing, missing, missing}
+	for i, part := range strings.Fields(strings.ReplaceAll(Numeric(s), ".", " ")) {
+		parts[i], _ = strconv.ParseUint(part, 10, 64) // it is at most nine digits
+	}
+	return semver.New(parts[0], parts[1], parts[2], "", "")
 }
 
-var (
-	hyphenRange = lazy.Regexp(`(\S+)\s+-\s+(\S+)`)
-	termPattern = lazy.Regexp(`^(>=|<=|===?|!=|~=|~>|[<>=^~])?\s*[vV]?((?:\d{1,9}|[xX*])(?:\.(?:\d{1,9}|[xX*]))*)` +
-		`(?:[-+.]?[A-Za-z][\w.]*|-\d+)?(?:[\s,]+|$)`)
-)
+// Compare orders two versions. Missing parts count as zero.
+func Compare(a, b string) int { return parse(a, 0).Compare(parse(b, 0)) }
+
+// A Range is the versions that are in any of its alternatives.
+type Range []*semver.Constraints
 
 // ParseRange reads a range, and reports whether s is one.
-func ParseRange(s string) (Range, bool) {
-	var r Range
-	for _, alternative := range alternatives(s) {
-		rest := hyphenRange().ReplaceAllString(alternative, ">=$1 <=$2")
-		var terms []term
-		for rest != "" {
-			m := termPattern().FindStringSubmatch(rest)
-			if m == nil {
-				return nil, false
-			}
-			terms, rest = append(terms, term{m[1], parse(m[2])}), rest[len(m[0]):]
+func ParseRange(s string) (r Range, ok bool) {
+	for _, text := range alternatives(s) {
+		text = sameMajor().ReplaceAllString(suffixed().ReplaceAllString(text, "$1"), "^$1")
+		alternative, err := semver.NewConstraint(cmp.Or(asNpm.Replace(text), "*"))
+		if err != nil {
+			return nil, false
 		}
-		r = append(r, terms)
+		r = append(r, alternative)
 	}
 	return r, true
-}
-
-func (t term) holds(v number) bool {
-	if len(t.bound) == 0 {
-		return true
-	}
-	shares := func(parts int) bool { return slices.Equal(v[:parts], t.bound[:parts]) }
-	order := slices.Compare(v[:len(t.bound)], t.bound)
-	switch t.op {
-	case ">=":
-		return order >= 0
-	case ">":
-		return order > 0
-	case "<=":
-		return order <= 0
-	case "<":
-		return order < 0
-	case "!=":
-		return order != 0
-	case "^":
-		return order >= 0 && shares(1)
-	case "~", "~>":
-		return order >= 0 && shares(min(2, len(t.bound)))
-	case "~=":
-		return order >= 0 && shares(max(1, len(t.bound)-1))
-	}
-	return order == 0
 }
 
 // Contains reports whether v is in the range. A version with missing parts
 // stands for the newest of its line, as an image tag does.
 func (r Range) Contains(v string) bool {
 	const newest = 1 << 30
-	full := parse(v).fill(newest)
-	return slices.ContainsFunc(r, func(terms []term) bool {
-		return !slices.ContainsFunc(terms, func(t term) bool { return !t.holds(full) })
-	})
+	return slices.ContainsFunc(r, func(c *semver.Constraints) bool { return c.Check(parse(v, newest)) })
 }
 
 // Pick returns the first of lines that is in the range, or else a version that
 // the range itself names, or else "".
 func (r Range) Pick(lines []string) string {
-	if i := slices.IndexFunc(lines, r.Contains); i >= 0 {
-		return lines[i]
-	}
-	for _, t := range slices.Concat(r...) {
-		parts := make([]string, len(t.bound))
-		for i, part := range t.bound {
-			parts[i] = strconv.Itoa(part)
-		}
-		if v := strings.Join(parts, "."); v != "" && r.Contains(v) {
-			return v
-		}
-	}
-	return ""
+	candidates := slices.Concat(lines, digits().FindAllString(fmt.Sprint(r), -1))
+	return cmp.Or(slices.DeleteFunc(candidates, func(v string) bool { return !r.Contains(v) })...)
 }
 
 // Both words the range of the versions that are in a and in b. An empty range has all.
@@ -132,6 +79,9 @@ func Both(a, b string) string {
 	var both []string
 	for _, x := range alternatives(a) {
 		for _, y := range alternatives(b) {
+			if len(x)+len(y) >= semver.MaxConstraintLen { // it could not be read again
+				return a
+			}
 			both = append(both, x+" "+y)
 		}
 	}
@@ -141,7 +91,7 @@ func Both(a, b string) string {
 func alternatives(s string) []string {
 	all := strings.Split(strings.ReplaceAll(s, "||", "|"), "|")
 	for i := range all {
-		all[i] = strings.TrimSpace(all[i])
+		all[i] = strings.Trim(all[i], ", \t\n")
 	}
 	return all
 }

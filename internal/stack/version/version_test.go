@@ -30,3 +30,13 @@ func FuzzPick(f *testing.F) {
 		}
 	})
 }
+
+func TestManyRangesTogetherStayReadable(t *testing.T) {
+	all := "<4"
+	for range 500 {
+		all = Both(all, ">=3.9")
+	}
+	if r, _ := ParseRange(all); !r.Contains("3.12") || r.Contains("3.8") {
+		t.Errorf("got %v", r)
+	}
+}
