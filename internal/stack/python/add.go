@@ -53,15 +53,11 @@ func (p *project) requirementsFile(dev bool) string {
 
 // addToList edits a requirements file, and the one that it is compiled from.
 func addToList(file string, packages []string) stack.Addition {
-	nameOf := func(line string) string {
-		r, _ := parseRequirement(strings.TrimRight(line, " \\\n"))
-		return canonical(r.name)
-	}
 	apply := func(old, _ []byte) []byte {
 		var kept bytes.Buffer
 		dropping := false
 		for line := range strings.Lines(string(old)) {
-			isReplaced := func(added string) bool { return nameOf(added) == nameOf(line) }
+			isReplaced := func(added string) bool { return nameIn(added) == nameIn(strings.TrimRight(line, " \\\n")) }
 			dropping = dropping || slices.ContainsFunc(packages, isReplaced)
 			if !dropping {
 				kept.WriteString(strings.TrimSuffix(line, "\n") + "\n")

@@ -16,18 +16,17 @@ var (
 	describes = lazy.Regexp(`(?i)^(docs?/)?(readme|change|history|news|licen[cs]e|authors|description)[^/]*$`)
 )
 
-// computedCall has the installer run a setup.py whose requirements we cannot read.
-// It is "" where there is no need.
-func (p *project) computedCall() string {
+// computedCalls have the installer run a setup.py whose requirements we cannot read.
+func (p *project) computedCalls() []string {
 	const maxFiles = 40
 	k := p.root
 	if !k.computesNeeds || len(p.runtime.files) > 0 || p.manager != "" && p.manager != pipenv {
-		return ""
+		return nil
 	}
 	if !k.hasSetup {
 		p.Note("%s has its backend compute the requirements, and the installer has no source for that: "+
 			"list them in a requirements.txt", k.manifest)
-		return ""
+		return nil
 	}
 	files := p.LoadHints(maxFiles, p.FilesUnder(k.dir, readBySetup()))
 	for _, file := range append(files, p.file("setup.py"), p.file(k.module()+".py")) {
@@ -39,5 +38,5 @@ func (p *project) computedCall() string {
 	for _, file := range descriptions[:min(len(descriptions), maxFiles)] {
 		p.Stub(file, "")
 	}
-	return shell.Join("ask_setup", p.generateList("setup", k.buildRequires()))
+	return []string{shell.Join("ask_setup", p.generateList("setup", k.buildRequires()))}
 }

@@ -3,7 +3,6 @@ package python
 import (
 	"path"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/sandbox/sandbox/internal/stack"
@@ -50,30 +49,23 @@ func (p *project) addRequirementsFiles() {
 }
 
 func (p *project) addFile(to *needs, file string) {
-	if !p.isRead(file) && p.readRequirements(to, file, false) {
+	if !p.visited[visit{"file", file, ""}] && p.readRequirements(to, file, false, nil) {
 		to.files = append(to.files, file)
 	}
 }
 
-func (p *project) isRead(file string) bool { return p.visited[visit{"file", file, "false"}] }
-
 func isInclude(option string) bool { return option == "-r" || option == "--requirement" }
 
-// readRequirements gives the installer a file and those that it includes, less
-// the repository's own packages. It reports whether there is anything to fetch.
-func (p *project) readRequirements(to *needs, file string, constraints bool) bool {
-	if !p.firstVisit("file", file, strconv.FormatBool(constraints)) {
-		return p.visited[visit{"fetches", file, ""}]
+// readRequirements gives the installer a file and those that it includes, less the repository's own
+// packages. trail holds the files that lead to it. It reports whether there may be anything to fetch.
+func (p *project) readRequirements(to *needs, file string, constraints bool, trail []string) (fetches bool) {
+	if constraints && p.IsInput(file) || !constraints && !p.firstVisit("file", file, "") {
+		return true
 	}
-	if p.IsInput(file) && constraints {
-		return false
-	}
-	p.firstVisit("reading", file, "")
 	var kept []string
-	fetches := false
 	for _, line := range markup.Lines(p.Text(file)) {
 		if m := fileOption().FindStringSubmatch(line); m != nil {
-			fetches = p.followOption(to, file, m[1], m[2]) || fetches
+			fetches = p.followOption(to, append(trail, file), m[1], m[2]) || fetches
 		} else if !constraints && (line[0] != '-' || editable().MatchString(line)) {
 			if line = p.fileRequirement(to, file, line); line == "" {
 				continue
@@ -85,7 +77,6 @@ func (p *project) readRequirements(to *needs, file string, constraints bool) boo
 	}
 	p.Put(file, strings.Join(kept, ""))
 	p.Track(file)
-	p.visited[visit{"reading", file, ""}], p.visited[visit{"fetches", file, ""}] = false, fetches
 	return fetches
 }
 
@@ -105,21 +96,21 @@ func (p *project) fileRequirement(to *needs, file, line string) string {
 	return line
 }
 
-func (p *project) followOption(to *needs, file, option, name string) (fetches bool) {
+// followOption takes in what an option of the trail's last file names.
+func (p *project) followOption(to *needs, trail []string, option, name string) (fetches bool) {
 	if remoteURL().MatchString(name) {
 		return isInclude(option)
 	}
+	file := trail[len(trail)-1]
 	switch target := p.Local(file, path.Dir(file), filePrefix().ReplaceAllString(name, "")); {
 	case option == "-f" || option == "--find-links":
 		p.AddExact(p.FilesUnder(target, archiveName())...)
 	case !p.Has(target):
 		p.Fail(file, "it includes %q, which is not in the repository", name)
-	case p.visited[visit{"reading", target, ""}]:
+	case slices.Contains(trail, target):
 		p.Fail(file, "it includes %q, which leads back to it", name)
-	case option == "-c" || option == "--constraint":
-		p.readRequirements(to, target, true)
 	default:
-		return p.readRequirements(to, target, false)
+		return p.readRequirements(to, target, !isInclude(option), trail) && isInclude(option)
 	}
 	return false
 }

@@ -90,10 +90,7 @@ func (p *project) listCalls(function, name string, n needs) []string {
 }
 
 func (p *project) dependencyCalls() []string {
-	var calls []string
-	if call := p.computedCall(); call != "" {
-		calls = append(calls, call)
-	}
+	calls := p.computedCalls()
 	if p.manager != "" && p.manager != uv {
 		get := shell.Join("get_tool", string(p.manager), string(p.manager)+p.managerVersion(p.manager))
 		if !p.fetches() {
@@ -154,9 +151,11 @@ func (p *project) toxWheels() []string {
 		return nil
 	}
 	// A second reading of the project, which chooses only what tox does.
-	t := newProject(p.Repo, p.dir, p.referenced)
-	t.root, t.manager, t.packages, t.named = p.root, poetry, maps.Clone(p.packages), maps.Clone(p.named)
-	t.addToxNeeds(p.tox)
+	t := &project{
+		Repo: p.Repo, dir: p.dir, root: p.root, manager: poetry, tox: p.tox, referenced: p.referenced,
+		packages: maps.Clone(p.packages), named: maps.Clone(p.named), wanted: map[string]bool{}, visited: map[visit]bool{},
+	}
+	t.addToxNeeds()
 	lines := slices.Concat(t.hinted.lines, t.development.lines)
 	for _, file := range t.hinted.files {
 		lines = append(lines, "-r "+shell.Quote(stack.InBox(file)))
@@ -166,10 +165,7 @@ func (p *project) toxWheels() []string {
 
 // noteLeftOut names what was not asked for. Others may still bring in its packages.
 func (p *project) noteLeftOut() {
-	isMissing := func(line string) bool {
-		r, _ := parseRequirement(line)
-		return !p.wanted[canonical(r.name)]
-	}
+	isMissing := func(line string) bool { return !p.wanted[nameIn(line)] }
 	extras := slices.DeleteFunc(p.root.extraNames(), func(extra string) bool {
 		lines := p.root.extras[extra]
 		return p.visited[visit{"extra", p.dir, extra}] || len(lines) > 0 && !slices.ContainsFunc(lines, isMissing)

@@ -122,11 +122,11 @@ installed() {
 	find "$venv"/lib/*/site-packages -maxdepth 1 -name '*.dist-info' | sed 's,.*/,,; s/\.dist-info$//; s/-\([^-]*\)$/==\1/'
 }
 
-# add_to ENVIRONMENT ARGUMENT... installs with uv, or else with pip.
+# add_to ENVIRONMENT ARGUMENT... installs with uv. It uses pip if there is none, or where uv has refused a package.
 add_to() {
 	target=$1/bin/python
 	shift
-	if has_uv; then
+	if has_uv && [ "$target" != "${refused_in-}" ]; then
 		# The first index that has a fitting version wins.
 		attempt uv pip install --python "$target" --index-strategy unsafe-first-match "$@"
 	else
@@ -138,16 +138,11 @@ add_to() {
 # resolve installs the files that take has named, and its arguments, as one set.
 resolve() {
 	while IFS= read -r taken; do set -- "$@" "${taken%% *}" "${taken#* }"; done <$TMPDIR/taken
-	${installer:-add_to} "$venv" "$@"
+	add_to "$venv" "$@"
 }
 
 take() { printf '%s %s\n' "$1" "$2" >>$TMPDIR/taken; }
 : >$TMPDIR/taken
-
-with_pip() {
-	shift
-	attempt pip_of "$venv/bin/python" install "$@"
-}
 
 # need FILE names requirements that the project cannot do without; wish FILE, others.
 need() { take -r "$1"; }
@@ -172,7 +167,7 @@ install_files() {
 	if grep -q '^-r' $TMPDIR/taken && ! resolve; then
 		# pip accepts some packages that uv refuses as malformed.
 		has_uv && may_do_without && [ -z "${UV_EXCLUDE_NEWER-}" ] || return 1
-		installer=with_pip
+		refused_in=$venv/bin/python
 		resolve || return 1
 	fi
 	while IFS= read -r file; do

@@ -28,9 +28,10 @@ var (
 	settingsFiles = map[manager][]string{poetry: {"poetry.toml"}, pdm: {"pdm.toml"}, pipenv: {"Pipfile"}}
 	managerEnv    = map[manager][]string{pdm: {"PDM_CHECK_UPDATE=false"}, pipenv: {"PIPENV_VERBOSITY=-1"}}
 
-	plainName   = lazy.Regexp(`^[a-z0-9][a-z0-9-]*$`)
-	uvCommand   = lazy.Regexp(`\buv (sync|run)\b`)
-	lockedGroup = lazy.Regexp(`(?m)^groups = \[.*`)
+	plainName    = lazy.Regexp(`^[a-z0-9][a-z0-9-]*$`)
+	uvCommand    = lazy.Regexp(`\buv (sync|run)\b`)
+	lockedGroup  = lazy.Regexp(`(?m)^groups = \[.*`)
+	lockedSource = lazy.Regexp(`^source = \{ (\w+) = "([^"]*)"`)
 )
 
 // findManager goes by the lockfile, and then by the manifests' settings.
@@ -192,12 +193,11 @@ func (p *project) withoutConflicts(kind string, names []string) []string {
 	return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !chosen[name] })
 }
 
-var lockedSource = lazy.Regexp(`^source = \{ (\w+) = "([^"]*)"`)
-
 // lockedSources names the packages of uv.lock that are the repository's own, and
 // those that come from elsewhere than the default index. It reads lines, since a
 // lockfile can be far larger than a manifest.
 func (p *project) lockedSources() (own, elsewhere []string) {
+	const maxLockedSources = 2000
 	named := map[string]bool{}
 	for _, index := range p.uvIndexes() {
 		named[strings.TrimRight(index.Get("url").Text(), "/")] = true
@@ -224,8 +224,6 @@ func (p *project) lockedSources() (own, elsewhere []string) {
 	}
 	return own, elsewhere
 }
-
-const maxLockedSources = 2000
 
 func (p *project) uvSettings() *markup.Node { return p.Parse(p.file("uv.toml"), markup.TOML) }
 

@@ -22,9 +22,8 @@ type pyPackage struct {
 
 	requires, testsRequire, setupRequires []string
 	// extras and groups go by their canonical names. Poetry's have no items here.
-	extras     map[string][]string
-	groups     map[string][]*markup.Node
-	groupNames []string
+	extras map[string][]string
+	groups map[string][]*markup.Node
 	// hasSetup is set when a setup.py builds it.
 	hasSetup bool
 	// computesNeeds is set when it has requirements that only its build would tell.
@@ -48,8 +47,7 @@ func (p *project) ownPackage(dir string) *pyPackage {
 	k.project = p.Parse(k.manifest, markup.TOML)
 	p.AddText(k.manifest)
 	p.readPyproject(k)
-	p.readSetupCfg(k)
-	p.readSetupPy(k)
+	p.readSetup(k)
 	p.packages[dir] = k
 	if k.name != "" {
 		p.named[canonical(k.name)] = dir
@@ -63,16 +61,8 @@ func (k *pyPackage) requirePython(file, text string) {
 	}
 }
 
-func (k *pyPackage) addExtra(name string, requires []string) {
+func (k *pyPackage) addExtra(name string, requires ...string) {
 	k.extras[canonical(name)] = append(k.extras[canonical(name)], requires...)
-}
-
-func (k *pyPackage) addGroup(name string, items []*markup.Node) {
-	name = canonical(name)
-	if _, known := k.groups[name]; !known {
-		k.groupNames = append(k.groupNames, name)
-	}
-	k.groups[name] = append(k.groups[name], items...)
 }
 
 func (p *project) readPyproject(k *pyPackage) {
@@ -80,38 +70,39 @@ func (p *project) readPyproject(k *pyPackage) {
 	k.name = cmp.Or(project.Get("name").Text(), poetry.Get("name").Text(), flit.Get("module").Text())
 	k.requirePython(k.manifest, cmp.Or(project.Get("requires-python"), poetry.Get("dependencies", "python")).Text())
 	dynamic := k.tool("setuptools", "dynamic")
-	k.requires = k.project.Select("project.dependencies", "tool.flit.metadata.requires").Texts()
-	k.requires = append(k.requires, p.linesOf(k, dynamic.Get("dependencies", "file").Texts())...)
+	k.requires = p.listed(k, k.project.Select("project.dependencies", "tool.flit.metadata.requires"))
+	k.requires = append(k.requires, p.listed(k, dynamic.Get("dependencies"))...)
 	isDynamic := slices.Contains(project.Get("dynamic").Texts(), "dependencies")
 	k.computesNeeds = isDynamic && poetry == nil && dynamic.Get("dependencies") == nil
-	for _, extras := range []*markup.Node{project.Get("optional-dependencies"), flit.Get("requires-extra")} {
+	for _, extras := range k.project.Select("project.optional-dependencies", "tool.flit.metadata.requires-extra",
+		"tool.setuptools.dynamic.optional-dependencies").Items() {
 		for _, name := range extras.Keys() {
-			k.addExtra(name, extras.Get(name).Texts())
+			k.addExtra(name, p.listed(k, extras.Get(name))...)
 		}
 	}
-	for _, name := range dynamic.Get("optional-dependencies").Keys() {
-		k.addExtra(name, p.linesOf(k, dynamic.Get("optional-dependencies", name, "file").Texts()))
+	for _, name := range poetry.Get("extras").Keys() {
+		k.addExtra(name)
+	}
+	for _, name := range poetry.Get("group").Keys() {
+		k.groups[canonical(name)] = nil
 	}
 	for _, groups := range []*markup.Node{k.project.Get("dependency-groups"), k.tool("pdm", "dev-dependencies")} {
 		for _, name := range groups.Keys() {
-			k.addGroup(name, groups.Get(name).Items())
+			k.groups[canonical(name)] = append(k.groups[canonical(name)], groups.Get(name).Items()...)
 		}
 	}
 	if dev := cmp.Or(k.tool("uv", "dev-dependencies"), k.tool("rye", "dev-dependencies")); dev != nil {
-		k.addGroup("dev", dev.Items())
-	}
-	for _, name := range poetry.Get("extras").Keys() {
-		k.addExtra(name, nil)
-	}
-	for _, name := range poetry.Get("group").Keys() {
-		k.addGroup(name, nil)
+		k.groups["dev"] = append(k.groups["dev"], dev.Items()...)
 	}
 }
 
-// linesOf returns the requirements in the files that a manifest delegates to.
-func (p *project) linesOf(k *pyPackage, names []string) []string {
+// listed returns the requirements of a setting, which may delegate to files.
+func (p *project) listed(k *pyPackage, setting *markup.Node) []string {
 	const limit = 100_000 // a manifest can name one file again and again
-	var lines []string
+	lines, names := markup.Lines(setting.Texts()...), setting.Get("file").Texts()
+	if files, delegates := strings.CutPrefix(strings.Join(lines, " "), "file:"); delegates {
+		lines, names = nil, strings.Split(files, ",")
+	}
 	for _, name := range names {
 		file := p.Local(k.manifest, k.dir, strings.TrimSpace(name))
 		p.Track(file)
@@ -120,56 +111,42 @@ func (p *project) linesOf(k *pyPackage, names []string) []string {
 			p.Fail(k.manifest, "more than the limit of %d requirements", limit)
 			return nil
 		}
-		lines = append(lines, more...)
+		lines = append(lines, slices.DeleteFunc(more, func(line string) bool { return line[0] == '-' })...)
 	}
-	return slices.DeleteFunc(lines, func(line string) bool { return line[0] == '-' })
+	return lines
 }
 
-func (p *project) readSetupCfg(k *pyPackage) {
-	file := path.Join(k.dir, "setup.cfg")
-	cfg := p.Parse(file, markup.INI)
-	one := func(section, key string) string { return strings.Join(cfg.Get(section, key).Texts(), " ") }
-	list := func(section, key string) []string {
-		if names, ok := strings.CutPrefix(one(section, key), "file:"); ok {
-			return p.linesOf(k, strings.Split(names, ","))
-		}
-		return cfg.Get(section, key).Texts()
-	}
-	k.name = cmp.Or(k.name, one("metadata", "name"))
-	k.requirePython(file, one("options", "python_requires"))
-	k.requires = append(k.requires, list("options", "install_requires")...)
-	for _, name := range cfg.Get("options.extras_require").Keys() {
-		k.addExtra(name, list("options.extras_require", name))
-	}
-	k.testsRequire, k.setupRequires = list("options", "tests_require"), list("options", "setup_requires")
-}
-
-func (p *project) readSetupPy(k *pyPackage) {
-	file := path.Join(k.dir, "setup.py")
-	source := p.TextUpTo(stack.MaxParsedBytes, file)
+// readSetup reads setup.cfg and setup.py.
+func (p *project) readSetup(k *pyPackage) {
+	cfgFile, file := path.Join(k.dir, "setup.cfg"), path.Join(k.dir, "setup.py")
+	cfg, source := p.Parse(cfgFile, markup.INI), p.TextUpTo(stack.MaxParsedBytes, file)
 	args := markup.SetupArguments(source)
-	lines := func(value *markup.Node) []string { return markup.Lines(value.Texts()...) }
 	if k.project == nil && args != nil {
 		k.manifest = file
 	}
+	k.name = cmp.Or(k.name, cmp.Or(cfg.Get("metadata", "name").Texts()...), args.Get("name").Text())
+	p.readSetupOptions(k, cfgFile, cfg.Get("options"), cfg.Get("options.extras_require"))
+	p.readSetupOptions(k, file, args, args.Get("extras_require"))
 	k.hasSetup = args != nil || strings.Contains(source, "setuptools") || strings.Contains(source, "distutils")
-	k.name = cmp.Or(k.name, args.Get("name").Text())
-	k.requirePython(file, args.Get("python_requires").Text())
 	required := args.Get("install_requires")
-	k.requires = append(k.requires, lines(required)...)
 	isLiteral := required != nil && !slices.Contains(required.Items(), nil)
 	computes := k.hasSetup && !isLiteral && strings.Contains(source, "install_requires")
 	k.computesNeeds = computes || k.computesNeeds && len(k.requires) == 0
-	for _, key := range args.Get("extras_require").Keys() {
+}
+
+func (p *project) readSetupOptions(k *pyPackage, file string, options, extras *markup.Node) {
+	k.requirePython(file, strings.Join(options.Get("python_requires").Texts(), " "))
+	k.requires = append(k.requires, p.listed(k, options.Get("install_requires"))...)
+	k.testsRequire = append(k.testsRequire, p.listed(k, options.Get("tests_require"))...)
+	k.setupRequires = append(k.setupRequires, p.listed(k, options.Get("setup_requires"))...)
+	for _, key := range extras.Keys() {
 		name, marker, _ := strings.Cut(key, ":")
-		for _, line := range lines(args.Get("extras_require", key)) {
+		for _, line := range p.listed(k, extras.Get(key)) {
 			if line = withMarker(line, marker); name == "" {
 				k.requires = append(k.requires, line)
 			} else {
-				k.addExtra(name, []string{line})
+				k.addExtra(name, line)
 			}
 		}
 	}
-	k.testsRequire = slices.Concat(k.testsRequire, lines(args.Get("tests_require")))
-	k.setupRequires = slices.Concat(k.setupRequires, lines(args.Get("setup_requires")))
 }

@@ -2,6 +2,7 @@ package python
 
 import (
 	"cmp"
+	"maps"
 	"path"
 	"regexp"
 	"slices"
@@ -64,17 +65,12 @@ func (p *project) file(name string) string { return path.Join(p.dir, name) }
 
 func (p *project) venv() string { return stack.InBox(p.dir, ".venv") }
 
-// newProject has read nothing yet.
-func newProject(r *stack.Repo, dir string, referenced *int) *project {
-	return &project{
+func readProject(r *stack.Repo, dir string, referenced *int) *project {
+	p := &project{
 		Repo: r, dir: dir, referenced: referenced,
 		packages: map[string]*pyPackage{}, named: map[string]string{},
 		wanted: map[string]bool{}, visited: map[visit]bool{},
 	}
-}
-
-func readProject(r *stack.Repo, dir string, referenced *int) *project {
-	p := newProject(r, dir, referenced)
 	p.root = p.ownPackage(dir)
 	p.pipfile = p.Parse(p.file("Pipfile"), markup.TOML)
 	p.manager = p.findManager()
@@ -111,7 +107,7 @@ func (p *project) fetches() bool {
 func (p *project) addPackage(to *needs, dir string, extras []string) {
 	k := p.ownPackage(dir)
 	if p.firstVisit("package", dir, "") {
-		p.require(to, k, k.manifest, k.requires...)
+		p.require(to, k, k.requires...)
 		p.addPoetry(to, k)
 	}
 	if to == &p.hinted && slices.Contains(p.members, dir) {
@@ -123,7 +119,7 @@ func (p *project) addPackage(to *needs, dir string, extras []string) {
 			if slices.Contains(p.members, dir) {
 				p.extras = append(p.extras, extra)
 			}
-			p.require(to, k, k.manifest, lines...)
+			p.require(to, k, lines...)
 		}
 	}
 }
@@ -150,9 +146,9 @@ func (p *project) addDevelopment(k *pyPackage) {
 	extras := slices.DeleteFunc(k.extraNames(), func(extra string) bool { return !isForDevelopment(extra) })
 	p.addPackage(&p.development, k.dir, extras)
 	defaults := k.tool("uv", "default-groups").Texts()
-	for _, group := range k.groupNames {
+	for _, group := range slices.Sorted(maps.Keys(k.groups)) {
 		if isForDevelopment(group) || slices.Contains(defaults, group) || slices.Contains(defaults, "all") {
-			p.addGroup(k, group)
+			p.addGroups(k, group)
 		}
 	}
 	hatch := p.Parse(path.Join(k.dir, "hatch.toml"), markup.TOML)
@@ -160,19 +156,19 @@ func (p *project) addDevelopment(k *pyPackage) {
 		settings := cmp.Or(k.tool("hatch", "envs", env), hatch.Get("envs", env))
 		p.hint(k, settings.Select("dependencies", "extra-dependencies").Texts()...)
 		p.addPackage(&p.development, k.dir, settings.Get("features").Texts())
-		for _, group := range settings.Get("dependency-groups").Texts() {
-			p.addGroup(k, group)
-		}
+		p.addGroups(k, settings.Get("dependency-groups").Texts()...)
 	}
 	p.hint(k, k.testsRequire...)
 }
 
-// addGroup chooses a group, if the package has it.
-func (p *project) addGroup(k *pyPackage, name string) {
-	if _, exists := k.groups[canonical(name)]; exists && p.firstVisit("chosen group", "", canonical(name)) {
-		p.groups = append(p.groups, canonical(name))
+// addGroups chooses those of the groups that the package has.
+func (p *project) addGroups(k *pyPackage, names ...string) {
+	for _, name := range names {
+		if _, exists := k.groups[canonical(name)]; exists {
+			p.groups = append(p.groups, canonical(name))
+			p.includeGroup(k, canonical(name))
+		}
 	}
-	p.includeGroup(k, canonical(name))
 }
 
 func (p *project) includeGroup(k *pyPackage, name string) {
@@ -182,26 +178,7 @@ func (p *project) includeGroup(k *pyPackage, name string) {
 	for _, item := range k.groups[name] {
 		if included := item.Get("include-group"); included != nil {
 			p.includeGroup(k, canonical(included.Text()))
-		} else {
-			p.require(&p.development, k, k.manifest, item.Text())
 		}
+		p.require(&p.development, k, markup.Lines(item.Text())...)
 	}
-}
-
-// addHints adds what tox, nox and the workflows install for the tests on that version of Python.
-func (p *project) addHints(version string) {
-	p.tox = p.readTox(version)
-	p.addToxNeeds(p.tox)
-	p.addNoxInstalls()
-	if p.id == 0 {
-		p.addWorkflowInstalls()
-	}
-}
-
-func (p *project) addToxNeeds(tox toxEnv) {
-	p.addPackage(&p.hinted, p.dir, tox.extras)
-	for _, group := range tox.groups {
-		p.addGroup(p.root, group)
-	}
-	p.hint(p.root, tox.deps...)
 }

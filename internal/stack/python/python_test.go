@@ -63,6 +63,7 @@ deps =
 				"@nox.session\ndef docs(s):\n    s.install('no')\n",
 			"pytest.ini": "[pytest]\naddopts = --cov=a", "test_a.py": plainTest,
 		},
+		" |  | unit": {"a.py": "", "tox.toml": "env.test = {deps = ['unit'], commands = [['pytest']]}"},
 		" | f | h": {
 			"pyproject.toml": "project = {name = 'a', optional-dependencies.x = ['f']}\n" +
 				"tool.hatch.envs.test = {dependencies = ['h'], features = ['x']}",

@@ -33,6 +33,17 @@ func canonical(name string) string {
 	return nameSeparators().ReplaceAllString(strings.ToLower(strings.TrimSpace(name)), "-")
 }
 
+// splitNames reads lists of extras or groups.
+func splitNames(lists ...string) []string {
+	return strings.Fields(strings.ReplaceAll(strings.Join(lists, " "), ",", " "))
+}
+
+// nameIn returns the canonical name of the package that a line asks for, if it has one.
+func nameIn(line string) string {
+	r, _ := parseRequirement(line)
+	return canonical(r.name)
+}
+
 func parseRequirement(line string) (requirement, bool) {
 	line, marker, _ := strings.Cut(editable().ReplaceAllString(line, ""), ";")
 	line = strings.Trim(strings.TrimSpace(line), `"'`)
@@ -49,7 +60,7 @@ func parseRequirement(line string) (requirement, bool) {
 	if prefix := filePrefix().FindString(r.url); prefix != "" {
 		r.url = cmp.Or(r.url[len(prefix):], ".")
 	}
-	r.extras = strings.Fields(strings.ReplaceAll(extras, ",", " "))
+	r.extras = splitNames(extras)
 	return r, true
 }
 
@@ -83,15 +94,15 @@ func withMarker(line, marker string) string {
 	return strings.TrimSpace(line) + " ; " + marker
 }
 
-// require adds requirements that a file declares for the package k.
-func (p *project) require(to *needs, k *pyPackage, file string, lines ...string) {
+// require adds requirements of the package k.
+func (p *project) require(to *needs, k *pyPackage, lines ...string) {
 	const limit = 100_000
 	for _, line := range lines {
-		r, ok := parseRequirement(strings.Join(markup.Lines(line), " "))
+		r, ok := parseRequirement(line)
 		if !ok {
-			p.Fail(file, "%.60q is not a requirement", line)
+			p.Fail(k.manifest, "%.60q is not a requirement", line)
 		} else if len(p.visited) > limit {
-			p.Fail(file, "more than the limit of %d requirements", limit)
+			p.Fail(k.manifest, "more than the limit of %d requirements", limit)
 		}
 		if p.Err() != nil {
 			return
@@ -102,7 +113,7 @@ func (p *project) require(to *needs, k *pyPackage, file string, lines ...string)
 				r.url, base = folder, owner.dir
 			}
 		}
-		if !p.takeLocal(to, file, base, &r) && p.firstVisit("line", "", r.String()) {
+		if !p.takeLocal(to, k.manifest, base, &r) && p.firstVisit("line", "", r.String()) {
 			to.lines = append(to.lines, r.String())
 		}
 	}
@@ -117,7 +128,7 @@ func (p *project) hint(k *pyPackage, lines ...string) {
 				p.addFile(&p.hinted, file)
 			}
 		} else if r, ok := parseRequirement(line); ok && p.isUsableHint(k.dir, r) {
-			p.require(&p.hinted, k, k.manifest, line)
+			p.require(&p.hinted, k, line)
 		}
 	}
 }

@@ -48,8 +48,7 @@ func (p *project) newestTested() stack.Requirement {
 			newest.Raise(file, "3."+m[1])
 		}
 	}
-	listed := p.Parse(p.file("tox.ini"), markup.INI).Select("tox.envlist", "tox.env_list")
-	for _, name := range expandAll(strings.Join(listed.Texts(), "\n")) {
+	for _, name := range toxEnvList(p.Parse(p.file("tox.ini"), markup.INI).Get("tox")) {
 		consider(p.file("tox.ini"), testedMinor().FindStringSubmatch(name))
 	}
 	hasPins := func(file string) bool { return strings.Contains(p.Text(file), "==") }

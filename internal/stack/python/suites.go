@@ -118,7 +118,8 @@ func (f *testFolder) fallbacks() []stack.Suite {
 	}
 	configured := cmp.Or(f.settings, existing("conftest.py", "tests/conftest.py", "test/conftest.py"))
 	script := existing("runtests.py", "run_tests.py", "tests/runtests.py")
-	if f.settings != "" && len(f.paths)+len(f.modules) > 0 || f.settings != "" && f.hasTestsFolder() {
+	hasTestsFolder := len(f.Under(path.Join(f.dir, "tests")))+len(f.Under(path.Join(f.dir, "test"))) > 0
+	if f.settings != "" && (len(f.paths)+len(f.modules) > 0 || hasTestsFolder) {
 		return f.pytestSuite(configured, nil)
 	}
 	tests, styled, whole := f.readModules()
@@ -166,10 +167,6 @@ func (f *testFolder) readModules() (tests []string, styled string, whole bool) {
 	return tests, styled, true
 }
 
-func (f *testFolder) hasTestsFolder() bool {
-	return len(f.Under(path.Join(f.dir, "tests")))+len(f.Under(path.Join(f.dir, "test"))) > 0
-}
-
 func (f *testFolder) suite(from string, args ...string) stack.Suite {
 	command := "python " + shell.Join(args...)
 	return stack.Suite{Dir: f.dir, Command: command, From: from, Origin: stack.Fallback,
@@ -179,16 +176,15 @@ func (f *testFolder) suite(from string, args ...string) stack.Suite {
 // pytestSuite collects those of tests too whose names pytest would pass over. Other
 // projects have their own environments, and so their own suites.
 func (f *testFolder) pytestSuite(from string, tests []string) []stack.Suite {
-	args := []string{"-m", "pytest"}
-	if slices.ContainsFunc(tests, func(file string) bool { return !pytestModule().MatchString(file) }) {
-		const maxNames = 200
-		names := []string{"test_*.py", "*_test.py"}
-		for _, file := range tests {
-			if !pytestModule().MatchString(file) && len(names) < maxNames {
-				names = text.AppendNew(names, path.Base(file))
-			}
+	const maxNames = 200
+	args, names := []string{"-m", "pytest"}, []string{}
+	for _, file := range tests {
+		if !pytestModule().MatchString(file) && len(names) < maxNames {
+			names = text.AppendNew(names, path.Base(file))
 		}
-		args = append(args, "-o", "python_files="+strings.Join(names, " "))
+	}
+	if len(names) > 0 {
+		args = append(args, "-o", "python_files=test_*.py *_test.py "+strings.Join(names, " "))
 	}
 	if len(f.paths) == 0 {
 		for _, other := range f.others {

@@ -29,7 +29,7 @@ type toxRun struct {
 // tox's settings are only hints, so what lies past these bounds is passed over.
 const (
 	maxToxEnvs  = 500
-	maxToxBytes = 32 << 10 // of one setting, with those that it refers to
+	maxToxBytes = 256 << 10 // of all the settings that are read, each as often as it is
 	maxToxLine  = 2000
 )
 
@@ -43,92 +43,89 @@ var (
 	unusualEnv = lazy.Regexp(`main|master|dev|latest|nightly|min|old|lowest|pre|(^|-)no[a-z]|mypy|lint|docs`)
 )
 
-func (p *project) readTox(version string) toxEnv {
-	parts := strings.Split(version+".", ".")
-	line := parts[0] + "." + parts[1]
-	python := []string{"py" + parts[0] + parts[1], "py" + line, line, "py3", "py"}
+// toxSettings are in INI or in TOML. The two differ in the names of their sections, and in the form of a command.
+type toxSettings struct {
+	*markup.Node
+	// python are the factors that stand for the box's Python.
+	python    []string
+	bytesRead int
+}
+
+func (p *project) findTox() (file string, settings *markup.Node) {
 	for _, file := range []string{p.file("tox.ini"), p.file("setup.cfg")} {
-		if ini := p.Parse(file, markup.INI); ini.Get("testenv") != nil || ini.Get("tox") != nil {
-			return readToxINI(file, ini, python)
+		if ini := p.Parse(file, markup.INI); ini.HasAny("testenv", "tox") {
+			return file, ini
 		}
 	}
 	if legacy := p.root.tool("tox", "legacy_tox_ini").Text(); legacy != "" {
-		return readToxINI(p.file(pyproject), markup.Lenient(markup.INI, legacy), python)
+		return p.file(pyproject), markup.Lenient(markup.INI, legacy)
+	} else if settings := p.root.tool("tox"); settings != nil {
+		return p.file(pyproject), settings
 	}
-	if settings := p.root.tool("tox"); settings != nil {
-		return readToxTOML(p.file(pyproject), settings)
-	}
-	if settings := p.Parse(p.file("tox.toml"), markup.TOML); settings != nil {
-		return readToxTOML(p.file("tox.toml"), settings)
-	}
-	return toxEnv{}
+	return p.file("tox.toml"), p.Parse(p.file("tox.toml"), markup.TOML)
 }
 
-func readToxINI(file string, ini *markup.Node, python []string) toxEnv {
-	core := cmp.Or(ini.Get("tox"), ini.Get("tox:tox"))
-	listed := expandAll(strings.Join(cmp.Or(core.Get("envlist"), core.Get("env_list")).Texts(), "\n"))
-	chosen, section := chooseFactors(listed, python), "testenv"
-	for _, name := range []string{"testenv:test", "testenv:tests", "testenv:unit", "testenv:py"} {
-		if ini.Get(section, "commands") == nil && ini.Get(name) != nil {
-			section = name
+func (p *project) readTox(version string) toxEnv {
+	file, settings := p.findTox()
+	if settings == nil {
+		return toxEnv{}
+	}
+	parts := strings.Split(version+".", ".")
+	line := parts[0] + "." + parts[1]
+	t := &toxSettings{Node: settings, python: []string{"py" + parts[0] + parts[1], "py" + line, line, "py3", "py"}}
+	core := cmp.Or(t.Get("tox"), t.Get("tox:tox"), settings)
+	listed := slices.DeleteFunc(toxEnvList(core), unusualEnv().MatchString)
+	factors := t.usualFactors(listed)
+	usual, section := strings.Join(append([]string{"py"}, factors...), "-"), t.base()
+	for _, name := range []string{"test", "tests", "unit", "py"} {
+		if section.Get("commands") == nil && t.section(name) != nil {
+			usual, section = name, t.section(name)
 		}
 	}
-	lines := func(section string, factors []string, keys ...string) []string {
-		for _, from := range []string{section, "testenv"} {
-			for _, key := range keys {
-				if ini.Get(from, key) != nil {
-					return toxLines(ini, ini.Get(from, key), slices.Concat(factors, python), new(int))
-				}
-			}
-		}
-		return nil
-	}
-	get := func(keys ...string) []string { return lines(section, chosen, keys...) }
-	names := func(key string) []string {
-		return strings.Fields(strings.ReplaceAll(strings.Join(get(key), " "), ",", " "))
-	}
+	get := func(key string) []string { return t.setting(section, key, factors) }
+	isUnusable := func(line string) bool { return !namedRequirement().MatchString(line) }
 	env := toxEnv{
-		file: file, requires: toxRequires(core),
-		deps: get("deps"), extras: names("extras"), groups: names("dependency_groups"),
-		locked: slices.Contains(get("runner"), "uv-venv-lock-runner"),
+		file: file, requires: slices.DeleteFunc(markup.Lines(core.Get("requires").Texts()...), isUnusable),
+		deps: get("deps"), extras: splitNames(get("extras")...), groups: splitNames(get("dependency_groups")...),
+		locked: slices.Contains(get("runner"), "uv-venv-lock-runner"), runs: []toxRun{{usual, get("commands")}},
 	}
-	first, named := strings.CutPrefix(section, "testenv:")
-	if !named {
-		first = strings.Join(append([]string{"py"}, chosen...), "-")
-	}
-	env.runs = []toxRun{{first, get("commands")}}
-	for _, name := range slices.DeleteFunc(listed, unusualEnv().MatchString) {
-		factors := strings.Split(name, "-")
-		if own := slices.DeleteFunc(slices.Clone(factors), pythonFactor().MatchString); len(own) < len(factors) {
-			name, factors = strings.Join(append([]string{"py"}, own...), "-"), own
+	for _, name := range listed {
+		own, namesPython := ownFactors(name)
+		if namesPython {
+			name = strings.Join(append([]string{"py"}, own...), "-")
 		}
-		env.runs = append(env.runs, toxRun{name, lines("testenv:"+name, factors, "commands")})
+		env.runs = append(env.runs, toxRun{name, t.setting(t.section(name), "commands", own)})
 	}
 	return env
 }
 
-func toxRequires(core *markup.Node) []string {
-	return slices.DeleteFunc(markup.Lines(core.Get("requires").Texts()...), func(line string) bool {
-		return !namedRequirement().MatchString(line)
-	})
+func (t *toxSettings) base() *markup.Node { return cmp.Or(t.Get("testenv"), t.Get("env_run_base")) }
+
+func (t *toxSettings) section(env string) *markup.Node {
+	return cmp.Or(t.Get("testenv:"+env), t.Get("env", env))
 }
 
-// chooseFactors returns those of the usual environment for a version of Python, apart from its own.
-func chooseFactors(names, python []string) []string {
-	var best []string
-	bestScore := 0
-	for _, name := range names {
-		factors, score := strings.Split(name, "-"), 1
-		if slices.ContainsFunc(factors, func(f string) bool { return slices.Contains(python, f) }) {
-			score = 2
-		} else if !slices.ContainsFunc(factors, pythonFactor().MatchString) {
-			continue
-		}
-		if score > bestScore && !unusualEnv().MatchString(name) {
-			best, bestScore = slices.DeleteFunc(factors, pythonFactor().MatchString), score
+func toxEnvList(core *markup.Node) []string {
+	return expandAll(strings.Join(core.Select("envlist", "env_list").Texts(), "\n"))
+}
+
+// ownFactors returns those of an environment's name that are no Python.
+func ownFactors(name string) (own []string, namesPython bool) {
+	own = slices.DeleteFunc(strings.Split(name, "-"), pythonFactor().MatchString)
+	return own, len(own) <= strings.Count(name, "-")
+}
+
+// usualFactors are those of the first environment for the box's Python, or else for any.
+func (t *toxSettings) usualFactors(names []string) []string {
+	isOurs := func(factor string) bool { return slices.Contains(t.python, factor) }
+	for _, fits := range []func(string) bool{isOurs, pythonFactor().MatchString} {
+		for _, name := range names {
+			if own, _ := ownFactors(name); slices.ContainsFunc(strings.Split(name, "-"), fits) {
+				return own
+			}
 		}
 	}
-	return best
+	return nil
 }
 
 // expandAll writes out a list of names with alternatives in braces.
@@ -151,31 +148,46 @@ func expandAll(list string) []string {
 	return names
 }
 
-// toxLines returns the lines of a setting that hold for the factors.
-func toxLines(ini, value *markup.Node, factors []string, seen *int) []string {
-	var lines []string
+// setting returns those lines of a section's key, or else of the base's, that hold for the factors.
+func (t *toxSettings) setting(section *markup.Node, key string, factors []string) (lines []string) {
 	continued := ""
-	for _, item := range value.Items() {
-		line, continues := strings.CutSuffix(continued+item.Text(), `\`)
-		if *seen += len(line); *seen > maxToxBytes {
+	for _, item := range cmp.Or(section.Get(key), t.base().Get(key)).Items() {
+		if t.bytesRead > maxToxBytes {
 			break
 		}
+		line, continues := strings.CutSuffix(continued+lineOf(item), `\`)
+		t.bytesRead += len(line) + 1
 		if continued = ""; continues {
 			continued = line + " "
 			continue
 		}
 		if m := toxCondition().FindStringSubmatch(line); m != nil {
-			if line = m[2]; !holds(m[1], factors) {
+			if line = m[2]; !holds(m[1], slices.Concat(factors, t.python)) {
 				continue
 			}
 		}
-		if m := toxReference().FindStringSubmatch(line); m != nil {
-			lines = append(lines, toxLines(ini, ini.Get(m[1], m[2]), factors, seen)...)
-		} else {
+		if m := toxReference().FindStringSubmatch(line); m == nil {
 			lines = append(lines, substitute(line))
+		} else if t.Get(m[1], m[2]) != nil {
+			lines = append(lines, t.setting(t.Get(m[1]), m[2], factors)...)
 		}
 	}
 	return lines
+}
+
+// lineOf writes a command in TOML, which is a list of words, as it would be in INI.
+func lineOf(item *markup.Node) string {
+	if item.Kind() != markup.List {
+		return item.Text()
+	}
+	var words []string
+	for _, word := range item.Items() {
+		words = append(append(words, word.Texts()...), word.Get("default").Texts()...)
+		if word.Get("replace").Text() == "posargs" {
+			words = append(words, posargs)
+		}
+	}
+	return shell.Join(words...)
 }
 
 func holds(condition string, factors []string) bool {
@@ -187,76 +199,31 @@ func holds(condition string, factors []string) bool {
 	})
 }
 
-const (
-	// unknownValue stands for a substitution that only tox could make.
-	unknownValue = "$?"
-	// posargs marks where a command takes the user's arguments.
-	posargs = "--posargs"
-)
+// posargs marks where a command takes the user's arguments.
+const posargs = "--posargs"
+
+// toxValues are the substitutions that are the same in every box.
+var toxValues = map[string]string{
+	"": posargs, "tty": "", "opts": "", "toxinidir": ".", "toxroot": ".", "envpython": "python", "/": "/",
+}
 
 // substitute fills in tox's values, as they are when it is given no argument.
 func substitute(line string) string {
-	const maxNesting = 3
+	const maxNesting, onlyToxKnows = 3, "$?"
 	for range maxNesting {
 		line = toxValue().ReplaceAllStringFunc(line, func(match string) string {
 			name, rest, _ := strings.Cut(match[1:len(match)-1], ":")
-			switch strings.ReplaceAll(name, "_", "") {
-			case "posargs":
+			switch value, known := toxValues[strings.ReplaceAll(name, "_", "")]; {
+			case known:
+				return value
+			case name == "posargs":
 				return rest + " " + posargs
-			case "env":
+			case name == "env":
 				_, otherwise, _ := strings.Cut(rest, ":")
 				return otherwise
-			case "":
-				return posargs
-			case "tty", "opts":
-				return ""
-			case "toxinidir", "toxroot":
-				return "."
-			case "envpython":
-				return "python"
-			case "/":
-				return "/"
 			}
-			return unknownValue
+			return onlyToxKnows
 		})
 	}
 	return line
-}
-
-func readToxTOML(file string, settings *markup.Node) toxEnv {
-	base := settings.Get("env_run_base")
-	texts := func(key string) (lines []string) {
-		for _, line := range base.Get(key).Texts() {
-			lines = append(lines, substitute(line))
-		}
-		return lines
-	}
-	env := toxEnv{
-		file: file, requires: toxRequires(settings),
-		deps: texts("deps"), extras: texts("extras"), groups: texts("dependency_groups"),
-		locked: base.Get("runner").Text() == "uv-venv-lock-runner",
-		runs:   []toxRun{{"py", tomlCommands(base)}},
-	}
-	for _, name := range settings.Get("env_list").Texts() {
-		if own := settings.Get("env", name); own.Get("commands") != nil && !unusualEnv().MatchString(name) {
-			env.runs = append(env.runs, toxRun{name, tomlCommands(own)})
-		}
-	}
-	return env
-}
-
-func tomlCommands(env *markup.Node) (commands []string) {
-	for _, command := range env.Get("commands").Items() {
-		var words []string
-		for _, word := range command.Items() {
-			for _, text := range append(word.Texts(), word.Get("default").Texts()...) {
-				words = append(words, strings.Fields(substitute(text))...)
-			}
-			if word.Get("replace").Text() == "posargs" {
-				words = append(words, posargs)
-			}
-		}
-		commands = append(commands, shell.Join(words...))
-	}
-	return commands
 }

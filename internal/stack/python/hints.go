@@ -29,6 +29,22 @@ var (
 	}
 )
 
+// addHints adds what tox, nox and the workflows install for the tests on that version of Python.
+func (p *project) addHints(version string) {
+	p.tox = p.readTox(version)
+	p.addToxNeeds()
+	p.addNoxInstalls()
+	if p.id == 0 {
+		p.addWorkflowInstalls()
+	}
+}
+
+func (p *project) addToxNeeds() {
+	p.addPackage(&p.hinted, p.dir, p.tox.extras)
+	p.addGroups(p.root, p.tox.groups...)
+	p.hint(p.root, p.tox.deps...)
+}
+
 // workflowCalls returns the commands of one workflow job that runs Python's tests in the ordinary
 // way: the first that names a runner itself, or else the first. Later ones try other versions.
 func (p *project) workflowCalls() (calls []*script.Call) {
@@ -106,16 +122,13 @@ func (p *project) addSelection(words []string) {
 		if !joined && i+1 < len(words) {
 			value = words[i+1]
 		}
-		names := strings.Fields(strings.ReplaceAll(value, ",", " "))
 		switch flag {
 		case "--all-extras", "-G:all":
 			p.addPackage(&p.development, p.dir, slices.DeleteFunc(p.root.extraNames(), forOneCase().MatchString))
 		case "--extra", "--extras", "-E":
-			p.addPackage(&p.development, p.dir, names)
+			p.addPackage(&p.development, p.dir, splitNames(value))
 		case "--group", "--only-group", "--with", "-G", "-dG":
-			for _, name := range names {
-				p.addGroup(p.root, name)
-			}
+			p.addGroups(p.root, splitNames(value)...)
 		}
 	}
 }
