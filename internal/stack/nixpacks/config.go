@@ -17,28 +17,23 @@ import (
 // configFiles are in nixpacks' order of preference.
 var configFiles = []string{"nixpacks.toml", "nixpacks.json"}
 
-// config is what we pass on of a repository's nixpacks settings.
-type config struct {
-	plan    Plan
-	ignored []string
-}
-
 // ConfigFile names the repository's nixpacks settings, or nothing.
 func ConfigFile(tree stack.Tree) string {
 	return cmp.Or(stack.NewIndex(tree).Small(math.MaxInt64, configFiles...)...)
 }
 
-func readConfig(ctx context.Context, tree stack.Tree) (config, error) {
+// readConfig returns what we pass on of those settings.
+func readConfig(ctx context.Context, tree stack.Tree) (Plan, error) {
 	entry, exists := stack.NewIndex(tree).Entry(ConfigFile(tree))
 	if !exists {
-		return config{}, nil
+		return Plan{}, nil
 	}
 	if entry.Size > stack.MaxParsedBytes {
-		return config{}, fmt.Errorf("%s is larger than 1 MiB", entry.Path)
+		return Plan{}, fmt.Errorf("%s is larger than 1 MiB", entry.Path)
 	}
 	files, err := tree.Read(ctx, []string{entry.Path})
 	if err != nil {
-		return config{}, err
+		return Plan{}, err
 	}
 	return parseConfig(entry.Path, files[0].Data)
 }
@@ -49,17 +44,16 @@ var harmless = lazy.Regexp(
 
 // parseConfig copies the known keys into a new config, so that nothing else can
 // pass. The names in it are validated when they come back in the plan.
-func parseConfig(file string, data []byte) (config, error) {
+func parseConfig(file string, data []byte) (Plan, error) {
 	parse := markup.TOML
 	if strings.HasSuffix(file, ".json") {
 		parse = markup.JSON
 	}
 	doc, err := parse(string(text.Decode(data)), &markup.Budget{})
 	if err != nil {
-		return config{}, fmt.Errorf("%s: %w", file, err)
+		return Plan{}, fmt.Errorf("%s: %w", file, err)
 	}
-	c := config{plan: Plan{Variables: map[string]string{}, Phases: map[string]Phase{}}}
-	c.plan.Providers = list(doc, "providers")
+	c := Plan{Providers: list(doc, "providers"), Variables: map[string]string{}, Phases: map[string]Phase{}}
 	var ignored []string
 	ignore := func(node *markup.Node, keys ...string) {
 		ignored = append(ignored, slices.DeleteFunc(keys, func(key string) bool { return node.Get(key) == nil })...)
@@ -70,13 +64,13 @@ func parseConfig(file string, data []byte) (config, error) {
 			ignored = append(ignored, name)
 			continue
 		}
-		c.plan.Variables[name] = doc.Get("variables", name).Text()
+		c.Variables[name] = doc.Get("variables", name).Text()
 	}
 	for _, name := range doc.Get("phases").Keys() {
 		phase := doc.Get("phases", name)
 		// Both choose Nix code, which would run as root in the build.
 		ignore(phase, "nixOverlays", "nixpkgsArchive")
-		c.plan.Phases[name] = Phase{
+		c.Phases[name] = Phase{
 			DependsOn: list(phase, "dependsOn"), NixPkgs: list(phase, "nixPkgs", "nixPackages"),
 			NixLibs: list(phase, "nixLibs", "nixLibraries"), AptPkgs: list(phase, "aptPkgs", "aptPackages"),
 			Cmds: list(phase, "cmds", "commands"), OnlyIncludeFiles: list(phase, "onlyIncludeFiles"),
@@ -85,7 +79,7 @@ func parseConfig(file string, data []byte) (config, error) {
 	}
 	if slices.Sort(ignored); len(ignored) > 0 {
 		names := text.Line(strings.Join(slices.Compact(ignored), ", "))
-		c.ignored = []string{fmt.Sprintf("ignored in %s, as a repository may not choose them: %.300s", file, names)}
+		c.Warnings = []string{fmt.Sprintf("ignored in %s, as a repository may not choose them: %.300s", file, names)}
 	}
 	return c, nil
 }

@@ -49,8 +49,7 @@ func (p *Plan) installPhases(orBuild bool) []string {
 	if orBuild && len(ofKind("install")) == 0 {
 		names = append(names, ofKind("build")...)
 	}
-	order, _ := p.inOrder(names) // Parse has refused cycles
-	return order
+	return p.inOrder(names)
 }
 
 var productionOnly = strings.NewReplacer(" --no-dev", "", " --only prod", "")

@@ -49,7 +49,7 @@ func Find(env hostenv.Env) (Program, bool) {
 // Stock is the plan of no repository, which tells the program's version and its
 // build image.
 func (p Program) Stock(ctx context.Context) (*Plan, error) {
-	empty := config{plan: Plan{Phases: map[string]Phase{"setup": {}}}}
+	empty := Plan{Phases: map[string]Phase{"setup": {}}}
 	return p.plan(ctx, empty, func(app string) error { return os.Mkdir(app, 0o700) })
 }
 
@@ -62,7 +62,7 @@ func (p Program) Plan(ctx context.Context, tree stack.Tree) (*Plan, error) {
 	return p.plan(ctx, config, func(app string) error { return writeScratch(ctx, tree, app) })
 }
 
-func (p Program) plan(ctx context.Context, config config, write func(app string) error) (*Plan, error) {
+func (p Program) plan(ctx context.Context, config Plan, write func(app string) error) (*Plan, error) {
 	parent, err := state.Dir(p.env, "nixpacks")
 	if err != nil {
 		return nil, err
@@ -73,7 +73,7 @@ func (p Program) plan(ctx context.Context, config config, write func(app string)
 	}
 	defer remove()
 	app, configFile := filepath.Join(dir, "app"), filepath.Join(dir, "config.json")
-	if err := errors.Join(os.WriteFile(configFile, config.plan.json(), 0o600), write(app)); err != nil {
+	if err := errors.Join(os.WriteFile(configFile, config.json(), 0o600), write(app)); err != nil {
 		return nil, fmt.Errorf("copying the repository for nixpacks: %w", err)
 	}
 	out, err := p.run(ctx, dir, "plan", app, "--format", "json", "--config", configFile)
@@ -85,16 +85,12 @@ func (p Program) plan(ctx context.Context, config config, write func(app string)
 		return nil, err
 	}
 	out, err = p.run(ctx, dir, "--version")
-	plan.Warnings, plan.Version = config.ignored, text.Line(strings.TrimPrefix(strings.TrimSpace(out), "nixpacks "))
+	plan.Warnings, plan.Version = config.Warnings, text.Line(strings.TrimPrefix(strings.TrimSpace(out), "nixpacks "))
 	return plan, err
 }
 
 func (p Program) run(ctx context.Context, dir string, args ...string) (string, error) {
-	env := []string{"PATH=" + p.env.Get("PATH"), "HOME=" + dir, "NO_COLOR=1"}
-	if root := p.env.Get("SYSTEMROOT"); root != "" {
-		env = append(env, "SYSTEMROOT="+root) // Windows starts no program without it
-	}
-	runner := dockerexec.Runner{Path: p.path, Env: env}
+	runner := dockerexec.Runner{Path: p.path, Env: []string{"PATH=" + p.env.Get("PATH"), "HOME=" + dir, "NO_COLOR=1"}}
 	result := runner.Run(ctx, dockerexec.Command{Args: args, Dir: dir, Timeout: deadline, MaxBytes: maxOutput})
 	if result.Started && result.KilledBy == "" && result.Code != 0 {
 		return "", fmt.Errorf("nixpacks %s exited %d: %.500s", args[0], result.Code, text.Line(result.Message()))

@@ -113,9 +113,9 @@ func FuzzParse(f *testing.F) {
 			checkPlan(t, plan)
 		}
 		if c, err := parseConfig("nixpacks.json", []byte(text)); err == nil {
-			for _, phase := range c.plan.Phases {
-				if c.plan.BuildImage+phase.NixpkgsArchive != "" || phase.NixOverlays != nil {
-					t.Errorf("the config passes on %s", c.plan.json())
+			for _, phase := range c.Phases {
+				if c.BuildImage+phase.NixpkgsArchive != "" || phase.NixOverlays != nil {
+					t.Errorf("the config passes on %s", c.json())
 				}
 			}
 		}
@@ -232,9 +232,9 @@ func TestConfigKeepsOnlyHarmlessSettings(t *testing.T) {
 			"nixOverlays = ['x']\r\n"))
 	want := `{"providers":[],"variables":{"NIXPACKS_NODE_VERSION":"20"},"phases":{"setup":{"nixPkgs":["...","jq"],` +
 		`"cmds":[]}}}`
-	if err != nil || string(c.plan.json()) != want ||
-		!strings.HasSuffix(c.ignored[0], "NIXPACKS_NX_APP_NAME, buildImage, nixOverlays") {
-		t.Errorf("got %s, %q, %v", c.plan.json(), c.ignored, err)
+	if err != nil || string(c.json()) != want ||
+		!strings.HasSuffix(c.Warnings[0], "NIXPACKS_NX_APP_NAME, buildImage, nixOverlays") {
+		t.Errorf("got %s, %q, %v", c.json(), c.Warnings, err)
 	}
 	_, err = parseConfig("nixpacks.toml", []byte("[phases"))
 	if err == nil || !strings.Contains(err.Error(), "nixpacks.toml") {

@@ -93,8 +93,12 @@ func (p *Plan) validate() error {
 		check("variable name", shell.IsName, slices.Sorted(maps.Keys(p.Variables))...),
 		check("value", isText, slices.Collect(maps.Values(p.Variables))...),
 	}
-	for _, name := range p.phaseNames() {
+	order := p.inOrder(p.phaseNames())
+	for i, name := range order {
 		phase := p.Phases[name]
+		if slices.ContainsFunc(phase.DependsOn, func(needed string) bool { return slices.Contains(order[i:], needed) }) {
+			errs = append(errs, fmt.Errorf("phase %.80q depends on itself", name))
+		}
 		errs = append(errs,
 			check("Nix package name", isPackage, slices.Concat(phase.NixPkgs, phase.NixLibs)...),
 			check("apt package name", aptName().MatchString, phase.AptPkgs...),
@@ -104,8 +108,7 @@ func (p *Plan) validate() error {
 			errs = append(errs, check("nixpkgs commit", archive().MatchString, phase.NixpkgsArchive))
 		}
 	}
-	_, err := p.inOrder(p.phaseNames())
-	return errors.Join(append(errs, err)...)
+	return errors.Join(errs...)
 }
 
 func check(what string, valid func(string) bool, values ...string) error {
@@ -120,31 +123,9 @@ func check(what string, valid func(string) bool, values ...string) error {
 func (p *Plan) phaseNames() []string { return slices.Sorted(maps.Keys(p.Phases)) }
 
 // inOrder returns the named phases that exist, each after those it depends on.
-func (p *Plan) inOrder(names []string) ([]string, error) {
-	var order []string
-	var visit func(name string, trail []string) error
-	visit = func(name string, trail []string) error {
-		phase, exists := p.Phases[name]
-		if !exists || slices.Contains(order, name) {
-			return nil
-		}
-		if slices.Contains(trail, name) {
-			return fmt.Errorf("phase %.80q depends on itself", name)
-		}
-		for _, earlier := range phase.DependsOn {
-			if err := visit(earlier, append(trail, name)); err != nil {
-				return err
-			}
-		}
-		order = append(order, name)
-		return nil
-	}
-	for _, name := range names {
-		if err := visit(name, nil); err != nil {
-			return nil, err
-		}
-	}
-	return order, nil
+func (p *Plan) inOrder(names []string) []string {
+	order, existing := stack.InOrder(names, func(name string) []string { return p.Phases[name].DependsOn }), p.phaseNames()
+	return slices.DeleteFunc(order, func(name string) bool { return !slices.Contains(existing, name) })
 }
 
 // kind is a phase's name without its provider: "install" for "python:install".

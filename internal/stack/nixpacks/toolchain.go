@@ -22,9 +22,6 @@ type Toolchain struct {
 	Files []stack.File
 }
 
-// packages are what one snapshot of nixpkgs provides.
-type packages struct{ programs, libraries, overlays []string }
-
 // Toolchain gathers the packages of every phase.
 func (p *Plan) Toolchain() Toolchain {
 	t := Toolchain{From: p.BuildImage}
@@ -32,11 +29,11 @@ func (p *Plan) Toolchain() Toolchain {
 	var steps, bins, libs []string
 	for i, commit := range slices.Sorted(maps.Keys(byArchive)) {
 		file, profile := fmt.Sprintf("toolchain-%d.nix", i), fmt.Sprint(profiles, i)
-		t.Files = append(t.Files, stack.File{Path: file, Data: byArchive[commit].expression(commit)})
+		t.Files = append(t.Files, stack.File{Path: file, Data: expression(commit, byArchive[commit])})
 		steps = append(steps, fmt.Sprintf("COPY %s /nix/", file),
 			run(fmt.Sprintf("nix-env --profile %s -if /nix/%s && nix-collect-garbage -d", profile, file)))
 		bins = append(bins, profile+"/bin")
-		if len(byArchive[commit].libraries) > 0 {
+		if len(byArchive[commit].NixLibs) > 0 {
 			libs = append(libs, profile+"/sandbox/lib")
 		}
 	}
@@ -56,9 +53,9 @@ func (p *Plan) Toolchain() Toolchain {
 // run uses a login shell, which is how the build image finds Nix.
 func run(command string) string { return fmt.Sprintf(`RUN ["/bin/bash", "-lc", %q]`, command) }
 
-// packages puts a phase that names no snapshot with the first that does.
-func (p *Plan) packages() (byArchive map[string]packages, apt []string) {
-	byArchive = map[string]packages{}
+// packages makes one phase of those that share a snapshot of nixpkgs. One that names none has that of setup.
+func (p *Plan) packages() (byArchive map[string]Phase, apt []string) {
+	byArchive = map[string]Phase{}
 	for _, name := range p.phaseNames() {
 		phase := p.Phases[name]
 		apt = union(apt, phase.AptPkgs)
@@ -67,9 +64,9 @@ func (p *Plan) packages() (byArchive map[string]packages, apt []string) {
 		}
 		commit := cmp.Or(phase.NixpkgsArchive, p.Phases["setup"].NixpkgsArchive)
 		set := byArchive[commit]
-		byArchive[commit] = packages{
-			union(set.programs, phase.NixPkgs), union(set.libraries, phase.NixLibs), union(set.overlays, phase.NixOverlays),
-		}
+		set.NixPkgs, set.NixLibs = union(set.NixPkgs, phase.NixPkgs), union(set.NixLibs, phase.NixLibs)
+		set.NixOverlays = union(set.NixOverlays, phase.NixOverlays)
+		byArchive[commit] = set
 	}
 	return byArchive, apt
 }
@@ -80,7 +77,7 @@ func union(a, b []string) []string {
 
 // expression selects each name from pkgs, so that none can be a keyword or a
 // builtin of Nix.
-func (set packages) expression(commit string) []byte {
+func expression(commit string, set Phase) []byte {
 	each := func(format string, names []string) string {
 		var b strings.Builder
 		for _, name := range names {
@@ -110,6 +107,6 @@ in pkgs.buildEnv {
   paths = [ libraries%s ];
   ignoreCollisions = true;
 }
-`, source, each(` (import (fetchTarball "%s"))`, set.overlays),
-		each(" (pkgs.%s)", set.libraries), each(" (pkgs.%s)", set.programs))
+`, source, each(` (import (fetchTarball "%s"))`, set.NixOverlays),
+		each(" (pkgs.%s)", set.NixLibs), each(" (pkgs.%s)", set.NixPkgs))
 }

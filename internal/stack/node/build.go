@@ -25,13 +25,13 @@ func (p *project) addBuild() {
 	order := p.buildOrder()
 	settings := p.Text(p.file(".npmrc")) + "\n" + p.Text(p.file(".yarnrc"))
 	if !ignoreScripts().MatchString(settings) && p.pnpm.Get("ignoreScripts").Text() != "true" {
-		for _, dir := range order {
+		for _, dir := range append(order, p.dir) {
 			p.addLifecycle(dir)
 		}
 	}
 	// A manager makes the bins that it links executable, and it has seen only stand-ins.
 	var bins []string
-	for _, dir := range order[:len(order)-1] {
+	for _, dir := range order {
 		bins = append(bins, p.bins(dir)...)
 	}
 	if len(bins) > 0 {
@@ -70,30 +70,19 @@ func (p *project) managerPath() []string {
 	return []string{p.manager.home() + "/bin"}
 }
 
-// buildOrder puts each package after the siblings that it depends on, and the root last.
+// buildOrder returns the packages apart from the root, each after the siblings that it depends on.
 func (p *project) buildOrder() []string {
-	dirs := slices.Sorted(maps.Keys(p.packages))
-	byName := map[string]string{}
+	dirs := slices.DeleteFunc(slices.Sorted(maps.Keys(p.packages)), func(dir string) bool { return dir == p.dir })
+	byName := map[string][]string{}
 	for _, dir := range dirs {
-		byName[p.packages[dir].Get("name").Text()] = dir
+		byName[p.packages[dir].Get("name").Text()] = []string{dir}
 	}
-	var order []string
-	seen := map[string]bool{p.dir: true}
-	var visit func(dir string)
-	visit = func(dir string) {
-		if dir == "" || seen[dir] {
-			return
-		}
-		seen[dir] = true
+	return stack.InOrder(dirs, func(dir string) (needed []string) {
 		for _, table := range p.packages[dir].Select(dependencyFields...).Items() {
 			for _, name := range table.Keys() {
-				visit(byName[name])
+				needed = append(needed, byName[name]...)
 			}
 		}
-		order = append(order, dir)
-	}
-	for _, dir := range dirs {
-		visit(dir)
-	}
-	return append(order, p.dir)
+		return needed
+	})
 }

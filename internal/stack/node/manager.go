@@ -81,19 +81,13 @@ func (p *project) chooseManager() manager {
 			m.name, m.lockfile = lock.name, lock.lockfile
 		}
 	}
-	switch called := callsManager().FindStringSubmatch(p.root.Get("scripts", "test").Text()); {
-	case m.name != "":
-	case p.pnpm != nil:
-		m.name = pnpm
-	case p.Has(p.dir, ".yarnrc.yml"):
-		m.name = yarn
-	case p.Has(p.dir, "bunfig.toml"):
-		m.name = bun
-	case called != nil:
-		m.name = called[1]
-	default:
-		m.name = npm
+	for _, settings := range [][2]string{{pnpm, pnpmSettings}, {yarn, ".yarnrc.yml"}, {bun, "bunfig.toml"}} {
+		if m.name == "" && p.Has(p.dir, settings[1]) {
+			m.name = settings[0]
+		}
 	}
+	called := callsManager().FindString(p.root.Get("scripts", "test").Text())
+	m.name = cmp.Or(m.name, strings.Trim(called, ";&| "), npm)
 	for _, other := range lockfiles {
 		if m.lockfile == "" && p.Has(p.dir, other.lockfile) {
 			p.Note("%s is not used, because %s names %s", p.file(other.lockfile), p.file(manifestName), m.name)
@@ -170,10 +164,7 @@ func (p *project) pnpmMajor() string {
 		majors = majors[1:]
 	}
 	wanted, _ := version.ParseRange(p.askedOf(pnpm))
-	if i := slices.IndexFunc(majors, wanted.Contains); i >= 0 {
-		return majors[i]
-	}
-	return majors[0]
+	return majors[max(0, slices.IndexFunc(majors, wanted.Contains))]
 }
 
 func (p *project) yarnMajor() string {

@@ -62,6 +62,8 @@ type project struct {
 	// packages are the repository's own, by folder: the root, its members and
 	// what they link to.
 	packages map[string]*markup.Node
+	// reached holds those folders, and the ones that the manager copies.
+	reached map[string]bool
 	// needsInstall is set when there is anything to fetch or to link.
 	needsInstall bool
 }

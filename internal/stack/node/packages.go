@@ -46,24 +46,15 @@ func (p *project) bins(dir string) []string {
 	return stack.AllWithin(dir, p.packages[dir].Select("bin", "bin.*").Texts()...)
 }
 
-// A localPackage is a dependency on a folder of the repository.
-type localPackage struct {
-	dir string
-	// copied is set where the manager copies the folder, and does not link to it.
-	copied bool
-}
-
 var (
 	localSpec = lazy.Regexp(`^(?:(file|link|portal):(.*)|()(\.\.?(?:/.*)?))$`)
 	patchSpec = lazy.Regexp(`^patch:.*#(?:optional!)?(~/)?([^:&]+\.(?:patch|diff))`)
 	inModules = lazy.Regexp(`(^|/)node_modules/`)
 )
 
-// addLocalFiles makes inputs of the archives and patches that a package's
-// dependencies name, and returns the folders that they name.
-func (p *project) addLocalFiles(dir string) []localPackage {
+// addLocalDependencies takes in the archives, patches and folders that a package's dependencies name.
+func (p *project) addLocalDependencies(dir string, claimed map[string]bool) {
 	file := path.Join(dir, manifestName)
-	var locals []localPackage
 	for _, spec := range p.dependencySpecs(dir) {
 		if m := patchSpec().FindStringSubmatch(spec); m != nil {
 			base := dir
@@ -80,15 +71,26 @@ func (p *project) addLocalFiles(dir string) []localPackage {
 		if unescaped, err := url.PathUnescape(name); err == nil {
 			name = unescaped
 		}
-		target := p.Local(file, dir, name)
-		switch copied := p.manager.name != npm && m[1] != "link" && m[1] != "portal"; {
+		// The manager either copies a folder or links to it.
+		target, copied := p.Local(file, dir, name), p.manager.name != npm && m[1] != "link" && m[1] != "portal"
+		switch {
 		case p.Has(target):
 			p.AddExact(target)
-		case copied || p.Has(target, manifestName):
-			locals = append(locals, localPackage{target, copied})
+			continue
+		case !copied && !p.Has(target, manifestName):
+			continue
+		case !copied:
+			p.packages[target] = p.manifest(target)
+		case !p.reached[target]:
+			p.addFolder(target)
+		}
+		// Only npm installs what a linked package needs in its turn.
+		claimed[target] = claimed[target] || copied || p.manager.name == npm
+		if !p.reached[target] && p.Err() == nil {
+			p.reached[target] = true
+			p.addLocalDependencies(target, claimed)
 		}
 	}
-	return locals
 }
 
 func (p *project) dependencySpecs(dir string) []string {

@@ -17,9 +17,8 @@ var settingsFiles = []string{".npmrc", ".yarnrc", ".yarnrc.yml", pnpmSettings, "
 
 // readProject reads the project at dir, and gives the installer its files.
 func readProject(r *stack.Repo, dir string, claimed map[string]bool) *project {
-	p := &project{Repo: r, dir: dir}
+	p := &project{Repo: r, dir: dir, packages: map[string]*markup.Node{}, reached: map[string]bool{}}
 	p.root, p.pnpm = p.manifest(dir), r.Parse(p.file(pnpmSettings), markup.YAML)
-	p.packages = map[string]*markup.Node{dir: p.root}
 	p.manager = p.chooseManager()
 
 	patterns := p.root.Select("workspaces", "workspaces.packages").Texts()
@@ -29,10 +28,13 @@ func readProject(r *stack.Repo, dir string, claimed map[string]bool) *project {
 	p.members = r.Members(dir, manifestName, patterns)
 	r.Load(stack.InEach(p.members, manifestName, ".npmrc")...)
 	p.needsInstall = len(p.members) > 0 || p.manager.kind() == berry
-	for _, member := range p.members {
-		p.packages[member] = p.manifest(member)
+	own := append([]string{dir}, p.members...)
+	for _, dir := range own {
+		p.packages[dir], p.reached[dir], claimed[dir] = p.manifest(dir), true, true
 	}
-	p.followLocalPackages(claimed)
+	for _, dir := range own {
+		p.addLocalDependencies(dir, claimed)
+	}
 	for _, member := range slices.Sorted(maps.Keys(p.packages)) {
 		p.addOwnPackage(member)
 	}
@@ -42,29 +44,6 @@ func readProject(r *stack.Repo, dir string, claimed map[string]bool) *project {
 
 func (p *project) manifest(dir string) *markup.Node {
 	return p.Parse(path.Join(dir, manifestName), markup.JSON)
-}
-
-// followLocalPackages takes in the folders that the packages depend on.
-func (p *project) followLocalPackages(claimed map[string]bool) {
-	queue, seen := slices.Sorted(maps.Keys(p.packages)), map[string]bool{}
-	for _, dir := range queue {
-		seen[dir], claimed[dir] = true, true
-	}
-	for ; len(queue) > 0 && p.Err() == nil; queue = queue[1:] {
-		for _, local := range p.addLocalFiles(queue[0]) {
-			if !seen[local.dir] {
-				seen[local.dir], queue = true, append(queue, local.dir)
-				if local.copied {
-					p.addFolder(local.dir)
-				}
-			}
-			if !local.copied {
-				p.packages[local.dir] = p.manifest(local.dir)
-			}
-			// Only npm installs what a linked package needs in its turn.
-			claimed[local.dir] = claimed[local.dir] || local.copied || p.manager.name == npm
-		}
-	}
 }
 
 var (

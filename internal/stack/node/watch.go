@@ -1,6 +1,7 @@
 package node
 
 import (
+	"cmp"
 	"path"
 	"slices"
 	"strings"
@@ -18,10 +19,7 @@ func isWatcher(c *script.Call) bool {
 func watchWords(c *script.Call) (from, to int) {
 	program := ""
 	for i, word := range c.Words {
-		next := ""
-		if i+1 < len(c.Words) {
-			next = c.Words[i+1]
-		}
+		next := cmp.Or(c.Words[i+1:]...)
 		flag, value, _ := strings.Cut(word, "=")
 		switch isFlag := slices.Contains([]string{"--watch", "--watchAll", "--watch-all"}, flag); {
 		case isFlag && word == flag && next == "true":
