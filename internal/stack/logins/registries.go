@@ -6,11 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/pelletier/go-toml/v2"
-	"go.yaml.in/yaml/v3"
-
 	"github.com/sandbox/sandbox/internal/host/netconfig"
 	"github.com/sandbox/sandbox/internal/stack"
+	"github.com/sandbox/sandbox/internal/stack/markup"
 	"github.com/sandbox/sandbox/internal/text/lazy"
 )
 
@@ -57,72 +55,50 @@ func npmRegistries(content string) func(string) []string {
 	return func(string) []string { return registries }
 }
 
-type berryEntry struct {
-	Server string `yaml:"npmRegistryServer"`
-	Token  string `yaml:"npmAuthToken"`
-	Ident  string `yaml:"npmAuthIdent"`
+// bySecret holds the registries of a file's secrets. A broken file is left for its manager to complain of.
+type bySecret map[string][]string
+
+func (found bySecret) of(secret string) []string { return found[secret] }
+
+func (found bySecret) add(entry *markup.Node, registries []string) {
+	for _, secret := range entry.Select("npmAuthToken", "npmAuthIdent", "token", "password").Texts() {
+		found[secret] = append(found[secret], registries...)
+	}
 }
 
 func berryRegistries(content string) func(string) []string {
-	var file struct {
-		Top        berryEntry            `yaml:",inline"`
-		Scopes     map[string]berryEntry `yaml:"npmScopes"`
-		Registries map[string]berryEntry `yaml:"npmRegistries"`
-	}
-	_ = yaml.Unmarshal([]byte(content), &file) // a broken file is left for Yarn to complain of
-	found := map[string][]string{}
-	add := func(e berryEntry, registries []string) {
-		found[e.Token] = append(found[e.Token], registries...)
-		found[e.Ident] = append(found[e.Ident], registries...)
-	}
-	add(file.Top, defaultsOf(file.Top.Server))
-	for _, scope := range file.Scopes {
-		switch {
-		case scope.Token+scope.Ident == "":
-			add(file.Top, serverIn(scope.Server))
-		case scope.Server == "":
-			add(scope, slices.Concat(defaultsOf(""), serverIn(file.Top.Server)))
+	const key = "npmRegistryServer"
+	top, found := markup.Lenient(markup.YAML, content), bySecret{}
+	found.add(top, defaultsOf(top.Get(key).Text()))
+	for _, scope := range top.Get("npmScopes").Values() {
+		switch own := scope.Get(key).Text(); {
+		case scope.Get("npmAuthToken").Text()+scope.Get("npmAuthIdent").Text() == "":
+			found.add(top, serverIn(own))
+		case own == "":
+			found.add(scope, slices.Concat(defaultsOf(""), serverIn(top.Get(key).Text())))
 		default:
-			add(scope, serverIn(scope.Server))
+			found.add(scope, serverIn(own))
 		}
 	}
-	for address, entry := range file.Registries {
-		add(entry, serverIn(address))
+	for _, address := range top.Get("npmRegistries").Keys() {
+		found.add(top.Get("npmRegistries", address), serverIn(address))
 	}
-	return func(secret string) []string { return found[secret] }
+	return found.of
 }
 
 func bunRegistries(content string) func(string) []string {
-	// Each registry is an address, or a table that has one.
-	var file struct {
-		Install struct {
-			Registry any
-			Scopes   map[string]any
-		}
-	}
-	_ = toml.Unmarshal([]byte(content), &file) // a broken file is left for Bun to complain of
-	field := func(registry any, name string) string {
-		table, _ := registry.(map[string]any)
-		s, _ := table[name].(string)
-		return s
-	}
-	found := map[string][]string{}
-	add := func(registry any, registries []string) {
-		for _, secret := range []string{field(registry, "token"), field(registry, "password")} {
-			found[secret] = append(found[secret], registries...)
-		}
-	}
-	address, _ := file.Install.Registry.(string)
-	defaults := defaultsOf(cmp.Or(address, field(file.Install.Registry, "url")))
-	add(file.Install.Registry, defaults)
-	for _, scope := range file.Install.Scopes {
-		if own := serverIn(field(scope, "url")); own != nil {
-			add(scope, own)
+	install, found := markup.Lenient(markup.TOML, content).Get("install"), bySecret{}
+	// A registry is an address, or a table that has one.
+	defaults := defaultsOf(cmp.Or(install.Select("registry", "registry.url").Texts()...))
+	found.add(install.Get("registry"), defaults)
+	for _, scope := range install.Get("scopes").Values() {
+		if own := serverIn(scope.Get("url").Text()); own != nil {
+			found.add(scope, own)
 		} else {
-			add(scope, defaults)
+			found.add(scope, defaults)
 		}
 	}
-	return func(secret string) []string { return found[secret] }
+	return found.of
 }
 
 // rootsOf returns the certificates that an .npmrc holds or names.
