@@ -16,11 +16,6 @@ import (
 	"github.com/sandbox/sandbox/internal/text/shell"
 )
 
-var (
-	// cargoTargetDirs is where Cargo looks for a target that has no path.
-	cargoTargetDirs = map[string]string{"bin": "src/bin", "test": "tests", "bench": "benches", "example": "examples"}
-)
-
 // Planner is the planner for Rust.
 var Planner = stack.Planner{
 	Name:        stack.Rust,
@@ -172,18 +167,15 @@ func (p planner) stubTargets(dir string, manifest *markup.Node) {
 	} else if pkg.Get("links") != nil || manifest.Get("build-dependencies") != nil {
 		files = append(files, "build.rs")
 	}
-	defaultRun := pkg.Get("default-run").Text()
-	for kind, folder := range cargoTargetDirs {
+	// This is where Cargo looks for a target that has no path.
+	folders := map[string]string{"bin": "src/bin", "test": "tests", "bench": "benches", "example": "examples"}
+	for kind, folder := range folders {
 		for _, target := range manifest.Get(kind).Items() {
-			name := target.Get("name").Text()
-			files = append(files, cmp.Or(target.Get("path").Text(), folder+"/"+name+".rs"))
-			if kind == "bin" && name == defaultRun {
-				defaultRun = ""
-			}
+			files = append(files, cmp.Or(target.Get("path").Text(), folder+"/"+target.Get("name").Text()+".rs"))
 		}
 	}
-	if defaultRun != "" {
-		files = append(files, "src/bin/"+defaultRun+".rs")
+	if name := pkg.Get("default-run").Text(); name != "" { // Cargo prefers a [[bin]] of that name
+		files = append(files, "src/bin/"+name+".rs")
 	}
 	for _, file := range stack.AllWithin(dir, slices.Sorted(slices.Values(files))...) {
 		if strings.HasSuffix(file, ".rs") {
