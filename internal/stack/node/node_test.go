@@ -52,7 +52,8 @@ func TestPnpmWorkspace(t *testing.T) {
 		"c/index.js c/package.json d/package.json fixes/a.patch package.json pkgs/a/package.json pkgs/deep/b/cli.js "+
 			"pkgs/deep/b/package.json pnpm-workspace.yaml")
 	plantest.WantEqual(t, plantest.Input(plan, "fixes/a.patch"), "a\r\n")
-	plantest.WantIn(t, plantest.Input(plan, "package.json"), "\"scripts\": {\n    \"test\": \"y\"\n  }")
+	plantest.WantEqual(t, strings.Join(strings.Fields(plantest.Input(plan, "package.json")), ""),
+		`{"pnpm":{"patchedDependencies":{"a@1":"fixes/a.patch"}}}`)
 	var steps []string
 	for _, step := range plan.Scripts {
 		steps = append(steps, step.Dir+": "+step.Name)

@@ -14,20 +14,15 @@ import (
 var dependencyFields = []string{"dependencies", "devDependencies", "optionalDependencies", "peerDependencies"}
 
 // addOwnPackage gives the installer one of the repository's packages: its
-// manifest without the scripts that need the source, and stand-ins for its bins,
+// manifest without its scripts, which need the source, and stand-ins for its bins,
 // which a manager links only if they exist.
 func (p *project) addOwnPackage(dir string) {
 	file := path.Join(dir, manifestName)
-	var fields, scripts map[string]json.RawMessage
+	var fields map[string]json.RawMessage
 	if p.packages[dir] == nil || json.Unmarshal([]byte(p.Text(file)), &fields) != nil {
 		return // missing, or reported when it was parsed
 	}
-	if json.Unmarshal(fields["scripts"], &scripts) == nil {
-		for _, event := range append([]string{"prepublish", "dependencies", "pnpm:devPreinstall"}, buildEvents...) {
-			delete(scripts, event)
-		}
-		fields["scripts"], _ = json.Marshal(scripts)
-	}
+	delete(fields, "scripts")
 	// A manager would refuse to run, or fetch another, over these. pnpm keeps
 	// them in its lockfile, and is told by its settings not to.
 	if p.manager.name != pnpm {
