@@ -35,7 +35,7 @@ var parts = []part{
 	{"archive", "sandbox text", ""},
 	{"host", "guest sandbox text", "x/net x/sys x/term pelletier/go-toml"},
 	{"guest", "", "x/sys"}, // on macOS alone, where the guest program is never built
-	{"sandbox", "text", ""},
+	{"sandbox", "text", "pelletier/go-toml xrash/smetrics"},
 	{"text", "", "tailscale/hujson"},
 	{name: "dockerexec"}, {name: "mounts"}, {name: "dephash"}, {name: "network"},
 }

@@ -37,6 +37,9 @@ type Config struct {
 	// Namespace keeps this client's boxes apart from all others. Empty takes
 	// CA_SANDBOX_NAMESPACE.
 	Namespace string
+	// Settings is the user's own settings file, as UserSettings names it. What it says of a source holds
+	// wherever the options say nothing, and it may widen the network. Empty reads none.
+	Settings string
 	// NoSessions makes each call a docker call of its own. By default a connection
 	// to each box is held open, which pays from the second call on.
 	NoSessions bool
@@ -56,6 +59,7 @@ type Client struct {
 	images    *image.Store
 	providers *provider.Set
 
+	settingsFile string
 	keepBytes    int64         // of each stream of a command
 	cloneTimeout time.Duration // zero is the provider's default
 }
@@ -71,6 +75,11 @@ func New(cfg Config) (*Client, error) {
 	c := &Client{env: env, warn: cfg.Warn}
 	if c.warn == nil {
 		c.warn = func(string) {}
+	}
+	if cfg.Settings != "" {
+		if c.settingsFile, err = filepath.Abs(cfg.Settings); err != nil {
+			return nil, err
+		}
 	}
 	if c.engine, err = container.FromEnv(env); err != nil {
 		return nil, err
@@ -88,7 +97,7 @@ func New(cfg Config) (*Client, error) {
 	}
 	c.keepBytes, c.cloneTimeout = keep, time.Duration(clone)*time.Millisecond
 	c.providers = &provider.Set{Setup: provider.Setup{
-		Engine: c.engine, Images: c.images, HoldSessions: !cfg.NoSessions,
+		Engine: c.engine, Images: c.images, HoldSessions: !cfg.NoSessions, Stated: c.stated,
 		ReadTimeout: time.Duration(read) * time.Millisecond, KeepExpired: time.Duration(grace) * time.Millisecond,
 	}}
 	return c, nil

@@ -13,6 +13,7 @@ import (
 	"github.com/sandbox/sandbox/internal/provider/names"
 	"github.com/sandbox/sandbox/internal/provider/provision"
 	"github.com/sandbox/sandbox/internal/sandbox"
+	"github.com/sandbox/sandbox/internal/sandbox/settings"
 )
 
 // A Box is one sandbox. Its exported fields are for reading, and all but ID are
@@ -27,7 +28,34 @@ type Box struct {
 	client   *Client
 	provider sandbox.Provider
 	kind     Provider
-	hit      bool // Create found the dependencies in the cache
+	made     *origin // nil unless Create returned it
+}
+
+// An origin is what a box was made from.
+type origin struct {
+	source, commit string
+	stated         settings.Layers
+	hit            bool // the dependencies were in the cache
+}
+
+// origin asks the provider, unless Create returned b. What it cannot tell is empty.
+func (b *Box) origin(ctx context.Context) (from origin, err error) {
+	if b.made != nil {
+		return *b.made, nil
+	}
+	var entry Info
+	if lister, ok := b.provider.(sandbox.Lister); ok {
+		entries, err := lister.List(ctx)
+		if err != nil {
+			return from, err
+		}
+		if i := slices.IndexFunc(entries, func(e Info) bool { return e.ID == b.ID }); i >= 0 {
+			entry = entries[i]
+		}
+	}
+	from.source, from.commit = entry.Source, entry.Commit
+	from.stated, err = b.client.stated(entry.Source, entry.Overrides)
+	return from, err
 }
 
 // Create makes a box that holds a repository with its dependencies installed.
@@ -42,7 +70,12 @@ func (c *Client) Create(ctx context.Context, o CreateOptions) (*Box, error) {
 		return nil, err
 	}
 	b := &Box{client: c, provider: place, kind: provider.KindOf(o.Provider).Name, Notes: plan.Warnings()}
-	return b.make(ctx, o.Name, o.TTL, o.Progress, func() (sandbox.Created, error) { return place.Create(ctx, plan) })
+	return b.make(ctx, o.Name, o.TTL, o.Progress, func() (sandbox.Created, error) {
+		created, err := place.Create(ctx, plan)
+		b.made = &origin{source: plan.Source.String(), commit: created.Commit, stated: plan.Stated, hit: created.Hit}
+		created.Notes = append(notesOn(plan.Decisions), created.Notes...)
+		return created, err
+	})
 }
 
 // ForkOptions describe a copy of a box.
@@ -86,7 +119,6 @@ func (b *Box) make(
 		return nil, err
 	}
 	b.ID, b.VolumeName, b.Image, b.ContainerID = created.ID, created.VolumeName, created.Image, created.ContainerID
-	b.hit = created.Hit
 	if ctx.Err() != nil {
 		return nil, errors.Join(context.Cause(ctx), b.Destroy(ctx))
 	}

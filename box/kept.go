@@ -10,14 +10,15 @@ import (
 	"github.com/sandbox/sandbox/internal/provider/provision"
 	"github.com/sandbox/sandbox/internal/provider/provision/kept"
 	"github.com/sandbox/sandbox/internal/sandbox"
+	"github.com/sandbox/sandbox/internal/sandbox/settings"
 	"github.com/sandbox/sandbox/internal/stack"
 	"github.com/sandbox/sandbox/internal/text"
 )
 
-func (b *Box) survey(ctx context.Context, untouched bool) (*kept.Survey, error) {
+func (b *Box) survey(ctx context.Context, stated settings.Layers, untouched bool) (*kept.Survey, error) {
 	return kept.Take(ctx, func(ctx context.Context, script string, stdout io.Writer) error {
 		return b.runScript(ctx, "looking at the box's files", stdout, script)
-	}, untouched)
+	}, stack.Given{Settings: stated}, untouched)
 }
 
 // hasImages reports whether the box's toolchains and dependencies are an image's, at a container's paths.
@@ -61,7 +62,7 @@ func (t *testRun) catchUp(ctx context.Context, survey *kept.Survey) (*kept.Surve
 	if err := t.buildAgain(ctx, survey.Plan); err != nil {
 		return nil, err
 	}
-	survey, err := b.survey(ctx, false)
+	survey, err := b.survey(ctx, t.stated, false)
 	if err == nil && len(survey.Stale) > 0 {
 		err = sandbox.WithHint(
 			fmt.Errorf("the build failed, and the tests would run on an earlier one's %s",

@@ -2,6 +2,7 @@ package box
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"time"
 
@@ -15,6 +16,7 @@ import (
 	"github.com/sandbox/sandbox/internal/provider/provision"
 	"github.com/sandbox/sandbox/internal/sandbox"
 	"github.com/sandbox/sandbox/internal/source"
+	"github.com/sandbox/sandbox/internal/stack/builtin"
 	"github.com/sandbox/sandbox/internal/stack/system"
 	"github.com/sandbox/sandbox/internal/text"
 	"github.com/sandbox/sandbox/network"
@@ -22,6 +24,9 @@ import (
 
 // testPids leaves room for stress tests, which start a thousand threads and hang if one is refused.
 const testPids = 2048
+
+// MaxPatchBytes bounds a Patch.
+const MaxPatchBytes = source.MaxPatchBytes
 
 // CreateOptions describe a new box. Only Source is required.
 type CreateOptions struct {
@@ -34,7 +39,10 @@ type CreateOptions struct {
 	// Owner, from the Client's Own, makes a Docker box stop when that Client goes.
 	Owner string
 
-	Ref    string // the branch, tag or commit to clone
+	// Ref is a branch, a tag, a commit or a pull request's ref. With a folder, the box
+	// gets that commit's files in place of the folder's, which stay as they are.
+	Ref    string
+	Patch  []byte // applied to the files before anything is installed
 	Depth  int    // commits to clone; zero is one, and a negative number is all
 	SSHKey string // a private key's file, for the clone
 	CAFile string // more certificates to trust in the clone and the install
@@ -42,6 +50,9 @@ type CreateOptions struct {
 	Builder string // what plans the install: "auto" (the default), "nixpacks", "builtin" or "none"
 	Image   string // the base image, in place of the one for the repository's stack
 	Rebuild bool   // install again, ignoring the cache
+	// Runtimes are versions by stack, as in "python": "3.11". They outrank all that the repository says.
+	Runtimes      map[string]string
+	NoSandboxTOML bool // pass over the repository's settings
 	// Apt are system packages, from the base's own sources.
 	Apt []string
 	// AsOf has unlocked Node and Python dependencies resolve as they did on a day:
@@ -53,6 +64,8 @@ type CreateOptions struct {
 	// "mongo" or any image. FindServices adds those of the four that the repository names.
 	Services     []string
 	FindServices bool
+	// Command is a TestOptions' Command for a Plan, and for the Box that Create returns. It is not stored.
+	Command string
 	// ForTests makes the box that `sandbox test` does: FindServices, and more Pids.
 	ForTests bool
 	// Runtime is the OCI runtime of the containers that run the repository's code,
@@ -67,6 +80,7 @@ type CreateOptions struct {
 	Disk int64
 
 	Network network.Policy // the zero value is offline
+	Offline bool           // keeps a zero Network, whatever the Config's Settings say
 	Setup   string         // with network.CloneThenCut: shell text to run once with the network up
 	Allow   []string       // with network.Allowlist, which is experimental: HOST[:PORT] rules
 	// Secrets, each NAME@HOST[:PORT], need network.Allowlist. The box's $NAME is a
@@ -120,29 +134,35 @@ func (o InstallOptions) guard(env hostenv.Env, on Provider) (sandbox.Guard, erro
 
 // resolve checks the options and settles their defaults, once, for whichever provider they name.
 func (c *Client) resolve(o CreateOptions) (plan provision.Plan, err error) {
+	src, sourceErr := source.Parse(o.Source)
+	decided, err := c.takeSettings(&o, src.String())
+	if err != nil {
+		return plan, err
+	}
 	plan = provision.Plan{
-		Name: o.Name, TTL: o.TTL, Rebuild: o.Rebuild, Setup: o.Setup, FindServices: o.FindServices || o.ForTests,
-		Install:  o.InstallNet == Open && o.Builder != string(sandbox.BuilderNone),
-		Snapshot: o.Snapshot, Unconfined: o.Unconfined, Progress: tell(o.Progress),
+		Source: src, Name: o.Name, TTL: o.TTL, Rebuild: o.Rebuild, Setup: o.Setup, Decisions: decided,
+		Install:      o.InstallNet == Open && o.Builder != string(sandbox.BuilderNone),
+		FindServices: o.FindServices || o.ForTests,
+		Snapshot:     o.Snapshot, Unconfined: o.Unconfined, Progress: tell(o.Progress),
 	}
-	if plan.Settings, err = c.settings(o); err != nil {
+	if plan.Settings, err = c.settings(o); cmp.Or(err, sourceErr) != nil {
+		return plan, cmp.Or(blame(err, decided), sourceErr)
+	}
+	if plan.Stated, err = c.stated(src.String(), plan.Overrides); err != nil {
 		return plan, err
 	}
-	if plan.Source, err = source.Parse(o.Source); err != nil {
-		return plan, err
-	}
+	plan.Stated = withCommand(o.Command, plan.Stated)
 	if plan.Net, err = netconfig.FromEnv(c.env, o.CAFile); err != nil {
 		return plan, err
 	}
 	plan.Clone = source.CloneRequest{
-		Env: c.env, Source: plan.Source, Ref: o.Ref, SSHKey: o.SSHKey, Timeout: c.cloneTimeout, Progress: plan.Progress,
+		Env: c.env, Source: plan.Source, Ref: o.Ref, Patch: o.Patch, SSHKey: o.SSHKey,
+		Timeout: c.cloneTimeout, Progress: plan.Progress,
 	}
 	if depth := max(o.Depth, 0); o.Depth != 0 {
 		plan.Clone.Depth = &depth
 	}
-	if !plan.Source.IsFolder() {
-		_, err = source.NewCloner(plan.Clone)
-	}
+	_, err = source.NewCloner(plan.Clone)
 	return plan, err
 }
 
@@ -151,6 +171,7 @@ func (c *Client) settings(o CreateOptions) (sandbox.Settings, error) {
 		Policy: o.Network, Image: o.Image, Builder: sandbox.Builder(o.Builder), Apt: o.Apt, Secrets: o.Secrets,
 		Limits:  sandbox.Limits{Memory: o.Memory, CPUs: o.CPUs, Pids: o.Pids, Disk: o.Disk},
 		Runtime: cmp.Or(o.Runtime, c.engine.Runtime), Owner: o.Owner,
+		Overrides: sandbox.Overrides{Runtimes: o.Runtimes, HasSetup: o.Setup != "", NoRepoFile: o.NoSandboxTOML},
 	}
 	if o.ForTests && provider.KindOf(o.Provider).LimitsPids {
 		s.Limits.Pids = cmp.Or(o.Pids, testPids)
@@ -196,8 +217,7 @@ func checkServices(services []sandbox.Service) error {
 		return sandbox.Usagef("a box can have at most %d services", service.Max)
 	}
 	for i, s := range services {
-		sameKind := func(other sandbox.Service) bool { return other.Kind() == s.Kind() }
-		if s.Kind() != "" && slices.ContainsFunc(services[:i], sameKind) {
+		if slices.ContainsFunc(services[:i], s.IsLike) {
 			return sandbox.Usagef("--service names %s twice, and both would want its port", s.Kind())
 		}
 	}
@@ -232,6 +252,11 @@ func (o CreateOptions) check() error {
 	for _, name := range o.Apt {
 		if !system.IsPackageName(name) {
 			return sandbox.Usagef("--apt takes the name of a package, such as libpq-dev (got %.80q)", name)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(o.Runtimes)) {
+		if err := builtin.CheckRuntime(name, o.Runtimes[name]); err != nil {
+			return sandbox.Usagef("--runtime-version: %v", err)
 		}
 	}
 	if _, err := network.ParseRules(o.Allow); err != nil {

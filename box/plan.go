@@ -21,6 +21,7 @@ func (c *Client) Plan(ctx context.Context, o CreateOptions) (Plan, error) {
 	if err != nil {
 		return Plan{}, err
 	}
+	plan.Decisions = append(plan.Decisions, resolved.Decisions...)
 	tell(o.Progress).End(true)
 	return plan, nil
 }

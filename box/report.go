@@ -26,15 +26,6 @@ type InstallReport struct {
 	NotObserved    []string `json:"notObserved"`
 }
 
-// Contact counts an install's connections to one host and port that had one verdict.
-type Contact struct {
-	Host    string `json:"host"`    // HOST:PORT
-	Verdict string `json:"verdict"` // "allowed", "denied", or "failed" for one that was not reached
-	Count   uint64 `json:"count"`
-	// Packages are those whose scripts asked, where they said so.
-	Packages []string `json:"packages,omitempty"`
-}
-
 // Denied names the hosts that the guard refused.
 func (r InstallReport) Denied() (hosts []string) {
 	for _, c := range r.Hosts {
@@ -71,9 +62,7 @@ func (b *Box) Report(ctx context.Context) (InstallReport, error) {
 	report := InstallReport{
 		InstallScripts: distinct(r.Scripts), ChangedFiles: distinct(r.Changed), BaitRead: distinct(r.Bait),
 		BlockedScripts: distinct(r.Blocked), BaitReadBy: r.BaitBy,
-		Hosts: convert(r.Hosts, func(c sandbox.Contact) Contact {
-			return Contact{c.Endpoint, c.Verdict, c.Count, c.Packages}
-		}),
+		Hosts:          convert(r.Hosts, sandbox.Contact.Attempt),
 		GuestCouldHide: []string{"installScripts", "blockedScripts", "changedFiles", "baitRead"},
 		NotObserved:    []string{},
 	}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -23,14 +24,18 @@ func (t *testRun) runSuite(ctx context.Context, suite stack.Suite, args []string
 	testrun.Account, error,
 ) {
 	const keptOutput = 16 << 10
-	o, shown := t.options, suite.Shown()
-	if shown.Command = testrun.Command(suite, args); o.Starting != nil {
+	o, shown := t.options, shown(suite, args)
+	if o.Starting != nil {
 		o.Starting(shown)
 	}
 	suite.Env, suite.Defaults = convert(suite.Env, t.relocate), convert(suite.Defaults, t.relocate)
 	if suite.Path = convert(suite.Path, t.relocate); strings.Contains(suite.Command, sandbox.DepsDir) {
 		suite.Command = t.relocate(suite.Command) // it is ours
 	}
+	suite.Env = slices.DeleteFunc(suite.Env, func(pair string) bool { // what people have said outranks our own
+		name, _, _ := strings.Cut(pair, "=")
+		return slices.ContainsFunc(suite.Stated, func(said string) bool { return strings.HasPrefix(said, name+"=") })
+	})
 	site, err := t.box.installHooks(ctx)
 	reader := testrun.NewReader(site, suite.Dir, shown.Command)
 	tail, log := &capture.Buffer{Limit: keptOutput, Tail: true}, &oneAtATime{w: cmp.Or(o.Log, io.Discard)}
@@ -38,7 +43,7 @@ func (t *testRun) runSuite(ctx context.Context, suite stack.Suite, args []string
 	if err == nil {
 		fmt.Fprintf(log, "$ %s (in %s)\n", shown.Command, suite.Dir)
 		r, err = t.box.Exec(ctx, Command{
-			Argv: testrun.Argv(suite, args, site), Env: o.Env, Dir: suite.Dir, Timeout: timeout,
+			Argv: testrun.Argv(suite, args, site), Env: slices.Concat(suite.Stated, o.Env), Dir: suite.Dir, Timeout: timeout,
 			Stdout: io.MultiWriter(cmp.Or(o.Stdout, io.Discard), tail, log, reader.Stream()),
 			Stderr: io.MultiWriter(cmp.Or(o.Stderr, io.Discard), tail, log, reader.Stream()),
 		})

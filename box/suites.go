@@ -10,7 +10,9 @@ import (
 	"time"
 
 	"github.com/sandbox/sandbox/internal/provider/provision/kept"
+	"github.com/sandbox/sandbox/internal/sandbox/settings"
 	"github.com/sandbox/sandbox/internal/stack"
+	"github.com/sandbox/sandbox/internal/stack/builtin"
 	"github.com/sandbox/sandbox/internal/stack/testrun"
 	"github.com/sandbox/sandbox/internal/stack/testrun/census"
 	"github.com/sandbox/sandbox/internal/text/capture"
@@ -20,6 +22,7 @@ import (
 type testRun struct {
 	box      *Box
 	options  TestOptions
+	stated   settings.Layers
 	deadline time.Time
 	result   *TestResult
 	relocate func(string) string
@@ -42,7 +45,10 @@ func (t *testRun) run(ctx context.Context, plan stack.Plan, tree stack.Tree) (er
 	}
 	count := census.New(&plan, tree, markers, len(t.options.Args) > 0)
 	for i, suite := range plan.Suites {
-		if !count.Wants(ctx, suite) {
+		if t.options.keepGoing {
+			suite.Command = builtin.KeepGoing(suite)
+		}
+		if !t.wants(ctx, count, suite) {
 			continue
 		}
 		if err = t.prepare(ctx, suite); err == nil && !t.ended() {
@@ -60,6 +66,18 @@ func (t *testRun) run(ctx context.Context, plan stack.Plan, tree stack.Tree) (er
 	t.result.LeftOut = count.LeftOut(ctx)
 	t.decide()
 	return context.Cause(ctx)
+}
+
+func (t *testRun) wants(ctx context.Context, count *census.Census, suite stack.Suite) bool {
+	if t.options.only != nil {
+		return slices.Contains(t.options.only, shown(suite, t.options.Args))
+	}
+	return count.Wants(ctx, suite)
+}
+
+// shown is a suite as its result names it.
+func shown(suite stack.Suite, args []string) Suite {
+	return Suite{Dir: suite.Dir, Command: testrun.Command(suite, args), From: suite.From}
 }
 
 // ended reports whether the last command was cancelled, or ran out of time.
@@ -147,7 +165,7 @@ func (t *testRun) decide() {
 	case len(r.Suites) > 0:
 		r.Status = NoTests
 	default:
-		const hint = "name one with `sandbox try SOURCE -- COMMAND`, or `sandbox exec` for a box"
+		const hint = "name one with --command, or as command in sandbox.toml"
 		r.Status, r.Hints = NoTests, []string{"no test command was found: " + hint}
 	}
 }

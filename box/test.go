@@ -5,11 +5,11 @@ import (
 	"context"
 	"errors"
 	"io"
-	"slices"
 	"sync"
 	"time"
 
 	"github.com/sandbox/sandbox/internal/sandbox"
+	"github.com/sandbox/sandbox/internal/sandbox/settings"
 	"github.com/sandbox/sandbox/internal/source"
 	"github.com/sandbox/sandbox/internal/stack"
 	"github.com/sandbox/sandbox/internal/stack/testrun"
@@ -19,6 +19,8 @@ import (
 
 // TestOptions say how a repository's tests are run.
 type TestOptions struct {
+	// Command is shell text to run at the repository's top, in place of the commands that are found or set.
+	Command string
 	Args    []string      // added to each test command
 	Env     []string      // NAME=value; a value may be a secret
 	Timeout time.Duration // for all the suites together; zero is 30 minutes
@@ -39,6 +41,15 @@ type TestOptions struct {
 	// same paths below the host's OutDir when the tests have ended, by the rules of Get.
 	OutFiles []string
 	OutDir   string
+
+	// For a Review: only, if set, names the suites to run, and keepGoing has them go on after a failure.
+	only      []Suite
+	keepGoing bool
+}
+
+func (o TestOptions) check() error {
+	asCommand := Command{Argv: append([]string{o.Command}, o.Args...), Env: o.Env, Timeout: o.Timeout}
+	return cmp.Or(asCommand.check(), o.CheckOut())
 }
 
 // The verdicts. Passed means that tests ran, and that all of them passed.
@@ -72,29 +83,28 @@ type TestResult struct {
 	Commit string `json:"commit"`
 	// Hit is set if the Create that returned this Box found the dependencies in the cache.
 	Hit bool `json:"hit"`
+	// Change is set by a Review.
+	Change *Change `json:"change,omitempty"`
 }
 
 // Test finds the test commands in the box's files as they are now, and runs
 // each once. A failure, a cancel and a timeout are results; with an error, the
 // result holds the suites that ran before it.
 func (b *Box) Test(ctx context.Context, o TestOptions) (TestResult, error) {
-	result := TestResult{Status: Errored, Notes: b.Notes, Hit: b.hit}
-	asCommand := Command{Argv: append([]string{"test"}, o.Args...), Env: o.Env, Timeout: o.Timeout}
-	if err := cmp.Or(asCommand.check(), o.CheckOut()); err != nil {
+	result := TestResult{Status: Errored, Notes: b.Notes}
+	if err := o.check(); err != nil {
 		return result, err
 	}
-	err := b.runSuites(ctx, o, &result)
+	from, err := b.origin(ctx)
 	if err != nil {
+		return result, err
+	}
+	result.Source, result.Commit, result.Hit = text.Mask(from.source), from.commit, from.hit
+	if err = b.runSuites(ctx, o, withCommand(o.Command, from.stated), &result); err != nil {
 		result.Status = Errored
 	}
 	if ctx.Err() != nil {
 		return result, err
-	}
-	if lister, ok := b.provider.(sandbox.Lister); ok {
-		entries, _ := lister.List(ctx) // the verdict stands without its source
-		if i := slices.IndexFunc(entries, func(e sandbox.Entry) bool { return e.ID == b.ID }); i >= 0 {
-			result.Source, result.Commit = text.Mask(entries[i].Source), entries[i].Commit
-		}
 	}
 	if len(result.Suites) > 0 {
 		err = errors.Join(err, b.bringOut(ctx, o, &result))
@@ -102,12 +112,12 @@ func (b *Box) Test(ctx context.Context, o TestOptions) (TestResult, error) {
 	return result, err
 }
 
-func (b *Box) runSuites(ctx context.Context, o TestOptions, result *TestResult) error {
+func (b *Box) runSuites(ctx context.Context, o TestOptions, stated settings.Layers, result *TestResult) error {
 	deadline := time.Now().Add(cmp.Or(o.Timeout, sandbox.DefaultExecTimeout))
 	var reading sync.WaitGroup
 	var reportErr error
 	reading.Go(func() { result.Report, reportErr = b.reportFor(ctx, o) })
-	survey, err := b.survey(ctx, o.Untouched)
+	survey, err := b.survey(ctx, stated, o.Untouched)
 	if reading.Wait(); reportErr != nil {
 		return reportErr
 	}
@@ -117,7 +127,9 @@ func (b *Box) runSuites(ctx context.Context, o TestOptions, result *TestResult) 
 			return nil
 		}
 	}
-	run := testRun{box: b, options: o, deadline: deadline, result: result, prepared: map[stack.Preparation]bool{}}
+	run := testRun{
+		box: b, options: o, stated: stated, deadline: deadline, result: result, prepared: map[stack.Preparation]bool{},
+	}
 	if err == nil {
 		run.relocate, err = b.relocation(ctx)
 	}

@@ -6,6 +6,7 @@ import (
 	"github.com/sandbox/sandbox/internal/sandbox"
 	"github.com/sandbox/sandbox/internal/stack"
 	"github.com/sandbox/sandbox/internal/stack/testrun"
+	"github.com/sandbox/sandbox/internal/stack/testrun/compare"
 )
 
 // Each of these is declared once, where it is made. `go doc` on the name at the right shows its fields.
@@ -23,19 +24,28 @@ type (
 	Failure     = sandbox.Failure     // one step of a removal that did not work
 	CachedImage = sandbox.CachedImage // a base, or a repository's dependencies, that is kept on the engine
 
+	Contact     = sandbox.Attempt     // counts an install's connections to one host and port that had one verdict
 	EgressLog   = sandbox.EgressLog   // what a box's allowlist has let out and denied
 	EgressEntry = sandbox.EgressEntry // counts the connections with one host, port and verdict
 
-	Plan    = sandbox.InstallPlan // what a Create would install
-	Runtime = sandbox.Runtime     // a toolchain that a box gets
-	Step    = sandbox.Step        // one shell script of a Plan
-	Suite   = sandbox.Suite       // one test command
+	Plan     = sandbox.InstallPlan // what a Create would install
+	Runtime  = sandbox.Runtime     // a toolchain that a box gets
+	Step     = sandbox.Step        // one shell script of a Plan
+	Suite    = sandbox.Suite       // one test command
+	Decision = sandbox.Decision    // a choice in a Plan, and where it came from
 
 	TestStatus  = testrun.Status // the verdict on one test, on one suite, or on all
 	SuiteResult = testrun.Result // how one suite ended
 	TestCase    = testrun.Test   // one test, as its runner reported it
 	Counts      = testrun.Counts // numbers of tests
 	LeftOut     = stack.LeftOut  // a project or a test file that was not run
+
+	Change         = compare.Change    // what a change does to the tests and the dependencies of its base
+	Verdict        = compare.Verdict   // the word on a Change as a whole
+	ComparedTest   = compare.Test      // one test of a Change, on both sides
+	CommandEdit    = stack.CommandEdit // how one file's word on the tests differs
+	PackageChanges = compare.Packages  // what a Change does to the install
+	Package        = compare.Package   // a dependency that it adds, removes or changes
 
 	RunOptions       = run.Options          // describe a Run
 	RunResult        = run.Ran              // a command that Run ran

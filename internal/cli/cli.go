@@ -110,7 +110,9 @@ func (c *command) invoke(ctx context.Context, args []string) error {
 		return nil
 	}
 	s := &session{progress: newProgress(common.verbose)}
-	s.config = box.Config{Env: os.Environ(), NoSessions: !c.longLived, Warn: s.progress.warn}
+	s.config = box.Config{
+		Env: os.Environ(), Settings: box.UserSettings(os.Environ()), NoSessions: !c.longLived, Warn: s.progress.warn,
+	}
 	if common.verbose {
 		s.config.Trace = s.progress.trace
 	}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -67,13 +68,31 @@ func (o *createOptions) planFlags() []flag {
 	apt := func(names string) ([]string, error) {
 		return append(o.Apt, strings.Split(strings.Join(strings.Fields(names), ","), ",")...), nil
 	}
+	version := func(pair string) (map[string]string, error) {
+		stack, version, ok := strings.Cut(strings.Replace(pair, "@", "=", 1), "=")
+		if !ok {
+			return nil, errors.New("a stack and its version, such as python=3.11")
+		}
+		all := map[string]string{}
+		maps.Copy(all, o.Runtimes)
+		all[stack] = version
+		return all, nil
+	}
+	patch := valueFlag("patch", "FILE", &o.Patch, func(name string) ([]byte, error) {
+		return readInput("patch", name, box.MaxPatchBytes)
+	}, "a patch to apply before anything is installed; - is our standard input")
+	patch.completes.files = true
 	return append([]flag{
-		textFlag("ref", "REF", &o.Ref, "the branch, tag or commit to clone"),
+		textFlag("ref", "REF", &o.Ref, "a branch, a tag, a commit or refs/pull/N/head; a folder is left as it is"),
+		patch,
 		valueFlag("depth", "N", &o.Depth, depth, "commits to clone; 0 is all (default 1)"),
 		pathFlag("ssh-key", "FILE", &o.SSHKey, "a private key for the clone, used with your known hosts"),
 		pathFlag("ca-file", "FILE", &o.CAFile, "more CA certificates for the clone and the install"),
 		choiceFlag("builder", &o.Builder, sandbox.BuilderNames(), "what plans the install (default auto)"),
 		textFlag("image", "IMAGE", &o.Image, "the base image, instead of the one for the repository's stack"),
+		valueFlag("runtime-version", "STACK=V", &o.Runtimes, version,
+			"the version of node, python, go, rust or java, as in python=3.11; repeatable"),
+		switchFlag("no-sandbox-toml", &o.NoSandboxTOML, "pass over the repository's sandbox.toml"),
 		valueFlag("apt", "NAME[,NAME]", &o.Apt, apt, "system packages, from the base's own sources; repeatable"),
 		textFlag("as-of", "commit|DATE", &o.AsOf, "resolve unlocked Node and Python dependencies as they were on that day"),
 	}, installFlags(&o.InstallOptions)...)
@@ -90,7 +109,10 @@ func installFlags(o *box.InstallOptions) []flag {
 
 func (o *createOptions) flags() []flag {
 	net := choiceFlag("net", new(string), network.Names(), "the network policy (default offline)").
-		then(func(name string) { o.Network, _ = network.ParsePolicy(name) })
+		then(func(name string) {
+			o.Network, _ = network.ParsePolicy(name)
+			o.Offline = o.Network == network.Offline
+		})
 	net.alias = "network"
 	allow := func(rule string) ([]string, error) {
 		if _, err := network.ParseRule(rule); err != nil {
@@ -134,6 +156,8 @@ func nameFlag(to *string) flag {
 func (o *createOptions) options(s *session) (box.CreateOptions, error) {
 	o.Progress = s.progress.listener()
 	switch {
+	case strings.ContainsAny(o.Runtime, "=@"):
+		return o.CreateOptions, sandbox.Usagef("--runtime names an OCI runtime; a stack's version is --runtime-version")
 	case o.experimental:
 	case len(o.Allow) > 0:
 		return o.CreateOptions, sandbox.Usagef("--allow is EXPERIMENTAL; add --experimental to use it")

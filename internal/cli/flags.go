@@ -3,7 +3,9 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"io"
 	"math"
+	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -12,7 +14,7 @@ import (
 	"github.com/sandbox/sandbox/box"
 	"github.com/sandbox/sandbox/internal/provider"
 	"github.com/sandbox/sandbox/internal/sandbox"
-	"github.com/sandbox/sandbox/internal/text/lazy"
+	"github.com/sandbox/sandbox/internal/sandbox/settings"
 )
 
 func switchFlag(name string, to *bool, usage string) flag {
@@ -100,23 +102,13 @@ func countFrom(least int) func(string) (int, error) {
 	}
 }
 
-var sizePattern = lazy.Regexp(`^(\d+(?:\.\d+)?) ?(?:([kmgt])i?)?b?$`)
-
-// sizeFrom parses sizes as docker does, in powers of 1024, no less than least.
+// sizeFrom parses sizes no less than least.
 func sizeFrom(least int64, form string) func(string) (int64, error) {
 	return func(value string) (int64, error) {
-		match := sizePattern().FindStringSubmatch(strings.ToLower(value))
-		if match == nil {
-			return 0, errors.New(form)
+		if size, ok := settings.ParseSize(value); ok && size >= least {
+			return size, nil
 		}
-		size, _ := strconv.ParseFloat(match[1], 64) // too many digits give +Inf
-		if match[2] != "" {
-			size *= math.Pow(1024, float64(1+strings.Index("kmgt", match[2])))
-		}
-		if size < float64(least) || size > 1<<50 {
-			return 0, errors.New(form)
-		}
-		return int64(size), nil
+		return 0, errors.New(form)
 	}
 }
 
@@ -140,4 +132,24 @@ func parseDuration(value string) (time.Duration, error) {
 		return 0, errors.New("a positive duration with a unit, such as 90s, 5m, 24h or 7d")
 	}
 	return d, nil
+}
+
+// readInput reads a flag's file, or for "-" our standard input.
+func readInput(flag, name string, limit int64) (data []byte, err error) {
+	file := os.Stdin
+	if name != "-" {
+		if file, err = os.Open(name); err == nil {
+			defer file.Close()
+		}
+	}
+	if err == nil {
+		data, err = io.ReadAll(io.LimitReader(file, limit+1))
+	}
+	switch {
+	case err != nil:
+		return nil, sandbox.Usagef("cannot read --%s '%s': %v", flag, name, errors.Unwrap(err))
+	case int64(len(data)) > limit:
+		return nil, sandbox.Usagef("--%s '%s' is larger than the limit of %d MiB", flag, name, limit>>20)
+	}
+	return data, nil
 }

@@ -18,7 +18,7 @@ func mcpCommand() *command {
 	)
 	// These suit one source, and the others every box of the server.
 	boxFlags := slices.DeleteFunc(create.flags(), func(f flag) bool {
-		return slices.Contains([]string{"name", "ref", "depth", "rebuild", "ttl"}, f.name)
+		return slices.Contains([]string{"name", "ref", "patch", "depth", "rebuild", "ttl"}, f.name)
 	})
 	root := listFlag("root", "DIR", &o.Roots, "a folder that sources may lie in; repeatable (default: the current one)")
 	root.completes.files = true

@@ -18,10 +18,10 @@ func planCommand() *command {
 		name: "plan", synopsis: "<url|folder> [--json]",
 		summary: "Show what create would install",
 		about: "Shows the stacks, the base image, the install and test commands, the files in the\n" +
-			"cache key, and whether that is a hit. It installs nothing.",
+			"cache key, whether that is a hit, and where each choice came from. It installs nothing.",
 		examples: []string{"sandbox plan .", "sandbox plan . --json | jq .files"},
 		params:   []param{sourceParam(&o.Source)},
-		flags:    append(o.planFlags(), jsonFlag(&asJSON)),
+		flags:    append(o.planFlags(), commandFlag(&o.Command), jsonFlag(&asJSON)),
 		run: func(ctx context.Context, s *session) error {
 			options, err := o.options(s)
 			if err != nil {
@@ -51,7 +51,10 @@ func printPlan(d box.Plan) error {
 			section(title, lines...)
 		}
 	}
-	var runtimes, install []string
+	var runtimes, install, decided []string
+	for _, decision := range d.Decisions {
+		decided = append(decided, fmt.Sprintf("%s: %s (from %s)", decision.Key, decision.Value, decision.From))
+	}
 	for _, r := range d.Runtimes {
 		runtimes = append(runtimes, strings.TrimSpace(r.Stack+" "+r.Version)+" ("+cmp.Or(r.From, "the default")+")")
 	}
@@ -77,6 +80,7 @@ func printPlan(d box.Plan) error {
 	optional("Services", d.Services...)
 	section("Tests", commands(d.Tests)...)
 	optional("If needed", commands(d.SpareTests)...)
+	optional("Settings", decided...)
 	section("Key files", d.Files...)
 	section("Image", cmp.Or(d.Image, "not known until the base is pulled"))
 	section("Cache", cache)

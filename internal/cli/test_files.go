@@ -4,38 +4,48 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
+	"slices"
 
 	"github.com/sandbox/sandbox/box"
 	"github.com/sandbox/sandbox/internal/sandbox"
 	"github.com/sandbox/sandbox/internal/text"
 )
 
-// testFiles are the files of --junit and --log. Either may be nil.
-type testFiles struct{ junit, log *os.File }
+// testFiles are the files of --junit, --markdown and --log.
+type testFiles struct{ junit, markdown, log testFile }
 
-// openTestFiles comes first, so that a bad path costs no run, and no earlier report outlives a crash.
-func openTestFiles(junit, log string) (f testFiles, err error) {
-	open := func(flag, name string) *os.File {
-		if name == "" || err != nil {
-			return nil
+// A testFile's File is nil unless its flag was given.
+type testFile struct {
+	name string
+	*os.File
+}
+
+// open comes first, so that a bad path costs no run, and no earlier report outlives a crash.
+func (f *testFiles) open() error {
+	flags, files := []string{"junit", "markdown", "log"}, []*testFile{&f.junit, &f.markdown, &f.log}
+	for i, file := range files {
+		for j, other := range files[:i] {
+			if file.name != "" && file.name == other.name {
+				return sandbox.Usagef("--%s and --%s name the same file", flags[j], flags[i])
+			}
 		}
-		file, failure := os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_TRUNC|os.O_APPEND, 0o666)
-		if failure != nil {
-			err = sandbox.Usagef("cannot write --%s '%s': %v", flag, name, errors.Unwrap(failure))
+	}
+	for i, file := range files {
+		if file.name == "" {
+			continue
 		}
-		return file
+		var err error
+		if file.File, err = os.OpenFile(file.name, os.O_WRONLY|os.O_CREATE|os.O_TRUNC|os.O_APPEND, 0o666); err != nil {
+			return sandbox.Usagef("cannot write --%s '%s': %v", flags[i], file.name, errors.Unwrap(err))
+		}
 	}
-	if junit != "" && junit == log {
-		return f, sandbox.Usagef("--junit and --log name the same file")
-	}
-	f.log = open("log", log)
-	f.junit = open("junit", junit)
-	return f, err
+	return nil
 }
 
 // logging adds the phases of a create, and their output, to the log.
-func (f testFiles) logging(p box.Progress) box.Progress {
-	if f.log == nil {
+func (f *testFiles) logging(p box.Progress) box.Progress {
+	if f.log.File == nil {
 		return p
 	}
 	also := func(prefix string, shown func(string)) func(string) {
@@ -49,19 +59,50 @@ func (f testFiles) logging(p box.Progress) box.Progress {
 	return p
 }
 
-// finish writes the report, in which failure is the reason for a run that has no result.
-func (f testFiles) finish(result box.TestResult, failure error) (err error) {
+// finish writes the reports, in which failure is the reason for a run that has no result.
+func (f *testFiles) finish(result box.TestResult, failure error) (err error) {
 	if failure != nil {
-		result.Hints = append([]string{text.Mask(failure.Error())}, result.Hints...)
+		result.Error = text.Mask(failure.Error())
 	}
-	if f.log != nil {
-		if failure != nil {
-			fmt.Fprintln(f.log, "ca-sandbox:", result.Hints[0])
+	if f.markdown.File != nil {
+		err = errors.Join(result.WriteMarkdown(f.markdown), f.markdown.Close())
+	}
+	if f.log.File != nil {
+		if result.Error != "" {
+			fmt.Fprintln(f.log, "ca-sandbox:", result.Error)
 		}
-		err = f.log.Close()
+		err = errors.Join(err, f.log.Close())
 	}
-	if f.junit != nil {
+	if f.junit.File != nil {
+		if result.Error != "" {
+			result.Hints = append([]string{result.Error}, result.Hints...)
+		}
 		err = errors.Join(err, result.WriteJUnit(f.junit), f.junit.Close())
 	}
 	return err
+}
+
+// refuseLinks keeps a repository from choosing where an output goes, by a link in its own folder.
+func refuseLinks(sources []string, outputs ...string) error {
+	for _, output := range outputs {
+		name, err := filepath.Abs(output)
+		for ; output != "" && err == nil && name != filepath.Dir(name); name = filepath.Dir(name) {
+			holds := func(source string) bool { return isWithin(filepath.Dir(name), source) }
+			if _, notLink := os.Readlink(name); notLink == nil && slices.ContainsFunc(sources, holds) {
+				return sandbox.Usagef("'%s' leads through a link in the repository; name a path outside it", output)
+			}
+		}
+	}
+	return nil
+}
+
+func isWithin(dir, top string) bool {
+	dir, dirErr := filepath.EvalSymlinks(dir)
+	topInfo, topErr := os.Stat(top)
+	for above := ""; dirErr == nil && topErr == nil && dir != above; above, dir = dir, filepath.Dir(dir) {
+		if info, err := os.Stat(dir); err == nil && os.SameFile(info, topInfo) {
+			return true
+		}
+	}
+	return false
 }

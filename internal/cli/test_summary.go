@@ -21,7 +21,7 @@ func suiteTitle(suite box.Suite) string {
 	return text.Line(suite.Command + " (in " + suite.Dir + ")")
 }
 
-func printSummary(r box.TestResult) error {
+func summary(r box.TestResult) string {
 	inks := map[box.TestStatus]ink{box.Passed: green, box.Failed: red, box.NoTests: yellow, box.Errored: red}
 	var b strings.Builder
 	b.WriteString("\n")
@@ -35,7 +35,7 @@ func printSummary(r box.TestResult) error {
 	for _, s := range r.Suites {
 		detail := s.Duration.Round(100 * time.Millisecond).String()
 		if len(s.Runners) > 0 {
-			detail = strings.Join(s.Runners, ", ") + ": " + countsLine(s.Counts) + ", " + detail
+			detail = strings.Join(s.Runners, ", ") + ": " + s.Counts.Tally() + ", " + detail
 		} else if s.Status == box.Passed {
 			detail = "only an exit code, " + detail
 		}
@@ -49,8 +49,10 @@ func printSummary(r box.TestResult) error {
 	for _, hint := range r.Hints {
 		fmt.Fprintf(&b, "hint: %s\n", text.Line(hint))
 	}
-	writeFailures(&b, r)
-	total := countsLine(r.Counts)
+	if r.Change == nil {
+		writeFailures(&b, r)
+	}
+	total := r.Counts.Tally()
 	if r.Counts == (box.Counts{}) {
 		total = "no test was reported"
 	}
@@ -58,11 +60,10 @@ func printSummary(r box.TestResult) error {
 		total += fmt.Sprintf(", in %d suites", len(r.Suites))
 	}
 	fmt.Fprintf(&b, "%s  %s\n", inks[r.Status].on(os.Stdout, fmt.Sprintf("%-8s", r.Status)), total)
-	return printBytes([]byte(b.String()))
-}
-
-func countsLine(c box.Counts) string {
-	return fmt.Sprintf("%d passed, %d failed, %d skipped", c.Passed, c.Failed, c.Skipped)
+	if r.Change != nil {
+		writeChange(&b, r.Change)
+	}
+	return b.String()
 }
 
 func writeLeftOut(b *strings.Builder, all []box.LeftOut) {
@@ -101,11 +102,7 @@ func writeFailures(b *strings.Builder, r box.TestResult) {
 }
 
 func writeMessage(b *strings.Builder, message string) {
-	lines := strings.FieldsFunc(message, func(r rune) bool { return r == '\n' })
-	if len(lines) > shownLines { // a traceback ends with its cause
-		lines = append(lines[:shownLines-2], "...", lines[len(lines)-1])
-	}
-	for _, line := range lines {
+	for _, line := range text.Ends(message, shownLines) {
 		fmt.Fprintf(b, "      %s\n", text.Clean(fmt.Sprintf("%.*s", shownWidth, line)))
 	}
 }

@@ -32,7 +32,10 @@ func (s *Store) describe(ctx context.Context, req Request, r recipe) (sandbox.In
 	d := sandbox.InstallPlan{
 		Builder: string(r.builder), Stacks: notNil(r.stacks), Runtimes: []sandbox.Runtime{}, Install: []sandbox.Step{},
 		BaseOrigin: string(b.origin), Base: strings.Join(b.sources, " + "), Files: []string{},
-		Notes: notNil(slices.Concat(r.plan.Notes, r.warnings, b.warnings)),
+		Notes: notNil(slices.Concat(r.plan.Notes, r.warnings, b.warnings)), Decisions: notNil(r.plan.Decisions),
+	}
+	for _, name := range req.Settings.Apt {
+		d.Decisions = append(d.Decisions, sandbox.Decision{Key: "apt", Value: name, From: "--apt"})
 	}
 	for _, r := range r.plan.Runtimes {
 		d.Runtimes = append(d.Runtimes,

@@ -14,6 +14,7 @@ import (
 	"github.com/sandbox/sandbox/internal/host/netconfig"
 	"github.com/sandbox/sandbox/internal/host/state"
 	"github.com/sandbox/sandbox/internal/sandbox"
+	"github.com/sandbox/sandbox/internal/sandbox/settings"
 	"github.com/sandbox/sandbox/internal/stack"
 	"github.com/sandbox/sandbox/internal/stack/logins"
 	"github.com/sandbox/sandbox/mounts"
@@ -27,6 +28,7 @@ type Request struct {
 	Commit   string
 	Tree     stack.Tree
 	Settings sandbox.Settings
+	Stated   settings.Layers // the user's
 	Rebuild  bool
 	Net      netconfig.Config
 	// Connect gives an installer its way to the network, as Settings ask.

@@ -29,6 +29,10 @@ type recipe struct {
 	hasFallback bool
 }
 
+func (req Request) given() stack.Given {
+	return stack.Given{AsOf: req.Settings.AsOf, Settings: req.Stated}
+}
+
 // withRecipe calls use with the recipe of the builder that req asks for.
 func (s *Store) withRecipe(ctx context.Context, req Request, do func(recipe) error) error {
 	use := func(r recipe) error {
@@ -125,7 +129,7 @@ func planBuiltin(ctx context.Context, req Request) (recipe, error) {
 		}
 		return recipe{}, sandbox.WithHint(errors.New(gap), hint)
 	}
-	plan, err := builtin.PlanAsOf(ctx, req.Tree, req.Settings.AsOf)
+	plan, err := builtin.Plan(ctx, req.Tree, req.given())
 	if err != nil {
 		return recipe{}, err
 	}
@@ -139,7 +143,7 @@ func planBuiltin(ctx context.Context, req Request) (recipe, error) {
 // withNothing installs nothing, and gives the repository's toolchain if it can:
 // it is the way out when planning or the base fails.
 func withNothing(ctx context.Context, req Request, use func(recipe) error) error {
-	plan, _ := builtin.Plan(ctx, req.Tree)
+	plan, _ := builtin.Plan(ctx, req.Tree, stack.Given{Settings: req.Stated})
 	bare := stack.Plan{Runtimes: plan.Runtimes}
 	if req.KeepEnv {
 		bare.Env, bare.Path, bare.Offline = plan.Env, plan.Path, plan.Offline
@@ -164,7 +168,7 @@ func nixpacksRecipe(ctx context.Context, req Request, program nixpacks.Program) 
 	r := recipe{builder: sandbox.BuilderNixpacks, stacks: plan.Stacks(), version: plan.Key(), warnings: plan.Warnings,
 		base: nixpacksBase(plan.Toolchain())}
 	if plan.IsStock() {
-		if r.plan, err = builtin.PlanAsOf(ctx, req.Tree, req.Settings.AsOf); err != nil {
+		if r.plan, err = builtin.Plan(ctx, req.Tree, req.given()); err != nil {
 			return recipe{}, err
 		}
 		lacking := slices.IndexFunc(r.plan.Runtimes, func(runtime stack.Runtime) bool { return !plan.Provides(runtime) })
@@ -185,6 +189,9 @@ func nixpacksRecipe(ctx context.Context, req Request, program nixpacks.Program) 
 	var whole bool
 	if r.plan, whole, err = plan.Install(ctx, req.Tree); whole {
 		r.version += fmt.Sprintf("\nsource=%q %s", req.Identity, req.Commit)
+	}
+	if err == nil {
+		err = builtin.AddSettings(ctx, req.Tree, req.given(), &r.plan)
 	}
 	return r, err
 }

@@ -13,6 +13,7 @@ import (
 var longDescriptions = map[string]string{
 	"$maxBytes":       "the size of the whole reply, about half of which is content; default 10000, at most 500000",
 	"$source":         "a folder within the server's roots, such as \".\", or an https or ssh git URL",
+	"$runtimes":       "versions in place of those that the repository asks for, such as {\"python\":\"3.11\"}",
 	"$packages":       "names, each with a version if you want one, as the project's manager writes it",
 	"$keptUntil":      "an earlier session left changes in it; any use before this time reopens it",
 	"$timeoutSeconds": "when to kill it; default 1800, or a week in the background",

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"maps"
 	"slices"
 	"time"
 
@@ -14,8 +15,9 @@ import (
 )
 
 type createInput struct {
-	Source string `json:"source" jsonschema:"$source"`
-	Ref    string `json:"ref,omitempty" jsonschema:"for a URL: the branch, tag or commit"`
+	Source   string            `json:"source" jsonschema:"$source"`
+	Ref      string            `json:"ref,omitempty" jsonschema:"a branch, tag or commit, of a URL or a folder"`
+	Runtimes map[string]string `json:"runtimes,omitempty" jsonschema:"$runtimes"`
 	waiting
 }
 
@@ -25,7 +27,9 @@ func (s *server) create(ctx context.Context, req *sdk.CallToolRequest, in create
 		return work{}, err
 	}
 	o := s.Create
-	o.Source, o.Ref = source, in.Ref
+	o.Source, o.Ref, o.Runtimes = source, in.Ref, map[string]string{}
+	maps.Copy(o.Runtimes, in.Runtimes)
+	maps.Copy(o.Runtimes, s.Create.Runtimes) // the user's flags outrank the model
 	j := s.boxJob("create", text.Mask(source), func(ctx context.Context, progress box.Progress) (*box.Box, error) {
 		if o.Progress = progress; trusted {
 			return s.createWithCredentials(ctx, o)

@@ -10,7 +10,8 @@ import (
 )
 
 type testInput struct {
-	Args []string `json:"args,omitempty" jsonschema:"added to each test command, as to pick one test"`
+	Command string   `json:"command,omitempty" jsonschema:"shell text that runs the tests, in place of what is found"`
+	Args    []string `json:"args,omitempty" jsonschema:"added to each test command, as to pick one test"`
 	commandInput
 }
 
@@ -67,7 +68,7 @@ func (s *server) test(ctx context.Context, req *sdk.CallToolRequest, in testInpu
 	j.do = func(ctx context.Context) (work, error) {
 		cmd := in.command()
 		result, err := b.Test(ctx, box.TestOptions{
-			Args: in.Args, Env: cmd.Env, Timeout: cmd.Timeout,
+			Command: in.Command, Args: in.Args, Env: cmd.Env, Timeout: cmd.Timeout,
 			Stdout: &plainWriter{w: j.stdout}, Stderr: &plainWriter{w: j.stderr},
 			Starting: func(s box.Suite) { j.setPhase("Running " + s.Command) },
 		})

@@ -15,6 +15,7 @@ import (
 	"github.com/sandbox/sandbox/internal/provider/remote/daytona"
 	"github.com/sandbox/sandbox/internal/provider/remote/tfy"
 	"github.com/sandbox/sandbox/internal/sandbox"
+	"github.com/sandbox/sandbox/internal/sandbox/settings"
 )
 
 // Distance is what it costs to ask a provider a question.
@@ -57,7 +58,7 @@ var kinds = []Kind{
 
 func openDocker(s Setup) (provision.Provider, error) {
 	p := docker.New(s.Engine, s.Images, docker.Timeouts{Read: s.ReadTimeout, Keep: s.KeepExpired})
-	p.HoldSessions = s.HoldSessions
+	p.HoldSessions, p.Stated = s.HoldSessions, s.Stated
 	return p, nil
 }
 
@@ -88,6 +89,8 @@ type Setup struct {
 
 	ReadTimeout, KeepExpired time.Duration
 	HoldSessions             bool
+	// Stated tells what the user says of a source's build and tests.
+	Stated func(origin string, flags sandbox.Overrides) (settings.Layers, error)
 }
 
 // A Set sets each provider up on its first use. It is safe for many goroutines.

@@ -16,6 +16,15 @@ type InstallPlan struct {
 	SpareTests []Suite   `json:"spareTests"` // run only for what Tests leave
 	Packages   []string  `json:"packages"`   // system packages
 	Services   []string  `json:"services"`   // the images that FindServices would start
+	// Decisions say where each choice came from that is no runtime, no test command and no default.
+	Decisions []Decision `json:"decisions"`
+}
+
+// A Decision is one choice in an InstallPlan.
+type Decision struct {
+	Key   string `json:"key"` // as in a settings file
+	Value string `json:"value"`
+	From  string `json:"from"` // a file or a flag
 }
 
 // Runtime is a toolchain that a box gets.

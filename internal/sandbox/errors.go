@@ -15,6 +15,22 @@ var (
 	ErrIncomplete  = errors.New("teardown incomplete")
 )
 
+// ErrSetUp marks the failure of a repository's planning, install or set-up.
+var ErrSetUp = errors.New("the repository could not be set up")
+
+// SetUpError gives err the kind ErrSetUp, unless it is nil or the engine's doing.
+func SetUpError(err error) error {
+	if err == nil || errors.Is(err, ErrUsage) || errors.As(err, new(*dockerexec.Error)) ||
+		errors.As(err, new(*dockerexec.UnavailableError)) {
+		return err
+	}
+	return setUpError{err}
+}
+
+type setUpError struct{ error }
+
+func (e setUpError) Unwrap() []error { return []error{e.error, ErrSetUp} }
+
 // kindError is a message of one of those kinds.
 type kindError struct {
 	kind    error

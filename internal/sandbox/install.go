@@ -39,6 +39,18 @@ type Contact struct {
 	Advice string `json:"-"`
 }
 
+// An Attempt is a Contact as results have it.
+type Attempt struct {
+	Host    string `json:"host"`    // HOST:PORT
+	Verdict string `json:"verdict"` // "allowed", "denied", or "failed" for one that was not reached
+	Count   uint64 `json:"count"`
+	// Packages are those whose scripts asked, where they said so.
+	Packages []string `json:"packages,omitempty"`
+}
+
+// Attempt leaves out what only an error needs.
+func (c Contact) Attempt() Attempt { return Attempt{c.Endpoint, c.Verdict, c.Count, c.Packages} }
+
 // The verdicts on a connection that the guard refused, and on one that it could not make.
 const (
 	Denied = "denied"

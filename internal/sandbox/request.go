@@ -26,6 +26,14 @@ type Settings struct {
 	// Owner ties the box to a process: it stops when that ends.
 	Owner string `json:"owner,omitempty"`
 	Guard
+	Overrides
+}
+
+// Overrides are the flags that outrank a settings file for as long as the box lasts.
+type Overrides struct {
+	Runtimes   map[string]string `json:"runtimes,omitempty"`   // versions, by stack
+	HasSetup   bool              `json:"hasSetup,omitempty"`   // a --setup has run
+	NoRepoFile bool              `json:"noRepoFile,omitempty"` // sandbox.toml is passed over
 }
 
 // AsOfCommit stands for the time of the repository's commit.

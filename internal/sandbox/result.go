@@ -17,6 +17,7 @@ type Created struct {
 	VolumeName  string
 	Image       string
 	ContainerID string
+	Commit      string
 	Hit         bool // the dependencies were in the cache
 	Notes       []string
 	// Warnings are notes that are owed on stderr too: a fallback, or weaker
@@ -120,8 +121,9 @@ type Entry struct {
 	KeptUntil time.Time `json:"keptUntil,omitzero"`
 	// DiskBytes is what the box holds beyond its shared image. It is nil unless it
 	// was asked for and could be measured.
-	DiskBytes *int64 `json:"diskBytes,omitempty"`
-	Owner     string `json:"-"`
+	DiskBytes *int64    `json:"diskBytes,omitempty"`
+	Owner     string    `json:"-"`
+	Overrides Overrides `json:"-"`
 }
 
 // Occasion names a kill in a Notice, after the word "after".

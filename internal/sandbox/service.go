@@ -28,6 +28,8 @@ type Service struct {
 	Unset []string `json:"unset,omitempty"`
 	// InCI is set for one that a workflow's tests run with.
 	InCI bool `json:"-"`
+	// Stated is set for one that the settings name. Every box gets it.
+	Stated bool `json:"-"`
 }
 
 // A Login is an account of a test database, as a workflow or an example names it.
@@ -41,6 +43,11 @@ func (s Service) Name() string {
 	name, _, _ := strings.Cut(s.Image, "@")
 	name, _, _ = strings.Cut(path.Base(name), ":")
 	return name
+}
+
+// IsLike reports whether two services would do one job.
+func (s Service) IsLike(other Service) bool {
+	return s.Image == other.Image || s.Kind() != "" && s.Kind() == other.Kind()
 }
 
 // Kind goes by Name.

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/sandbox/sandbox/dockerexec"
+	"github.com/sandbox/sandbox/internal/archive"
 	"github.com/sandbox/sandbox/internal/container"
 	"github.com/sandbox/sandbox/internal/sandbox"
 	"github.com/sandbox/sandbox/internal/text"
@@ -19,18 +20,24 @@ import (
 // request to it has a deadline of its own.
 const sessionLifetime = 24 * time.Hour
 
-// Clone clones into req.Volume, in one container that then serves the Checkout.
-// After an error the caller's Teardown verifies that it is gone.
+// Clone fills req.Volume, in one container that then serves the Checkout. For a folder it is
+// offline. After an error the caller's Teardown verifies that it is gone.
 func Clone(ctx context.Context, engine *container.Engine, req CloneRequest) (*Checkout, error) {
 	req.Net = req.Link.Config
 	cloner, err := NewCloner(req)
 	if err != nil {
 		return nil, err
 	}
-	c, err := attach(ctx, engine, container.Spec{
+	spec := container.Spec{
 		ID: req.ID, Image: req.Image, Limits: sandbox.Limits{Disk: req.Disk},
 		Mounts: []mounts.Mount{mounts.Volume(req.Volume, sandbox.RepoDir)},
-	}.Through(req.Link), &text.Log{Secrets: cloner.Secrets(), OnLine: req.Progress.Line})
+	}
+	if req.Folder == nil {
+		spec = spec.Through(req.Link)
+	} else if req.Folder.git == nil && req.Ref+req.Base != "" {
+		return nil, sandbox.Usagef("--ref and --base need the top folder of a git checkout, and this one has no history")
+	}
+	c, err := attach(ctx, engine, spec, req.Folder, &text.Log{Secrets: cloner.Secrets(), OnLine: req.Progress.Line})
 	if err != nil {
 		return nil, err
 	}
@@ -48,7 +55,8 @@ func Clone(ctx context.Context, engine *container.Engine, req CloneRequest) (*Ch
 func OpenVolume(ctx context.Context, engine *container.Engine, id, image, volume string) (*Checkout, error) {
 	mount := mounts.Volume(volume, sandbox.RepoDir)
 	mount.ReadOnly = true
-	c, err := attach(ctx, engine, container.Spec{ID: id, Image: image, Mounts: []mounts.Mount{mount}}, &text.Log{})
+	spec := container.Spec{ID: id, Image: image, Mounts: []mounts.Mount{mount}}
+	c, err := attach(ctx, engine, spec, nil, &text.Log{})
 	if err != nil {
 		return nil, err
 	}
@@ -58,9 +66,11 @@ func OpenVolume(ctx context.Context, engine *container.Engine, id, image, volume
 	return c, nil
 }
 
-// attach makes spec a shell in the repository. Its commands come over stdin, so a
-// secret in them is in no argument list and no inspect output.
-func attach(ctx context.Context, engine *container.Engine, spec container.Spec, log *text.Log) (*Checkout, error) {
+// attach makes spec a shell in the repository, which first gets the folder if there is one. Its
+// commands come over stdin, so a secret in them is in no argument list and no inspect output.
+func attach(
+	ctx context.Context, engine *container.Engine, spec container.Spec, folder *Folder, log *text.Log,
+) (*Checkout, error) {
 	spec.Role, spec.Workdir, spec.NoHome = container.RoleClone, sandbox.RepoDir, true
 	spec.Command, spec.Stdin = []string{"sh"}, true
 	made, err := engine.Create(ctx, spec)
@@ -71,6 +81,11 @@ func attach(ctx context.Context, engine *container.Engine, spec container.Spec, 
 	remove := func(ctx context.Context) (err error) {
 		once.Do(func() { err = engine.Remove(ctx, made.ID) })
 		return err
+	}
+	if folder != nil {
+		if err := folder.copyInto(ctx, engine, made.ID); err != nil {
+			return nil, errors.Join(err, remove(ctx))
+		}
 	}
 	shell, err := startSession(ctx, func(ctx context.Context, stdin *os.File, stdout io.Writer) (int, error) {
 		result := engine.Attach(ctx, made.ID, dockerexec.Command{
@@ -87,4 +102,10 @@ func attach(ctx context.Context, engine *container.Engine, spec container.Spec, 
 	c := newCheckout(shell, log.Tail)
 	c.remove = remove
 	return c, nil
+}
+
+func (f *Folder) copyInto(ctx context.Context, engine *container.Engine, ref string) error {
+	return archive.Pipe(func(w io.Writer) error { return f.WriteTar(ctx, w) }, func(r io.Reader) error {
+		return engine.CopyIn(ctx, ref, sandbox.RepoDir, r)
+	})
 }

@@ -1,4 +1,4 @@
-# Clones $url into the current, empty directory, and prints the commit. Nothing
+# clone_url clones $url into the current, empty directory, and prints the commit. Nothing
 # of the repository runs: there is no template, so no hook, and no config that
 # could define a filter. The exit codes from 80 up are read by Cloner.Result.
 #
@@ -116,9 +116,9 @@ fetch_commit() {
 	git update-ref --no-deref HEAD "$commit"
 }
 
-# check_out writes HEAD's files if they fit in the limits. A small pack can hold
-# a vast tree, so they are counted first, and only as far as the limit.
-check_out() {
+# check_size ends the script unless HEAD's files fit in the limits. A small pack can
+# hold a vast tree, so they are counted before any is written, and only as far as the limit.
+check_size() {
 	read -r bytes files <"$tmp/left"
 	git ls-tree -r -t -l HEAD | awk -v bytes="$bytes" -v files="$files" -v history="$(du -sk .git)" '
 		BEGIN { bytes -= history * 1024 }
@@ -126,6 +126,10 @@ check_out() {
 		bytes < 0 { code = 82; exit }
 		files < 0 { code = 83; exit }
 		END { printf "%.0f %.0f\n", bytes, files; exit code }' >"$tmp/left" || exit
+}
+
+check_out() {
+	check_size
 	git read-tree --reset -u HEAD || exit
 	inspect_attributes
 	[ ! -f .gitmodules ] || submodules "$1"
@@ -176,22 +180,24 @@ allowed() {
 		-e "^[[:alnum:]_][[:alnum:]_.+~-]*@$host_pattern:[^:-]"
 }
 
-if [ -z "$ref" ]; then
-	clone -- "$url" || exit
-elif [ -n "$is_name" ] && clone "--branch=$ref" -- "$url"; then
-	:
-elif [ -z "$is_name" ] || said 'not found in upstream'; then
-	clone -- "$url" || exit
-	fetch_commit "$ref" || exit
-else
-	exit 1
-fi
+clone_url() {
+	if [ -z "$ref" ]; then
+		clone -- "$url" || exit
+	elif [ -n "$is_name" ] && clone "--branch=$ref" -- "$url"; then
+		:
+	elif [ -z "$is_name" ] || said 'not found in upstream'; then
+		clone -- "$url" || exit
+		fetch_commit "$ref" || exit
+	else
+		exit 1
+	fi
 
-if resolve HEAD; then
-	echo "commit $commit"
-	(check_out "") || give_up $?
-	# changes.Baseline reads no file if it finds this mark.
-	[ -e "$tmp/inexact" ] || : >.git/ca-sandbox-exact
-else
-	note "the repository's default branch has no commits; --ref names another"
-fi
+	if resolve HEAD; then
+		echo "commit $commit"
+		(check_out "") || give_up $?
+		# changes.Baseline reads no file if it finds this mark.
+		[ -e "$tmp/inexact" ] || : >.git/ca-sandbox-exact
+	else
+		note "the repository's default branch has no commits; --ref names another"
+	fi
+}

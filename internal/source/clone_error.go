@@ -12,7 +12,7 @@ import (
 	"github.com/sandbox/sandbox/internal/text/lazy"
 )
 
-// The exit codes of clone.sh.
+// The exit codes of clone.sh and revise.sh.
 const (
 	exitMissingRef = 80 + iota
 	exitRefusedURL
@@ -20,6 +20,8 @@ const (
 	exitTooManyFiles
 	exitNoGit
 	exitTooDeep
+	exitPatchFails
+	exitTooShallow
 )
 
 const useFolder = "clone it yourself, and name the folder"
@@ -30,6 +32,8 @@ type cloneLog struct {
 	detail    string
 	lines     []string
 }
+
+var pullRequest = lazy.Regexp(`^(refs/)?(pull|merge-requests)/\d+/\w+$`)
 
 var chatter = lazy.Regexp(`^(Cloning into|(remote: )?(\w+ (objects|deltas)|Total \d)|` +
 	`Please make sure|and the repository exists)`)
@@ -57,15 +61,36 @@ func (c *Cloner) explain(code int, stderr string) error {
 	if log.submodule != "" {
 		what = fmt.Sprintf("the submodule %q of %s", log.submodule, what)
 	}
-	fail := func(cause error, hint string) error {
-		return sandbox.WithHint(fmt.Errorf("cannot clone %s: %w", what, cause), hint)
+	isFolder, verb := c.req.Source.IsFolder(), "clone"
+	if isFolder {
+		verb = "check out"
 	}
+	fail := func(cause error, hint string) error {
+		return sandbox.WithHint(fmt.Errorf("cannot %s %s: %w", verb, what, cause), hint)
+	}
+	said := strings.Join(log.lines, "\n  ")
 	switch code {
 	case exitMissingRef:
-		if log.submodule != "" {
-			return fail(fmt.Errorf("it has no commit %s", log.detail), "push that commit, or use --ref to take another revision")
+		name := cmp.Or(log.detail, c.req.Ref)
+		missing := fmt.Errorf("it has no branch, tag or commit named %q", name)
+		switch {
+		case log.submodule != "" && isFolder:
+			return fail(fmt.Errorf("it has no commit %s", name), "run `git fetch` in that submodule")
+		case log.submodule != "":
+			return fail(fmt.Errorf("it has no commit %s", name), "push that commit, or use --ref to take another revision")
+		case isFolder && pullRequest().MatchString(name):
+			full := "refs/" + strings.TrimPrefix(name, "refs/")
+			return fail(missing, "name the repository's URL in place of the folder, or run `git fetch origin "+full+":"+full+"`")
+		case isFolder:
+			return fail(missing, "check the name, or get it with `git fetch`; a shallow checkout needs --deepen")
 		}
-		return fail(fmt.Errorf("it has no branch, tag or commit named %q", c.req.Ref), "check --ref against `git ls-remote`")
+		return fail(missing, "check it against `git ls-remote`")
+	case exitTooShallow:
+		return fail(fmt.Errorf("its history is too shallow to show where the change left %q", log.detail),
+			"run `git fetch --unshallow`, or give --base as a commit's hash")
+	case exitPatchFails:
+		return sandbox.WithHint(fmt.Errorf("the patch does not apply to %s:\n  %s", what, said),
+			"name the commit that it was made for with --ref; its paths start at the repository's top")
 	case exitRefusedURL:
 		return refusal(log.detail, "it is the URL of "+what+", and "+urlRule, useFolder)
 	case exitTooManyBytes:
@@ -77,8 +102,10 @@ func (c *Cloner) explain(code int, stderr string) error {
 	case exitTooDeep:
 		return fail(errors.New("submodules are nested more than 10 deep"), useFolder)
 	}
-	said := strings.Join(log.lines, "\n  ")
 	cause, hint := c.diagnose(said)
+	if isFolder {
+		cause, hint = "", "`git fsck` checks the folder's history; a partial clone lacks the files of other commits"
+	}
 	cause = cmp.Or(cause, fmt.Sprintf("git exited with code %d", code))
 	return fail(errors.New(strings.TrimSpace(cause+"\n  "+said)), hint)
 }

@@ -22,12 +22,17 @@ import (
 type CloneRequest struct {
 	Source Source
 	Ref    string // a branch, a tag, a commit or a full ref; empty is the default branch
+	// Patch is applied to the files, once they are those of Ref.
+	Patch []byte
+	// Base, if set, asks for no files, but for the commit that the source with Ref and Patch is a change to.
+	Base   string
 	Depth  *int   // 0 is all, nil is one
 	SSHKey string // a file
 	Net    netconfig.Config
 	Env    hostenv.Env
 
-	ID          string // the sandbox
+	ID          string  // the sandbox
+	Folder      *Folder // the Source, opened, if it is one
 	Image       string
 	Volume      string         // empty, and writable by the helper
 	Link        netconfig.Link // its Config takes the place of Net
@@ -43,36 +48,59 @@ const TokenVariable = "CA_SANDBOX_GIT_TOKEN"
 // ownersVariable lists, between commas, the other owners whose submodules may have the credential.
 const ownersVariable = "CA_SANDBOX_GIT_OWNERS"
 
-//go:embed clone.sh
-var cloneScript string
+var (
+	//go:embed clone.sh
+	cloneScript string
+	//go:embed revise.sh
+	reviseScript string
+)
 
 // A Cloner is a clone as shell text, for wherever a shell and git can run.
 type Cloner struct {
 	req            CloneRequest
 	user, password string
+	patch          string
 	ssh            sshFiles
 }
 
 // NewCloner checks a request, and reads the credentials that it will need.
 func NewCloner(req CloneRequest) (*Cloner, error) {
-	if req.Ref != "" && (badRef().MatchString(req.Ref) || strings.ContainsFunc(req.Ref, unicode.IsControl)) {
-		return nil, sandbox.Usagef("--ref %q is not the name of a branch, a tag or a commit", req.Ref)
+	// A clone asks its server for the Ref, and a server knows no steps.
+	if err := cmp.Or(checkRef("--ref", req.Ref, req.Source.IsFolder()), checkRef("--base", req.Base, true)); err != nil {
+		return nil, err
+	}
+	patch, err := cleanPatch(req.Patch)
+	c := &Cloner{req: req, patch: patch}
+	if err != nil || req.Source.IsFolder() {
+		return c, err
 	}
 	token := strings.TrimSpace(req.Env.Get(TokenVariable))
 	if strings.ContainsFunc(token, unicode.IsControl) {
 		return nil, sandbox.Usagef("%s must be one line of text", TokenVariable)
 	}
-	c := &Cloner{req: req}
 	if !req.Source.ssh {
 		c.user, c.password = credential(req.Source, token)
 	}
-	var err error
 	c.ssh, err = readSSHFiles(req.Env, req.SSHKey)
 	return c, err
 }
 
 // badRef matches what git would take for a flag, a refspec or an expression.
 var badRef = lazy.Regexp(`^[-+/]|[ ~^:?*\[\\]|\.\.|@\{|//|[/.]$`)
+
+// steps matches the way from a commit to an ancestor, as in ~2.
+var steps = lazy.Regexp(`([~^]\d{0,6})+$`)
+
+func checkRef(flag, ref string, takesSteps bool) error {
+	name := ref
+	if takesSteps {
+		name = steps().ReplaceAllString(ref, "")
+	}
+	if ref != "" && (name == "" || badRef().MatchString(name) || strings.ContainsFunc(name, unicode.IsControl)) {
+		return sandbox.Usagef("%s %q is not the name of a branch, a tag or a commit", flag, ref)
+	}
+	return nil
+}
 
 var fullRef = lazy.Regexp(`^([0-9a-fA-F]{40}|[0-9a-fA-F]{64}|refs/.*|HEAD)$`)
 
@@ -83,8 +111,8 @@ func credential(src Source, token string) (user, password string) {
 	return cmp.Or(src.user, "x-access-token"), cmp.Or(src.password, token, src.user)
 }
 
-// Script is one shell command that clones into the current, empty directory. It
-// holds the credentials, so it must go in no argument list. It reads no input,
+// Script is one shell command that clones into the current, empty directory, or revises a folder's
+// copy there. It holds the credentials, so it must go in no argument list. It reads no input,
 // and removes its temporary files.
 func (c *Cloner) Script() string {
 	src, ref := c.req.Source, c.req.Ref
@@ -97,7 +125,7 @@ func (c *Cloner) Script() string {
 	if !fullRef().MatchString(ref) {
 		isName = "yes"
 	}
-	if !src.ssh {
+	if !src.ssh && !src.IsFolder() {
 		origin = "https://" + src.Host()
 	}
 
@@ -112,12 +140,12 @@ func (c *Cloner) Script() string {
 	for _, v := range [][2]string{
 		{"url", src.url}, {"ref", ref}, {"is_name", isName}, {"depth", depth},
 		{"host", src.host}, {"https_origin", origin}, {"user", c.user}, {"password", c.password}, {"owners", owners},
-		{"ssh_key", c.ssh.key}, {"known_hosts", c.ssh.knownHosts},
+		{"ssh_key", c.ssh.key}, {"known_hosts", c.ssh.knownHosts}, {"base", c.req.Base}, {"patch", c.patch},
 		{"max_bytes", strconv.FormatInt(maxBytes, 10)}, {"max_files", strconv.Itoa(maxFiles)},
 	} {
 		b.WriteString(v[0] + "=" + shell.Quote(v[1]) + "\n")
 	}
-	return b.String() + c.req.Net.CloneScript() + cloneScript + ")"
+	return b.String() + c.req.Net.CloneScript() + cloneScript + reviseScript + ")"
 }
 
 // Secrets are what must be masked in the script's output.

@@ -3,13 +3,11 @@ package source
 import (
 	"context"
 	"errors"
-	"io"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/sandbox/sandbox/dockerexec"
-	"github.com/sandbox/sandbox/internal/archive"
 	"github.com/sandbox/sandbox/internal/container"
 	"github.com/sandbox/sandbox/internal/sandbox"
 	"github.com/sandbox/sandbox/mounts"
@@ -52,10 +50,7 @@ func (f *Folder) Date(ctx context.Context, engine *container.Engine, id, image s
 		return time.Time{}, err
 	}
 	var result dockerexec.Result
-	err = archive.Pipe(func(w io.Writer) error { return f.WriteTar(ctx, w) }, func(r io.Reader) error {
-		return engine.CopyIn(ctx, helper.ID, sandbox.RepoDir, r)
-	})
-	if err == nil {
+	if err = f.copyInto(ctx, engine, helper.ID); err == nil {
 		result = engine.RunHelper(ctx, helper.ID, DateCommand, dockerexec.Command{
 			Timeout: defaultReadTimeout, MaxBytes: 1 << 10,
 		})

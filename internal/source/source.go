@@ -140,6 +140,20 @@ func (s Source) Name() string {
 	return path[strings.LastIndex(path, "/")+1:]
 }
 
+// IsSame reports whether a URL or a folder's path stands for the source that has this String. A URL's
+// scheme, user and ".git" play no part.
+func IsSame(name, origin string) bool {
+	a, aIsURL := parseURL(name)
+	b, bIsURL := parseURL(origin)
+	if !aIsURL || !bIsURL {
+		return isSameDir(name, origin)
+	}
+	bare := func(s Source) string {
+		return strings.Trim(strings.TrimSuffix(strings.TrimRight(s.path, "/"), ".git"), "/")
+	}
+	return a.Host() == b.Host() && bare(a) == bare(b)
+}
+
 // NameOf is the Name of the source that has this String. It looks at no file.
 func NameOf(origin string) string {
 	if src, isURL := parseURL(origin); isURL || origin == "" {

@@ -137,16 +137,21 @@ func (r *Repo) programMeaning(dir string, c *script.Call, depth int) Meaning {
 	return r.scriptMeaning(dir, c, depth)
 }
 
-// scriptMeaning looks into a call of one of the repository's own scripts.
-func (r *Repo) scriptMeaning(dir string, c *script.Call, depth int) Meaning {
+// scriptOf returns the repository's own script that a call runs, or nothing.
+func (r *Repo) scriptOf(dir string, c *script.Call) string {
 	name := c.Words[0]
 	if slices.Contains([]string{"sh", "bash"}, c.Program()) && len(c.Operands()) > 0 {
 		name = c.Operands()[0]
 	} else if !strings.Contains(name, "/") {
-		return Meaning{}
+		return ""
 	}
-	file, inside := Within(dir, name)
-	if !inside || len(r.Small(maxRecipeBytes, file)) == 0 {
+	return cmp.Or(r.Small(maxRecipeBytes, AllWithin(dir, name)...)...)
+}
+
+// scriptMeaning looks into a call of one of the repository's own scripts.
+func (r *Repo) scriptMeaning(dir string, c *script.Call, depth int) Meaning {
+	file := r.scriptOf(dir, c)
+	if file == "" {
 		return Meaning{}
 	}
 	if OnlyChecks(path.Base(file)) {

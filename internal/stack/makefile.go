@@ -105,31 +105,44 @@ func (m *makefile) expand(text string, given map[string]string, budget *int) str
 	})
 }
 
-func (r *Repo) makeMeaning(dir string, c *script.Call, depth int) Meaning {
-	var targets []string
-	given := map[string]string{}
+// A makeCall is what a call of make asks for.
+type makeCall struct {
+	dir     string
+	targets []string
+	given   map[string]string
+}
+
+func readMakeCall(dir string, c *script.Call) (made makeCall, inside bool) {
+	made = makeCall{dir: dir, given: map[string]string{}}
 	for i, word := range c.Words {
 		name, value, isVariable := strings.Cut(word, "=")
 		switch {
 		case i == 0, strings.HasPrefix(word, "-"), c.Words[i-1] == "-j":
 		case c.Words[i-1] == "-C":
-			var inside bool
-			if dir, inside = Within(dir, word); !inside {
-				return Meaning{Role: Departs}
+			if made.dir, inside = Within(made.dir, word); !inside {
+				return made, false
 			}
 		case isVariable:
-			given[name] = value
+			made.given[name] = value
 		default:
-			targets = append(targets, word)
+			made.targets = append(made.targets, word)
 		}
 	}
-	m := r.makefile(dir)
+	return made, true
+}
+
+func (r *Repo) makeMeaning(dir string, c *script.Call, depth int) Meaning {
+	made, inside := readMakeCall(dir, c)
+	if !inside {
+		return Meaning{Role: Departs}
+	}
+	m := r.makefile(made.dir)
 	// An earlier step makes the Makefile, or it writes outside the box's folders.
-	if m.file == "" || slices.Contains(targets, "install") {
+	if m.file == "" || slices.Contains(made.targets, "install") {
 		return Meaning{Role: Needless}
 	}
-	name := strings.Join(targets, " ")
-	meaning := r.wholeMeaning(dir, name, depth, func() []*script.Call { return m.calls(targets, given) })
+	name := strings.Join(made.targets, " ")
+	meaning := r.wholeMeaning(made.dir, name, depth, func() []*script.Call { return m.calls(made.targets, made.given) })
 	if meaning.Stack == "" && (OnlyChecks(name) || meaning.Role != RunsTests && strings.Contains(name, "check")) {
 		return Meaning{Role: Needless}
 	}

@@ -82,6 +82,13 @@ type Planner struct {
 	// Declared returns the readers of its manifests and lockfiles. It is given all of
 	// a repository's, since one cannot tell which packages are the repository's own.
 	Declared func(manifests []File) declared.Readers
+	// TestSettings read, as lines to show, what its files say of which tests run.
+	TestSettings declared.Readers
+	// KeepGoing has, for the start of a test command, the flag with which it goes on after a failure.
+	KeepGoing map[string]string
+	// Inventory is a script that runs in a box, in each of its projects. It prints a line for each package that was
+	// installed: the name, a tab and the version; then, if the version does not tell, a tab and where it came from.
+	Inventory string
 }
 
 // Step is one POSIX shell script, run under `set -e` in a shell of its own.
@@ -91,6 +98,8 @@ type Step struct {
 	Script string
 	// Editable marks one of the Scripts that leaves Python's modules in place, and reads none of them.
 	Editable bool
+	// Required marks one of the Scripts that the settings give. Its failure is an error.
+	Required bool
 }
 
 // Plan is how to give one repository its dependencies, and to run its tests. The
@@ -139,7 +148,9 @@ type Plan struct {
 	Adders   []Adder
 	// Unlocked is set when an install resolves to the newest versions, and AsOf could change that.
 	Unlocked bool
-	Notes    []string
+	// Decisions say where the system packages, the services, the set-up and the variables came from.
+	Decisions []sandbox.Decision
+	Notes     []string
 }
 
 // SharedDir holds what a plan's Shared steps made.

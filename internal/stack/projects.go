@@ -30,7 +30,7 @@ func (r *Repo) EachProject(dirs []string, plan func(dir string, claimed map[stri
 	for _, dir := range dirs {
 		switch {
 		case claimed[dir]:
-		case IsSideFolder(dir) && !r.workflowsUse(dir):
+		case IsSideFolder(dir) && !r.workflowsUse(dir) && !r.Settings.Names(dir):
 			side = append(side, dir)
 		case count == maxProjects:
 			beyond = append(beyond, dir)

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/sandbox/sandbox/internal/sandbox"
+	"github.com/sandbox/sandbox/internal/sandbox/settings"
 	"github.com/sandbox/sandbox/internal/stack/markup"
 	"github.com/sandbox/sandbox/internal/text"
 	"github.com/sandbox/sandbox/internal/text/shell"
@@ -31,8 +32,7 @@ type Repo struct {
 	*Index
 	// Plan is for the planners to fill in, apart from its Inputs.
 	Plan Plan
-	// AsOf, if set, is a time in RFC 3339 after which nothing unlocked may have been published.
-	AsOf string
+	Given
 
 	ctx       context.Context
 	tree      Tree
@@ -68,17 +68,22 @@ type project struct {
 	dir   string
 }
 
-// Run has the planners plan a tree in turn, having read in one call what they will
-// ordinarily need. With an error the plan has only the runtimes, as far as they could be told.
-func Run(ctx context.Context, tree Tree, planners []Planner, asOf string) (Plan, error) {
-	r := &Repo{
-		Index: NewIndex(tree), AsOf: asOf, ctx: ctx, tree: tree,
+func newRepo(ctx context.Context, tree Tree, planners []Planner) *Repo {
+	return &Repo{
+		Index: NewIndex(tree), ctx: ctx, tree: tree,
 		files: map[string]File{}, documents: map[string]*markup.Node{},
 		inputs: map[string]File{}, tracked: map[string]bool{}, stubDirs: map[string]bool{},
 		embedded: map[project]bool{}, optional: map[project]bool{},
 		planners: planners, makefiles: map[string]*makefile{}, recipes: map[string][]Suite{},
 	}
-	wanted := slices.Concat(r.workflowFiles(), toolFiles, makefileNames, testScripts)
+}
+
+// Run has the planners plan a tree in turn, having read in one call what they will
+// ordinarily need. With an error the plan has only the runtimes, as far as they could be told.
+func Run(ctx context.Context, tree Tree, planners []Planner, given Given) (Plan, error) {
+	r := newRepo(ctx, tree, planners)
+	r.Given = given
+	wanted := slices.Concat(r.workflowFiles(), toolFiles, makefileNames, testScripts, []string{settings.RepoFile})
 	for _, planner := range planners {
 		dirs := slices.DeleteFunc(r.Candidates(planner.Manifests...), IsSideFolder)
 		if len(dirs) > 0 {
@@ -89,6 +94,7 @@ func Run(ctx context.Context, tree Tree, planners []Planner, asOf string) (Plan,
 		wanted = slices.Concat(wanted, InEach(dirs, names...), planner.RootFiles)
 	}
 	r.Load(r.Small(maxPrefetchBytes, wanted...)...)
+	r.readSettings()
 	for r.planner = range planners {
 		r.current().Plan(r)
 	}

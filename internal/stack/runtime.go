@@ -56,6 +56,8 @@ type Toolchain struct {
 	Tools []string
 	// Aliases maps a name to the range that it stands for.
 	Aliases map[string]string
+	// MajorOnly is set if its images have only major versions, of which the early ones are also written 1.N.
+	MajorOnly bool
 	// Input is the name of the input by which a workflow's actions are told the version.
 	Input string
 	// Image, with a version after it, names the official image, which has the toolchain in /usr/local or /opt.
@@ -102,11 +104,14 @@ func (t Toolchain) pick(versions string) string {
 	return parsed.Pick(t.Lines)
 }
 
-// Runtime picks a stack's version. The first exact one wins: of the version files
-// in or above the projects' folders, then of the requirements. Otherwise it is one
-// that all the ranges allow, and if possible one that the workflows test with.
+// Runtime picks a stack's version, unless the settings give it. The first exact one wins: of
+// the version files in or above the projects' folders, then of the requirements. Otherwise it
+// is one that all the ranges allow, and if possible one that the workflows test with.
 func (r *Repo) Runtime(dirs []string, requirements ...Requirement) Runtime {
 	name, t := r.current().Name, r.current().Toolchain
+	if stated, ok := r.statedRuntime(name); ok {
+		return stated
+	}
 	chosen := Runtime{Stack: name, Version: t.Lines[0]}
 	for _, asked := range append(r.versionFiles(t, dirs), requirements...) {
 		switch exact, versions := t.read(asked.Text); {

@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/sandbox/sandbox/internal/sandbox"
+	"github.com/sandbox/sandbox/internal/text/shell"
 )
 
 // Origin is where a suite comes from. Suites are considered in this order.
@@ -44,6 +46,10 @@ type Suite struct {
 	Path []string
 	// Defaults are more Env, for the names that the box has no value for.
 	Defaults []string
+	// Stated are the variables of the settings. They outrank the others, and a value may be a secret.
+	Stated []string
+	// Own is set for the user's own command.
+	Own bool
 	// Prepare are the steps that come before it in a workflow.
 	Prepare []Preparation
 }
@@ -79,6 +85,8 @@ type LeftOut struct {
 	Reason string `json:"reason"`
 	// Ours is set if we leave it out, and not the repository. The verdict is then never a pass.
 	Ours bool `json:"ours"`
+	// Unreached is set for a test file from which no runner has reported.
+	Unreached bool `json:"-"`
 }
 
 // ProjectFinder returns a function that gives the index of a stack's innermost project that holds a path, or -1.
@@ -100,6 +108,15 @@ func (p *Plan) ProjectFinder() func(stack Name, file string) int {
 // Shown returns the part of a suite that users see.
 func (s Suite) Shown() sandbox.Suite {
 	return sandbox.Suite{Dir: s.Dir, Command: s.Command, From: s.From}
+}
+
+// PathScript is shell text that puts the suite's Path in effect.
+func (s Suite) PathScript() string {
+	dirs := slices.DeleteFunc(slices.Clone(s.Path), func(dir string) bool { return strings.Contains(dir, ":") })
+	if len(dirs) == 0 {
+		return ""
+	}
+	return "PATH=" + shell.Quote(strings.Join(dirs, ":")) + ":$PATH\n"
 }
 
 // AddSuite adds a command for the tests of a stack's project.

@@ -24,3 +24,13 @@ func Some(names []string) string {
 	}
 	return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)
 }
+
+// Ends returns a text's lines that are not empty. If there are more than most, it leaves out
+// those before the last: a traceback ends with its cause.
+func Ends(s string, most int) []string {
+	lines := strings.FieldsFunc(s, func(r rune) bool { return r == '\n' })
+	if len(lines) > most {
+		lines = append(lines[:most-2], "...", lines[len(lines)-1])
+	}
+	return lines
+}

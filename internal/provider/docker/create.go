@@ -67,20 +67,26 @@ func (p *Provider) Create(ctx context.Context, plan provision.Plan) (sandbox.Cre
 	}
 	if folder != nil {
 		defer folder.Close()
+	}
+	unsent := folder
+	if c.takesAsItIs(folder) {
 		err = c.fromFolder(ctx, folder)
 	} else {
-		err = c.fromURL(ctx)
+		unsent, err = nil, c.withCheckout(ctx, folder, func(checkout *source.Checkout) error {
+			return c.startBeside(ctx, checkout, c.installFor(ctx, checkout))
+		})
 	}
 	if err == nil {
-		err = c.finish(ctx, func() error { return c.prepare(ctx, folder) })
+		err = c.finish(ctx, func() error { return c.prepare(ctx, unsent) })
 	}
 	if err != nil {
 		return sandbox.Created{}, errors.Join(p.engine.WhyUnavailable(ctx, err), p.engine.Teardown(ctx, c.id).Err())
 	}
+	c.made.Commit = c.commit
 	return c.made, nil
 }
 
-// Plan implements provision.Planner. A URL is cloned into a volume that is gone again afterwards.
+// Plan implements provision.Planner. A checkout is made in a volume that is gone again afterwards.
 func (p *Provider) Plan(ctx context.Context, plan provision.Plan) (described sandbox.InstallPlan, err error) {
 	c := p.newCreation(sandbox.NewID(sandbox.Docker), plan)
 	folder, err := c.open(ctx)
@@ -95,15 +101,32 @@ func (p *Provider) Plan(ctx context.Context, plan provision.Plan) (described san
 	}
 	if folder != nil {
 		defer folder.Close()
-		if err = describe(folder); err == nil {
-			return described, nil
-		}
-	} else {
-		err = c.withClone(ctx, func(checkout *source.Checkout) error {
+	}
+	if !c.takesAsItIs(folder) {
+		err = c.withCheckout(ctx, folder, func(checkout *source.Checkout) error {
 			return errors.Join(describe(checkout), checkout.Close(ctx))
 		})
+	} else if err = describe(folder); err == nil {
+		return described, nil
 	}
 	return described, errors.Join(err, p.engine.Teardown(ctx, c.id).Err())
+}
+
+// FindBase implements provision.BaseFinder, in a volume that is gone again afterwards.
+func (p *Provider) FindBase(ctx context.Context, plan provision.Plan) (commit string, notes []string, err error) {
+	c := p.newCreation(sandbox.NewID(sandbox.Docker), plan)
+	folder, err := c.open(ctx)
+	if err != nil {
+		return "", nil, err
+	}
+	if folder != nil {
+		defer folder.Close()
+	}
+	err = c.withCheckout(ctx, folder, func(checkout *source.Checkout) error {
+		notes = checkout.Notes()
+		return checkout.Close(ctx)
+	})
+	return c.commit, notes, errors.Join(err, p.engine.Teardown(ctx, c.id).Err())
 }
 
 // admit refuses what it can without calling docker.
@@ -113,8 +136,8 @@ func (c *creation) admit() error {
 		return sandbox.Usagef("--snapshot is for the daytona provider; use --image")
 	case c.plan.Unconfined:
 		return sandbox.Usagef("--unconfined is for providers with no isolation; a docker box is always confined")
-	case c.plan.Source.IsFolder() && (clone.Ref != "" || clone.Depth != nil || clone.SSHKey != ""):
-		return sandbox.Usagef("--ref, --depth and --ssh-key are for a URL; a folder is taken as it is")
+	case c.plan.Source.IsFolder() && (clone.Depth != nil || clone.SSHKey != ""):
+		return sandbox.Usagef("--depth and --ssh-key are for a URL; a folder brings the history that it has")
 	case c.plan.Runtime != "" && len(c.plan.Services) > 0:
 		return errServiceRuntime
 	}
@@ -166,12 +189,6 @@ func (c *creation) fromFolder(ctx context.Context, folder *source.Folder) error 
 	return c.startNewBox(ctx)
 }
 
-func (c *creation) fromURL(ctx context.Context) error {
-	return c.withClone(ctx, func(checkout *source.Checkout) error {
-		return c.startBeside(ctx, checkout, c.installFor(ctx, checkout))
-	})
-}
-
 // startBeside starts the box while a checkout closes, unless its install has failed.
 func (c *creation) startBeside(ctx context.Context, checkout *source.Checkout, failure error) error {
 	if failure != nil {
@@ -179,37 +196,6 @@ func (c *creation) startBeside(ctx context.Context, checkout *source.Checkout, f
 		return failure
 	}
 	return together(func() error { return c.startNewBox(ctx) }, func() error { return checkout.Close(ctx) })
-}
-
-// withClone clones into a new volume. Use must close the checkout. After a failure, the caller tears down.
-func (c *creation) withClone(ctx context.Context, use func(*source.Checkout) error) error {
-	req := c.plan.Clone
-	req.Disk = c.settings.Limits.Disk
-	req.ID, req.Volume, req.ReadTimeout = c.id, c.made.VolumeName, c.provider.timeouts.Read
-	err := together(
-		func() error { return c.createVolume(ctx, c.plan.Settings) },
-		func() (err error) {
-			req.Image, err = c.gitImage(ctx)
-			return err
-		},
-	)
-	if err == nil {
-		req.Link, err = c.connectClone(ctx, c.plan.Source)
-	}
-	if err != nil {
-		return err
-	}
-	c.plan.Progress.Phase("Cloning")
-	checkout, err := source.Clone(ctx, c.engine, req)
-	if err != nil {
-		_, err = req.Link.Contacts(ctx, err)
-		return err
-	}
-	c.commit, c.made.Notes = checkout.Commit(), slices.Concat(c.made.Notes, c.plan.Net.Notes(), checkout.Notes())
-	if err := use(checkout); err != nil {
-		return err
-	}
-	return req.Link.Close(ctx)
 }
 
 func (c *creation) gitImage(ctx context.Context) (ref string, err error) {
@@ -243,7 +229,8 @@ func (c *creation) imageRequest(tree stack.Tree) image.Request {
 	settings.Guard = c.guard
 	return image.Request{
 		ID: c.id, Repo: source.NameOf(c.origin), Identity: c.origin, Commit: c.commit, Tree: tree,
-		Settings: settings, Rebuild: c.plan.Rebuild, Net: c.plan.Net, Progress: c.plan.Progress, Connect: c.connect,
+		Settings: settings, Stated: c.plan.Stated, Rebuild: c.plan.Rebuild,
+		Net: c.plan.Net, Progress: c.plan.Progress, Connect: c.connect,
 	}
 }
 
@@ -260,7 +247,7 @@ func (c *creation) ensure(ctx context.Context, req image.Request) (image.Built, 
 	c.plan.Progress.Phase("Planning")
 	built, err := c.images.Ensure(ctx, req)
 	if err != nil {
-		return built, err
+		return built, sandbox.SetUpError(err)
 	}
 	c.made.Image, c.made.Hit, c.deps = built.Ref, built.Hit, built.Plan
 	c.addRemarks(built.Image)

@@ -15,6 +15,7 @@ import (
 	"github.com/sandbox/sandbox/internal/provider/docker/service"
 	"github.com/sandbox/sandbox/internal/provider/provision/files"
 	"github.com/sandbox/sandbox/internal/sandbox"
+	"github.com/sandbox/sandbox/internal/sandbox/settings"
 )
 
 // lockTimeout bounds the wait for another process's stop or start.
@@ -25,6 +26,8 @@ type Provider struct {
 	files.Over
 	// HoldSessions keeps a connection to each box open between commands.
 	HoldSessions bool
+	// Stated gives a provision.Plan's Stated for a box that exists, from what its labels say.
+	Stated func(origin string, flags sandbox.Overrides) (settings.Layers, error)
 
 	engine   *container.Engine
 	images   *image.Store

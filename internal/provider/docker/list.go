@@ -78,7 +78,7 @@ func (p *Provider) entry(id string, o container.Object, state string, created ti
 	return sandbox.Entry{
 		ID: id, Name: o.Name, Provider: sandbox.Docker, Source: o.Source, Commit: o.Commit,
 		State: state, Network: settingsOf(o).Policy.String(), Created: created.UTC(), Expires: o.ExpiresAt(),
-		Owner: settingsOf(o).Owner, KeptUntil: p.keptUntil(o.ExpiresAt()),
+		Owner: settingsOf(o).Owner, Overrides: settingsOf(o).Overrides, KeptUntil: p.keptUntil(o.ExpiresAt()),
 	}
 }
 

@@ -36,6 +36,9 @@ func (p *Provider) revive(ctx context.Context, req sandbox.StartRequest) (notes 
 	}
 
 	c, err := p.creationLike(kept, req.ID, req.CAFile, req.Progress)
+	if err == nil {
+		c.plan.Stated, err = p.Stated(c.origin, c.settings.Overrides)
+	}
 	if err != nil {
 		return nil, err
 	}

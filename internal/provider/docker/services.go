@@ -3,6 +3,7 @@ package docker
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/sandbox/sandbox/internal/container"
@@ -25,12 +26,15 @@ var errServiceRuntime = sandbox.WithHint(errors.New("a service cannot share the 
 func (c *creation) prepareServices(ctx context.Context) error {
 	all, asked := slices.Clone(c.settings.Services), len(c.settings.Services)
 	for _, found := range c.deps.Services {
-		switch i := slices.IndexFunc(all, func(s sandbox.Service) bool { return s.Kind() == found.Kind() }); {
+		switch i := slices.IndexFunc(all, func(s sandbox.Service) bool { return s.IsLike(found) }); {
 		case i >= 0:
 			all[i].Hosts, all[i].Logins, all[i].Databases = found.Hosts, found.Logins, found.Databases
-		case c.plan.FindServices:
+		case c.plan.FindServices || found.Stated:
 			all = append(all, found)
 		}
+	}
+	if len(all) > service.Max {
+		return fmt.Errorf("a box can have at most %d services", service.Max)
 	}
 	c.settings.Services = nil
 	for i, s := range all {
@@ -41,7 +45,7 @@ func (c *creation) prepareServices(ctx context.Context) error {
 			c.settings.Services = append(c.settings.Services, s)
 			c.services = append(c.services, wantedService{spec, optional})
 		case !optional || ctx.Err() != nil:
-			return err
+			return sandbox.SetUpError(err)
 		default:
 			c.doWithout(err)
 		}

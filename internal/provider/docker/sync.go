@@ -73,6 +73,9 @@ func (p *Provider) beginSync(ctx context.Context, req sandbox.SyncRequest) (*syn
 		return nil, err
 	}
 	s := &syncing{swap: begun, ask: req}
+	if s.plan.Stated, err = p.Stated(s.origin, s.settings.Overrides); err != nil {
+		return nil, err
+	}
 	if s.guard = req.Guard; req.Guarded {
 		s.guard.InstallAllow = text.AppendNew(slices.Clone(s.settings.InstallAllow), req.InstallAllow...)
 	}
@@ -115,7 +118,7 @@ func (s *syncing) approve(ctx context.Context, plan stack.Plan) error {
 
 // addPackages has the project's manager add them, to the tree and not yet to the box.
 func (s *syncing) addPackages(ctx context.Context, req image.Request) error {
-	plan, err := builtin.PlanAsOf(ctx, s.tree, s.settings.AsOf)
+	plan, err := builtin.Plan(ctx, s.tree, stack.Given{AsOf: s.settings.AsOf, Settings: s.plan.Stated})
 	if err != nil {
 		return err
 	}

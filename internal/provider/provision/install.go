@@ -57,7 +57,7 @@ func (sh Shell) Relocated(ctx context.Context) (_ Shell, relocate func(script st
 
 func (s *Seed) planInstall(ctx context.Context, tree stack.Tree) (err error) {
 	s.plan.Progress.Phase("Planning")
-	s.deps, err = builtin.Plan(ctx, tree)
+	s.deps, err = builtin.Plan(ctx, tree, stack.Given{Settings: s.plan.Stated})
 	s.Notes = append(s.Notes, s.deps.Notes...)
 	if len(s.deps.Packages) > 0 {
 		s.Notes = append(s.Notes, "the system packages "+text.Some(s.deps.Packages)+" are not installed")

@@ -9,6 +9,7 @@ import (
 
 	"github.com/sandbox/sandbox/internal/host/netconfig"
 	"github.com/sandbox/sandbox/internal/sandbox"
+	"github.com/sandbox/sandbox/internal/sandbox/settings"
 	"github.com/sandbox/sandbox/internal/source"
 	"github.com/sandbox/sandbox/network"
 )
@@ -26,15 +27,24 @@ type Planner interface {
 	Plan(ctx context.Context, plan Plan) (sandbox.InstallPlan, error)
 }
 
+// A BaseFinder tells which commit a change is to be set against: see source.CloneRequest's Base.
+type BaseFinder interface {
+	FindBase(ctx context.Context, plan Plan) (commit string, notes []string, err error)
+}
+
 // A Plan is a create's options, resolved and checked once. A provider only reads it, and refuses
 // what it cannot enforce. The zero value of a field means that the user did not ask for anything.
 type Plan struct {
 	Source source.Source
-	Clone  source.CloneRequest // for a URL; the provider adds its way to the network
+	Clone  source.CloneRequest // the provider adds its way to the network
 	Net    netconfig.Config
 	Name   string
 	TTL    time.Duration // counted from when its dependencies are installed; zero is for ever
 	sandbox.Settings
+	// Stated is what the user's flags and file say of the repository's build and tests.
+	Stated settings.Layers
+	// Decisions say where the options came from that a settings file can give.
+	Decisions []sandbox.Decision
 
 	// Install asks a provider that has no guard to install all the same, on the open network.
 	Install bool
@@ -67,6 +77,9 @@ func (p Plan) Admit(provider string, supported ...string) error {
 		{"--rebuild", p.Rebuild},
 		{"--apt", len(p.Apt) > 0},
 		{"--as-of", p.AsOf != ""},
+		{"--runtime-version", len(p.Runtimes) > 0},
+		{"--no-sandbox-toml", p.NoRepoFile},
+		{"--patch", len(p.Clone.Patch) > 0},
 		{"--service", len(p.Services) > 0},
 		{"--secret", len(p.Secrets) > 0},
 		{"--runtime", p.Runtime != ""},

@@ -1,6 +1,7 @@
 package provision
 
 import (
+	"cmp"
 	"context"
 	_ "embed"
 	"errors"
@@ -92,22 +93,31 @@ func (b Box) Reopen(ctx context.Context) error {
 	if err != nil || !strings.Contains(log, image.NewDependencies) {
 		return err
 	}
-	return b.Build(ctx, true, record)
+	if err = b.Build(ctx, true, record); errors.Is(err, sandbox.ErrSetUp) {
+		b.Warn(err.Error())
+		return nil
+	}
+	return err
 }
 
 // Build runs the repository's own build, as kept.Build describes. A step that fails
-// leaves a box that is still worth having.
-func (b Box) Build(ctx context.Context, hide bool, after string) error {
+// leaves a box that is still worth having. It is an error only if it is Required.
+func (b Box) Build(ctx context.Context, hide bool, after string) (failure error) {
 	for i, script := range kept.Build(b.Deps.Scripts, hide, after) {
 		name := b.Deps.Scripts[i].Name
 		b.Progress.Phase("Running " + name)
-		if _, err := b.Run(ctx, script); errors.As(err, new(*ExitError)) {
-			b.Warn(name + " failed in the offline box: " + err.Error())
-		} else if err != nil {
+		switch _, err := b.Run(ctx, script); {
+		case err == nil:
+		case !errors.As(err, new(*ExitError)):
 			return fmt.Errorf("%s: %w", name, err)
+		case b.Deps.Scripts[i].Required:
+			failure = cmp.Or(failure, sandbox.SetUpError(sandbox.WithHint(fmt.Errorf("%s failed: %w", name, err),
+				"it runs in the box, with the box's network; `--builder none` makes a box without it")))
+		default:
+			b.Warn(name + " failed in the offline box: " + err.Error())
 		}
 	}
-	return nil
+	return failure
 }
 
 // LinkScript gives a box its dependencies. It runs each step in a shell of its own, up to the first that fails.

@@ -3,8 +3,10 @@ package builtin
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
+	"github.com/sandbox/sandbox/internal/sandbox/settings"
 	"github.com/sandbox/sandbox/internal/stack"
 	"github.com/sandbox/sandbox/internal/stack/cc"
 	"github.com/sandbox/sandbox/internal/stack/golang"
@@ -25,15 +27,39 @@ var stacks = []stack.Planner{
 	cc.Planner,
 }
 
-var planners = append(stacks, stack.Planner{Plan: stack.AddStated}, system.Planner, stack.Planner{Plan: noteUncovered})
+var planners = append(stacks, stack.Planner{Plan: stack.AddStated}, stack.Planner{Plan: stack.ApplySettings},
+	system.Planner, stack.Planner{Plan: noteUncovered})
 
 // Plan plans a repository's dependencies and finds its tests. A repository with
 // no stack that we know gets a plan with no steps.
-func Plan(ctx context.Context, tree stack.Tree) (stack.Plan, error) { return PlanAsOf(ctx, tree, "") }
+func Plan(ctx context.Context, tree stack.Tree, given stack.Given) (stack.Plan, error) {
+	return stack.Run(ctx, tree, planners, given)
+}
 
-// PlanAsOf is Plan with a Repo's AsOf.
-func PlanAsOf(ctx context.Context, tree stack.Tree, asOf string) (stack.Plan, error) {
-	return stack.Run(ctx, tree, planners, asOf)
+// AddSettings gives another builder's plan the set-up, the system packages and the services that the settings name.
+func AddSettings(ctx context.Context, tree stack.Tree, given stack.Given, plan *stack.Plan) error {
+	stated, err := stack.Run(ctx, tree, append(slices.Clip(toolchains()), stack.Planner{Plan: stack.ApplySettings},
+		system.StatedPlanner), given)
+	for _, runtime := range stated.Runtimes {
+		plan.Notes = append(plan.Notes, fmt.Sprintf("nixpacks does not take the %s of %s", runtime.Stack, runtime.From))
+	}
+	plan.Scripts, plan.Decisions = append(plan.Scripts, stated.Scripts...), stated.Decisions
+	plan.Packages, plan.Services = stated.Packages, stated.Services
+	return err
+}
+
+// toolchains are the stacks, with nothing to plan.
+func toolchains() (idle []stack.Planner) {
+	for _, p := range stacks {
+		idle = append(idle, stack.Planner{Name: p.Name, Toolchain: p.Toolchain, Plan: func(*stack.Repo) {}})
+	}
+	return idle
+}
+
+// CheckRuntime says what is wrong with a stack's name and a version of it.
+func CheckRuntime(name, version string) error {
+	_, err := stack.ReadRuntime(stacks, settings.Statement{Name: name, Value: version})
+	return err
 }
 
 // Changed names the files whose dependencies differ between two plans' Manifests.

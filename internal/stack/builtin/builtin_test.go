@@ -211,7 +211,7 @@ func TestErrorsNameTheFile(t *testing.T) {
 		`a.txt: it includes "requirements.txt", wh`: {"requirements.txt": "-r a.txt", "a.txt": "-r requirements.txt"},
 		`requirements.txt: "a b" is not`:            {"requirements.txt": "a b"},
 	} {
-		if _, err := builtin.Plan(t.Context(), tree); err == nil || !strings.HasPrefix(err.Error(), want) {
+		if _, err := builtin.Plan(t.Context(), tree, stack.Given{}); err == nil || !strings.HasPrefix(err.Error(), want) {
 			t.Errorf("got %v, want %s", err, want)
 		}
 	}
@@ -287,7 +287,7 @@ func TestReadsAreBatched(t *testing.T) {
 // checkPlan holds for any content: no panic, no input outside the tree, and no
 // input that is another's folder.
 func checkPlan(t *testing.T, file, content string) {
-	plan, _ := builtin.Plan(t.Context(), everyStack.With(plantest.Files{file: content}))
+	plan, _ := builtin.Plan(t.Context(), everyStack.With(plantest.Files{file: content}), stack.Given{})
 	for _, f := range plan.Inputs {
 		if !fs.ValidPath(strings.ToValidUTF8(f.Path, "x")) || f.Path == "." ||
 			slices.ContainsFunc(plan.Inputs, func(other stack.File) bool { return strings.HasPrefix(other.Path, f.Path+"/") }) {

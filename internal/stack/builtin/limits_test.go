@@ -48,7 +48,7 @@ func TestHostileManifestsCostLittle(t *testing.T) {
 	} {
 		var before, after runtime.MemStats
 		runtime.ReadMemStats(&before)
-		_, err := builtin.Plan(t.Context(), c.tree)
+		_, err := builtin.Plan(t.Context(), c.tree, stack.Given{})
 		runtime.ReadMemStats(&after)
 		if got := fmt.Sprint(err); c.refusal == "" && err != nil || !strings.Contains(got, c.refusal) {
 			t.Errorf("%s: got %v, want %q", name, err, c.refusal)
@@ -72,7 +72,7 @@ func (c cancellingTree) Read(ctx context.Context, paths []string) ([]stack.File,
 
 func TestPlanningCanBeCancelled(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
-	if _, err := builtin.Plan(ctx, cancellingTree{everyStack, cancel}); !errors.Is(err, context.Canceled) {
+	if _, err := builtin.Plan(ctx, cancellingTree{everyStack, cancel}, stack.Given{}); !errors.Is(err, context.Canceled) {
 		t.Errorf("got %v", err)
 	}
 }

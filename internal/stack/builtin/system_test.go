@@ -35,21 +35,21 @@ RUN echo "do not apt install quoted"
 
 func TestServicesAreOfficialImagesAndKeepNoRealPassword(t *testing.T) {
 	for want, tree := range map[string]plantest.Files{
-		"[{postgres:15 5433 [db] [{app }] [app_test] [] true}]": {".github/workflows/a.yml": `jobs:
+		"[{postgres:15 5433 [db] [{app }] [app_test] [] true false}]": {".github/workflows/a.yml": `jobs:
   test:
     services:
       db: {image: "postgres:15", env: {POSTGRES_USER: app, POSTGRES_DB: app_test}, ports: ["5433:5432"]}
       theirs: {image: someone/postgres}
     steps: [{run: make test}]`, "compose.yaml": "services: {a: {image: redis}}"},
-		"[{mysql 0 [] [{me } {root example}] [shop] [DATABASE_URL] false}]": {
+		"[{mysql 0 [] [{me } {root example}] [shop] [DATABASE_URL] false false}]": {
 			".env": "DATABASE_URL=mysql://me:real@localhost/shop\nDB_NAME=\n",
 			"docker-compose.yml": `services: {"a b": {image: "mysql:${V}", ` +
 				`environment: {MYSQL_ROOT_PASSWORD: "${P:-example}", MYSQL_DATABASE: "x'y"}}}`,
 		},
-		"[{pgvector/pgvector:pg16 0 [db] [] [] [] false}]": {
+		"[{pgvector/pgvector:pg16 0 [db] [] [] [] false false}]": {
 			"compose.yaml": "services: {db: {image: 'pgvector/pgvector:pg16'}}",
 		},
-		"[{postgis/postgis:16-3.4 0 [db] [] [] [] false}]": {
+		"[{postgis/postgis:16-3.4 0 [db] [] [] [] false false}]": {
 			"compose.yaml": "services: {db: {image: 'postgis/postgis:16-3.4'}}",
 		},
 		"[]": {"compose.yaml": "services: ["},

@@ -56,7 +56,8 @@ func noteUncovered(r *stack.Repo) {
 		return
 	}
 	r.Note("no built-in planner covers %s", text.Some(manifests))
-	if slices.ContainsFunc(r.Plan.Suites, func(s stack.Suite) bool { return s.Stack == "" }) {
+	isOwnWord := func(s stack.Suite) bool { return s.Stack == "" }
+	if slices.ContainsFunc(r.Plan.Suites, isOwnWord) || len(r.Settings.Commands()) > 0 {
 		return
 	}
 	left := stack.LeftOut{Reason: "we know no test command of its stack", Ours: len(uncovered(r.Index)) > 0}

@@ -121,3 +121,34 @@ func LockedPackages(isOwn func(entry string) bool) Reader {
 		return facts
 	}
 }
+
+// Shown reads what is at dotted paths of a document, as lines for people.
+func Shown(format markup.Format, paths ...string) Reader {
+	return func(src string) (lines []string) {
+		doc := markup.Lenient(format, src)
+		for _, dotted := range paths {
+			lines = append(lines, show(dotted, doc.Select(dotted))...)
+		}
+		return lines
+	}
+}
+
+func show(key string, n *markup.Node) (lines []string) {
+	const maxKey = 200
+	switch key = key[:min(len(key), maxKey)]; n.Kind() {
+	case markup.Table:
+		for _, inner := range n.Keys() {
+			lines = append(lines, show(key+"."+inner, n.Get(inner))...)
+		}
+	case markup.List:
+		for _, item := range n.Items() {
+			lines = append(lines, show(key, item)...)
+		}
+	case markup.Scalar:
+		lines = []string{key + ": " + n.Text()}
+	}
+	return lines
+}
+
+// Whole reads all of a file's lines.
+func Whole(src string) []string { return markup.Lines(src) }

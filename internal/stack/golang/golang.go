@@ -30,6 +30,7 @@ var Planner = stack.Planner{
 	Plan:        plan,
 	Command:     readCommand,
 	Declared:    func([]stack.File) declared.Readers { return declared.Readers{"go.mod go.work": directives} },
+	Inventory:   inventory,
 }
 
 const defaultVersion = "1.26"

@@ -25,11 +25,15 @@ var Planner = stack.Planner{
 	Toolchain: stack.Toolchain{
 		Lines: []string{"17", "21", "11", "25", "8"}, Aliases: map[string]string{"1.8": "8"},
 		Files: []string{".java-version"}, Tools: []string{"java"}, Input: "java-version", Image: "maven:3-eclipse-temurin-",
+		MajorOnly: true,
 	},
-	Functions: installScript,
-	Plan:      plan,
-	Command:   readCommand,
-	Declared:  readers,
+	Functions:    installScript,
+	Plan:         plan,
+	Command:      readCommand,
+	Declared:     readers,
+	TestSettings: testSettings,
+	Inventory:    inventory,
+	KeepGoing:    keepGoing,
 }
 
 var (

@@ -33,11 +33,13 @@ var Planner = stack.Planner{
 		Input: "node-version",
 		Image: "node:", Foundation: 1,
 	},
-	Functions:   installScript,
-	PackageName: lazy.Regexp(`^(@[\w.-]+/)?\w[\w.-]*(@[\w^~<>=*|][\w.^~<>=*| +-]*)?$`),
-	Plan:        plan,
-	Command:     readCommand,
-	Declared:    readers,
+	Functions:    installScript,
+	PackageName:  lazy.Regexp(`^(@[\w.-]+/)?\w[\w.-]*(@[\w^~<>=*|][\w.^~<>=*| +-]*)?$`),
+	Plan:         plan,
+	Command:      readCommand,
+	Declared:     readers,
+	TestSettings: testSettings,
+	Inventory:    inventory,
 }
 
 var (

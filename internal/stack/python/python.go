@@ -24,13 +24,15 @@ var Planner = stack.Planner{
 		"tox.ini", "tox.toml", "pytest.ini", "uv.lock", "poetry.lock", "pdm.lock", "Pipfile.lock",
 		"requirements.txt", "requirements-dev.txt",
 	},
-	Sources:     []string{".py"},
-	Toolchain:   toolchain,
-	Functions:   installScript + managersScript + backendsScript,
-	PackageName: lazy.Regexp(`^[A-Za-z0-9][\w.-]*(\[[\w.,-]+\])?([<>=!~]=?[\w.*+!]+(,[<>=!~]=?[\w.*+!]+)*)?$`),
-	Plan:        plan,
-	Command:     readCommand,
-	Declared:    readers,
+	Sources:      []string{".py"},
+	Toolchain:    toolchain,
+	Functions:    installScript + managersScript + backendsScript,
+	PackageName:  lazy.Regexp(`^[A-Za-z0-9][\w.-]*(\[[\w.,-]+\])?([<>=!~]=?[\w.*+!]+(,[<>=!~]=?[\w.*+!]+)*)?$`),
+	Plan:         plan,
+	Command:      readCommand,
+	Declared:     readers,
+	TestSettings: testSettings,
+	Inventory:    inventory,
 }
 
 var (

@@ -222,7 +222,7 @@ func TestHugeManifestsCostLittle(t *testing.T) {
 	} {
 		var before, after runtime.MemStats
 		runtime.ReadMemStats(&before)
-		_, err := builtin.Plan(t.Context(), tree)
+		_, err := builtin.Plan(t.Context(), tree, stack.Given{})
 		runtime.ReadMemStats(&after)
 		allocated := (after.TotalAlloc - before.TotalAlloc) >> 20
 		if allocated > 32 || err != nil && !strings.Contains(err.Error(), "limit") {

@@ -18,16 +18,19 @@ import (
 
 // Planner is the planner for Rust.
 var Planner = stack.Planner{
-	Name:        stack.Rust,
-	Manifests:   []string{"Cargo.toml"},
-	Settings:    append([]string{"Cargo.lock", ".cargo/config.toml"}, toolchainFiles...),
-	Sources:     []string{".rs"},
-	Toolchain:   stack.Toolchain{Lines: []string{"1"}, Tools: []string{"rust"}, Image: "rust:", Foundation: 2},
-	Functions:   installScript,
-	PackageName: lazy.Regexp(`^[A-Za-z][\w-]*(@[\w.^~=<>*, +-]+)?$`),
-	Plan:        func(r *stack.Repo) { planner{r}.plan() },
-	Command:     readCommand,
-	Declared:    readers,
+	Name:         stack.Rust,
+	Manifests:    []string{"Cargo.toml"},
+	Settings:     append([]string{"Cargo.lock", ".cargo/config.toml"}, toolchainFiles...),
+	Sources:      []string{".rs"},
+	Toolchain:    stack.Toolchain{Lines: []string{"1"}, Tools: []string{"rust"}, Image: "rust:", Foundation: 2},
+	Functions:    installScript,
+	PackageName:  lazy.Regexp(`^[A-Za-z][\w-]*(@[\w.^~=<>*, +-]+)?$`),
+	Plan:         func(r *stack.Repo) { planner{r}.plan() },
+	Command:      readCommand,
+	Declared:     readers,
+	TestSettings: testSettings,
+	Inventory:    inventory,
+	KeepGoing:    map[string]string{"cargo test": "--no-fail-fast"},
 }
 
 //go:embed install.sh

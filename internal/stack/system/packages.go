@@ -1,6 +1,7 @@
 package system
 
 import (
+	"fmt"
 	"path"
 	"slices"
 	"strings"
@@ -36,15 +37,47 @@ var (
 func IsPackageName(name string) bool { return packageName().MatchString(name) }
 
 func addPackages(r *stack.Repo) {
-	var scripts, names []string
+	defer func() { slices.Sort(r.Plan.Packages) }()
+	stated, isStated := r.Settings.Apt()
+	for i, s := range stated {
+		if !IsPackageName(s.Value) || i == MaxPackages {
+			r.Refuse(s.From, fmt.Errorf("apt takes up to %d names of packages, such as libpq-dev (got %.80q)",
+				MaxPackages, s.Value))
+		}
+		addPackage(r, s.Value, s.From)
+	}
+	if !isStated {
+		findPackages(r)
+	}
+}
+
+func addPackage(r *stack.Repo, name, from string) {
+	if len(r.Plan.Packages) < MaxPackages && !slices.Contains(r.Plan.Packages, name) {
+		r.Plan.Packages = append(r.Plan.Packages, name)
+		r.Decide("apt", name, from)
+	}
+}
+
+func findPackages(r *stack.Repo) {
+	take := func(from string, names []string) {
+		for _, name := range names {
+			if IsPackageName(name) && !notForTests().MatchString(name) {
+				addPackage(r, name, from)
+			}
+		}
+	}
 	for _, job := range r.TestJobs() {
-		if !otherSystem().MatchString(job.Get("runs-on").Text()) {
-			scripts = append(scripts, job.Commands()...)
+		if otherSystem().MatchString(job.Get("runs-on").Text()) {
+			continue
+		}
+		for _, script := range job.Commands() {
+			take(job.File, installedBy(script))
 		}
 	}
 	for _, file := range dockerfiles {
-		lines := dockerSyntax().ReplaceAllString(r.HintText(file), "")
-		scripts = slices.AppendSeq(scripts, strings.Lines(lines))
+		for line := range strings.Lines(dockerSyntax().ReplaceAllString(r.HintText(file), "")) {
+			take(file, installedBy(line))
+		}
 	}
 	for _, file := range devcontainers {
 		config := readDevcontainer(r, file)
@@ -53,25 +86,16 @@ func addPackages(r *stack.Repo) {
 		}
 		for _, key := range []string{"onCreateCommand", "updateContentCommand", "postCreateCommand"} {
 			for _, command := range append(config.Get(key).Values(), config.Get(key)) {
-				scripts = append(scripts, strings.Join(command.Texts(), " "))
+				take(file, installedBy(strings.Join(command.Texts(), " ")))
 			}
 		}
 		for _, feature := range config.Get("features").Keys() {
 			if strings.Contains(feature, "/apt") {
 				list := config.Get("features", feature, "packages").Text()
-				names = append(names, strings.Fields(strings.ReplaceAll(list, ",", " "))...)
+				take(file, strings.Fields(strings.ReplaceAll(list, ",", " ")))
 			}
 		}
 	}
-	for _, script := range scripts {
-		names = append(names, installedBy(script)...)
-	}
-	for _, name := range names {
-		if IsPackageName(name) && !notForTests().MatchString(name) && len(r.Plan.Packages) < MaxPackages {
-			r.Plan.Packages = text.AppendNew(r.Plan.Packages, name)
-		}
-	}
-	slices.Sort(r.Plan.Packages)
 }
 
 func readDevcontainer(r *stack.Repo, file string) *markup.Node {

@@ -2,6 +2,7 @@ package system
 
 import (
 	"cmp"
+	"fmt"
 	"net/url"
 	"slices"
 	"strconv"
@@ -71,23 +72,53 @@ func variablesOf(table *markup.Node) (all []variable) {
 	return all
 }
 
-// addServices goes by the workflows, or else by the compose file.
+// addServices goes by the settings, if they have a list. A service there
+// still gets the accounts that were found for its kind.
 func addServices(r *stack.Repo) {
+	found, from := findServices(r)
+	stated, isStated := r.Settings.Services()
+	if !isStated {
+		for _, s := range found {
+			r.Decide("services", s.Image, from)
+		}
+		r.Plan.Services = found
+		return
+	}
+	for _, named := range stated {
+		s := sandbox.Service{Image: named.Value}
+		if i := slices.IndexFunc(found, s.IsLike); i >= 0 {
+			s = found[i]
+		}
+		s.Image, s.InCI, s.Stated = named.Value, true, true
+		if m := officialImage().FindStringSubmatch(s.Image); !named.Own && (m == nil || m[1]+m[2] != s.Image) {
+			r.Refuse(named.From, sandbox.WithHint(
+				fmt.Errorf("a repository can name only postgres, mysql, mariadb, redis and mongo (got %.80q)", s.Image),
+				"remove it there; if you trust the image, pass it as --service"))
+		}
+		if !slices.ContainsFunc(r.Plan.Services, s.IsLike) {
+			r.Plan.Services = append(r.Plan.Services, s)
+			r.Decide("services", s.Image, named.From)
+		}
+	}
+}
+
+// findServices goes by the workflows, or else by the compose file.
+func findServices(r *stack.Repo) (found []sandbox.Service, from string) {
 	job := serviceJob(r)
 	var declared *markup.Node
 	if job != nil {
-		declared = job.Get("services")
+		declared, from = job.Get("services"), job.File
 	}
 	for _, file := range composeFiles {
 		if src := r.HintText(file); declared == nil && src != "" {
 			doc := markup.Lenient(markup.YAML, src)
-			if declared = doc.Get("services"); doc == nil {
+			if declared, from = doc.Get("services"), file; doc == nil {
 				r.Note("%s cannot be read, so its services are not started; name them with --service", file)
 			}
 		}
 	}
 	if declared == nil {
-		return
+		return nil, ""
 	}
 	offered := append(jobVariables(job), readEnv(r, exampleIn(r, "."))...)
 	own := readEnv(r, envFile)
@@ -105,7 +136,7 @@ func addServices(r *stack.Repo) {
 			m[2] = ":pg17"
 		}
 		s := server{Service: sandbox.Service{Image: m[1] + m[2], InCI: job != nil}}
-		if slices.ContainsFunc(r.Plan.Services, func(other sandbox.Service) bool { return other.Kind() == s.Kind() }) {
+		if slices.ContainsFunc(found, s.IsLike) {
 			continue
 		}
 		if hostName().MatchString(name) && name != "localhost" {
@@ -122,8 +153,9 @@ func addServices(r *stack.Repo) {
 				s.Unset = text.AppendNew(s.Unset, v.name)
 			}
 		}
-		r.Plan.Services = append(r.Plan.Services, s.Service)
+		found = append(found, s.Service)
 	}
+	return found, from
 }
 
 // A server is a Service that is being filled in.

@@ -18,3 +18,13 @@ var Planner = stack.Planner{
 		addDefaults(r)
 	},
 }
+
+// StatedPlanner adds only the packages and services that the settings list.
+var StatedPlanner = stack.Planner{Plan: func(r *stack.Repo) {
+	if _, stated := r.Settings.Apt(); stated {
+		addPackages(r)
+	}
+	if _, stated := r.Settings.Services(); stated {
+		addServices(r)
+	}
+}}

@@ -1,6 +1,7 @@
 package testrun
 
 import (
+	"fmt"
 	"time"
 
 	"github.com/sandbox/sandbox/dockerexec"
@@ -31,6 +32,17 @@ func (c Counts) Plus(more Counts) Counts {
 	return Counts{c.Passed + more.Passed, c.Failed + more.Failed, c.Skipped + more.Skipped}
 }
 
+// With returns the counts with one more test.
+func (c Counts) With(status Status) Counts {
+	*c.of(status)++
+	return c
+}
+
+// Tally words the counts.
+func (c Counts) Tally() string {
+	return fmt.Sprintf("%d passed, %d failed, %d skipped", c.Passed, c.Failed, c.Skipped)
+}
+
 // of returns the count of the tests with a status.
 func (c *Counts) of(status Status) *int {
 	switch status {
@@ -50,6 +62,8 @@ type Test struct {
 	Message    string `json:"message,omitempty"` // why it failed or was skipped
 	File       string `json:"file,omitempty"`    // relative to the repository; empty if the runner does not say
 	Line       int    `json:"line,omitempty"`    // of the failure, or else of the test; zero likewise
+	// Place is its Place's Path, as far as that is the same whether it passes or fails.
+	Place string `json:"-"`
 }
 
 // Result is how one suite ended.
@@ -72,7 +86,13 @@ type Result struct {
 	FailedStep string `json:"failedStep,omitempty"`
 	// Tests are in the order reported. They may be fewer than Counts, past a limit or if a runner gave no names.
 	Tests []Test `json:"tests"`
+	// Halted are where tests did not get their turn, and Cut is set if that may be so anywhere.
+	Halted []Halt `json:"-"`
+	Cut    bool   `json:"-"`
 }
+
+// A Halt is a file or a package that did not load or build, or whose program crashed.
+type Halt struct{ Place, Why string }
 
 // An Account is a Result, and what else the run of a suite has shown.
 type Account struct {

@@ -14,6 +14,7 @@ const maxGoPackages = 2000
 
 var (
 	goBuildFailure = lazy.Regexp(`^FAIL\s+(\S+) \[(build|setup) failed\]$`)
+	goCrash        = lazy.Regexp(`(?m)^(panic|fatal error): |^the test did not finish`)
 	goError        = lazy.Regexp(`^\S+\.go:\d+:\d+: `)
 )
 

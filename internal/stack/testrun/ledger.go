@@ -93,21 +93,42 @@ func (l *ledger) add(at Place, t Test) {
 	if t.Status == Failed {
 		room += failureRoom
 	}
+	if t.Status == Failed && (t.Name == t.File || at.Runner == "go" && goCrash().MatchString(t.Message)) {
+		l.halt(at, t.Name+" failed, and with it all that came after")
+	}
 	if l.used > room {
+		l.Cut = true
 		return
 	}
 	if l.told > messageRoom || t.Status != Failed && l.told > messageRoom/2 {
 		longest = shortMessage
 	}
 	t.Name, t.Message, t.Line = clip(t.Name, maxName), clip(t.Message, longest), max(t.Line, 0)
-	if _, known := l.files[t.File]; !known {
-		t.File = strings.Clone(t.File)
-		l.files[t.File], l.used = t.File, l.used+len(t.File)+testOverhead
+	if at.Runner == "tap" { // only a failure says its file
+		at.Path = ""
 	}
-	t.File = l.files[t.File]
+	t.File, t.Place = l.shared(t.File), l.shared(cmp.Or(at.Path, l.dir))
 	l.used += testOverhead + len(t.Name) + len(t.Message)
 	l.told += len(t.Message)
 	l.Tests = append(l.Tests, t)
+}
+
+// shared returns the one copy that is kept of a path.
+func (l *ledger) shared(name string) string {
+	if _, known := l.files[name]; !known {
+		name = strings.Clone(name)
+		l.files[name], l.used = name, l.used+len(name)+testOverhead
+	}
+	return l.files[name]
+}
+
+func (l *ledger) halt(at Place, why string) {
+	const maxHalts = 1000
+	if len(l.Halted) == maxHalts {
+		l.Cut = true
+		return
+	}
+	l.Halted = append(l.Halted, Halt{Place: l.shared(cmp.Or(at.Path, l.dir)), Why: clip(why, maxName)})
 }
 
 // broke records a failure that is no test's, such as a file that does not load.
@@ -117,6 +138,7 @@ func (l *ledger) broke(at Place, what, why string) {
 		what += ": " + why
 	}
 	l.broken = cmp.Or(l.broken, clip(what, maxName))
+	l.halt(at, strings.ReplaceAll(what, l.root+"/", ""))
 }
 
 func (l *ledger) wasCut(why string) { l.cut = cmp.Or(l.cut, why) }

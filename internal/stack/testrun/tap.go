@@ -139,5 +139,6 @@ func (o *tapOutput) end() {
 	if l, own := o.ledger, o.own; own != nil && len(l.Runners) == 0 {
 		l.Runners, l.Counts, l.Tests, l.Seen = []string{"tap"}, own.Counts, own.Tests, own.Seen
 		l.broken, l.cut = cmp.Or(l.broken, own.broken), cmp.Or(l.cut, own.cut)
+		l.Halted, l.Cut = append(l.Halted, own.Halted...), own.Cut
 	}
 }

@@ -6,7 +6,6 @@
 package testrun
 
 import (
-	"slices"
 	"strings"
 
 	"github.com/sandbox/sandbox/internal/stack"
@@ -29,9 +28,5 @@ func Argv(suite stack.Suite, args []string, site Site) []string {
 		name, _, _ := strings.Cut(pair, "=")
 		script += `[ -n "${` + name + `+set}" ] || ` + shell.Export(pair)
 	}
-	dirs := slices.DeleteFunc(slices.Clone(suite.Path), func(dir string) bool { return strings.Contains(dir, ":") })
-	if len(dirs) > 0 {
-		script += "PATH=" + shell.Quote(strings.Join(dirs, ":")) + ":$PATH\n"
-	}
-	return []string{"sh", "-c", script + site.enter() + site.marked(Command(suite, args))}
+	return []string{"sh", "-c", script + suite.PathScript() + site.enter() + site.marked(Command(suite, args))}
 }

@@ -84,7 +84,7 @@ func (r *Reader) Account(exitCode int) Account {
 	if exitCode != 0 && l.unbuiltCrate != "" && l.Counts.Failed == 0 {
 		l.broke(Place{"cargo", l.dir}, l.unbuiltCrate, "")
 	}
-	l.Status = Failed
+	l.Status, l.Cut = Failed, l.Cut || l.cut != ""
 	switch {
 	case l.Counts.Failed > 0 || l.broken != "":
 		l.FailedStep = l.broken

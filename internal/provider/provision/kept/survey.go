@@ -40,6 +40,7 @@ type Survey struct {
 	Plan stack.Plan
 
 	run           source.ScriptRunner
+	given         stack.Given
 	whole         stack.Tree
 	ignored, made map[string]bool // an ignored folder ends in a slash
 	changed, gone []string
@@ -48,8 +49,8 @@ type Survey struct {
 }
 
 // Take surveys a box, and plans it. If nothing has been done in it since the create, it only plans.
-func Take(ctx context.Context, run source.ScriptRunner, untouched bool) (s *Survey, err error) {
-	s = &Survey{run: run, ignored: map[string]bool{}, made: map[string]bool{}}
+func Take(ctx context.Context, run source.ScriptRunner, given stack.Given, untouched bool) (s *Survey, err error) {
+	s = &Survey{run: run, given: given, ignored: map[string]bool{}, made: map[string]bool{}}
 	if !untouched {
 		err = archive.Pipe(func(w io.Writer) error { return run(ctx, buildFunctions+surveyScript, w) }, s.read)
 	}
@@ -62,7 +63,7 @@ func Take(ctx context.Context, run source.ScriptRunner, untouched bool) (s *Surv
 	s.Tree = subtree{s.whole, slices.DeleteFunc(slices.Clone(s.whole.Entries()), func(e stack.Entry) bool {
 		return !s.made[e.Path] && s.inIgnoredFolder(e.Path)
 	})}
-	s.Plan, err = builtin.Plan(ctx, s.Tree)
+	s.Plan, err = builtin.Plan(ctx, s.Tree, given)
 	return s, err
 }
 
@@ -175,7 +176,7 @@ func (s *Survey) Outdated(ctx context.Context, hasBase bool) (string, error) {
 		return "", nil
 	}
 	// A sync plans the leftovers too, so it may already have given all that it can.
-	if synced, err := builtin.Plan(ctx, s.whole); err == nil && len(s.changedBase(synced)) == 0 {
+	if synced, err := builtin.Plan(ctx, s.whole, s.given); err == nil && len(s.changedBase(synced)) == 0 {
 		return "", nil
 	}
 	return "the runtimes or system packages (" + text.Line(text.Some(changed)) + ")", nil

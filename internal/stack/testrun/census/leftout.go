@@ -80,7 +80,7 @@ func (c *Census) LeftOut(ctx context.Context) []stack.LeftOut {
 			continue
 		}
 		for _, file := range c.unrun(ctx, p) {
-			c.leftOut = append(c.leftOut, stack.LeftOut{Path: file, Reason: "no test command ran it"})
+			c.leftOut = append(c.leftOut, stack.LeftOut{Path: file, Reason: "no test command ran it", Unreached: true})
 		}
 	}
 	return c.list()

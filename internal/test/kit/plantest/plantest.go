@@ -45,7 +45,7 @@ func (f Files) With(more Files) Files {
 // Plan returns the built-in plan of a tree that must have one.
 func Plan(t *testing.T, tree stack.Tree) stack.Plan {
 	t.Helper()
-	plan, err := builtin.Plan(t.Context(), tree)
+	plan, err := builtin.Plan(t.Context(), tree, stack.Given{})
 	if err != nil {
 		t.Fatal(err)
 	}
