@@ -112,7 +112,7 @@ var symptoms = []symptom{
 		},
 		lack: true,
 		hint: "the code wants another version of its runtime. " +
-			"`sandbox plan` shows the one that was chosen: install that, or name an image with --image",
+			"`sandbox plan` shows the one that was chosen: name another with --runtime-version, or an image with --image",
 	},
 }
 

@@ -1,6 +1,7 @@
 package docs
 
 import (
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -83,6 +84,25 @@ func TestTheCIJobLeavesItsImageForTheNextRun(t *testing.T) {
 	}
 	e.Program("sh", "-ec", "cd examples/hello\n"+script+"sandbox plan . --json").Run().
 		Want(0).WantStdout("ok  \texample.com/hello", `"hit":true`)
+}
+
+func TestTheReviewWorkflowWritesItsSummary(t *testing.T) {
+	t.Parallel()
+	e := reader(t)
+	const test = "package m\nimport \"testing\"\nfunc TestA(t *testing.T) { %s }\n"
+	dir := e.Repo(live.Files{"go.mod": "module m\n", "a_test.go": fmt.Sprintf(test, "")})
+	e.Commit(dir, live.Files{"a_test.go": fmt.Sprintf(test, "t.Fail()")})
+	checkout, out := e.Folder(nil), e.TempDir()
+	e.Git(checkout, "clone", "-q", "--depth=2", "file://"+dir, ".")
+	e.Setenv("GITHUB_STEP_SUMMARY", filepath.Join(out, "summary"))
+	e.Setenv("RUNNER_TEMP", out)
+	step := regexp.MustCompile(`run: (sandbox .*\n)`).FindStringSubmatch(live.ReadFile(t, root+"/examples/review.yml"))
+	p := e.Program("sh", "-ec", step[1])
+	p.Cmd.Dir = checkout
+	p.Run().Want(1)
+	if summary := live.ReadFile(t, filepath.Join(out, "summary")); !strings.Contains(summary, "- `a_test.go:3 TestA`") {
+		t.Errorf("the summary does not name the test:\n%s", summary)
+	}
 }
 
 func TestTheFirstCommandOfTheREADME(t *testing.T) {
