@@ -6,11 +6,14 @@ import (
 	"errors"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/sandbox/sandbox/box"
+	"github.com/sandbox/sandbox/internal/host/hostenv"
+	"github.com/sandbox/sandbox/internal/source"
 	"github.com/sandbox/sandbox/internal/text"
 )
 
@@ -42,7 +45,9 @@ func (s *server) create(ctx context.Context, req *sdk.CallToolRequest, in create
 
 // createWithCredentials uses a client that has them for this one call.
 func (s *server) createWithCredentials(ctx context.Context, o box.CreateOptions) (*box.Box, error) {
-	client, err := box.New(s.Config)
+	config := s.Config
+	config.Env = hostenv.Env(config.Env).With(source.HostsVariable, strings.Join(s.GitHosts, ","))
+	client, err := box.New(config)
 	if err != nil {
 		return nil, err
 	}

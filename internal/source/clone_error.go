@@ -120,6 +120,9 @@ func (c *Cloner) diagnose(said string) (cause, hint string) {
 	switch {
 	case has("response 407", "code 407", "error: 407"):
 		return "the proxy refused the credential", "check the user and password in HTTPS_PROXY, or in docker's client config"
+	case c.withheld && (wantsLogin || has("Authentication failed", "error: 401", "error: 403")):
+		return "it wants a credential, and " + TokenVariable + " was not sent to a server that may be a stranger's",
+			"if the token is for it, set " + HostsVariable + "=" + src.Host()
 	case wantsLogin && c.password == "":
 		return "the repository is private, or does not exist", "check the URL; for a private one, set " + TokenVariable
 	case wantsLogin && has("//"+src.Host()+"'", "@"+src.Host()+"'"):

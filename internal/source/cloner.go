@@ -42,12 +42,6 @@ type CloneRequest struct {
 	Progress    sandbox.Progress
 }
 
-// TokenVariable holds the user's credential for https clones.
-const TokenVariable = "CA_SANDBOX_GIT_TOKEN"
-
-// ownersVariable lists, between commas, the other owners whose submodules may have the credential.
-const ownersVariable = "CA_SANDBOX_GIT_OWNERS"
-
 var (
 	//go:embed clone.sh
 	cloneScript string
@@ -59,6 +53,7 @@ var (
 type Cloner struct {
 	req            CloneRequest
 	user, password string
+	withheld       bool // the user has a token, which is not for this server
 	patch          string
 	ssh            sshFiles
 }
@@ -79,6 +74,9 @@ func NewCloner(req CloneRequest) (*Cloner, error) {
 		return nil, sandbox.Usagef("%s must be one line of text", TokenVariable)
 	}
 	if !req.Source.ssh {
+		if token != "" && req.Source.password == "" && !takesToken(req.Env, req.Source) {
+			token, c.withheld = "", true
+		}
 		c.user, c.password = credential(req.Source, token)
 	}
 	c.ssh, err = readSSHFiles(req.Env, req.SSHKey)
@@ -130,8 +128,8 @@ func (c *Cloner) Script() string {
 	}
 
 	var owners string
-	for owner := range strings.FieldsSeq(strings.ReplaceAll(c.req.Env.Get(ownersVariable), ",", " ")) {
-		owners += strings.ToLower(owner) + ","
+	for _, owner := range listed(c.req.Env, ownersVariable) {
+		owners += owner + ","
 	}
 
 	var b strings.Builder
