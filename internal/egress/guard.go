@@ -51,12 +51,12 @@ func (g guard) Remove(ctx context.Context) error {
 	return g.engine.Sweep(ctx, container.Selection{ID: g.id, Only: isOwn}).Err()
 }
 
-// ownAddresses keeps a helper from this machine where it has a public address.
+// ownAddresses keeps a helper from this machine and its neighbours, where they have public addresses.
 func ownAddresses() (args []string) {
 	addresses, _ := net.InterfaceAddrs() // without them, the private ones are still refused
 	for _, address := range addresses {
 		if own, ok := address.(*net.IPNet); ok && own.IP.IsGlobalUnicast() && !own.IP.IsPrivate() {
-			args = append(args, proxy.OwnAddress+own.IP.String())
+			args = append(args, proxy.OwnAddress+own.String())
 		}
 	}
 	return args

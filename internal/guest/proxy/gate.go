@@ -33,7 +33,7 @@ type gate struct {
 	// guards turns the rules round: every public address passes, but for those in
 	// own, and the rules name what passes though it is private.
 	guards bool
-	own    []netip.Addr
+	own    []netip.Prefix
 	lookup func(ctx context.Context, network, host string) ([]netip.Addr, error)
 	dial   func(ctx context.Context, network, address string) (net.Conn, error)
 }
@@ -76,7 +76,8 @@ func (g *gate) addresses(ctx context.Context, target network.Endpoint) ([]netip.
 	for _, addr := range found {
 		addr = addr.Unmap()
 		named := network.Endpoint{Host: addr.String(), Port: target.Port}
-		if isPublic(addr) && !slices.Contains(g.own, addr) || g.allows(named) || g.guards && g.allows(target) {
+		isNear := slices.ContainsFunc(g.own, func(own netip.Prefix) bool { return own.Contains(addr) })
+		if isPublic(addr) && !isNear || g.allows(named) || g.guards && g.allows(target) {
 			permitted = append(permitted, netip.AddrPortFrom(addr, target.Port))
 			continue
 		}

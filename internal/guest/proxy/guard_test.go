@@ -18,7 +18,7 @@ import (
 
 func newGuard(t *testing.T, rules ...string) *rig {
 	r := newRig(t, rules...)
-	r.gate.guards, r.gate.own = true, []netip.Addr{netip.MustParseAddr("192.0.2.99")}
+	r.gate.guards, r.gate.own = true, []netip.Prefix{netip.MustParsePrefix("192.0.2.97/29")}
 	return r
 }
 
@@ -27,7 +27,7 @@ func TestAGuardPassesWhatIsPublicOrNamed(t *testing.T) {
 		{"any.test:8443", public, "200 "}, {"mirror.test:443", "10.0.0.1", "200 "},
 		{"mirror.test:22", "10.0.0.1", "403 "}, {"any.test:443", "10.0.0.1", "--install-allow any.test:443"},
 		{"any.test:443", "::ffff:127.0.0.1", "403 "}, {"10.0.0.1:443", public, "403 "},
-		{"any.test:443", "192.0.2.99", "403 "},
+		{"any.test:443", "192.0.2.99", "403 "}, {"any.test:443", "192.0.2.104", "200 "},
 	} {
 		r := newGuard(t, "mirror.test")
 		r.answers = []string{c.answer}

@@ -40,7 +40,7 @@ const (
 // Among a server's rules, these are settings. No rule can hold an '@'.
 const (
 	Supplied   = "@supplied" // nothing passes until it has its Supplies
-	OwnAddress = "@own="     // with an address of the host's, which counts as private
+	OwnAddress = "@own="     // with a network that the host is on, which counts as private
 	Until      = "@until="   // with the time, in RFC 3339, at which its box expires
 )
 
@@ -86,7 +86,7 @@ func serve(guards bool, args []string) (err error) {
 	var rules []string
 	for _, arg := range args {
 		address, isOwn := strings.CutPrefix(arg, OwnAddress)
-		if own, err := netip.ParseAddr(address); isOwn && err == nil {
+		if own, err := netip.ParsePrefix(address); isOwn && err == nil {
 			g.own = append(g.own, own)
 		} else if at, err := time.Parse(Until+time.RFC3339, arg); err == nil {
 			time.AfterFunc(time.Until(at), end)
