@@ -4,16 +4,14 @@ PATH=/usr/bin:/bin:$PATH
 store=$records/shielded
 made=$records/made-by-steps
 
-# at_risk lists what neither git nor an install could bring back, apart from compilers' caches. Each
+# at_risk lists what no install could bring back, apart from compilers' caches. Each
 # line is a file's inode and time of change, and then its path.
 at_risk() {
-	git_files --modified >"$store/modified"
-	git_files --cached | except "$store/modified" >"$store/clean"
 	[ -e "$records/installed" ] && installed=$records/installed || installed=/
 	find . \( -name .git -o -type d \( -name __pycache__ -o -name .tox -o -name .sandbox-build \
 		-o \( -name target -exec test -e '{}/CACHEDIR.TAG' \; \) \) \) -prune -o \( -type f -o -type l \) \
 		\( -newer "$installed" -o ! -path '*/node_modules/*' ! -path '*/.venv/*' \) -print0 2>/dev/null |
-		as_lines | except "$store/clean" | each stat -c '%i %z %n//' 2>/dev/null |
+		as_lines | each stat -c '%i %z %n//' 2>/dev/null |
 		awk '{ if (sub(/\/\/$/, "")) print; else printf "%s\001", $0 }'
 }
 paths() { sed 's/^[^/]* \./\./'; }

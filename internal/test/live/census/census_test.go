@@ -114,7 +114,8 @@ func TestPreparingStepsCostAKeptBoxNoFile(t *testing.T) {
 		".github/workflows/ci.yml": "jobs: {a: {steps: [{run: 'mkdir data; echo ci >settings; cp settings config'}, " +
 			"{run: sh make.sh}, {run: make test}]}}",
 	}))
-	e.Sh(box.ID, `echo mine >settings; echo edited >config; mkdir -p out/deep node_modules; echo notes >out/notes
+	e.Sh(box.ID, `echo mine >settings; echo edited >config; git add config
+		mkdir -p out/deep node_modules; echo notes >out/notes
 		echo odd >"$(printf 'out/deep/a\nb c')"; ln -s notes out/link; echo patch >node_modules/a; echo rows >out/db`)
 	for _, version := range []string{"1", "2"} {
 		e.Sh(box.ID, "echo "+version+" >version")
