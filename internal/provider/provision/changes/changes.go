@@ -55,6 +55,9 @@ func Diff(format Format) string {
 }
 
 // Unpatched is one shell command that prints what may be work, though no patch has it: what has been
-// written since the box was ready, and is ignored by git, among the dependencies, or in sight in HOME.
+// written since the box was ready, and is ignored by git, among the dependencies, or in HOME
+// and no tool's own store.
 var Unpatched = written + `ignored_writes || exit
-for name in "$HOME"/*; do [ ! -e "$name" ] || sh -c "$written" "" "$name" || exit; done`
+for name in "$HOME"/* "$HOME"/.local/bin "$HOME"/.*rc "$HOME"/.profile "$HOME"/.gitconfig; do
+	[ ! -e "$name" ] || sh -c "$written" "" "$name" || exit
+done`

@@ -29,6 +29,7 @@ func testUnpatched(t *testing.T, env []string) {
 		`echo x >>node_modules/x/index.js`: "./node_modules/x/index.js\n",
 		`mkdir sub/tmp; : >sub/tmp/a`:      "./sub/tmp/\n",
 		`mkdir "$HOME/notes"`:              "~/notes\n",
+		`: >"$HOME/.bashrc"`:               "~/.bashrc\n",
 
 		`rm -r out node_modules "$HOME/.ca-sandbox"; : >.env; touch -t 201901010000 .env`: "./.env\n",
 
