@@ -143,10 +143,12 @@ func autotools(r *stack.Repo) (stack.Suite, bool) {
 	switch {
 	case r.Has("configure") && (r.Has("Makefile.in") || r.Has("configure.ac")):
 	case r.Has("configure.ac"):
-		addSystemPackages(r, "autoconf", "automake", "libtool", "pkg-config")
 		steps, from = "{ [ -e configure ] || autoreconf --install; } && "+steps, "configure.ac"
 	default:
 		return stack.Suite{}, false
+	}
+	if r.Has("configure.ac") { // also beside a configure, which the first run may have made
+		addSystemPackages(r, "autoconf", "automake", "libtool", "pkg-config")
 	}
 	return stack.Suite{Dir: ".", Command: steps + " VERBOSE=1", From: from}, true
 }
