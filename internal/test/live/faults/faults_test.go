@@ -37,7 +37,7 @@ var noFault = fault{name: "no fault"}
 
 var faults = []fault{
 	{name: "a call fails", hook: `echo "Error response from daemon: injected failure" >&2; exit 1`},
-	{name: "a reply is lost", hook: loseReply},
+	{name: "a reply is lost", hook: loseReply, codes: []int{124}}, // a session waits for its greeting
 	{
 		name: "a call hangs", hook: `until [ -e "$dir/release" ] || [ ! -d "$dir" ]; do sleep 0.05; done`,
 		drive: interruptTheHang, codes: []int{130},
