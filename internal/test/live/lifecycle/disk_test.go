@@ -16,11 +16,14 @@ func TestTheDiskLimitEndsACommandAndKeepsItsFiles(t *testing.T) {
 		"one file":            trickle + " >big",
 		"in a shut folder":    "mkdir ~/shut; exec >~/shut/big; chmod 0 ~/shut; " + trickle,
 		"a deleted file":      "exec >big; rm big; " + trickle,
-		"after a kill of all": "pkill -9 -f sandbox-init; kill -STOP 1; " + trickle + " >big",
+		"after a kill of all": trickle + " >big",
 		"many files":          trickle + " | split -b 50000 -a 4",
 	} {
 		t.Run(name, func(t *testing.T) {
 			e, box := newBox(t, "--disk", "30m", "--ttl", "1h")
+			if name == "after a kill of all" { // a command that kills its parent is ended for that
+				e.Run("exec", box.ID, "--", "sh", "-c", "kill -STOP 1; pkill -9 -f sandbox-ini[t]; sleep 600").Want(137)
+			}
 			e.Run("exec", box.ID, "--env", "SCRIPT="+script, "--", "sh", "-c", `eval "$SCRIPT"`).Want(137).
 				WantStdout(`"diskExceeded":true`, "the disk limit ended the command")
 			used, _ := strconv.Atoi(e.Sh(box.ID, "chmod -R u+rx ~; du -smc . ~ | tail -n 1 | cut -f 1"))
