@@ -97,15 +97,15 @@ type CommandEdit struct {
 }
 
 // Edits compares a base's definitions with a change's.
-func (base Definitions) Edits(change Definitions) []CommandEdit {
+func (d Definitions) Edits(change Definitions) []CommandEdit {
 	only := func(lines, others []string) []string {
 		isShared := func(line string) bool { return slices.Contains(others, line) }
 		return slices.DeleteFunc(append([]string{}, lines...), isShared)
 	}
-	files := slices.AppendSeq(slices.Collect(maps.Keys(base)), maps.Keys(change))
+	files := slices.AppendSeq(slices.Collect(maps.Keys(d)), maps.Keys(change))
 	edits := []CommandEdit{}
 	for _, file := range slices.Compact(slices.Sorted(slices.Values(files))) {
-		e := CommandEdit{File: file, Removed: only(base[file], change[file]), Added: only(change[file], base[file])}
+		e := CommandEdit{File: file, Removed: only(d[file], change[file]), Added: only(change[file], d[file])}
 		if len(e.Removed)+len(e.Added) > 0 {
 			edits = append(edits, e)
 		}
