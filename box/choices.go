@@ -132,11 +132,7 @@ func blame(err error, decided []sandbox.Decision) error {
 }
 
 // takeSettings gives o what the user's file says and o does not, and tells where each choice came from.
-func (c *Client) takeSettings(o *CreateOptions, origin string) (decided []sandbox.Decision, err error) {
-	sections, err := c.sectionsFor(origin)
-	if err != nil {
-		return nil, err
-	}
+func (c *Client) takeSettings(o *CreateOptions, sections []section) (decided []sandbox.Decision, err error) {
 	for _, choice := range c.choices(o) {
 		from, said := byFlag, choice.shown() != ""
 		for i := 0; i < len(sections) && !said; i++ {

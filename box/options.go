@@ -135,7 +135,11 @@ func (o InstallOptions) guard(env hostenv.Env, on Provider) (sandbox.Guard, erro
 // resolve checks the options and settles their defaults, once, for whichever provider they name.
 func (c *Client) resolve(o CreateOptions) (plan provision.Plan, err error) {
 	src, sourceErr := source.Parse(o.Source)
-	decided, err := c.takeSettings(&o, src.String())
+	sections, err := c.sectionsFor(src.String())
+	if err != nil {
+		return plan, err
+	}
+	decided, err := c.takeSettings(&o, sections)
 	if err != nil {
 		return plan, err
 	}
@@ -148,10 +152,7 @@ func (c *Client) resolve(o CreateOptions) (plan provision.Plan, err error) {
 	if plan.Settings, err = c.settings(o); cmp.Or(err, sourceErr) != nil {
 		return plan, cmp.Or(blame(err, decided), sourceErr)
 	}
-	if plan.Stated, err = c.stated(src.String(), plan.Overrides); err != nil {
-		return plan, err
-	}
-	plan.Stated = withCommand(o.Command, plan.Stated)
+	plan.Stated = withCommand(o.Command, rank(plan.Overrides, sections))
 	if plan.Net, err = netconfig.FromEnv(c.env, o.CAFile); err != nil {
 		return plan, err
 	}

@@ -56,8 +56,14 @@ func (c *Client) pathIn(name string) string {
 	return filepath.Join(filepath.Dir(c.settingsFile), name)
 }
 
-// stated ranks what the user says of a source's build and tests: by flags, and then in their file.
+// stated reads what the user says of a source's build and tests.
 func (c *Client) stated(origin string, given sandbox.Overrides) (settings.Layers, error) {
+	sections, err := c.sectionsFor(origin)
+	return rank(given, sections), err
+}
+
+// rank puts the user's flags above their file.
+func rank(given sandbox.Overrides, sections []section) settings.Layers {
 	runtimes := map[string]settings.Value{}
 	for name, version := range given.Runtimes {
 		runtimes[name] = settings.Value(version)
@@ -67,11 +73,10 @@ func (c *Client) stated(origin string, given sandbox.Overrides) (settings.Layers
 	if given.HasSetup {
 		layers = append(layers, settings.OfFlag("--setup", settings.Project{Setup: settings.Done}))
 	}
-	sections, err := c.sectionsFor(origin)
 	for _, s := range sections {
 		layers = append(layers, settings.Layer{Repository: s.Repository, From: s.from, Own: true})
 	}
-	return layers, err
+	return layers
 }
 
 // withCommand puts the user's --command, if there is one, above all other settings.
