@@ -61,10 +61,6 @@ type createOptions struct {
 
 // planFlags are those that decide what is installed.
 func (o *createOptions) planFlags() []flag {
-	depth := func(value string) (int, error) {
-		n, err := countFrom(0)(value)
-		return cmp.Or(n, -1), err
-	}
 	apt := func(names string) ([]string, error) {
 		return append(o.Apt, strings.Split(strings.Join(strings.Fields(names), ","), ",")...), nil
 	}
@@ -85,7 +81,7 @@ func (o *createOptions) planFlags() []flag {
 	return append([]flag{
 		textFlag("ref", "REF", &o.Ref, "a branch, a tag, a commit or refs/pull/N/head; a folder is left as it is"),
 		patch,
-		valueFlag("depth", "N", &o.Depth, depth, "commits to clone; 0 is all (default 1)"),
+		valueFlag("depth", "N", &o.Depth, parseCount, "commits to clone; 0 is all (default 1)"),
 		pathFlag("ssh-key", "FILE", &o.SSHKey, "a private key for the clone, used with your known hosts"),
 		pathFlag("ca-file", "FILE", &o.CAFile, "more CA certificates for the clone and the install"),
 		choiceFlag("builder", &o.Builder, sandbox.BuilderNames(), "what plans the install (default auto)"),

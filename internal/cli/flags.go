@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -100,6 +101,12 @@ func countFrom(least int) func(string) (int, error) {
 		}
 		return int(n), nil
 	}
+}
+
+// parseCount reads 0 as -1, for an option of the library whose zero means its default.
+func parseCount(value string) (int, error) {
+	n, err := countFrom(0)(value)
+	return cmp.Or(n, -1), err
 }
 
 // sizeFrom parses sizes no less than least.

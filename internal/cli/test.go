@@ -36,13 +36,9 @@ func commandFlag(to *string) flag {
 
 func testCommand() *command {
 	o := testOptions{create: createOptions{CreateOptions: box.CreateOptions{ForTests: true}}}
-	reruns := func(value string) (int, error) {
-		n, err := countFrom(0)(value)
-		return cmp.Or(n, -1), err
-	}
 	createFlags := append([]flag{
 		textFlag("base", "REF", &o.review.Base, "also test this branch, tag or commit, and fail only for what differs"),
-		valueFlag("reruns", "N", &o.review.Reruns, reruns,
+		valueFlag("reruns", "N", &o.review.Reruns, parseCount,
 			"with --base: how often to run again what differs (default 2; 0 with --command)"),
 	}, o.create.flags()...)
 	for i, f := range createFlags {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/sandbox/sandbox/internal/sandbox"
 	"github.com/sandbox/sandbox/internal/sandbox/settings"
+	"github.com/sandbox/sandbox/internal/stack/version"
 	"github.com/sandbox/sandbox/internal/text"
 	"github.com/sandbox/sandbox/internal/text/shell"
 )
@@ -66,7 +67,7 @@ func ReadRuntime(planners []Planner, asked settings.Statement) (Runtime, error) 
 		runtime := Runtime{Stack: p.Name, From: asked.From}
 		switch exact, versions := p.Toolchain.read(asked.Value); {
 		case exact != "" && p.Toolchain.MajorOnly:
-			runtime.Version, _, _ = strings.Cut(strings.TrimPrefix(exact, "1."), ".")
+			runtime.Version = version.Major(exact)
 		case exact != "":
 			runtime.Version = exact
 		case versions != "":

@@ -38,7 +38,7 @@ func (all *builds) readWrapper(root string) {
 func (all *builds) runtime() stack.Runtime {
 	const maxOthers, leastForGradle9 = 3, "17"
 	r := all.Runtime(all.dirs, slices.Concat(all.versions, all.wrappers, all.toolchains)...)
-	r.Version, _, _ = strings.Cut(strings.TrimPrefix(r.Version, "1."), ".") // the images have only major versions
+	r.Version = version.Major(r.Version) // the images have only major versions
 	// A pinned JDK that is too new mostly works. One that is too old never does.
 	for _, wrapper := range all.wrappers {
 		if strings.HasPrefix(wrapper.Text, ">=") && version.Compare(r.Version, leastForGradle9) < 0 {

@@ -26,6 +26,12 @@ var (
 // Numeric returns the first run of dotted numbers in s: "1.25" for "go1.25rc1".
 func Numeric(s string) string { return digits().FindString(s) }
 
+// Major returns the first part of a version of Java, whose 8 is also written 1.8.
+func Major(v string) string {
+	major, _, _ := strings.Cut(strings.TrimPrefix(v, "1."), ".")
+	return major
+}
+
 // parse reads a version, and gives each part that it lacks the value missing.
 func parse(s string, missing uint64) *semver.Version {
 	parts := []uint64{missing, missing, missing}
