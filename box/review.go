@@ -108,7 +108,8 @@ func (r ReviewOptions) compare(ctx context.Context, base, change *side) (TestRes
 	if err != nil {
 		return result, err
 	}
-	comparison := compare.New(base.runOf(before), change.runOf(result))
+	baseRun := base.runOf(before)
+	comparison := compare.New(baseRun, change.runOf(result))
 	var counted compare.Reruns
 	quiet := forBase
 	quiet.Stdout, quiet.Stderr, quiet.Report = nil, nil, false
@@ -124,7 +125,7 @@ func (r ReviewOptions) compare(ctx context.Context, base, change *side) (TestRes
 		Result: comparison.Result(), Reruns: counted, Commands: []CommandEdit{},
 		Base: compare.BaseResult{
 			Status: before.Status, Counts: before.Counts, Hit: before.Hit, Notes: before.Notes,
-			Error: base.runOf(before).Failure,
+			Error: baseRun.Failure,
 		},
 		Packages: compare.Installs(base.install, change.install),
 	}

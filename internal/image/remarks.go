@@ -52,10 +52,13 @@ func (r *remarks) read(line string) (ours bool) {
 	if ok && len(r.notes) < maxNotes && !slices.Contains(r.notes, note) {
 		r.notes = append(r.notes, note)
 	}
-	if m := ranCode().FindStringSubmatch(line); m != nil {
-		r.add(&r.report.Scripts, atVersion.Replace(cmp.Or(m[1:]...)))
-	} else if m := heldBack().FindStringSubmatch(line); m != nil {
-		r.add(&r.report.Blocked, atVersion.Replace(m[1]))
+	// Most lines of a long log have no form of "build", and are spared the patterns.
+	if strings.Contains(line, "uil") || strings.HasPrefix(line, "[INFO] ---") {
+		if m := ranCode().FindStringSubmatch(line); m != nil {
+			r.add(&r.report.Scripts, atVersion.Replace(cmp.Or(m[1:]...)))
+		} else if m := heldBack().FindStringSubmatch(line); m != nil {
+			r.add(&r.report.Blocked, atVersion.Replace(m[1]))
+		}
 	}
 	fact, ours := strings.CutPrefix(line, reportPrefix)
 	switch kind, name, _ := strings.Cut(fact, " "); {

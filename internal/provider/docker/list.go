@@ -75,10 +75,11 @@ func (p *Provider) entries(ctx context.Context, listing container.Listing) ([]sa
 }
 
 func (p *Provider) entry(id string, o container.Object, state string, created time.Time) sandbox.Entry {
+	settings := settingsOf(o)
 	return sandbox.Entry{
 		ID: id, Name: o.Name, Provider: sandbox.Docker, Source: o.Source, Commit: o.Commit,
-		State: state, Network: settingsOf(o).Policy.String(), Created: created.UTC(), Expires: o.ExpiresAt(),
-		Owner: settingsOf(o).Owner, Overrides: settingsOf(o).Overrides, KeptUntil: p.keptUntil(o.ExpiresAt()),
+		State: state, Network: settings.Policy.String(), Created: created.UTC(), Expires: o.ExpiresAt(),
+		Owner: settings.Owner, Overrides: settings.Overrides, KeptUntil: p.keptUntil(o.ExpiresAt()),
 	}
 }
 

@@ -38,7 +38,7 @@ func Plan(ctx context.Context, tree stack.Tree, given stack.Given) (stack.Plan, 
 
 // AddSettings gives another builder's plan the set-up, the system packages and the services that the settings name.
 func AddSettings(ctx context.Context, tree stack.Tree, given stack.Given, plan *stack.Plan) error {
-	stated, err := stack.Run(ctx, tree, append(slices.Clip(toolchains()), stack.Planner{Plan: stack.ApplySettings},
+	stated, err := stack.Run(ctx, tree, append(toolchains(), stack.Planner{Plan: stack.ApplySettings},
 		system.StatedPlanner), given)
 	for _, runtime := range stated.Runtimes {
 		plan.Notes = append(plan.Notes, fmt.Sprintf("nixpacks does not take the %s of %s", runtime.Stack, runtime.From))
