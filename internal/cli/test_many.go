@@ -82,7 +82,7 @@ func (b *batch) test(ctx context.Context, i int, create box.CreateOptions) bool 
 		if b.session.progress.verbose {
 			create.Progress.Phase = func(phase string) { b.session.progress.tell(name + ": " + phase) }
 		}
-		b.session.progress.tell(dim.on(os.Stderr, "Testing "+name))
+		b.session.progress.tell("Testing " + name)
 		result, err = b.testSource(ctx, b.session, create, b.review)
 	}
 	code := conclude(ctx, &result, err)

@@ -45,6 +45,13 @@ func TestOneFailureOrHangDoesNotStopTheRest(t *testing.T) {
 	e.Must("test", sources[3], sources[3])
 }
 
+func TestATerminalNamesEachSourceAsItBegins(t *testing.T) {
+	live.Quick(t)
+	p := newEnv(t).Command("test", "/absent", "/missing")
+	p.StartOnTerminal()
+	p.Wait().Want(1).WantStdout("Testing /absent\r\n", "Testing /missing\r\n")
+}
+
 func TestAnInterruptOfManyLeavesNothing(t *testing.T) {
 	live.Quick(t)
 	e := newEnv(t)
