@@ -14,6 +14,7 @@ import (
 	"github.com/sandbox/sandbox/internal/provider/provision"
 	"github.com/sandbox/sandbox/internal/sandbox"
 	"github.com/sandbox/sandbox/internal/sandbox/settings"
+	"github.com/sandbox/sandbox/internal/stack"
 )
 
 // A Box is one sandbox. Its exported fields are for reading, and all but ID are
@@ -33,9 +34,14 @@ type Box struct {
 
 // An origin is what a box was made from.
 type origin struct {
-	source, commit string
-	stated         settings.Layers
-	hit            bool // the dependencies were in the cache
+	source, commit, asOf string
+	stated               settings.Layers
+	hit                  bool // the dependencies were in the cache
+}
+
+// given is for planning the box's tests, with a command that may be empty.
+func (o origin) given(command string) stack.Given {
+	return stack.Given{AsOf: o.asOf, Settings: withCommand(command, o.stated)}
 }
 
 // origin asks the provider, unless Create returned b. What it cannot tell is empty.
@@ -53,7 +59,7 @@ func (b *Box) origin(ctx context.Context) (from origin, err error) {
 			entry = entries[i]
 		}
 	}
-	from.source, from.commit = entry.Source, entry.Commit
+	from.source, from.commit, from.asOf = entry.Source, entry.Commit, entry.AsOf
 	from.stated, err = b.client.stated(entry.Source, entry.Overrides)
 	return from, err
 }
@@ -72,7 +78,9 @@ func (c *Client) Create(ctx context.Context, o CreateOptions) (*Box, error) {
 	b := &Box{client: c, provider: place, kind: provider.KindOf(o.Provider).Name, Notes: plan.Warnings()}
 	return b.make(ctx, o.Name, o.TTL, o.Progress, func() (sandbox.Created, error) {
 		created, err := place.Create(ctx, plan)
-		b.made = &origin{source: plan.Source.String(), commit: created.Commit, stated: plan.Stated, hit: created.Hit}
+		b.made = &origin{
+			source: plan.Source.String(), commit: created.Commit, asOf: created.AsOf, stated: plan.Stated, hit: created.Hit,
+		}
 		created.Notes = append(notesOn(plan.Decisions), created.Notes...)
 		return created, err
 	})

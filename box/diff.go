@@ -62,6 +62,11 @@ func scriptArgv(script string, args []string) []string {
 	return append([]string{"sh", "-c", script, "sh"}, args...)
 }
 
+// A scriptError is a script of ours that ran, and failed.
+type scriptError string
+
+func (e scriptError) Error() string { return string(e) }
+
 func (b *Box) housekeep(ctx context.Context, what string, warn func(string), req sandbox.ExecRequest) error {
 	var log text.Log
 	req.ID, req.Stderr, req.Timeout, req.MaxBytes = b.ID, &log, sandbox.DefaultExecTimeout, dockerexec.Unlimited
@@ -79,7 +84,7 @@ func (b *Box) housekeep(ctx context.Context, what string, warn func(string), req
 	case outcome.DiskExceeded:
 		return fmt.Errorf("%s: %w", what, sandbox.ErrDisk)
 	case outcome.ExitCode != 0:
-		return fmt.Errorf("%s failed: %s", what, cmp.Or(said, fmt.Sprint("exit ", outcome.ExitCode)))
+		return scriptError(what + " failed: " + cmp.Or(said, fmt.Sprint("exit ", outcome.ExitCode)))
 	case said != "":
 		warn(said)
 	}

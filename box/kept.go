@@ -10,15 +10,16 @@ import (
 	"github.com/sandbox/sandbox/internal/provider/provision"
 	"github.com/sandbox/sandbox/internal/provider/provision/kept"
 	"github.com/sandbox/sandbox/internal/sandbox"
-	"github.com/sandbox/sandbox/internal/sandbox/settings"
 	"github.com/sandbox/sandbox/internal/stack"
 	"github.com/sandbox/sandbox/internal/text"
 )
 
-func (b *Box) survey(ctx context.Context, stated settings.Layers, untouched bool) (*kept.Survey, error) {
+var errOutdated = errors.New("the box needs a `sandbox sync`")
+
+func (b *Box) survey(ctx context.Context, given stack.Given, untouched bool) (*kept.Survey, error) {
 	return kept.Take(ctx, func(ctx context.Context, script string, stdout io.Writer) error {
 		return b.runScript(ctx, "looking at the box's files", stdout, script)
-	}, stack.Given{Settings: stated}, untouched)
+	}, given, untouched)
 }
 
 // hasImages reports whether the box's toolchains and dependencies are an image's, at a container's paths.
@@ -54,7 +55,7 @@ func (t *testRun) catchUp(ctx context.Context, survey *kept.Survey) (*kept.Surve
 			"take the changes out with `sandbox diff`, and create a box from them")
 	case outdated != "":
 		return nil, sandbox.WithHint(
-			fmt.Errorf("%s have changed since the install, and the box needs a `sandbox sync`", outdated),
+			fmt.Errorf("%s have changed since the install, and %w", outdated, errOutdated),
 			"run `sandbox sync "+b.ID+"`, and test again")
 	case !survey.NeedsBuild(), !hasImages && !survey.HasManifests(): // with no install, a new box builds nothing
 		return survey, nil
@@ -62,7 +63,7 @@ func (t *testRun) catchUp(ctx context.Context, survey *kept.Survey) (*kept.Surve
 	if err := t.buildAgain(ctx, survey.Plan); err != nil {
 		return nil, err
 	}
-	survey, err := b.survey(ctx, t.stated, false)
+	survey, err := b.survey(ctx, t.given, false)
 	if err == nil && len(survey.Stale) > 0 {
 		err = sandbox.WithHint(
 			fmt.Errorf("the build failed, and the tests would run on an earlier one's %s",

@@ -55,9 +55,10 @@ type CreateOptions struct {
 	NoSandboxTOML bool // pass over the repository's settings
 	// Apt are system packages, from the base's own sources.
 	Apt []string
-	// AsOf has unlocked Node and Python dependencies resolve as they did on a day:
-	// "commit", or a date such as "2024-06-30".
-	AsOf string
+	// AsOf is the day whose runtimes and releases stand in for what the repository
+	// does not pin: "commit" (the default), "today", or a date such as "2024-06-30".
+	AsOf       string
+	sharedDate *string // the settled AsOf of both sides of a Review
 	InstallOptions
 
 	// Services are servers on the box's loopback: "postgres", "mysql", "redis",
@@ -152,6 +153,9 @@ func (c *Client) resolve(o CreateOptions) (plan provision.Plan, err error) {
 	if plan.Settings, err = c.settings(o); cmp.Or(err, sourceErr) != nil {
 		return plan, cmp.Or(blame(err, decided), sourceErr)
 	}
+	if plan.AsOfGiven = o.AsOf != ""; o.sharedDate != nil {
+		plan.AsOf = *o.sharedDate
+	}
 	plan.Stated = withCommand(o.Command, rank(plan.Overrides, sections))
 	if plan.Net, err = netconfig.FromEnv(c.env, o.CAFile); err != nil {
 		return plan, err
@@ -189,15 +193,18 @@ func (c *Client) settings(o CreateOptions) (sandbox.Settings, error) {
 
 // parseAsOf takes a day to its end.
 func parseAsOf(text string) (string, error) {
-	if text == "" || text == sandbox.AsOfCommit {
-		return text, nil
+	switch text {
+	case "", sandbox.AsOfCommit:
+		return sandbox.AsOfCommit, nil
+	case sandbox.AsOfToday:
+		return "", nil
 	}
 	for _, full := range []string{text, text + "T23:59:59Z"} {
 		if at, err := time.Parse(time.RFC3339, full); err == nil {
 			return at.UTC().Format(time.RFC3339), nil
 		}
 	}
-	return "", sandbox.Usagef("--as-of takes commit, or a date such as 2024-06-30 (got %.40q)", text)
+	return "", sandbox.Usagef("--as-of takes commit, today, or a date such as 2024-06-30 (got %.40q)", text)
 }
 
 // allowSecrets returns the allowlist with each secret's host on it.

@@ -55,12 +55,13 @@ func (c *Client) Review(ctx context.Context, o CreateOptions, r ReviewOptions) (
 	if err := r.check(); err != nil {
 		return result, err
 	}
-	commit, notes, err := c.findBase(ctx, o, r.Base)
+	found, err := c.findBase(ctx, o, r.Base)
 	if err != nil {
 		return result, err
 	}
+	o.sharedDate = &found.AsOf // or a release between the two commits would be laid to the change
 	ofBase := o
-	ofBase.Ref, ofBase.Patch = commit, nil
+	ofBase.Ref, ofBase.Patch = found.Commit, nil
 	runs := 2 * (2 + max(cmp.Or(r.Reruns, defaultReruns), 0)) // an install counts as one
 	needs := time.Duration(runs) * cmp.Or(r.Timeout, sandbox.DefaultExecTimeout)
 	// The base's image is made before anything of the change has run.
@@ -73,19 +74,20 @@ func (c *Client) Review(ctx context.Context, o CreateOptions, r ReviewOptions) (
 	if result.Change != nil {
 		base := &result.Change.Base
 		isShared := func(note string) bool { return slices.Contains(result.Notes, note) }
-		base.Ref, base.Commit, base.Notes = r.Base, commit, slices.DeleteFunc(distinct(notes, base.Notes), isShared)
+		base.Ref, base.Commit = r.Base, found.Commit
+		base.Notes = slices.DeleteFunc(distinct(found.Notes, base.Notes), isShared)
 	}
 	return result, err
 }
 
-func (c *Client) findBase(ctx context.Context, o CreateOptions, ref string) (commit string, notes []string, err error) {
+func (c *Client) findBase(ctx context.Context, o CreateOptions, ref string) (found sandbox.Created, err error) {
 	plan, err := c.resolve(o)
 	if err != nil {
-		return "", nil, err
+		return found, err
 	}
 	finder, err := provider.As[provision.BaseFinder](c.providers, o.Provider, "--base")
 	if err != nil {
-		return "", nil, err
+		return found, err
 	}
 	plan.Clone.Base = ref
 	return finder.FindBase(ctx, plan)

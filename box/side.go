@@ -69,7 +69,7 @@ func (c *Client) withSide(
 // describe looks at the box before any test has run in it.
 func (s *side) describe(ctx context.Context, command string) error {
 	b := s.box
-	survey, err := b.survey(ctx, withCommand(command, b.made.stated), true)
+	survey, err := b.survey(ctx, b.made.given(command), true)
 	if err != nil {
 		return err
 	}

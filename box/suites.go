@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/sandbox/sandbox/internal/provider/provision/kept"
-	"github.com/sandbox/sandbox/internal/sandbox/settings"
 	"github.com/sandbox/sandbox/internal/stack"
 	"github.com/sandbox/sandbox/internal/stack/builtin"
 	"github.com/sandbox/sandbox/internal/stack/testrun"
@@ -22,7 +21,7 @@ import (
 type testRun struct {
 	box      *Box
 	options  TestOptions
-	stated   settings.Layers
+	given    stack.Given
 	deadline time.Time
 	result   *TestResult
 	relocate func(string) string
@@ -69,6 +68,9 @@ func (t *testRun) run(ctx context.Context, plan stack.Plan, tree stack.Tree) (er
 }
 
 func (t *testRun) wants(ctx context.Context, count *census.Census, suite stack.Suite) bool {
+	if slices.ContainsFunc(t.options.except, func(s SuiteResult) bool { return s.Suite == shown(suite, nil) }) {
+		return false
+	}
 	if t.options.only != nil {
 		return slices.Contains(t.options.only, shown(suite, t.options.Args))
 	}

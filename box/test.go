@@ -9,12 +9,9 @@ import (
 	"time"
 
 	"github.com/sandbox/sandbox/internal/sandbox"
-	"github.com/sandbox/sandbox/internal/sandbox/settings"
-	"github.com/sandbox/sandbox/internal/source"
 	"github.com/sandbox/sandbox/internal/stack"
 	"github.com/sandbox/sandbox/internal/stack/testrun"
 	"github.com/sandbox/sandbox/internal/text"
-	"github.com/sandbox/sandbox/internal/text/capture"
 )
 
 // TestOptions say how a repository's tests are run.
@@ -45,6 +42,9 @@ type TestOptions struct {
 	// For a Review: only, if set, names the suites to run, and keepGoing has them go on after a failure.
 	only      []Suite
 	keepGoing bool
+	// For a Grade: focus narrows the suites, and except are those that have run.
+	focus  *stack.Focus
+	except []SuiteResult
 }
 
 func (o TestOptions) check() error {
@@ -81,6 +81,7 @@ type TestResult struct {
 	// Source and Commit are what the box was made from, as far as the provider knows.
 	Source string `json:"source"`
 	Commit string `json:"commit"`
+	AsOf   string `json:"asOf,omitempty"` // as in a Plan
 	// Hit is set if the Create that returned this Box found the dependencies in the cache.
 	Hit bool `json:"hit"`
 	// Change is set by a Review.
@@ -99,8 +100,10 @@ func (b *Box) Test(ctx context.Context, o TestOptions) (TestResult, error) {
 	if err != nil {
 		return result, err
 	}
-	result.Source, result.Commit, result.Hit = text.Mask(from.source), from.commit, from.hit
-	if err = b.runSuites(ctx, o, withCommand(o.Command, from.stated), &result); err != nil {
+	result.Source, result.Commit, result.AsOf, result.Hit = text.Mask(from.source), from.commit, from.asOf, from.hit
+	given := from.given(o.Command)
+	given.Focus = o.focus
+	if err = b.runSuites(ctx, o, given, &result); err != nil {
 		result.Status = Errored
 	}
 	if ctx.Err() != nil {
@@ -112,12 +115,12 @@ func (b *Box) Test(ctx context.Context, o TestOptions) (TestResult, error) {
 	return result, err
 }
 
-func (b *Box) runSuites(ctx context.Context, o TestOptions, stated settings.Layers, result *TestResult) error {
+func (b *Box) runSuites(ctx context.Context, o TestOptions, given stack.Given, result *TestResult) error {
 	deadline := time.Now().Add(cmp.Or(o.Timeout, sandbox.DefaultExecTimeout))
 	var reading sync.WaitGroup
 	var reportErr error
 	reading.Go(func() { result.Report, reportErr = b.reportFor(ctx, o) })
-	survey, err := b.survey(ctx, stated, o.Untouched)
+	survey, err := b.survey(ctx, given, o.Untouched)
 	if reading.Wait(); reportErr != nil {
 		return reportErr
 	}
@@ -128,7 +131,7 @@ func (b *Box) runSuites(ctx context.Context, o TestOptions, stated settings.Laye
 		}
 	}
 	run := testRun{
-		box: b, options: o, stated: stated, deadline: deadline, result: result, prepared: map[stack.Preparation]bool{},
+		box: b, options: o, given: given, deadline: deadline, result: result, prepared: map[stack.Preparation]bool{},
 	}
 	if err == nil {
 		run.relocate, err = b.relocation(ctx)
@@ -139,8 +142,9 @@ func (b *Box) runSuites(ctx context.Context, o TestOptions, stated settings.Laye
 	if err != nil {
 		return err
 	}
-	if err = run.run(ctx, survey.Plan, survey.Tree); err == nil && result.Status == Failed && survey.Plan.Unlocked {
-		result.Hints = append(result.Hints, b.ageHint(ctx)...)
+	if err = run.run(ctx, survey.Plan, survey.Tree); err == nil && result.Status == Failed && survey.Plan.Dated && given.IsPast() {
+		result.Hints = append(result.Hints,
+			"what nothing pins is as of "+given.Day()+": `--as-of today` takes the newest versions")
 	}
 	return err
 }
@@ -157,18 +161,4 @@ func (b *Box) reportFor(ctx context.Context, o TestOptions) (*InstallReport, err
 		return nil, err
 	}
 	return nil, nil
-}
-
-// ageHint is for a repository whose dependencies have had time to move on.
-func (b *Box) ageHint(ctx context.Context) []string {
-	const year = 365 * 24 * time.Hour
-	printed := &capture.Buffer{Limit: 32}
-	script := `[ -n "$` + stack.AsOfVariable + `" ] || ` + source.DateCommand
-	err := b.runScript(ctx, "reading the commit's date", printed, script)
-	date, _ := printed.Text()
-	if at, undated := source.ParseDate(date); err == nil && undated == nil && time.Since(at) > year {
-		return []string{"the repository has no lockfile, and its commit is from " + at.Format(time.DateOnly) +
-			": `--as-of commit` installs the dependencies of that day"}
-	}
-	return nil
 }

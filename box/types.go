@@ -7,6 +7,7 @@ import (
 	"github.com/sandbox/sandbox/internal/stack"
 	"github.com/sandbox/sandbox/internal/stack/testrun"
 	"github.com/sandbox/sandbox/internal/stack/testrun/compare"
+	"github.com/sandbox/sandbox/internal/stack/testrun/grade"
 )
 
 // Each of these is declared once, where it is made. `go doc` on the name at the right shows its fields.
@@ -46,6 +47,10 @@ type (
 	CommandEdit    = stack.CommandEdit // how one file's word on the tests differs
 	PackageChanges = compare.Packages  // what a Change does to the install
 	Package        = compare.Package   // a dependency that it adds, removes or changes
+
+	Task   = grade.Task   // a commit, and the tests that a patch for it must pass
+	Grade  = grade.Grade  // the word on one patch for a Task
+	Reason = grade.Reason // why a Task is resolved, or is not
 
 	RunOptions       = run.Options          // describe a Run
 	RunResult        = run.Ran              // a command that Run ran

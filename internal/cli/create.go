@@ -75,7 +75,7 @@ func (o *createOptions) planFlags() []flag {
 		return all, nil
 	}
 	patch := valueFlag("patch", "FILE", &o.Patch, func(name string) ([]byte, error) {
-		return readInput("patch", name, box.MaxPatchBytes)
+		return readInput("--patch", name, box.MaxPatchBytes)
 	}, "a patch to apply before anything is installed; - is our standard input")
 	patch.completes.files = true
 	return append([]flag{
@@ -90,7 +90,7 @@ func (o *createOptions) planFlags() []flag {
 			"the version of node, python, go, rust or java, as in python=3.11; repeatable"),
 		switchFlag("no-sandbox-toml", &o.NoSandboxTOML, "pass over the repository's sandbox.toml"),
 		valueFlag("apt", "NAME[,NAME]", &o.Apt, apt, "system packages, from the base's own sources; repeatable"),
-		textFlag("as-of", "commit|DATE", &o.AsOf, "resolve unlocked Node and Python dependencies as they were on that day"),
+		textFlag("as-of", "DAY", &o.AsOf, "for what nothing pins, take the versions of: commit (the default), today or a date"),
 	}, installFlags(&o.InstallOptions)...)
 }
 

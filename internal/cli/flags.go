@@ -141,7 +141,7 @@ func parseDuration(value string) (time.Duration, error) {
 	return d, nil
 }
 
-// readInput reads a flag's file, or for "-" our standard input.
+// readInput reads the file of a flag or an argument, or for "-" our standard input.
 func readInput(flag, name string, limit int64) (data []byte, err error) {
 	file := os.Stdin
 	if name != "-" {
@@ -154,9 +154,9 @@ func readInput(flag, name string, limit int64) (data []byte, err error) {
 	}
 	switch {
 	case err != nil:
-		return nil, sandbox.Usagef("cannot read --%s '%s': %v", flag, name, errors.Unwrap(err))
+		return nil, sandbox.Usagef("cannot read %s '%s': %v", flag, name, errors.Unwrap(err))
 	case int64(len(data)) > limit:
-		return nil, sandbox.Usagef("--%s '%s' is larger than the limit of %d MiB", flag, name, limit>>20)
+		return nil, sandbox.Usagef("%s '%s' is larger than the limit of %d MiB", flag, name, limit>>20)
 	}
 	return data, nil
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/sandbox/sandbox/box"
+	"github.com/sandbox/sandbox/internal/sandbox"
 )
 
 func planCommand() *command {
@@ -73,6 +74,7 @@ func printPlan(d box.Plan) error {
 	}
 	section("Builder", d.Builder)
 	section("Stacks", d.Stacks...)
+	section("As of", cmp.Or(strings.TrimSuffix(d.AsOf, "T23:59:59Z"), sandbox.AsOfToday))
 	section("Runtimes", runtimes...)
 	section("Base", d.Base)
 	optional("Packages", strings.Join(d.Packages, " "))

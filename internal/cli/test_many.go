@@ -19,7 +19,7 @@ import (
 // readSources adds those of a list.
 func (o *testOptions) readSources(name string) error {
 	const maxBytes = 4 << 20
-	data, err := readInput("sources", name, maxBytes)
+	data, err := readInput("--sources", name, maxBytes)
 	listed := len(o.sources)
 	for line := range strings.Lines(string(text.Decode(data))) {
 		if line = strings.TrimSpace(line); line != "" && line[0] != '#' {
@@ -31,6 +31,8 @@ func (o *testOptions) readSources(name string) error {
 	}
 	return err
 }
+
+func defaultParallel() int { return min(max(runtime.NumCPU()/2, 2), 8) }
 
 // A batch is one run over many sources. Of each that has ended it keeps only a row.
 type batch struct {
@@ -47,7 +49,7 @@ type batch struct {
 // testMany goes on after any source's failure. After a cancel, those that have not begun get their line too.
 func (o *testOptions) testMany(ctx context.Context, s *session, create box.CreateOptions) error {
 	b := &batch{testOptions: o, session: s, rows: make([][]string, len(o.sources))}
-	turns := make(chan struct{}, cmp.Or(o.parallel, min(max(runtime.NumCPU()/2, 2), 8)))
+	turns := make(chan struct{}, cmp.Or(o.parallel, defaultParallel()))
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	var running sync.WaitGroup

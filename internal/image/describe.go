@@ -18,7 +18,7 @@ import (
 // Describe plans as Ensure does. It pulls, builds and installs nothing.
 func (s *Store) Describe(ctx context.Context, req Request) (d sandbox.InstallPlan, err error) {
 	err = s.withRecipe(ctx, req, func(r recipe) error {
-		d, err = s.describe(ctx, req, r)
+		d, err = s.describe(ctx, req, r.withRuntime(s.learned(req, r)))
 		return err
 	})
 	return d, err
@@ -33,6 +33,7 @@ func (s *Store) describe(ctx context.Context, req Request, r recipe) (sandbox.In
 		Builder: string(r.builder), Stacks: notNil(r.stacks), Runtimes: []sandbox.Runtime{}, Install: []sandbox.Step{},
 		BaseOrigin: string(b.origin), Base: strings.Join(b.sources, " + "), Files: []string{},
 		Notes: notNil(slices.Concat(r.plan.Notes, r.warnings, b.warnings)), Decisions: notNil(r.plan.Decisions),
+		AsOf: req.Settings.AsOf,
 	}
 	for _, name := range req.Settings.Apt {
 		d.Decisions = append(d.Decisions, sandbox.Decision{Key: "apt", Value: name, From: "--apt"})

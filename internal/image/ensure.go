@@ -54,7 +54,7 @@ type Built struct {
 // engine has it.
 func (s *Store) Ensure(ctx context.Context, req Request) (built Built, err error) {
 	err = s.withRecipe(ctx, req, func(r recipe) error {
-		built, err = s.ensure(ctx, req, r)
+		built, err = s.ensureOnFittingRuntime(ctx, req, r)
 		var failed *stepError
 		if errors.As(err, &failed) && len(req.Settings.Apt) == 0 && len(r.plan.Packages) > 0 {
 			// The repository's hints are not worth a failure, nor a wait at each create.
@@ -62,7 +62,7 @@ func (s *Store) Ensure(ctx context.Context, req Request) (built Built, err error
 			reason := fmt.Sprintf("%.200s", strings.TrimSpace(failed.tail[strings.LastIndex(failed.tail, "\n")+1:]))
 			s.remember(r.packagesSubject(), reason)
 			req.Approve = nil
-			built, err = s.ensure(ctx, req, r.withoutPackages(reason))
+			built, err = s.ensureOnFittingRuntime(ctx, req, r.withoutPackages(reason))
 		}
 		return err
 	})

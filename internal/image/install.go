@@ -66,7 +66,9 @@ func (s *Store) withInstaller(
 		said, err := s.runScript(ctx, req, installer, link.InstallScript()+"\n"+script, plan.Install)
 		hosts, unread := link.Contacts(ctx, nil)
 		said.report.Recorded, said.report.Guarded, said.report.Hosts = true, link.Guarded(), hosts
-		if err = cmp.Or(explain(req, said.report, err), unread); err != nil {
+		if err = cmp.Or(explain(req, said.report, err), unread); err != nil && said.runtime != "" {
+			return &olderRuntime{err, said.runtime}
+		} else if err != nil {
 			return err
 		}
 		return use(installer, said)

@@ -143,8 +143,8 @@ func planBuiltin(ctx context.Context, req Request) (recipe, error) {
 // withNothing installs nothing, and gives the repository's toolchain if it can:
 // it is the way out when planning or the base fails.
 func withNothing(ctx context.Context, req Request, use func(recipe) error) error {
-	plan, _ := builtin.Plan(ctx, req.Tree, stack.Given{Settings: req.Stated})
-	bare := stack.Plan{Runtimes: plan.Runtimes}
+	plan, _ := builtin.Plan(ctx, req.Tree, req.given())
+	bare := stack.Plan{Runtimes: plan.Runtimes, AsOf: req.Settings.AsOf}
 	if req.KeepEnv {
 		bare.Env, bare.Path, bare.Offline = plan.Env, plan.Path, plan.Offline
 	}

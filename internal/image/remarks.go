@@ -41,6 +41,8 @@ type remarks struct {
 	report   sandbox.Report
 	// unwatched is set once a script may have run that the report lacks.
 	unwatched bool
+	// runtime is a stack, an older line of it, and the pin that has wheels for that.
+	runtime string
 }
 
 // read takes a line of the log, and reports whether it was meant for us alone.
@@ -67,6 +69,8 @@ func (r *remarks) read(line string) (ours bool) {
 		r.add(&r.report.Scripts, name)
 	case kind == "blocked":
 		r.add(&r.report.Blocked, name)
+	case kind == "runtime":
+		r.runtime = shortName(name)
 	case kind == "unwatched":
 		r.unwatched = true
 	case kind == "bait":

@@ -18,7 +18,7 @@ type Settings struct {
 	Builder Builder        `json:"builder,omitempty"`
 
 	Apt []string `json:"apt,omitempty"`
-	// AsOf is AsOfCommit in a plan, or else a time in RFC 3339.
+	// AsOf is a time in RFC 3339, AsOfCommit until that is settled, or empty for today's versions.
 	AsOf     string    `json:"asOf,omitempty"`
 	Services []Service `json:"services,omitempty"`
 	Secrets  []string  `json:"secrets,omitempty"` // NAME@HOST[:PORT], and never a value
@@ -36,8 +36,11 @@ type Overrides struct {
 	NoRepoFile bool              `json:"noRepoFile,omitempty"` // sandbox.toml is passed over
 }
 
-// AsOfCommit stands for the time of the repository's commit.
-const AsOfCommit = "commit"
+// The words that --as-of takes.
+const (
+	AsOfCommit = "commit" // the day of the repository's commit
+	AsOfToday  = "today"
+)
 
 // Guard says what a clone and an install may reach. The zero value is everything.
 type Guard struct {

@@ -18,7 +18,8 @@ type Created struct {
 	Image       string
 	ContainerID string
 	Commit      string
-	Hit         bool // the dependencies were in the cache
+	AsOf        string // as in Settings
+	Hit         bool   // the dependencies were in the cache
 	Notes       []string
 	// Warnings are notes that are owed on stderr too: a fallback, or weaker
 	// isolation than usual. The command line adds them to Notes.
@@ -123,6 +124,7 @@ type Entry struct {
 	// was asked for and could be measured.
 	DiskBytes *int64    `json:"diskBytes,omitempty"`
 	Owner     string    `json:"-"`
+	AsOf      string    `json:"-"`
 	Overrides Overrides `json:"-"`
 }
 

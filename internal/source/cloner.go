@@ -64,7 +64,7 @@ func NewCloner(req CloneRequest) (*Cloner, error) {
 	if err := cmp.Or(checkRef("--ref", req.Ref, req.Source.IsFolder()), checkRef("--base", req.Base, true)); err != nil {
 		return nil, err
 	}
-	patch, err := cleanPatch(req.Patch)
+	patch, err := CleanPatch(req.Patch)
 	c := &Cloner{req: req, patch: patch}
 	if err != nil || req.Source.IsFolder() {
 		return c, err

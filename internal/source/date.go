@@ -2,62 +2,90 @@ package source
 
 import (
 	"context"
-	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
 	"strconv"
 	"strings"
 	"time"
 
-	"github.com/sandbox/sandbox/dockerexec"
-	"github.com/sandbox/sandbox/internal/container"
-	"github.com/sandbox/sandbox/internal/sandbox"
-	"github.com/sandbox/sandbox/mounts"
+	"github.com/sandbox/sandbox/internal/archive/gitfile"
+	"github.com/sandbox/sandbox/internal/stack"
+	"github.com/sandbox/sandbox/internal/text/lazy"
 )
 
-// DateCommand prints when the current folder's commit was made, for ParseDate.
-const DateCommand = "GIT_DIR=.git git cat-file commit HEAD 2>/dev/null </dev/null | " +
-	"sed -n '/^$/q; s/^committer .* \\([0-9]*\\) [-+][0-9]*$/\\1/p'"
+// dateRecord outranks HEAD in a kept volume, where a guest may have made commits since.
+const dateRecord = ".git/ca-sandbox-date"
 
-// ParseDate reads what DateCommand printed.
-func ParseDate(printed string) (time.Time, error) {
-	seconds, err := strconv.ParseUint(strings.TrimSpace(printed), 10, 36)
-	if err != nil {
-		return time.Time{}, sandbox.WithHint(errors.New("the repository has no commit to take a date from"),
-			"name the day, as in --as-of 2024-06-30")
-	}
-	return time.Unix(int64(seconds), 0).UTC(), nil
+// RecordDate is shell text that keeps a box's date, which is in RFC 3339 or empty, with its files.
+func RecordDate(date string) string {
+	at, _ := time.Parse(time.RFC3339, date) // the zero time reads back as no date
+	return fmt.Sprintf("[ ! -d .git ] || echo %d >%s\n", at.Unix(), dateRecord)
 }
 
-// Date is when the checkout's commit was made.
-func (c *Checkout) Date(ctx context.Context) (time.Time, error) {
-	printed, err := output(ctx, c.ask, DateCommand)
-	if err != nil {
-		return time.Time{}, err
+// DayOf returns the end of the day, in UTC, on which a tree's commit was made. It is in
+// RFC 3339, or empty if there is no commit. A day's commits so share an install.
+func DayOf(ctx context.Context, tree stack.Tree) (day string, err error) {
+	const command = "if [ -f " + dateRecord + " ]; then head -c 20 " + dateRecord + "; elif [ -f .git/HEAD ]; then\n" +
+		"GIT_DIR=.git timeout -s KILL 5 git rev-list -1 --timestamp HEAD --; fi 2>/dev/null </dev/null; echo"
+	var printed string
+	switch tree := tree.(type) {
+	case *Folder:
+		printed = tree.committed()
+	case *Checkout:
+		if tree.commit != "" {
+			printed, err = output(ctx, tree.ask, command)
+		}
+	case *shellTree:
+		printed, err = output(ctx, tree.ask, command)
 	}
-	return ParseDate(printed)
+	seconds, _, _ := strings.Cut(strings.TrimSpace(printed), " ")
+	n, _ := strconv.ParseUint(seconds, 10, 36)
+	// An earlier time is made up: git is no older.
+	if at := time.Unix(int64(n), 0).UTC(); at.Year() >= 2005 && at.Year() < 3000 {
+		return at.Format(time.DateOnly) + "T23:59:59Z", err
+	}
+	return "", err
 }
 
-// Date is when the folder's commit was made. Git reads that in an offline
-// container of image, which carries the sandbox's id.
-func (f *Folder) Date(ctx context.Context, engine *container.Engine, id, image string) (time.Time, error) {
-	if f.Commit() == "" {
-		return ParseDate("")
+var committer = lazy.Regexp(`(?m)^committer .* (\d+) [-+]\d+$`)
+
+// committed returns the time of HEAD in seconds, or nothing. We read it ourselves, since git never runs on the host.
+func (f *Folder) committed() string {
+	const maxPacks = 1000
+	if f.git == nil {
+		return ""
 	}
-	helper, err := engine.CreateHelper(ctx, container.Spec{
-		ID: id, Role: container.RoleClone, Image: image, NoHome: true, Workdir: sandbox.RepoDir,
-		Mounts: []mounts.Mount{mounts.Volume("", sandbox.RepoDir)},
-	})
-	if err != nil {
-		return time.Time{}, err
+	var files []*os.File
+	defer func() {
+		for _, file := range files {
+			file.Close()
+		}
+	}()
+	folder := f.git.path + "/objects/"
+	objects := gitfile.Objects{Open: func(name string) (*io.SectionReader, error) {
+		file, info, err := openRegular(f.git.root, folder+name)
+		if err != nil {
+			return nil, err
+		}
+		files = append(files, file)
+		return io.NewSectionReader(file, 0, info.Size()), nil
+	}}
+	var entries []fs.DirEntry
+	if packs, err := openDir(f.git.root, folder+"pack"); err == nil {
+		entries, _ = fs.ReadDir(packs.FS(), ".")
+		packs.Close()
 	}
-	var result dockerexec.Result
-	if err = f.copyInto(ctx, engine, helper.ID); err == nil {
-		result = engine.RunHelper(ctx, helper.ID, DateCommand, dockerexec.Command{
-			Timeout: defaultReadTimeout, MaxBytes: 1 << 10,
-		})
-		err = result.Err()
+	for _, entry := range entries {
+		if name, isIndex := strings.CutSuffix(entry.Name(), ".idx"); isIndex && len(objects.Packs) < maxPacks {
+			objects.Packs = append(objects.Packs, "pack/"+name)
+		}
 	}
-	if err := errors.Join(err, engine.Remove(ctx, helper.ID)); err != nil {
-		return time.Time{}, err
+	commit, _ := objects.Commit(f.git.head()) // one that cannot be read has no date
+	header, _, _ := strings.Cut(string(commit), "\n\n")
+	if m := committer().FindStringSubmatch(header); m != nil {
+		return m[1]
 	}
-	return ParseDate(string(result.Stdout))
+	return ""
 }

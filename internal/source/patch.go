@@ -14,8 +14,8 @@ const MaxPatchBytes = 16 << 20
 // convertedHeader matches a line of git's own that ends in CRLF. A hunk's line may end so by right.
 var convertedHeader = lazy.Regexp(`(?m)^(diff --git .*|\+\+\+ .*)\r$`)
 
-// cleanPatch undoes what an editor or a shell has done in saving a patch. One with no text is empty.
-func cleanPatch(patch []byte) (string, error) {
+// CleanPatch undoes what an editor or a shell has done in saving a patch. One with no text is empty.
+func CleanPatch(patch []byte) (string, error) {
 	if len(patch) > MaxPatchBytes {
 		return "", sandbox.Usagef("--patch is larger than the limit of %d MiB; commit it, and pass --ref", MaxPatchBytes>>20)
 	}

@@ -13,11 +13,11 @@ func TestAPatchReadsTheSameHoweverItIsSaved(t *testing.T) {
 		patch: patch, "\uFEFF" + crlf: patch, strings.TrimSpace(patch): patch, ofCRLF: ofCRLF, " \r\n": "",
 		"\xff\xfe" + strings.Join(strings.Split(crlf, ""), "\x00") + "\x00": patch,
 	} {
-		if got, err := cleanPatch([]byte(saved)); got != want || err != nil {
+		if got, err := CleanPatch([]byte(saved)); got != want || err != nil {
 			t.Errorf("%q: got %q, %v", saved, got, err)
 		}
 	}
-	if _, err := cleanPatch([]byte("PK\x03\x04\x00\x00")); err == nil {
+	if _, err := CleanPatch([]byte("PK\x03\x04\x00\x00")); err == nil {
 		t.Error("a zip file passed for a patch")
 	}
 }

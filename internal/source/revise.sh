@@ -29,6 +29,7 @@ find_base() {
 	[ "$parted" != "$change" ] || has_edits || parted=$commit
 	[ "$parted" = "$commit" ] || note "$base has moved on, so the base is the commit at which the change left it"
 	echo "commit $parted"
+	git update-ref --no-deref HEAD "$change" # whose date both sides take
 }
 
 # each_lfs SCRIPT runs it for each Git LFS file of the index, which is then $f.

@@ -55,6 +55,20 @@ optional() {
 	fi
 }
 
+# is_before A B compares two days or times.
+is_before() { expr "$1" \< "$2" >/dev/null; }
+
+# as_of TIME sets day, as of which a step resolves what nothing pins. It stays empty if nothing can be newer.
+day=
+as_of() { ! is_before "$1" "$(date -u +%FT%TZ)" || day=$1; }
+
+# undated WHY has the rest of a step take today's versions.
+undated() {
+	folder=$(here .)
+	note "the dependencies in ${folder%/.} are today's, and not those of ${day%T*}: $1"
+	day=
+}
+
 stale() { note "$(here "$1") does not match its manifest, so what differs was resolved afresh; its other pins hold"; }
 
 # keep_changed FILE has each box take this version of one of the repository's files.

@@ -79,6 +79,7 @@ type Planner struct {
 	PackageName func() *regexp.Regexp
 	Plan        func(*Repo)
 	Command     CommandReader
+	Focus       Focuser
 	// Declared returns the readers of its manifests and lockfiles. It is given all of
 	// a repository's, since one cannot tell which packages are the repository's own.
 	Declared func(manifests []File) declared.Readers
@@ -98,6 +99,8 @@ type Step struct {
 	Script string
 	// Editable marks one of the Scripts that leaves Python's modules in place, and reads none of them.
 	Editable bool
+	// Online marks one of the Shared that fetches a tool, which an Install step fetches itself if it finds none.
+	Online bool
 	// Required marks one of the Scripts that the settings give. Its failure is an error.
 	Required bool
 }
@@ -107,8 +110,8 @@ type Step struct {
 type Plan struct {
 	Runtimes []Runtime
 	// Shared are steps whose result every repository on a base shares, so none may
-	// depend on the repository. Each runs offline in an empty folder, and what it
-	// leaves there is at SharedDir in the installer and in each box.
+	// depend on the repository. Each runs in an empty folder, and what it leaves
+	// there is at SharedDir in the installer and in each box.
 	Shared []Step
 	// Packages are system packages that the repository can probably do with.
 	Packages []string
@@ -146,8 +149,9 @@ type Plan struct {
 	// Services are the servers that the tests expect.
 	Services []sandbox.Service
 	Adders   []Adder
-	// Unlocked is set when an install resolves to the newest versions, and AsOf could change that.
-	Unlocked bool
+	// AsOf is the Given's, and Dated is set if an install goes by it.
+	AsOf  string
+	Dated bool
 	// Decisions say where the system packages, the services, the set-up and the variables came from.
 	Decisions []sandbox.Decision
 	Notes     []string

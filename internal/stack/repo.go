@@ -18,9 +18,6 @@ import (
 // OwnDir holds the inputs that we add to the repository's.
 const OwnDir = ".sandbox-install"
 
-// AsOfVariable is set in a box whose dependencies were resolved as of a time.
-const AsOfVariable = "CA_SANDBOX_AS_OF"
-
 const maxNotes = 40
 
 //go:embed install.sh
@@ -82,8 +79,9 @@ func newRepo(ctx context.Context, tree Tree, planners []Planner) *Repo {
 // ordinarily need. With an error the plan has only the runtimes, as far as they could be told.
 func Run(ctx context.Context, tree Tree, planners []Planner, given Given) (Plan, error) {
 	r := newRepo(ctx, tree, planners)
-	r.Given = given
-	wanted := slices.Concat(r.workflowFiles(), toolFiles, makefileNames, testScripts, []string{settings.RepoFile})
+	r.Given, r.Plan.AsOf = given, given.AsOf
+	wanted := slices.Concat(r.workflowFiles(), toolFiles, makefileNames, testScripts,
+		[]string{settings.RepoFile, travisFile, dockerfile})
 	for _, planner := range planners {
 		dirs := slices.DeleteFunc(r.Candidates(planner.Manifests...), IsSideFolder)
 		if len(dirs) > 0 {
@@ -200,19 +198,4 @@ func (r *Repo) Hide(name, pattern string) {
 	const format = `[ ! -d .git/info ] || grep -qsxF %[1]s .git/info/exclude || printf '\n%%s\n' %[1]s >>.git/info/exclude`
 	script := fmt.Sprintf(format, shell.Quote(pattern))
 	r.Plan.Link = append(r.Plan.Link, Step{Name: "hide " + name + " from git", Dir: ".", Script: script})
-}
-
-// Unlocked says that a project has no lockfile, and returns the time to resolve it as of, if any.
-// supportsAsOf is whether its manager can do that.
-func (r *Repo) Unlocked(dir, manager string, supportsAsOf bool) string {
-	r.Plan.Unlocked = r.Plan.Unlocked || supportsAsOf
-	switch {
-	case r.AsOf == "":
-	case supportsAsOf:
-		r.Setenv(AsOfVariable + "=" + r.AsOf)
-		return r.AsOf
-	default:
-		r.Note("--as-of has no effect on the project in %s: %s cannot resolve as of a day", dir, manager)
-	}
-	return ""
 }

@@ -3,6 +3,7 @@ package stack
 import (
 	"cmp"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -50,6 +51,8 @@ func (r Runtime) Accepts(have string) bool {
 type Toolchain struct {
 	// Lines are the tags that we pick from for a range, the best first.
 	Lines []string
+	// Released has the month, as in 2024-10, in which each line came out. Without it, a date chooses none.
+	Released map[string]string
 	// Files hold a version and nothing else.
 	Files []string
 	// Tools are its names in .tool-versions and mise.toml.
@@ -60,6 +63,9 @@ type Toolchain struct {
 	MajorOnly bool
 	// Input is the name of the input by which a workflow's actions are told the version.
 	Input string
+	// TravisKey is the same for Travis CI, and From matches a Dockerfile's image, capturing its line.
+	TravisKey string
+	From      func() *regexp.Regexp
 	// Image, with a version after it, names the official image, which has the toolchain in /usr/local or /opt.
 	Image string
 	// Foundation is positive if that image has a compiler and libraries to build against.
@@ -104,16 +110,18 @@ func (t Toolchain) pick(versions string) string {
 	return parsed.Pick(t.Lines)
 }
 
-// Runtime picks a stack's version, unless the settings give it. The first exact one wins: of
-// the version files in or above the projects' folders, then of the requirements. Otherwise it
-// is one that all the ranges allow, and if possible one that the workflows test with.
+// Runtime picks a stack's version, unless the settings give it. The first exact one wins: of the version
+// files in or above the projects' folders, of the requirements, then of a Dockerfile. Otherwise it is one that
+// all the ranges allow: if possible one that the CI tests with, and else the one of the repository's date.
 func (r *Repo) Runtime(dirs []string, requirements ...Requirement) Runtime {
 	name, t := r.current().Name, r.current().Toolchain
 	if stated, ok := r.statedRuntime(name); ok {
 		return stated
 	}
+	usual := t.Lines[0]
+	t.Lines = t.LinesAsOf(r.AsOf)
 	chosen := Runtime{Stack: name, Version: t.Lines[0]}
-	for _, asked := range append(r.versionFiles(t, dirs), requirements...) {
+	for _, asked := range slices.Concat(r.versionFiles(t, dirs), requirements, r.dockerfileVersions(t, dirs)) {
 		switch exact, versions := t.read(asked.Text); {
 		case asked.Text == "":
 		case exact != "":
@@ -126,7 +134,13 @@ func (r *Repo) Runtime(dirs []string, requirements ...Requirement) Runtime {
 			r.Note("%s asks for %s %.40q, which names no version that we know, and is ignored", asked.From, name, asked.Text)
 		}
 	}
-	return t.asTested(chosen, r.Tested(t.Input))
+	if tested := t.asTested(chosen, r.Tested(t)); tested.Range != chosen.Range || tested.From != chosen.From {
+		return tested
+	}
+	if chosen.Version == t.Lines[0] && chosen.Version != usual {
+		chosen.From, chosen.Range = "the date, "+r.Day(), cmp.Or(chosen.Range, "*")
+	}
+	return chosen
 }
 
 // narrow adds a range to those of a runtime, unless nothing would be left.
@@ -169,6 +183,26 @@ func (t Toolchain) asTested(r Runtime, tested []Requirement) Runtime {
 		r.Version, r.From, r.Range = t.Lines[i], from[t.Lines[i]], version.Both(r.Range, ">="+oldest)
 	}
 	return r
+}
+
+const dockerfile = "Dockerfile"
+
+// dockerfileVersions returns the line, if it is one of ours, that each project's Dockerfile starts from.
+func (r *Repo) dockerfileVersions(t Toolchain, dirs []string) (wanted []Requirement) {
+	if t.From == nil {
+		return nil
+	}
+	for _, file := range r.LoadHints(maxProjects, InEach(dirs, dockerfile)) {
+		if m := t.From().FindStringSubmatch(r.Text(file)); m != nil && slices.Contains(t.Lines, m[1]) {
+			wanted = append(wanted, Requirement{file, m[1]})
+		}
+	}
+	return wanted
+}
+
+// FromLine returns a Toolchain's From, for a pattern of what follows the registry in an image's name.
+func FromLine(image string) func() *regexp.Regexp {
+	return lazy.Regexp(`(?im)^FROM +(?:--\S+ +)?(?:\S+/)?` + image + `\b`)
 }
 
 // toolFiles give the versions of many tools.

@@ -15,10 +15,12 @@ import (
 
 // Given is what a user says of a repository, beside its files.
 type Given struct {
-	// AsOf, if set, is a time in RFC 3339 after which nothing unlocked may have been published.
+	// AsOf, if set, is the time, in RFC 3339, whose runtimes and releases stand in for what nothing pins.
 	AsOf string
 	// Settings outrank the repository's own file, which a Repo adds as the last of them.
 	Settings settings.Layers
+	// Focus, if set, narrows the suites.
+	Focus *Focus
 }
 
 // readSettings adds the repository's file, and checks all the layers against its folders and our stacks.

@@ -26,9 +26,9 @@ var (
 	ownSecret     = lazy.Regexp(`secrets\.`)
 	// reportSecret matches the secrets that only serve a report.
 	reportSecret = lazy.Regexp(`(?i)github_token|codecov|coveralls|sonar|turbo`)
-	// runnerFiles stand in for the files through which steps talk to GitHub's runner.
+	// runnerFiles stand in for GitHub's runner, and the files through which steps talk to it.
 	runnerFiles = []string{
-		"GITHUB_WORKSPACE=" + sandbox.RepoDir, "RUNNER_OS=Linux", "RUNNER_TEMP=/tmp",
+		"GITHUB_WORKSPACE=" + sandbox.RepoDir, "RUNNER_OS=Linux", "RUNNER_TEMP=/tmp", "GITHUB_ACTIONS=true",
 		"GITHUB_OUTPUT=/dev/null", "GITHUB_STEP_SUMMARY=/dev/null", "GITHUB_PATH=/dev/null", "GITHUB_ENV=/dev/null",
 	}
 )
@@ -92,6 +92,7 @@ type stepReader struct {
 	preparedIn []string
 	exported   []string // by earlier steps
 	needs      string
+	said       string // the text of the steps that are kept, and of the scripts that they call
 }
 
 func (j *stepReader) addSuites(ofStep [][]Suite) {
@@ -147,6 +148,12 @@ func (j *stepReader) takeStep(step WorkflowStep, look lookup) (Suite, Role) {
 	}
 	whole := j.trim(dir, parsed)
 	command := parsed.String()
+	if whole.Role == RunsTests || len(whole.PreparedIn) > 0 {
+		j.said += command
+		for _, c := range parsed.Calls() {
+			j.said += j.Text(j.scriptOf(dir, c))
+		}
+	}
 	if !parsed.IsChain() {
 		flags := map[bool]string{true: "-eo pipefail", false: "-e"}[program == "bash"]
 		command, whole.NoArgs = "bash "+flags+" -c "+shell.Quote(command), true
@@ -165,8 +172,7 @@ func (j *stepReader) takeStep(step WorkflowStep, look lookup) (Suite, Role) {
 	suite.Defaults = j.variables(step, look)
 	for _, pair := range runnerFiles {
 		name, _, _ := strings.Cut(pair, "=")
-		uses := func(p Preparation) bool { return strings.Contains(p.Command, name) }
-		if strings.Contains(command, name) || slices.ContainsFunc(j.prepare, uses) {
+		if strings.Contains(j.said, name) {
 			suite.Defaults = append(suite.Defaults, pair)
 		}
 	}

@@ -131,14 +131,13 @@ func (j WorkflowJob) Values(step WorkflowStep, value *markup.Node) []string {
 	return values
 }
 
-// Tested returns the values that the test jobs give an input of their actions,
-// such as node-version.
-func (r *Repo) Tested(input string) []Requirement {
+// Tested returns the versions of a toolchain that the test jobs ask for, or else Travis CI's.
+func (r *Repo) Tested(t Toolchain) []Requirement {
 	const maxValues = 200
 	var tested []Requirement
 	for _, job := range r.TestJobs() {
 		for _, step := range job.Steps {
-			for _, value := range job.Values(step, step.Get("with", input)) {
+			for _, value := range job.Values(step, step.Get("with", t.Input)) {
 				for _, line := range SignificantLines(value) {
 					if tested = append(tested, Requirement{job.File, line}); len(tested) == maxValues {
 						return tested
@@ -147,7 +146,26 @@ func (r *Repo) Tested(input string) []Requirement {
 			}
 		}
 	}
+	if key := t.TravisKey; len(tested) == 0 && key != "" {
+		values := r.Travis().Get(key).Texts()
+		for _, job := range r.Travis().Select("matrix.include", "jobs.include").Items() {
+			values = append(values, job.Get(key).Texts()...)
+		}
+		for _, value := range values[:min(len(values), maxValues)] {
+			tested = append(tested, Requirement{travisFile, value})
+		}
+	}
 	return tested
+}
+
+const travisFile = ".travis.yml"
+
+// Travis returns the settings of Travis CI, unless workflows have taken its place.
+func (r *Repo) Travis() *markup.Node {
+	if len(r.TestJobs()) > 0 {
+		return nil
+	}
+	return r.ParseHint(travisFile, markup.YAML)
 }
 
 // Get looks up a key of the job itself, such as services.

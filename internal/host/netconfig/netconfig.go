@@ -91,6 +91,12 @@ func (a Config) InstallScript() string {
 	return a.CloneScript() + mirrors.exports() + logins.script()
 }
 
+// Mirrors tells one choice of mirrors from another, and is empty for none. It holds no login.
+func (a Config) Mirrors() string {
+	mirrors, _ := a.mirrors.splitLogins()
+	return mirrors.exports()
+}
+
 // boxFolder holds the certificates of a box that has an allowlist.
 const boxFolder = sandbox.HomeDir + "/.local/share/sandbox"
 

@@ -81,6 +81,13 @@ func Note(env hostenv.Env, data []byte, elem ...string) {
 	}
 }
 
+// RemoveNote is as careless of a failure as Note.
+func RemoveNote(env hostenv.Env, elem ...string) {
+	if path, err := Path(env, elem...); err == nil {
+		_ = os.Remove(path)
+	}
+}
+
 // ReadNote returns a Note, which may be cut short, and when it was written: the zero time if it never was.
 func ReadNote(env hostenv.Env, elem ...string) (data []byte, written time.Time) {
 	file, _ := Path(env, elem...)

@@ -82,7 +82,7 @@ func (p *Provider) Create(ctx context.Context, plan provision.Plan) (sandbox.Cre
 	if err != nil {
 		return sandbox.Created{}, errors.Join(p.engine.WhyUnavailable(ctx, err), p.engine.Teardown(ctx, c.id).Err())
 	}
-	c.made.Commit = c.commit
+	c.made.Commit, c.made.AsOf = c.commit, c.settings.AsOf
 	return c.made, nil
 }
 
@@ -113,20 +113,21 @@ func (p *Provider) Plan(ctx context.Context, plan provision.Plan) (described san
 }
 
 // FindBase implements provision.BaseFinder, in a volume that is gone again afterwards.
-func (p *Provider) FindBase(ctx context.Context, plan provision.Plan) (commit string, notes []string, err error) {
+func (p *Provider) FindBase(ctx context.Context, plan provision.Plan) (found sandbox.Created, err error) {
 	c := p.newCreation(sandbox.NewID(sandbox.Docker), plan)
 	folder, err := c.open(ctx)
 	if err != nil {
-		return "", nil, err
+		return found, err
 	}
 	if folder != nil {
 		defer folder.Close()
 	}
 	err = c.withCheckout(ctx, folder, func(checkout *source.Checkout) error {
-		notes = checkout.Notes()
-		return checkout.Close(ctx)
+		found.Notes = checkout.Notes()
+		return errors.Join(c.settleDate(ctx, checkout), checkout.Close(ctx))
 	})
-	return c.commit, notes, errors.Join(err, p.engine.Teardown(ctx, c.id).Err())
+	found.Commit, found.AsOf = c.commit, c.settings.AsOf
+	return found, errors.Join(err, p.engine.Teardown(ctx, c.id).Err())
 }
 
 // admit refuses what it can without calling docker.
@@ -204,23 +205,8 @@ func (c *creation) gitImage(ctx context.Context) (ref string, err error) {
 	return git.Ref, err
 }
 
-// settleDate turns an AsOf that stands for the commit into its time.
 func (c *creation) settleDate(ctx context.Context, tree stack.Tree) (err error) {
-	if c.settings.AsOf != sandbox.AsOfCommit {
-		return nil
-	}
-	var at time.Time
-	switch tree := tree.(type) {
-	case *source.Checkout:
-		at, err = tree.Date(ctx)
-	case *source.Folder:
-		var git string
-		if git, err = c.gitImage(ctx); err == nil {
-			at, err = tree.Date(ctx, c.engine, c.id, git)
-		}
-	}
-	c.settings.AsOf = at.Format(time.RFC3339)
-	c.made.Notes = append(c.made.Notes, "unlocked dependencies are resolved as of "+c.settings.AsOf)
+	c.settings.AsOf, err = c.plan.Date(ctx, c.settings.AsOf, tree)
 	return err
 }
 

@@ -79,7 +79,8 @@ func (p *Provider) entry(id string, o container.Object, state string, created ti
 	return sandbox.Entry{
 		ID: id, Name: o.Name, Provider: sandbox.Docker, Source: o.Source, Commit: o.Commit,
 		State: state, Network: settings.Policy.String(), Created: created.UTC(), Expires: o.ExpiresAt(),
-		Owner: settings.Owner, Overrides: settings.Overrides, KeptUntil: p.keptUntil(o.ExpiresAt()),
+		Owner: settings.Owner, AsOf: settings.AsOf, Overrides: settings.Overrides,
+		KeptUntil: p.keptUntil(o.ExpiresAt()),
 	}
 }
 

@@ -57,7 +57,11 @@ func (sh Shell) Relocated(ctx context.Context) (_ Shell, relocate func(script st
 
 func (s *Seed) planInstall(ctx context.Context, tree stack.Tree) (err error) {
 	s.plan.Progress.Phase("Planning")
-	s.deps, err = builtin.Plan(ctx, tree, stack.Given{Settings: s.plan.Stated})
+	asOf, err := s.plan.Date(ctx, s.plan.AsOf, tree)
+	if err != nil {
+		return err
+	}
+	s.deps, err = builtin.Plan(ctx, tree, stack.Given{AsOf: asOf, Settings: s.plan.Stated})
 	s.Notes = append(s.Notes, s.deps.Notes...)
 	if len(s.deps.Packages) > 0 {
 		s.Notes = append(s.Notes, "the system packages "+text.Some(s.deps.Packages)+" are not installed")

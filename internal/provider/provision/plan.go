@@ -4,6 +4,7 @@ package provision
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"time"
 
@@ -11,6 +12,7 @@ import (
 	"github.com/sandbox/sandbox/internal/sandbox"
 	"github.com/sandbox/sandbox/internal/sandbox/settings"
 	"github.com/sandbox/sandbox/internal/source"
+	"github.com/sandbox/sandbox/internal/stack"
 	"github.com/sandbox/sandbox/network"
 )
 
@@ -28,8 +30,9 @@ type Planner interface {
 }
 
 // A BaseFinder tells which commit a change is to be set against: see source.CloneRequest's Base.
+// Of its result, Commit is the base's, and AsOf the change's.
 type BaseFinder interface {
-	FindBase(ctx context.Context, plan Plan) (commit string, notes []string, err error)
+	FindBase(ctx context.Context, plan Plan) (sandbox.Created, error)
 }
 
 // A Plan is a create's options, resolved and checked once. A provider only reads it, and refuses
@@ -46,6 +49,8 @@ type Plan struct {
 	// Decisions say where the options came from that a settings file can give.
 	Decisions []sandbox.Decision
 
+	// AsOfGiven tells the user's own AsOf from the default.
+	AsOfGiven bool
 	// Install asks a provider that has no guard to install all the same, on the open network.
 	Install bool
 	Rebuild bool
@@ -55,6 +60,19 @@ type Plan struct {
 	Snapshot     string // Daytona's name for a base
 	Unconfined   bool   // the user accepts a provider with no isolation
 	Progress     sandbox.Progress
+}
+
+// Date returns asOf, which is as in Settings, with the day of the tree's commit for AsOfCommit.
+func (p Plan) Date(ctx context.Context, asOf string, tree stack.Tree) (string, error) {
+	if asOf != sandbox.AsOfCommit {
+		return asOf, nil
+	}
+	day, err := source.DayOf(ctx, tree)
+	if err == nil && day == "" && p.AsOfGiven {
+		err = sandbox.WithHint(errors.New("the repository has no commit to take a date from"),
+			"name the day, as in --as-of 2024-06-30")
+	}
+	return day, err
 }
 
 // Admit refuses the first option of the plan that is not among supported, where each is
@@ -76,7 +94,7 @@ func (p Plan) Admit(provider string, supported ...string) error {
 		{"--name", p.Name != ""},
 		{"--rebuild", p.Rebuild},
 		{"--apt", len(p.Apt) > 0},
-		{"--as-of", p.AsOf != ""},
+		{"--as-of", p.AsOfGiven && p.AsOf != "" && !p.Install},
 		{"--runtime-version", len(p.Runtimes) > 0},
 		{"--no-sandbox-toml", p.NoRepoFile},
 		{"--patch", len(p.Clone.Patch) > 0},

@@ -12,6 +12,7 @@ import (
 	"github.com/sandbox/sandbox/internal/provider/provision/changes"
 	"github.com/sandbox/sandbox/internal/provider/provision/kept"
 	"github.com/sandbox/sandbox/internal/sandbox"
+	"github.com/sandbox/sandbox/internal/source"
 	"github.com/sandbox/sandbox/internal/stack"
 	"github.com/sandbox/sandbox/internal/text"
 	"github.com/sandbox/sandbox/internal/text/shell"
@@ -52,7 +53,7 @@ func (b Box) Run(ctx context.Context, script string) (log string, err error) {
 // dependencies and runs the repository's own build. With no Setup and no build, that is one script.
 func (b Box) Prepare(ctx context.Context) error {
 	baseline := changes.Baseline + " || echo " + shell.Quote(noBaseline) + "\n"
-	first, run := baseline+b.saveAndLink()+recordNothing, b.Run
+	first, run := baseline+source.RecordDate(b.Deps.AsOf)+b.saveAndLink()+recordNothing, b.Run
 	if len(b.Deps.Install) > 0 {
 		first += "[ ! -d /deps/changed ] || {\n" + recordChanges + "}\n"
 	}

@@ -87,7 +87,7 @@ func (s *Seed) Finish(
 	ctx context.Context, id string, sh Shell, setup func(context.Context) error,
 ) (created sandbox.Created, err error) {
 	s.plan.Progress.Phase("Recording the starting point")
-	created = sandbox.Created{ID: id, Commit: s.Commit, Notes: s.Notes}
+	created = sandbox.Created{ID: id, Commit: s.Commit, AsOf: s.deps.AsOf, Notes: s.Notes}
 	if provider, _ := sandbox.ProviderOf(id); s.plan.Install {
 		if sh, _, err = sh.Relocated(ctx); err != nil {
 			return created, err

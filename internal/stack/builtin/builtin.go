@@ -28,7 +28,7 @@ var stacks = []stack.Planner{
 }
 
 var planners = append(stacks, stack.Planner{Plan: stack.AddStated}, stack.Planner{Plan: stack.ApplySettings},
-	system.Planner, stack.Planner{Plan: noteUncovered})
+	stack.Planner{Plan: stack.ApplyFocus}, system.Planner, stack.Planner{Plan: noteUncovered})
 
 // Plan plans a repository's dependencies and finds its tests. A repository with
 // no stack that we know gets a plan with no steps.

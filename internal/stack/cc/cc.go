@@ -24,6 +24,7 @@ var Planner = stack.Planner{
 	Functions: installScript,
 	Plan:      plan,
 	Command:   readCommand,
+	Focus:     focus,
 	Declared:  readers,
 }
 

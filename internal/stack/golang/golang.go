@@ -29,6 +29,7 @@ var Planner = stack.Planner{
 	PackageName: lazy.Regexp(`^\w[\w.~-]*\.[\w.~-]+(/[\w.~+-]+)*(@[\w.+-]+)?$`),
 	Plan:        plan,
 	Command:     readCommand,
+	Focus:       focus,
 	Declared:    func([]stack.File) declared.Readers { return declared.Readers{"go.mod go.work": directives} },
 	Inventory:   inventory,
 }

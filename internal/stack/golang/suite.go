@@ -3,15 +3,19 @@ package golang
 import (
 	"path"
 	"slices"
+	"strings"
 
 	"github.com/sandbox/sandbox/internal/stack"
 	"github.com/sandbox/sandbox/internal/stack/script"
+	"github.com/sandbox/sandbox/internal/text"
 	"github.com/sandbox/sandbox/internal/text/lazy"
+	"github.com/sandbox/sandbox/internal/text/shell"
 )
 
 var (
 	// testFile leaves out the folders that the go command does.
 	testFile  = lazy.Regexp(`^([^_/][^/]*/)*[^_./][^/]*_test\.go$`)
+	testName  = lazy.Regexp(`^(Test|Example|Fuzz)\w*$`)
 	holdsTest = lazy.Regexp(`(?m)^func (Test|Fuzz)\w*\(\w+ \*testing\.[TF]\)|// Output:`)
 )
 
@@ -46,4 +50,32 @@ func (all *projects) addSuite(dir, work string) {
 		suite.Command = "GOWORK=off " + suite.Command
 	}
 	all.AddSuite(stack.Go, suite)
+}
+
+// focus is the stack's Focuser. The names choose the tests, and the files their packages.
+func focus(r *stack.Repo, p stack.Project, f stack.Focus) []stack.Suite {
+	var tests, packages []string
+	for _, name := range f.Names {
+		if top, _, _ := strings.Cut(name, "/"); testName().MatchString(top) {
+			tests = text.AppendNew(tests, top)
+		}
+	}
+	for _, file := range f.Files { // test data belongs to the nearest package above it
+		for _, dir := range stack.Ancestors(path.Dir(file)) {
+			if slices.ContainsFunc(p.Tests, func(t stack.TestFile) bool { return t.Place == dir }) {
+				packages = text.AppendNew(packages, "./"+stack.Relative(p.Dir, dir+"/"))
+				break
+			}
+		}
+	}
+	suite, found := r.Usual(p)
+	if !found || !stack.Fit(tests) {
+		return nil
+	}
+	if !stack.Fit(packages) {
+		packages = []string{"./..."}
+	}
+	suite.Command = strings.TrimSuffix(suite.Command, "./...") +
+		shell.Join(append([]string{"-run", "^(" + strings.Join(tests, "|") + ")$"}, packages...)...)
+	return []stack.Suite{suite}
 }

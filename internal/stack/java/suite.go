@@ -7,7 +7,9 @@ import (
 
 	"github.com/sandbox/sandbox/internal/stack"
 	"github.com/sandbox/sandbox/internal/stack/script"
+	"github.com/sandbox/sandbox/internal/text"
 	"github.com/sandbox/sandbox/internal/text/lazy"
+	"github.com/sandbox/sandbox/internal/text/shell"
 )
 
 const extension = `\.(java|kt|groovy)$`
@@ -17,6 +19,7 @@ var (
 	// laterTest matches what only a later phase or another task runs.
 	laterTest = lazy.Regexp(`(^|/)src/(test/.*/(IT[A-Z]\w*|\w*IT(Case)?)|[a-z]\w*Test/.*\w(Tests?|IT|Spec))` + extension)
 	holdsTest = lazy.Regexp(`@(\w*Test|TestFactory)\b|\bvoid test|\bSpecification\b`)
+	nameBreak = lazy.Regexp(`\W`)
 	// selects matches what has a build run other tests than its default: a profile, a filter, a task of its own.
 	selects = lazy.Regexp(`^(-P.+|-D(it\.test|test|groups)=.+|--tests.*|(:[\w-]+)*:?[a-z]\w*Tests?)$`)
 )
@@ -55,4 +58,36 @@ func (all *builds) addSuite(root, command, from string) {
 // moduleOf returns the folder of the module that has a test file.
 func moduleOf(file string) string {
 	return path.Join(".", file[:strings.LastIndex("/"+file, "/src/test/")])
+}
+
+// focus is the stack's Focuser. It runs whole classes.
+func focus(r *stack.Repo, p stack.Project, f stack.Focus) (suites []stack.Suite) {
+	var classes, modules []string
+	for _, test := range p.Tests {
+		class := strings.TrimSuffix(path.Base(test.Path), path.Ext(test.Path))
+		isNamed := func(name string) bool { return slices.Contains(nameBreak().Split(name, -1), class) }
+		if test.Place != test.Path && slices.ContainsFunc(f.Names, isNamed) {
+			classes, modules = append(classes, class), append(modules, path.Clean(stack.Relative(p.Dir, test.Place+"/")))
+		}
+	}
+	suite, found := r.Usual(p)
+	if !found || !stack.Fit(classes) {
+		return nil
+	}
+	if strings.HasPrefix(suite.Command, "mvn") {
+		suite.Command += " -Dmaven.test.failure.ignore -DfailIfNoTests=false -Dsurefire.failIfNoSpecifiedTests=false " +
+			shell.Join("-Dtest="+strings.Join(classes, ","), "-am", "-pl", strings.Join(text.AppendNew(nil, modules...), ","))
+		return []stack.Suite{suite}
+	}
+	for _, module := range text.AppendNew(nil, modules...) { // Gradle fails a module in which a filter finds nothing
+		one := suite
+		one.Command += " -p " + shell.Quote(module)
+		for i, class := range classes {
+			if modules[i] == module {
+				one.Command += " --tests " + shell.Quote(class)
+			}
+		}
+		suites = append(suites, one)
+	}
+	return suites
 }

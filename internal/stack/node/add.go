@@ -28,7 +28,7 @@ func (p *project) addAdders() {
 			command := addCommands[p.manager.kind()] + stack.DevFlag(dev, "-D") + " " + shell.Join(packages...)
 			manifest := stack.Edit{File: path.Join(dir, manifestName), Apply: takeDependencies}
 			return stack.Addition{
-				Script: installScript + "export CI=false\n" + p.asOf() + command,
+				Script: installScript + "export CI=false\n" + command,
 				Edits:  append(stack.Rewritten(p.dir, p.manager.lockfile), manifest),
 			}
 		})

@@ -1,4 +1,4 @@
-# shellcheck shell=sh
+# shellcheck shell=sh disable=SC2154
 export CI=true npm_config_audit=false npm_config_fund=false npm_config_update_notifier=false
 export npm_config_engine_strict=false pnpm_config_pm_on_fail=ignore YARN_IGNORE_PATH=1
 # A log repeats npm's settings, so none goes where it would be kept.
@@ -104,6 +104,7 @@ npm_install() {
 	lift_npm_refusals keep
 	watch_scripts
 	export npm_config_install_links="${npm_config_install_links-false}"
+	check_dates
 	npm_attempts "$1" && return
 	failed_with ERESOLVE || return 1
 	note "peer dependencies in $(here package.json) conflict, so npm ran with --legacy-peer-deps"
@@ -123,9 +124,47 @@ npm_attempts() {
 		failed_with 'EUSAGE|in sync|lockfileVersion|Cannot read propert' || return 1
 		attempt npm install --include=dev || return 1
 		stale "$1"
-	else
-		attempt npm install --include=dev
+		return
+	elif [ -n "$day" ]; then
+		npm_as_of && return
+		! failed_with ERESOLVE && ! network_fault /tmp/attempt.log || return 1
+		undated "those could not be installed"
+		rm -rf node_modules package-lock.json
 	fi
+	attempt npm install --include=dev
+}
+
+# npm_as_of installs as of $day. npm has one day for all packages. So a dependency with no release by
+# then is held back until the others are in place, and one further down moves the day on.
+npm_as_of() (
+	cp package.json /tmp/whole.json
+	trap 'cp /tmp/whole.json package.json' EXIT
+	before=$day latest=$day may_hold=yes
+	for _ in $(seq 100); do
+		if npm_config_before=$before attempt npm install --include=dev; then
+			! cmp -s package.json /tmp/whole.json || exit 0
+			cp /tmp/whole.json package.json
+			before=$latest may_hold=
+			continue
+		fi
+		spec=$(sed -nE 's/.*No matching version found for (.+) with a date before.*/\1/p
+			s/.*No versions available for ([^ ]+).*/\1/p' /tmp/attempt.log | head -n 1)
+		[ -n "$spec" ] && answer=$(node /work/repo/.sandbox-install/earliest.cjs "$spec" $may_hold) || exit 1
+		at=${answer% *}
+		is_before "$before" "$at" || exit 1
+		is_before "$at" "$latest" || latest=$at
+		[ "${answer#* }" = held ] || before=$at
+		note "$spec had no release by ${day%T*}, so it has its earliest, of ${at%T*}"
+	done
+	exit 1
+)
+
+# check_dates tells of a mirror with no dates, where npm takes the newest versions without a word.
+check_dates() {
+	[ -n "$day" ] && [ -n "${npm_config_registry-}" ] || return 0
+	name=$(node -p 'const p = require("./package.json"); Object.keys({ ...p.dependencies, ...p.devDependencies })[0]')
+	! times=$(npm view --json -- "$name" time 2>/dev/null) || echo "$times" | grep -q '"[0-9]' ||
+		undated "the registry gives no dates"
 }
 
 pnpm_install() {

@@ -30,13 +30,18 @@ var Planner = stack.Planner{
 			"node": "*", "current": "*", "erbium": "12", "fermium": "14", "gallium": "16",
 			"hydrogen": "18", "iron": "20", "jod": "22", "krypton": "24",
 		},
-		Input: "node-version",
+		Input: "node-version", TravisKey: "node_js", From: stack.FromLine(`node:(\d+)`),
+		Released: map[string]string{
+			"12": "2019-04", "14": "2020-04", "16": "2021-04", "18": "2022-04", "20": "2023-04", "22": "2024-04",
+			"24": "2025-05", "26": "2026-05",
+		},
 		Image: "node:", Foundation: 1,
 	},
 	Functions:    installScript,
 	PackageName:  lazy.Regexp(`^(@[\w.-]+/)?\w[\w.-]*(@[\w^~<>=*|][\w.^~<>=*| +-]*)?$`),
 	Plan:         plan,
 	Command:      readCommand,
+	Focus:        focus,
 	Declared:     readers,
 	TestSettings: testSettings,
 	Inventory:    inventory,
@@ -47,6 +52,8 @@ var (
 	installScript string
 	//go:embed missing.cjs
 	missingScript string
+	//go:embed earliest.cjs
+	earliestScript string
 	//go:embed pin.cjs
 	pinScript string
 	//go:embed watch.sh
@@ -139,14 +146,12 @@ func (p *project) install() {
 	}
 	p.Generate("watch.sh", watchScript)
 	missing := p.Generate("missing.cjs", missingScript)
-	calls = append(calls, p.asOf()+shell.Join(m.kind()+"_install", m.lockfile), shell.Join("finish", missing))
-	p.Install(m.name+" install", p.dir, calls...)
-}
-
-// asOf returns the line that has an unlocked project resolve as of a time, if there is one.
-func (p *project) asOf() string {
-	if p.manager.lockfile == "" && p.Unlocked(p.dir, p.manager.name, p.manager.name == npm) != "" {
-		return shell.Join("export", "npm_config_before="+p.AsOf) + "\n"
+	if m.lockfile == "" && m.name == npm {
+		p.Generate("earliest.cjs", earliestScript)
+		calls = append(calls, p.Dated()...)
+	} else if m.lockfile == "" {
+		p.Undatable(p.dir, m.name)
 	}
-	return ""
+	calls = append(calls, shell.Join(m.kind()+"_install", m.lockfile), shell.Join("finish", missing))
+	p.Install(m.name+" install", p.dir, calls...)
 }

@@ -2,6 +2,7 @@ package python
 
 import (
 	_ "embed"
+	"fmt"
 	"path"
 	"slices"
 	"strconv"
@@ -20,6 +21,7 @@ var (
 	buildsC        = lazy.Regexp(`(?i)^(scikit[-_]build|meson[-_]python)\b`)
 	buildsRust     = lazy.Regexp(`(?im)^(maturin|setuptools[-_]rust)\b`)
 	compilesPython = lazy.Regexp(`(?i)mypy|cython|nuitka|pythran|cffi`)
+	packageDir     = lazy.Regexp(`package[-_]dir`)
 	cargoManifest  = lazy.Regexp(`(^|/)Cargo\.toml$`)
 )
 
@@ -62,6 +64,13 @@ func (k *pyPackage) usesSetuptools() bool {
 	return k.backend() == "" || strings.HasPrefix(k.backend(), "setuptools.")
 }
 
+// movesPackages reports whether setuptools is told of a package that is not in a folder of its name.
+func (p *project) movesPackages(k *pyPackage) bool {
+	return slices.ContainsFunc(stack.InEach([]string{k.dir}, pyproject, "setup.cfg", "setup.py"), func(file string) bool {
+		return packageDir().MatchString(p.Text(file))
+	})
+}
+
 // addBuilds has the box build each package, and returns the installer's calls that prepare for it.
 func (p *project) addBuilds(packages []*pyPackage) []string {
 	var calls, builds []string
@@ -74,16 +83,25 @@ func (p *project) addBuilds(packages []*pyPackage) []string {
 		build := []string{"build", p.venv(), k.module()}
 		// Meson's editable install runs its tools again at each import.
 		rebuilds := k.backend() == "mesonpy"
-		if rebuilds {
+		// Until then setuptools had no editable wheels, and pip built without isolation if it could.
+		develops := k.usesSetuptools() && p.IsBefore("2022-09") && p.Plan.Dated
+		inVenv := rebuilds || develops && k.project.Get("build-system") == nil
+		if develops {
+			build[0] = "develop"
+		} else if k.usesSetuptools() && !p.movesPackages(k) {
+			// Otherwise an import hook stands in for the folder, and tools that walk sys.path miss the package.
+			build = append(build, "--config-settings=editable_mode=compat")
+		}
+		if inVenv {
 			build = append(build, "--no-build-isolation")
 		}
-		if text := strings.Join(requires, "\n"); p.firstVisit("backend", k.backend(), text) {
+		if text := strings.Join(requires, "\n"); p.firstVisit("backend", k.backend(), fmt.Sprint(inVenv, text)) {
 			file, asks := p.generateList("build"+strconv.Itoa(len(calls)), requires), k.backend()
 			if k.usesSetuptools() { // it would ask setup.py, which is not there
 				asks = ""
 			}
 			calls = append(calls, shell.Join("get_backend", stack.InBox(k.dir), asks, file, constraints))
-			if rebuilds {
+			if inVenv {
 				calls = append(calls, shell.Join("keep_backend", file))
 			}
 		}

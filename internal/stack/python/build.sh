@@ -19,6 +19,9 @@ build() {
 	return 1
 }
 
+# develop is build for the setuptools of a time when only pip could do that.
+develop() { with_pip=1 && build "$@"; }
+
 # forget_build removes what an earlier build installed, which a new box would not have.
 forget_build() {
 	grep -qs '"editable": *true' "$venv"/lib/*/site-packages/"$name"-*.dist-info/direct_url.json || return 0
@@ -26,9 +29,10 @@ forget_build() {
 }
 
 editable() {
-	if command -v uv >/dev/null && [ -e /deps/tools/bin/uv ]; then
+	if [ -z "${with_pip-}" ] && [ ! -d "$venv/lib/python3.6" ] && command -v uv >/dev/null && [ -e /deps/tools/bin/uv ]; then
 		uv pip install --no-deps --no-index --no-sources "$@" -e .
 	else
+		[ ! -d "$venv/lib/python3.6" ] || [ "$*" != --config-settings=editable_mode=compat ] || shift # its pip has no such flag
 		python -m pip install --no-deps "$@" -e .
 	fi
 }

@@ -16,6 +16,7 @@ var (
 	mainRequirements = lazy.Regexp(`^requirements([-_/.](base|common|main|default|core|requirements))?\.(txt|in)$`)
 	fileOption       = lazy.Regexp(`^(-r|--requirement|-c|--constraint|-f|--find-links)[\s=]*["']?([^"']+)["']?$`)
 	indexOption      = lazy.Regexp(`^(-i|--index-url)\b`)
+	compiledMark     = lazy.Regexp(`# via\b|--hash=`)
 	lineOptions      = lazy.Regexp(`\s--[a-z].*`)
 )
 
@@ -63,7 +64,12 @@ func (p *project) readRequirements(to *needs, file string, constraints bool, tra
 		return true
 	}
 	var kept []string
-	for _, line := range markup.Lines(p.Text(file)) {
+	src := p.Text(file)
+	isCompiled := compiledMark().MatchString(src)
+	for _, line := range markup.Lines(src) {
+		if isCompiled {
+			p.pinned[nameIn(lineOptions().ReplaceAllString(line, ""))] = true
+		}
 		if m := fileOption().FindStringSubmatch(line); m != nil {
 			fetches = p.followOption(to, append(trail, file), m[1], m[2]) || fetches
 		} else if !constraints && (line[0] != '-' || editable().MatchString(line)) {

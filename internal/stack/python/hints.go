@@ -37,6 +37,7 @@ func (p *project) addHints(version string) {
 	if p.id == 0 {
 		p.addWorkflowInstalls()
 	}
+	p.addCondaFile(version)
 }
 
 func (p *project) addToxNeeds() {
@@ -47,6 +48,7 @@ func (p *project) addToxNeeds() {
 
 // workflowCalls returns the commands of one workflow job that runs Python's tests in the ordinary
 // way: the first that names a runner itself, or else the first. Later ones try other versions.
+// With no workflow, they are those by which Travis CI installs.
 func (p *project) workflowCalls() (calls []*script.Call) {
 	var chosen []string
 	for _, job := range p.TestJobs() {
@@ -56,6 +58,9 @@ func (p *project) workflowCalls() (calls []*script.Call) {
 		case chosen == nil, slices.ContainsFunc(steps, namesRunner().MatchString):
 			chosen = steps
 		}
+	}
+	if chosen == nil {
+		chosen = p.Travis().Select("before_install", "install").Texts()
 	}
 	for _, step := range chosen {
 		calls = append(calls, stack.ParseStep(step).Calls()...)

@@ -10,6 +10,7 @@ import (
 	"github.com/sandbox/sandbox/internal/stack"
 	"github.com/sandbox/sandbox/internal/stack/markup"
 	"github.com/sandbox/sandbox/internal/text"
+	"github.com/sandbox/sandbox/internal/text/lazy"
 	"github.com/sandbox/sandbox/internal/text/shell"
 )
 
@@ -20,6 +21,10 @@ var (
 	managersScript string
 	//go:embed backends.sh
 	backendsScript string
+	//go:embed dated.sh
+	datedScript string
+	//go:embed get_uv.sh
+	getUvScript string
 	//go:embed ask.py
 	askScript string
 	//go:embed launch.py
@@ -31,7 +36,7 @@ var (
 )
 
 // install adds the project's steps, and reports whether it has an environment.
-func (p *project) install() bool {
+func (p *project) install(runtime stack.Runtime) bool {
 	var built []*pyPackage
 	var folders []string
 	for _, dir := range stack.OutermostFirst(slices.Collect(maps.Keys(p.packages))) {
@@ -48,7 +53,11 @@ func (p *project) install() bool {
 	p.Generate("launch.py", launchScript)
 	p.AddText(p.file("uv.toml"))
 	p.Setenv(managerEnv[p.manager]...)
-	calls := append([]string{shell.Join("start", string(p.manager), p.managerVersion(uv))}, p.dependencyCalls()...)
+	start := []string{"older_pythons=" + shell.Quote(olderPythons(runtime)), shell.Join("start", p.managerVersion(uv))}
+	calls := slices.Concat(start, p.dateCalls(), p.dependencyCalls())
+	if len(p.guessed) > 0 {
+		calls = append(calls, shell.Join("guess", p.generateList("conda", p.guessed)))
+	}
 	if p.pytest && p.named["pytest"] == "" {
 		calls = append(calls, "ensure_pytest")
 	}
@@ -56,7 +65,7 @@ func (p *project) install() bool {
 		calls = append(calls, shell.Join(append([]string{"import_from"}, folders...)...))
 	}
 	calls = append(calls, p.addBuilds(built)...)
-	if p.tox.file != "" {
+	if p.tox.file != "" && !p.tox.outdated {
 		getTox := []string{"get_tox", p.generateList("tox", p.toxWheels())}
 		calls = append(calls, shell.Join(append(getTox, p.tox.requires...)...))
 	}
@@ -101,9 +110,7 @@ func (p *project) dependencyCalls() []string {
 	plain := func(runtime string) []string {
 		return slices.Concat(p.listCalls(runtime, "runtime", p.runtime), p.listCalls("wish", "development", p.development))
 	}
-	switch asOf := p.asOf(); {
-	case asOf != "": // a lockfile of ours would record the day, and uv in the box would not accept it
-		calls = slices.Concat(calls, []string{shell.Join("as_of", asOf)}, plain("need"))
+	switch {
 	case p.manager == "":
 		calls = append(calls, plain("need")...)
 	case p.manager == uv && !p.fetches():
@@ -128,13 +135,30 @@ func (p *project) dependencyCalls() []string {
 	return calls
 }
 
-// asOf returns the time that an unlocked project is to be resolved as of, if there is one.
-func (p *project) asOf() string {
-	if !p.fetches() || p.hasLockfile() {
-		return ""
+var lockedName = lazy.Regexp(`(?m)^(?:name = "([\w.-]+)"| {8}"([\w.-]+)": \{)`)
+
+// dateCalls give the install its date, unless all that it fetches for the tests is pinned.
+func (p *project) dateCalls() []string {
+	if p.hasLockfile() {
+		for _, m := range lockedName().FindAllSubmatch(p.Lockfile(p.file(lockfiles[p.manager])), maxLocked) {
+			p.pinned[canonical(string(m[1])+string(m[2]))] = true
+		}
+	} else if p.manager == pipenv {
+		p.Undatable(p.dir, "Pipenv")
+		return nil
 	}
-	return p.Unlocked(p.dir, string(p.manager), p.manager == "" || p.manager == uv && !p.needsUv())
+	isLoose := func(name string) bool { return !p.pinned[name] && p.named[name] == "" }
+	if len(p.pinned) > 0 && !slices.ContainsFunc(slices.Collect(maps.Keys(p.wanted)), isLoose) &&
+		!(p.pytest && isLoose("pytest")) {
+		return nil
+	}
+	if calls := p.Dated(); calls != nil {
+		return append(calls, "uv_as_of")
+	}
+	return nil
 }
+
+const maxLocked = 100_000
 
 // needsUv reports whether the requirements alone would name other packages than the project means.
 func (p *project) needsUv() bool {
@@ -154,6 +178,7 @@ func (p *project) toxWheels() []string {
 	t := &project{
 		Repo: p.Repo, dir: p.dir, root: p.root, manager: poetry, tox: p.tox, referenced: p.referenced,
 		packages: maps.Clone(p.packages), named: maps.Clone(p.named), wanted: map[string]bool{}, visited: map[visit]bool{},
+		pinned: map[string]bool{},
 	}
 	t.addToxNeeds()
 	lines := slices.Concat(t.hinted.lines, t.development.lines)

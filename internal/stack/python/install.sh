@@ -5,6 +5,7 @@ tools=/deps/tools
 own=/work/repo/.sandbox-install
 # With the box's PATH, python3 would be another project's.
 python=$(PATH=$(printf '%s' "$PATH" | sed -E 's,(/work/repo|/deps)/[^:]*:,,g') command -v python3)
+minor=$("$python" -Ic 'import sys; print(sys.version_info[1])')
 
 # Downloads wait in TMPDIR, and /tmp is memory.
 export TMPDIR=/deps/tmp
@@ -71,21 +72,23 @@ pip_of() (
 
 has_uv() { [ -x $tools/bin/uv ]; }
 
-# start MANAGER VERSION makes the environment, and gets that version of uv.
+# start VERSION makes the environment, and gets that version of uv.
 start() {
 	"$python" -m venv --without-pip "$venv"
 	[ -L /deps/python ] || ln -s "$venv" /deps/python
-	if ! "$python" -c 'import sys; sys.exit(sys.version_info < (3, 8))'; then
+	if [ -z "$1" ] && [ -x /opt/sandbox/uv ]; then
+		has_uv || ln -s /opt/sandbox/uv $tools/bin/uv
 		seed
-		attempt pip_of "$venv/bin/python" install --upgrade pip || lost "pip could not be updated"
-		[ "$1" != uv ] || get_uv "$venv/bin/python" "$2"
-	elif "$python" -Ic 'import pip' 2>/dev/null; then
-		get_uv "$python" "$2"
+	elif [ "$minor" -ge 8 ] && "$python" -Ic 'import pip' 2>/dev/null; then
+		get_uv "$python" "$1"
 		seed
 	else
 		seed
-		get_uv "$venv/bin/python" "$2"
+		[ "$minor" -ge 8 ] || attempt pip_of "$venv/bin/python" install --upgrade pip || lost "pip could not be updated"
+		get_uv "$venv/bin/python" "$1"
 	fi
+	# The pip that comes with Python 3.6 does not know most wheels.
+	[ "$minor" -ge 7 ] || ! has_uv || attempt uv pip install -q --no-config --upgrade pip || lost "pip could not be updated"
 	installed >$TMPDIR/seeds
 }
 
@@ -111,12 +114,6 @@ get_uv() {
 	has_uv || ! present=$(command -v uv) || ln -s "$present" $tools/bin/uv
 }
 
-# as_of TIME has all that follows resolve as it would have then. Only uv can.
-as_of() {
-	has_uv || { echo "--as-of needs uv, and neither the index nor the base has it" && return 1; }
-	export UV_EXCLUDE_NEWER="$1"
-}
-
 # installed prints a pin for each package in the environment.
 installed() {
 	find "$venv"/lib/*/site-packages -maxdepth 1 -name '*.dist-info' | sed 's,.*/,,; s/\.dist-info$//; s/-\([^-]*\)$/==\1/'
@@ -128,7 +125,7 @@ add_to() {
 	shift
 	if has_uv && [ "$target" != "${refused_in-}" ]; then
 		# The first index that has a fitting version wins.
-		attempt uv pip install --python "$target" --index-strategy unsafe-first-match "$@"
+		dated_uv pip install --python "$target" --index-strategy unsafe-first-match "$@"
 	else
 		[ -e "${target%/*}/pip" ] || "$target" -Im ensurepip --default-pip
 		attempt pip_of "$target" install "$@"
@@ -165,10 +162,14 @@ install_files() {
 		! wrong_hash || return 1
 	fi
 	if grep -q '^-r' $TMPDIR/taken && ! resolve; then
-		# pip accepts some packages that uv refuses as malformed.
-		has_uv && may_do_without && [ -z "${UV_EXCLUDE_NEWER-}" ] || return 1
-		refused_in=$venv/bin/python
-		resolve || return 1
+		has_uv && may_do_without || return 1
+		ask_for_older_python
+		if [ -z "$day" ] || ! { undated "those could not be installed" && resolve; }; then
+			# pip accepts some packages that uv refuses as malformed.
+			may_do_without || return 1
+			refused_in=$venv/bin/python
+			resolve || return 1
+		fi
 	fi
 	while IFS= read -r file; do
 		if resolve -r "$file" </dev/null; then need "$file"; else salvage "$file"; fi
@@ -200,6 +201,22 @@ salvage() {
 	need "$1"
 }
 
+# guess FILE installs those of its names that the index had, and that fit.
+guess() {
+	only_of_the_day=1 missed=
+	hold_pins
+	cp "$1" $TMPDIR/guessed
+	# uv tells of one name at a time, and far sooner than it tries each.
+	while [ -s $TMPDIR/guessed ] && ! resolve -q -r $TMPDIR/guessed; do
+		may_do_without || return 1
+		name=$(tr -c 'a-z0-9\n-' '\n' </tmp/attempt.log | grep -xFm 1 "$(sed 's/[<>=!].*//' $TMPDIR/guessed)") || name='[^<>=!]*'
+		missed="$missed $(grep -E "^$name([<>=!]|$)" $TMPDIR/guessed | xargs)"
+		sed -Ei "/^$name([<>=!]|$)/d" $TMPDIR/guessed
+	done
+	only_of_the_day=
+	[ -z "$missed" ] || note "these of conda's packages could not be had from the index:$missed"
+}
+
 ensure_pytest() {
 	[ ! -x "$venv/bin/pytest" ] || return 0
 	hold_pins
@@ -221,7 +238,7 @@ get_tool() {
 	shift
 	[ ! -e "$tools/bin/$tool" ] || return 0
 	"$python" -m venv --without-pip "$tools/$tool"
-	if ! UV_NO_CONFIG=1 add_to "$tools/$tool" -q "$@"; then
+	if ! (day= && UV_NO_CONFIG=1 add_to "$tools/$tool" -q "$@"); then
 		rm -rf "${tools:?}/$tool"
 		command -v "$tool" >/dev/null || return 1
 		lost "$tool could not be fetched, so the base's is used"
@@ -239,6 +256,6 @@ get_tox() {
 	file=$1
 	shift
 	[ -x "$venv/bin/tox" ] || get_tool tox tox "$@" || lost "tox could not be installed"
-	[ ! -s "$file" ] || keep_wheels -r "$file" ||
+	[ ! -s "$file" ] || keep_wheels "$file" ||
 		lost "the packages of tox's own environment could not be fetched, so it will not run offline"
 }

@@ -1,9 +1,10 @@
-# shellcheck shell=sh disable=SC2016,SC2086,SC2154
+# shellcheck shell=sh disable=SC2016,SC2046,SC2086,SC2120,SC2154
 # ALL and TESTS are lists of flags: for all that was chosen, and for the tests alone.
 
 # choose COMMAND ALL TESTS falls back on the second list.
 choose() {
 	$1 $2 && return
+	ask_for_older_python
 	[ "$2" != "$3" ] && may_do_without && $1 $3 || return 1
 	note "some development dependencies in $(here "$lockfile") could not be installed," \
 		"so only the groups and extras that are named for tests were"
@@ -35,7 +36,7 @@ uv_install() {
 	for name in $3 $4; do direct="$direct --no-emit-package $name"; done
 	export UV_CACHE_DIR="$HOME/.cache/uv"
 	if [ ! -e uv.lock ]; then
-		attempt uv_lock || return 1
+		first_lock uv_lock_as_of uv_lock || return 1
 	elif ! (unset UV_DEFAULT_INDEX UV_INDEX UV_EXTRA_INDEX_URL UV_FIND_LINKS &&
 		uv lock -q --locked --offline 2>/dev/null) && ! relock uv_lock; then
 		may_do_without || return 1
@@ -46,9 +47,30 @@ uv_install() {
 	[ ! -e $TMPDIR/stand-in ] || rm uv.lock
 }
 
-# uv_lock locks without the source, from which a backend would read the version.
+# first_lock DATED COMMAND... makes a lockfile: by the function DATED if there is a day and that works.
+first_lock() {
+	if [ -n "$day" ]; then
+		attempt "$1" && return
+		may_do_without || return 1
+		undated "${lockfile%.lock} could not resolve those"
+	fi
+	shift
+	attempt "$@"
+}
+
+# uv in the box would not accept a lockfile that records a day.
+uv_lock_as_of() { uv_lock $(date_flags) && sed -i '/^\[options.exclude-newer-package/,/^$/d; /^exclude-newer = /d' uv.lock; }
+
+poetry_lock_as_of() {
+	age=$((($(date +%s) - $(date -ud "${day%T*}" +%s)) / 86400 - 1))
+	poetry config solver.min-release-age >/dev/null && POETRY_SOLVER_MIN_RELEASE_AGE=$age poetry lock
+}
+
+pdm_lock_as_of() { pdm lock $pdm_groups --exclude-newer "$day"; }
+
+# uv_lock FLAG... locks without the source, from which a backend would read the version.
 uv_lock() {
-	uv lock 2>$TMPDIR/lock.log && return
+	uv lock "$@" 2>$TMPDIR/lock.log && return
 	if ! grep -Eq 'Failed to (build|generate package metadata)' $TMPDIR/lock.log; then
 		cat $TMPDIR/lock.log
 		return 1
@@ -59,7 +81,7 @@ import pathlib, re, sys
 dynamic = re.compile(rb"(?m)^(dynamic *= *\[[^]]*?).version. *,?")
 for file in map(pathlib.Path, sys.argv[1:]):
     file.write_bytes(dynamic.sub(b"version = \"0\"\n\\1", file.read_bytes()))' {} +
-	uv lock
+	uv lock "$@"
 }
 
 uv_sync() {
@@ -91,6 +113,7 @@ poetry_install() {
 	*' 1.'*) keep_versions=--no-update poetry_flags='--no-root --no-directory' ;;
 	*) poetry_flags='--no-root --no-directory' ;;
 	esac
+	[ -e poetry.lock ] || first_lock poetry_lock_as_of : || return 1
 	choose poetry_sync "$1" "$2"
 }
 
@@ -105,7 +128,8 @@ pdm_install() {
 	unwatched
 	export PDM_NON_INTERACTIVE=1 PDM_LOG_DIR=$TMPDIR/logs
 	if [ ! -e pdm.lock ]; then
-		attempt pdm lock $1 || return 1
+		pdm_groups=$1
+		first_lock pdm_lock_as_of pdm lock $1 || return 1
 	elif ! pdm lock --check && ! relock pdm lock --update-reuse; then
 		may_do_without || return 1
 		note "$(here pdm.lock) does not match its manifest and could not be updated, so it was installed as it is"

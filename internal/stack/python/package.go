@@ -28,6 +28,8 @@ type pyPackage struct {
 	hasSetup bool
 	// computesNeeds is set when it has requirements that only its build would tell.
 	computesNeeds bool
+	// computesExtras is the same for those of its tests.
+	computesExtras bool
 }
 
 func (k *pyPackage) tool(keys ...string) *markup.Node { return k.project.Get("tool").Get(keys...) }
@@ -128,10 +130,13 @@ func (p *project) readSetup(k *pyPackage) {
 	p.readSetupOptions(k, cfgFile, cfg.Get("options"), cfg.Get("options.extras_require"))
 	p.readSetupOptions(k, file, args, args.Get("extras_require"))
 	k.hasSetup = args != nil || strings.Contains(source, "setuptools") || strings.Contains(source, "distutils")
-	required := args.Get("install_requires")
-	isLiteral := required != nil && !slices.Contains(required.Items(), nil)
-	computes := k.hasSetup && !isLiteral && strings.Contains(source, "install_requires")
-	k.computesNeeds = computes || k.computesNeeds && len(k.requires) == 0
+	computes := func(key string) bool {
+		parts := slices.Concat(args.Get(key).Values(), args.Get(key).Items())
+		isComputed := func(part *markup.Node) bool { return part == nil || slices.Contains(part.Items(), nil) }
+		return k.hasSetup && strings.Contains(source, key) && (args.Get(key) == nil || slices.ContainsFunc(parts, isComputed))
+	}
+	k.computesNeeds = computes("install_requires") || k.computesNeeds && len(k.requires) == 0
+	k.computesExtras = computes("extras_require") || computes("tests_require")
 }
 
 func (p *project) readSetupOptions(k *pyPackage, file string, options, extras *markup.Node) {

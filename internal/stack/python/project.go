@@ -34,6 +34,10 @@ type project struct {
 	extras, groups []string
 	// wanted holds the names of all that is fetched, as far as we read them.
 	wanted map[string]bool
+	// pinned holds those that a lockfile or a compiled requirements file pins, with all that they need.
+	pinned map[string]bool
+	// guessed are a conda environment's packages, which the index may not have.
+	guessed []string
 	// spareFiles are the requirements files that were not chosen by their names.
 	spareFiles []string
 	// ownIndex is set when a manifest replaces the default index.
@@ -69,7 +73,7 @@ func readProject(r *stack.Repo, dir string, referenced *int) *project {
 	p := &project{
 		Repo: r, dir: dir, referenced: referenced,
 		packages: map[string]*pyPackage{}, named: map[string]string{},
-		wanted: map[string]bool{}, visited: map[visit]bool{},
+		wanted: map[string]bool{}, pinned: map[string]bool{}, visited: map[visit]bool{},
 	}
 	p.root = p.ownPackage(dir)
 	p.pipfile = p.Parse(p.file("Pipfile"), markup.TOML)

@@ -26,10 +26,11 @@ var Planner = stack.Planner{
 	},
 	Sources:      []string{".py"},
 	Toolchain:    toolchain,
-	Functions:    installScript + managersScript + backendsScript,
+	Functions:    installScript + managersScript + backendsScript + datedScript,
 	PackageName:  lazy.Regexp(`^[A-Za-z0-9][\w.-]*(\[[\w.,-]+\])?([<>=!~]=?[\w.*+!]+(,[<>=!~]=?[\w.*+!]+)*)?$`),
 	Plan:         plan,
 	Command:      readCommand,
+	Focus:        focus,
 	Declared:     readers,
 	TestSettings: testSettings,
 	Inventory:    inventory,
@@ -69,9 +70,12 @@ func plan(r *stack.Repo) {
 		p.addHints(runtime.Version)
 		p.addSuites(dirs)
 		p.addAdders()
-		if p.install() {
+		if p.install(runtime) {
 			outermost = cmp.Or(outermost, p)
 		}
+	}
+	if outermost != nil {
+		r.Plan.Shared = append(r.Plan.Shared, stack.Step{Name: "Fetching uv", Script: getUvScript, Online: true})
 	}
 	setEnv(r, outermost, dirs[0])
 }

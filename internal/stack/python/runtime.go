@@ -15,7 +15,11 @@ var toolchain = stack.Toolchain{
 	Lines: []string{"3.12", "3.13", "3.14", "3.11", "3.10", "3.9", "3.8", "3.7", "3.6"},
 	Files: []string{".python-version", "runtime.txt"},
 	Tools: []string{"python"},
-	Input: "python-version",
+	Input: "python-version", TravisKey: "python", From: stack.FromLine(`python:(3\.\d+)`),
+	Released: map[string]string{
+		"3.6": "2016-12", "3.7": "2018-06", "3.8": "2019-10", "3.9": "2020-10", "3.10": "2021-10",
+		"3.11": "2022-10", "3.12": "2023-10", "3.13": "2024-10", "3.14": "2025-10",
+	},
 	// Python alone depends on the libraries of the distribution that it was built for.
 	Image: "python:", Foundation: 3,
 }
@@ -32,15 +36,15 @@ func (p *project) pythonVersions() []stack.Requirement {
 	for _, member := range p.members[1:] {
 		versions = append(versions, p.packages[member].python)
 	}
-	if len(p.Tested(toolchain.Input)) == 0 {
+	if len(p.Tested(toolchain)) == 0 {
 		versions = append(versions, p.newestTested())
 	}
 	return versions
 }
 
 // newestTested bounds an old project by the newest Python that it was tested with.
-// Classifiers are often out of date, so they count only beside pins, which a newer
-// Python may be unable to build.
+// Classifiers are often out of date, so in a recent commit they count only beside
+// pins, which a newer Python may be unable to build.
 func (p *project) newestTested() stack.Requirement {
 	var newest stack.Requirement
 	consider := func(file string, m []string) {
@@ -53,15 +57,23 @@ func (p *project) newestTested() stack.Requirement {
 	}
 	hasPins := func(file string) bool { return strings.Contains(p.Text(file), "==") }
 	pinned := p.hasLockfile() || slices.ContainsFunc(slices.Concat(p.runtime.files, p.hinted.files), hasPins)
-	if pinned || newest.Text != "" {
+	usual := toolchain.LinesAsOf(p.AsOf)[0]
+	if pinned || newest.Text != "" || usual != toolchain.Lines[0] {
 		for _, file := range stack.InEach([]string{p.dir}, pyproject, "setup.cfg", "setup.py") {
 			for _, m := range classifier().FindAllStringSubmatch(p.Text(file), len(toolchain.Lines)*2) {
 				consider(file, m)
 			}
 		}
 	}
-	if !slices.Contains(toolchain.Lines, newest.Text) || version.Compare(newest.Text, toolchain.Lines[0]) >= 0 {
+	if !slices.Contains(toolchain.Lines, newest.Text) || version.Compare(newest.Text, usual) >= 0 {
 		return stack.Requirement{}
 	}
 	return stack.Requirement{From: newest.From, Text: "<=" + newest.Text}
+}
+
+// olderPythons lists, from the newest, the lines that an install may ask for in the place of its own.
+func olderPythons(runtime stack.Runtime) string {
+	lines := slices.DeleteFunc(slices.Clone(toolchain.Lines), func(line string) bool { return !runtime.Accepts(line) })
+	slices.SortFunc(lines, func(a, b string) int { return version.Compare(b, a) })
+	return strings.Join(lines, " ")
 }

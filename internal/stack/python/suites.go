@@ -252,6 +252,8 @@ func (p *project) addToxSuites() {
 		}
 		if p.tox.locked {
 			suite.Unusable = "it fills an environment of its own from the lockfile, which needs the network"
+		} else if p.tox.outdated {
+			suite.Unusable = "it is for tox 3, which cannot fill an environment offline"
 		}
 		p.AddSuite(stack.Python, suite)
 	}

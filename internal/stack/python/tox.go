@@ -18,6 +18,8 @@ type toxEnv struct {
 	runs []toxRun
 	// locked is set when uv fills it from the lockfile.
 	locked bool
+	// outdated is set when only tox 3 would read its settings, or run on the box's Python.
+	outdated bool
 }
 
 // A toxRun is an environment to give to `tox -e`, and its commands.
@@ -89,6 +91,8 @@ func (p *project) readTox(version string) toxEnv {
 		deps: get("deps"), extras: splitNames(get("extras")...), groups: splitNames(get("dependency_groups")...),
 		locked: slices.Contains(get("runner"), "uv-venv-lock-runner"), runs: []toxRun{{usual, get("commands")}},
 	}
+	hasSpaces := func(line string) bool { return strings.Contains(line, " ") && !strings.Contains(line, ",") }
+	env.outdated = line == "3.6" || slices.ContainsFunc(get("passenv"), hasSpaces) || len(get("whitelist_externals")) > 0
 	for _, name := range listed {
 		own, namesPython := ownFactors(name)
 		if namesPython {

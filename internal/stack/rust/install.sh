@@ -1,4 +1,4 @@
-# shellcheck shell=sh
+# shellcheck shell=sh disable=SC2154
 
 # rust_toolchain CHANNEL COMPONENTS TARGETS puts the toolchain's own programs ahead
 # of rustup's proxies. CHANNEL is a nightly or a beta, or empty for the base's
@@ -49,15 +49,29 @@ configure_cargo() {
 cargo_fetch() {
 	configure_cargo
 	locked=$(grep -E '^(name|version) = "' Cargo.lock 2>/dev/null || true)
+	# The setting is not yet a stable one. It only chooses versions, for a lockfile that any Cargo reads.
+	if [ -n "${day-}" ] && ! RUSTC_BOOTSTRAP=1 cargo generate-lockfile -Z unstable-options --publish-time "$day"; then
+		undated "this Cargo could not resolve those"
+	fi
 	cargo fetch
 	[ -z "$locked" ] || [ "$locked" = "$(grep -E '^(name|version) = "' Cargo.lock)" ] || stale Cargo.lock
+}
+
+# unbuilt_crate names a crate of the registry that the last attempt could not compile.
+unbuilt_crate() {
+	failed_with '/registry/src/' && sed -n 's/^error: could not compile `\([^`]*\)`.*/\1/p' /tmp/attempt.log | head -n 1 | grep .
 }
 
 # compile_dependencies FLAG... builds the stand-ins as `cargo test` would, and keeps
 # only what is not the repository's: a stand-in would look fresher than its source.
 compile_dependencies() {
 	export CARGO_TARGET_DIR="$PWD/target"
-	timeout 900 cargo build --offline --profile test --all-targets "$@" || :
+	build() { attempt timeout 900 cargo build --offline --profile test --all-targets "$@"; }
+	if ! build "$@" && [ -n "$day" ] && name=$(unbuilt_crate); then
+		undated "$name of that time does not compile with this Rust"
+		rm Cargo.lock && cargo fetch
+		build "$@" || :
+	fi
 	set --
 	for own in $(awk -F '"' '/^name = /{ name = $2 } /^source = /{ name = "" }
 		/^$/ && name { print name; name = "" } END { print name }' Cargo.lock); do

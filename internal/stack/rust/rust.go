@@ -27,6 +27,7 @@ var Planner = stack.Planner{
 	PackageName:  lazy.Regexp(`^[A-Za-z][\w-]*(@[\w.^~=<>*, +-]+)?$`),
 	Plan:         func(r *stack.Repo) { planner{r}.plan() },
 	Command:      readCommand,
+	Focus:        focus,
 	Declared:     readers,
 	TestSettings: testSettings,
 	Inventory:    inventory,
@@ -57,7 +58,11 @@ func (p planner) plan() {
 	p.AddPath(sandbox.HomeDir + "/.cargo/bin")
 	for _, dir := range fetching {
 		p.AddText(append(cargoConfigs(dir), path.Join(dir, "Cargo.lock"))...)
-		calls := []string{"cargo_fetch"}
+		var calls []string
+		if !p.Has(dir, "Cargo.lock") {
+			calls = p.Dated()
+		}
+		calls = append(calls, "cargo_fetch")
 		if !p.IsEmbedded(stack.Rust, dir) { // its builder has settings of its own
 			calls = append(calls, "compile_dependencies"+p.selection(dir, "--exclude", "--features", "--all-features"))
 		}

@@ -8,6 +8,7 @@ import (
 	"github.com/sandbox/sandbox/internal/stack"
 	"github.com/sandbox/sandbox/internal/stack/markup"
 	"github.com/sandbox/sandbox/internal/stack/script"
+	"github.com/sandbox/sandbox/internal/text"
 	"github.com/sandbox/sandbox/internal/text/shell"
 )
 
@@ -124,4 +125,32 @@ func (p planner) selection(dir string, named ...string) (flags string) {
 		}
 	}
 	return flags
+}
+
+// focus is the stack's Focuser. It keeps the flags that the dependencies were compiled with.
+func focus(r *stack.Repo, crate stack.Project, f stack.Focus) []stack.Suite {
+	isDocTest := func(name string) bool { return strings.Contains(name, " ") }
+	if !stack.Fit(f.Names) || len(f.Files) == 0 && slices.ContainsFunc(f.Names, isDocTest) {
+		return nil
+	}
+	root := crate.Dir
+	for _, above := range r.Above(crate) {
+		if slices.Contains(above.Members, crate.Dir) {
+			root = above.Dir
+		}
+	}
+	manifest := r.Parse(path.Join(crate.Dir, "Cargo.toml"), markup.TOML)
+	var targets []string
+	for _, file := range f.Files {
+		parts := strings.Split(strings.TrimSuffix(stack.Relative(crate.Dir, file), ".rs"), "/")
+		switch isAutomatic := manifest.Get("package", "autotests").Text() != "false"; {
+		case parts[0] == "src" && r.Has(crate.Dir, "src/lib.rs"):
+			targets = text.AppendNew(targets, "--lib")
+		case parts[0] == "tests" && len(parts) == 2 && path.Ext(file) == ".rs" && isAutomatic:
+			targets = text.AppendNew(targets, "--test="+parts[1])
+		}
+	}
+	command := "cargo test --no-fail-fast" + planner{r}.selection(root, "--exclude", "--features", "--all-features") + " " +
+		shell.Join(slices.Concat(targets, []string{"--", "--exact"}, f.Names)...)
+	return []stack.Suite{{Dir: root, Command: command, From: path.Join(root, "Cargo.toml")}}
 }

@@ -65,10 +65,37 @@ func addDefaults(r *stack.Repo) {
 			r.Note("`sandbox test` supplies what is needed of %s, since there is no %s", file, missing)
 		}
 		defaults := pairsOf(r, slices.Concat(ofJob, picked))
+		if file == "" {
+			defaults = slices.Concat(defaults, standIns(r, ci))
+		}
 		for _, suite := range suites[file] {
 			suite.Defaults = slices.Concat(defaults, suite.Defaults)
 		}
 	}
+}
+
+var (
+	settingsModule = lazy.Regexp(`^([^/]+/)?(config|settings)\.py$`)
+	// readAtImport matches a constant of a module or a class that cannot do without a variable.
+	readAtImport = lazy.Regexp(`(?m)^(?: {4})?[A-Z_]+ *= *os\.environ\[["']([A-Z][A-Z0-9_]*)["']\]`)
+)
+
+// standIns gives a value to each variable without which a module of settings cannot be imported.
+// It is for a repository that has neither an example nor a workflow to say more.
+func standIns(r *stack.Repo, ci testSetup) (pairs []string) {
+	const maxFiles, maxNames = 10, 50
+	if ci.exists || r.Has(envFile) {
+		return nil
+	}
+	for _, file := range r.LoadHints(maxFiles, r.OwnFiles(".", settingsModule())) {
+		for _, m := range readAtImport().FindAllStringSubmatch(r.Text(file), maxNames) {
+			if !runnersOwn().MatchString(m[1]) {
+				pairs = text.AppendNew(pairs, m[1]+"=localhost")
+				r.Note("%s cannot be imported without %s, so `sandbox test` sets that to localhost", file, m[1])
+			}
+		}
+	}
+	return pairs
 }
 
 // testSetup is how a repository's workflows run its tests.

@@ -64,6 +64,8 @@ type Test struct {
 	Line       int    `json:"line,omitempty"`    // of the failure, or else of the test; zero likewise
 	// Place is its Place's Path, as far as that is the same whether it passes or fails.
 	Place string `json:"-"`
+	// Alias is what its runner may print instead: its own title, or the first line of its description.
+	Alias string `json:"-"`
 }
 
 // Result is how one suite ended.

@@ -23,6 +23,8 @@ for format in go records cargo steps parts; do
 	for file in $(cd "$reports" && ls -tr -- *."$format" 2>/dev/null); do emit "$format" "$reports/$file"; done
 done
 
+for file in "$reports"/googletest/*.xml; do [ ! -f "$file" ] || emit googletest "$file" .; done
+
 # A build within a build's output was started by a test.
 find . \( -name node_modules -o -name .git -o -name .venv \) -prune -o \
 	-type f \( -name 'TEST-*.xml' -o -name '*.trs' \) -newer "$reports/began" -print 2>/dev/null |

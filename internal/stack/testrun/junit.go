@@ -18,7 +18,7 @@ const (
 	maxXMLText, maxXMLToken = 64 << 10, 1 << 20
 )
 
-// readJUnit reads the XML file that Surefire or Gradle writes for a class.
+// readJUnit reads the XML file that Surefire or Gradle writes for a class, or GoogleTest for a program.
 func readJUnit(l *ledger, r report) error {
 	at := Place{r.format, r.folder}
 	l.see(at)
@@ -44,6 +44,9 @@ func readJUnit(l *ledger, r report) error {
 				name := strings.Trim(attribute(token, "classname")+"."+attribute(token, "name"), ".")
 				took := milliseconds(strings.ReplaceAll(attribute(token, "time"), ",", ""), "s")
 				t = Test{Name: name, Status: Passed, File: r.source, DurationMs: took}
+				if attribute(token, "status") == "notrun" { // GoogleTest's word for one that is disabled
+					t.Status = Skipped
+				}
 			case "failure", "error":
 				t.Status, t.Message = Failed, cmp.Or(attribute(token, "message"), attribute(token, "type"))
 			case "skipped":

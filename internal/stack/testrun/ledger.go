@@ -108,6 +108,12 @@ func (l *ledger) add(at Place, t Test) {
 		at.Path = ""
 	}
 	t.File, t.Place = l.shared(t.File), l.shared(cmp.Or(at.Path, l.dir))
+	if strings.HasSuffix(t.Name, t.Alias) { // it then takes no room
+		t.Alias = t.Name[len(t.Name)-len(t.Alias):]
+	} else {
+		t.Alias = clip(t.Alias, maxName)
+		l.used += len(t.Alias)
+	}
 	l.used += testOverhead + len(t.Name) + len(t.Message)
 	l.told += len(t.Message)
 	l.Tests = append(l.Tests, t)

@@ -14,12 +14,13 @@ import (
 //
 //	begin                    first; the file is the working folder, and the name is the runner
 //	passed, failed, skipped  a test
+//	alias                    the name is the Alias of the next test
 //	seen                     a file that was collected
 //	broken                   a failure that is no test's
 //	end                      last, and missing if the runner did not finish
 func readRecords(l *ledger, r report) error {
 	var run Place
-	ended := false
+	ended, alias := false, ""
 	err := eachLine(r, func(line string) error {
 		fields := strings.Split(strings.ReplaceAll(line, "\v", "\n"), "\t")
 		if len(fields) != 6 || ended || (fields[0] == "begin") != (run.Runner == "") {
@@ -44,7 +45,10 @@ func readRecords(l *ledger, r report) error {
 				l.see(run)
 			}
 		case Passed, Failed, Skipped:
+			t.Alias, alias = alias, ""
 			l.add(at, t)
+		case "alias":
+			alias = t.Name
 		case "seen":
 			l.see(at)
 		case "broken":

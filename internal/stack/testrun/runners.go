@@ -33,6 +33,7 @@ var runners = []runner{
 	{"bun", stack.Node, func(l *ledger) printout { return &bunOutput{ledger: l} }, nil},
 	{"ctest", stack.C, func(l *ledger) printout { return &ctestOutput{ledger: l} }, nil},
 	{"meson", stack.C, func(l *ledger) printout { return &mesonOutput{ledger: l} }, nil},
+	{"googletest", stack.C, nil, readJUnit},
 	{"automake", stack.C, nil, readAutomake},
 	{"tap", "", func(l *ledger) printout { return &tapOutput{ledger: l} }, nil},
 }

@@ -11,6 +11,7 @@ function addFile(report, { testFilePath: file, testResults, testExecError, failu
     const status = test.status === 'passed' || test.status === 'failed' ? test.status : 'skipped'
     const error = status === 'failed' && test.failureMessages.join('\n')
     const line = test.location && test.location.line
+    report.write('alias', { name: test.title })
     report.write(status, { file, line, ms: test.duration, name: test.fullName, error })
   }
 }

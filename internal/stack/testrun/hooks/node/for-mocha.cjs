@@ -29,6 +29,7 @@ exports.loaded = ({ exports: Mocha }) => {
     if (this !== outermost) return
     if (statuses[event]) {
       const file = test.file || (test.parent && test.parent.file)
+      report.write('alias', { name: test.title })
       report.write(statuses[event], { file, ms: test.duration, name: test.fullTitle(), error })
     } else if (event === 'end') {
       report.write('end')

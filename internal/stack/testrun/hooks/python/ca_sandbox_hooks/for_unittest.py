@@ -76,6 +76,9 @@ class Listener:
                     line = number
         name = test.id() if hasattr(test, "id") else str(test)
         began, self.began = self.began, perf_counter()
+        description = getattr(getattr(test, "test_case", test), "_testMethodDoc", None)
+        if isinstance(description, str) and description.strip():
+            self.report.write("alias", name=description.strip().splitlines()[0])
         self.report.write(OUTCOMES[method], file, line, self.began - began, str(name), text)
 
 
