@@ -44,7 +44,7 @@ type command struct {
 func commands() []*command {
 	return []*command{
 		createCommand(), shellCommand(), execCommand(), cpCommand(), destroyCommand(), pruneCommand(),
-		testCommand(), tryCommand(), runCommand(), listCommand(), diffCommand(), putCommand(), jobsCommand(),
+		testCommand(), evalCommand(), tryCommand(), runCommand(), listCommand(), diffCommand(), putCommand(), jobsCommand(),
 		logsCommand(), cancelCommand(), forwardCommand(), forkCommand(), addCommand(), syncCommand(), reportCommand(),
 		stopCommand(), startCommand(), egressCommand(), planCommand(), cacheCommand(), doctorCommand(), mcpCommand(),
 		completionCommand(),
