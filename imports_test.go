@@ -21,7 +21,7 @@ type part struct{ name, imports, libraries string }
 var parts = []part{
 	{"main.go", "cli host", ""},
 	{"cmd", "egress image container host sandbox text", ""},
-	{"cli", "mcp box run codemode provider archive host sandbox text", "urfave/cli xrash/smetrics x/term"},
+	{"cli", "mcp box run codemode provider stack archive host sandbox text", "urfave/cli xrash/smetrics x/term"},
 	{"mcp", "box provider source host sandbox text", "modelcontextprotocol/go-sdk google/jsonschema-go"},
 	{"box", "run codemode provider egress source image stack container archive host sandbox text", "x/term"},
 	{"run", "provider image stack container archive host sandbox text", ""},

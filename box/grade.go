@@ -77,7 +77,9 @@ func (c *Client) blameSetUp(ctx context.Context, o CreateOptions, task Task, g G
 	return nil
 }
 
-func (c *Client) gradeOnce(ctx context.Context, o CreateOptions, task Task, patch string, g GradeOptions) (Grade, error) {
+func (c *Client) gradeOnce(
+	ctx context.Context, o CreateOptions, task Task, patch string, g GradeOptions,
+) (Grade, error) {
 	result, made := Grade{ID: task.ID}, false
 	err := c.Try(ctx, o, 3*cmp.Or(g.Timeout, sandbox.DefaultExecTimeout), func(b *Box) error {
 		made, result.AsOf, result.Notes = true, b.made.asOf, b.Notes
@@ -95,7 +97,8 @@ func (c *Client) gradeOnce(ctx context.Context, o CreateOptions, task Task, patc
 
 // IsFatal reports whether an error of Grade would befall other tasks too, or is a leftover.
 func IsFatal(err error) bool {
-	return errors.Is(err, ErrIncomplete) || errors.Is(err, ErrUnsupported) || errors.As(err, new(*dockerexec.UnavailableError))
+	return errors.Is(err, ErrIncomplete) || errors.Is(err, ErrUnsupported) ||
+		errors.As(err, new(*dockerexec.UnavailableError))
 }
 
 // A grading is the work in one box.
@@ -121,7 +124,7 @@ func (g *grading) grade(ctx context.Context, patch string) error {
 	if err != nil || !g.mayBeElsewhere(first, files) {
 		return err
 	}
-	o.focus, o.except = &stack.Focus{Names: slices.Concat(g.result.FailToPass.Missing, g.result.PassToPass.Missing)}, first.Suites
+	o.focus, o.except = &stack.Focus{Names: g.result.Missing()}, first.Suites
 	_, err = g.test(ctx, o)
 	return err
 }

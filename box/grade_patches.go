@@ -15,8 +15,8 @@ import (
 	"github.com/sandbox/sandbox/internal/text/lazy"
 )
 
-// notThePatchs matches what a graded patch may not change: tests, their data, what a runner loads, and what is installed.
-var notThePatchs = lazy.Regexp(`^test/|(^|/)(tests|__tests__|__snapshots__|testdata|src/test|node_modules|\.venv)/|` +
+// offLimits matches what a graded patch may not change: tests, their data, what a runner loads, and what is installed.
+var offLimits = lazy.Regexp(`^test/|(^|/)(tests|__tests__|__snapshots__|testdata|src/test|node_modules|\.venv)/|` +
 	`(^|/)(test_[^/]*\.py|tests\.py|conftest\.py|(site|user)customize\.py|[^/]*_test\.(py|go)|[^/]*\.(test|spec)\.\w+)$|` +
 	`^(sandbox\.toml|(pytest|unittest)(\.py$|/))`)
 
@@ -90,11 +90,12 @@ func (g *grading) applyPrediction(ctx context.Context, saved string, tests []str
 	var flags []string
 	for _, file := range files {
 		isNamed := func(name string) bool { return strings.HasPrefix(name, file+"::") }
-		if notThePatchs().MatchString(file) || slices.Contains(tests, file) || slices.ContainsFunc(g.task.PassToPass, isNamed) {
+		if offLimits().MatchString(file) || slices.Contains(tests, file) || slices.ContainsFunc(g.task.PassToPass, isNamed) {
 			g.result.Ignored, flags = append(g.result.Ignored, file), append(flags, "--exclude="+globEscaper.Replace(file))
 		}
 	}
-	if err := g.box.runScriptOn(ctx, "applying the patch", strings.NewReader(patch), io.Discard, applyPatch, flags...); err != nil {
+	err = g.box.runScriptOn(ctx, "applying the patch", strings.NewReader(patch), io.Discard, applyPatch, flags...)
+	if err != nil {
 		return err
 	}
 	after, err := g.definitions(ctx)

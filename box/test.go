@@ -142,7 +142,8 @@ func (b *Box) runSuites(ctx context.Context, o TestOptions, given stack.Given, r
 	if err != nil {
 		return err
 	}
-	if err = run.run(ctx, survey.Plan, survey.Tree); err == nil && result.Status == Failed && survey.Plan.Dated && given.IsPast() {
+	err = run.run(ctx, survey.Plan, survey.Tree)
+	if err == nil && result.Status == Failed && survey.Plan.Dated && given.IsPast() {
 		result.Hints = append(result.Hints,
 			"what nothing pins is as of "+given.Day()+": `--as-of today` takes the newest versions")
 	}

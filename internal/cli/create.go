@@ -90,7 +90,8 @@ func (o *createOptions) planFlags() []flag {
 			"the version of node, python, go, rust or java, as in python=3.11; repeatable"),
 		switchFlag("no-sandbox-toml", &o.NoSandboxTOML, "pass over the repository's sandbox.toml"),
 		valueFlag("apt", "NAME[,NAME]", &o.Apt, apt, "system packages, from the base's own sources; repeatable"),
-		textFlag("as-of", "DAY", &o.AsOf, "for what nothing pins, take the versions of: commit (the default), today or a date"),
+		textFlag("as-of", "DAY", &o.AsOf,
+			"for what nothing pins, take the versions of: commit (the default), today or a date"),
 	}, installFlags(&o.InstallOptions)...)
 }
 

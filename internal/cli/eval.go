@@ -157,5 +157,6 @@ func (o *evalOptions) chosen(tasks []box.Task) ([]box.Task, error) {
 			return nil, sandbox.Usagef("--instance: '%s' has no task %.80q", o.tasks, id)
 		}
 	}
-	return slices.DeleteFunc(tasks, func(task box.Task) bool { return o.only != nil && !slices.Contains(o.only, task.ID) }), nil
+	isOther := func(task box.Task) bool { return o.only != nil && !slices.Contains(o.only, task.ID) }
+	return slices.DeleteFunc(tasks, isOther), nil
 }

@@ -79,8 +79,9 @@ func (e *evaluation) run(ctx context.Context, tasks []box.Task) error {
 // keyOf stands for all that decides a task's grade.
 func (e *evaluation) keyOf(task box.Task) string {
 	task.Repo, _ = filepath.Abs(task.Repo) // of a URL too, which is as good a name
-	return fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q %q %q %+v %q", version(), task, e.patches[task.ID], e.create,
-		append([]string{e.grade.Command, e.grade.Timeout.String()}, e.grade.Env...))))
+	all := fmt.Appendf(nil, "%q %q %q %+v %q %v %q",
+		version(), task, e.patches[task.ID], e.create, e.grade.Command, e.grade.Timeout, e.grade.Env)
+	return fmt.Sprintf("%x", sha256.Sum256(all))
 }
 
 // gradeOne takes an interrupted run's grade, if there is one. A failed set-up is always tried again.
@@ -90,7 +91,8 @@ func (e *evaluation) gradeOne(ctx context.Context, task box.Task) (result box.Gr
 		return box.Grade{ID: task.ID, Reason: grade.NoPrediction}, nil
 	}
 	env, key := hostenv.Env(e.session.config.Env), e.keyOf(task)
-	if kept, at := state.ReadNote(env, gradesDir, key); time.Since(at) < resumeWithin && json.Unmarshal(kept, &result) == nil {
+	kept, at := state.ReadNote(env, gradesDir, key)
+	if time.Since(at) < resumeWithin && json.Unmarshal(kept, &result) == nil {
 		return result, nil
 	}
 	create, options := e.create, e.grade

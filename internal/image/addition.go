@@ -33,7 +33,8 @@ type addition struct {
 
 func sharedStep(step stack.Step) addition {
 	return addition{
-		name: "shared", phase: step.Name, script: step.Script, to: stack.SharedDir[1:], online: step.Online, tool: step.Online,
+		name: "shared", phase: step.Name, script: step.Script, to: stack.SharedDir[1:],
+		online: step.Online, tool: step.Online,
 	}
 }
 

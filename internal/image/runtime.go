@@ -47,7 +47,8 @@ func (s *Store) ensureOnFittingRuntime(ctx context.Context, req Request, r recip
 	}
 }
 
-// withRuntime follows an installer's answer, if that is an older line which the repository allows, and the base is ours to choose.
+// withRuntime follows an installer's answer, if that is an older line which the repository allows,
+// and the base is ours to choose.
 func (r recipe) withRuntime(answer string) recipe {
 	words := strings.Fields(answer)
 	i := slices.IndexFunc(r.plan.Runtimes, func(have stack.Runtime) bool {

@@ -50,7 +50,7 @@ func (t Toolchain) LinesAsOf(asOf string) []string {
 	if err != nil {
 		return t.Lines
 	}
-	settled := at.AddDate(0, -6, 0).Format("2006-01")
+	settled := at.AddDate(0, -6, 1-at.Day()).Format("2006-01")
 	isEarly := func(line string) bool { return t.Released[line] > settled }
 	early := slices.DeleteFunc(slices.Clone(t.Lines), func(line string) bool { return !isEarly(line) })
 	slices.SortFunc(early, version.Compare)

@@ -58,7 +58,8 @@ func (r *Repo) Usual(p Project) (Suite, bool) {
 // Above returns a project, and those of its stack that hold it, innermost first.
 func (r *Repo) Above(p Project) (projects []Project) {
 	for _, dir := range Ancestors(p.Dir) {
-		if i := slices.IndexFunc(r.Plan.Projects, func(o Project) bool { return o.Stack == p.Stack && o.Dir == dir }); i >= 0 {
+		i := slices.IndexFunc(r.Plan.Projects, func(o Project) bool { return o.Stack == p.Stack && o.Dir == dir })
+		if i >= 0 {
 			projects = append(projects, r.Plan.Projects[i])
 		}
 	}

@@ -8,7 +8,8 @@ const manifest = JSON.parse(fs.readFileSync('package.json', 'utf8'))
 const tables = ['dependencies', 'devDependencies', 'optionalDependencies', 'peerDependencies']
   .map((field) => manifest[field])
   .filter((table) => table && name in table && (!given || table[name] === given))
-const view = (spec, field) => JSON.parse(execFileSync('npm', ['view', '--json', '--', spec, field], { maxBuffer: 1 << 28 }))
+const view = (spec, field) =>
+  JSON.parse(execFileSync('npm', ['view', '--json', '--', spec, field], { maxBuffer: 1 << 28 }))
 
 const range = given || (tables.length && tables[0][name]) || '*'
 const times = view(name, 'time')

@@ -53,7 +53,8 @@ ask_setup() {
 	printf '%s\n' "$(here setup.py)" >>/tmp/scripts-ran
 	find . -mindepth 1 -maxdepth 1 ! -name .venv -exec cp -R {} $TMPDIR/copy \;
 	if add_to $TMPDIR/build -q setuptools &&
-		(cd $TMPDIR/copy && attempt $TMPDIR/build/bin/python -I "$1" $TMPDIR/computed.txt) && [ -e $TMPDIR/computed.txt ]; then
+		(cd $TMPDIR/copy && attempt $TMPDIR/build/bin/python -I "$1" $TMPDIR/computed.txt) &&
+		[ -e $TMPDIR/computed.txt ]; then
 		wish $TMPDIR/computed.txt
 	else
 		lost "$(here setup.py) computes its requirements, and could not run without the rest of the source:" \

@@ -29,10 +29,13 @@ forget_build() {
 }
 
 editable() {
-	if [ -z "${with_pip-}" ] && [ ! -d "$venv/lib/python3.6" ] && command -v uv >/dev/null && [ -e /deps/tools/bin/uv ]; then
+	if [ -d "$venv/lib/python3.6" ]; then
+		with_pip=1
+		[ "$*" != --config-settings=editable_mode=compat ] || shift # its pip has no such flag
+	fi
+	if [ -z "${with_pip-}" ] && command -v uv >/dev/null && [ -e /deps/tools/bin/uv ]; then
 		uv pip install --no-deps --no-index --no-sources "$@" -e .
 	else
-		[ ! -d "$venv/lib/python3.6" ] || [ "$*" != --config-settings=editable_mode=compat ] || shift # its pip has no such flag
 		python -m pip install --no-deps "$@" -e .
 	fi
 }

@@ -103,7 +103,7 @@ func meaningFrom(r *stack.Repo, dir string, c *script.Call, i int) (m stack.Mean
 		return m, true
 	case name == "tox", name == "uvx" && rest.Has("tox"):
 		return toxMeaning(rest), true
-	case strings.HasPrefix(word, "$") && (rest.Has("install") || rest.Has("venv")): // a script's variable for pip or Python
+	case strings.HasPrefix(word, "$") && (rest.Has("install") || rest.Has("venv")): // pip or Python, by a variable
 		return stack.Meaning{Role: stack.Needless}, true
 	case isManager(name) && rest.Has("add", "remove"), name == "setup.py" && rest.Has("test"):
 		return stack.Meaning{Role: stack.Departs}, true

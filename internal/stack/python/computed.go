@@ -41,7 +41,8 @@ func (p *project) computedCalls() []string {
 		return stack.IsSideFolder(path.Dir(file))
 	})
 	named := p.LoadHints(maxFiles, p.namedBySetup())
-	for _, file := range slices.Concat(named, p.LoadHints(maxFiles, usual), []string{p.file("setup.py"), p.file(k.module() + ".py")}) {
+	own := []string{p.file("setup.py"), p.file(k.module() + ".py")}
+	for _, file := range slices.Concat(named, p.LoadHints(maxFiles, usual), own) {
 		if !p.IsInput(file) {
 			p.AddText(file)
 		}
@@ -52,11 +53,11 @@ func (p *project) computedCalls() []string {
 // namedBySetup returns the modules that setup.py imports, with their packages, and the files that it names.
 func (p *project) namedBySetup() (files []string) {
 	const maxNames = 200
-	src := p.Text(p.file("setup.py"))
+	src, roots := p.Text(p.file("setup.py")), stack.InEach([]string{p.dir}, ".", "src", "lib")
 	for _, m := range importLine().FindAllStringSubmatch(src, maxNames) {
 		module := path.Join(".", strings.ReplaceAll(m[1]+m[3], ".", "/"), m[2])
 		for _, name := range stack.Ancestors(module) {
-			files = append(files, stack.InEach(stack.InEach([]string{p.dir}, ".", "src", "lib"), name+".py", name+"/__init__.py")...)
+			files = append(files, stack.InEach(roots, name+".py", name+"/__init__.py")...)
 		}
 	}
 	// A path is often joined from parts, of which only the last is sure to be a literal.

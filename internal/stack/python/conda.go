@@ -15,7 +15,8 @@ var (
 	condaFile = lazy.Regexp(`^((\.?ci|continuous[-_]integration|devtools|conda)/([\w-]+/)?)?` +
 		`((dev|test|ci)[-_.])?(environment|env|conda|requirements|py3\d+)([-_.](dev|tests?|ci|(py)?3\.?\d+))?\.ya?ml$`)
 	// condaSpec captures a name without its channel, and a version without its build.
-	condaSpec = lazy.Regexp(`^(?:[\w-]+::)?([A-Za-z][\w.-]*?)(?:-base|-core)?(?:\s*([<>=!]=?)\s*(\d[\w.*,<>=!]*?)(?:=\w*\*?)?)?$`)
+	condaSpec = lazy.Regexp(`^(?:[\w-]+::)?([A-Za-z][\w.-]*?)(?:-base|-core)?` +
+		`(?:\s*([<>=!]=?)\s*(\d[\w.*,<>=!]*?)(?:=\w*\*?)?)?$`)
 	// notOnIndex matches conda's names for what is no Python package.
 	notOnIndex = lazy.Regexp(`^(python|pip|conda.*|mamba|nomkl|mkl.*|(open)?blas|hdf\d|nodejs|pandoc|make|gcc.*|gxx.*|` +
 		`.*compilers?|cuda.*|ffmpeg|graphviz|git|geos|proj\d?|r-.*)$`)

@@ -92,7 +92,8 @@ find_later() {
 # unbuilt LOG prints the pin of a package that a manager could not build, and fails if there is none.
 unbuilt() {
 	sed -nE 's/.*Failed to (download and )?build `([A-Za-z0-9._-]+==[A-Za-z0-9.!+]+)`.*/\2/p
-		s/.*a problem with ([A-Za-z0-9._-]+) \(([A-Za-z0-9.!+]+)\) not supporting PEP 517.*/\1==\2/p' "$1" | head -n 1 | grep .
+		s/.*a problem with ([A-Za-z0-9._-]+) \(([A-Za-z0-9.!+]+)\) not supporting PEP 517.*/\1==\2/p' "$1" |
+		head -n 1 | grep .
 }
 
 # ask_for_older_python ends the install if a pin does not build here, and has wheels for one of $older_pythons.
@@ -100,7 +101,8 @@ ask_for_older_python() {
 	has_uv && pin=$(unbuilt /tmp/attempt.log) || return 0
 	for line in ${older_pythons-}; do
 		[ "${line#3.}" -lt "$minor" ] || continue
-		if echo "$pin" | uv pip compile -q --no-config --no-deps --only-binary :all: --python-version "$line" - >/dev/null 2>&1; then
+		if echo "$pin" |
+			uv pip compile -q --no-config --no-deps --only-binary :all: --python-version "$line" - >/dev/null 2>&1; then
 			printf '\nca-sandbox-report: runtime python %s %s\n' "$line" "$pin"
 			exit 1
 		fi

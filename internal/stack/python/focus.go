@@ -44,7 +44,8 @@ func focus(r *stack.Repo, p stack.Project, f stack.Focus) []stack.Suite {
 			from = path.Dir(suite.From)
 		}
 		for _, file := range files {
-			suite.Command += " " + shell.Quote(strings.ReplaceAll(strings.TrimSuffix(stack.Relative(from, file), ".py"), "/", "."))
+			module := strings.ReplaceAll(strings.TrimSuffix(stack.Relative(from, file), ".py"), "/", ".")
+			suite.Command += " " + shell.Quote(module)
 		}
 	}
 	return []stack.Suite{suite}
@@ -61,7 +62,8 @@ func modulesOf(r *stack.Repo, p stack.Project, f stack.Focus) (files []string) {
 	bare, modules := map[string]bool{}, map[string]bool{}
 	for _, name := range f.Names {
 		if file, _, found := strings.Cut(name, "::"); found {
-			if known := r.Small(stack.MaxManifestBytes, stack.AllWithin(p.Dir, file, stack.Relative(p.Dir, file))...); len(known) > 0 {
+			known := r.Small(stack.MaxManifestBytes, stack.AllWithin(p.Dir, file, stack.Relative(p.Dir, file))...)
+			if len(known) > 0 {
 				files = text.AppendNew(files, known[0])
 			}
 		} else if m := unittestName().FindStringSubmatch(name); m != nil {
@@ -81,10 +83,12 @@ func modulesOf(r *stack.Repo, p stack.Project, f stack.Focus) (files []string) {
 	switch {
 	case len(bare)+len(modules) == 0:
 	case len(f.Files) > 0:
-		files = text.AppendNew(files, slices.DeleteFunc(f.Files, func(file string) bool { return !slices.Contains(all, file) })...)
+		isNoTest := func(file string) bool { return !slices.Contains(all, file) }
+		files = text.AppendNew(files, slices.DeleteFunc(f.Files, isNoTest)...)
 	default:
 		for _, file := range r.LoadHints(maxSearched, all) {
-			if slices.ContainsFunc(testFunction().FindAllStringSubmatch(r.Text(file), -1), func(m []string) bool { return bare[m[1]] }) {
+			defined := testFunction().FindAllStringSubmatch(r.Text(file), -1)
+			if slices.ContainsFunc(defined, func(m []string) bool { return bare[m[1]] }) {
 				files = text.AppendNew(files, file)
 			}
 		}

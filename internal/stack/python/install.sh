@@ -88,7 +88,8 @@ start() {
 		get_uv "$venv/bin/python" "$1"
 	fi
 	# The pip that comes with Python 3.6 does not know most wheels.
-	[ "$minor" -ge 7 ] || ! has_uv || attempt uv pip install -q --no-config --upgrade pip || lost "pip could not be updated"
+	[ "$minor" -ge 7 ] || ! has_uv || attempt uv pip install -q --no-config --upgrade pip ||
+		lost "pip could not be updated"
 	installed >$TMPDIR/seeds
 }
 
@@ -209,7 +210,8 @@ guess() {
 	# uv tells of one name at a time, and far sooner than it tries each.
 	while [ -s $TMPDIR/guessed ] && ! resolve -q -r $TMPDIR/guessed; do
 		may_do_without || return 1
-		name=$(tr -c 'a-z0-9\n-' '\n' </tmp/attempt.log | grep -xFm 1 "$(sed 's/[<>=!].*//' $TMPDIR/guessed)") || name='[^<>=!]*'
+		name=$(tr -c 'a-z0-9\n-' '\n' </tmp/attempt.log | grep -xFm 1 "$(sed 's/[<>=!].*//' $TMPDIR/guessed)") ||
+			name='[^<>=!]*'
 		missed="$missed $(grep -E "^$name([<>=!]|$)" $TMPDIR/guessed | xargs)"
 		sed -Ei "/^$name([<>=!]|$)/d" $TMPDIR/guessed
 	done

@@ -59,7 +59,9 @@ first_lock() {
 }
 
 # uv in the box would not accept a lockfile that records a day.
-uv_lock_as_of() { uv_lock $(date_flags) && sed -i '/^\[options.exclude-newer-package/,/^$/d; /^exclude-newer = /d' uv.lock; }
+uv_lock_as_of() {
+	uv_lock $(date_flags) && sed -i '/^\[options.exclude-newer-package/,/^$/d; /^exclude-newer = /d' uv.lock
+}
 
 poetry_lock_as_of() {
 	age=$((($(date +%s) - $(date -ud "${day%T*}" +%s)) / 86400 - 1))

@@ -99,7 +99,7 @@ func TestRequirementsFiles(t *testing.T) {
 func TestManagerCalls(t *testing.T) {
 	const project = "[project]\nname = 'a'\ndependencies = ['b']\noptional-dependencies = {test = ['t'], dev = ['d']}\n"
 	for want, tree := range map[string]plantest.Files{
-		"start uv '==0.9.1'\nuv_install '--extra dev --extra test --group test-a ' '--no-default-groups --extra test " +
+		"start '==0.9.1'\nuv_install '--extra dev --extra test --group test-a ' '--no-default-groups --extra test " +
 			"--group test-a ' 'near ' 'git private '": {
 			"pyproject.toml": project + `[dependency-groups]
 test-a = []
@@ -176,11 +176,28 @@ func TestPythonOfItsDay(t *testing.T) {
 
 func TestComputedRequirementsBringWhatSetupReads(t *testing.T) {
 	plan := plantest.Plan(t, plantest.Files{
-		"setup.py": "setup(install_requires=read())", "README.md": "text", "a/__init__.py": "v", "a/core.py": "",
+		"setup.py":  "from a.pins import PINS\nsetup(install_requires=PINS + read('a', 'deps', 'more.txt'))",
+		"README.md": "text", "a/__init__.py": "v", "a/core.py": "", "a/pins.py": "", "a/deps/more.txt": "",
 		"tests/__init__.py": "",
 	})
-	plantest.WantEqual(t, plantest.Inputs(plan), "README.md a/__init__.py setup.py")
-	plantest.WantEqual(t, plantest.Input(plan, "README.md"), "")
+	plantest.WantEqual(t, plantest.Inputs(plan), "a/__init__.py a/deps/more.txt a/pins.py setup.py")
+}
+
+func TestACondaFileNamesWhatNothingElseDoes(t *testing.T) {
+	tree := plantest.Files{
+		"setup.py": "setup(install_requires=['numpy'])", "test_a.py": plainTest,
+		"ci/requirements/py36.yml": "dependencies: [old]",
+		"ci/requirements/environment.yml": `dependencies:
+  - python=3.12
+  - conda-forge::SciPy=1.5
+  - matplotlib-base >=3
+  - hdf5
+  - "--index-url=https://other.test"
+  - pip: [extra, "git+https://git.test/g"]`,
+	}
+	plan := plantest.Plan(t, tree)
+	plantest.WantEqual(t, plantest.Input(plan, stack.OwnDir+"/conda-0.txt"), "scipy==1.5.*\nmatplotlib>=3\n")
+	plantest.WantEqual(t, plantest.Input(plan, stack.OwnDir+"/hinted-0.txt"), "extra\n")
 }
 
 func TestNotes(t *testing.T) {

@@ -59,7 +59,8 @@ cargo_fetch() {
 
 # unbuilt_crate names a crate of the registry that the last attempt could not compile.
 unbuilt_crate() {
-	failed_with '/registry/src/' && sed -n 's/^error: could not compile `\([^`]*\)`.*/\1/p' /tmp/attempt.log | head -n 1 | grep .
+	failed_with '/registry/src/' &&
+		sed -n 's/^error: could not compile `\([^`]*\)`.*/\1/p' /tmp/attempt.log | head -n 1 | grep .
 }
 
 # compile_dependencies FLAG... builds the stand-ins as `cargo test` would, and keeps

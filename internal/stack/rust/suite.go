@@ -150,7 +150,8 @@ func focus(r *stack.Repo, crate stack.Project, f stack.Focus) []stack.Suite {
 			targets = text.AppendNew(targets, "--test="+parts[1])
 		}
 	}
-	command := "cargo test --no-fail-fast" + planner{r}.selection(root, "--exclude", "--features", "--all-features") + " " +
+	flags := planner{r}.selection(root, "--exclude", "--features", "--all-features")
+	command := "cargo test --no-fail-fast" + flags + " " +
 		shell.Join(slices.Concat(targets, []string{"--", "--exact"}, f.Names)...)
 	return []stack.Suite{{Dir: root, Command: command, From: path.Join(root, "Cargo.toml")}}
 }

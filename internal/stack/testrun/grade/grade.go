@@ -50,6 +50,9 @@ type Tally struct {
 // Whole reports whether all of them passed.
 func (t Tally) Whole() bool { return len(t.Failed)+len(t.Missing) == 0 }
 
+// Missing returns the tests of both lists that no runner reported.
+func (g *Grade) Missing() []string { return slices.Concat(g.FailToPass.Missing, g.PassToPass.Missing) }
+
 // Set grades a task by what its suites reported. A test that fails as expected has passed, and so has one
 // of PassToPass that is skipped. Where several tests go by one name, each of them must pass.
 func (g *Grade) Set(task Task, suites []testrun.Result) {
@@ -77,7 +80,7 @@ func (g *Grade) Set(task Task, suites []testrun.Result) {
 	g.FailToPass, g.PassToPass = tally(task.FailToPass, false), tally(task.PassToPass, true)
 	g.Reason, g.Detail = Resolved, ""
 	if g.Resolved = g.FailToPass.Whole() && g.PassToPass.Whole(); !g.Resolved {
-		g.Reason, g.Detail = TestsFailed, cmp.Or(why, whyMissing(slices.Concat(g.FailToPass.Missing, g.PassToPass.Missing), suites))
+		g.Reason, g.Detail = TestsFailed, cmp.Or(why, whyMissing(g.Missing(), suites))
 	}
 }
 

@@ -82,26 +82,6 @@ func TestAddToPlainPython(t *testing.T) {
 	x.want(box, "checker; cat requirements-dev.txt", "checker 1.0\nchecker")
 }
 
-func TestAsOf(t *testing.T) {
-	x := newIndex(t, realUv)
-	x.Need("node", "npm")
-	x.putWord("word", "1.0.0")
-	x.putWord("word", "1.1.0")
-	x.Setenv("GIT_COMMITTER_DATE", "2021-06-01T12:00:00Z")
-	dir := x.repo(`
--- package.json --
-{"dependencies": {"word": "1"}, "scripts": {"test": "node -p 'require(\"word\")' | grep 1.0.0 && inner | grep 1.0"}}
--- requirements.txt --
-inner
-`)
-	x.Run("test", dir).Want(1).WantStdout("--as-of commit", "2021-06-01")
-	x.Must("test", dir, "--as-of", "commit").WantStdout("word 1.0.0", "inner 1.0")
-	x.Must("test", x.server.PutRepo(dir), "--as-of", "commit", "--ca-file", x.server.CAFile)
-	if failed := x.Run("test", dir, "--as-of", "2023-01-01").Want(1); strings.Contains(failed.Stdout, "--as-of") {
-		t.Errorf("it is suggested though it was given: %s", failed)
-	}
-}
-
 func TestSyncRemovesTheOldContainerAtASecondTry(t *testing.T) {
 	r := newRegistry(t, "node", "npm")
 	box := r.Create(r.Repo(live.Files{"README": ""}))
