@@ -176,6 +176,9 @@ func title(step stack.Step) string {
 // InstallScript runs a plan's Install on its Inputs. It leaves the result in /deps and the repository's folder.
 func InstallScript(plan stack.Plan) string {
 	var b strings.Builder
+	for _, step := range plan.Install { // a project may have given no input
+		fmt.Fprintln(&b, shell.Join("mkdir", "-p", path.Join(sandbox.RepoDir, step.Dir)))
+	}
 	fmt.Fprintf(&b, "%s(\n%s) || exit\nsystem_path=$PATH\n", baitScript, beforeScript)
 	if len(plan.Path) > 0 {
 		fmt.Fprintf(&b, "export PATH=%s:\"$PATH\"\n", shell.Quote(strings.Join(plan.Path, ":")))

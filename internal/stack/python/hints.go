@@ -60,7 +60,8 @@ func (p *project) workflowCalls() (calls []*script.Call) {
 		}
 	}
 	if chosen == nil {
-		chosen = p.Travis().Select("before_install", "install").Texts()
+		isForOneRow := func(step string) bool { return strings.HasPrefix(step, "if ") }
+		chosen = slices.DeleteFunc(p.Travis().Select("before_install", "install").Texts(), isForOneRow)
 	}
 	for _, step := range chosen {
 		calls = append(calls, stack.ParseStep(step).Calls()...)

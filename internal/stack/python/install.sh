@@ -202,7 +202,7 @@ salvage() {
 	need "$1"
 }
 
-# guess FILE installs those of its names that the index had, and that fit.
+# guess FILE installs those of its names that the index had, and that fit and work.
 guess() {
 	only_of_the_day=1 missed=
 	hold_pins
@@ -216,6 +216,14 @@ guess() {
 		sed -Ei "/^$name([<>=!]|$)/d" $TMPDIR/guessed
 	done
 	only_of_the_day=
+	# One that cannot be imported is another's package of that name, or lacks a library that conda would bring.
+	for name in $(sed 's/[<>=!].*//' $TMPDIR/guessed); do
+		! grep -qix "$(echo "$name" | tr - .)==.*" $TMPDIR/pins.txt || continue
+		"$venv/bin/python" -Ic 'import importlib.util, sys; name = sys.argv[1].replace("-", "_")
+importlib.util.find_spec(name) and __import__(name)' "$name" >/dev/null 2>&1 </dev/null && continue
+		pip_of "$venv/bin/python" uninstall -qy "$name"
+		missed="$missed $name"
+	done
 	[ -z "$missed" ] || note "these of conda's packages could not be had from the index:$missed"
 }
 

@@ -83,3 +83,27 @@ NEEDS = ["outer", "checker"]
 	x.Commit(dir, live.Files{"app/needs.py": `NEEDS = ["added"]`})
 	x.want(x.Create(dir), "added; ! command -v outer", "added 1.0")
 }
+
+func TestACondaFileGivesWhatTheIndexHasAndWhatWorks(t *testing.T) {
+	x := newIndex(t, realUv, realSetuptools)
+	x.server.Put(live.Files{"private/simple/other/other-1.0-py3-none-any.whl": x.zip("", live.Files{
+		"other.py":                     "raise RuntimeError('this is not the package that you mean')",
+		"other-1.0.dist-info/METADATA": "Metadata-Version: 2.1\nName: other\nVersion: 1.0\n",
+		"other-1.0.dist-info/WHEEL":    "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
+		"other-1.0.dist-info/RECORD":   "other.py,,\nother-1.0.dist-info/METADATA,,\n",
+	})})
+	box := x.Create(x.repo(`
+-- requirements.txt --
+outer
+-- ci/environment.yml --
+dependencies: [python, absent, other, checker=1.0]
+-- alias/setup.py --
+from setuptools import setup
+setup(name="alias", version="1")
+`))
+	x.want(box, "checker; python -c 'import other' 2>&1 | tail -n 1",
+		"checker 1.0\nModuleNotFoundError: No module named 'other'")
+	if notes := strings.Join(box.Notes, "\n"); !strings.Contains(notes, "could not be had from the index: absent other") {
+		t.Errorf("got the notes:\n%s", notes)
+	}
+}
