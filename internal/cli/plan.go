@@ -68,7 +68,7 @@ func printPlan(d box.Plan) error {
 		}
 		return lines
 	}
-	cache := "miss"
+	cache := strings.TrimSuffix("miss: "+d.Miss, ": ")
 	if d.Hit {
 		cache = "hit"
 	}

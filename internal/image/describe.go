@@ -76,9 +76,14 @@ func (s *Store) describe(ctx context.Context, req Request, r recipe) (sandbox.In
 		return sandbox.InstallPlan{}, err
 	}
 	image, _, err := s.inspect(ctx, k.tag)
-	if d.Image, d.Hit = k.tag, k.matches(image) && !req.Rebuild; err != nil || d.Hit {
+	found := image
+	if err == nil && !k.matches(image) {
+		found, err = s.twin(ctx, k)
+	}
+	if d.Image, d.Hit = k.tag, k.matches(found) && !req.Rebuild; err != nil || d.Hit {
 		return d, err
 	}
+	d.Miss = s.whyMissed(req, k, image)
 	return d, s.failedLately(req, r, k)
 }
 

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/sandbox/sandbox/dephash"
 	"github.com/sandbox/sandbox/internal/host/netconfig"
 	"github.com/sandbox/sandbox/internal/host/state"
 	"github.com/sandbox/sandbox/internal/sandbox"
@@ -81,6 +82,7 @@ func (s *Store) ensure(ctx context.Context, req Request, r recipe) (Built, error
 		}
 	}
 	s.noteUse(k.tag)
+	s.noteKey(req, k)
 	s.noteExposure(req, r)
 	notes := image.notes()
 	if made && len(r.plan.Install) > 0 {
@@ -132,6 +134,17 @@ func (s *Store) build(
 	if req.Approve != nil && !s.exposedBefore(req, r) {
 		if err := req.Approve(ctx, r.plan); err != nil {
 			return nil, false, refusal{err}
+		}
+	}
+	unlock, err := state.Lock(ctx, s.engine.Env, "key-"+k.digest[:dephash.SumLength])
+	if err != nil {
+		return nil, false, err
+	}
+	defer unlock()
+	if !req.Rebuild {
+		// A twin that has gone since is a miss.
+		if image, err = s.twin(ctx, k); err != nil || image != nil && s.docker(ctx, "tag", image.ID, k.tag).Err() == nil {
+			return image, false, err
 		}
 	}
 	if r.hasFallback {

@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sandbox/sandbox/dephash"
 	"github.com/sandbox/sandbox/internal/image/hostbase"
 	"github.com/sandbox/sandbox/internal/sandbox"
 	"github.com/sandbox/sandbox/internal/stack"
@@ -215,45 +214,4 @@ func (r recipe) additions(req Request) (all []addition) {
 		all = append(all, systemPackages(slices.Compact(slices.Sorted(slices.Values(req.Settings.Apt))), r.plan.Packages))
 	}
 	return all
-}
-
-// A key names a dependency image.
-type key struct{ tag, digest string }
-
-// matches tells the image of this key from one that only shares its tag, or that
-// a network fault left incomplete.
-func (k key) matches(image *imageInfo) bool {
-	return image != nil && image.Config.Labels[labelKey] == k.digest && image.Config.Labels[labelDegraded] != "true"
-}
-
-// key is a function of all that the installer sees and is told. A namespace is
-// in it so that one's prune cannot take an image from under another's create.
-func (r recipe) key(req Request, baseIdentity, namespace string) (key, error) {
-	var toolchain strings.Builder
-	fmt.Fprintf(&toolchain, "%s\nbase=%s\nnamespace=%q\nenv=%q\npath=%q\n", r.version, baseIdentity, namespace,
-		r.plan.Env, r.plan.Path)
-	for _, step := range r.plan.Install {
-		fmt.Fprintf(&toolchain, "step=%q %q\n", step.Dir, step.Script)
-	}
-	if len(r.plan.Install) > 0 {
-		fmt.Fprintf(&toolchain, "around=%q %q %q\nguard=%v\n", baitScript, beforeScript, afterScript, req.Settings.Guard)
-	}
-	for _, a := range r.additions(req) {
-		fmt.Fprintf(&toolchain, "addition=%q\n", a.script)
-	}
-	files := make([]dephash.File, len(r.plan.Inputs))
-	var executable []string
-	for i, input := range r.plan.Inputs {
-		files[i] = dephash.File{Path: input.Path, Data: input.Data}
-		if input.Executable {
-			executable = append(executable, input.Path)
-		}
-	}
-	slices.Sort(executable)
-	fmt.Fprintf(&toolchain, "executable=%q", executable)
-	digest, err := dephash.Digest(files, toolchain.String())
-	if err != nil {
-		return key{}, err
-	}
-	return key{dephash.Tag(req.Repo, digest[:dephash.SumLength]), digest}, nil
 }

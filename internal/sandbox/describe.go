@@ -18,6 +18,8 @@ type InstallPlan struct {
 	Services   []string  `json:"services"`   // the images that FindServices would start
 	// Decisions say where each choice came from that is no runtime, no test command and no default.
 	Decisions []Decision `json:"decisions"`
+	// Miss says why there is no Hit, such as which of the Files has changed.
+	Miss string `json:"miss,omitempty"`
 	// AsOf is the time, in RFC 3339, as of which the runtimes are chosen and what nothing pins is resolved. Empty is now.
 	AsOf string `json:"asOf,omitempty"`
 }

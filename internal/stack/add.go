@@ -84,14 +84,19 @@ func (p Plan) Addition(stack, dir string, packages []string, dev bool) (string, 
 				"for a path or a URL, edit the manifest and run `sandbox sync`", name, adder.Stack)
 		}
 	}
-	return adder.Dir, adder.Add(packages, dev), nil
+	addition := adder.Add(packages, dev)
+	for i, edit := range addition.Edits {
+		if part := p.withheld[edit.File]; part != nil && edit.Apply == nil {
+			addition.Edits[i].Apply = part.Restore
+		}
+	}
+	return adder.Dir, addition, nil
 }
 
 // Exposed is all of the repository that the plan lets out of the box: the Inputs,
 // but for our own scripts, and then its steps and packages as one more file.
 func (p Plan) Exposed() []File {
-	isOurs := func(f File) bool { return strings.HasPrefix(f.Path, OwnDir+"/") && path.Ext(f.Path) != ".txt" }
-	files := slices.DeleteFunc(slices.Clone(p.Inputs), isOurs)
+	files := slices.DeleteFunc(slices.Clone(p.Inputs), File.IsOurScript)
 	var commands bytes.Buffer
 	for _, name := range p.Packages {
 		fmt.Fprintln(&commands, "system package", name)

@@ -61,3 +61,8 @@ func (r *Repo) Stub(file, content string) {
 	}
 	r.Put(file, content)
 }
+
+// IsOurScript reports whether an input is the same for every repository.
+func (f File) IsOurScript() bool {
+	return strings.HasPrefix(f.Path, OwnDir+"/") && path.Ext(f.Path) != ".txt"
+}

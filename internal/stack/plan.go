@@ -118,7 +118,8 @@ type Plan struct {
 	// Base is what the files ask of the base image, whether or not it can be had: "node 22", "libpq-dev".
 	Base []string
 	// Inputs are all that the installer sees, at /work/repo.
-	Inputs []File
+	Inputs   []File
+	withheld map[string]Withholding // from those
 	// Manifests are the repository's files that say what its dependencies are, as
 	// it has them. They are nil if the planner cannot tell.
 	Manifests []File

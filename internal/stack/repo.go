@@ -122,7 +122,11 @@ func (r *Repo) finish() (Plan, error) {
 		return Plan{Runtimes: r.Plan.Runtimes}, r.err
 	}
 	for _, name := range slices.Sorted(maps.Keys(r.inputs)) {
-		r.Plan.Inputs = append(r.Plan.Inputs, r.inputs[name])
+		input := r.inputs[name]
+		if part := r.Plan.withheld[name]; part != nil {
+			input.Data = part.Trim(input.Data)
+		}
+		r.Plan.Inputs = append(r.Plan.Inputs, input)
 	}
 	return r.Plan, nil
 }

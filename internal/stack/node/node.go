@@ -75,6 +75,8 @@ type project struct {
 	reached map[string]bool
 	// needsInstall is set when there is anything to fetch or to link.
 	needsInstall bool
+	// isLinkedTo is set when a dependency names the project's own folder.
+	isLinkedTo bool
 }
 
 func (p *project) file(name string) string { return path.Join(p.dir, name) }
@@ -86,6 +88,9 @@ func plan(r *stack.Repo) {
 	})
 	if len(projects) == 0 {
 		return
+	}
+	if len(projects) == 1 {
+		projects[0].withholdVersion()
 	}
 	var dirs, modules []string
 	var versions []stack.Requirement

@@ -5,6 +5,8 @@ import (
 	"net/url"
 	"path"
 	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/sandbox/sandbox/internal/stack"
 	"github.com/sandbox/sandbox/internal/stack/markup"
@@ -13,16 +15,52 @@ import (
 
 var dependencyFields = []string{"dependencies", "devDependencies", "optionalDependencies", "peerDependencies"}
 
-// addOwnPackage gives the installer one of the repository's packages: its
-// manifest without its scripts, which need the source, and stand-ins for its bins,
-// which a manager links only if they exist.
-func (p *project) addOwnPackage(dir string) {
+// idleFields need the source, describe the package, or are the settings of tools that no install runs.
+var idleFields = strings.Fields(`scripts description keywords homepage bugs repository author contributors maintainers
+	exports imports main module browser types typings typesVersions unpkg jsdelivr files sideEffects
+	ava babel c8 commitlint eslintConfig eslintIgnore jest lint-staged mocha nyc prettier release size-limit tsd xo`)
+
+// Where npm's lockfile has the version of the project.
+var (
+	lockedVersion = lazy.Regexp(`\A\{\s+(?:"name": ".*",\s+)?"version": "(.*)"`)
+	rootVersion   = lazy.Regexp(`"": \{\s+(?:"name": ".*",\s+)?"version": "(.*)"`)
+)
+
+// withholdVersion is for a repository's only project, and does nothing if one of its own packages depends on it.
+func (p *project) withholdVersion() {
+	if name := p.root.Get("name").Text(); p.root.Get("version") != nil && !p.isLinkedTo && !p.dependsOn(name) {
+		p.addOwnPackage(p.dir, true)
+		if p.manager.name == npm {
+			p.Withhold(p.file(p.manager.lockfile), stack.OwnVersion{lockedVersion(), rootVersion()})
+		}
+	}
+}
+
+func (p *project) dependsOn(name string) bool {
+	for dir := range p.reached {
+		for _, table := range p.manifest(dir).Select(dependencyFields...).Items() {
+			if table.Get(name) != nil {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// addOwnPackage gives the installer one of the repository's packages: its manifest without
+// the idleFields, and stand-ins for its bins, which a manager links only if they exist.
+func (p *project) addOwnPackage(dir string, withoutVersion bool) {
 	file := path.Join(dir, manifestName)
 	var fields map[string]json.RawMessage
 	if p.packages[dir] == nil || json.Unmarshal([]byte(p.Text(file)), &fields) != nil {
 		return // missing, or reported when it was parsed
 	}
-	delete(fields, "scripts")
+	for _, field := range idleFields {
+		delete(fields, field)
+	}
+	if withoutVersion {
+		fields["version"] = json.RawMessage(strconv.Quote(stack.NoVersion))
+	}
 	// A manager would refuse to run, or fetch another, over these. pnpm keeps
 	// them in its lockfile, and is told by its settings not to.
 	if p.manager.name != pnpm {
@@ -68,6 +106,7 @@ func (p *project) addLocalDependencies(dir string, claimed map[string]bool) {
 		}
 		// The manager either copies a folder or links to it.
 		target, copied := p.Local(file, dir, name), p.manager.name != npm && m[1] != "link" && m[1] != "portal"
+		p.isLinkedTo = p.isLinkedTo || target == p.dir
 		switch {
 		case p.Has(target):
 			p.AddExact(target)

@@ -36,7 +36,7 @@ func readProject(r *stack.Repo, dir string, claimed map[string]bool) *project {
 		p.addLocalDependencies(dir, claimed)
 	}
 	for _, member := range slices.Sorted(maps.Keys(p.packages)) {
-		p.addOwnPackage(member)
+		p.addOwnPackage(member, false)
 	}
 	p.addSettings()
 	return p

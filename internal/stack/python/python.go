@@ -70,6 +70,7 @@ func plan(r *stack.Repo) {
 		p.addHints(runtime.Version)
 		p.addSuites(dirs)
 		p.addAdders()
+		p.withhold(len(projects) == 1)
 		if p.install(runtime) {
 			outermost = cmp.Or(outermost, p)
 		}

@@ -52,6 +52,9 @@ func (p planner) plan() {
 	if len(dirs) == 0 {
 		return
 	}
+	if len(dirs) == 1 {
+		p.withholdVersion(dirs[0])
+	}
 	p.planToolchain(dirs, least)
 	p.Setenv("CARGO_HOME=" + sandbox.HomeDir + "/.cargo")
 	p.SetOffline("CARGO_NET_OFFLINE=true")
@@ -69,6 +72,25 @@ func (p planner) plan() {
 		p.Install("cargo fetch", dir, append(calls, "share_sources")...)
 	}
 	p.Plan.Unpacked = append(p.Plan.Unpacked, ".cargo/registry/src")
+}
+
+func described() stack.Keys {
+	return stack.Keys{"badges": ""}.Add("package",
+		"description keywords categories authors homepage repository documentation readme metadata.docs")
+}
+
+// withholdVersion is for a repository's only project. An unlocked crate keeps it, since a box gets
+// the installer's lockfile.
+func (p planner) withholdVersion(dir string) {
+	file, lockfile := path.Join(dir, "Cargo.toml"), path.Join(dir, "Cargo.lock")
+	manifest := p.Parse(file, markup.TOML)
+	version := stack.OwnLockedVersion(p.Lockfile(lockfile), manifest.Get("package", "name").Text())
+	if version != nil && manifest.Get("package", "version").Text() != "" {
+		keys := described()
+		keys["package.version"] = `version = "` + stack.NoVersion + `"`
+		p.Withhold(file, keys)
+		p.Withhold(lockfile, version)
+	}
 }
 
 func (p planner) addAdder(dir string) {
@@ -130,6 +152,7 @@ func (p planner) readCargoProject(root string, claimed map[string]bool, least *s
 		dir, manifest := path.Dir(file), p.Parse(file, markup.TOML)
 		claimed[dir] = true
 		p.AddText(file)
+		p.Withhold(file, described())
 		if manifest.Get("package") != nil {
 			p.stubTargets(dir, manifest)
 			p.addAdder(dir)
