@@ -153,6 +153,8 @@ type Plan struct {
 	// AsOf is the Given's, and Dated is set if an install goes by it.
 	AsOf  string
 	Dated bool
+	// Focused is set if the Suites are those of the Given's Focus.
+	Focused bool
 	// Decisions say where the system packages, the services, the set-up and the variables came from.
 	Decisions []sandbox.Decision
 	Notes     []string

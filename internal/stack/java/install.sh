@@ -60,6 +60,7 @@ newer_maven() {
 	hash -r
 }
 
+# maven_fetch PHASE fetches all that Maven needs up to there.
 maven_fetch() {
 	use_wrapper mvnw mvn
 	# shellcheck disable=SC2016 # mvn reads this file as shell
@@ -67,9 +68,9 @@ maven_fetch() {
 	in_a_copy
 	# A plugin that objects to the stand-ins has been fetched by then, and can be passed over.
 	skips=
-	for _ in 1 2 3 4 5 6; do
+	for _ in 1 2 3 4 5 6 7 8; do
 		# shellcheck disable=SC2086 # a list of flags
-		maven $skips test
+		maven $skips "$1"
 		! network_fault /tmp/attempt.log || return 1
 		! failed_with 'Non-(resolvable|parseable|readable)|could not read [0-9]+ project' || return 1
 		if [ ! -e /deps/tools/mvn ] && failed_with 'requires Maven version|Detected Maven Version'; then

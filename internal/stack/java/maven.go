@@ -44,13 +44,31 @@ var (
 
 func (all *builds) addMaven(root string, claimed map[string]bool) {
 	all.addSmallSettings(all.FilesUnder(root, mavenSettings())...)
+	var modules []string
 	all.Follow(path.Join(root, pomName), func(file string) []string {
-		claimed[path.Dir(file)] = true
+		claimed[path.Dir(file)], modules = true, append(modules, path.Dir(file))
 		return all.addPom(root, file)
 	})
-	all.Install("mvn test", root, "maven_fetch")
-	all.addSuite(root, "mvn --batch-mode test", path.Join(root, pomName))
+	phase := all.testPhase(modules)
+	all.Install("mvn "+phase, root, "maven_fetch "+phase)
+	all.addSuite(root, "mvn --batch-mode "+phase, path.Join(root, pomName))
 	all.Hide("Maven's output", "target/")
+}
+
+// testPhase is package if a module's tests can need another's jar: ModiTect makes a Java module of the jar alone.
+func (all *builds) testPhase(modules []string) string {
+	addsDescriptor := func(dir string) bool {
+		return strings.Contains(all.Text(path.Join(dir, pomName)), "<goal>add-module-info</goal>")
+	}
+	requiresModules := func(dir string) bool {
+		return !addsDescriptor(dir) &&
+			(all.Has(dir, "src/main/java/module-info.java") || all.Has(dir, "src/test/java/module-info.java"))
+	}
+	if len(modules) > 2 && slices.ContainsFunc(modules[1:], addsDescriptor) &&
+		slices.ContainsFunc(modules[1:], requiresModules) {
+		return "package"
+	}
+	return "test"
 }
 
 // decodePom takes src for UTF-8, whatever it declares.

@@ -2,6 +2,7 @@ package node
 
 import (
 	"maps"
+	"path"
 	"slices"
 	"strings"
 
@@ -27,6 +28,11 @@ func (p *project) addBuild() {
 	if !ignoreScripts().MatchString(settings) && p.pnpm.Get("ignoreScripts").Text() != "true" {
 		for _, dir := range append(order, p.dir) {
 			p.addLifecycle(dir)
+		}
+	}
+	for _, dir := range append(order, p.dir) {
+		if p.buildsIntoAnother(dir) {
+			p.addScript(p.run("build"), dir, p.run("build"))
 		}
 	}
 	// A manager makes the bins that it links executable, and it has seen only stand-ins.
@@ -85,4 +91,18 @@ func (p *project) buildOrder() []string {
 		}
 		return needed
 	})
+}
+
+var outDir = lazy.Regexp(`\boutDir: *["'](\.\./[\w./-]+)["']`)
+
+// buildsIntoAnother reports whether a package is a front end that Vite builds into a folder of
+// a Python server, which then cannot start without it.
+func (p *project) buildsIntoAnother(dir string) bool {
+	for _, file := range stack.InEach([]string{dir}, "vite.config.ts", "vite.config.js", "vite.config.mts") {
+		if m := outDir().FindStringSubmatch(p.HintText(file)); m != nil && p.scripts(dir).Get("build") != nil {
+			target, inside := stack.Within(dir, m[1])
+			return inside && len(p.Under(target)) == 0 && p.Has(path.Dir(target), "__init__.py")
+		}
+	}
+	return false
 }

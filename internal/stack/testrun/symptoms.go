@@ -37,8 +37,14 @@ var managerOffline = symptom{hint: OfflineHint, lack: true, phrases: []string{
 	"Assertion failed: Expected an error to have been set", // all that `yarn add` says
 }}
 
+// BrowserHint is for tests that drive a browser.
+const BrowserHint = "the box has no browser for these tests: name an image that has one with --image"
+
 var symptoms = []symptom{
 	managerOffline,
+	{hint: BrowserHint, lack: true, phrases: []string{
+		"Executable doesn't exist at", "No version of Cypress is installed", "No binary for Chrome", "Could not find Chrome",
+	}},
 	{
 		phrases: []string{
 			"EAI_AGAIN", "ENETUNREACH", "etwork is unreachable", "failure in name resolution", "Could not resolve host",

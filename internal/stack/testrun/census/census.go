@@ -165,6 +165,11 @@ func (c *Census) Record(s stack.Suite, a testrun.Account) (counts bool) {
 		c.setAside(s, "it needs a program, a library or a network that the box lacks")
 		return false
 	}
+	if c.drivesAnotherStack(s, a) {
+		c.leaveOut(s, "it drives a browser, which the box lacks")
+		c.markTested(s, c.projectAt(s.Stack, s.Target)) // or its members would be tried one by one
+		return false
+	}
 	c.ran = append(c.ran, s)
 	target, reportedElsewhere := c.projectAt(s.Stack, s.Target), false
 	for _, seen := range a.Seen {
@@ -180,12 +185,24 @@ func (c *Census) Record(s stack.Suite, a testrun.Account) (counts bool) {
 	}
 	ranSome := len(a.Runners) > 0 || a.Status != testrun.NoTests
 	if target != nil && target.Dir == s.Target && (s.Members || !reportedElsewhere) && ranSome {
-		target.tested = true
-		for _, member := range target.Members {
-			if p := c.projectAt(s.Stack, member); p != nil && s.Members {
-				p.tested = true
-			}
-		}
+		c.markTested(s, target)
 	}
 	return true
+}
+
+func (c *Census) markTested(s stack.Suite, target *project) {
+	target.tested = true
+	for _, member := range target.Members {
+		if p := c.projectAt(s.Stack, member); p != nil && s.Members {
+			p.tested = true
+		}
+	}
+}
+
+// drivesAnotherStack reports whether a suite is a test from end to end of an application
+// whose server has tests of its own. Like a workflow's job of that kind, it needs more than a box.
+func (c *Census) drivesAnotherStack(s stack.Suite, a testrun.Account) bool {
+	isServer := func(p project) bool { return p.Stack != s.Stack && len(p.Tests) > 0 }
+	return a.Status == testrun.Failed && len(a.Runners) == 0 && slices.Contains(a.Hints, testrun.BrowserHint) &&
+		c.projectAt(s.Stack, s.Target) != nil && slices.ContainsFunc(c.projects, isServer)
 }
