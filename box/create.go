@@ -25,6 +25,8 @@ type Box struct {
 	Image       string   `json:"image"`
 	ContainerID string   `json:"containerId"`
 	Notes       []string `json:"notes"` // what a user should know, warnings first
+	// Contents are set by Create alone.
+	Contents Contents `json:"-"`
 
 	client   *Client
 	provider sandbox.Provider
@@ -81,7 +83,7 @@ func (c *Client) Create(ctx context.Context, o CreateOptions) (*Box, error) {
 		b.made = &origin{
 			source: plan.Source.String(), commit: created.Commit, asOf: created.AsOf, stated: plan.Stated, hit: created.Hit,
 		}
-		created.Notes = append(notesOn(plan.Decisions), created.Notes...)
+		b.Contents, created.Notes = created.Contents, append(notesOn(plan.Decisions), created.Notes...)
 		return created, err
 	})
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"slices"
 	"sync"
 	"time"
 
@@ -21,6 +22,10 @@ type TestOptions struct {
 	Args    []string      // added to each test command
 	Env     []string      // NAME=value; a value may be a secret
 	Timeout time.Duration // for all the suites together; zero is 30 minutes
+	// Only narrows the run, as far as each runner can be told. A TestCase is one of an
+	// earlier result, or has only a Name: a test's as a result gives it, or a file's.
+	Only []TestCase
+
 	// Strict fails, and runs no test, if the install was denied a host, read a bait
 	// credential or was not guarded.
 	Strict bool
@@ -102,7 +107,13 @@ func (b *Box) Test(ctx context.Context, o TestOptions) (TestResult, error) {
 	}
 	result.Source, result.Commit, result.AsOf, result.Hit = text.Mask(from.source), from.commit, from.asOf, from.hit
 	given := from.given(o.Command)
-	given.Focus = o.focus
+	if given.Focus = o.focus; len(o.Only) > 0 {
+		given.Focus = &stack.Focus{Exact: true}
+		for _, t := range o.Only {
+			given.Focus.Names = text.AppendNew(given.Focus.Names, t.Name)
+			given.Focus.Files = text.AppendNew(given.Focus.Files, t.Place)
+		}
+	}
 	if err = b.runSuites(ctx, o, given, &result); err != nil {
 		result.Status = Errored
 	}
@@ -142,12 +153,26 @@ func (b *Box) runSuites(ctx context.Context, o TestOptions, given stack.Given, r
 	if err != nil {
 		return err
 	}
-	err = run.run(ctx, survey.Plan, survey.Tree)
+	if err = run.run(ctx, survey.Plan, survey.Tree); len(o.Only) > 0 {
+		result.explainNarrowing(survey.Plan.Focused)
+	}
 	if err == nil && result.Status == Failed && survey.Plan.Dated && given.IsPast() {
 		result.Hints = append(result.Hints,
 			"what nothing pins is as of "+given.Day()+": `--as-of today` takes the newest versions")
 	}
 	return err
+}
+
+// explainNarrowing completes the result of a run with Only.
+func (r *TestResult) explainNarrowing(narrowed bool) {
+	if !narrowed {
+		r.Hints = append(r.Hints, "the test commands could not be narrowed to those tests, so all were run")
+		return
+	}
+	r.LeftOut = slices.DeleteFunc(r.LeftOut, func(l LeftOut) bool { return !l.Ours })
+	if r.Counts.Passed+r.Counts.Failed == 0 {
+		r.Hints = append(r.Hints, "no such test ran: spell its name as a whole run's result does, or name its file")
+	}
 }
 
 // reportFor reads the report if o needs it. Only Strict cannot do without one.

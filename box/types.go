@@ -48,6 +48,8 @@ type (
 	PackageChanges = compare.Packages  // what a Change does to the install
 	Package        = compare.Package   // a dependency that it adds, removes or changes
 
+	Contents = sandbox.Contents // the runtimes, the install and the test commands of a new box
+
 	Task   = grade.Task   // a commit, and the tests that a patch for it must pass
 	Grade  = grade.Grade  // the word on one patch for a Task
 	Reason = grade.Reason // why a Task is resolved, or is not

@@ -47,7 +47,7 @@ func commands() []*command {
 		testCommand(), evalCommand(), tryCommand(), runCommand(), listCommand(), diffCommand(), putCommand(), jobsCommand(),
 		logsCommand(), cancelCommand(), forwardCommand(), forkCommand(), addCommand(), syncCommand(), reportCommand(),
 		stopCommand(), startCommand(), egressCommand(), planCommand(), cacheCommand(), doctorCommand(), mcpCommand(),
-		completionCommand(),
+		serveCommand(), completionCommand(),
 	}
 }
 

@@ -48,7 +48,7 @@ var groups = []struct{ title, commands string }{
 	{"Keep a sandbox", "create fork list stop start destroy prune cache"},
 	{"Work in it", "exec shell put cp diff add sync forward jobs logs cancel"},
 	{"See what a repository does", "plan report egress"},
-	{"Set up", "mcp doctor completion"},
+	{"Set up", "mcp serve doctor completion"},
 }
 
 func overview() string {

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"os"
 	"slices"
@@ -49,8 +50,17 @@ func mcpCommand() *command {
 			if o.Tools, o.AllowTools, err = tools.open(s); err != nil {
 				return err
 			}
-			o.Config, o.Version = s.config, version()
+			o.Config, o.Version, o.Program = s.config, version(), programName()
+			for _, f := range slices.Concat(create.flags(), mcpCommand().flags) {
+				o.Flags = append(o.Flags, f.name)
+			}
 			return mcp.Serve(ctx, o, os.Stdin, os.Stdout)
 		},
 	}
+}
+
+// programName is our whole path, since the PATH of a server is not the user's.
+func programName() string {
+	own, _ := os.Executable()
+	return cmp.Or(own, "sandbox")
 }

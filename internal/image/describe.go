@@ -30,7 +30,7 @@ func (s *Store) describe(ctx context.Context, req Request, r recipe) (sandbox.In
 		return sandbox.InstallPlan{}, err
 	}
 	d := sandbox.InstallPlan{
-		Builder: string(r.builder), Stacks: notNil(r.stacks), Runtimes: []sandbox.Runtime{}, Install: []sandbox.Step{},
+		Builder: string(r.builder), Stacks: notNil(r.stacks),
 		BaseOrigin: string(b.origin), Base: strings.Join(b.sources, " + "), Files: []string{},
 		Notes: notNil(slices.Concat(r.plan.Notes, r.warnings, b.warnings)), Decisions: notNil(r.plan.Decisions),
 		AsOf: req.Settings.AsOf,
@@ -38,15 +38,10 @@ func (s *Store) describe(ctx context.Context, req Request, r recipe) (sandbox.In
 	for _, name := range req.Settings.Apt {
 		d.Decisions = append(d.Decisions, sandbox.Decision{Key: "apt", Value: name, From: "--apt"})
 	}
-	for _, r := range r.plan.Runtimes {
-		d.Runtimes = append(d.Runtimes,
-			sandbox.Runtime{Stack: string(r.Stack), Version: r.Version, From: r.From, AtLeast: r.AtLeast, Range: r.Range})
-	}
-	for _, step := range r.plan.Install {
-		d.Install = append(d.Install, sandbox.Step{Name: step.Name, Dir: step.Dir, Script: step.Script})
-	}
-	expected, spare := census.Expected(r.plan)
-	d.Tests, d.SpareTests = describeSuites(expected), describeSuites(spare)
+	contents := Contents(r.plan)
+	_, spare := census.Expected(r.plan)
+	d.Runtimes, d.Install = contents.Runtimes, contents.Install
+	d.Tests, d.SpareTests = contents.Tests, describeSuites(spare)
 	d.Packages, d.Services = text.AppendNew(notNil(req.Settings.Apt), r.plan.Packages...), []string{}
 	for _, service := range r.plan.Services {
 		d.Services = append(d.Services, service.Image)
@@ -85,6 +80,20 @@ func (s *Store) describe(ctx context.Context, req Request, r recipe) (sandbox.In
 	}
 	d.Miss = s.whyMissed(req, k, image)
 	return d, s.failedLately(req, r, k)
+}
+
+// Contents tells what a plan gives a box. No list is nil.
+func Contents(plan stack.Plan) sandbox.Contents {
+	expected, _ := census.Expected(plan)
+	c := sandbox.Contents{Runtimes: []sandbox.Runtime{}, Install: []sandbox.Step{}, Tests: describeSuites(expected)}
+	for _, r := range plan.Runtimes {
+		c.Runtimes = append(c.Runtimes,
+			sandbox.Runtime{Stack: string(r.Stack), Version: r.Version, From: r.From, AtLeast: r.AtLeast, Range: r.Range})
+	}
+	for _, step := range plan.Install {
+		c.Install = append(c.Install, sandbox.Step{Name: step.Name, Dir: step.Dir, Script: step.Script})
+	}
+	return c
 }
 
 func describeSuites(suites []stack.Suite) []sandbox.Suite {

@@ -75,15 +75,16 @@ type jobs struct {
 	ctx     context.Context
 	cancel  context.CancelFunc
 	working sync.WaitGroup
+	reword  func(messages []string) []string
 
 	mu   sync.Mutex
 	all  []*job
 	made int
 }
 
-func newJobs(ctx context.Context) *jobs {
+func newJobs(ctx context.Context, reword func([]string) []string) *jobs {
 	ctx, cancel := context.WithCancel(ctx)
-	return &jobs{ctx: ctx, cancel: cancel}
+	return &jobs{ctx: ctx, cancel: cancel, reword: reword}
 }
 
 // close ends every job, and waits for them.
@@ -119,6 +120,7 @@ func (js *jobs) start(j *job) error {
 		defer close(j.done)
 		defer cancel(nil)
 		j.result, j.err = j.do(ctx)
+		j.result.Notes, j.result.Hints = js.reword(j.result.Notes), js.reword(j.result.Hints)
 		j.do = nil // it holds the input, and the job is remembered
 	})
 	return nil

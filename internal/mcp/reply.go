@@ -20,6 +20,7 @@ const (
 	replyTime     = 40 * time.Second
 	saveTime      = 4 * time.Second // after that, to put cut output in the box
 	replyBytes    = 10_000
+	readBytes     = 50_000 // a file is of use only whole, and this is the least that a client documents
 	minReplyBytes = 2000
 	maxReplyBytes = 500_000
 	envelopeBytes = 400 // all of a reply but its two contents
@@ -27,7 +28,7 @@ const (
 
 // sized is the argument of every tool whose reply may be cut.
 type sized struct {
-	MaxBytes int `json:"maxBytes,omitempty" jsonschema:"$maxBytes"`
+	MaxBytes int `json:"maxBytes,omitempty" jsonschema:"of the reply"`
 }
 
 func (in sized) budget() int {
@@ -79,10 +80,14 @@ func shorten(s string, room int) string {
 }
 
 // explain gives an error its hint, and takes credentials and control codes out.
-func explain(err error) error {
-	message := err.Error()
+func (s *server) explain(err error) error {
+	// The lines after the first are a log.
+	message, log, hasLog := strings.Cut(err.Error(), "\n")
+	if message = s.inToolTerms(message); hasLog {
+		message += "\n" + log
+	}
 	if hint := box.Hint(err); hint != "" {
-		message += "\nhint: " + hint
+		message += "\nhint: " + s.inToolTerms(hint)
 	}
 	return fmt.Errorf("%s", text.Clean(text.Mask(message)))
 }

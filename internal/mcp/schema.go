@@ -11,16 +11,12 @@ import (
 
 // longDescriptions do not fit on the line of a field, whose tag has their key instead.
 var longDescriptions = map[string]string{
-	"$maxBytes":       "the size of the whole reply, about half of which is content; default 10000, at most 500000",
-	"$source":         "a folder within the server's roots, such as \".\", or an https or ssh git URL",
-	"$runtimes":       "versions in place of those that the repository asks for, such as {\"python\":\"3.11\"}",
-	"$packages":       "names, each with a version if you want one, as the project's manager writes it",
-	"$keptUntil":      "an earlier session left changes in it; any use before this time reopens it",
-	"$timeoutSeconds": "when to kill it; default 1800, or a week in the background",
-	"$status":         "of the tests: passed, failed, no-tests, or error if they did not run to their end",
-	"$stdoutFile":     "the file in the sandbox that holds all of a stdout that was cut",
-	"$waitSeconds":    "how long to wait before replying with a job to wait on; default 40",
+	"$source":   "a folder within the server's roots, such as \".\", or an https or ssh git URL",
+	"$runtimes": "versions in place of the repository's, such as {\"python\":\"3.11\"}",
 }
+
+// anyReply is each tool's output schema. Every conversation pays for the list, and a model reads the reply itself.
+var anyReply = &jsonschema.Schema{Type: "object", Properties: map[string]*jsonschema.Schema{}}
 
 // portableSchemas lists the tools in a form that every host takes. Some refuse a
 // type that is a list, or an object with no properties, and then fail every
@@ -32,10 +28,7 @@ func portableSchemas(next sdk.MethodHandler) sdk.MethodHandler {
 			for i, shared := range list.Tools {
 				tool := *shared
 				if schema, ok := tool.InputSchema.(*jsonschema.Schema); ok {
-					tool.InputSchema = portable(schema.CloneSchemas(), false)
-				}
-				if schema, ok := tool.OutputSchema.(*jsonschema.Schema); ok {
-					tool.OutputSchema = portable(schema.CloneSchemas(), true)
+					tool.InputSchema = portable(schema.CloneSchemas())
 				}
 				list.Tools[i] = &tool
 			}
@@ -44,13 +37,12 @@ func portableSchemas(next sdk.MethodHandler) sdk.MethodHandler {
 	}
 }
 
-// portable rewrites s in place. A reply may hold a null, so its schema keeps that choice.
-func portable(s *jsonschema.Schema, keepNull bool) *jsonschema.Schema {
+// portable rewrites s in place.
+func portable(s *jsonschema.Schema) *jsonschema.Schema {
 	if s == nil {
 		return nil
 	}
 	s.Description = cmp.Or(longDescriptions[s.Description], s.Description)
-	nullable := slices.Contains(s.Types, "null")
 	types := slices.DeleteFunc(slices.Clone(s.Types), func(name string) bool { return name == "null" })
 	if len(types) == 1 {
 		s.Type, s.Types = types[0], nil
@@ -59,11 +51,8 @@ func portable(s *jsonschema.Schema, keepNull bool) *jsonschema.Schema {
 		s.Properties = map[string]*jsonschema.Schema{}
 	}
 	for name, property := range s.Properties {
-		s.Properties[name] = portable(property, keepNull)
+		s.Properties[name] = portable(property)
 	}
-	s.Items, s.AdditionalProperties = portable(s.Items, keepNull), portable(s.AdditionalProperties, keepNull)
-	if nullable && keepNull {
-		return &jsonschema.Schema{AnyOf: []*jsonschema.Schema{s, {Type: "null"}}}
-	}
+	s.Items, s.AdditionalProperties = portable(s.Items), portable(s.AdditionalProperties)
 	return s
 }

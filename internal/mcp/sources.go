@@ -68,13 +68,13 @@ func (s *server) admit(arg string) (admitted string, trusted bool, err error) {
 	src, err := source.Parse(arg)
 	switch {
 	case err == nil && !src.IsFolder() && s.FoldersOnly:
-		return "", false, errors.New("this server takes only folders, since it was started with --folders-only")
+		return "", false, errors.New("this server takes only folders, as the user chose")
 	case err == nil && !src.IsFolder():
 		isItsHost := func(host string) bool { return strings.EqualFold(host, src.Host()) }
 		return arg, slices.ContainsFunc(s.GitHosts, isItsHost), nil
 	case len(s.Roots) == 0:
 		return "", false, errors.New("the source is not an https or ssh URL, and this server may read no folder: " +
-			"it was started in or above the home folder, so the user must name one with --root")
+			"it was started in or above the home folder, so the user must give it a root")
 	}
 	name := arg
 	if !filepath.IsAbs(name) {

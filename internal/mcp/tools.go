@@ -20,41 +20,42 @@ func (s *server) addTools(to *sdk.Server) {
 	runs := effect{openWorld: reachesOut, destructive: len(s.AllowTools) > 0}
 	ends := effect{destructive: true, idempotent: true}
 
-	add(to, "sandbox_create", "Create a sandbox", effect{openWorld: true}, s.create,
-		"Make a sandbox from a folder or a git URL, with its dependencies installed. Returns its id. The repository is "+
-			"at /work/repo.")
-	add(to, "sandbox_test", "Run the tests", runs, s.test,
-		"Find the repository's tests and run them. Returns status, counts, the failed tests, the commands that ran, "+
-			"their output, and hints when the sandbox may be why they failed.")
-	add(to, "sandbox_exec", "Run a command", runs, s.exec,
+	add(s, to, "sandbox_create", "Create a sandbox", effect{openWorld: true}, s.create,
+		"Make a sandbox from a folder or a git URL. Returns its id, what was installed and how its tests are run.")
+	add(s, to, "sandbox_test", "Run the tests", runs, s.test,
+		"Run the repository's tests, or some of them. Returns the status, the failures, and "+
+			"hints when the sandbox may be why.")
+	add(s, to, "sandbox_exec", "Run a command", runs, s.exec,
 		"Run a shell command in /work/repo. Each call has a new shell. A non-zero exitCode is a normal result. "+
 			"Long output is cut in the middle, and stdoutFile or stderrFile then names a file in the sandbox with all of it.")
-	add(to, "sandbox_wait", "Wait for a job", reads, s.wait,
+	add(s, to, "sandbox_wait", "Wait for a job", reads, s.wait,
 		"Wait for a job, and get its result, or its output so far if it is still running.")
-	add(to, "sandbox_jobs", "List jobs", reads, s.listJobs,
+	add(s, to, "sandbox_jobs", "List jobs", reads, s.listJobs,
 		"List background commands and other work that outlasted its call, newest first.")
-	add(to, "sandbox_cancel", "End a job", ends, s.cancel,
+	add(s, to, "sandbox_cancel", "End a job", ends, s.cancel,
 		"End one job and its processes. The sandbox and its other jobs go on.")
-	add(to, "sandbox_read_file", "Read a file", reads, briefly(s.readFile),
-		"Read a text file in the sandbox. If there is more, pass nextOffset as offset. To list or search files, use "+
-			"sandbox_exec.")
-	add(to, "sandbox_write_file", "Write a file", effect{idempotent: true}, briefly(s.writeFile),
+	add(s, to, "sandbox_read_file", "Read a file", reads, briefly(s.readFile),
+		"Read a text file in the sandbox. If there is more, pass nextLine as line, or without one nextOffset as offset.")
+	add(s, to, "sandbox_search", "Search the files", reads, briefly(s.search),
+		"Find lines in the sandbox's files, as path:line:text. What git ignores is searched only if path names it.")
+	add(s, to, "sandbox_write_file", "Write a file", effect{idempotent: true}, briefly(s.writeFile),
 		"Create or replace a text file in the sandbox, making its parent folders.")
-	add(to, "sandbox_edit_file", "Edit a file", effect{}, briefly(s.editFile),
+	add(s, to, "sandbox_edit_file", "Edit a file", effect{}, briefly(s.editFile),
 		"Replace an exact piece of a file in the sandbox. The piece must occur once, unless replaceAll is set.")
-	add(to, "sandbox_diff", "Show the changes", reads, briefly(s.diff),
-		"Show what has changed in the repository since the sandbox was made, as a patch for git apply.")
-	add(to, "sandbox_fork", "Copy a sandbox", effect{}, s.fork,
+	add(s, to, "sandbox_diff", "Show the changes", reads, briefly(s.diff),
+		"Show what has changed in the repository since the sandbox was made, as a patch. "+
+			"Do not copy it out: give the user the reply's command, which applies all of it.")
+	add(s, to, "sandbox_fork", "Copy a sandbox", effect{}, s.fork,
 		"Make an independent copy of a sandbox, with its files and dependencies, to try something without losing the "+
 			"original.")
 	if s.AllowAdd {
-		add(to, "sandbox_add", "Add dependencies", effect{openWorld: true, destructive: true}, s.addPackages,
+		add(s, to, "sandbox_add", "Add dependencies", effect{openWorld: true, destructive: true}, s.addPackages,
 			"Add packages from the registry to the manifest and the lockfile, and install them. With no packages, install "+
 				"what the manifests now say, and repair damaged dependencies. The sandbox's processes end; its files stay.")
 	}
-	add(to, "sandbox_list", "List sandboxes", reads, briefly(s.list),
+	add(s, to, "sandbox_list", "List sandboxes", reads, briefly(s.list),
 		"List the open sandboxes, and those in which an earlier session left changes.")
-	add(to, "sandbox_destroy", "Remove a sandbox", ends, s.destroy,
+	add(s, to, "sandbox_destroy", "Remove a sandbox", ends, s.destroy,
 		"Remove a sandbox and all its changes. Get any that matter with sandbox_diff first.")
 }
 
@@ -62,14 +63,17 @@ type handler[In, Out any] func(ctx context.Context, req *sdk.CallToolRequest, in
 
 // add gives a tool its schemas, and sends each reply as text too: clients differ
 // on which of the two they show.
-func add[In, Out any](to *sdk.Server, name, title string, e effect, handle handler[In, Out], description string) {
-	tool := &sdk.Tool{Name: name, Title: title, Description: description, Annotations: &sdk.ToolAnnotations{
+func add[In, Out any](
+	s *server, to *sdk.Server, name, title string, e effect, handle handler[In, Out], description string,
+) {
+	tool := &sdk.Tool{Name: name, Title: title, Description: description, OutputSchema: anyReply}
+	tool.Annotations = &sdk.ToolAnnotations{
 		ReadOnlyHint: e.readOnly, DestructiveHint: &e.destructive, IdempotentHint: e.idempotent, OpenWorldHint: &e.openWorld,
-	}}
+	}
 	sdk.AddTool(to, tool, func(ctx context.Context, req *sdk.CallToolRequest, in In) (*sdk.CallToolResult, Out, error) {
 		out, err := handle(ctx, req, in)
 		if err != nil {
-			return nil, out, explain(err)
+			return nil, out, s.explain(err)
 		}
 		return &sdk.CallToolResult{Content: []sdk.Content{&sdk.TextContent{Text: asText(out)}}}, out, nil
 	})

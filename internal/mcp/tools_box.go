@@ -60,7 +60,7 @@ func (s *server) createWithCredentials(ctx context.Context, o box.CreateOptions)
 	if err != nil {
 		return nil, errors.Join(err, made.Destroy(ctx))
 	}
-	b.Image, b.Notes = made.Image, made.Notes
+	b.Image, b.Notes, b.Contents = made.Image, made.Notes, made.Contents
 	return b, nil
 }
 
@@ -88,9 +88,26 @@ func (s *server) boxJob(what, source string, make func(context.Context, box.Prog
 		if err != nil {
 			return work{}, err
 		}
-		return work{ID: b.ID, Image: b.Image, Notes: append(b.Notes, s.aboutEarlier(source)...)}, nil
+		w := work{ID: b.ID, Image: b.Image, Notes: append(b.Notes, s.aboutEarlier(source)...)}
+		for _, runtime := range b.Contents.Runtimes {
+			w.Runtimes = append(w.Runtimes, runtime.Stack+" "+runtime.Version)
+		}
+		for _, step := range b.Contents.Install {
+			w.Installed = append(w.Installed, inFolder(step.Name, step.Dir))
+		}
+		for _, suite := range b.Contents.Tests {
+			w.Tests = append(w.Tests, inFolder(suite.Command, suite.Dir))
+		}
+		return w, nil
 	}
 	return j
+}
+
+func inFolder(command, dir string) string {
+	if dir == "." {
+		return command
+	}
+	return command + " (in " + dir + ")"
 }
 
 func (s *server) destroy(ctx context.Context, req *sdk.CallToolRequest, in boxJobInput) (work, error) {
@@ -117,7 +134,7 @@ func (s *server) destroy(ctx context.Context, req *sdk.CallToolRequest, in boxJo
 }
 
 type addInput struct {
-	Packages []string `json:"packages,omitempty" jsonschema:"$packages"`
+	Packages []string `json:"packages,omitempty" jsonschema:"as the project's manager writes them"`
 	Dev      bool     `json:"dev,omitempty" jsonschema:"add them as development dependencies"`
 	Stack    string   `json:"stack,omitempty" jsonschema:"node, python, go or rust, where there are several"`
 	Dir      string   `json:"dir,omitempty" jsonschema:"the project's folder; default the outermost"`
@@ -148,16 +165,16 @@ func (s *server) addPackages(ctx context.Context, req *sdk.CallToolRequest, in a
 
 type listing struct {
 	Sandboxes []listedBox `json:"sandboxes"`
-	More      int         `json:"more,omitempty" jsonschema:"how many of earlier sessions did not fit"`
+	More      int         `json:"more,omitempty"` // how many of earlier sessions did not fit
 }
 
 type listedBox struct {
 	ID      string `json:"id"`
 	Source  string `json:"source"`
-	State   string `json:"state" jsonschema:"running, stopped (the next call starts it), expired, gone or unknown"`
+	State   string `json:"state"` // running, stopped (the next call starts it), expired, gone or unknown
 	Expires string `json:"expires,omitempty"`
 	// KeptUntil is set for a box that an earlier server left.
-	KeptUntil string `json:"keptUntil,omitempty" jsonschema:"$keptUntil"`
+	KeptUntil string `json:"keptUntil,omitempty"`
 }
 
 func (s *server) list(ctx context.Context, _ struct{}) (listing, error) {

@@ -26,8 +26,8 @@ const (
 // commandInput is the arguments of every tool that runs commands.
 type commandInput struct {
 	inBox
-	Env            map[string]string `json:"env,omitempty" jsonschema:"more environment variables"`
-	TimeoutSeconds float64           `json:"timeoutSeconds,omitempty" jsonschema:"$timeoutSeconds"`
+	Env            map[string]string `json:"env,omitempty"`
+	TimeoutSeconds float64           `json:"timeoutSeconds,omitempty" jsonschema:"default 1800"`
 	waiting
 	sized
 }
@@ -102,9 +102,9 @@ func workOf(ctx context.Context, r box.Result) work {
 }
 
 type jobInput struct {
-	Job string `json:"job" jsonschema:"as an earlier reply or sandbox_jobs gave it"`
+	Job string `json:"job"`
 	// A job is known without its box, but models give what they have.
-	ID string `json:"id,omitempty" jsonschema:"not needed"`
+	ID string `json:"id,omitempty"`
 	waiting
 	sized
 }
@@ -137,12 +137,12 @@ type jobsInput struct {
 
 type jobListing struct {
 	Jobs []listedJob `json:"jobs"`
-	More int         `json:"more,omitempty" jsonschema:"how many older ones did not fit"`
+	More int         `json:"more,omitempty"` // how many older ones did not fit
 }
 
 type listedJob struct {
 	Job      string `json:"job"`
-	ID       string `json:"id,omitempty" jsonschema:"the sandbox"`
+	ID       string `json:"id,omitempty"` // the sandbox
 	Command  string `json:"command"`
 	Running  bool   `json:"running"`
 	ExitCode *int   `json:"exitCode,omitempty"`

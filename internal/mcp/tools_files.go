@@ -2,21 +2,19 @@ package mcp
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"strings"
-	"time"
 	"unicode/utf8"
-
-	"github.com/sandbox/sandbox/box"
 )
 
 const maxEditBytes = 16 << 20
 
 type atPath struct {
 	inBox
-	Path string `json:"path" jsonschema:"relative to /work/repo unless absolute"`
+	Path string `json:"path"`
 }
 
 // errEnough ends a read that has all that it wants.
@@ -26,6 +24,7 @@ var errEnough = errors.New("enough")
 type window struct {
 	skipBytes, skipLines int64
 	limit                int
+	full                 func() // if set, it is called in place of an error
 
 	offset, line int64 // what was skipped
 	kept         []byte
@@ -47,8 +46,10 @@ func (w *window) Write(p []byte) (int, error) {
 	}
 	n := min(len(rest), w.limit-len(w.kept))
 	if w.kept = append(w.kept, rest[:n]...); n < len(rest) {
-		w.more = true
-		return 0, errEnough
+		if w.more = true; w.full == nil {
+			return 0, errEnough
+		}
+		w.full()
 	}
 	return len(p), nil
 }
@@ -71,8 +72,9 @@ type readInput struct {
 type fileText struct {
 	Path       string `json:"path"`
 	Content    string `json:"content"`
-	Line       int64  `json:"line" jsonschema:"the number of content's first line"`
-	Truncated  bool   `json:"truncated" jsonschema:"the file goes on"`
+	Line       int64  `json:"line"`               // the number of content's first line
+	Truncated  bool   `json:"truncated"`          // the file goes on
+	NextLine   int64  `json:"nextLine,omitempty"` // unless content ends within a line
 	NextOffset int64  `json:"nextOffset,omitempty"`
 }
 
@@ -84,6 +86,7 @@ func (s *server) readFile(ctx context.Context, in readInput) (fileText, error) {
 	if in.Line < 0 || in.Lines < 0 || in.Offset < 0 || in.Line > 1 && in.Offset > 0 {
 		return fileText{}, errors.New("give line or offset, not both, and no negative number")
 	}
+	in.MaxBytes = cmp.Or(in.MaxBytes, readBytes)
 	w := window{skipBytes: in.Offset, skipLines: in.Line - 1, limit: in.budget()}
 	if err := w.read(ctx, b, in.Path); err != nil {
 		return fileText{}, err
@@ -95,7 +98,9 @@ func (s *server) readFile(ctx context.Context, in readInput) (fileText, error) {
 		page := firstPart(w.kept, room, in.Lines)
 		file := fileText{Path: shorten(in.Path, 200), Content: string(page), Line: w.line + 1}
 		if file.Truncated = w.more || len(page) < len(w.kept); file.Truncated {
-			file.NextOffset = w.offset + int64(len(page))
+			if file.NextOffset = w.offset + int64(len(page)); bytes.HasSuffix(page, []byte("\n")) {
+				file.NextLine = file.Line + int64(bytes.Count(page, []byte("\n")))
+			}
 		}
 		return file
 	}), nil
@@ -129,7 +134,7 @@ type writeInput struct {
 
 type written struct {
 	Path         string `json:"path"`
-	Bytes        int    `json:"bytes" jsonschema:"the file's new size"`
+	Bytes        int    `json:"bytes"` // the file's new size
 	Replacements int    `json:"replacements,omitempty"`
 }
 
@@ -191,50 +196,4 @@ func (in editInput) apply(content string) (edited string, count int, err error) 
 		return "", 0, fmt.Errorf("the edit would add more than %d MiB", 4*maxEditBytes>>20)
 	}
 	return strings.ReplaceAll(content, in.OldText, in.NewText), count, nil
-}
-
-type diffInput struct {
-	inBox
-	Paths []string `json:"paths,omitempty" jsonschema:"only these files or folders"`
-	Stat  bool     `json:"stat,omitempty" jsonschema:"a summary in place of the patch"`
-	sized
-}
-
-type patch struct {
-	Patch     string   `json:"patch" jsonschema:"empty if nothing has changed"`
-	Truncated bool     `json:"truncated" jsonschema:"the patch was cut or altered, so apply the file in its place"`
-	File      string   `json:"file,omitempty" jsonschema:"the file in the sandbox that holds all of a patch that was cut"`
-	Warnings  []string `json:"warnings,omitempty" jsonschema:"what the patch leaves out"`
-}
-
-func (s *server) diff(ctx context.Context, in diffInput) (patch, error) {
-	b, err := s.find(in.inBox)
-	if err != nil {
-		return patch{}, err
-	}
-	due := time.Now().Add(replyTime + saveTime)
-	ctx, end := context.WithCancelCause(ctx)
-	defer end(nil)
-	out := newOutput(s.jobs.ctx, b.Box, fmt.Sprintf("diff-%d.patch", b.diffs.Add(1)), end)
-	var warning string
-	options := box.DiffOptions{Paths: in.Paths, Stat: in.Stat, UTF8: true, Warn: func(said string) { warning = said }}
-	if err := b.Diff(ctx, options, out); err != nil {
-		return patch{}, err
-	}
-	whole := out.view()
-	p := fit(in.budget(), func(room int) (p patch) {
-		if warning != "" {
-			p.Warnings = strings.Split(shorten(warning, max(room/2, 200)), "\n")
-		}
-		p.Patch, p.Truncated = whole.within(room)
-		// Git has no binary form for a link's target, so one that is not UTF-8 has grown.
-		if p.Truncated = p.Truncated || int64(len(p.Patch)) != whole.total; p.Truncated {
-			p.File = out.file
-		}
-		return p
-	})
-	if p.Truncated {
-		p.File = out.saveBy(due)
-	}
-	return p, nil
 }

@@ -11,7 +11,9 @@ import (
 
 type testInput struct {
 	Command string   `json:"command,omitempty" jsonschema:"shell text that runs the tests, in place of what is found"`
-	Args    []string `json:"args,omitempty" jsonschema:"added to each test command, as to pick one test"`
+	Args    []string `json:"args,omitempty" jsonschema:"added to each test command"`
+	Only    []string `json:"only,omitempty" jsonschema:"just these tests, by their names in a result, or these files"`
+	Failed  bool     `json:"failed,omitempty" jsonschema:"just the tests that have failed and not passed since"`
 	commandInput
 }
 
@@ -21,11 +23,11 @@ type suite struct {
 	Status   string `json:"status"`
 	ExitCode int    `json:"exitCode"`
 
-	Runners []string `json:"runners,omitempty" jsonschema:"whose results were read; with none there is only an exit code"`
+	Runners []string `json:"runners,omitempty"` // whose results were read; with none there is only an exit code
 
 	Counts     box.Counts     `json:"counts"`
-	FailedStep string         `json:"failedStep,omitempty" jsonschema:"what failed, other than a test"`
-	Tests      []box.TestCase `json:"tests,omitempty" jsonschema:"the failed ones, as many as fit"`
+	FailedStep string         `json:"failedStep,omitempty"` // what failed, other than a test
+	Tests      []box.TestCase `json:"tests,omitempty"`      // the failed ones, as many as fit
 }
 
 func newSuite(s box.SuiteResult) suite {
@@ -64,14 +66,19 @@ func (s *server) test(ctx context.Context, req *sdk.CallToolRequest, in testInpu
 	if err != nil {
 		return work{}, err
 	}
+	only, err := b.tests.choose(in)
+	if err != nil {
+		return work{}, err
+	}
 	j := &job{what: "test", box: b.Box, isCommand: true, phase: "Finding the tests"}
 	j.do = func(ctx context.Context) (work, error) {
 		cmd := in.command()
 		result, err := b.Test(ctx, box.TestOptions{
-			Command: in.Command, Args: in.Args, Env: cmd.Env, Timeout: cmd.Timeout,
+			Command: in.Command, Args: in.Args, Only: only, Env: cmd.Env, Timeout: cmd.Timeout,
 			Stdout: &plainWriter{w: j.stdout}, Stderr: &plainWriter{w: j.stderr},
 			Starting: func(s box.Suite) { j.setPhase("Running " + s.Command) },
 		})
+		b.tests.record(result, only == nil && in.Command == "" && in.Args == nil)
 		return testWork(ctx, result), err
 	}
 	return s.jobs.run(ctx, req, j, in.waiting, in.budget())
@@ -99,5 +106,10 @@ func testWork(ctx context.Context, tests box.TestResult) work {
 	w.Status, w.Suites, w.Hints = string(tests.Status), append(others, passed...), tests.Hints
 	w.Counts, w.Source, w.Commit, w.Hit = &tests.Counts, tests.Source, tests.Commit, tests.Hit
 	w.LeftOut = tests.LeftOut
+	for _, s := range others {
+		for _, t := range s.Tests {
+			w.Failed = append(w.Failed, t.Name)
+		}
+	}
 	return w
 }

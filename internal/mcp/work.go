@@ -14,42 +14,48 @@ import (
 // work is the reply of every tool that runs as a job. Its keys are those of the
 // command line's create and exec.
 type work struct {
-	ID      string `json:"id,omitempty" jsonschema:"the sandbox"`
-	Running bool   `json:"running,omitempty" jsonschema:"the work goes on; pass job to sandbox_wait"`
+	ID      string `json:"id,omitempty"`      // the sandbox
+	Running bool   `json:"running,omitempty"` // the work goes on; pass job to sandbox_wait
 	Job     string `json:"job,omitempty"`
-	Phase   string `json:"phase,omitempty" jsonschema:"what a running job is doing"`
+	Phase   string `json:"phase,omitempty"` // what a running job is doing
+
+	Status string   `json:"status,omitempty"`
+	Failed []string `json:"failed,omitempty"` // the tests' names, as many as fit
+
+	Runtimes  []string `json:"runtimes,omitempty"`
+	Installed []string `json:"installed,omitempty"` // the commands that did it
+	Tests     []string `json:"tests,omitempty"`     // those that sandbox_test will run
 
 	Image     string   `json:"image,omitempty"`
 	Destroyed bool     `json:"destroyed,omitempty"`
 	Notes     []string `json:"notes,omitempty"`
 
-	Status string   `json:"status,omitempty" jsonschema:"$status"`
 	Suites []suite  `json:"suites,omitempty"`
 	Hints  []string `json:"hints,omitempty"`
 
-	Counts      *box.Counts   `json:"counts,omitempty" jsonschema:"of all the tests"`
-	LeftOut     []box.LeftOut `json:"leftOut,omitempty" jsonschema:"tests that exist and were not run"`
-	MoreLeftOut int           `json:"moreLeftOut,omitempty" jsonschema:"how many did not fit"`
+	Counts      *box.Counts   `json:"counts,omitempty"`      // of all the tests
+	LeftOut     []box.LeftOut `json:"leftOut,omitempty"`     // tests that exist and were not run
+	MoreLeftOut int           `json:"moreLeftOut,omitempty"` // how many did not fit
 	Source      string        `json:"source,omitempty"`
 	Commit      string        `json:"commit,omitempty"`
-	Hit         bool          `json:"hit,omitempty" jsonschema:"the dependencies came from the cache"`
+	Hit         bool          `json:"hit,omitempty"` // the dependencies came from the cache
 
 	ExitCode   *int    `json:"exitCode,omitempty"`
 	Stdout     *string `json:"stdout,omitempty"`
 	Stderr     *string `json:"stderr,omitempty"`
 	DurationMs *int64  `json:"durationMs,omitempty"`
-	Truncated  *bool   `json:"truncated,omitempty" jsonschema:"the middle of a stream was cut"`
-	StdoutFile string  `json:"stdoutFile,omitempty" jsonschema:"$stdoutFile"`
+	Truncated  *bool   `json:"truncated,omitempty"` // the middle of a stream was cut
+	StdoutFile string  `json:"stdoutFile,omitempty"`
 	StderrFile string  `json:"stderrFile,omitempty"`
 	sandbox.Events
 
-	ToolCalls     []box.ToolCall `json:"toolCalls,omitempty" jsonschema:"the MCP calls that the command made"`
-	MoreToolCalls int            `json:"moreToolCalls,omitempty" jsonschema:"how many later ones did not fit"`
+	ToolCalls     []box.ToolCall `json:"toolCalls,omitempty"`     // the MCP calls that the command made
+	MoreToolCalls int            `json:"moreToolCalls,omitempty"` // how many later ones did not fit
 }
 
 // waiting is the argument of every tool that runs as a job.
 type waiting struct {
-	WaitSeconds *float64 `json:"waitSeconds,omitempty" jsonschema:"$waitSeconds"`
+	WaitSeconds *float64 `json:"waitSeconds,omitempty"`
 }
 
 func (in waiting) patience(unset time.Duration) time.Duration {
@@ -125,6 +131,8 @@ func (w work) withLists(room int) work {
 	shown := min(len(w.ToolCalls), room/100)
 	w.ToolCalls, w.MoreToolCalls = w.ToolCalls[:shown], len(w.ToolCalls)-shown
 	w.Notes, w.DeniedHosts, w.Hints = firstOf(w.Notes, room), firstOf(w.DeniedHosts, room), firstOf(w.Hints, room)
+	w.Runtimes, w.Installed, w.Tests = firstOf(w.Runtimes, room/4), firstOf(w.Installed, room/4), firstOf(w.Tests, room/4)
+	w.Failed = firstOf(w.Failed, 2*room)
 	w.CancelReason = shorten(w.CancelReason, room)
 	return w.withTests(room)
 }

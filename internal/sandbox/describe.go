@@ -53,3 +53,10 @@ type Suite struct {
 	Command string `json:"command"` // shell text
 	From    string `json:"from"`    // the file that it was found from
 }
+
+// Contents are what a new box has been given, as in its InstallPlan.
+type Contents struct {
+	Runtimes []Runtime
+	Install  []Step
+	Tests    []Suite
+}

@@ -20,6 +20,7 @@ type Created struct {
 	Commit      string
 	AsOf        string // as in Settings
 	Hit         bool   // the dependencies were in the cache
+	Contents    Contents
 	Notes       []string
 	// Warnings are notes that are owed on stderr too: a fallback, or weaker
 	// isolation than usual. The command line adds them to Notes.
@@ -53,7 +54,7 @@ type Events struct {
 	Aborted      bool     `json:"aborted,omitempty"`
 	Overflowed   bool     `json:"overflowed,omitempty"`
 	OOMKilled    bool     `json:"oomKilled,omitempty"`
-	DiskExceeded bool     `json:"diskExceeded,omitempty" jsonschema:"the disk limit ended it; its files are kept"`
+	DiskExceeded bool     `json:"diskExceeded,omitempty"` // the disk limit ended it; its files are kept
 	CancelReason string   `json:"cancelReason,omitempty"`
 	DeniedHosts  []string `json:"deniedHosts,omitempty"`
 }

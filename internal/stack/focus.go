@@ -10,6 +10,21 @@ type Focus struct {
 	Names []string
 	// Files, relative to the repository, probably hold the tests or their data. With none, they are looked for.
 	Files []string
+	// Exact asks that the runner be told the names too. Then a name may be that of a file, and a file be unknown.
+	Exact bool
+}
+
+// settled is an Exact focus with only those files that exist, and with none unless it has each test's.
+func (f Focus) settled(r *Repo) Focus {
+	isFile := func(name string) bool { return r.Has(name) }
+	switch {
+	case !f.Exact:
+	case !slices.ContainsFunc(f.Names, func(name string) bool { return !isFile(name) }):
+		return Focus{Files: f.Names}
+	case slices.ContainsFunc(f.Files, func(file string) bool { return !isFile(file) }):
+		f.Files = nil
+	}
+	return f
 }
 
 // A Focuser returns the commands for those tests of a focus that are in a project, or
@@ -23,15 +38,19 @@ func ApplyFocus(r *Repo) {
 	}
 	var suites []Suite
 	projectAt := r.Plan.ProjectFinder()
+	whole, missed := r.Focus.settled(r), false
 	for i, p := range r.Plan.Projects {
-		focus := Focus{Names: r.Focus.Names, Files: slices.DeleteFunc(slices.Clone(r.Focus.Files), func(file string) bool {
+		focus := whole
+		focus.Files = slices.DeleteFunc(slices.Clone(whole.Files), func(file string) bool {
 			return projectAt(p.Stack, file) != i || !r.Has(file)
-		})}
-		if len(focus.Files) == 0 && len(r.Focus.Files) > 0 {
+		})
+		if len(focus.Files) == 0 && len(whole.Files) > 0 {
 			continue
 		}
 		planner := r.planners[slices.IndexFunc(r.planners, func(one Planner) bool { return one.Name == p.Stack })]
-		for _, s := range planner.Focus(r, p, focus) {
+		narrowed := planner.Focus(r, p, focus)
+		missed = missed || len(narrowed) == 0 && len(focus.Files) > 0
+		for _, s := range narrowed {
 			s.Stack, s.Target, s.Origin, s.Env, s.Path = p.Stack, p.Dir, FromManifest, p.Env, p.Path
 			s.Stated = r.Settings.Env(s.Dir)
 			r.borrowSetup(&s)
@@ -40,8 +59,8 @@ func ApplyFocus(r *Repo) {
 			}
 		}
 	}
-	if len(suites) > 0 {
-		r.Plan.Suites = suites
+	if len(suites) > 0 && !(whole.Exact && missed) {
+		r.Plan.Suites, r.Plan.Focused = suites, true
 	}
 }
 

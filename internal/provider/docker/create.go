@@ -82,7 +82,7 @@ func (p *Provider) Create(ctx context.Context, plan provision.Plan) (sandbox.Cre
 	if err != nil {
 		return sandbox.Created{}, errors.Join(p.engine.WhyUnavailable(ctx, err), p.engine.Teardown(ctx, c.id).Err())
 	}
-	c.made.Commit, c.made.AsOf = c.commit, c.settings.AsOf
+	c.made.Commit, c.made.AsOf, c.made.Contents = c.commit, c.settings.AsOf, image.Contents(c.deps)
 	return c.made, nil
 }
 

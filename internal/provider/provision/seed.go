@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 
+	"github.com/sandbox/sandbox/internal/image"
 	"github.com/sandbox/sandbox/internal/sandbox"
 	"github.com/sandbox/sandbox/internal/source"
 	"github.com/sandbox/sandbox/internal/stack"
@@ -88,6 +89,7 @@ func (s *Seed) Finish(
 ) (created sandbox.Created, err error) {
 	s.plan.Progress.Phase("Recording the starting point")
 	created = sandbox.Created{ID: id, Commit: s.Commit, AsOf: s.deps.AsOf, Notes: s.Notes}
+	created.Contents = image.Contents(s.deps)
 	if provider, _ := sandbox.ProviderOf(id); s.plan.Install {
 		if sh, _, err = sh.Relocated(ctx); err != nil {
 			return created, err

@@ -2,6 +2,7 @@ package cc
 
 import (
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -84,6 +85,17 @@ func focus(r *stack.Repo, p stack.Project, f stack.Focus) []stack.Suite {
 	suite, found := r.Usual(p)
 	if !found {
 		return nil
+	}
+	if f.Exact { // only CTest's names can be asked for
+		if path.Base(suite.From) != cmakeLists || !stack.Fit(f.Names) {
+			return nil
+		}
+		var names []string
+		for _, name := range f.Names {
+			names = append(names, regexp.QuoteMeta(name))
+		}
+		suite.Command += " -R " + shell.Quote("^("+strings.Join(names, "|")+")$")
+		return []stack.Suite{suite}
 	}
 	var targets []string
 	for _, file := range f.Files {

@@ -69,6 +69,9 @@ func focus(r *stack.Repo, p stack.Project, f stack.Focus) []stack.Suite {
 		}
 	}
 	suite, found := r.Usual(p)
+	if len(f.Names) == 0 { // files alone stand for their packages
+		tests = []string{".*"}
+	}
 	if !found || !stack.Fit(tests) {
 		return nil
 	}

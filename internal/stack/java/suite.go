@@ -66,7 +66,8 @@ func focus(r *stack.Repo, p stack.Project, f stack.Focus) (suites []stack.Suite)
 	for _, test := range p.Tests {
 		class := strings.TrimSuffix(path.Base(test.Path), path.Ext(test.Path))
 		isNamed := func(name string) bool { return slices.Contains(nameBreak().Split(name, -1), class) }
-		if test.Place != test.Path && slices.ContainsFunc(f.Names, isNamed) {
+		if test.Place != test.Path && (slices.ContainsFunc(f.Names, isNamed) ||
+			len(f.Names) == 0 && slices.Contains(f.Files, test.Path)) {
 			classes, modules = append(classes, class), append(modules, path.Clean(stack.Relative(p.Dir, test.Place+"/")))
 		}
 	}

@@ -30,6 +30,9 @@ func focus(r *stack.Repo, p stack.Project, f stack.Focus) []stack.Suite {
 	for _, file := range files {
 		args = append(args, stack.Relative(suite.Dir, file))
 	}
+	if f.Exact && slices.Contains(words, "pytest") {
+		args = pytestArguments(args, f.Names)
+	}
 	switch {
 	case slices.Contains(words, "pytest"):
 		suite.Command = "python -m pytest --continue-on-collection-errors --maxfail=0 " + shell.Join(args...)
@@ -48,7 +51,38 @@ func focus(r *stack.Repo, p stack.Project, f stack.Focus) []stack.Suite {
 			suite.Command += " " + shell.Quote(module)
 		}
 	}
+	if f.Exact && !slices.Contains(words, "pytest") && !slices.ContainsFunc(f.Names, isNodeID) && stack.Fit(f.Names) {
+		for _, name := range f.Names {
+			method, _, _ := strings.Cut(name, " ") // a subtest has its arguments after it
+			parts := strings.Split(method, ".")
+			suite.Command += " -k " + shell.Quote("*."+strings.Join(parts[max(len(parts)-2, 0):], "."))
+		}
+	}
 	return []stack.Suite{suite}
+}
+
+// pytestArguments puts tests in the place of their files. A test with parameters runs with all of them.
+func pytestArguments(files, names []string) (args []string) {
+	var bare []string
+	for _, name := range names {
+		name, _, _ = strings.Cut(name, "[")
+		file, test, isNodeID := strings.Cut(name, "::")
+		for _, known := range files {
+			if isNodeID && (strings.HasSuffix("/"+known, "/"+file) || strings.HasSuffix(file, "/"+known)) {
+				args = text.AppendNew(args, known+"::"+test)
+			}
+		}
+		if !isNodeID {
+			bare = append(bare, name)
+		}
+	}
+	switch {
+	case len(bare) == len(names) && stack.Fit(bare):
+		return append(files, "-k", strings.Join(bare, " or "))
+	case len(bare) > 0 || !stack.Fit(args):
+		return files
+	}
+	return args
 }
 
 // modulesOf returns the files that hold the tests: those that the names give, and
@@ -81,7 +115,7 @@ func modulesOf(r *stack.Repo, p stack.Project, f stack.Focus) (files []string) {
 		}
 	}
 	switch {
-	case len(bare)+len(modules) == 0:
+	case len(bare)+len(modules) == 0 && len(f.Names) > 0:
 	case len(f.Files) > 0:
 		isNoTest := func(file string) bool { return !slices.Contains(all, file) }
 		files = text.AppendNew(files, slices.DeleteFunc(f.Files, isNoTest)...)

@@ -130,7 +130,7 @@ func (p planner) selection(dir string, named ...string) (flags string) {
 // focus is the stack's Focuser. It keeps the flags that the dependencies were compiled with.
 func focus(r *stack.Repo, crate stack.Project, f stack.Focus) []stack.Suite {
 	isDocTest := func(name string) bool { return strings.Contains(name, " ") }
-	if !stack.Fit(f.Names) || len(f.Files) == 0 && slices.ContainsFunc(f.Names, isDocTest) {
+	if len(f.Names) > 0 && !stack.Fit(f.Names) || len(f.Files) == 0 && slices.ContainsFunc(f.Names, isDocTest) {
 		return nil
 	}
 	root := crate.Dir

@@ -19,6 +19,7 @@ import (
 	"github.com/sandbox/sandbox/dockerexec"
 	"github.com/sandbox/sandbox/internal/sandbox"
 	"github.com/sandbox/sandbox/internal/text"
+	"github.com/sandbox/sandbox/internal/text/lazy"
 	"github.com/sandbox/sandbox/internal/text/shell"
 )
 
@@ -32,11 +33,19 @@ const (
 	readScript = `[ -e "$1" ] || exit 20
 		[ ! -d "$1" ] || exit 21
 		[ -f "$1" ] || { echo 'it is not a regular file' >&2; exit 1; }
+		[ -r "$1" ] || exit 22
 		exec cat "$1"`
 )
 
 // meanings are those of the scripts' own exit codes.
-var meanings = map[int]error{20: fs.ErrNotExist, 21: sandbox.ErrIsDir}
+var meanings = map[int]error{20: fs.ErrNotExist, 21: sandbox.ErrIsDir, 22: fs.ErrPermission}
+
+var refused = lazy.Regexp(`Permission denied|Read-only file system`)
+
+// A refusal is the words of a program that was not allowed to write.
+type refusal struct{ error }
+
+func (refusal) Is(target error) bool { return target == fs.ErrPermission }
 
 //go:embed write.sh
 var writeScript string
@@ -101,6 +110,9 @@ func (o Over) run(ctx context.Context, doing string, req sandbox.ExecRequest) er
 	case outcome.ExitCode != 0:
 		failure := errors.New(cmp.Or(complaint.Tail(), "exit "+strconv.Itoa(outcome.ExitCode)))
 		err = cmp.Or(meanings[outcome.ExitCode], failure)
+		if refused().MatchString(failure.Error()) {
+			err = refusal{failure}
+		}
 	default:
 		return nil
 	}
