@@ -63,9 +63,9 @@ func (s *server) call(ctx context.Context, r request) (json.RawMessage, error) {
 		})
 	case "writeFile":
 		return with(r, func(p fileParams) (none, error) { return none{}, b.WriteFile(ctx, p.Path, bytes.NewReader(p.Data)) })
-	case "put":
+	case "copyIn":
 		return with(r, func(p copyParams) (none, error) { return none{}, b.Put(ctx, p.From, p.To) })
-	case "get":
+	case "copyOut":
 		return with(r, func(p copyParams) (none, error) { return none{}, b.Get(ctx, p.From, p.To) })
 	}
 	return nil, sandbox.Usagef("there is no method %.40q", r.Method)

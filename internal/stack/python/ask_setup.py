@@ -64,7 +64,7 @@ def setup(**given: Any) -> None:
 answer = sys.argv[1]
 setuptools.setup = __import__("distutils.core").core.setup = setup
 builtins.open = io.open = open_or_empty
-sys.meta_path.append(Mocks())  # type: ignore[arg-type]
+sys.meta_path.append(Mocks())
 sys.argv, sys.path[0:0] = ["setup.py", "egg_info"], [os.getcwd()]
 runpy.run_path(os.path.abspath("setup.py"), run_name="__main__")
 sys.exit("setup.py did not call setup")

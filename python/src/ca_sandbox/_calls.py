@@ -90,11 +90,11 @@ class Calls:
 
     def _put(self, host_path: Path, box_path: str) -> Call[None]:
         """Copies a file or a folder in, as `sandbox put` does."""
-        return Call("put", self.id, {"from": on_host(host_path), "to": box_path}, _nothing)
+        return Call("copyIn", self.id, {"from": on_host(host_path), "to": box_path}, _nothing)
 
     def _get(self, box_path: str, host_path: Path) -> Call[None]:
         """Copies a file or a folder out, as `sandbox cp` does."""
-        return Call("get", self.id, {"from": box_path, "to": on_host(host_path)}, _nothing)
+        return Call("copyOut", self.id, {"from": box_path, "to": on_host(host_path)}, _nothing)
 
     def _start_job(
         self, argv: Sequence[Path], *, env: Mapping[str, str] | None = None, cwd: str | None = None,

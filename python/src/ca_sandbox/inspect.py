@@ -19,10 +19,10 @@ from pydantic import BaseModel, ConfigDict
 from . import AsyncBox, NotFoundError, TooLargeError, UnavailableError, acreate
 
 
-class Config(BaseModel, frozen=True):
+class Config(BaseModel):
     """A source, and any other option of ca_sandbox.create. With no source, a box starts empty."""
 
-    model_config = ConfigDict(extra="allow")
+    model_config = ConfigDict(extra="allow", frozen=True)
     source: str | None = None
 
     def __hash__(self) -> int:  # Inspect groups samples by their config, and an option may be a list

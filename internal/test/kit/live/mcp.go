@@ -28,9 +28,11 @@ type Args = map[string]any
 // A Reply has the keys of every tool's result.
 type Reply struct {
 	Exec
-	Job, Content, Patch, StdoutFile, File string
-	Running, Destroyed                    bool
-	NextOffset                            int
+	Job, Content, Patch, StdoutFile, File, Matches, Command, Status string
+	Failed, Runtimes, Tests                                         []string
+	Counts                                                          struct{ Passed, Failed int }
+	Running, Destroyed                                              bool
+	NextOffset, NextLine                                            int
 
 	Error string `json:"-"` // the text, if the result is an error
 	Text  string `json:"-"`

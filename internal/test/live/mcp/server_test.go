@@ -43,8 +43,11 @@ func TestTheTools(t *testing.T) {
 
 	tools, err := m.Session.ListTools(t.Context(), nil)
 	live.Check(t, err)
+	if all, _ := json.Marshal(tools); len(all) >= 12_000 {
+		t.Errorf("every conversation pays %d bytes for the tools", len(all))
+	}
 	for _, tool := range tools.Tools {
-		if len(tools.Tools) > 14 || !strings.HasPrefix(tool.Name, "sandbox_") || tool.OutputSchema == nil ||
+		if !strings.HasPrefix(tool.Name, "sandbox_") || tool.OutputSchema == nil ||
 			tool.Annotations.DestructiveHint == nil {
 			t.Errorf("of %d tools: %+v", len(tools.Tools), tool)
 		}
@@ -95,7 +98,7 @@ func TestTheTools(t *testing.T) {
 	}
 	edits.Wait()
 	for more := true; more; {
-		r = m.Call("read_file", args{"path": "new/long.txt", "offset": len(read)})
+		r = m.Call("read_file", args{"path": "new/long.txt", "offset": len(read), "maxBytes": 10_000})
 		read, more = read+r.Content, r.Truncated
 		want(t, strings.Contains(r.Text, "<line") && (!more || r.NextOffset == len(read)), r)
 	}
