@@ -69,10 +69,15 @@ func (b *Box) origin(ctx context.Context) (from origin, err error) {
 // Create makes a box that holds a repository with its dependencies installed.
 // After an error or a cancel there is none, or the error is ErrIncomplete.
 func (c *Client) Create(ctx context.Context, o CreateOptions) (*Box, error) {
+	return c.create(ctx, o, true)
+}
+
+func (c *Client) create(ctx context.Context, o CreateOptions, resettable bool) (*Box, error) {
 	plan, err := c.resolve(o)
 	if err != nil {
 		return nil, err
 	}
+	plan.Resettable = resettable
 	place, err := provider.As[provision.Provider](c.providers, o.Provider, "sandboxes")
 	if err != nil {
 		return nil, err
@@ -106,6 +111,16 @@ func (b *Box) Fork(ctx context.Context, o ForkOptions) (*Box, error) {
 	return fork.make(ctx, o.Name, o.TTL, o.Progress, func() (sandbox.Created, error) {
 		return forker.Fork(ctx, sandbox.ForkRequest{ID: b.ID, Name: o.Name, TTL: o.TTL, Progress: tell(o.Progress)})
 	})
+}
+
+// Reset returns the box to how it was made, or a fork to how it was forked: its files, dependencies,
+// HOME and services' data. It ends every process. If it is interrupted, call it again.
+func (b *Box) Reset(ctx context.Context) (Discarded, error) {
+	resetter, err := capability[sandbox.Resetter](b, "reset")
+	if err != nil {
+		return Discarded{}, err
+	}
+	return resetter.Reset(ctx, b.ID)
 }
 
 // make completes b, whose Notes are the warnings that are owed ahead of the work.
@@ -172,13 +187,13 @@ func (c *Client) hasExpired(ctx context.Context, id string) bool {
 
 // Try makes a box, hands it to use, and destroys it however that ends. Unless o
 // names a TTL the box gets one, where the provider can enforce it, so that it
-// stops even if this process is killed: half an hour more than use needs.
+// stops even if this process is killed: half an hour more than use needs. It cannot be Reset.
 func (c *Client) Try(ctx context.Context, o CreateOptions, needs time.Duration, use func(*Box) error) (err error) {
 	place, _ := c.provider(o.Provider) // Create reports a failure
 	if _, ok := place.(sandbox.Expirer); ok && o.TTL == 0 {
 		o.TTL = max(needs, 0) + 30*time.Minute
 	}
-	b, err := c.Create(ctx, o)
+	b, err := c.create(ctx, o, false)
 	if err != nil {
 		return err
 	}

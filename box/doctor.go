@@ -16,6 +16,7 @@ import (
 	"github.com/sandbox/sandbox/internal/provider/local"
 	"github.com/sandbox/sandbox/internal/sandbox"
 	"github.com/sandbox/sandbox/internal/stack/nixpacks"
+	"github.com/sandbox/sandbox/internal/text"
 )
 
 // The values of a Check's Status. Only checkFails means that a create could not work.
@@ -52,7 +53,8 @@ func (c *Client) Doctor(ctx context.Context) (Report, error) {
 		detail := fmt.Sprintf("Docker %s, %s/%s, %d CPUs, %.1f GiB",
 			engine.Version, engine.OS, engine.Arch, engine.CPUs, float64(engine.Memory)/(1<<30))
 		checks = append(checks, passedCheck("engine", detail), checkLimits(engine), checkSeccomp(engine),
-			checkRuntimes(ctx, c.engine), c.checkBase(ctx), c.checkLeftovers(ctx), c.checkStart(ctx, engine))
+			checkRuntimes(ctx, c.engine), c.checkBase(ctx), c.checkLeftovers(ctx))
+		checks = append(checks, c.checkStart(ctx, engine)...)
 	}
 	checks = append(checks, c.checkState(), c.checkNixpacks(ctx, err == nil), c.checkBubblewrap(ctx))
 	failed := slices.ContainsFunc(checks, func(c Check) bool { return c.Status == checkFails })
@@ -105,15 +107,15 @@ func checkSeccomp(engine dockerexec.Engine) Check {
 		`update Docker, or set "seccomp-profile": "builtin" in the engine's daemon.json`}
 }
 
-// start runs a container that is hardened as a box is. Nothing less shows that one can run.
-func (c *Client) checkStart(ctx context.Context, engine dockerexec.Engine) Check {
+// checkStart runs a container that is hardened as a box is. Nothing less shows that one can run.
+func (c *Client) checkStart(ctx context.Context, engine dockerexec.Engine) []Check {
 	if engine.Snap {
-		return faultyCheck("box", checkFails, container.ErrSnap)
+		return []Check{faultyCheck("box", checkFails, container.ErrSnap)}
 	}
 	e, id := c.engine, sandbox.NewID(sandbox.Docker)
 	base, err := c.images.Git(ctx, id, sandbox.Progress{})
 	if err != nil {
-		return faultyCheck("box", checkWarns, fmt.Errorf("there is no image to try one with: %w", err))
+		return []Check{faultyCheck("box", checkWarns, fmt.Errorf("there is no image to try one with: %w", err))}
 	}
 	spec := container.Spec{ID: id, Role: container.RoleRun, Image: base.Ref, Runtime: e.Runtime}
 	helper, err := e.CreateHelper(ctx, spec)
@@ -121,9 +123,14 @@ func (c *Client) checkStart(ctx context.Context, engine dockerexec.Engine) Check
 		err = e.RunHelper(ctx, helper.ID, `: >/tmp/a >"$HOME/a"`, dockerexec.Command{Timeout: time.Minute}).Err()
 	}
 	if err = errors.Join(err, e.Teardown(ctx, id).Err()); err != nil {
-		return faultyCheck("box", checkFails, err)
+		return []Check{faultyCheck("box", checkFails, err)}
 	}
-	return passedCheck("box", "a hardened container ran, and was removed")
+	overlay := passedCheck("overlay", "boxes share their dependencies")
+	if err := e.TryOverlay(ctx, spec); err != nil {
+		overlay = Check{"overlay", checkWarns, "each box copies its dependencies: " + text.Line(err.Error()),
+			"a rootful engine on ext4 or XFS can share them, which is faster and takes less disk"}
+	}
+	return []Check{passedCheck("box", "a hardened container ran, and was removed"), overlay}
 }
 
 func checkRuntimes(ctx context.Context, e *container.Engine) Check {

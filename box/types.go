@@ -19,6 +19,7 @@ type (
 	Job         = sandbox.Job          // a command that runs in the background, and outlives its caller
 	ToolServers = codemode.ToolServers // MCP servers on the host, whose tools a Command may call
 	ToolCall    = sandbox.ToolCall     // one call that a command asked for
+	Discarded   = sandbox.Discarded    // what a Reset has put back or removed
 	Synced      = sandbox.Synced       // a box after a Sync or an Add
 
 	Teardown    = sandbox.Teardown    // what a removal did, and what a last look still found

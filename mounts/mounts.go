@@ -1,8 +1,9 @@
-// Package mounts makes docker's mount arguments. It knows volumes and tmpfs,
-// and refuses a bind along with any text that docker could read as one.
+// Package mounts makes docker's mount arguments. It knows volumes, tmpfs and overlays
+// of our own volumes, and refuses a bind along with any text that docker could read as one.
 package mounts
 
 import (
+	"cmp"
 	"fmt"
 	"path"
 	"regexp"
@@ -32,6 +33,8 @@ type Mount struct {
 	Labels []string
 	// Size bounds a tmpfs, in bytes; zero leaves docker's default.
 	Size int64
+
+	overlay overlay
 }
 
 // Volume mounts the named volume, or a new anonymous one if name is empty.
@@ -65,7 +68,7 @@ func Args(mounts ...Mount) ([]string, error) {
 	var args []string
 	targets := make(map[string]bool)
 	for _, m := range mounts {
-		reason := m.fault()
+		reason := cmp.Or(m.fault(), m.overlayFault(mounts))
 		if reason == "" && targets[m.Target] {
 			reason = "another mount has the same target"
 		}
@@ -122,5 +125,5 @@ func (m Mount) args() []string {
 	for _, label := range m.Labels {
 		fields = append(fields, "volume-label="+label)
 	}
-	return []string{"--mount", strings.Join(fields, ",")}
+	return []string{"--mount", strings.Join(append(fields, m.overlayFields()...), ",")}
 }

@@ -45,7 +45,8 @@ func commands() []*command {
 	return []*command{
 		createCommand(), shellCommand(), execCommand(), cpCommand(), destroyCommand(), pruneCommand(),
 		testCommand(), evalCommand(), tryCommand(), runCommand(), listCommand(), diffCommand(), putCommand(), jobsCommand(),
-		logsCommand(), cancelCommand(), forwardCommand(), forkCommand(), addCommand(), syncCommand(), reportCommand(),
+		logsCommand(), cancelCommand(), forwardCommand(), forkCommand(), resetCommand(), addCommand(), syncCommand(),
+		reportCommand(),
 		stopCommand(), startCommand(), egressCommand(), planCommand(), cacheCommand(), doctorCommand(), mcpCommand(),
 		serveCommand(), completionCommand(),
 	}

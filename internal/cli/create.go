@@ -184,3 +184,14 @@ func forkCommand() *command {
 		},
 	}
 }
+
+func resetCommand() *command {
+	return &command{
+		name: "reset", synopsis: "<id>",
+		summary: "Return a sandbox to how it was made",
+		about: "Discards every change to its files, dependencies, HOME and services, and ends its\n" +
+			"processes. Prints what it has discarded. To keep the changes, run diff or fork first.",
+		examples: []string{"sandbox reset work"},
+		onBox:    func(ctx context.Context, _ *session, b *box.Box) error { return printResult(b.Reset(ctx)) },
+	}
+}

@@ -128,6 +128,9 @@ func cacheCommand() *command {
 					used = "in use"
 				}
 				rows, total = append(rows, []string{image.Image, size(&image.DiskBytes), used}), total+image.DiskBytes
+				if total += image.SharedBytes; image.SharedBytes > 0 {
+					rows = append(rows, []string{"  its shared layers", size(&image.SharedBytes), used})
+				}
 			}
 			return printTable(append(rows, []string{"total", size(&total)}))
 		},

@@ -73,7 +73,12 @@ func (e *Engine) run(ctx context.Context, args ...string) dockerexec.Result {
 // CreateVolume makes a labelled volume, with more labels (key=value) than a
 // mount can carry.
 func (e *Engine) CreateVolume(ctx context.Context, id string, role Role, name string, labels ...string) error {
-	args := append([]string{"volume", "create"}, each("--label", append(e.labels(id, role), labels...))...)
+	return e.CreateLabelledVolume(ctx, name, append(e.labels(id, role), labels...)...)
+}
+
+// CreateLabelledVolume makes one that has no other labels than these.
+func (e *Engine) CreateLabelledVolume(ctx context.Context, name string, labels ...string) error {
+	args := append([]string{"volume", "create"}, each("--label", labels)...)
 	return e.Docker.Run(ctx, dockerexec.Command{Args: append(args, name), Grace: makeGrace}).Err()
 }
 
@@ -155,7 +160,7 @@ func (e *Engine) Discard(ctx context.Context, ref string) (err error) {
 	for range 2 {
 		if err = e.run(ctx, "rm", "-f", ref).Err(); err == nil || IsMissing(err) {
 			if own := info.VolumeAt(wire.InitDir); own != "" {
-				e.run(ctx, "volume", "rm", "-f", own) // or it goes with the sandbox
+				e.run(ctx, "volume", "rm", "-f", own) // unless the next box has it, for its snapshot
 			}
 			return nil
 		}

@@ -38,7 +38,7 @@ func (s Spec) initCommand() []string {
 	settings := wire.Init{Disk: cmp.Or(max(0, s.Limits.Disk), defaultDisk), Command: s.Command}
 	settings.Tethered = s.Stdin && !s.Metered
 	for _, m := range s.Mounts {
-		if m.Type == mounts.TypeVolume && !m.ReadOnly && m.Target != sandbox.HomeDir {
+		if m.Type == mounts.TypeVolume && !m.ReadOnly && m.Target != sandbox.HomeDir && m.Target != wire.InitDir {
 			settings.Dirs = append(settings.Dirs, m.Target)
 		}
 	}

@@ -38,12 +38,16 @@ type Info struct {
 		Runtime                                            string
 		Memory, NanoCpus, PidsLimit                        int64
 	}
-	Mounts []struct {
-		Type, Name, Source, Destination string
-	}
+	Mounts          []Mounted
 	NetworkSettings struct {
 		Networks map[string]struct{}
 	}
+}
+
+// Mounted is one of a container's mounts.
+type Mounted struct {
+	Type, Name, Source, Destination string
+	RW                              bool
 }
 
 // Inspect describes one container.
@@ -96,6 +100,12 @@ func (i Info) gate(spec Spec) error {
 	}
 	hasOption := func(part string) bool {
 		return slices.ContainsFunc(host.SecurityOpt, func(option string) bool { return strings.Contains(option, part) })
+	}
+	for _, m := range spec.Mounts {
+		for _, layer := range m.Layers() {
+			isThere := func(m Mounted) bool { return m.Name == layer.Volume && m.Source == layer.Dir }
+			note(!slices.ContainsFunc(i.Mounts, isThere), "an overlay of a folder that is not its volume "+layer.Volume)
+		}
 	}
 	note(bind, "a bind mount")
 	note(socket, "the docker socket")

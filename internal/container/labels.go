@@ -12,6 +12,14 @@ const (
 	LabelCommit    = "ca.sandbox.commit"
 	LabelSettings  = "ca.sandbox.settings" // sandbox.Settings as JSON
 	LabelExpires   = "ca.sandbox.expires"  // RFC 3339; of volumes only an owner's has it, so a kept one stays
+
+	// LabelSnapshot is on a box that has wire.SnapshotFile.
+	LabelSnapshot = "ca.sandbox.snapshot"
+	// A box that has taken another's place says what the first one had: an image's id, and a list in JSON.
+	LabelFirstImage = "ca.sandbox.first.image"
+	LabelFirstEnv   = "ca.sandbox.first.env"
+	// LabelShared has the namespace of a shared layer.
+	LabelShared = "ca.sandbox.shared"
 )
 
 // Role is what a container or a volume is for.
@@ -25,6 +33,7 @@ const (
 	RoleSetup   Role = "setup"
 	RoleCopy    Role = "copy"
 	RoleScratch Role = "scratch"
+	RoleTrial   Role = "trial"
 	RoleProxy   Role = "proxy"
 	RoleRun     Role = "run"
 	RoleGuard   Role = "guard" // the proxy of a clone or an install

@@ -49,12 +49,12 @@ func (e *Engine) supplyProgram(ctx context.Context, ref string) error {
 	if err != nil {
 		return err
 	}
-	return e.copyProgram(ctx, ref, places[at], program)
+	return e.copyProgram(ctx, ref, places[at], program, false)
 }
 
 // copyProgram is the one way by which the program reaches a container. Its name is a
 // link that comes last, so a copy that is cut short is never run.
-func (e *Engine) copyProgram(ctx context.Context, ref string, to place, program []byte) error {
+func (e *Engine) copyProgram(ctx context.Context, ref string, to place, program []byte, withSnapshot bool) error {
 	name, links := to.prefix+guest.Name(), []string{}
 	if to.volume == proxy.Dir {
 		links = append(links, path.Base(proxy.Launcher))
@@ -64,6 +64,9 @@ func (e *Engine) copyProgram(ctx context.Context, ref string, to place, program 
 	w := tar.NewWriter(&packed)
 	_ = w.WriteHeader(&tar.Header{Name: name + ".bin", Mode: 0o555, Size: int64(len(program))})
 	_, _ = w.Write(program)
+	if withSnapshot {
+		_ = w.WriteHeader(emptySnapshot())
+	}
 	for _, link := range append(links, name) {
 		_ = w.WriteHeader(&tar.Header{Name: link, Typeflag: tar.TypeSymlink, Linkname: path.Base(name) + ".bin"})
 	}

@@ -71,7 +71,9 @@ type Spec struct {
 	Stdin bool
 	// ProgramDir, if set, is the target of a mount that gets the guest program.
 	ProgramDir string
-	Progress   sandbox.Progress
+	// Snapshot gives a box an empty wire.SnapshotFile.
+	Snapshot bool
+	Progress sandbox.Progress
 }
 
 // Container is a created container that has passed the gate.
@@ -126,7 +128,7 @@ func (e *Engine) Create(ctx context.Context, spec Spec) (Container, error) {
 		return Container{}, errors.Join(err, e.Remove(ctx, id))
 	}
 	if program != nil {
-		if err := e.copyProgram(ctx, id, place{volume: spec.programDir()}, program); err != nil {
+		if err := e.copyProgram(ctx, id, place{volume: spec.programDir()}, program, spec.Snapshot); err != nil {
 			return Container{}, err
 		}
 	}
@@ -253,10 +255,13 @@ func (s Spec) sharedSize(limits sandbox.Limits) int64 {
 
 func (e *Engine) mounts(spec Spec, limits sandbox.Limits) []mounts.Mount {
 	all := append([]mounts.Mount{mounts.Tmpfs("/tmp", scratchSize(limits))}, spec.Mounts...)
-	if !spec.NoHome && !slices.ContainsFunc(all, func(m mounts.Mount) bool { return m.Target == sandbox.HomeDir }) {
+	has := func(dir string) bool {
+		return slices.ContainsFunc(all, func(m mounts.Mount) bool { return m.Target == dir })
+	}
+	if !spec.NoHome && !has(sandbox.HomeDir) {
 		all = append(all, mounts.Volume("", sandbox.HomeDir))
 	}
-	if spec.programDir() == wire.InitDir {
+	if spec.programDir() == wire.InitDir && !has(wire.InitDir) {
 		all = append(all, mounts.Mount{Type: mounts.TypeVolume, Target: wire.InitDir, NoCopy: true})
 	}
 	for i, m := range all {

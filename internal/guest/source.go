@@ -17,7 +17,7 @@ import (
 const Main = "./internal/guest/program"
 
 var (
-	//go:embed program/*.go procs/*.go proxy/*.go wire/*.go
+	//go:embed program/*.go procs/*.go proxy/*.go snapshot/*.go wire/*.go
 	source embed.FS
 	//go:embed all:prebuilt
 	prebuilt embed.FS

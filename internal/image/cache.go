@@ -31,8 +31,13 @@ func (s *Store) List(ctx context.Context) ([]sandbox.CachedImage, error) {
 	if err == nil {
 		cache, err = s.measure(ctx, all)
 	}
+	var shared map[string]int64
+	if err == nil {
+		shared, err = s.sharedBytes(ctx)
+	}
 	images := []sandbox.CachedImage{}
 	for _, c := range cache {
+		c.SharedBytes = shared[c.info.ID]
 		c.LastUsed = c.LastUsed.UTC().Truncate(time.Second)
 		images = append(images, c.CachedImage)
 	}

@@ -49,6 +49,8 @@ type Built struct {
 	ID   string
 	Plan stack.Plan // without its Inputs
 	Hit  bool
+	// Shareable says that a box of this tree can lie on the image's shared layers.
+	Shareable bool
 }
 
 // Ensure plans the repository's dependencies, and builds their image unless the
@@ -88,10 +90,11 @@ func (s *Store) ensure(ctx context.Context, req Request, r recipe) (Built, error
 	if made && len(r.plan.Install) > 0 {
 		notes = append(notes, req.Net.Notes()...)
 	}
+	shareable := canShare(req.Tree, r.plan)
 	if r.plan.Inputs = nil; len(r.plan.Install) > 0 {
 		r.plan.Link = append([]stack.Step{RestoreStep}, r.plan.Link...)
 	}
-	return Built{ID: image.ID, Plan: r.plan, Hit: !made, Image: Image{
+	return Built{ID: image.ID, Plan: r.plan, Hit: !made, Shareable: shareable, Image: Image{
 		Ref: k.tag, Notes: slices.Concat(r.plan.Notes, notes), Warnings: slices.Concat(r.warnings, b.warnings),
 	}}, nil
 }
@@ -193,7 +196,9 @@ func (s *Store) addDependencies(ctx context.Context, req Request, plan stack.Pla
 		req.Progress.Phase("Making the image")
 		labels := s.labels(true, append(said.labels(), labelKey+"="+k.digest)...)
 		return s.withScratch(ctx, req.ID, base.ID, func(scratch string) error {
-			return s.commit(ctx, scratch, k.tag, env, labels, fill)
+			return s.commit(ctx, scratch, k.tag, env, labels, func(w *tar.Writer) error {
+				return cmp.Or(fill(w), writeOwnDirs(w))
+			})
 		})
 	}
 	if len(plan.Install) == 0 {

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/sandbox/sandbox/dephash"
+	"github.com/sandbox/sandbox/internal/container"
 	"github.com/sandbox/sandbox/internal/host/state"
 	"github.com/sandbox/sandbox/internal/stack"
 	"github.com/sandbox/sandbox/internal/text"
@@ -41,6 +42,7 @@ func (r recipe) key(req Request, baseIdentity, namespace string) (key, error) {
 		k.parts[part] = shortSum(fmt.Appendf(nil, "%s%q", k.parts[part], values))
 	}
 	tell("the builder", r.version, namespace)
+	tell(ours, container.LayersDir)
 	tell("the base", baseIdentity)
 	for _, pair := range r.plan.Env {
 		if strings.HasPrefix(pair, stack.AsOfVariable+"=") {
@@ -55,7 +57,7 @@ func (r recipe) key(req Request, baseIdentity, namespace string) (key, error) {
 		tell("the install's commands", step.Dir, strings.ReplaceAll(step.Script, r.plan.AsOf, "")) // the day is told above
 	}
 	if len(r.plan.Install) > 0 {
-		tell(ours, baitScript, beforeScript, afterScript)
+		tell(ours, baitScript, beforeScript, afterScript, restoreScript)
 		tell("the guard", fmt.Sprint(req.Settings.Guard))
 	}
 	for _, a := range r.additions(req) {

@@ -11,10 +11,16 @@ import (
 	"github.com/sandbox/sandbox/internal/sandbox"
 )
 
-// Prune removes the untagged images that a killed create or a rebuild left, and
+// Prune removes unused layers, the untagged images that a killed create or a rebuild left, and
 // with req.Images the cached ones too, but none that a container uses. Under a
 // namespace it removes only that namespace's, and never a shared base.
-func (s *Store) Prune(ctx context.Context, req sandbox.PruneRequest) (t sandbox.Teardown) {
+func (s *Store) Prune(ctx context.Context, req sandbox.PruneRequest) sandbox.Teardown {
+	t := s.pruneShared(ctx, req)
+	t.Add(s.pruneImages(ctx, req))
+	return t
+}
+
+func (s *Store) pruneImages(ctx context.Context, req sandbox.PruneRequest) (t sandbox.Teardown) {
 	var listings [][]string
 	if req.Budget > 0 {
 		listings = append(listings, listAll)
@@ -78,12 +84,15 @@ func (s *Store) survey(ctx context.Context, gone []string, commands ...[]string)
 	}
 	// This names a container's image by its tag, or by its id once the tag has
 	// moved. An inspect would wait for every copy in progress on the engine.
-	listing, err := s.engine.Docker.Output(ctx, "ps", "--all", "--no-trunc", "--format", "{{.ID}} {{.Image}}")
+	listing, err := s.engine.Docker.Output(ctx, "ps", "--all", "--no-trunc",
+		"--format", `{{.ID}} {{.Image}} {{.Label "`+container.LabelFirstImage+`"}}`) // a reset goes back to that one
 	for line := range strings.Lines(listing) {
-		id, ref, _ := strings.Cut(strings.TrimSpace(line), " ")
-		i := slices.IndexFunc(all, func(i imageInfo) bool { return i.ID == ref || slices.Contains(i.RepoTags, ref) })
-		if i >= 0 && !slices.Contains(gone, id) {
-			all[i].hasContainer = true
+		id, refs, _ := strings.Cut(line, " ")
+		for ref := range strings.FieldsSeq(refs) {
+			i := slices.IndexFunc(all, func(i imageInfo) bool { return i.ID == ref || slices.Contains(i.RepoTags, ref) })
+			if i >= 0 && !slices.Contains(gone, id) {
+				all[i].hasContainer = true
+			}
 		}
 	}
 	return all, err

@@ -9,7 +9,7 @@ import (
 
 // An install runs at the paths that a box has, so that links, launchers and the
 // managers' records need no change. The image keeps the result under /deps, and
-// each box copies it back.
+// it is copied back: into the layers that its boxes share, or else into each box.
 var (
 	//go:embed before.sh
 	beforeScript string

@@ -1,5 +1,6 @@
 # shellcheck shell=sh
-# Gives a box its own copy of what the install added to the repository and to HOME.
+# Gives a box what the install added to the repository and to HOME. With CA_SANDBOX_SHARING it fills an image's
+# shared layers instead, and a new box on those then copies only the rest.
 
 remove() { rm -rf "$1" 2>/dev/null || { chmod -R u+rwX "$1" && rm -rf "$1"; }; }
 
@@ -30,6 +31,8 @@ restore() {
 	*/.pnp.*) git --literal-pathspecs ls-files --error-unmatch -- "$1" >/dev/null 2>&1 || rm -f "$1" ;;
 	*) [ -z "$(find "$1" -prune -type f -perm -1000 -mtime +18000 2>/dev/null)" ] || rm -f "$1" ;;
 	esac
+	# A volume that has lost its overlay has a device for each file that was deleted.
+	[ ! -d "$1" ] || find "$1" -type c -exec rm -f {} + 2>/dev/null || :
 	if [ -d "$1" ] && [ -d "/deps/repo/$1" ]; then
 		merge "/deps/repo/$1" "$1"
 	elif [ -f "$1/CACHEDIR.TAG" ] && [ -f "$packed" ]; then # a build's cache must not mix two installs
@@ -55,7 +58,7 @@ restore() {
 	fi
 	case $1 in
 	*/node_modules | */.venv)
-		[ ! -d "$1" ] || cp /deps/stamp "$stamp"
+		[ ! -d "$1" ] || [ -L "$1" ] || cp /deps/stamp "$stamp"
 		echo 'ca-sandbox: new dependencies'
 		;;
 	esac
@@ -89,19 +92,37 @@ restore_home() (
 	exit $code
 )
 
-excludes=/dev/null
-if [ -d .git ]; then
+is_shared() { case $1 in */node_modules | */.venv | */target) ;; *) return 1 ;; esac }
+
+# The layers say what git is to pass over in them, and by that file a box knows that it is new.
+shared_excludes=$HOME/.ca-sandbox/shared-excludes
+excludes=/dev/null on_layers=
+if [ -n "${CA_SANDBOX_SHARING-}" ]; then
+	excludes=/tmp/excludes
+	echo >$excludes
+elif [ -d .git ]; then
 	excludes=.git/info/exclude
 	mkdir -p .git/info && echo >>$excludes
 fi
-restore_home &
+if [ -z "${CA_SANDBOX_SHARING-}" ] && [ -f "$shared_excludes" ]; then
+	on_layers=yes
+	cat "$shared_excludes" >>$excludes && rm "$shared_excludes"
+fi
+[ -n "$on_layers" ] || restore_home &
 n=0
 while IFS= read -r path; do
 	n=$((n + 1))
 	packed=/deps/packed/$n.tar
+	if [ -n "${CA_SANDBOX_SHARING-}" ]; then
+		is_shared "$path" || continue
+		mkdir -p "${path%/*}"
+	elif [ -n "$on_layers" ] && is_shared "$path" && [ -e "$path" ]; then
+		continue
+	fi
 	if [ -d "${path%/*}" ] && { [ -f "$packed" ] || [ -e "/deps/repo/$path" ] || [ -L "/deps/repo/$path" ]; }; then
 		restore "$path" </dev/null
 	fi
 done </deps/added
-[ ! -d /deps/changed ] || cp -R /deps/changed/. .
+[ -n "${CA_SANDBOX_SHARING-}" ] || [ ! -d /deps/changed ] || cp -R /deps/changed/. .
 wait $!
+[ -z "${CA_SANDBOX_SHARING-}" ] || cp $excludes "$shared_excludes"

@@ -13,7 +13,7 @@ var (
 	toolFor = map[string]string{
 		"create": "create", "plan": "create", "test": "test", "exec": "exec", "stop": "cancel", "cancel": "cancel",
 		"jobs": "jobs", "logs": "wait", "cp": "read_file", "put": "write_file", "diff": "diff", "fork": "fork",
-		"add": "add", "sync": "add", "list": "list", "destroy": "destroy",
+		"reset": "reset", "add": "add", "sync": "add", "list": "list", "destroy": "destroy",
 	}
 	argumentFor = map[string]string{
 		"command": "sandbox_test's command", "ref": "sandbox_create's ref", "runtime-version": "sandbox_create's runtimes",

@@ -48,6 +48,8 @@ func (s *server) addTools(to *sdk.Server) {
 	add(s, to, "sandbox_fork", "Copy a sandbox", effect{}, s.fork,
 		"Make an independent copy of a sandbox, with its files and dependencies, to try something without losing the "+
 			"original.")
+	add(s, to, "sandbox_reset", "Discard all changes", ends, s.reset,
+		"Return a sandbox to how it was made, and end its processes. Get any changes that matter with sandbox_diff first.")
 	if s.AllowAdd {
 		add(s, to, "sandbox_add", "Add dependencies", effect{openWorld: true, destructive: true}, s.addPackages,
 			"Add packages from the registry to the manifest and the lockfile, and install them. With no packages, install "+

@@ -110,16 +110,45 @@ func inFolder(command, dir string) string {
 	return command + " (in " + dir + ")"
 }
 
+func (s *server) reset(ctx context.Context, req *sdk.CallToolRequest, in boxJobInput) (work, error) {
+	b, err := s.find(in.inBox)
+	if err != nil {
+		return work{}, err
+	}
+	ending := s.cancelJobs(b)
+	j := &job{what: "reset", box: b.Box, phase: "Resetting the sandbox"}
+	j.do = func(ctx context.Context) (work, error) {
+		for _, other := range ending { // one that saved its output afterwards would leave it in the box
+			<-other.done
+		}
+		all, err := b.Reset(ctx)
+		b.tests.record(box.TestResult{}, true)
+		w := work{Discarded: []string{}}
+		for _, name := range all.Paths[:min(len(all.Paths), 30)] {
+			w.Discarded = append(w.Discarded, shorten(name, 100))
+		}
+		w.MoreDiscarded = all.Count - len(w.Discarded)
+		return w, err
+	}
+	return s.jobs.run(ctx, req, j, in.waiting, replyBytes)
+}
+
+func (s *server) cancelJobs(b *ownBox) (cancelled []*job) {
+	for _, j := range s.jobs.list() {
+		if j.box == b.Box {
+			j.cancel(nil)
+			cancelled = append(cancelled, j)
+		}
+	}
+	return cancelled
+}
+
 func (s *server) destroy(ctx context.Context, req *sdk.CallToolRequest, in boxJobInput) (work, error) {
 	b, err := s.lookUp(in.inBox)
 	if err != nil {
 		return work{}, err
 	}
-	for _, j := range s.jobs.list() {
-		if j.box == b.Box {
-			j.cancel(nil)
-		}
-	}
+	s.cancelJobs(b)
 	j := &job{what: "destroy", box: b.Box, phase: "Removing the sandbox"}
 	j.do = func(ctx context.Context) (work, error) {
 		if err := b.Destroy(ctx); err != nil {

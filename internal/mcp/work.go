@@ -30,6 +30,9 @@ type work struct {
 	Destroyed bool     `json:"destroyed,omitempty"`
 	Notes     []string `json:"notes,omitempty"`
 
+	Discarded     []string `json:"discarded,omitzero"`
+	MoreDiscarded int      `json:"moreDiscarded,omitempty"` // how many did not fit
+
 	Suites []suite  `json:"suites,omitempty"`
 	Hints  []string `json:"hints,omitempty"`
 

@@ -17,6 +17,8 @@ type Cacher interface {
 type CachedImage struct {
 	Image     string `json:"image"`
 	DiskBytes int64  `json:"diskBytes"` // beyond the image that it is built on
+	// SharedBytes is the size of its dependencies as they lie unpacked, for all its boxes.
+	SharedBytes int64 `json:"sharedBytes,omitempty"`
 	// LastUsed and InUse count the images that are built on this one too.
 	LastUsed time.Time `json:"lastUsed"`
 	InUse    bool      `json:"inUse"`

@@ -130,6 +130,20 @@ type ForkRequest struct {
 	Progress Progress
 }
 
+// A Resetter returns a sandbox to how it was made, with no process left.
+type Resetter interface {
+	Reset(ctx context.Context, id string) (Discarded, error)
+}
+
+// Discarded is what a reset has put back or removed.
+type Discarded struct {
+	ID string `json:"id"`
+	// Count is of files, and of folders that were added or removed whole.
+	Count int `json:"count"`
+	// Paths has the first 100: within the repository, or after "~/" within HOME. The guest chose their names.
+	Paths []string `json:"discarded"`
+}
+
 // An Expirer enforces a request's TTL: the sandbox stops by itself, runs no more
 // commands, and is listed as Expired. Its files are kept for a while. Only an Expirer is given a TTL.
 type Expirer interface {

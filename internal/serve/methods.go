@@ -35,6 +35,8 @@ func (s *server) call(ctx context.Context, r request) (json.RawMessage, error) {
 		return json.Marshal(b.Box)
 	case "fork":
 		return with(r, func(o box.ForkOptions) (*box.Box, error) { return s.adopt(b.keep)(b.Fork(ctx, o)) })
+	case "reset":
+		return with(r, func(none) (box.Discarded, error) { return b.Reset(ctx) })
 	case "stop":
 		return nil, b.Stop(ctx)
 	case "destroy":

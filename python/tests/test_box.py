@@ -48,6 +48,8 @@ class Blocking(unittest.TestCase):
                 self.assertEqual(fork.read_file("add.py").decode(), RIGHT)
                 fork.write_file("add.py", "")
             self.assertTrue(mends(folder, box.diff()))
+            self.assertIn("add.py", box.reset().discarded)
+            self.assertEqual(box.read_file("add.py").decode(), WRONG)
         self.assertEqual(containers(box.id, "--all"), [])
         self.assertRaises(ca_sandbox.NotFoundError, box.exec, ["true"])
 

@@ -122,6 +122,11 @@ func (m *meter) count(grown int64) int64 {
 	if m.unseen += grown; whole {
 		m.unseen = 0
 	}
+	// The snapshot may be as large as the box. Until it is sealed, the repository's build can open it.
+	var snapshot syscall.Stat_t
+	if syscall.Stat(wire.SnapshotFile, &snapshot) == nil {
+		used += max(0, snapshot.Blocks*blockSize-m.limit)
+	}
 	return used + m.unseen
 }
 

@@ -29,6 +29,8 @@ func main() {
 		serveSession(slices.Contains(args, wire.Held))
 	case len(args) == 3 && args[0] == wire.TerminalMode:
 		runTerminal(wire.Token(args[1]), args[2])
+	case len(args) == 2 && args[0] == wire.SnapshotMode:
+		runSnapshot(args[1])
 	case len(args) == 1 && args[0] == superviseMode:
 		supervise()
 	case len(args) == 1 && args[0] == proxy.Relay:

@@ -9,6 +9,8 @@ import (
 	"os"
 	"slices"
 	"syscall"
+
+	"github.com/sandbox/sandbox/internal/guest/wire"
 )
 
 const (
@@ -27,12 +29,13 @@ type tally struct {
 // shares the box's processes, so its files show below its first one.
 func withServices(dirs []string) []string {
 	all, seen := slices.Clone(dirs), make(map[uint64]bool)
-	var ours, theirs syscall.Stat_t
+	var ours, theirs, volume syscall.Stat_t
+	_ = syscall.Stat(wire.InitDir, &volume) // an overlay has a device of its own
 	for _, p := range others() {
 		for _, dir := range dirs {
 			path := procPath(p.PID, "root"+dir)
 			if p.Parent == 0 && syscall.Stat(dir, &ours) == nil && syscall.Stat(path, &theirs) == nil &&
-				theirs.Dev == ours.Dev && theirs.Ino != ours.Ino && !seen[theirs.Ino] {
+				theirs.Dev == volume.Dev && theirs.Ino != ours.Ino && !seen[theirs.Ino] {
 				all, seen[theirs.Ino] = append([]string{path}, all...), true
 			}
 		}
@@ -44,9 +47,11 @@ func withServices(dirs []string) []string {
 // from them and are still open, and tells whether it saw everything.
 func diskUse(dirs []string) (bytes int64, whole bool) {
 	t := tally{linked: make(map[uint64]bool)}
-	var device syscall.Stat_t
+	devices := make(map[uint64]bool)
 	for _, dir := range dirs {
+		var device syscall.Stat_t
 		_ = syscall.Stat(dir, &device)
+		devices[device.Dev] = true
 		defer unlock(fs.FileMode(device.Mode).Perm(), func(mode fs.FileMode) error { return os.Chmod(dir, mode) })()
 		root, err := os.OpenRoot(dir)
 		if t.note(err); err == nil {
@@ -58,7 +63,7 @@ func diskUse(dirs []string) (bytes int64, whole bool) {
 		for _, fd := range open {
 			var file syscall.Stat_t
 			err := syscall.Stat(procPath(p.PID, "fd/"+fd.Name()), &file)
-			if err == nil && file.Nlink == 0 && file.Dev == device.Dev {
+			if err == nil && file.Nlink == 0 && devices[file.Dev] {
 				t.add(&file)
 			}
 		}

@@ -24,6 +24,7 @@ const (
 	InitMode     = "init"     // with an Init in JSON
 	SessionMode  = "session"  // with Held, or nothing
 	TerminalMode = "terminal" // with a Token, and the shell to run
+	SnapshotMode = "snapshot" // with a Snapshot in JSON
 
 	// Held says that a session is for many calls, and worth more threads.
 	Held = "held"

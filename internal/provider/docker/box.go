@@ -47,6 +47,9 @@ func (c *creation) startNewBox(ctx context.Context) error {
 	if err := c.prepareServices(ctx); err != nil {
 		return err
 	}
+	if err := c.share(ctx); err != nil {
+		return err
+	}
 	c.expires = container.ExpiryIn(c.plan.TTL)
 	if err := c.startProxy(ctx, parts{}); err != nil {
 		return err
@@ -92,6 +95,12 @@ func (c *creation) boxSpec(env []string) container.Spec {
 	spec := c.spec(container.RoleBox)
 	spec.Labels, spec.Expires, spec.Stdin = c.labels(c.settings), c.expires, c.settings.Owner != ""
 	spec.Env, spec.Aliases = slices.Concat(env, service.Env(c.settings.Services)), service.Aliases(c.settings.Services)
+	if c.volumes != nil {
+		spec.Mounts = c.volumes
+	}
+	if spec.Snapshot = c.plan.Resettable; spec.Snapshot {
+		spec.Labels = append(spec.Labels, container.LabelSnapshot+"=1")
+	}
 	if len(c.settings.Allow) > 0 {
 		egress.Join(&spec, c.settings.Secrets)
 	}

@@ -17,6 +17,7 @@ import (
 	"github.com/sandbox/sandbox/internal/source"
 	"github.com/sandbox/sandbox/internal/stack"
 	"github.com/sandbox/sandbox/internal/text"
+	"github.com/sandbox/sandbox/mounts"
 )
 
 // A creation is the work of giving one sandbox a box: a new one, a fork, or one in the place of another.
@@ -34,7 +35,11 @@ type creation struct {
 	name, origin, commit string
 	expires              time.Time
 
-	deps     stack.Plan
+	deps stack.Plan
+	// shareable is the image's id, if the box can lie on its shared layers.
+	shareable string
+	// volumes are the box's, unless it has just the source volume and a new HOME.
+	volumes  []mounts.Mount
 	services []wantedService
 	made     sandbox.Created
 }
@@ -225,7 +230,10 @@ func (c *creation) installFor(ctx context.Context, tree stack.Tree) error {
 	if err := c.settleDate(ctx, tree); err != nil {
 		return err
 	}
-	_, err := c.ensure(ctx, c.imageRequest(tree))
+	built, err := c.ensure(ctx, c.imageRequest(tree))
+	if built.Shareable {
+		c.shareable = built.ID
+	}
 	return err
 }
 

@@ -189,8 +189,12 @@ func (p *Provider) Stop(ctx context.Context, id string) error {
 	if err != nil {
 		return err
 	}
-	_, err = p.engine.Stop(ctx, found.box.Ref)
-	for _, o := range slices.Concat(found.services, found.proxies) {
+	return p.stop(ctx, found.box, slices.Concat(found.services, found.proxies))
+}
+
+func (p *Provider) stop(ctx context.Context, box container.Object, others []container.Object) error {
+	_, err := p.engine.Stop(ctx, box.Ref)
+	for _, o := range others {
 		_, stopErr := p.engine.Stop(ctx, o.Ref)
 		err = errors.Join(err, stopErr)
 	}
@@ -220,6 +224,9 @@ func (p *Provider) Destroy(ctx context.Context, req sandbox.DestroyRequest) (san
 			return sandbox.Teardown{Failures: []sandbox.Failure{container.Failure(sandbox.ListVolumes, req.ID, err)}}, nil
 		}
 		if until, err = p.volumeKeptUntil(context.WithoutCancel(ctx), req.ID, volumes); err != nil {
+			return sandbox.Teardown{}, err
+		}
+		if err := p.flatten(context.WithoutCancel(ctx), req.ID); err != nil {
 			return sandbox.Teardown{}, err
 		}
 	}

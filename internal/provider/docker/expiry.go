@@ -10,7 +10,6 @@ import (
 
 	"github.com/sandbox/sandbox/internal/container"
 	"github.com/sandbox/sandbox/internal/sandbox"
-	"github.com/sandbox/sandbox/mounts"
 )
 
 // DefaultKeep is how long a sandbox's files are kept after it has expired.
@@ -78,29 +77,22 @@ func (p *Provider) Renew(ctx context.Context, id string, ttl time.Duration) (exp
 		return box.ExpiresAt(), nil
 	}
 	s.expires = container.ExpiryIn(cmp.Or(ttl, max(box.ExpiresAt().Sub(box.CreatedAt()), time.Minute)))
-	if err = s.startProxy(ctx, s.was); err == nil { // the old one has the old expiry
-		err = s.takeOver(ctx, s.old.EnvWithoutProxies())
+	if err := s.startProxy(ctx, s.was); err != nil { // the old one has the old expiry
+		return expires, s.undo(ctx, err)
 	}
-	if err == nil {
-		return s.expires, p.endSwap(ctx, id, s.old.ID, true)
+	if err := s.replace(ctx, s.old.EnvWithoutProxies()); err != nil {
+		return expires, err
 	}
-	if undone := s.restoreOldBox(ctx); !errors.Is(undone, errExpired) {
-		err = errors.Join(err, undone)
-	}
-	return expires, err
+	return s.expires, nil
 }
 
 // execExpired runs a command of ours on the files of an expired sandbox, in an offline twin of its box.
 func (p *Provider) execExpired(ctx context.Context, x sandbox.ExecRequest) (outcome sandbox.Outcome, err error) {
 	onItsFiles := func(settings sandbox.Settings, box container.Info) container.Spec {
-		spec := container.Spec{
+		return container.Spec{
 			Env: box.EnvWithoutProxies(), Workdir: sandbox.RepoDir, Limits: settings.Limits, Runtime: settings.Runtime,
-			Expires: container.ExpiryIn(x.Timeout),
+			Expires: container.ExpiryIn(x.Timeout), Mounts: treesOf(box),
 		}
-		for _, dir := range []string{sandbox.RepoDir, sandbox.HomeDir} {
-			spec.Mounts = append(spec.Mounts, mounts.Volume(box.VolumeAt(dir), dir))
-		}
-		return spec
 	}
 	err = p.withTwin(ctx, x.ID, onItsFiles, func(twin string) (err error) {
 		if err = p.engine.Start(ctx, twin); err == nil {

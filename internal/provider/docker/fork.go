@@ -5,24 +5,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"path"
 	"slices"
 
-	"github.com/sandbox/sandbox/dockerexec"
-	"github.com/sandbox/sandbox/internal/archive"
 	"github.com/sandbox/sandbox/internal/container"
-	"github.com/sandbox/sandbox/internal/guest/wire"
-	"github.com/sandbox/sandbox/internal/provider/provision"
 	"github.com/sandbox/sandbox/internal/sandbox"
-	"github.com/sandbox/sandbox/internal/text/shell"
 	"github.com/sandbox/sandbox/mounts"
 )
 
-// originalsDir is where a fork's helper has the volumes that it copies.
-const originalsDir = "/original"
-
-// Fork implements sandbox.Forker. The original is paused while its files are copied.
+// Fork implements sandbox.Forker. The original is paused while what it has of its own is copied.
 func (p *Provider) Fork(ctx context.Context, req sandbox.ForkRequest) (sandbox.Created, error) {
 	found, original, err := p.inspect(ctx, req.ID)
 	switch {
@@ -39,7 +29,7 @@ func (p *Provider) Fork(ctx context.Context, req sandbox.ForkRequest) (sandbox.C
 	}
 	// The fork runs on the image's id, in case the name has moved on.
 	c.name, c.made.Image, c.expires = req.Name, original.Image, cmp.Or(container.ExpiryIn(req.TTL), found.box.ExpiresAt())
-	if !p.owns(c.settings.Owner) {
+	if c.plan.Resettable = true; !p.owns(c.settings.Owner) {
 		c.settings.Owner = ""
 	}
 	if err := c.fork(ctx, found, original); err != nil {
@@ -50,7 +40,16 @@ func (p *Provider) Fork(ctx context.Context, req sandbox.ForkRequest) (sandbox.C
 }
 
 func (c *creation) fork(ctx context.Context, of parts, original container.Info) error {
-	if err := c.createVolume(ctx, c.settings); err != nil {
+	err := together(func() error { return c.createVolume(ctx, c.settings) }, func() error {
+		shared, onOverlays := original.Shared()
+		if !onOverlays {
+			return nil
+		}
+		store, err := mounts.Locate(ctx, c.engine.Docker, shared[0])
+		c.volumes = c.engine.Overlays(c.id, store, shared)
+		return err
+	})
+	if err != nil {
 		return err
 	}
 	if err := c.startProxy(ctx, of); err != nil {
@@ -63,86 +62,31 @@ func (c *creation) fork(ctx context.Context, of parts, original container.Info) 
 	if err := c.createBox(ctx, c.boxSpec(original.EnvWithoutProxies())); err != nil {
 		return err
 	}
-	err = c.provider.whilePaused(ctx, of.box.Sandbox, func() error {
-		if err := c.copyVolumes(ctx, original); err != nil {
-			return fmt.Errorf("copying the files: %w", err)
-		}
-		for i, volume := range data {
-			if err := c.copyInto(ctx, volumeCopy{sandbox.HomeDir, volume, c.services[i].Mounts[0].Source}); err != nil {
-				return fmt.Errorf("copying a service's data: %w", err)
-			}
-		}
-		return nil
-	})
-	if err != nil {
+	if err := c.copyFiles(ctx, of.box.Sandbox, volumeRoots(original, data)); err != nil {
 		return err
 	}
-	return c.finish(ctx, func() error {
-		if err := c.start(ctx); err != nil {
-			return err
-		}
-		_, err := c.box().Run(ctx, provision.SystemPath+"rm -rf "+path.Join(sandbox.HomeDir, wire.JobsDir))
-		return err
-	})
+	return c.finish(ctx, func() error { return c.start(ctx) })
 }
 
-// A volumeCopy is a volume to fill from another, and the folder that both are made for.
-type volumeCopy struct{ dir, from, to string }
-
-func (c *creation) copyVolumes(ctx context.Context, original container.Info) error {
+// copyFiles makes the original's files the fork's snapshot, and restores that.
+func (c *creation) copyFiles(ctx context.Context, original string, from []volumeRoot) error {
 	c.plan.Progress.Phase("Copying the files")
 	box, err := c.engine.Inspect(ctx, c.made.ContainerID)
 	if err != nil {
 		return err
 	}
-	var copies []volumeCopy
-	for _, dir := range []string{sandbox.RepoDir, sandbox.HomeDir} {
-		if from := original.VolumeAt(dir); from != "" {
-			copies = append(copies, volumeCopy{dir, from, box.VolumeAt(dir)})
-		}
+	var data []string
+	for _, s := range c.services {
+		data = append(data, s.Mounts[0].Source)
 	}
-	return c.copyInto(ctx, copies...)
-}
-
-// copyInto fills volumes in a helper, in which nothing of the guest's runs.
-func (c *creation) copyInto(ctx context.Context, copies ...volumeCopy) (err error) {
-	spec := container.Spec{ID: c.id, Role: container.RoleCopy, Image: c.made.Image, NoHome: true, Runtime: c.plan.Runtime}
-	var dirs []string
-	for _, v := range copies {
-		dirs = append(dirs, v.dir)
-		spec.Mounts = append(spec.Mounts, mounts.Volume(v.to, v.dir), readOnly(v.from, originalsDir+v.dir))
-	}
-	spec.Command = shell.Script(`for dir; do cp -a "`+originalsDir+`$dir/." "$dir" || exit; done`, dirs...)
-	helper, err := c.engine.Create(ctx, spec)
-	if err != nil {
-		return err
-	}
-	defer func() { err = errors.Join(err, c.engine.Remove(ctx, helper.ID)) }()
-	quiet := dockerexec.Command{Timeout: sandbox.DefaultExecTimeout, Stderr: io.Discard, MaxBytes: dockerexec.Unlimited}
-	result := c.engine.Attach(ctx, helper.ID, quiet)
-	if result.KilledBy != "" {
-		return result.Err()
-	}
-	switch code, err := c.engine.ExitCode(ctx, helper.ID); {
-	case err != nil:
-		return errors.Join(result.Err(), err)
-	case code == 0:
-		return nil
-	}
-	// The engine is slower and rounds times to seconds, but it can read what the guest's user cannot.
-	// It locks a container for the length of a copy, so the other end is a second one.
-	receiver, err := c.engine.Create(ctx, spec)
-	if err != nil {
-		return err
-	}
-	defer func() { err = errors.Join(err, c.engine.Remove(ctx, receiver.ID)) }()
-	for _, dir := range dirs {
-		err := archive.Pipe(
-			func(w io.Writer) error { return c.engine.CopyOut(ctx, helper.ID, originalsDir+dir+"/.", w) },
-			func(r io.Reader) error { return c.engine.CopyIn(ctx, receiver.ID, dir, r) })
-		if err != nil {
+	return c.withSnapshotHelper(ctx, box, from, volumeRoots(box, data), func(helper snapshotHelper) error {
+		err := c.provider.whilePaused(ctx, original, func() error {
+			_, err := helper.run(ctx)
 			return err
+		})
+		if err != nil {
+			return fmt.Errorf("copying the files: %w", err)
 		}
-	}
-	return nil
+		return c.engine.SealSnapshot(ctx, box.ID)
+	})
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/sandbox/sandbox/dockerexec"
 	"github.com/sandbox/sandbox/internal/archive"
 	"github.com/sandbox/sandbox/internal/container"
+	"github.com/sandbox/sandbox/internal/guest/wire"
 	"github.com/sandbox/sandbox/internal/image/installlog"
 	"github.com/sandbox/sandbox/internal/provider/provision"
 	"github.com/sandbox/sandbox/internal/sandbox"
@@ -66,7 +67,16 @@ func (c *creation) prepare(ctx context.Context, folder *source.Folder) error {
 	if c.plan.Setup != "" {
 		box.Setup = c.setup
 	}
-	return box.Prepare(ctx)
+	if c.plan.Resettable && len(c.services) == 0 {
+		box.Snapshot = shell.Join(container.SnapshotCommand(wire.Snapshot{Save: boxRoots(c.volumes != nil)})...)
+	}
+	if err := box.Prepare(ctx); err != nil || !c.plan.Resettable {
+		return err
+	}
+	if box.Snapshot == "" {
+		return c.save(ctx)
+	}
+	return c.engine.SealSnapshot(ctx, c.made.ContainerID)
 }
 
 // fill copies a folder into the started box, and then runs script. Where the box
@@ -100,7 +110,7 @@ func (c *creation) setup(ctx context.Context) error {
 		return err
 	}
 	spec := c.spec(container.RoleSetup)
-	spec.Mounts = append(spec.Mounts, mounts.Volume(box.VolumeAt(sandbox.HomeDir), sandbox.HomeDir))
+	spec.Mounts = treesOf(box)
 	link, err := c.connect(ctx, c.plan.Net)
 	if err != nil {
 		return err
@@ -148,4 +158,12 @@ func (c *creation) confirmCut(ctx context.Context) error {
 		return fmt.Errorf("could not confirm that the box is offline: %w", err)
 	}
 	return nil
+}
+
+// treesOf lets another container work on a box's repository and HOME.
+func treesOf(box container.Info) (trees []mounts.Mount) {
+	for _, tree := range container.Trees {
+		trees = append(trees, mounts.Volume(box.VolumeAt(tree.Dir), tree.Dir))
+	}
+	return trees
 }

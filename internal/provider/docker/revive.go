@@ -42,6 +42,7 @@ func (p *Provider) revive(ctx context.Context, req sandbox.StartRequest) (notes 
 	if err != nil {
 		return nil, err
 	}
+	c.plan.Resettable = true
 	if err := c.fromVolume(ctx); err != nil {
 		return nil, errors.Join(err, p.engine.Sweep(ctx, container.Selection{ID: req.ID, KeepSource: true}).Err())
 	}
@@ -62,7 +63,10 @@ func (c *creation) fromVolume(ctx context.Context) error {
 	if err := c.startBeside(ctx, checkout, c.ensureAnyImage(ctx, checkout)); err != nil {
 		return err
 	}
-	return c.box().Reopen(ctx)
+	if err := c.box().Reopen(ctx); err != nil {
+		return err
+	}
+	return c.save(ctx)
 }
 
 var errNewManifests = errors.New("its manifests are not known to have been installed, and may be a guest's")

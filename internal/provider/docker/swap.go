@@ -2,17 +2,21 @@ package docker
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/sha256"
 	_ "embed"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
+	"path"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/sandbox/sandbox/internal/container"
+	"github.com/sandbox/sandbox/internal/guest/wire"
 	"github.com/sandbox/sandbox/internal/provider/provision"
 	"github.com/sandbox/sandbox/internal/provider/provision/kept"
 	"github.com/sandbox/sandbox/internal/sandbox"
@@ -43,11 +47,17 @@ func (p *Provider) beginSwap(ctx context.Context, id, caFile string, progress sa
 
 // takeOver stops the old box, and starts a new one with env. Either endSwap or restoreOldBox follows.
 func (s swap) takeOver(ctx context.Context, env []string) error {
-	spec := s.boxSpec(env)
-	spec.Name = s.engine.BoxName(s.id) + "-" + sandbox.NewID(sandbox.Docker)
-	if home := s.old.VolumeAt(sandbox.HomeDir); home != "" {
-		spec.Mounts = append(spec.Mounts, mounts.Volume(home, sandbox.HomeDir))
+	for _, m := range s.old.Mounts {
+		hasSnapshot := m.Destination == wire.InitDir && s.old.Config.Labels[container.LabelSnapshot] != ""
+		isLayer := path.Dir(m.Destination) == container.LayersDir
+		if hasSnapshot || isLayer || m.Destination == sandbox.RepoDir || m.Destination == sandbox.HomeDir {
+			s.volumes = append(s.volumes, mounts.Mount{
+				Type: mounts.TypeVolume, Source: m.Name, Target: m.Destination, ReadOnly: isLayer, NoCopy: true,
+			})
+		}
 	}
+	spec := s.boxSpec(env)
+	spec.Name, spec.Labels = s.engine.BoxName(s.id)+"-"+sandbox.NewID(sandbox.Docker), append(spec.Labels, s.forReset()...)
 	if _, err := s.copyServices(ctx, s.was.services); err != nil {
 		return err
 	}
@@ -59,6 +69,36 @@ func (s swap) takeOver(ctx context.Context, env []string) error {
 		return err
 	}
 	return s.start(ctx)
+}
+
+// forReset are the labels by which a reset goes back to the sandbox's first box.
+func (s swap) forReset() []string {
+	old := s.old.Config.Labels
+	if old[container.LabelSnapshot] == "" {
+		return nil
+	}
+	env, _ := json.Marshal(s.old.EnvWithoutProxies()) // strings always encode
+	return []string{
+		container.LabelSnapshot + "=1",
+		container.LabelFirstImage + "=" + cmp.Or(old[container.LabelFirstImage], s.old.Image),
+		container.LabelFirstEnv + "=" + cmp.Or(old[container.LabelFirstEnv], string(env)),
+	}
+}
+
+// replace is a whole swap, which leaves the files as they are.
+func (s swap) replace(ctx context.Context, env []string) error {
+	if err := s.takeOver(ctx, env); err != nil {
+		return s.undo(ctx, err)
+	}
+	return s.provider.endSwap(ctx, s.id, s.old.ID, true)
+}
+
+// undo follows a failure. An expired box stays stopped.
+func (s swap) undo(ctx context.Context, failure error) error {
+	if err := s.restoreOldBox(ctx); !errors.Is(err, errExpired) {
+		return errors.Join(failure, err)
+	}
+	return failure
 }
 
 // restoreOldBox removes what takeOver made, and starts the old box again with its services.

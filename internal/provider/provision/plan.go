@@ -54,7 +54,9 @@ type Plan struct {
 	// Install asks a provider that has no guard to install all the same, on the open network.
 	Install bool
 	Rebuild bool
-	Setup   string // shell text, for network.CloneThenCut
+	// Resettable asks a sandbox.Resetter to record the box as it is made.
+	Resettable bool
+	Setup      string // shell text, for network.CloneThenCut
 	// FindServices adds the services that the repository's workflows and compose file name.
 	FindServices bool
 	Snapshot     string // Daytona's name for a base

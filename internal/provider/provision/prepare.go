@@ -26,6 +26,7 @@ const (
 
 	// noBaseline is what the first script in a box prints if git fails there.
 	noBaseline = "ca-sandbox: no baseline"
+	noSnapshot = "ca-sandbox: no snapshot"
 )
 
 //go:embed changed.sh
@@ -42,6 +43,8 @@ type Box struct {
 	Fill func(ctx context.Context, script string) (log string, err error)
 	// Setup, if set, runs the user's own command, before the repository's build.
 	Setup func(ctx context.Context) error
+	// Snapshot, if set, is the command that records the box once it is ready.
+	Snapshot string
 }
 
 // Run runs shell text that must succeed, and shows its output as progress.
@@ -60,8 +63,9 @@ func (b Box) Prepare(ctx context.Context) error {
 	if b.Fill != nil {
 		run = b.Fill
 	}
-	if b.Setup == nil && len(b.Deps.Scripts) == 0 {
-		first += b.record()
+	isAll := b.Setup == nil && len(b.Deps.Scripts) == 0
+	if isAll {
+		first += b.record() + b.snapshot()
 	}
 	log, err := run(ctx, first+":")
 	if err != nil {
@@ -80,7 +84,21 @@ func (b Box) Prepare(ctx context.Context) error {
 			return err
 		}
 	}
-	return b.Build(ctx, true, recordChanges+b.record())
+	err = b.Build(ctx, true, recordChanges+b.record())
+	if err == nil && !isAll && b.Snapshot != "" {
+		log, err = b.Run(ctx, b.snapshot())
+	}
+	if strings.Contains(log, noSnapshot) {
+		b.Warn("the box could not be recorded, so `sandbox reset` will not work: " + text.Line(log))
+	}
+	return err
+}
+
+func (b Box) snapshot() string {
+	if b.Snapshot == "" {
+		return ""
+	}
+	return b.Snapshot + " || echo " + shell.Quote(noSnapshot) + "\n"
 }
 
 // Reopen is Prepare for files that an earlier box has kept. They are worth having with no dependencies.

@@ -18,10 +18,10 @@ from ._errors import (
     UnavailableError,
     UnsupportedError,
 )
-from ._results import Counts, ExecResult, Job, LeftOut, Suite, TestCase, TestResult
+from ._results import Counts, Discarded, ExecResult, Job, LeftOut, Suite, TestCase, TestResult
 
 __all__ = [
-    "AsyncBox", "Box", "Counts", "CreateOptions", "ExecResult", "FileMissingError", "FilePermissionError",
+    "AsyncBox", "Box", "Counts", "CreateOptions", "Discarded", "ExecResult", "FileMissingError", "FilePermissionError",
     "IncompleteError", "InvalidError", "IsFolderError", "Job", "LeftOut", "NotFoundError", "SandboxError", "Suite",
     "TestCase", "TestResult", "TooLargeError", "UnavailableError", "UnsupportedError", "acreate", "aopen", "create",
     "open",

@@ -45,6 +45,7 @@ class Box(Calls):
     jobs = _blocking(Calls._jobs)
     logs = _blocking(Calls._logs)
     cancel_job = _blocking(Calls._cancel_job)
+    reset = _blocking(Calls._reset)
     stop = _blocking(Calls._stop)
     destroy = _blocking(Calls._destroy)
 
@@ -78,6 +79,7 @@ class AsyncBox(Calls):
     jobs = _awaitable(Calls._jobs)
     logs = _awaitable(Calls._logs)
     cancel_job = _awaitable(Calls._cancel_job)
+    reset = _awaitable(Calls._reset)
     stop = _awaitable(Calls._stop)
     destroy = _awaitable(Calls._destroy)
 

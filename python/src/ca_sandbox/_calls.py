@@ -6,7 +6,7 @@ from typing import Any
 
 from ._connection import Call
 from ._errors import InvalidError
-from ._results import ExecResult, Job, TestResult, reader
+from ._results import Discarded, ExecResult, Job, TestResult, reader
 
 Path = str | os.PathLike[str]
 
@@ -117,6 +117,10 @@ class Calls:
     def _cancel_job(self, job: Job | str) -> Call[Job]:
         """Ends a job's processes."""
         return Call("cancelJob", self.id, {"job": job if isinstance(job, str) else job.job}, reader(Job))
+
+    def _reset(self) -> Call[Discarded]:
+        """Returns the box to how it was made, with no process left."""
+        return Call("reset", self.id, {}, reader(Discarded))
 
     def _stop(self) -> Call[None]:
         """Ends the box's processes and empties its /tmp. The next call starts it again."""

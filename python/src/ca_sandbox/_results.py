@@ -38,6 +38,13 @@ class Job:
 
 
 @dataclass(frozen=True)
+class Discarded:
+    count: int
+    discarded: list[str]
+    """The first 100 paths."""
+
+
+@dataclass(frozen=True)
 class Counts:
     passed: int
     failed: int

@@ -20,6 +20,7 @@ for label; do
 done
 for label; do
 	volumes "$label" | xargs -r docker volume rm -f || status=1
+	volumes "ca.sandbox.shared=${label#*=}" | xargs -r docker volume rm -f || status=1
 	networks "$label" | xargs -r docker network rm || status=1
 	# Docker refuses an image that another test's container is using.
 	images "$label" | xargs -r docker rmi

@@ -28,6 +28,8 @@ const (
 	guestScript = `echo >>runs; echo "began-$((1 + 1))"; sleep 0.2; echo ended; exit 7`
 	guestMark   = "began-2"
 	guestCode   = 7
+
+	readAll = `cat work; node -p 'require("dep")'`
 )
 
 var commands = []command{
@@ -145,6 +147,25 @@ var commands = []command{
 	{name: "fork", json: true, prepare: func(t *trial) []string {
 		return []string{"fork", t.newBox()}
 	}, verify: func(t *trial) { t.expect(t.Sh(t.fork.ID, "cat work") == usersWork, "the fork lacks the work") }},
+	{name: "fork on layers", json: true, prepare: func(t *trial) []string {
+		return []string{"fork", t.newBoxOnLayers()}
+	}, verify: func(t *trial) { t.expect(t.Sh(t.fork.ID, readAll) == usersWork+"42", "the fork lacks something") }},
+	{name: "keep the volume of a box on layers", json: true, prepare: func(t *trial) []string {
+		return []string{"destroy", t.newBoxOnLayers(), "--keep-volume"}
+	}, verify: func(t *trial) { t.expect(len(t.Containers()) == 0, "a container is left") }},
+	{name: "prune a box on layers", json: true, verify: (*trial).WantNothingLeft, prepare: func(t *trial) []string {
+		t.doomed = true
+		t.newBoxOnLayers()
+		return []string{"prune"}
+	}},
+	{name: "reset", json: true, prepare: func(t *trial) []string {
+		// The user's work is part of how a fork was made, so no fault may cost it.
+		original := t.newBoxOnLayers()
+		t.box = live.Decode[live.Box](t.Must("fork", original))
+		t.Must("destroy", original)
+		t.Sh(t.box.ID, "rm -r node_modules")
+		return []string{"reset", t.box.ID}
+	}, verify: func(t *trial) { t.expect(t.Sh(t.box.ID, readAll) == usersWork+"42", "the reset left something undone") }},
 	{name: "sync", json: true, prepare: func(t *trial) []string {
 		t.Sh(t.newBox(), "echo '"+fixture.NodeApp(t.world.dependency)["package.json"]+"' >package.json")
 		return []string{"sync", t.box.ID, "--yes", "--install-allow", t.world.host}

@@ -61,8 +61,14 @@ func runTrial(tb *testing.T, w *world, p plan) *trial {
 func (t *trial) boxes() []string { return strings.Fields(t.box.ID + " " + t.fork.ID) }
 
 // newBox makes a box that holds the user's work, and returns its id.
-func (t *trial) newBox(flags ...string) string {
-	t.box, t.prepared = live.Decode[live.Box](t.Must(append([]string{"create", t.world.folder}, flags...)...)), true
+func (t *trial) newBox(flags ...string) string { return t.newBoxFrom(t.world.folder, flags...) }
+
+func (t *trial) newBoxOnLayers() string {
+	return t.newBoxFrom(t.Folder(fixture.NodeApp(t.world.dependency)), "--install-net", "open")
+}
+
+func (t *trial) newBoxFrom(folder string, flags ...string) string {
+	t.box, t.prepared = live.Decode[live.Box](t.Must(append([]string{"create", folder}, flags...)...)), true
 	t.Docker("exec", t.box.ContainerID, "sh", "-c", `printf %s "$0" >work`, usersWork)
 	return t.box.ID
 }

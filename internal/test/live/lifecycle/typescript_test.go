@@ -46,6 +46,10 @@ func TestWeCanUseATypeScriptBox(t *testing.T) {
 	shell.Cmd.Stdin = strings.NewReader("cat README")
 	equal(t, "shell after a cancel", shell.Run().Want(0).Stdout, "hello\n")
 
+	fork := live.Decode[live.Box](e.Must("fork", box.ID)).ID
+	equal(t, "its fork", e.Sh(fork, "cat README"), "hello")
+	e.Must("destroy", fork)
+
 	destroyed := live.Decode[live.Teardown](e.Must("destroy", box.ID))
 	equal(t, "destroyed", strings.Join(append(destroyed.RemovedContainers, destroyed.RemovedVolumes...), " "),
 		box.ContainerID+" "+box.VolumeName)

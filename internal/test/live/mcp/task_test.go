@@ -75,6 +75,13 @@ func TestAnAgentFindsMendsAndHandsBack(t *testing.T) {
 	r = m.Finish("test", args{"failed": true})
 	want(t, r.Status == "passed" && r.Counts.Passed == 1, r)
 
+	fork := m.Finish("fork", nil).ID
+	m.Call("exec", args{"id": fork, "command": "sleep 600", "background": true})
+	m.Call("write_file", args{"id": fork, "path": "stray", "content": ""})
+	r = m.Finish("reset", args{"id": fork})
+	want(t, strings.Contains(r.Text, `"discarded":["stray"]`), r)
+	m.Finish("destroy", args{"id": fork})
+
 	// The user takes a patch that no reply could hold, after the server has gone.
 	m.Finish("exec", args{"command": "seq 100000 >numbers"})
 	r = m.Call("diff", nil)

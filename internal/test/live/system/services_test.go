@@ -40,6 +40,8 @@ func TestServicesFollowTheirBox(t *testing.T) {
 	fork := live.Decode[live.Box](e.Must("fork", box.ID))
 	equal(t, e.Sh(fork.ID, `psql -qc "update words set word = word || ' more'"; redis-cli append word s >/dev/null; `+
 		read), "one more\nunos")
+	e.Must("reset", fork.ID).WantStdout("the data of service-1")
+	equal(t, e.Sh(fork.ID, read), "one\nuno")
 	e.Must("destroy", fork.ID)
 
 	e.Run("exec", box.ID, "--timeout", "1s", "--", "sleep", "600").Want(124)
@@ -52,6 +54,8 @@ func TestServicesFollowTheirBox(t *testing.T) {
 		t.Errorf("after a sync: %+v, in %q", synced, e.Containers())
 	}
 	equal(t, e.Sh(box.ID, read), "one\nuno")
+	e.Must("reset", box.ID)
+	equal(t, e.Sh(box.ID, `psql -tAc '\dt' 2>/dev/null; redis-cli exists word`), "0")
 }
 
 func TestTestStartsWhatTheRepositoryNames(t *testing.T) {
