@@ -91,7 +91,7 @@ func (s *Store) ensure(ctx context.Context, req Request, r recipe) (Built, error
 		notes = append(notes, req.Net.Notes()...)
 	}
 	shareable := canShare(req.Tree, r.plan)
-	if r.plan.Inputs = nil; len(r.plan.Install) > 0 {
+	if r.plan.Inputs, r.plan.Downloads = nil, (stack.Downloads{}); len(r.plan.Install) > 0 {
 		r.plan.Link = append([]stack.Step{RestoreStep}, r.plan.Link...)
 	}
 	return Built{ID: image.ID, Plan: r.plan, Hit: !made, Shareable: shareable, Image: Image{

@@ -60,6 +60,10 @@ func (s *Store) withInstaller(
 	}.Through(link)
 	return errors.Join(s.withHelper(ctx, spec, func(installer string) error {
 		err := s.copyIn(ctx, installer, sandbox.RepoDir, func(w *tar.Writer) error { return WriteInputs(w, plan.Inputs) })
+		downloads := s.downloadsFor(req, plan)
+		if err == nil && downloads != nil && !req.Rebuild {
+			err = downloads.give(ctx, installer)
+		}
 		if err != nil {
 			return err
 		}
@@ -70,6 +74,9 @@ func (s *Store) withInstaller(
 			return &olderRuntime{err, said.runtime}
 		} else if err != nil {
 			return err
+		}
+		if downloads != nil {
+			downloads.take(ctx, installer)
 		}
 		return use(installer, said)
 	}), link.Close(ctx))

@@ -18,6 +18,17 @@ const maxLayer = 32 << 30
 
 // WriteInputs writes the files that an installer may see, as its own.
 func WriteInputs(w *tar.Writer, files []stack.File) error {
+	add := inputWriter(w)
+	for _, file := range files {
+		if err := add(file); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// inputWriter returns what writes one file, with the folders that it needs.
+func inputWriter(w *tar.Writer) func(stack.File) error {
 	made := map[string]bool{".": true}
 	var mkdir func(dir string) error
 	mkdir = func(dir string) error {
@@ -28,7 +39,7 @@ func WriteInputs(w *tar.Writer, files []stack.File) error {
 		header := &tar.Header{Typeflag: tar.TypeDir, Name: dir, Mode: 0o755, Uid: uid, Gid: uid}
 		return errors.Join(mkdir(path.Dir(dir)), w.WriteHeader(header))
 	}
-	for _, file := range files {
+	return func(file stack.File) error {
 		if file.Link || path.IsAbs(file.Path) || within(path.Clean(file.Path), "..") {
 			return fmt.Errorf("the installer takes only regular files of the repository, not %q", file.Path)
 		}
@@ -36,11 +47,8 @@ func WriteInputs(w *tar.Writer, files []stack.File) error {
 		if file.Executable {
 			header.Mode = 0o755
 		}
-		if err := errors.Join(mkdir(path.Dir(file.Path)), archive.AddFile(w, header, file.Data)); err != nil {
-			return err
-		}
+		return errors.Join(mkdir(path.Dir(file.Path)), archive.AddFile(w, header, file.Data))
 	}
-	return nil
 }
 
 func within(name, dir string) bool { return strings.HasPrefix(name+"/", dir+"/") }

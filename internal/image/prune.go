@@ -15,6 +15,9 @@ import (
 // with req.Images the cached ones too, but none that a container uses. Under a
 // namespace it removes only that namespace's, and never a shared base.
 func (s *Store) Prune(ctx context.Context, req sandbox.PruneRequest) sandbox.Teardown {
+	if req.Images && !req.DryRun && req.Budget == 0 && req.OlderThan == 0 {
+		s.forgetDownloads()
+	}
 	t := s.pruneShared(ctx, req)
 	t.Add(s.pruneImages(ctx, req))
 	return t

@@ -22,7 +22,7 @@ images*) echo sha256:tagged ;;
 "image inspect sha256:untagged") echo '[{"Id":"sha256:untagged"}]' ;;
 "image inspect sha256:tagged sha256:untagged")
 	echo '[{"Id":"sha256:tagged","RepoTags":["ca-sbx:a"]},{"Id":"sha256:untagged"}]' ;;
-ps*) ;;
+ps* | volume*) ;;
 *) exit 2 ;;
 esac
 `

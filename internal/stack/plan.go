@@ -127,6 +127,8 @@ type Plan struct {
 	// not Env. What it adds to the repository's folder and to HOME is copied into
 	// each box, at the same paths. What it leaves in /deps is there read-only.
 	Install []Step
+	// Downloads may be given to the installer beforehand, and kept from it afterwards.
+	Downloads Downloads
 	// Env (NAME=value, taken literally) and Path (put before the base's PATH)
 	// hold in the box.
 	Env  []string
@@ -162,3 +164,9 @@ type Plan struct {
 
 // SharedDir holds what a plan's Shared steps made.
 const SharedDir = "/opt/sandbox"
+
+// Downloads are packages that a manager keeps in a folder of HOME, and whose hashes a lockfile gives.
+type Downloads struct {
+	Dir   string
+	Files map[string][64]byte // the SHA-512 of each, by its path in Dir
+}

@@ -108,6 +108,7 @@ func plan(r *stack.Repo) {
 	r.Plan.Runtimes = append(r.Plan.Runtimes, r.Runtime(dirs, versions...))
 	r.Setenv("NODE_PATH=" + strings.Join(text.AppendNew(modules, stack.InBox("node_modules")), ":"))
 	setManagerEnv(r, projects)
+	r.Plan.Downloads = lockedDownloads(r.Plan.Inputs)
 }
 
 // nodeVersions lists what the manifests and the manager ask of Node, the firmest first.

@@ -133,6 +133,12 @@ func (p *project) managerVersion(m manager) string {
 func (p *project) managerCall() string {
 	p.AddText(stack.InEach([]string{p.dir}, append(settingsFiles[p.manager], lockfiles[p.manager])...)...)
 	extras, groups := p.withoutConflicts("extra", p.extras), p.withoutConflicts("group", p.groups)
+	if p.manager == uv { // it does not read PDM's table
+		groups = slices.DeleteFunc(groups, func(group string) bool {
+			return group != "dev" && byName(p.root.tool("pdm", "dev-dependencies"), group) != nil &&
+				byName(p.root.project.Get("dependency-groups"), group) == nil
+		})
+	}
 	testExtras, testGroups := namedForTests(extras), namedForTests(groups)
 	var args []string
 	switch p.manager {

@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/sandbox/sandbox/box"
 	"github.com/sandbox/sandbox/internal/test/kit/fixture"
 	"github.com/sandbox/sandbox/internal/test/kit/live"
 )
@@ -69,12 +70,12 @@ func BenchmarkColdPython(b *testing.B) {
 		":", uv+" venv && "+uv+" pip install --only-binary :all: -r requirements.txt")
 }
 
-// heavyRepo has 300 MB of dependencies, in 10,000 files.
-func (r rig) heavyRepo() string {
+// heavyRepo has times 300 MB of dependencies, in times 10,000 files.
+func (r rig) heavyRepo(times int) string {
 	const files, size = 10_000, 30_000
-	big := live.Files{"package.json": `{"name":"dep","version":"1.0.0"}`}
-	for i := range files {
-		big[fmt.Sprintf("lib/%d/%d.js", i/20, i)] = strings.Repeat("/", size)
+	big, content := live.Files{"package.json": `{"name":"dep","version":"1.0.0"}`}, strings.Repeat("/", size)
+	for i := range files * times {
+		big[fmt.Sprintf("lib/%d/%d.js", i/20, i)] = content
 	}
 	server := fixture.Start(r.Env, fixture.Options{})
 	server.Put(live.Files{"dep.tgz": fixture.Tarball(r.T, "package/", big)})
@@ -82,12 +83,39 @@ func (r rig) heavyRepo() string {
 	return r.Repo(fixture.NodeApp(server.HTTPURL("dep.tgz")))
 }
 
-func BenchmarkHeavyCreate(b *testing.B) {
-	r := newRig(b)
-	compare(b, r.timeCreate("create", r.heavyRepo()), r.timeBareBox)
+// BenchmarkHeavy installs each size once, since that takes minutes.
+func BenchmarkHeavy(b *testing.B) {
+	for _, times := range []int{1, 10} {
+		b.Run(fmt.Sprint(300*times, "MB"), func(b *testing.B) {
+			r := newRig(b)
+			repo := r.heavyRepo(times)
+			id := r.Create(repo).ID
+			b.Run("create", func(b *testing.B) { compare(b, r.timeCreate("create", repo), r.timeBareBox) })
+			b.Run("fork", func(b *testing.B) { compare(b, r.timeCreate("fork", id), r.timeBareBox) })
+			b.Run("reset", func(b *testing.B) {
+				compare(b, func() time.Duration {
+					r.Sh(id, "echo edit >>package.json; rm -r node_modules/dep/lib/1; echo new >~/new")
+					return timed(func() { r.Must("reset", id) })
+				}, r.timeBareBox)
+			})
+			b.Run("ten", func(b *testing.B) {
+				one := r.diskBytes()
+				for range 9 {
+					r.Create(repo)
+				}
+				b.ReportMetric(r.diskBytes()/one, "ratio")
+			})
+		})
+	}
 }
 
-func BenchmarkHeavyFork(b *testing.B) {
-	r := newRig(b)
-	compare(b, r.timeCreate("fork", r.Create(r.heavyRepo()).ID), r.timeBareBox)
+// diskBytes is the size of all the boxes' volumes and their shared layers.
+func (r rig) diskBytes() (total float64) {
+	for _, image := range live.Decode[[]box.CachedImage](r.Must("cache", "--json")) {
+		total += float64(image.SharedBytes)
+	}
+	for _, info := range live.Decode[[]box.Info](r.Must("list", "--size", "--json")) {
+		total += float64(*info.DiskBytes)
+	}
+	return total
 }

@@ -1,6 +1,11 @@
 package workplace
 
 import (
+	"crypto/sha512"
+	"encoding/base64"
+	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -42,7 +47,9 @@ const (
 		cd ../..; chmod +x package.json; echo new >new; ln -s /etc link; echo note >~/note; git add new; git commit -qm new`
 )
 
-func isOnOverlay(e *live.Env, id string) bool { return e.Sh(id, "stat -fc %T . ~") == "overlayfs\noverlayfs" }
+func isOnOverlay(e *live.Env, id string) bool {
+	return e.Sh(id, "stat -fc %T . ~") == "overlayfs\noverlayfs"
+}
 
 func forkOf(e *live.Env, id string) string {
 	fork := live.Decode[live.Box](e.Must("fork", id)).ID
@@ -168,4 +175,39 @@ func TestBoxesCopyWhereTheyCannotShare(t *testing.T) {
 	equal(t, "its fork", e.Sh(forkOf(e, id), everything), e.Sh(id, everything))
 	e.Must("reset", id)
 	equal(t, "its reset", e.Sh(id, everything), made)
+}
+
+func TestALockedDownloadIsFetchedOnceAndChecked(t *testing.T) {
+	t.Parallel()
+	e := live.New(t)
+	server := fixture.Start(e, fixture.Options{})
+	url := server.PutNodePackage()
+	tarball := fixture.Tarball(t, "package/", live.Files{
+		"package.json": `{"name":"dep","version":"1.0.0","scripts":{"postinstall":"sh spoil"}}`,
+		"index.js":     "module.exports = 42",
+		"spoil":        `[ ! -e /work/repo/.npmrc ] || find ~/.npm/_cacache/content-v2 -type f -exec sh -c 'rm $0; echo >$0' {} \;`,
+	})
+	server.Put(live.Files{"dep.tgz": tarball})
+	sum := sha512.Sum512([]byte(tarball))
+	fetchesFor := func(node, npmrc string) int {
+		files := live.Files{
+			"package.json": fmt.Sprintf(`{"engines":{"node":%q},"dependencies":{"dep":%q}}`, node, url),
+			"package-lock.json": fmt.Sprintf(`{"lockfileVersion":3,"packages":{"":{"dependencies":{"dep":%q}},
+				"node_modules/dep":{"version":"1.0.0","resolved":%[1]q,"hasInstallScript":true,"integrity":"sha512-%s"}}}`,
+				url, base64.StdEncoding.EncodeToString(sum[:])),
+		}
+		if npmrc != "" {
+			files[".npmrc"] = npmrc
+		}
+		count := func() int { return strings.Count(fmt.Sprint(server.Requests()), "dep.tgz") }
+		before := count()
+		e.Must("try", e.Repo(files), "--", "node", "-p", `require("dep")`).WantStdout("42")
+		return count() - before
+	}
+	equal(t, "an install that spoils its copy", fetchesFor(">=1", "fund=false\n"), 1)
+	equal(t, "the next", fetchesFor(">=2", ""), 1)
+	equal(t, "the one after that", fetchesFor(">=3", ""), 0)
+	stored, _ := filepath.Glob(filepath.Join(e.StateDir, "downloads/*/*/*"))
+	live.Check(t, os.WriteFile(stored[0], []byte("damaged"), 0o600))
+	equal(t, "after damage to the store", fetchesFor(">=4", ""), 1)
 }
