@@ -10,6 +10,7 @@ import (
 	"github.com/sandbox/sandbox/internal/host/inflight"
 	"github.com/sandbox/sandbox/internal/host/state"
 	"github.com/sandbox/sandbox/internal/image/installlog"
+	"github.com/sandbox/sandbox/internal/image/shelf"
 	"github.com/sandbox/sandbox/internal/provider"
 	"github.com/sandbox/sandbox/internal/provider/names"
 	"github.com/sandbox/sandbox/internal/sandbox"
@@ -75,6 +76,8 @@ type PruneOptions struct {
 	// CacheBudget, if set, is ImagesOnly for as few images as it takes, least
 	// recently used first, for the cache to fit in this many bytes.
 	CacheBudget int64
+	// CacheFolder has CacheBudget apply to a folder that CacheTo has filled, and not to the engine.
+	CacheFolder string
 	DryRun      bool // report what would go, and remove nothing
 }
 
@@ -93,6 +96,11 @@ func (c *Client) Prune(ctx context.Context, o PruneOptions) (Teardown, error) {
 		return Teardown{}, sandbox.Usagef("--older-than must not be negative")
 	case o.CacheBudget < 0:
 		return Teardown{}, sandbox.Usagef("--cache-budget must not be negative")
+	case o.CacheFolder != "" && (o.CacheBudget == 0 || o.OlderThan != 0):
+		return Teardown{}, sandbox.Usagef("--cache-folder takes --cache-budget, and no --older-than")
+	case o.CacheFolder != "":
+		removed, err := shelf.Folder(o.CacheFolder).Prune(o.CacheBudget, o.DryRun)
+		return Teardown{RemovedImages: removed}, err
 	case o.ImagesOnly:
 		cacher, err := provider.As[sandbox.Cacher](c.providers, o.Provider, imagesFlag)
 		if err != nil {

@@ -50,6 +50,10 @@ type CreateOptions struct {
 	Builder string // what plans the install: "auto" (the default), "nixpacks", "builtin" or "none"
 	Image   string // the base image, in place of the one for the repository's stack
 	Rebuild bool   // install again, ignoring the cache
+	// CacheFrom are folders, or registries' repositories, to take an install from if the engine lacks it.
+	// CacheTo is one to leave it in. Whoever can write to them decides what a box is given.
+	CacheFrom []string
+	CacheTo   string
 	// Runtimes are versions by stack, as in "python": "3.11". They outrank all that the repository says.
 	Runtimes      map[string]string
 	NoSandboxTOML bool // pass over the repository's settings
@@ -158,6 +162,9 @@ func (c *Client) resolve(o CreateOptions) (plan provision.Plan, err error) {
 	}
 	plan.Stated = withCommand(o.Command, rank(plan.Overrides, sections))
 	if plan.Net, err = netconfig.FromEnv(c.env, o.CAFile); err != nil {
+		return plan, err
+	}
+	if plan.Shelves, err = c.shelves(o, src); err != nil {
 		return plan, err
 	}
 	plan.Clone = source.CloneRequest{

@@ -20,6 +20,7 @@ type (
 	ToolServers = codemode.ToolServers // MCP servers on the host, whose tools a Command may call
 	ToolCall    = sandbox.ToolCall     // one call that a command asked for
 	Discarded   = sandbox.Discarded    // what a Reset has put back or removed
+	Exported    = sandbox.Exported     // an ordinary image of a box
 	Synced      = sandbox.Synced       // a box after a Sync or an Add
 
 	Teardown    = sandbox.Teardown    // what a removal did, and what a last look still found

@@ -1,7 +1,12 @@
 # A GitHub Actions workflow that runs a pull request's tests in an offline box.
-# A runner that outlives the job keeps the dependencies' image for the next one.
+#
+# A push to main saves the installed dependencies. A pull request, from a fork or not, only reads them:
+# it has no step that saves, and GitHub never lets main read a cache that a pull request has written.
 name: untrusted tests
-on: pull_request
+on:
+  pull_request:
+  push:
+    branches: [main]
 permissions:
   contents: read
 
@@ -18,9 +23,21 @@ jobs:
           go-version: stable
           cache: false
       - run: go install github.com/sandbox/sandbox@latest
+      - uses: actions/cache/restore@v4
+        with:
+          path: ~/sandbox-cache
+          key: sandbox-${{ github.sha }}
+          restore-keys: sandbox-
       - uses: actions/checkout@v4
         with:
           persist-credentials: false
-      - run: sandbox test . --timeout 20m
+      - run: sandbox test . --timeout 20m --cache-from ~/sandbox-cache --cache-to ~/sandbox-cache
+      - if: github.event_name == 'push'
+        run: sandbox prune --cache-folder ~/sandbox-cache --cache-budget 2g
+      - if: github.event_name == 'push'
+        uses: actions/cache/save@v4
+        with:
+          path: ~/sandbox-cache
+          key: sandbox-${{ github.sha }}
       - if: always()
         run: sandbox prune --images --older-than 168h

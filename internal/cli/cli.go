@@ -46,7 +46,7 @@ func commands() []*command {
 		createCommand(), shellCommand(), execCommand(), cpCommand(), destroyCommand(), pruneCommand(),
 		testCommand(), evalCommand(), tryCommand(), runCommand(), listCommand(), diffCommand(), putCommand(), jobsCommand(),
 		logsCommand(), cancelCommand(), forwardCommand(), forkCommand(), resetCommand(), addCommand(), syncCommand(),
-		reportCommand(),
+		exportCommand(), reportCommand(),
 		stopCommand(), startCommand(), egressCommand(), planCommand(), cacheCommand(), doctorCommand(), mcpCommand(),
 		serveCommand(), completionCommand(),
 	}

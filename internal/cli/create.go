@@ -122,6 +122,8 @@ func (o *createOptions) flags() []flag {
 		durationFlag("ttl", &o.TTL, "stop by itself after this long, such as 2h; its files are kept for 7 days more"),
 	}, o.planFlags(), []flag{
 		switchFlag("rebuild", &o.Rebuild, "install again, ignoring the cache"),
+		listFlag("cache-from", "PLACE", &o.CacheFrom, "a folder or a registry's HOST/NAME that may have the install"),
+		textFlag("cache-to", "PLACE", &o.CacheTo, "leave the install in this folder or registry, for other machines"),
 		valueFlag("memory", "SIZE", &o.Memory, sizeFrom(sandbox.MinMemory, "a size from 16m up, such as 512m or 4g"),
 			"the memory limit (default 4g)"),
 		valueFlag("cpus", "N", &o.CPUs, parseCPUs, "the CPU limit (default 2, or all that the engine has if fewer)"),

@@ -45,7 +45,7 @@ func (c *command) line() string { return strings.TrimSpace(c.name + " " + c.syno
 // groups has each command once, by what it is for.
 var groups = []struct{ title, commands string }{
 	{"Run something once", "test eval try run"},
-	{"Keep a sandbox", "create fork reset list stop start destroy prune cache"},
+	{"Keep a sandbox", "create fork reset export list stop start destroy prune cache"},
 	{"Work in it", "exec shell put cp diff add sync forward jobs logs cancel"},
 	{"See what a repository does", "plan report egress"},
 	{"Set up", "mcp serve doctor completion"},

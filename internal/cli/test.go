@@ -10,7 +10,6 @@ import (
 
 	"github.com/sandbox/sandbox/box"
 	"github.com/sandbox/sandbox/internal/provider"
-	"github.com/sandbox/sandbox/internal/provider/names"
 	"github.com/sandbox/sandbox/internal/sandbox"
 	"github.com/sandbox/sandbox/internal/text"
 )
@@ -41,9 +40,6 @@ func testCommand() *command {
 		valueFlag("reruns", "N", &o.review.Reruns, parseCount,
 			"with --base: how often to run again what differs (default 2; 0 with --command)"),
 	}, o.create.flags()...)
-	for i, f := range createFlags {
-		createFlags[i] = f.then(func(string) { o.createFlag = f.name })
-	}
 	list := flag{name: "sources", placeholder: "FILE", completes: completion{files: true}, set: o.readSources,
 		usage: "a list of URLs and folders, one on a line; - is our standard input"}
 	return &command{
@@ -76,7 +72,7 @@ func testCommand() *command {
 			o.run.envFlag(), list,
 			valueFlag("parallel", "N", &o.parallel, countFrom(1),
 				"how many sources are tested at once (default half the CPUs, from 2 to 8)"),
-		}, createFlags),
+		}, noting(&o.createFlag, createFlags)),
 		trailing: &o.review.Args,
 		run:      o.test,
 	}
@@ -179,8 +175,7 @@ func (o *testOptions) testSource(
 	}()
 	ref := create.Source
 	_, isID := provider.Of(ref)
-	_, notThere := os.Stat(ref)
-	switch isNew := notThere == nil || !isID && names.Check(ref) != nil; {
+	switch isNew := namesSource(ref); {
 	case isNew && review.Base != "":
 		return s.Review(ctx, create, review)
 	case isNew:
@@ -191,8 +186,7 @@ func (o *testOptions) testSource(
 		})
 		return result, err
 	case o.createFlag != "":
-		return result, sandbox.Usagef("--%s is for a new box, and there is no folder '%s' to make one from",
-			o.createFlag, ref)
+		return result, onlyForNew(o.createFlag, ref)
 	}
 	b, err := s.Open(ctx, ref)
 	if err == nil {

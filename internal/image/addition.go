@@ -42,7 +42,9 @@ func sharedStep(step stack.Step) addition {
 func systemPackages(required, optional []string) addition {
 	settings := fmt.Sprintf("note_prefix=%s required=%s optional=%s\n",
 		shell.Quote(stack.NotePrefix), shell.Quote(strings.Join(required, " ")), shell.Quote(strings.Join(optional, " ")))
-	return addition{name: "apt", phase: "Adding system packages", script: settings + aptScript, to: ".", online: true}
+	script := settings + "(\n" + aptScript + ")\ncd " + additionDir + " && mkdir -p ." + stack.SharedDir +
+		" && find . -mindepth 1 -print0 >." + addedList
+	return addition{name: "apt", phase: "Adding system packages", script: script, to: ".", online: true}
 }
 
 // addLayer returns below, which stands on b, with one more layer.

@@ -31,6 +31,7 @@ type Request struct {
 	Settings sandbox.Settings
 	Stated   settings.Layers // the user's
 	Rebuild  bool
+	Shelves  Shelves
 	Net      netconfig.Config
 	// Connect gives an installer its way to the network, as Settings ask.
 	Connect func(context.Context, netconfig.Config) (netconfig.Link, error)
@@ -77,12 +78,19 @@ func (s *Store) ensure(ctx context.Context, req Request, r recipe) (Built, error
 	if err != nil {
 		return Built{}, err
 	}
+	var warnings []string
+	if !k.matches(image) {
+		if image, warnings, err = s.fromShelves(ctx, req, r, b, k); err != nil {
+			return Built{}, err
+		}
+	}
 	made := false
 	if !k.matches(image) || req.Rebuild {
 		if image, made, err = s.build(ctx, req, r, b, k); err != nil {
 			return Built{}, err
 		}
 	}
+	warnings = append(warnings, s.toShelf(ctx, req, r, k, image, made)...)
 	s.noteUse(k.tag)
 	s.noteKey(req, k)
 	s.noteExposure(req, r)
@@ -95,7 +103,7 @@ func (s *Store) ensure(ctx context.Context, req Request, r recipe) (Built, error
 		r.plan.Link = append([]stack.Step{RestoreStep}, r.plan.Link...)
 	}
 	return Built{ID: image.ID, Plan: r.plan, Hit: !made, Shareable: shareable, Image: Image{
-		Ref: k.tag, Notes: slices.Concat(r.plan.Notes, notes), Warnings: slices.Concat(r.warnings, b.warnings),
+		Ref: k.tag, Notes: slices.Concat(r.plan.Notes, notes), Warnings: slices.Concat(r.warnings, b.warnings, warnings),
 	}}, nil
 }
 
@@ -182,24 +190,35 @@ func (s *Store) failedLately(req Request, r recipe, k key) error {
 	return nil
 }
 
-func (s *Store) addDependencies(ctx context.Context, req Request, plan stack.Plan, base *imageInfo, k key) error {
-	env := plan.Env
-	secrets := req.Net.Secrets()
-	if !req.Settings.Guarded { // the installer has the project's own logins too
-		_, project := logins.Take(plan.Inputs)
-		secrets = req.Net.WithProject(project).Secrets()
+// installerSecrets are those that an installer may come to see.
+func installerSecrets(req Request, plan stack.Plan) []string {
+	if req.Settings.Guarded {
+		return req.Net.Secrets()
 	}
+	_, project := logins.Take(plan.Inputs)
+	return req.Net.WithProject(project).Secrets()
+}
+
+// commitOn makes the key's image of a base and what fill adds, with the plan's variables.
+func (s *Store) commitOn(
+	ctx context.Context, id string, base *imageInfo, k key, plan stack.Plan, labels []string, fill func(*tar.Writer) error,
+) error {
+	env := plan.Env
 	if len(plan.Path) > 0 {
 		env = append(slices.Clone(env), "PATH="+strings.Join(plan.Path, ":")+":"+base.path())
 	}
+	return s.withScratch(ctx, id, base.ID, func(scratch string) error {
+		return s.commit(ctx, scratch, k.tag, env, s.labels(true, labels...), func(w *tar.Writer) error {
+			return cmp.Or(fill(w), writeOwnDirs(w))
+		})
+	})
+}
+
+func (s *Store) addDependencies(ctx context.Context, req Request, plan stack.Plan, base *imageInfo, k key) error {
+	secrets := installerSecrets(req, plan)
 	commit := func(said remarks, fill func(*tar.Writer) error) error {
 		req.Progress.Phase("Making the image")
-		labels := s.labels(true, append(said.labels(), labelKey+"="+k.digest)...)
-		return s.withScratch(ctx, req.ID, base.ID, func(scratch string) error {
-			return s.commit(ctx, scratch, k.tag, env, labels, func(w *tar.Writer) error {
-				return cmp.Or(fill(w), writeOwnDirs(w))
-			})
-		})
+		return s.commitOn(ctx, req.ID, base, k, plan, append(said.labels(), labelKey+"="+k.digest), fill)
 	}
 	if len(plan.Install) == 0 {
 		return commit(remarks{}, func(w *tar.Writer) error { return writeExposed(w, plan) })

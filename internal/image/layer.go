@@ -58,6 +58,7 @@ type keptFolder struct {
 	from, to string
 	owner    int
 	optional bool
+	except   string // a name in it
 }
 
 // A layer takes folders of containers, which untrusted code may have written. Only
@@ -75,35 +76,53 @@ func newLayer(w *tar.Writer, secrets []string) *layer { return &layer{w: w, mask
 func (l *layer) add(in io.Reader, folder keptFolder) error {
 	root := path.Base(folder.from)
 	move := func(name string) string { return path.Join(folder.to, strings.TrimPrefix(path.Clean(name), root)) }
+	isKept := func(name string) bool {
+		return within(name, root) && (folder.except == "" || !within(name, path.Join(root, folder.except)))
+	}
 	return archive.Each(in, func(entry *tar.Header, content io.Reader) error {
-		header := tar.Header{Typeflag: entry.Typeflag, Name: path.Clean(entry.Name), Linkname: entry.Linkname,
-			Mode: entry.Mode&0o755 | 0o600, Uid: folder.owner, Gid: folder.owner, ModTime: entry.ModTime}
-		// In a layer, a name that starts with .wh. deletes its namesake.
-		unsafe := func(name string) bool { return !within(name, root) || strings.Contains(name, "/.wh.") }
-		switch {
-		case unsafe(header.Name) ||
-			header.Name == root && (folder.to == root || folder.to == "." || entry.Typeflag != tar.TypeDir):
-			return nil
-		case entry.Typeflag == tar.TypeDir:
-			header.Mode |= 0o700
-		case entry.Typeflag == tar.TypeReg:
-			header.Size = entry.Size
-		case entry.Typeflag == tar.TypeSymlink:
-		case entry.Typeflag == tar.TypeLink && !unsafe(path.Clean(entry.Linkname)):
-			header.Linkname = move(entry.Linkname)
-		default:
+		name, isLink := path.Clean(entry.Name), entry.Typeflag == tar.TypeLink
+		if !isKept(name) || isLink && !isKept(path.Clean(entry.Linkname)) ||
+			name == root && (folder.to == root || folder.to == "." || entry.Typeflag != tar.TypeDir) {
 			return nil
 		}
-		if header.Size > maxLayer-l.total {
-			return fmt.Errorf("the dependencies are larger than %d GiB", maxLayer>>30)
+		if entry.Name, entry.Uid = move(name), folder.owner; isLink {
+			entry.Linkname = move(entry.Linkname)
 		}
-		l.total += header.Size
-		header.Name = move(header.Name)
-		if err := l.w.WriteHeader(&header); err != nil {
-			return err
-		}
-		return l.mask.copy(l.w, content)
+		return l.copy(entry, content)
 	})
+}
+
+// copy adds an entry that has its place already. Its owner is the guest, or else root.
+func (l *layer) copy(entry *tar.Header, content io.Reader) error {
+	header := tar.Header{Typeflag: entry.Typeflag, Name: path.Clean(entry.Name), Linkname: entry.Linkname,
+		Mode: entry.Mode&0o755 | 0o600, ModTime: entry.ModTime}
+	if entry.Uid == uid {
+		header.Uid, header.Gid = uid, uid
+	}
+	// In a layer, a name that starts with .wh. deletes its namesake.
+	unsafe := func(name string) bool {
+		return name == "." || path.IsAbs(name) || within(name, "..") || strings.Contains("/"+name, "/.wh.")
+	}
+	switch {
+	case unsafe(header.Name):
+		return nil
+	case entry.Typeflag == tar.TypeDir:
+		header.Mode |= 0o700
+	case entry.Typeflag == tar.TypeReg:
+		header.Size = entry.Size
+	case entry.Typeflag == tar.TypeSymlink:
+	case entry.Typeflag == tar.TypeLink && !unsafe(path.Clean(entry.Linkname)):
+	default:
+		return nil
+	}
+	if header.Size > maxLayer-l.total {
+		return fmt.Errorf("the dependencies are larger than %d GiB", maxLayer>>30)
+	}
+	l.total += header.Size
+	if err := l.w.WriteHeader(&header); err != nil {
+		return err
+	}
+	return l.mask.copy(l.w, content)
 }
 
 // urlMask overwrites the credentials in URLs. A mirror's are in no URL that the installer

@@ -144,6 +144,17 @@ type Discarded struct {
 	Paths []string `json:"discarded"`
 }
 
+// An Exporter makes an ordinary image of a sandbox.
+type Exporter interface {
+	Export(ctx context.Context, id, name string) (Exported, error)
+}
+
+// Exported is such an image.
+type Exported struct {
+	Image    string   `json:"image"`
+	Warnings []string `json:"warnings,omitempty"` // what it lacks, and what it holds that is not the repository's
+}
+
 // An Expirer enforces a request's TTL: the sandbox stops by itself, runs no more
 // commands, and is listed as Expired. Its files are kept for a while. Only an Expirer is given a TTL.
 type Expirer interface {

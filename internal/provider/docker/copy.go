@@ -33,24 +33,25 @@ func (p *Provider) CopyOut(ctx context.Context, id, source string, w io.Writer) 
 			return p.Exec(ctx, req)
 		}).CopyOut(ctx, full, w)
 	}
-	// The engine locks a container for as long as a copy lasts, which on the box itself
-	// would hold up every exec and every cancel.
-	neverStarted := func(_ sandbox.Settings, box container.Info) container.Spec {
-		spec := container.Spec{NoHome: true, Limits: sandbox.Limits{CPUs: 1}, Command: container.NeverStarted}
-		for _, m := range box.Mounts {
-			if m.Type == string(mounts.TypeVolume) {
-				spec.Mounts = append(spec.Mounts, readOnly(m.Name, m.Destination))
-			}
-		}
-		return spec
-	}
-	return p.withTwin(ctx, id, neverStarted, func(twin string) error {
+	return p.withTwin(ctx, id, readerOf, func(twin string) error {
 		err := p.engine.CopyOut(ctx, twin, full, w)
 		if container.IsMissing(err) || container.IsNoSuchPath(err) {
 			return sandbox.WithHint(fmt.Errorf("sandbox '%s' has no %s", id, full), "a relative path starts at "+sandbox.RepoDir)
 		}
 		return err
 	})
+}
+
+// readerOf describes a twin to copy a box's files out of. The engine locks a container for as long
+// as a copy lasts, which on the box itself would hold up every exec and every cancel.
+func readerOf(_ sandbox.Settings, box container.Info) container.Spec {
+	spec := container.Spec{NoHome: true, Limits: sandbox.Limits{CPUs: 1}, Command: container.NeverStarted}
+	for _, m := range box.Mounts {
+		if m.Type == string(mounts.TypeVolume) {
+			spec.Mounts = append(spec.Mounts, readOnly(m.Name, m.Destination))
+		}
+	}
+	return spec
 }
 
 func readOnly(volume, at string) mounts.Mount {

@@ -220,7 +220,7 @@ func (c *creation) imageRequest(tree stack.Tree) image.Request {
 	settings.Guard = c.guard
 	return image.Request{
 		ID: c.id, Repo: source.NameOf(c.origin), Identity: c.origin, Commit: c.commit, Tree: tree,
-		Settings: settings, Stated: c.plan.Stated, Rebuild: c.plan.Rebuild,
+		Settings: settings, Stated: c.plan.Stated, Rebuild: c.plan.Rebuild, Shelves: c.plan.Shelves,
 		Net: c.plan.Net, Progress: c.plan.Progress, Connect: c.connect,
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/sandbox/sandbox/internal/host/netconfig"
+	"github.com/sandbox/sandbox/internal/image"
 	"github.com/sandbox/sandbox/internal/sandbox"
 	"github.com/sandbox/sandbox/internal/sandbox/settings"
 	"github.com/sandbox/sandbox/internal/source"
@@ -54,6 +55,7 @@ type Plan struct {
 	// Install asks a provider that has no guard to install all the same, on the open network.
 	Install bool
 	Rebuild bool
+	Shelves image.Shelves
 	// Resettable asks a sandbox.Resetter to record the box as it is made.
 	Resettable bool
 	Setup      string // shell text, for network.CloneThenCut
@@ -95,6 +97,8 @@ func (p Plan) Admit(provider string, supported ...string) error {
 		{"--snapshot", p.Snapshot != ""},
 		{"--name", p.Name != ""},
 		{"--rebuild", p.Rebuild},
+		{"--cache-from", len(p.Shelves.From) > 0},
+		{"--cache-to", p.Shelves.To != nil},
 		{"--apt", len(p.Apt) > 0},
 		{"--as-of", p.AsOfGiven && p.AsOf != "" && !p.Install},
 		{"--runtime-version", len(p.Runtimes) > 0},

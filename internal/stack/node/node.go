@@ -108,7 +108,7 @@ func plan(r *stack.Repo) {
 	r.Plan.Runtimes = append(r.Plan.Runtimes, r.Runtime(dirs, versions...))
 	r.Setenv("NODE_PATH=" + strings.Join(text.AppendNew(modules, stack.InBox("node_modules")), ":"))
 	setManagerEnv(r, projects)
-	r.Plan.Downloads = lockedDownloads(r.Plan.Inputs)
+	r.Plan.Downloads = lockedDownloads(r, dirs)
 }
 
 // nodeVersions lists what the manifests and the manager ask of Node, the firmest first.

@@ -137,6 +137,9 @@ class CreateOptions(TypedDict, total=False):
     builder: Literal["auto", "nixpacks", "builtin", "none"]
     image: str
     rebuild: bool
+    cache_from: Sequence[str]
+    cache_to: str
+    """A registry's HOST/NAME, or a folder's absolute path."""
     runtimes: Mapping[str, str]
     no_sandbox_toml: bool
     apt: Sequence[str]

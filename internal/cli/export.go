@@ -1,0 +1,63 @@
+package cli
+
+import (
+	"context"
+	"os"
+
+	"github.com/sandbox/sandbox/box"
+	"github.com/sandbox/sandbox/internal/provider"
+	"github.com/sandbox/sandbox/internal/provider/names"
+	"github.com/sandbox/sandbox/internal/sandbox"
+)
+
+// namesSource tells a folder or a URL from a box's id or name. A folder goes before a box of the same name.
+func namesSource(ref string) bool {
+	_, isID := provider.Of(ref)
+	_, notThere := os.Stat(ref)
+	return notThere == nil || !isID && names.Check(ref) != nil
+}
+
+// noting has each of flags put its name in given.
+func noting(given *string, flags []flag) []flag {
+	for i, f := range flags {
+		flags[i] = f.then(func(string) { *given = f.name })
+	}
+	return flags
+}
+
+func onlyForNew(flag, ref string) error {
+	return sandbox.Usagef("--%s is for a new box, and there is no folder '%s' to make one from", flag, ref)
+}
+
+func exportCommand() *command {
+	var (
+		create           createOptions
+		name, createFlag string
+	)
+	export := func(ctx context.Context, s *session) (box.Exported, error) {
+		options, err := create.options(s)
+		switch {
+		case err != nil:
+			return box.Exported{}, err
+		case namesSource(create.Source):
+			return s.Export(ctx, options, name)
+		case createFlag != "":
+			return box.Exported{}, onlyForNew(createFlag, create.Source)
+		}
+		b, err := s.Open(ctx, create.Source)
+		if err != nil {
+			return box.Exported{}, err
+		}
+		return b.Export(ctx, name)
+	}
+	return &command{
+		name: "export", synopsis: "<id|url|folder> <image>",
+		summary: "Make an ordinary image of a sandbox or a repository",
+		about: "The image has the source, the dependencies and the variables, and runs under plain\n" +
+			"docker. Nothing confines it there, so pass at least --network none.",
+		examples: []string{"sandbox export work app:test", "sandbox export . app:test"},
+		params:   []param{sourceParam(&create.Source), {value: &name, missing: "an <image> name"}},
+		flags:    noting(&createFlag, create.flags()),
+		run:      func(ctx context.Context, s *session) error { return printResult(export(ctx, s)) },
+	}
+}
