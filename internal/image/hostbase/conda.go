@@ -48,3 +48,11 @@ func addCondaNodeHeaders(r *rootFS, t Toolchain) {
 		r.tree(t.in("include", dir), filepath.Join(dst, dir), nil)
 	}
 }
+
+// condaJDK returns the version of a JDK from conda, which has no file of its own that says it.
+func condaJDK(t Toolchain) string {
+	for _, record := range under(strings.TrimSuffix(t.Prefix, "/lib/jvm"), "conda-meta/openjdk-[0-9]*.json") {
+		return strings.Split(filepath.Base(record), "-")[1]
+	}
+	return ""
+}

@@ -45,7 +45,7 @@ func (m machine) installed(kind stack.Name) []Toolchain {
 	case stack.Java:
 		onPath = append(under(m.env.Get("JAVA_HOME"), "bin/javac"), m.lookPath("javac")...)
 		kept = slices.Concat(m.managed("java", "java", "Java_*", "bin/javac"), under("/usr/lib/jvm", "*/bin/javac"),
-			under(m.folder("SDKMAN_DIR", ".sdkman"), "candidates/java/*/bin/javac"), m.inConda("lib/jvm/bin/javac"))
+			under(m.folder("SDKMAN_DIR", ".sdkman"), "candidates/java/*/bin/javac"), m.inConda("bin/javac"))
 	}
 	others := m.identifyAll(kind, kept)
 	slices.SortStableFunc(others, func(a, b Toolchain) int { return byMerit(b, a) })
@@ -120,7 +120,7 @@ func identify(kind stack.Name, program string) (Toolchain, bool) {
 		whole = exists(t.in("lib/rustlib")) && exists(t.in("bin/cargo"))
 	case stack.Java:
 		t.home, t.add = "/opt/java/openjdk", addJava
-		t.Version, whole = scan(t.in("release"), javaVersion()), exists(t.in("bin/java"))
+		t.Version, whole = cmp.Or(scan(t.in("release"), javaVersion()), condaJDK(t)), exists(t.in("bin/java"))
 	}
 	if t.Prefix == "/usr" {
 		t.home = t.Prefix

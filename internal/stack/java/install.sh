@@ -85,7 +85,8 @@ maven_fetch() {
 		note "Maven could not fetch all that the tests need: $artifact"
 	fi
 	if failed_with 'Failed to execute goal'; then
-		maven dependency:resolve-plugins -DexcludeReactor \
+		# Older versions leave out what a plugin's own dependencies need.
+		maven org.apache.maven.plugins:maven-dependency-plugin:3.6.1:resolve-plugins -DexcludeReactor \
 			-DexcludeArtifactIds=maven-site-plugin,maven-deploy-plugin,maven-release-plugin || :
 		maven resources:resources compiler:compile compiler:testCompile surefire:test || :
 	fi
