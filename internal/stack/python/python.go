@@ -39,6 +39,7 @@ var Planner = stack.Planner{
 var (
 	manifests    = []string{pyproject, "setup.py", "setup.cfg", "Pipfile", "*requirements*.txt"}
 	pythonSource = lazy.Regexp(`\.py$`)
+	surelyPython = lazy.Regexp(`\.(py|ipynb)$|(^|/)(pyproject\.toml|setup\.cfg|Pipfile|requirements[^/]*)$`)
 	looseScript  = lazy.Regexp(`^((src|tests?)/)?[^/]+\.py$`)
 )
 
@@ -104,6 +105,10 @@ func candidates(r *stack.Repo) []string {
 	// A setup.py within a package is an ordinary module.
 	dirs = slices.DeleteFunc(dirs, func(dir string) bool {
 		return dir != "." && r.Has(dir, "__init__.py") && !r.Has(dir, pyproject) && !r.Has(dir, "requirements.txt")
+	})
+	// With no Python beside it, a file that only has the word in its name is data.
+	dirs = slices.DeleteFunc(dirs, func(dir string) bool {
+		return dir != "." && len(r.FilesUnder(dir, surelyPython())) == 0
 	})
 	for _, e := range r.Under(".") {
 		dir := path.Dir(e.Path)

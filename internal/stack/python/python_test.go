@@ -128,6 +128,11 @@ source = { registry = "https://public.test" }`,
 		},
 		"pipenv_install\nhold_pins\nwish":                     {"pyproject.toml": project, "Pipfile": ""},
 		"unset UV_DEFAULT_INDEX\nneed /work/repo/requirement": {"requirements.txt": "-i https://own.test\na"},
+		"uv_install '' '--no-default-groups '": {
+			"pyproject.toml":               "[project]\nname = 'a'\n[tool.pdm.dev-dependencies]\ntest = ['b']\n",
+			"uv.lock":                      "",
+			"assets/test_requirements.txt": "./absent",
+		},
 		"if uv_install": {"pyproject.toml": project, ci: workflow("uv run pytest")},
 	} {
 		plantest.WantIn(t, plantest.Steps(plantest.Plan(t, tree).Install), want)
