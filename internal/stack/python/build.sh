@@ -54,12 +54,13 @@ untagged() (
 )
 
 # last_release prints the version of the release that this package replaces in the
-# environment, or else the first in its change log.
+# environment, or else the first in its change logs.
 last_release() {
 	{
 		find "$venv"/lib/*/site-packages -maxdepth 1 -iname "$name-*.dist-info" | sed 's/.*-\([^-]*\)\.dist-info$/\1/'
-		log=$(find . -maxdepth 3 -name '.?*' -prune -o -type f \
-			\( -iname 'change*' -o -iname 'history*' -o -iname 'news*' \) -print | sort | head -n 1)
-		[ -z "$log" ] || sed -nE 's/^(#+ *)?([A-Za-z_-]+ )?\[?v?([0-9]+\.[0-9]+\.[0-9]+)([] ].*)?$/\3/p' "$log"
+		find . -maxdepth 3 -name '.?*' -prune -o -type f \
+			\( -iname 'change*' -o -iname 'history*' -o -iname 'news*' \) -print | sort | while IFS= read -r log; do
+			sed -nE 's/^(#+ *)?([A-Za-z_-]+ )?\[?v?([0-9]+\.[0-9]+\.[0-9]+)([] ].*)?$/\3/p' "$log"
+		done
 	} | head -n 1
 }
