@@ -116,3 +116,10 @@ func TestPredictionsInEachShape(t *testing.T) {
 		}
 	}
 }
+
+func TestAProgressMarkIsNoName(t *testing.T) {
+	var names grade.Names
+	if err := names.UnmarshalJSON([]byte(`["[100%]", "[", "a.py::test[100%]"]`)); err != nil || len(names) != 1 {
+		t.Errorf("got %q, %v", names, err)
+	}
+}

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/sandbox/sandbox/internal/text"
+	"github.com/sandbox/sandbox/internal/text/lazy"
 )
 
 // A Task is a commit, and the tests that a patch for it must pass.
@@ -27,6 +28,9 @@ type Task struct {
 // Names are tests, as their runner prints them.
 type Names []string
 
+// progressMark is the end of a line of pytest's, which the makers of SWE-bench sometimes took for a name.
+var progressMark = lazy.Regexp(`^\[( *\d+%\])?$`)
+
 // UnmarshalJSON also takes a string that holds the list, as most exports have.
 func (n *Names) UnmarshalJSON(data []byte) error {
 	var inner string
@@ -36,6 +40,7 @@ func (n *Names) UnmarshalJSON(data []byte) error {
 	if json.Unmarshal(data, (*[]string)(n)) != nil {
 		return errors.New("FAIL_TO_PASS and PASS_TO_PASS must be lists of names, or strings that hold such lists")
 	}
+	*n = slices.DeleteFunc(*n, progressMark().MatchString)
 	return nil
 }
 

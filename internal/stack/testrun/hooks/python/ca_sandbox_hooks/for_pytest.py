@@ -73,7 +73,9 @@ class Plugin:
 
 
 def hook(module: Any) -> None:
-    get_config = module.get_config
+    get_config = getattr(module, "get_config", None)
+    if get_config is None:  # before pytest 2.8; it then runs with no hook
+        return
 
     @functools.wraps(get_config)
     def get_hooked_config(*args: Any, **options: Any) -> Any:
