@@ -132,6 +132,16 @@ func (all *builds) stubSources(main, test string) {
 	all.Stub(path.Join(test, "sandbox/StubTest.java"), "package sandbox;\n\npublic class StubTest {}\n")
 }
 
+// stubSchemas gives a module a schema where it has its own, since a plugin fetches protoc only when there is one.
+func (all *builds) stubSchemas(module string) {
+	places := []string{"src/main/proto", "src/main/protobuf", "src/test/proto", "src/test/protobuf"}
+	for _, dir := range stack.InEach([]string{module}, places...) {
+		if len(all.Under(dir)) > 0 {
+			all.Stub(path.Join(dir, "sandbox_stub.proto"), "syntax = \"proto3\";\n")
+		}
+	}
+}
+
 // addSmallSettings gives the installer the files that are small enough to be settings.
 func (all *builds) addSmallSettings(files ...string) {
 	const maxBytes, maxFiles = 1 << 20, 2000

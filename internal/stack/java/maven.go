@@ -111,6 +111,7 @@ func (all *builds) addPom(root, file string) (reached []string) {
 	if strings.TrimSpace(p.Packaging) != "pom" {
 		main, test := local(cmp.Or(p.Sources, "src/main/java")), local(cmp.Or(p.TestSources, "src/test/java"))
 		all.stubSources(cmp.Or(main, dir), cmp.Or(test, dir))
+		all.stubSchemas(dir)
 	}
 	releases := []string{p.Release, p.Source, p.JavaVersion}
 	for _, plugin := range p.Plugins {

@@ -37,6 +37,10 @@ func readCommand(r *stack.Repo, dir string, c *script.Call) (stack.Meaning, bool
 		if i == len(c.Words) || c.Has("--directory", "--project", "--package") {
 			return stack.Meaning{Role: stack.Departs}, true
 		}
+		if slices.Contains([]string{"bash", "sh", "make"}, c.Words[i]) { // what it runs decides
+			c.Replace(0, i)
+			return stack.Meaning{}, false
+		}
 		if _, known := meaningFrom(r, dir, c, i); !known {
 			return stack.Meaning{Role: roleOfName(c.Words[i]), Selection: stack.Selection{Paths: c.Words[i]}}, true
 		}

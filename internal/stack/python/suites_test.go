@@ -60,6 +60,9 @@ commands =
 		{".: pytest -v checks", ci, plantest.Files{
 			"checks/test_a.py": plainTest, ci: workflow("pip install pytest", "uv run --with pytest pytest -v checks"),
 		}},
+		{".: bash ci.sh", ci, plantest.Files{
+			"checks/test_a.py": plainTest, "ci.sh": "pytest checks", ci: workflow("pip install pytest", "uv run bash ci.sh"),
+		}},
 		{".: tox -e py", "tox.ini", plantest.Files{
 			"app/test/a_test.py": unitTest, "tox.ini": "[testenv]\ncommands = python -bb -m app.test {posargs}",
 		}},
