@@ -13,8 +13,8 @@ func (c *Client) shelves(o CreateOptions, src source.Source) (all image.Shelves,
 	open := func(flag, place string) (shelf.Shelf, error) {
 		opened, err := shelf.Open(c.engine, flag, place)
 		if folder, isFolder := opened.(shelf.Folder); isFolder && src.IsFolder() && liesWithin(string(folder), src.String()) {
-			return nil, sandbox.WithHint(sandbox.Usagef("%s is within the repository, which could then supply its own cache", flag),
-				"name a folder outside it")
+			return nil, sandbox.WithHint(sandbox.Usagef("%s is within the repository", flag),
+				"name a folder outside it, so that it cannot supply its own cache")
 		}
 		return opened, err
 	}
@@ -31,7 +31,8 @@ func (c *Client) shelves(o CreateOptions, src source.Source) (all image.Shelves,
 	return all, err
 }
 
-// liesWithin follows the links of each of a path's parents, since the path itself need not exist, or may be the repository's link.
+// liesWithin follows the links of each of a path's parents, since the path
+// itself need not exist, or may be the repository's link.
 func liesWithin(path, dir string) bool {
 	dir, _ = filepath.EvalSymlinks(dir)
 	for ; path != filepath.Dir(path); path = filepath.Dir(path) {

@@ -110,7 +110,7 @@ func pruneCommand() *command {
 			switchFlag("images-only", &o.ImagesOnly, "only those images, and no sandbox"),
 			valueFlag("cache-budget", "SIZE", &o.CacheBudget, sizeFrom(1, "a size such as 500m or 10g"),
 				"only the least recently used of them, until the cache fits in this"),
-			pathFlag("cache-folder", "DIR", &o.CacheFolder, "apply that budget to a folder of --cache-to, and not to the engine"),
+			pathFlag("cache-folder", "DIR", &o.CacheFolder, "apply that budget to a folder of --cache-to instead"),
 			switchFlag("dry-run", &o.DryRun, "print what would go, and remove nothing"),
 			providerFlag(&o.Provider, "only this provider (default docker and local)"),
 		},

@@ -64,7 +64,8 @@ func (e *Engine) Overlays(id string, store mounts.Store, shared Shared) (all []m
 }
 
 // overlayTrial does to a lower folder what package managers do. A move that fell back on copying changes its inode.
-const overlayTrial = `mkdir -p "$HOME/a/b" && cd /merged && was=$(stat -c %i a) && mv a c && [ "$(stat -c %i c)" = "$was" ] &&
+const overlayTrial = `mkdir -p "$HOME/a/b" && cd /merged && was=$(stat -c %i a) &&
+mv a c && [ "$(stat -c %i c)" = "$was" ] &&
 rm -r c && mkdir a && [ ! -e a/b ] || { echo 'a folder in an overlay cannot be renamed or replaced' >&2; exit 1; }`
 
 // ErrNoOverlay is an engine's refusal of an overlay, or one that does not behave as a folder should.

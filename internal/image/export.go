@@ -42,8 +42,8 @@ func (s *Store) Export(ctx context.Context, e Export) (hasHostPrograms bool, err
 		return false, errors.Join(errors.New("the box's image cannot be read"), err)
 	}
 	// A commit can blank a label but not remove it.
-	var blanked []string
-	for _, label := range []string{container.LabelOurs, container.LabelID, container.LabelRole, container.LabelNamespace, labelKey} {
+	blanked := []string{labelKey + "=", container.LabelNamespace + "="}
+	for _, label := range []string{container.LabelOurs, container.LabelID, container.LabelRole} {
 		blanked = append(blanked, label+"=")
 	}
 	settings, err := changes(e.Env, blanked)

@@ -131,7 +131,8 @@ func (s *Store) makeShared(ctx context.Context, spec container.Spec) (shared con
 	labels := []string{s.engine.SharedLabel(), labelSharing + "=" + spec.Image}
 	spec.Role, spec.Workdir = container.RoleCopy, sandbox.RepoDir
 	for n, tree := range container.Trees {
-		spec.Mounts = append(spec.Mounts, mounts.Mount{Type: mounts.TypeVolume, Source: shared[n], Target: tree.Dir, Labels: labels})
+		spec.Mounts = append(spec.Mounts,
+			mounts.Mount{Type: mounts.TypeVolume, Source: shared[n], Target: tree.Dir, Labels: labels})
 	}
 	spec.Name = name
 	defer func() {

@@ -38,7 +38,8 @@ func (c *creation) share(ctx context.Context) error {
 
 // flattenScript copies every file up, by giving it the owner that it has, and then removes the marks of deleted ones.
 // A folder that the guest has shut itself out of stays as it is.
-const flattenScript = provision.SystemPath + `find . -type d ! -perm -500 -prune -o -user 1000 -exec chown -h 1000 {} + || exit
+const flattenScript = provision.SystemPath + `
+find . -type d ! -perm -500 -prune -o -user 1000 -exec chown -h 1000 {} + || exit
 find /upper -type c -exec rm -f {} + 2>/dev/null || :`
 
 // flatten stops a box on overlays, and has its source volume hold all that the box saw in the repository.

@@ -59,7 +59,8 @@ func (p *Provider) serviceData(ctx context.Context, services []container.Object)
 	return volumes, nil
 }
 
-// A snapshotHelper saves roots into a box's snapshot and then restores roots from it, where nothing of the guest's runs.
+// A snapshotHelper saves roots into a box's snapshot and then restores roots from it,
+// where nothing of the guest's runs.
 type snapshotHelper struct {
 	engine *container.Engine
 	ref    string
@@ -89,7 +90,8 @@ func (c *creation) withSnapshotHelper(
 		return placed
 	}
 	mount(box.VolumeAt(wire.InitDir), wire.InitDir, false)
-	spec.Command = container.SnapshotCommand(wire.Snapshot{Save: place("/save", save), Restore: place("/restore", restore)})
+	work := wire.Snapshot{Save: place("/save", save), Restore: place("/restore", restore)}
+	spec.Command = container.SnapshotCommand(work)
 	helper, err := c.engine.Create(ctx, spec)
 	if err != nil {
 		return err

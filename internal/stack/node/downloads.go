@@ -10,7 +10,7 @@ import (
 
 var integrity = lazy.Regexp(`"integrity": ?"sha512-([A-Za-z0-9+/]{86}==)"`)
 
-// lockedDownloads are the tarballs of npm's lockfiles. It looks for each in its cache by hash, before it asks a registry.
+// lockedDownloads are the tarballs of npm's lockfiles. It looks for each in its cache first, by hash.
 func lockedDownloads(r *stack.Repo, dirs []string) stack.Downloads {
 	all := stack.Downloads{Dir: ".npm/_cacache/content-v2", Files: map[string][64]byte{}}
 	for _, file := range stack.InEach(dirs, "package-lock.json", "npm-shrinkwrap.json") {

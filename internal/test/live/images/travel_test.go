@@ -92,7 +92,8 @@ func TestAnExportRunsWithoutUs(t *testing.T) {
 	_, repo := newTravels(e)
 	const token = "s3cret-token"
 	e.Setenv("API_TOKEN", token)
-	id := e.Create(repo, "--net", "allowlist", "--experimental", "--allow", "api.test", "--secret", "API_TOKEN@api.test").ID
+	id := e.Create(repo, "--net", "allowlist", "--experimental", "--allow", "api.test",
+		"--secret", "API_TOKEN@api.test").ID
 	e.Sh(id, "echo edited >note; rm node_modules/dep/package.json")
 	e.Must("exec", id, "--detach", "--env", "API_TOKEN", "--", "sh", "-c", "echo $API_TOKEN")
 	run := func(from, script string) string {
@@ -106,7 +107,8 @@ func TestAnExportRunsWithoutUs(t *testing.T) {
 		args := append([]string{"run", "--rm", "--network", "none"}, live.Hardening...)
 		return e.Docker(append(args, name, "sh", "-c", script)...)
 	}
-	got := run(id, `node -p 'require("dep")'; cat note; ls node_modules/dep; env | grep -i 'token\|proxy=.'; grep -rs `+token+` . ~; :`)
+	got := run(id, `node -p 'require("dep")'; cat note; ls node_modules/dep
+		env | grep -i 'token\|proxy=.'; grep -rs `+token+` . ~; :`)
 	if got != "42\nedited\nindex.js" {
 		t.Errorf("the box's image printed %q", got)
 	}

@@ -40,8 +40,8 @@ c
 
 const (
 	// everything prints the name, kind, mode and content of every file that a guest can keep.
-	everything = `find . ~ -name .git -prune -o -name .ca-sandbox -prune -o -printf '%p %y %m %l\n' -type f -exec cksum {} \; |
-		sort; git status --short; git log --oneline`
+	everything = `find . ~ -name .git -prune -o -name .ca-sandbox -prune -o -printf '%p %y %m %l\n' \
+		-type f -exec cksum {} \; | sort; git status --short; git log --oneline`
 	// upheaval does what package managers do. Node's rename, unlike mv, does not fall back on copying.
 	upheaval = `set -e; cd node_modules/dep; rm -r b c; node -e 'fs.renameSync("a", "b")'; mkdir c; echo 43 >index.js
 		cd ../..; chmod +x package.json; echo new >new; ln -s /etc link; echo note >~/note; git add new; git commit -qm new`
@@ -185,7 +185,8 @@ func TestALockedDownloadIsFetchedOnceAndChecked(t *testing.T) {
 	tarball := fixture.Tarball(t, "package/", live.Files{
 		"package.json": `{"name":"dep","version":"1.0.0","scripts":{"postinstall":"sh spoil"}}`,
 		"index.js":     "module.exports = 42",
-		"spoil":        `[ ! -e /work/repo/.npmrc ] || find ~/.npm/_cacache/content-v2 -type f -exec sh -c 'rm $0; echo >$0' {} \;`,
+		"spoil": `[ ! -e /work/repo/.npmrc ] ||
+			find ~/.npm/_cacache/content-v2 -type f -exec sh -c 'rm $0; echo >$0' {} \;`,
 	})
 	server.Put(live.Files{"dep.tgz": tarball})
 	sum := sha512.Sum512([]byte(tarball))
