@@ -20,9 +20,11 @@ keep_lfs_files() {
 make_repo() {
 	(unset GIT_DIR GIT_WORK_TREE && repo_git -c init.defaultBranch=main init --quiet --template=) || return
 	mkdir -p .git/info && echo "$dependencies" >>.git/info/exclude || return
-	[ "$PWD" != "$top" ] || shared_excludes >>.git/info/exclude || return
+	set --
+	[ "$PWD" != "$top" ] || [ ! -f "$shared_excludes" ] || set -- --exclude-from="$shared_excludes"
 	# Ignored files did not travel, so a file here is wanted even if a rule matches it.
-	repo_git ls-files -z --others --exclude-from=.git/info/exclude |
+	# shellcheck disable=SC2046,SC2086 # These are plain words.
+	repo_git ls-files -z --others "$@" $(printf ' -x %s' $dependencies) |
 		git update-index --add -z --stdin 2>/dev/null || return
 	repo_git -c user.name=sandbox -c user.email=sandbox@sandbox.invalid -c commit.gpgSign=false \
 		-c gc.auto=0 -c maintenance.auto=false commit --quiet --allow-empty --message='Start of the sandbox'

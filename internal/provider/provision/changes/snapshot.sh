@@ -21,7 +21,7 @@ newline='
 dependencies="node_modules${newline}__pycache__$newline.venv"
 
 # shared_excludes names the dependencies that a new box on overlays has from its start.
-shared_excludes() { cat "$HOME/.ca-sandbox/shared-excludes" 2>/dev/null || :; }
+shared_excludes=$HOME/.ca-sandbox/shared-excludes
 
 repo_git() {
 	git -c core.fsmonitor= -c core.hooksPath=/dev/null -c core.quotePath=false "$@" </dev/null
@@ -40,7 +40,7 @@ open_scratch() {
 	mkdir "$scratch/refs" "$scratch/info" "$scratch/objects" || exit
 	echo 'ref: refs/heads/main' >"$scratch/HEAD"
 	echo '* -text -ident -filter !eol !diff !working-tree-encoding' >"$scratch/info/attributes"
-	{ echo "$dependencies" && shared_excludes; } >"$scratch/dependencies"
+	{ echo "$dependencies" && cat "$shared_excludes" 2>/dev/null; } >"$scratch/dependencies"
 	unknown=1111111111111111111111111111111111111111
 	if [ "${1:-$(repo_git rev-parse --show-object-format)}" = sha256 ]; then
 		unknown=${unknown}111111111111111111111111

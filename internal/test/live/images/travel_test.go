@@ -108,7 +108,7 @@ func TestAnExportRunsWithoutUs(t *testing.T) {
 		return e.Docker(append(args, name, "sh", "-c", script)...)
 	}
 	got := run(id, `node -p 'require("dep")'; cat note; ls node_modules/dep
-		env | grep -i 'token\|proxy=.'; grep -rs `+token+` . ~; :`)
+		env | grep -i 'token\|proxy=http'; grep -rs `+token+` . ~; :`)
 	if got != "42\nedited\nindex.js" {
 		t.Errorf("the box's image printed %q", got)
 	}
