@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 from inspect_ai import Task, eval
 from inspect_ai.dataset import Sample
-from inspect_ai.model import ModelOutput, get_model
+from inspect_ai.model import ModelOutput, ModelUsage, get_model
 from inspect_ai.scorer import Score, Target, accuracy, scorer
 from inspect_ai.solver import TaskState, generate, use_tools
 from inspect_ai.tool import bash
@@ -41,10 +41,11 @@ def test_a_scripted_model_mends_a_repository(tmp_path: Path) -> None:
 
         return score
 
-    model = get_model("mockllm/model", custom_outputs=[
-        ModelOutput.for_tool_call("mockllm/model", "bash", {"command": MEND}),
-        ModelOutput.from_content("mockllm/model", "Done."),
-    ])
+    said = [ModelOutput.for_tool_call("mockllm/model", "bash", {"command": MEND}),
+            ModelOutput.from_content("mockllm/model", "Done.")]
+    for output in said:  # or Inspect downloads a tokenizer to count with
+        output.usage = ModelUsage(input_tokens=1, output_tokens=1, total_tokens=2)
+    model = get_model("mockllm/model", custom_outputs=said)
     with planted() as folder:
         task = Task(dataset=[Sample("Mend add.")], solver=[use_tools(bash()), generate()], scorer=passes(),
                     sandbox=("ca_sandbox", str(folder)))

@@ -16,7 +16,7 @@ from inspect_ai.util import (
 )
 from pydantic import BaseModel, ConfigDict
 
-from . import AsyncBox, NotFoundError, TooLargeError, UnavailableError, acreate
+from . import AsyncBox, IsFolderError, NotFoundError, TooLargeError, UnavailableError, acreate
 
 
 class Config(BaseModel):
@@ -99,6 +99,8 @@ class CaSandboxEnvironment(SandboxEnvironment):
             data = await self.box.read_file(file, max_bytes=SandboxEnvironmentLimits.MAX_READ_FILE_SIZE)
         except TooLargeError as error:
             raise OutputLimitExceededError(SandboxEnvironmentLimits.MAX_READ_FILE_SIZE_STR, None) from error
+        except IsFolderError as error:
+            raise IsADirectoryError(f"{file} is a directory") from error
         return data.decode() if text else data
 
     def default_polling_interval(self) -> float:
