@@ -11,6 +11,8 @@ import (
 
 	"github.com/sandbox/sandbox/dockerexec"
 	"github.com/sandbox/sandbox/internal/archive"
+	"github.com/sandbox/sandbox/internal/guest/wire"
+	"github.com/sandbox/sandbox/mounts"
 )
 
 // CopyIn unpacks a tar into dir, keeping its owners. The container need not run.
@@ -72,4 +74,24 @@ func (e *Engine) ReadFile(ctx context.Context, ref, path string, limit int64) (d
 // of older and newer clients. Ask it before a cleanup's error is joined to the copy's.
 func IsNoSuchPath(err error) bool {
 	return says(err, "could not find the file", "no such container:path")
+}
+
+// GiveToGuest makes the guest the owner of volumes, new or not, that have not taken it from a folder of an image.
+func (e *Engine) GiveToGuest(ctx context.Context, id, image string, volumes ...string) error {
+	var all []mounts.Mount
+	var packed bytes.Buffer // which never fails
+	w := tar.NewWriter(&packed)
+	for i, volume := range volumes {
+		all = append(all, mounts.Volume(volume, fmt.Sprint("/volume-", i)))
+		all[i].Labels = e.labels(id, RoleService) // only a service's is new
+		_ = w.WriteHeader(&tar.Header{
+			Name: all[i].Target[1:], Typeflag: tar.TypeDir, Mode: 0o755, Uid: wire.GuestUID, Gid: wire.GuestUID,
+		})
+	}
+	_ = w.Close()
+	scratch, err := e.CreateScratch(ctx, id, image, all...)
+	if err != nil {
+		return err
+	}
+	return errors.Join(e.CopyIn(ctx, scratch, "/", &packed), e.Remove(ctx, scratch))
 }

@@ -13,6 +13,9 @@ const (
 	LabelSettings  = "ca.sandbox.settings" // sandbox.Settings as JSON
 	LabelExpires   = "ca.sandbox.expires"  // RFC 3339; of volumes only an owner's has it, so a kept one stays
 
+	// LabelOurImage is on every image that we make, finished or not, and so on its containers.
+	// Its value is the namespace that made it.
+	LabelOurImage = "ca.sandbox.image"
 	// LabelSnapshot is on a box that has wire.SnapshotFile.
 	LabelSnapshot = "ca.sandbox.snapshot"
 	// A box that has taken another's place says what the first one had: an image's id, and a list in JSON.

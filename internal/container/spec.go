@@ -137,13 +137,14 @@ func (e *Engine) Create(ctx context.Context, spec Spec) (Container, error) {
 
 // CreateScratch makes a container whose root can be copied into and committed.
 // It has no program, so it cannot be started.
-func (e *Engine) CreateScratch(ctx context.Context, id, image string) (containerID string, err error) {
+func (e *Engine) CreateScratch(ctx context.Context, id, image string, volumes ...mounts.Mount) (string, error) {
 	spec := Spec{ID: id, Role: RoleScratch, Image: image, Command: NeverStarted}
 	args, err := e.commonArgs(spec)
-	if err != nil {
+	mountArgs, mountErr := mounts.Args(volumes...)
+	if err = cmp.Or(err, mountErr); err != nil {
 		return "", err
 	}
-	return e.create(ctx, append(args, spec.programArgs()...), nil)
+	return e.create(ctx, slices.Concat(args, mountArgs, spec.programArgs()), nil)
 }
 
 func (e *Engine) create(ctx context.Context, args, env []string) (id string, err error) {

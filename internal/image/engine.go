@@ -20,9 +20,7 @@ const (
 
 	buildTimeout = 30 * time.Minute
 
-	// labelOurs is on every image that we make, finished or not. Its value is
-	// the namespace that made it.
-	labelOurs = "ca.sandbox.image"
+	labelOurs = container.LabelOurImage
 	// labelBase holds a base's identity.
 	labelBase = "ca.sandbox.image.base"
 	// labelKey holds the whole digest, of which a dependency image's tag has a part.

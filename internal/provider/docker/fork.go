@@ -79,7 +79,21 @@ func (c *creation) copyFiles(ctx context.Context, original string, from []volume
 	for _, s := range c.services {
 		data = append(data, s.Mounts[0].Source)
 	}
-	return c.withSnapshotHelper(ctx, box, from, volumeRoots(box, data), func(helper snapshotHelper) error {
+	to, unowned := volumeRoots(box, data), data
+	if _, isOurs := box.Config.Labels[container.LabelOurImage]; !isOurs { // the TypeScript tool's have no mount points
+		unowned = append(unowned, box.VolumeAt(sandbox.RepoDir), box.VolumeAt(sandbox.HomeDir))
+	}
+	if len(unowned) > 0 {
+		if err := c.engine.GiveToGuest(ctx, c.id, box.Image, unowned...); err != nil {
+			return err
+		}
+	}
+	for _, root := range to { // what the original lacks stays as it is
+		if !slices.ContainsFunc(from, func(r volumeRoot) bool { return r.Name == root.Name }) {
+			from = append(from, root)
+		}
+	}
+	return c.withSnapshotHelper(ctx, box, from, to, func(helper snapshotHelper) error {
 		err := c.provider.whilePaused(ctx, original, func() error {
 			_, err := helper.run(ctx)
 			return err

@@ -36,14 +36,27 @@ esac
 %s`, w.Label(), w.mounted, hook))
 }
 
+func (w *watched) sharedLayers() []string {
+	return strings.Fields(w.Docker("volume", "ls", "-q", "--filter", "label=ca.sandbox.shared="+w.Namespace))
+}
+
 // wantNoTrace checks the engine and the host, once every box should be gone.
 func (w *watched) wantNoTrace() {
 	t := w.T
 	t.Helper()
+	defer func() { // layers are a cache, as images are
+		if len(w.sharedLayers()) > 0 {
+			w.Must("prune", "--cache-budget", "1000g")
+		}
+		if left := w.sharedLayers(); len(left) > 0 {
+			t.Errorf("a prune left the layers %q", left)
+		}
+	}()
 	w.WantNothingLeft()
 	present := strings.Fields(w.Docker("volume", "ls", "-q"))
+	layers := w.sharedLayers()
 	for _, volume := range strings.Fields(strings.ReplaceAll(live.ReadFile(t, w.mounted), ",", " ")) {
-		if slices.Contains(present, volume) {
+		if slices.Contains(present, volume) && !slices.Contains(layers, volume) {
 			t.Errorf("the volume %s outlived its container", volume)
 			_, _ = live.Docker(nil, "volume", "rm", volume) // no label would find it later
 		}

@@ -171,7 +171,11 @@ func (t *trial) checkWork() {
 	if !t.admittedLeftovers() {
 		boxes := len(t.boxes()) // each has volumes for its source, its home and our program, and each service two
 		containers, volumes := t.Containers(), t.Volumes()
-		t.expect(len(containers) <= boxes*(1+t.services) && len(volumes) <= boxes*(3+2*t.services),
+		each := 3 + 2*t.services
+		if len(t.sharedLayers()) > 0 { // two overlays, and their work
+			each += 4
+		}
+		t.expect(len(containers) <= boxes*(1+t.services) && len(volumes) <= boxes*each,
 			"left without a word: %q and %q", containers, volumes)
 	}
 	if !t.plan.fault.fatal {
