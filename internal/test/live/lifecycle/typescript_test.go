@@ -47,7 +47,7 @@ func TestWeCanUseATypeScriptBox(t *testing.T) {
 	equal(t, "shell after a cancel", shell.Run().Want(0).Stdout, "hello\n")
 
 	fork := live.Decode[live.Box](e.Must("fork", box.ID)).ID
-	equal(t, "its fork", e.Sh(fork, "touch new ~/new && cat README"), "hello")
+	equal(t, "its fork", e.Sh(fork, ": >new >~/new; cat README"), "hello")
 	e.Must("reset", fork).WantStdout(`["new","~/new"]`)
 	e.Must("destroy", fork)
 
