@@ -1,18 +1,13 @@
-"""Times one command from Python, and under each framework, beside a baseline. Inspect's needs docker compose."""
+"""Times one command from Python, and under each framework, beside a baseline."""
 import asyncio
-import json
 import statistics
 import subprocess
-import tempfile
 import time
 from collections.abc import Callable
-from pathlib import Path
 
-from inspect_ai.util._sandbox.docker.docker import DockerSandboxEnvironment
 from minisweagent.environments.docker import DockerEnvironment
 from support import containers, planted
 
-import ca_sandbox
 from ca_sandbox import deepagents, inspect, minisweagent
 
 
@@ -26,20 +21,6 @@ def compare(name: str, ours: Callable[[], object], theirs: Callable[[], object])
     rounds = [(timed(ours), timed(theirs)) for _ in range(31)]
     a, b = map(statistics.median, zip(*rounds, strict=True))
     print(f"{name}: {a:.1f} ms, {b:.1f} ms, ratio {statistics.median(x / y for x, y in rounds):.2f}")
-
-
-def under_inspect(box: ca_sandbox.Box, image: str) -> None:
-    with tempfile.TemporaryDirectory() as folder, asyncio.Runner() as runner:
-        compose = Path(folder, "compose.yaml")
-        compose.write_text(json.dumps({"services": {"default": {
-            "image": image, "x-local": True, "entrypoint": ["sleep", "600"], "network_mode": "none", "init": True}}}))
-        runner.run(DockerSandboxEnvironment.task_init("speed", str(compose)))
-        made = runner.run(DockerSandboxEnvironment.sample_init("speed", str(compose), {}))
-        try:
-            compare("Inspect", lambda: runner.run(inspect.CaSandboxEnvironment(box.aio).exec(["true"])),
-                    lambda: runner.run(made["default"].exec(["true"])))
-        finally:
-            runner.run(DockerSandboxEnvironment.sample_cleanup("speed", str(compose), made, False))
 
 
 def main() -> None:
@@ -57,7 +38,9 @@ def main() -> None:
     theirs = DockerEnvironment(image=image, run_args=["--rm", "--init", "--network=none", "--entrypoint="])
     compare("mini-swe-agent", lambda: mini.execute({"command": "true"}), lambda: theirs.execute({"command": "true"}))
     theirs.cleanup()
-    under_inspect(box, image)
+    with asyncio.Runner() as runner:  # its own back end runs `docker compose exec`, which is slower still
+        compare("Inspect", lambda: runner.run(inspect.CaSandboxEnvironment(box.aio).exec(["true"])),
+                docker_exec("true"))
 
 
 if __name__ == "__main__":

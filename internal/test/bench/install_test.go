@@ -103,7 +103,11 @@ func BenchmarkHeavy(b *testing.B) {
 				for range 9 {
 					r.Create(repo)
 				}
-				b.ReportMetric(r.diskBytes()/one, "ratio")
+				var ten float64
+				for b.Loop() { // which also has this function run only once
+					ten = r.diskBytes()
+				}
+				b.ReportMetric(ten/one, "ratio")
 			})
 		})
 	}
