@@ -84,7 +84,7 @@ func TestExpiry(t *testing.T) {
 
 	e.Create(repo)
 	listing := e.Must("list", "--json", "--size").WantStdout(lasting.ID).Stdout
-	// The program of its first process takes 3 MB too.
-	equal(t, "its size is listed", regexp.MustCompile(`"diskBytes":[5-7]\d{6}\b`).MatchString(listing), true)
+	// The guest program takes 8 MB too.
+	equal(t, "its size is listed", regexp.MustCompile(`"diskBytes":1[0-3]\d{6}\b`).MatchString(listing), true)
 	equal(t, "it is still listed", strings.Contains(listing, doomed.ID), false)
 }
