@@ -47,7 +47,6 @@ type Info struct {
 // Mounted is one of a container's mounts.
 type Mounted struct {
 	Type, Name, Source, Destination string
-	RW                              bool
 }
 
 // Inspect describes one container.
